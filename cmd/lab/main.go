@@ -27,7 +27,8 @@ func main() {
 
 OPENSHIFT_BIN names a directory with OpenShift 3.11's programs; without it the payload is a stand-in.
 SHIFTCTL_LAB_DIR moves the cache and the hosts' disks.
-SHIFTCTL_LAB_LIGHT=1 boots hosts that refuse to start docker or a kubelet.`,
+SHIFTCTL_LAB_LIGHT=1 boots hosts that refuse to start docker or a kubelet.
+SHIFTCTL_LAB_LIGHT=imitated boots light hosts with imitations of the two, on which a cluster installs.`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -50,5 +51,10 @@ SHIFTCTL_LAB_LIGHT=1 boots hosts that refuse to start docker or a kubelet.`,
 func say(message string) { fmt.Fprintln(os.Stderr, "lab:", message) }
 
 func options(hosts []string) lab.Options {
-	return lab.Options{Hosts: hosts, OpenShiftBin: os.Getenv("OPENSHIFT_BIN"), Light: os.Getenv("SHIFTCTL_LAB_LIGHT") == "1", Progress: say}
+	// Any value makes the hosts light, so that a misspelt one cannot start containers.
+	light := os.Getenv("SHIFTCTL_LAB_LIGHT")
+	return lab.Options{
+		Hosts: hosts, OpenShiftBin: os.Getenv("OPENSHIFT_BIN"), Progress: say,
+		Light: light != "" && light != "0", Imitated: light == "imitated",
+	}
 }

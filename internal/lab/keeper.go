@@ -30,6 +30,7 @@ const (
 // keeperOrders is what the keeper reads on its standard input, which is then its lifeline.
 type keeperOrders struct {
 	Light        bool
+	Imitated     bool
 	Hosts        []site.Host
 	OpenShiftBin string
 	MemoryDisks  bool
@@ -100,13 +101,16 @@ func serve(ctx context.Context, dir home, orders keeperOrders) error {
 		return err
 	}
 	built, err := artifact.Builder{
-		CacheDir: dir.cache(), ScratchDir: scratch, OpenShiftBin: orders.OpenShiftBin, Progress: progress,
+		CacheDir: dir.cache(), ScratchDir: scratch, OpenShiftBin: orders.OpenShiftBin, Imitated: orders.Imitated, Progress: progress,
 	}.Build(ctx)
 	if err != nil {
 		return err
 	}
 
-	l := &Lab{home: dir, state: state{Hosts: orders.Hosts, RealPayload: orders.OpenShiftBin != "", Light: orders.Light, MemoryDisks: orders.MemoryDisks}}
+	l := &Lab{home: dir, state: state{
+		Hosts: orders.Hosts, RealPayload: orders.OpenShiftBin != "",
+		Light: orders.Light, Imitated: orders.Imitated, MemoryDisks: orders.MemoryDisks,
+	}}
 	spec, err := l.provision(built)
 	if err != nil {
 		return err

@@ -39,12 +39,15 @@ var ErrNotUp = errors.New("no lab is up")
 
 // Options choose what to boot.
 type Options struct {
-	// Hosts are among lb, master1 to master3 and node1 to node3. The default is master1, node1 and node2.
+	// Hosts are among lb, master1 to master5 and node1 to node3. The default is master1, node1 and node2.
 	Hosts []string
 	// OpenShiftBin is a directory with the real 3.11 programs. Without it the payload is the stand-in.
 	OpenShiftBin string
 	// Light hosts refuse to start docker or a kubelet, so no cluster can be installed on them.
 	Light bool
+	// Imitated, with Light, puts imitations in the place of docker and the kubelet. They run the
+	// control plane as plain processes, and no container.
+	Imitated bool
 	// MemoryDisks keeps the hosts' disks in memory, which FillDisk needs.
 	MemoryDisks bool
 	// Progress, if set, is told of each slow step as it begins.
@@ -69,6 +72,9 @@ func (o Options) hosts() ([]site.Host, error) {
 
 // Check tells why this machine cannot boot the lab, or returns nil. It changes nothing.
 func (o Options) Check() error {
+	if o.Imitated && !o.Light {
+		return errors.New("only light hosts can be imitated: set Light too")
+	}
 	hosts, err := o.hosts()
 	if err != nil {
 		return err
@@ -97,6 +103,7 @@ type state struct {
 	Hosts       []site.Host
 	RealPayload bool
 	Light       bool
+	Imitated    bool
 	MemoryDisks bool
 	Door        sandbox.Door
 	// DeveloperHash is salted once, so that the inventory is the same each time that it is asked for.
@@ -140,10 +147,14 @@ func (l *Lab) RealPayload() bool { return l.state.RealPayload }
 
 // Payload names the payload for people.
 func (l *Lab) Payload() string {
+	name := "stand-in (Kubernetes 1.15.4, not OpenShift)"
 	if l.RealPayload() {
-		return "OpenShift 3.11 (real servers)"
+		name = "OpenShift 3.11 (real servers)"
 	}
-	return "stand-in (Kubernetes 1.15.4, not OpenShift)"
+	if l.state.Imitated {
+		name += ", under imitations of docker and the kubelet"
+	}
+	return name
 }
 
 // KeyFile is the private key that logs in as root and as CloudUser.

@@ -10,8 +10,14 @@ import (
 	"github.com/shiftctl/shiftctl/internal/lab/site"
 )
 
-// payloadRepo is the path of the repository that hosts do not have configured.
-const payloadRepo = "openshift"
+// The paths of the repositories that hosts do not have configured.
+const (
+	payloadRepo = "openshift"
+	newerRepo   = "openshift-newer"
+)
+
+// NewerRepoURL is a repository with empty origin-* packages of version 3.11.1.
+const NewerRepoURL = "http://" + site.RepoHost + "/" + newerRepo + "/"
 
 const cniConfig = `{
   "cniVersion": "0.3.1",
@@ -24,16 +30,11 @@ const cniConfig = `{
 }
 `
 
-// lightUnit keeps a unit from starting, whatever unit file a package or an install brings.
-const lightUnit = `[Service]
-ExecStartPre=/bin/sh -c 'echo "a light lab host runs no containers" >&2; exit 1'
-`
-
 // provision makes this lab's credentials, and the files that tell its hosts apart.
 func (l *Lab) provision(built artifact.Set) (sandbox.Spec, error) {
 	spec := sandbox.Spec{
-		RunDir: l.home.run(), Debian: built.Debian, HostLayer: built.HostLayer, Images: built.Images, MemoryDisks: l.state.MemoryDisks,
-		Repos: map[string]string{"base": built.BaseRepo, payloadRepo: built.PayloadRepo},
+		RunDir: l.home.run(), Debian: built.Debian, HostLayers: built.HostLayers, Images: built.Images, MemoryDisks: l.state.MemoryDisks,
+		Repos: map[string]string{"base": built.BaseRepo, payloadRepo: built.PayloadRepo, newerRepo: built.NewerRepo},
 	}
 	var err error
 	if spec.RegistryCert, spec.RegistryKey, err = newRegistryCertificate(); err != nil {
@@ -76,13 +77,7 @@ func (l *Lab) provision(built artifact.Set) (sandbox.Spec, error) {
 			"/etc/pki/ca-trust/source/anchors/lab-registry.crt": spec.RegistryCert,
 			"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem": spec.RegistryCert,
 		}
-		guards := map[string]string{}
-		if l.state.Light {
-			for _, unit := range []string{"docker", "origin-node", "atomic-openshift-node"} {
-				guards["/usr/lib/systemd/system/"+unit+".service.d/00-lab-light.conf"] = lightUnit
-			}
-		}
-		spec.Hosts = append(spec.Hosts, sandbox.Host{Name: host, Files: files, Guards: guards})
+		spec.Hosts = append(spec.Hosts, sandbox.Host{Name: host, Files: files, Guards: l.guards()})
 	}
 	for path, content := range map[string]string{
 		l.KeyFile(): login.private, l.KnownHostsFile(): knownHosts, l.ownKnownHosts(): knownHosts,

@@ -1,5 +1,5 @@
 // Package artifact builds what a lab boots from: a Debian root, the layer that makes it pass for
-// CentOS, two RPM repositories and a registry's images. Each is cached under a hash of its recipe
+// CentOS, three RPM repositories and a registry's images. Each is cached under a hash of its recipe
 // and its inputs. Only mmdebstrap and conda run on the machine; the rest runs in the Debian root.
 package artifact
 
@@ -15,7 +15,9 @@ import (
 
 // Set holds the directories that a lab boots from.
 type Set struct {
-	Debian, HostLayer, BaseRepo, PayloadRepo, Images string
+	Debian, BaseRepo, PayloadRepo, NewerRepo, Images string
+	// HostLayers go over Debian, topmost first.
+	HostLayers []string
 }
 
 // Builder builds into a cache, which only one Builder may use at a time.
@@ -25,6 +27,8 @@ type Builder struct {
 	ScratchDir string
 	// OpenShiftBin holds the real 3.11 programs. Without it the payload is the stand-in.
 	OpenShiftBin string
+	// Imitated adds the layer with the imitations of docker and the kubelet.
+	Imitated bool
 	// Progress is told of each slow step as it begins.
 	Progress func(string)
 }
@@ -66,8 +70,28 @@ func (b Builder) Build(ctx context.Context) (Set, error) {
 	if err != nil {
 		return Set{}, err
 	}
+	newerRepo, err := b.cook(ctx, debian, recipe{name: "newer-repo"})
+	if err != nil {
+		return Set{}, err
+	}
+	layers := []string{hostLayer.path}
+	if b.Imitated {
+		imitations, err := b.imitationLayer(ctx, debian, etcd)
+		if err != nil {
+			return Set{}, err
+		}
+		layers = []string{imitations.path, hostLayer.path}
+	}
 	images, err := b.images(ctx, debian, etcd, payload)
-	return Set{debian.path, hostLayer.path, baseRepo.path, payloadRepo.path, images.path}, err
+	return Set{debian.path, baseRepo.path, payloadRepo.path, newerRepo.path, images.path, layers}, err
+}
+
+func (b Builder) imitationLayer(ctx context.Context, debian, etcd input) (input, error) {
+	program, err := b.goProgram(ctx, "imitation", imitationPackage)
+	if err != nil {
+		return input{}, err
+	}
+	return b.cook(ctx, debian, recipe{name: "imitation-layer", inputs: map[string]input{"imitation": program, "etcd": etcd}})
 }
 
 func (b Builder) debian(ctx context.Context) (input, error) {

@@ -9,7 +9,10 @@ import (
 	"path/filepath"
 )
 
-const standInPackage = "github.com/shiftctl/shiftctl/internal/lab/standin"
+const (
+	standInPackage   = "github.com/shiftctl/shiftctl/internal/lab/standin"
+	imitationPackage = "github.com/shiftctl/shiftctl/internal/lab/imitation"
+)
 
 var payloadPrograms = []string{"openshift", "oc", "hyperkube", "openshift-node-config"}
 
@@ -47,16 +50,21 @@ func (b Builder) standIn(ctx context.Context) (payload, error) {
 	if err != nil {
 		return payload{}, err
 	}
-	// Go knows best whether the program is out of date, and does nothing if it is not.
-	path := filepath.Join(b.CacheDir, "stand-in")
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, standInPackage)
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64", "GOTMPDIR="+b.ScratchDir)
-	if err := run(build); err != nil {
-		return payload{}, fmt.Errorf("building the stand-in, which needs go and a working directory within shiftctl's source: %w", err)
-	}
-	program, err := fileInput(path)
+	program, err := b.goProgram(ctx, "stand-in", standInPackage)
 	return payload{standIn: true, programs: map[string]input{
 		"openshift": program, "oc": program, "openshift-node-config": program,
 		"hyperkube": {filepath.Join(kubernetes.path, "hyperkube"), kubernetes.key},
 	}}, err
+}
+
+// goProgram builds one of the lab's own commands for the hosts.
+func (b Builder) goProgram(ctx context.Context, name, pkg string) (input, error) {
+	// Go knows best whether the program is out of date, and does nothing if it is not.
+	path := filepath.Join(b.CacheDir, name)
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, pkg)
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=amd64", "GOTMPDIR="+b.ScratchDir)
+	if err := run(build); err != nil {
+		return input{}, fmt.Errorf("building the %s, which needs go and a working directory within shiftctl's source: %w", name, err)
+	}
+	return fileInput(path)
 }

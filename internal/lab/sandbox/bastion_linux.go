@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -225,7 +226,7 @@ func (b *bastion) startHost(host Host, rebooted bool) error {
 	return json.NewEncoder(orders).Encode(hostOrders{
 		Host:     host,
 		RunDir:   b.RunDir,
-		Layers:   []string{b.HostLayer, b.Debian},
+		Layers:   append(slices.Clone(b.HostLayers), b.Debian),
 		Cgroups:  b.insideOf(host.Name),
 		Rebooted: rebooted,
 	})

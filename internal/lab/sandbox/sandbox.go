@@ -28,8 +28,8 @@ type Spec struct {
 	RunDir string
 	// Debian is the bottom layer of every host, and the root of the bastion's services.
 	Debian string
-	// HostLayer lies between Debian and each host's own disk.
-	HostLayer string
+	// HostLayers lie between Debian and each host's own disk, topmost first.
+	HostLayers []string
 	// Repos maps the first element of a URL's path to an RPM repository.
 	Repos map[string]string
 	// Images is the registry's storage.

@@ -20,6 +20,10 @@ const (
 	RegistryPort   = "5000"
 	Registry       = RegistryHost + ":" + RegistryPort
 
+	// APIHost and PublicHost are further names of the host lb.
+	APIHost    = "api." + Domain
+	PublicHost = "public." + Domain
+
 	RegistryUser     = "puller"
 	RegistryPassword = "lab-registry-Zq7xK2vW"
 
@@ -38,7 +42,7 @@ const (
 type Host string
 
 var lastOctets = map[Host]int{
-	"lb": 10, "master1": 11, "master2": 12, "master3": 13,
+	"lb": 10, "master1": 11, "master2": 12, "master3": 13, "master4": 14, "master5": 15,
 	"node1": 21, "node2": 22, "node3": 23,
 }
 
@@ -62,7 +66,11 @@ func (h Host) PodSubnet() string { return fmt.Sprintf("10.128.%d.0/24", lastOcte
 func HostsFile() string {
 	lines := fmt.Sprintf("%s %s %s\n", BastionAddress, RepoHost, RegistryHost)
 	for _, host := range Hosts() {
-		lines += fmt.Sprintf("%s %s\n", host.Address(), host.FQDN())
+		names := []string{host.FQDN()}
+		if host == "lb" {
+			names = append(names, APIHost, PublicHost)
+		}
+		lines += fmt.Sprintf("%s %s\n", host.Address(), strings.Join(names, " "))
 	}
 	return lines
 }

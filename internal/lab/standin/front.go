@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -12,6 +13,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"os"
+	"strings"
 
 	legacyconfig "github.com/openshift/api/legacyconfig/v1"
 )
@@ -40,21 +42,43 @@ func newFront(c *legacyconfig.MasterConfig, apiServer string) (*front, error) {
 	if err != nil || !serving.ClientCAs.AppendCertsFromPEM(authorities) {
 		return nil, errors.Join(errors.New("servingInfo.clientCA holds no certificate"), err)
 	}
-	pairs := []legacyconfig.CertInfo{c.ServingInfo.CertInfo}
-	for _, named := range c.ServingInfo.NamedCertificates {
-		pairs = append(pairs, named.CertInfo)
-	}
-	for _, files := range pairs {
-		pair, err := loadPair(files)
-		if err != nil {
-			return nil, err
-		}
-		serving.Certificates = append(serving.Certificates, pair)
+	if serving.GetCertificate, err = certificateByName(c.ServingInfo.ServingInfo); err != nil {
+		return nil, err
 	}
 	return &front{
 		tls: serving, apiServer: apiServer,
 		userHeader: headers.UsernameHeaders[0], groupHeader: headers.GroupHeaders[0],
 		vouching: loopbackTransport(proxyPair), plain: loopbackTransport(),
+	}, nil
+}
+
+// certificateByName chooses as 3.11 does: by the names that the configuration gives, whatever names
+// the certificates hold. An exact name wins over a wildcard, and a client without SNI gets the default.
+func certificateByName(serving legacyconfig.ServingInfo) (func(*tls.ClientHelloInfo) (*tls.Certificate, error), error) {
+	fallback, err := loadPair(serving.CertInfo)
+	if err != nil {
+		return nil, err
+	}
+	named := map[string]*tls.Certificate{}
+	for _, entry := range serving.NamedCertificates {
+		if len(entry.Names) == 0 {
+			return nil, fmt.Errorf("servingInfo.namedCertificates: %s has no names", entry.CertFile)
+		}
+		pair, err := loadPair(entry.CertInfo)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range entry.Names {
+			if named[name] != nil {
+				return nil, fmt.Errorf("servingInfo.namedCertificates: %s is already used in another named certificate", name)
+			}
+			named[name] = &pair
+		}
+	}
+	return func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+		name := strings.ToLower(hello.ServerName)
+		_, parent, _ := strings.Cut(name, ".")
+		return cmp.Or(named[name], named["*."+parent], &fallback), nil
 	}, nil
 }
 

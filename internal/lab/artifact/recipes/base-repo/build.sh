@@ -32,8 +32,12 @@ mkdir -p $stage/etc/dnsmasq.d
 package dnsmasq 2.76
 
 unpark /usr/sbin/haproxy
-mkdir -p $stage/var/lib/haproxy $stage/etc/haproxy
-package haproxy 1.8.1
+mkdir -p $stage/var/lib/haproxy
+scriptlets='%pre
+getent group haproxy >/dev/null || groupadd --system --gid 188 haproxy
+getent passwd haproxy >/dev/null || useradd --system --uid 188 --gid haproxy --home-dir /var/lib/haproxy --shell /sbin/nologin haproxy
+%post
+chown haproxy: /var/lib/haproxy' package haproxy 1.8.1
 
 stage_program /mnt/etcd/etcd
 stage_program /mnt/etcd/etcdctl

@@ -9,6 +9,8 @@ rm -rf /etc/{debian_version,docker,haproxy,containers/registries.conf.d} /var/lo
   /etc/systemd/system/{timers,sockets,sysinit,getty}.target.wants \
   /etc/systemd/system/multi-user.target.wants/{docker,containerd,haproxy,e2scrub}* \
   /etc/ssh/ssh_host_* /etc/containers/registries.conf /etc/dnf/dnf.conf /usr/sbin/{swapon,swapoff,policy-rc.d}
+userdel haproxy
+rm -rf /var/lib/haproxy
 mv /usr/sbin/runc /usr/libexec/lab/parked/
 ln -sf ../sbin/runc /usr/bin/runc
 
