@@ -28,6 +28,14 @@ func runAPI(ctx context.Context, configPath, logLevel string) error {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
+	if len(config.EtcdClientInfo.URLs) > 1 {
+		relay, err := newEtcdRelay(config.EtcdClientInfo)
+		if err != nil {
+			return err
+		}
+		config.EtcdClientInfo = relay.connection()
+		group.Go(func() error { return relay.serve(ctx) })
+	}
 	group.Go(func() error { return runComponent(ctx, "kube-apiserver", apiServerFlags(config, port, logLevel)) })
 	group.Go(func() error {
 		if err := createBootstrapObjects(ctx, front.asMaster); err != nil {
