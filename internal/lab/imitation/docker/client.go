@@ -11,7 +11,7 @@ func call[Result any](method string, argument any) (Result, error) {
 	var result Result
 	client, err := rpc.Dial("unix", socketPath)
 	if err != nil {
-		//nolint:staticcheck,revive // These are docker's words.
+		//nolint:staticcheck // These are docker's words.
 		return result, errors.New("Cannot connect to the Docker daemon at unix://" + socketPath + ". Is the docker daemon running?")
 	}
 	defer client.Close()
