@@ -19,52 +19,75 @@ var (
 // controlPlane is what restarts for a file that both servers read.
 var controlPlane = []string{render.API, render.Controllers}
 
+// The files beside the catalogue that each master has of its own.
+const (
+	serialPath                = pki.MasterDir + "/ca.serial.txt"
+	adminKubeconfigPath       = pki.MasterDir + "/admin.kubeconfig"
+	aggregatorKubeconfigPath  = string(pki.Aggregator) + ".kubeconfig"
+	masterBootstrapKubeconfig = pki.MasterDir + "/bootstrap.kubeconfig"
+)
+
 func (r *run) certificateAuthority() engine.Phase {
-	return engine.Phase{Name: "ca", Title: "Certificate Authority", Steps: r.onEach(func(s *site) []hostStep {
-		// No node trusts a CA before its key is safe on a master.
-		trust := hostStep{stage: caTrusted, needs: after(packagesInstalled.on(s), keysStored.everywhere()), items: r.nodeTrust}
-		if !s.IsMaster {
-			return []hostStep{trust}
+	keys := r.onEach(func(s *site) []hostStep {
+		if !s.HoldsKeys() {
+			return nil
 		}
-		return []hostStep{{stage: keysStored, needs: after(packagesInstalled.on(s)), items: r.masterKeys}, trust}
-	})}
+		return []hostStep{{stage: keysStored, needs: after(packagesInstalled.on(s)), items: r.keys}}
+	})
+	// No node trusts a CA before its key is safe on every master.
+	trust := r.onNodes(func(s *site) []hostStep {
+		return []hostStep{{stage: caTrusted, needs: after(packagesInstalled.on(s), keysStored.everywhere()), items: r.nodeTrust}}
+	})
+	return engine.Phase{Name: "ca", Title: "Certificate Authority", Steps: append(keys, trust...)}
 }
 
-func (r *run) masterKeys(s *site) []resource.Item {
-	items := []resource.Item{
-		resource.Directory{Path: pki.MasterDir, Mode: 0o700},
-		resource.Directory{Path: pki.EtcdDir, Mode: 0o700},
-		resource.Directory{Path: path.Dir(pki.EtcdCA.Key()), Mode: 0o700},
-		// Without this file `oc adm ca` takes the CA for absent, and replaces it.
-		resource.File{Path: pki.MasterDir + "/ca.serial.txt", Mode: 0o644, Content: []byte("00\n"), Seed: true},
-		r.sessionSecretsFile(),
+func (r *run) keys(s *site) []resource.Item {
+	signerDir := path.Dir(pki.EtcdCA.Key())
+	// The service reads its own files there.
+	etcdDir, owner := resource.Directory{Path: pki.EtcdDir, Mode: 0o755}, etcdAccount
+	var items []resource.Item
+	if s.IsMaster {
+		etcdDir.Mode, owner = 0o700, ""
+		items = []resource.Item{
+			resource.Directory{Path: pki.MasterDir, Mode: 0o700},
+			// Without this file `oc adm ca` takes the CA for absent, and replaces it.
+			resource.File{Path: serialPath, Mode: 0o644, Content: []byte("00\n"), Seed: true},
+			r.sessionSecretsFile(),
+		}
 	}
-	if r.material == nil {
+	items = append(items, etcdDir, resource.Directory{Path: signerDir, Mode: 0o700})
+	if s.material == nil {
 		return items
 	}
-	for _, file := range pki.Files() {
-		readers := controlPlane
-		if strings.HasPrefix(file.Path, pki.EtcdDir) {
-			readers = []string{render.Etcd}
+	for _, entry := range pki.Files(s.roles()) {
+		file := resource.File{
+			Path: entry.Path, Mode: entry.Mode, Content: s.material[entry.Path],
+			Irreplaceable: entry.Irreplaceable, Secret: strings.HasSuffix(entry.Path, ".key"),
 		}
-		items = append(items, resource.File{
-			Path: file.Path, Mode: file.Mode, Content: r.material[file.Path],
-			Irreplaceable: file.Irreplaceable, Secret: strings.HasSuffix(file.Path, ".key"), Restarts: readers,
-		})
+		switch path.Dir(entry.Path) {
+		case pki.MasterDir:
+			file.Restarts = controlPlane
+		case pki.EtcdDir:
+			file.Restarts, file.Owner = []string{render.Etcd}, owner
+		}
+		items = append(items, file)
 	}
-	admin := kubeconfig(pki.MasterDir+"/admin.kubeconfig", r.adminKubeconfig(s))
+	if !s.IsMaster {
+		return items
+	}
+	admin := kubeconfig(adminKubeconfigPath, r.adminKubeconfig(s))
 	// Operators log in with this one, which adds to it.
 	admin.Format = merge.YAML
 	return append(items, admin,
-		kubeconfig(render.LoopbackKubeconfig, r.material.Kubeconfig(pki.Loopback, pki.LoopbackUser, r.cluster.LoopbackURL(s.Host)), controlPlane...),
-		kubeconfig(string(pki.Aggregator)+".kubeconfig", r.material.Kubeconfig(pki.Aggregator, pki.AggregatorUser, r.cluster.LoopbackURL(s.Host))),
+		kubeconfig(render.LoopbackKubeconfig, s.material.Kubeconfig(pki.Loopback, pki.LoopbackUser, r.cluster.LoopbackURL(s.Host)), controlPlane...),
+		kubeconfig(aggregatorKubeconfigPath, s.material.Kubeconfig(pki.Aggregator, pki.AggregatorUser, r.cluster.LoopbackURL(s.Host))),
 	)
 }
 
-// sessionSecretsFile keeps generated keys for good, and follows the inventory's.
+// sessionSecretsFile keeps generated keys for good. An install follows the inventory's.
 func (r *run) sessionSecretsFile() resource.File {
 	file := resource.File{Path: render.SessionSecretsPath, Mode: 0o600, Content: r.sessionSecrets, Seed: true, Secret: true, Restarts: []string{render.API}}
-	if keys := r.cluster.Master.OAuth.SessionKeys; len(keys) > 0 {
+	if keys := r.cluster.Master.OAuth.SessionKeys; len(keys) > 0 && r.command != scaleupCommand {
 		file.Content, file.Seed = render.SessionSecrets(keys...), false
 		file.SecretKeys = []string{"authentication", "encryption"}
 	}
@@ -72,7 +95,7 @@ func (r *run) sessionSecretsFile() resource.File {
 }
 
 func (r *run) adminKubeconfig(master *site) pki.Kubeconfig {
-	return r.material.Kubeconfig(pki.Admin, pki.AdminUser, r.cluster.APIURL(), r.cluster.PublicURL(master.Host))
+	return master.material.Kubeconfig(pki.Admin, pki.AdminUser, r.cluster.APIURL(), r.cluster.PublicURL(master.Host))
 }
 
 func kubeconfig(path string, config pki.Kubeconfig, restarts ...string) resource.File {
@@ -84,7 +107,8 @@ func (r *run) nodeTrust(s *site) []resource.Item {
 	kubelet := r.cluster.Product.NodeUnit()
 	items := []resource.Item{resource.Directory{Path: render.NodeDir, Mode: 0o700}}
 	if r.material != nil {
-		items = append(items, resource.File{Path: render.NodeCAPath, Mode: 0o644, Content: r.material[pki.CABundle], Restarts: []string{kubelet, systemTrust}})
+		// Whoever a CA in this file vouches for may command the kubelet, so the wider bundle will not do.
+		items = append(items, resource.File{Path: render.NodeCAPath, Mode: 0o644, Content: r.material[pki.ClientCABundle], Restarts: []string{kubelet, systemTrust}})
 	}
 	if r.material != nil && s.IsMaster {
 		// A master's kubelet starts the API, so it cannot wait for a token from it.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
 	"time"
 
@@ -25,10 +26,40 @@ func (r *run) connect(ctx context.Context, s *site) error {
 		holder = lockHolder(s.on.RunStarted)
 	}
 	if err := r.gather(ctx, s, holder); err != nil {
-		return err
+		return r.doWithout(ctx, s, err)
 	}
 	engine.Log(ctx, fmt.Sprintf("node name %s, host name %s, address %s", s.found.NodeName, s.found.Hostname, s.found.IP), "")
-	return errors.Join(checks.Installable(r.planned.Product, s.found), checks.KeepsItsFirewall(s.Firewall.Kind, s.found), checks.KeepsItsData(s.found))
+	if !r.installsOn(s) {
+		return nil
+	}
+	problems := []error{checks.Installable(r.planned.Product, s.IsNode, s.found), checks.KeepsItsFirewall(s.Firewall.Kind, s.found)}
+	if s.Balancer != nil && r.command != scaleupCommand {
+		problems = append(problems, checks.KeepsItsBalancer(s.found, r.options.Overwrite))
+	}
+	return errors.Join(problems...)
+}
+
+// installsOn is false of a host on which a run only amends lists.
+func (r *run) installsOn(s *site) bool {
+	return r.command != removeCommand && (r.command != scaleupCommand || s.Joins.Any())
+}
+
+// doWithout lets a removal go on without a host that is yet to be added, and otherwise says how to go on without one.
+func (r *run) doWithout(ctx context.Context, s *site, err error) error {
+	problem, unreachable := errors.AsType[*engine.Problem](err)
+	switch {
+	case !unreachable || problem.Class != engine.Unreachable:
+	case r.command == removeCommand && s.Name == r.removal.Host:
+		problem.Fix += " If it is lost, add --dead."
+	case r.command == removeCommand && s.Joins.Any():
+		engine.Notify(ctx, "it gave no facts, so it is taken for a host that has yet to be added: "+problem.Cause)
+		return nil
+	case r.command == removeCommand:
+		problem.Fix += " If it is lost too, take it out of the inventory now, and remove it next with --dead."
+	case r.command == scaleupCommand && !s.Joins.Any() && s.HoldsKeys():
+		problem.Fix += " If it is lost, run `shiftctl remove " + s.Name + " --dead` first."
+	}
+	return err
 }
 
 func (r *run) gather(ctx context.Context, s *site, holder string) (err error) {
@@ -48,28 +79,32 @@ func (r *run) gather(ctx context.Context, s *site, holder string) (err error) {
 		s.link.Store(link)
 	}
 	s.found, err = facts.Gather(ctx, s.on, link.LoginUser())
-	s.on.ForgetBaseline = !s.found.IsNode()
+	s.on.ForgetBaseline = !s.found.IsNode() && !s.found.HasEtcdData && !s.found.IsBalancer
 	return err
 }
 
 // glanceTime is short because a host is often left out for being down.
 const glanceTime = 10 * time.Second
 
-// glanceAtOthers reads the facts of the hosts that a limit leaves out, without
+// glanceAtOthers reads the facts of the hosts that a run leaves out, without
 // locking them. A new node that has taken the name or address of one would
 // otherwise get past the guards.
 func (r *run) glanceAtOthers(ctx context.Context) {
 	var glances errgroup.Group
 	glances.SetLimit(max(r.options.Forks, engine.DefaultForks))
 	for _, s := range r.sites {
-		if r.selection.visits(s.Host) {
+		if r.visits(s.Host) {
 			continue
 		}
 		glances.Go(func() error {
 			brief, cancel := context.WithTimeout(ctx, glanceTime)
 			defer cancel()
-			if err := r.gather(brief, s, ""); err != nil && ctx.Err() == nil {
-				engine.Notify(ctx, fmt.Sprintf("%s is outside --limit and gave no facts, so no host is compared with it: %v", s.Name, err))
+			where := "outside --limit"
+			if !r.concerns(s.Host) {
+				where = "no part of the run"
+			}
+			if err := r.gather(brief, s, ""); err != nil && ctx.Err() == nil && s.Name != r.removal.Host {
+				engine.Notify(ctx, fmt.Sprintf("%s is %s and gave no facts, so no host is compared with it: %v", s.Name, where, err))
 			}
 			return nil
 		})
@@ -78,11 +113,11 @@ func (r *run) glanceAtOthers(ctx context.Context) {
 }
 
 // lost is the engine's question after a step has failed. Past init, any step
-// may need the master's connection too, since the API is reached through it.
+// may need the control plane's connections too, through which the API and etcd are reached.
 func (r *run) lost(ctx context.Context, host string, since time.Time) func(context.Context) error {
 	var broken []*site
 	for _, s := range r.sites {
-		needed := s.Name == host || host == "" && r.selection.visits(s.Host) || r.frozen.Load() && s == r.controlHost()
+		needed := s.Name == host || host == "" && r.visits(s.Host) || r.frozen.Load() && slices.Contains(r.holders, s)
 		if link := s.link.Load(); needed && link != nil && link.LostSince(ctx, since) {
 			broken = append(broken, s)
 		}

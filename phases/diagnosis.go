@@ -27,8 +27,8 @@ func (r *run) watchStaticPod(s *site, component, manifest, address string, answe
 
 // watchControlPlane is made once for a phase, whose hosts then share its looks at the master.
 func (r *run) watchControlPlane() *diagnose.ControlPlane {
-	master := r.controlHost()
-	return &diagnose.ControlPlane{Master: master.Name, API: r.watchAPI(master, r.apiAnswers), Controllers: r.watchControllers(master)}
+	master := r.control
+	return &diagnose.ControlPlane{Master: master.Name, API: r.watchAPI(master, master.apiAnswers), Controllers: r.watchControllers(master)}
 }
 
 func (r *run) watchNode(s *site, plane *diagnose.ControlPlane, approvals []*resource.Approval) *diagnose.Node {

@@ -2,115 +2,113 @@ package phases
 
 import (
 	"context"
-	"fmt"
-	"strings"
 	"sync"
 	"time"
 
+	"github.com/shiftctl/shiftctl/internal/checks"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
-	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/merge"
-	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
 var (
 	memberKubeletRunning = stage{"etcd", "kubelet"}
+	memberPrepared       = stage{"etcd", "files"}
 	etcdHealthy          = stage{"etcd", "member"}
 )
 
-// etcd starts the kubelets of its members too, since they are static pods.
-func (r *run) etcd() engine.Phase {
-	return engine.Phase{Name: "etcd", Title: "etcd Install", Steps: r.onEach(func(s *site) []hostStep {
+// etcdInstall starts the kubelets of the members that are static pods too.
+func (r *run) etcdInstall() engine.Phase {
+	prepare := r.onEach(func(s *site) []hostStep {
+		switch {
+		case !s.IsEtcd:
+			return nil
+		case s.RunsEtcdService():
+			return []hostStep{{stage: memberPrepared, needs: after(keysStored.on(s), portsOpen.on(s)), items: memberFiles}}
+		default:
+			// The kubelet goes first. It sees a new manifest at once, but one that
+			// was there when it started only 20 seconds later.
+			return []hostStep{r.masterKubelet(memberKubeletRunning, s), {stage: memberPrepared, needs: after(memberKubeletRunning.on(s)), items: memberFiles}}
+		}
+	})
+	start := r.onEach(func(s *site) []hostStep {
 		if !s.IsEtcd {
 			return nil
 		}
-		// The kubelet goes first. It sees a new manifest at once, but one that
-		// was there when it started only 20 seconds later.
-		return []hostStep{
-			{
-				stage: memberKubeletRunning, needs: kubeletNeeds(s), roll: true,
-				items: func(*site) []resource.Item { return []resource.Item{r.kubelet()} },
-				until: unitsRunning(s, "the kubelet", func() []string { return []string{r.kubelet().Unit} }),
-			},
-			{
-				stage: etcdHealthy, needs: after(memberKubeletRunning.on(s)), items: r.etcdMember, roll: true,
-				until: podHealthy(render.Etcd, func() *diagnose.StaticPod { return r.watchEtcd(s) }),
-			},
-		}
-	})}
+		// Founders start together, as one alone would give up. Of those that join,
+		// none is added before all that is left to do is to start it.
+		return []hostStep{{
+			stage: etcdHealthy, needs: after(memberPrepared.everywhere()), roll: true,
+			objects: r.etcdMember, gate: gate("etcd to be able to spare a member", s, r.mayJoin, r.keepsQuorum), until: r.memberHealthy(s),
+		}}
+	})
+	return engine.Phase{Name: "etcd", Title: "etcd Install", Steps: append(prepare, start...)}
 }
 
-// kubeletNeeds is all that must be in place before a kubelet first starts.
-func kubeletNeeds(s *site) []engine.Need {
-	return after(caTrusted.on(s), kubeletConfigured.on(s), resolverSwitched.on(s), imagesPulled.on(s))
-}
-
-func (r *run) kubelet() resource.Service {
-	return resource.Service{Unit: r.cluster.Product.NodeUnit(), Disruptive: true}
-}
-
-func (r *run) etcdMember(s *site) []resource.Item {
+func memberFiles(s *site) []resource.Item {
 	shellFunctions := fixedFile("/etc/profile.d/etcdctl.sh", "etcdctl.sh")
+	data := resource.Directory{Path: render.EtcdDataDir, Mode: 0o700}
+	if s.RunsEtcdService() {
+		shellFunctions.Content, data.Owner = render.Fixed("etcdctl-service.sh"), etcdAccount
+	}
 	shellFunctions.Mode = 0o755
-	return []resource.Item{
-		shellFunctions,
-		script("/usr/local/bin/master-exec", "master-exec.sh"),
-		script("/usr/local/bin/master-logs", "master-logs.sh"),
-		script("/usr/local/bin/master-restart", "master-restart.sh"),
-		resource.Directory{Path: render.EtcdDataDir, Mode: 0o700},
-		resource.File{Path: render.EtcdConfigPath, Mode: 0o644, Content: render.EtcdConfig(r.cluster, s.Host), Format: merge.Assignments, Restarts: []string{render.Etcd}},
-		staticPod(render.Etcd, render.EtcdPodPath, render.EtcdPod(r.cluster, s.Host)),
-	}
+	return append(masterScripts(s), shellFunctions, data)
 }
 
-func staticPod(component, path string, manifest []byte) resource.StaticPod {
-	return resource.StaticPod{
-		Component: component,
-		Manifest:  resource.File{Path: path, Mode: 0o600, Content: manifest, Format: merge.YAML},
-	}
+// etcdAccount is the package's, as which the service runs.
+const etcdAccount = "etcd:etcd"
+
+func (r *run) membership(s *site) resource.Membership {
+	return resource.Membership{Etcd: r.etcd, Name: s.Facts.Hostname, PeerURL: s.peerURL()}
 }
 
-// podHealthy waits for a control plane pod to run and to pass its health check.
-func podHealthy(component string, watch func() *diagnose.StaticPod) *engine.Condition {
-	pod := sync.OnceValue(watch)
-	return &engine.Condition{
-		What: component + " to be healthy", Timeout: 6 * time.Minute,
-		Holds:    func(ctx context.Context) error { return pod().Runs(ctx) },
-		Diagnose: func(ctx context.Context, _ error) error { return pod().Why(ctx) },
+func (r *run) mayJoin(ctx context.Context, s *site) error {
+	if !s.joinsEtcd {
+		return nil
 	}
+	if err := checks.PeersReach(ctx, r.amongPeers(s, nil)); err != nil {
+		return engine.Final(err)
+	}
+	return r.membership(s).Safe(ctx)
+}
+
+func (r *run) etcdMember(s *site) []engine.Resource {
+	var resources []engine.Resource
+	config := resource.File{Path: render.EtcdConfigPath, Mode: 0o644, Format: merge.Assignments, Restarts: []string{render.Etcd}}
+	switch {
+	case s.joinsEtcd:
+		resources = append(resources, r.membership(s))
+		config.Source = func(ctx context.Context) ([]byte, error) {
+			start, err := r.startOfJoiner(ctx, s)
+			return render.EtcdConfig(s.Host, start), err
+		}
+	case s.etcdStart != nil:
+		config.Content = render.EtcdConfig(s.Host, *s.etcdStart)
+	default:
+		config.Content = render.EtcdConfig(s.Host, render.EtcdFounding(r.cluster))
+	}
+	if s.RunsEtcdService() {
+		return append(resources, s.on.Place(config, resource.Service{Unit: render.Etcd, Disruptive: true})...)
+	}
+	return append(resources, s.on.Place(config, staticPod(render.Etcd, render.EtcdPodPath, render.EtcdPod(r.cluster, s.Host)))...)
+}
+
+func (r *run) memberHealthy(s *site) *engine.Condition {
+	if s.IsMaster {
+		return podHealthy(render.Etcd, sync.OnceValue(func() *diagnose.StaticPod { return r.watchEtcd(s) }))
+	}
+	var watch resource.UnitWatch
+	return &engine.Condition{What: "etcd to be healthy", Timeout: 6 * time.Minute, Holds: func(ctx context.Context) error {
+		if err := watch.Running(ctx, s.on, render.Etcd); err != nil {
+			return err
+		}
+		return s.way.Health(ctx)
+	}}
 }
 
 func (r *run) watchEtcd(s *site) *diagnose.StaticPod {
-	client := sync.OnceValues(func() (*kube.Client, error) {
-		return r.client(s, s.EtcdIP(), cluster.EtcdClientPort, pki.MasterEtcdCA, pki.EtcdClient)
-	})
-	return r.watchStaticPod(s, render.Etcd, render.EtcdPodPath, hostPort(s.EtcdIP(), cluster.EtcdClientPort), func(ctx context.Context) error {
-		return healthy(ctx, client, "/health", `"true"`)
-	})
-}
-
-// healthy fetches a health check whose answer must contain a word.
-func healthy(ctx context.Context, client func() (*kube.Client, error), path, word string) error {
-	c, err := client()
-	if err != nil {
-		return engine.Final(err)
-	}
-	body, err := c.Fetch(ctx, path)
-	if err == nil && strings.Contains(string(body), word) {
-		return nil
-	}
-	if err != nil && (len(body) == 0 || resource.IsUnreachable(err)) {
-		return err
-	}
-	var failing []string
-	for _, line := range strings.Split(string(body), "\n") {
-		if !strings.HasPrefix(line, "[+]") {
-			failing = append(failing, line)
-		}
-	}
-	return &engine.Problem{Cause: fmt.Sprintf("%s does not report health", path), Details: resource.LastLines(strings.Join(failing, "\n"))}
+	return r.watchStaticPod(s, render.Etcd, render.EtcdPodPath, hostPort(s.EtcdIP(), cluster.EtcdClientPort), func(ctx context.Context) error { return s.way.Health(ctx) })
 }

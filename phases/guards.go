@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/shiftctl/shiftctl/internal/checks"
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -11,28 +12,61 @@ import (
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
-// refuseOtherClusters keeps an install away from a cluster that it did not
-// build, from another cluster's nodes, and from changes that no cluster survives.
-func (r *run) refuseOtherClusters(ctx context.Context, stored pki.Material) error {
-	master := r.controlHost()
-	if !master.found.Managed && (master.established() || len(stored) > 0) {
-		return &engine.Problem{
-			Host: master.Name, Cause: "it holds a control plane, or the keys of one, that shiftctl did not set up",
-			Fix: "shiftctl does not take over an existing cluster. Install on hosts that are not in use.",
+// refuseMisfits keeps a run away from a cluster that it did not build, from
+// another cluster's nodes, and from changes that no cluster survives.
+func (r *run) refuseMisfits(ctx context.Context) error {
+	problems := []error{checks.Distinct(r.cluster)}
+	for _, s := range r.holders {
+		if s.IsEtcd {
+			problems = append(problems, checks.MemberFit(s.Host))
+		}
+		// A new master gets such files from its peer.
+		if s.IsMaster && r.command != scaleupCommand {
+			problems = append(problems, checks.MasterFit(ctx, r.subject(s)))
 		}
 	}
+	foreign := r.holdersWhere(func(s *site) bool { return !s.found.Managed && (s.established() || len(s.stored) > 0) })
+	for _, s := range foreign {
+		problems = append(problems, &engine.Problem{
+			Host: s.Name, Cause: "it holds a control plane, or the keys of one, that shiftctl did not set up",
+			Fix: "shiftctl does not take over an existing cluster. Install on hosts that are not in use.",
+		})
+	}
+	if len(foreign) == 0 {
+		problems = append(problems, r.refuseOtherFoundations(ctx), r.refuseOtherNodes())
+	}
+	return errors.Join(problems...)
+}
+
+func (r *run) refuseOtherFoundations(ctx context.Context) error {
+	if r.command == scaleupCommand || !slices.ContainsFunc(r.holders, func(s *site) bool { return s.found.HasEtcdData }) {
+		return nil
+	}
 	var problems []error
-	if master.found.HasEtcdData {
+	for _, master := range r.masters() {
 		problems = append(problems, checks.SameFoundations(ctx, r.subject(master)))
 	}
-	ca := stored[pki.ClusterCA.Cert()]
-	if ca == nil && master.established() {
-		// Every node would look foreign, and the lost CA is reported by itself.
-		return errors.Join(problems...)
+	if r.hasRun() {
+		problems = append(problems, checks.KeepsItsPeers(ctx, r.subject(r.control)))
 	}
-	for _, host := range r.cluster.Hosts {
+	return errors.Join(problems...)
+}
+
+func (r *run) refuseOtherNodes() error {
+	var authorities [][]byte
+	for _, master := range r.masters() {
+		if ca := master.stored[pki.ClusterCA.Cert()]; ca != nil {
+			authorities = append(authorities, ca)
+		}
+	}
+	if len(authorities) == 0 && r.established() {
+		// Every node would look foreign, and the lost CA is reported by itself.
+		return nil
+	}
+	var problems []error
+	for _, host := range r.cluster.Nodes() {
 		trusted := r.sites[host.Name].found.NodeCA
-		if r.selection.visits(host) && len(trusted) > 0 && !pki.Contains(trusted, ca) {
+		if r.visits(host) && len(trusted) > 0 && !slices.ContainsFunc(authorities, func(ca []byte) bool { return pki.Contains(trusted, ca) }) {
 			problems = append(problems, &engine.Problem{
 				Host: host.Name, Cause: "it is a node of another cluster", Details: []string{render.NodeCAPath + ": " + pki.Fingerprint(trusted)},
 				Fix: "Take it out of the inventory, or reinstall it once that cluster can do without it.",
@@ -46,13 +80,13 @@ func (r *run) refuseOtherClusters(ctx context.Context, stored pki.Material) erro
 // before any of them starts: conflicts with hand edits are refused, and
 // restarts need the operator's consent.
 func (r *run) preview(ctx context.Context) error {
-	if err := r.refuseGaps(ctx); err != nil || r.readOnly || !r.controlHost().established() {
+	if err := r.refuseGaps(ctx); err != nil || r.readOnly || !r.established() {
 		return err
 	}
 	var restarts []string
 	summary, err := r.rehearse(ctx, r.changing, func(change engine.Event) {
 		if change.Disruptive {
-			restarts = append(restarts, change.Host+": "+change.Message)
+			restarts = append(restarts, onHost(change.Host, change.Message))
 		}
 	})
 	if err != nil {
@@ -80,7 +114,14 @@ func (r *run) rehearse(ctx context.Context, phases []engine.Phase, pending func(
 
 // consent covers a restart that the preview could not foresee, as when the API was down.
 func (r *run) consent(ctx context.Context, host, summary string) error {
-	return r.confirm(ctx, []string{host + ": " + summary})
+	return r.confirm(ctx, []string{onHost(host, summary)})
+}
+
+func onHost(host, change string) string {
+	if host == "" {
+		return change
+	}
+	return host + ": " + change
 }
 
 // confirm asks once in a run.
@@ -93,6 +134,9 @@ func (r *run) confirm(ctx context.Context, restarts []string) error {
 	refusal := &engine.Problem{
 		Cause: "this would restart parts of a running cluster", Details: restarts, Class: engine.Unconfirmed,
 		Fix: "See the changes with --check --diff, and allow them with --yes.",
+	}
+	if r.command == removeCommand {
+		refusal.Cause, refusal.Fix = "this would take "+r.removal.Host+" out of the cluster", "Allow it with --yes."
 	}
 	if r.options.Confirm == nil {
 		return refusal

@@ -5,16 +5,16 @@ import "github.com/shiftctl/shiftctl/internal/engine"
 // installPhases is the install's table of contents.
 func installPhases(r *run) []engine.Phase {
 	return []engine.Phase{
-		r.initialize(),
+		r.initializeInstall(),
 		r.healthCheck(),
 		r.prerequisites(),
 		r.registryAuth(),
 		r.certificateAuthority(),
 		r.nodeConfig(),
 		r.runtime(),
-		r.etcd(),
+		r.etcdInstall(),
 		r.absent("nfs", "NFS Install"),
-		r.absent("load-balancer", "Load Balancer Install"),
+		r.loadBalancer(),
 		r.master(),
 		r.absent("master-additional", "Master Additional Install"),
 		r.nodeJoin(),
@@ -32,8 +32,14 @@ func installPhases(r *run) []engine.Phase {
 	}
 }
 
+func (r *run) initializeInstall() engine.Phase {
+	return r.initialize(r.takeKeptFiles, r.pinVersions, r.refuseMisfits, r.completeKeys, r.reachEtcd, r.settleMembers)
+}
+
 // checkPhases is the part of an install that changes nothing.
-func checkPhases(r *run) []engine.Phase { return []engine.Phase{r.initialize(), r.healthCheck()} }
+func checkPhases(r *run) []engine.Phase {
+	return []engine.Phase{r.initializeInstall(), r.healthCheck()}
+}
 
 // absent is a phase that shiftctl does not have. Unless it is skipped, the plan
 // refuses to run, and so would the engine: it has no steps.

@@ -1,7 +1,9 @@
 package phases
 
 import (
+	"bytes"
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"sync"
@@ -18,43 +20,62 @@ import (
 )
 
 var (
-	masterConfigured   = stage{"master", "config"}
-	apiHealthy         = stage{"master", "api"}
-	controllersHealthy = stage{"master", "controllers"}
-	nodeGroupsCreated  = stage{"master", "node-groups"}
+	masterKubeletRunning = stage{"master", "kubelet"}
+	masterConfigured     = stage{"master", "config"}
+	apiHealthy           = stage{"master", "api"}
+	controllersHealthy   = stage{"master", "controllers"}
+	nodeGroupsCreated    = stage{"master", "node-groups"}
 )
 
 func (r *run) master() engine.Phase {
-	return engine.Phase{Name: "master", Title: "Master Install", Steps: r.onEach(func(s *site) []hostStep {
+	steps := r.onEach(func(s *site) []hostStep {
 		if !s.IsMaster {
 			return nil
 		}
-		return []hostStep{
-			{stage: masterConfigured, needs: after(keysStored.on(s)), items: r.masterFiles},
-			{
-				stage: apiHealthy, needs: after(masterConfigured.on(s), etcdHealthy.everywhere()), roll: true,
+		var steps []hostStep
+		needs := after(masterConfigured.on(s), etcdHealthy.everywhere())
+		if !s.IsEtcd {
+			steps, needs = append(steps, r.masterKubelet(masterKubeletRunning, s)), append(needs, masterKubeletRunning.on(s))
+		}
+		return append(steps,
+			hostStep{stage: masterConfigured, needs: after(keysStored.on(s)), items: r.masterFiles},
+			hostStep{
+				stage: apiHealthy, needs: needs, roll: true, gate: gate("another master to be ready", s, r.keepsAnAPI),
 				items: func(*site) []resource.Item {
-					return []resource.Item{staticPod(render.API, render.APIPodPath, render.APIPod(r.cluster))}
+					return r.controlPlanePod(render.API, render.APIPodPath, render.APIPod(r.cluster))
 				},
-				until: podHealthy(render.API, func() *diagnose.StaticPod { return r.watchAPI(s, r.apiReady) }),
+				until: podHealthy(render.API, sync.OnceValue(func() *diagnose.StaticPod { return r.watchAPI(s, s.apiReady) })),
 			},
-			{
+			hostStep{
 				stage: controllersHealthy, needs: after(apiHealthy.on(s)), roll: true,
 				items: func(*site) []resource.Item {
-					return []resource.Item{staticPod(render.Controllers, render.ControllersPodPath, render.ControllersPod(r.cluster))}
+					return r.controlPlanePod(render.Controllers, render.ControllersPodPath, render.ControllersPod(r.cluster))
 				},
-				until: podHealthy(render.Controllers, func() *diagnose.StaticPod { return r.watchControllers(s) }),
+				until: podHealthy(render.Controllers, sync.OnceValue(func() *diagnose.StaticPod { return r.watchControllers(s) })),
 			},
-			{
-				stage: nodeGroupsCreated, needs: after(controllersHealthy.on(s)), objects: r.nodeGroups,
-				items: func(*site) []resource.Item {
-					return []resource.Item{r.bootstrapKubeconfig(pki.MasterDir + "/bootstrap.kubeconfig")}
-				},
-				until: r.syncHasToken(),
-			},
-			{stage: syncCreated, needs: after(nodeGroupsCreated.on(s)), objects: func(*site) []engine.Resource { return r.objects(render.Sync(r.cluster)...) }},
-		}
-	})}
+		)
+	})
+	return engine.Phase{Name: "master", Title: "Master Install", Steps: append(steps, r.onEach(r.clusterObjects)...)}
+}
+
+// clusterObjects wait until no API is about to restart. The objects are listed
+// under one master, and go through whichever is in control.
+func (r *run) clusterObjects(s *site) []hostStep {
+	if !s.IsMaster {
+		return nil
+	}
+	groups := hostStep{stage: nodeGroupsCreated, needs: after(controllersHealthy.everywhere()), items: func(*site) []resource.Item {
+		return []resource.Item{r.bootstrapKubeconfig(masterBootstrapKubeconfig)}
+	}}
+	if s.Name != r.planned.Hosts[0].Name {
+		return []hostStep{groups}
+	}
+	if r.command != scaleupCommand {
+		groups.objects, groups.until = r.nodeGroups, r.syncHasToken()
+	}
+	return []hostStep{groups, {
+		stage: syncCreated, needs: after(nodeGroupsCreated.on(s)), objects: func(*site) []engine.Resource { return r.objects(render.Sync(r.cluster)...) },
+	}}
 }
 
 // syncCreated is a step apart because a DaemonSet whose first pod is rejected,
@@ -62,10 +83,48 @@ func (r *run) master() engine.Phase {
 var syncCreated = stage{"master", "sync"}
 
 func (r *run) masterFiles(s *site) []resource.Item {
-	c := r.cluster
 	items := []resource.Item{
 		resource.Directory{Path: render.CloudProviderDir, Mode: 0o755},
 		resource.Directory{Path: "/etc/containers/registries.d", Mode: 0o755},
+	}
+	if !s.IsEtcd {
+		items = append(items, masterScripts(s)...)
+	}
+	if r.inherited != nil {
+		items = append(items, r.inheritedFiles(s)...)
+	} else {
+		items = append(items, r.renderedFiles(s)...)
+	}
+	if s.material == nil {
+		return items
+	}
+	for _, account := range s.Administrators() {
+		config := kubeconfig(path.Join(account.Home, ".kube/config"), r.adminKubeconfig(s))
+		config.Seed, config.Owner = true, account.User+":"+account.Group
+		items = append(items, resource.Directory{Path: path.Dir(config.Path), Mode: 0o700, Owner: config.Owner, Seed: true}, config)
+	}
+	return items
+}
+
+// operatorCertificates leaves out the keys offline.
+func (r *run) operatorCertificates() (items []resource.Item) {
+	supplied := r.cluster.Certificates
+	if len(supplied.Named) > 0 {
+		items = append(items, resource.Directory{Path: cluster.NamedCertificatesDir, Mode: 0o700})
+	}
+	for _, file := range slices.Sorted(maps.Keys(supplied.Files)) {
+		if content := supplied.Files[file]; content != nil && (r.material != nil || !bytes.Contains(content, []byte("PRIVATE KEY"))) {
+			items = append(items, resource.File{
+				Path: file, Mode: 0o600, Content: content, Format: merge.Text, Secret: r.material != nil, Restarts: []string{render.API},
+			})
+		}
+	}
+	return items
+}
+
+func (r *run) renderedFiles(s *site) []resource.Item {
+	c := r.cluster
+	items := []resource.Item{
 		resource.File{Path: render.MasterEnvPath, Mode: 0o644, Content: render.MasterEnv(c), Format: merge.Assignments, Restarts: controlPlane},
 		resource.File{Path: render.SchedulerPath, Mode: 0o644, Content: render.SchedulerPolicy(c), Format: merge.JSON, Restarts: []string{render.Controllers}},
 		resource.File{Path: render.RecyclerPath, Mode: 0o644, Content: render.RecyclerPod(c), Format: merge.YAML, Restarts: []string{render.Controllers}},
@@ -81,19 +140,10 @@ func (r *run) masterFiles(s *site) []resource.Item {
 		}
 	}
 	// It goes after all that it names, or a restart in between would fail.
-	items = append(items, resource.File{
+	return append(append(items, r.operatorCertificates()...), resource.File{
 		Path: render.MasterConfigPath, Mode: 0o600, Content: render.MasterConfig(c, s.Host),
 		Format: merge.YAML, SecretKeys: cluster.SecretProviderKeys, Restarts: controlPlane,
 	})
-	if r.material == nil {
-		return items
-	}
-	for _, account := range s.Administrators() {
-		config := kubeconfig(path.Join(account.Home, ".kube/config"), r.adminKubeconfig(s))
-		config.Seed, config.Owner = true, account.User+":"+account.Group
-		items = append(items, resource.Directory{Path: path.Dir(config.Path), Mode: 0o700, Owner: config.Owner, Seed: true}, config)
-	}
-	return items
 }
 
 func (r *run) watchAPI(s *site, answers func(context.Context) error) *diagnose.StaticPod {
@@ -106,17 +156,17 @@ func (r *run) watchAPI(s *site, answers func(context.Context) error) *diagnose.S
 
 func (r *run) watchControllers(s *site) *diagnose.StaticPod {
 	client := sync.OnceValues(func() (*kube.Client, error) {
-		return r.client(s, "127.0.0.1", cluster.ControllersPort, pki.CABundle, pki.Admin)
+		return s.client(s.material, "127.0.0.1", cluster.ControllersPort, pki.CABundle, pki.Admin)
 	})
 	pod := r.watchStaticPod(s, render.Controllers, render.ControllersPodPath, hostPort("127.0.0.1", cluster.ControllersPort), func(ctx context.Context) error {
 		if err := healthy(ctx, client, "/healthz", "ok"); err != nil {
 			return err
 		}
 		// They answer before they have started, and the token is proof that they work.
-		_, err := r.bootstrapToken(ctx)
+		_, err := r.bootstrapToken(ctx, s.api)
 		return err
 	})
-	pod.Needs = r.watchAPI(s, r.apiAnswers)
+	pod.Needs = r.watchAPI(s, s.apiAnswers)
 	return pod
 }
 
@@ -132,13 +182,15 @@ func (r *run) syncHasToken() *engine.Condition {
 	}
 }
 
-func (r *run) apiAnswers(ctx context.Context) error {
-	return healthy(ctx, func() (*kube.Client, error) { return r.api.Client, nil }, "/healthz/ready", "ok")
+const readyPath = "/healthz/ready"
+
+func (s *site) apiAnswers(ctx context.Context) error {
+	return healthy(ctx, func() (*kube.Client, error) { return s.api.Client, nil }, readyPath, "ok")
 }
 
 // apiReady also looks for what the API makes for itself just after it reports ready.
-func (r *run) apiReady(ctx context.Context) error {
-	if err := r.apiAnswers(ctx); err != nil {
+func (s *site) apiReady(ctx context.Context) error {
+	if err := s.apiAnswers(ctx); err != nil {
 		return err
 	}
 	for _, ref := range []kube.Ref{
@@ -147,7 +199,7 @@ func (r *run) apiReady(ctx context.Context) error {
 		{Kind: "SecurityContextConstraints", Name: privileged},
 		{Kind: "ImageStream", Namespace: render.NodeNamespace},
 	} {
-		if err := r.api.Get(ctx, ref, nil); err != nil {
+		if err := s.api.Get(ctx, ref, nil); err != nil {
 			return err
 		}
 	}
@@ -179,7 +231,7 @@ func (r *run) nodeGroups(*site) []engine.Resource {
 
 func (r *run) bootstrapKubeconfig(path string) resource.File {
 	return resource.File{Path: path, Mode: 0o600, Secret: true, Source: func(ctx context.Context) ([]byte, error) {
-		token, err := r.bootstrapToken(ctx)
+		token, err := r.bootstrapToken(ctx, r.api)
 		return pki.Kubeconfig{Servers: []string{r.cluster.APIURL()}, CA: r.material[pki.CABundle], User: bootstrapAccount, Token: token}.YAML(), err
 	}}
 }

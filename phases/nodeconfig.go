@@ -25,7 +25,7 @@ const (
 )
 
 func (r *run) nodeConfig() engine.Phase {
-	return engine.Phase{Name: "node-config", Title: "Node Config", Steps: r.onEach(func(s *site) []hostStep {
+	return engine.Phase{Name: "node-config", Title: "Node Config", Steps: r.onNodes(func(s *site) []hostStep {
 		return []hostStep{
 			{stage: kubeletConfigured, needs: after(packagesInstalled.on(s)), items: r.kubeletFiles},
 			{stage: dnsmasqAnswering, needs: after(packagesInstalled.on(s)), items: dnsmasqFiles, until: r.dnsmasqAnswers(s), roll: true},
@@ -62,7 +62,7 @@ func (r *run) kubeletFiles(s *site) []resource.Item {
 		// This file belongs to the sync pod, which restarts the kubelet at any
 		// difference. Seeding it with the same bytes spares that restart. Only a
 		// kubelet that is down, perhaps because of this file, gets it written again.
-		resource.File{Path: render.NodeDir + "/" + render.NodeConfigKey, Mode: 0o600, Content: render.NodeConfig(c, c.Group(s.Host)), Seed: s.found.KubeletRunning, Restarts: kubelet},
+		resource.File{Path: render.NodeDir + "/" + render.NodeConfigKey, Mode: 0o600, Content: r.groupConfig(s), Seed: s.found.KubeletRunning, Restarts: kubelet},
 		fixedFile("/etc/tmpfiles.d/cleanup-cni.conf", "cleanup-cni.conf"),
 		script(render.NodeWrapperPath, "openshift-node.sh", kubelet...),
 		resource.File{Path: render.NodeSysconfigPath(c), Mode: 0o644, Content: render.NodeSysconfig(c, s.Host), Format: merge.Assignments, Restarts: kubelet},

@@ -26,14 +26,21 @@ const joinTimeout = 10 * time.Minute
 
 func (r *run) nodeJoin() engine.Phase {
 	plane := sync.OnceValue(r.watchControlPlane)
-	return engine.Phase{Name: "node-join", Title: "Node Join", Steps: r.onEach(func(s *site) []hostStep {
+	apiSettled := after(controllersHealthy.everywhere())
+	if r.command == scaleupCommand {
+		apiSettled = append(apiSettled, groupsSeeded.everywhere())
+	}
+	if r.hasBalancer() {
+		apiSettled = append(apiSettled, balancerListens.everywhere())
+	}
+	return engine.Phase{Name: "node-join", Title: "Node Join", Steps: r.onNodes(func(s *site) []hostStep {
 		approvals := sync.OnceValue(func() []*resource.Approval {
 			return []*resource.Approval{r.approval(s, resource.ClientCertificate), r.approval(s, resource.ServingCertificate)}
 		})
 		node := sync.OnceValue(func() *diagnose.Node { return r.watchNode(s, plane(), approvals()) })
 		return []hostStep{
 			{
-				stage: kubeletJoined, needs: append(kubeletNeeds(s), controllersHealthy.everywhere()), roll: true,
+				stage: kubeletJoined, needs: append(kubeletNeeds(s), apiSettled...), roll: true,
 				items: r.workerKubelet, until: r.kubeletServes(s, node),
 				objects: func(*site) []engine.Resource { return []engine.Resource{approvals()[0], approvals()[1]} },
 			},
@@ -48,7 +55,7 @@ func (r *run) nodeJoin() engine.Phase {
 	})}
 }
 
-// workerKubelet is empty on a master, whose kubelet has been running since etcd needed it.
+// workerKubelet is empty on a master, whose kubelet has been running since its pods needed it.
 func (r *run) workerKubelet(s *site) []resource.Item {
 	if s.IsMaster {
 		return nil

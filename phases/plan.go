@@ -11,7 +11,7 @@ import (
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
-// Options are connection defaults. An inventory's own variables override them.
+// Options are mostly connection defaults, which an inventory's own variables override.
 type Options struct {
 	Local            bool
 	User, PrivateKey string
@@ -23,7 +23,26 @@ type Options struct {
 	// defaults of ansible_ssh_args and ansible_ssh_common_args.
 	SSHArgs, SSHCommonArgs string
 	SkipHostKeyCheck       bool
+	// MayBeLive lets the operator's certificates be absent from this machine. A
+	// run then takes them from the masters, and is refused if they have none.
+	MayBeLive bool
 }
+
+func (o Options) request() cluster.Request {
+	return cluster.Request{MayBeLive: o.MayBeLive, Defaults: cluster.ConnectionDefaults{
+		Connection: cluster.Connection{
+			Local: o.Local, User: o.User, KeyFile: o.PrivateKey, Port: o.Port, Password: o.Password,
+			Become: o.Become, BecomePassword: o.BecomePassword, SSHArgs: o.SSHArgs, SkipHostKeyCheck: o.SkipHostKeyCheck,
+		},
+		SSHCommonArgs: o.SSHCommonArgs,
+	}}
+}
+
+// The commands whose runs differ from an install's in more than their phases.
+const (
+	scaleupCommand = "scaleup"
+	removeCommand  = "remove"
+)
 
 // Plan is an ordered list of phases for one inventory. It holds no state of a
 // run, so it may be run more than once.
@@ -33,6 +52,9 @@ type Plan struct {
 	problems  []Problem
 	contents  func(*run) []engine.Phase
 	selection selection
+	removal   Removal
+	// edits are due in the inventory after a run.
+	edits []string
 }
 
 // Phase describes one phase of a plan.
@@ -76,39 +98,40 @@ func (p Problem) Error() string {
 
 // Validate lists all of an inventory's problems, in the order of its files. It connects to nothing.
 func Validate(inv *inventory.Inventory) []Problem {
-	_, problems := load(inv, Options{})
+	_, problems := load(inv, cluster.Request{Growth: cluster.AllGrowth})
 	return problems
 }
 
 // Install plans the installation of the cluster that the inventory describes.
 // It connects to nothing. The error joins each Problem that is an error.
 func Install(inv *inventory.Inventory, options Options) (*Plan, error) {
-	return newPlan("install", installPhases, inv, options)
+	plan, err := newPlan("install", installPhases, inv, options.request())
+	if err == nil {
+		plan.problems = append(plan.problems, exported(inv, plan.cluster.LeftToScaleup())...)
+	}
+	return plan, err
 }
 
 // HealthCheck plans the first two phases of Install, which change nothing. It
 // takes no lock, and runs for an inventory that has unsupported problems too.
 func HealthCheck(inv *inventory.Inventory, options Options) (*Plan, error) {
-	return newPlan("check", checkPhases, inv, options)
+	return newPlan("check", checkPhases, inv, options.request())
 }
 
-func newPlan(command string, contents func(*run) []engine.Phase, inv *inventory.Inventory, options Options) (*Plan, error) {
-	c, problems := load(inv, options)
+func newPlan(command string, contents func(*run) []engine.Phase, inv *inventory.Inventory, request cluster.Request) (*Plan, error) {
+	c, problems := load(inv, request)
 	if c == nil {
 		return nil, joinProblems(problems, SeverityError)
 	}
 	return &Plan{command: command, cluster: c, problems: problems, contents: contents}, nil
 }
 
-func load(inv *inventory.Inventory, options Options) (*cluster.Cluster, []Problem) {
-	c, found := cluster.Load(inv, cluster.ConnectionDefaults{
-		Connection: cluster.Connection{
-			Local: options.Local, User: options.User, KeyFile: options.PrivateKey, Port: options.Port, Password: options.Password,
-			Become: options.Become, BecomePassword: options.BecomePassword,
-			SSHArgs: options.SSHArgs, SkipHostKeyCheck: options.SkipHostKeyCheck,
-		},
-		SSHCommonArgs: options.SSHCommonArgs,
-	})
+func load(inv *inventory.Inventory, request cluster.Request) (*cluster.Cluster, []Problem) {
+	c, found := cluster.Load(inv, request)
+	return c, exported(inv, found)
+}
+
+func exported(inv *inventory.Inventory, found []cluster.Problem) []Problem {
 	// A message may quote a name that came out of a vault.
 	var redactor engine.Redactor
 	redactor.Add(inv.Secrets()...)
@@ -116,7 +139,7 @@ func load(inv *inventory.Inventory, options Options) (*cluster.Cluster, []Proble
 	for i, p := range found {
 		problems[i] = Problem{p.Position.File, p.Position.Line, string(p.Severity), redactor.Redact(p.Message), redactor.Redact(p.Fix)}
 	}
-	return c, problems
+	return problems
 }
 
 func joinProblems(problems []Problem, severity string) error {
@@ -129,13 +152,13 @@ func joinProblems(problems []Problem, severity string) error {
 	return errors.Join(joined...)
 }
 
-// Problems lists what Validate would. None is an error.
+// Problems lists those of the inventory that concern the plan. None is an error.
 func (p *Plan) Problems() []Problem { return slices.Clone(p.problems) }
 
 // Phases lists the plan in the order of the status block.
 func (p *Plan) Phases() []Phase {
 	var phases []Phase
-	r := newRun(p.cluster, p.selection, RunOptions{})
+	r := p.newRun(p.selection, RunOptions{})
 	for _, outline := range engine.Outline(r.layOut(p.contents(r))) {
 		phase := Phase{Name: outline.Name, Title: outline.Title, Hosts: []string{}, Skipped: outline.Skipped}
 		for _, host := range outline.Hosts {
@@ -145,13 +168,6 @@ func (p *Plan) Phases() []Phase {
 		}
 		if missing := p.cluster.MissingPhases[phase.Name]; missing.AskedFor {
 			phase.Hosts, phase.Refused = append(phase.Hosts, missing.Hosts...), "shiftctl does not have this phase"
-		}
-		if phase.Name == etcdHealthy.phase {
-			for _, member := range p.cluster.EtcdMembers() {
-				if !slices.Contains(p.cluster.Hosts, member) {
-					phase.Hosts, phase.Refused = append(phase.Hosts, member.Name), "shiftctl runs etcd only on the master"
-				}
-			}
 		}
 		phases = append(phases, phase)
 	}

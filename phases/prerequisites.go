@@ -21,18 +21,21 @@ const journald = "systemd-journald"
 
 func (r *run) prerequisites() engine.Phase {
 	return engine.Phase{Name: "prerequisites", Title: "Prerequisites", Steps: r.onEach(func(s *site) []hostStep {
-		return []hostStep{
+		steps := []hostStep{
 			{stage: packagesInstalled, items: r.packages},
 			{
 				stage: systemReady, needs: after(packagesInstalled.on(s)), items: r.system,
 				until: unitsRunning(s, "the system's services", func() []string { return systemUnits(s) }),
 			},
 			{stage: portsOpen, needs: after(systemReady.on(s)), items: r.livePorts},
-			{
-				stage: storageReady, needs: after(packagesInstalled.on(s)), items: storageClients,
-				until: unitsRunning(s, "the storage clients", func() []string { return storageUnits(s) }),
-			},
 		}
+		if !s.IsNode {
+			return steps
+		}
+		return append(steps, hostStep{
+			stage: storageReady, needs: after(packagesInstalled.on(s)), items: storageClients,
+			until: unitsRunning(s, "the storage clients", func() []string { return storageUnits(s) }),
+		})
 	})}
 }
 
@@ -52,7 +55,10 @@ func (r *run) packages(s *site) []resource.Item {
 }
 
 func systemUnits(s *site) []string {
-	units := []string{journald}
+	var units []string
+	if s.IsNode {
+		units = append(units, journald)
+	}
 	if s.Firewall.Kind != cluster.NoFirewall {
 		units = append(units, string(s.Firewall.Kind))
 	}
@@ -65,7 +71,7 @@ func systemUnits(s *site) []string {
 	return units
 }
 
-func (r *run) system(s *site) []resource.Item {
+func (r *run) nodeSystem(s *site) []resource.Item {
 	items := []resource.Item{
 		resource.File{Path: "/etc/sysctl.d/99-openshift.conf", Mode: 0o644, Content: []byte("net.ipv4.ip_forward=1\n"), Format: merge.Text},
 		resource.Sysctl("net.ipv4.ip_forward", "1"),
@@ -80,8 +86,15 @@ func (r *run) system(s *site) []resource.Item {
 		items = append(items, resource.Excluder(excluder))
 	}
 	if s.Facts.SELinux {
-		items = append(items, resource.SELinuxBooleans(
+		items = append(items, resource.SELinuxBooleans("containers",
 			"container_manage_cgroup", "virt_use_nfs", "virt_sandbox_use_nfs", "virt_use_fusefs", "virt_sandbox_use_fusefs"))
+	}
+	return items
+}
+
+func (r *run) system(s *site) (items []resource.Item) {
+	if s.IsNode {
+		items = r.nodeSystem(s)
 	}
 	switch s.Firewall.Kind {
 	case cluster.IPTables:

@@ -12,7 +12,7 @@ import (
 var loginsPlaced = stage{"registry-auth", "logins"}
 
 func (r *run) registryAuth() engine.Phase {
-	return engine.Phase{Name: "registry-auth", Title: "Registry Auth", Steps: r.onEach(func(s *site) []hostStep {
+	return engine.Phase{Name: "registry-auth", Title: "Registry Auth", Steps: r.onNodes(func(s *site) []hostStep {
 		return []hostStep{{stage: loginsPlaced, needs: after(packagesInstalled.on(s)), items: registryAccess}}
 	})}
 }

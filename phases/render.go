@@ -22,6 +22,9 @@ import (
 // and what only a host can tell is a placeholder such as __IP_OF_host__.
 // What is unsupported is left out. The folder must be absent or empty. It returns the number of files.
 func (p *Plan) Render(dir string) (int, error) {
+	if p.command == scaleupCommand || p.command == removeCommand {
+		return 0, errors.New("what a " + p.command + " writes depends on the running cluster; run it in check mode")
+	}
 	if entries, err := os.ReadDir(dir); len(entries) > 0 {
 		return 0, fmt.Errorf("%s is not empty; name a new folder, or remove it first", dir)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -59,9 +62,11 @@ type renderedFile struct {
 
 // renderFiles asks the very steps that a run would, so the two cannot differ.
 func (p *Plan) renderFiles(ctx context.Context) ([]renderedFile, error) {
-	r := newRun(p.cluster, selection{}, RunOptions{})
+	r := p.newRun(selection{}, RunOptions{})
 	r.sessionSecrets = render.SessionSecrets(cluster.SessionKey{Authentication: engine.Mask, Encryption: engine.Mask})
-	r.bootstrapToken = func(context.Context) (string, error) { return cluster.Placeholder("BOOTSTRAP_TOKEN", ""), nil }
+	r.bootstrapToken = func(context.Context, *resource.API) (string, error) {
+		return cluster.Placeholder("BOOTSTRAP_TOKEN", ""), nil
+	}
 	var files []renderedFile
 	// Each master wants the same objects.
 	seen := map[string]bool{}

@@ -9,6 +9,8 @@ type Result struct {
 	Phases  []PhaseResult `json:"phases"`
 	// Log is the path of the full log.
 	Log string `json:"log"`
+	// InventoryEdits are due after a scaleup or a removal that has succeeded.
+	InventoryEdits []string `json:"inventoryEdits,omitempty"`
 }
 
 // PhaseResult is one line of the status block.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -25,8 +26,8 @@ type RunOptions struct {
 	// ConnectTimeout bounds the connection to each host; 0 means 30 seconds.
 	ConnectTimeout time.Duration
 
-	// Confirm is asked before parts of a running cluster are restarted. Without
-	// it such a run is refused.
+	// Confirm is asked before an install restarts parts of a running cluster, and
+	// before a removal. Without it such a run is refused.
 	Confirm func(restarts []string) bool
 	// AskSecret is asked for the passphrase of a key.
 	AskSecret func(prompt string) (string, error)
@@ -52,6 +53,8 @@ type RunOptions struct {
 type Invocation struct {
 	// Restart is the command line that continues the run.
 	Restart string
+	// Args are the command's positional arguments.
+	Args []string
 	// Inventories are absolute paths.
 	Inventories []string
 	// Flags are each --name=value.
@@ -73,7 +76,7 @@ var (
 // Run carries the plan out. Any error but those above means that it did not
 // begin, as with a plan that has unsupported problems.
 func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
-	r := newRun(p.cluster, p.selection, options)
+	r := p.newRun(p.selection, options)
 	phases := r.layOut(p.contents(r))
 	r.readOnly = options.Check || r.checksOnly()
 	if err := joinProblems(p.problems, SeverityUnsupported); err != nil && !r.checksOnly() {
@@ -103,7 +106,7 @@ func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
 		return Result{}, err
 	}
 
-	out, footer := orDiscard(options.Summary), report.Footer{Restart: options.Invocation.Restart, LogPath: logFile.Name()}
+	out, footer := orDiscard(options.Summary), report.Footer{Restart: options.Invocation.Restart, LogPath: logFile.Name(), InventoryEdits: p.edits}
 	if options.JSON {
 		err = report.WriteSummaryJSON(out, p.command, summary, footer)
 	} else {
@@ -112,7 +115,11 @@ func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
 	if err != nil {
 		report.Warn(orDiscard(options.Progress), "the summary could not be written: "+err.Error())
 	}
-	return resultOf(summary, logFile.Name()), outcome(ctx, summary)
+	result := resultOf(summary, logFile.Name())
+	if summary.Succeeded() && !options.Check {
+		result.InventoryEdits = slices.Clone(p.edits)
+	}
+	return result, outcome(ctx, summary)
 }
 
 func orDiscard(w io.Writer) io.Writer {
@@ -148,7 +155,7 @@ func (p *Plan) openJournal(options RunOptions) (*journal.Journal, error) {
 		}
 	}
 	return journal.Create(dir, journal.Header{
-		Command: p.command, Version: version.String(), Check: options.Check, Restart: options.Invocation.Restart,
+		Command: p.command, Args: options.Invocation.Args, InventoryEdits: p.edits, Version: version.String(), Check: options.Check, Restart: options.Invocation.Restart,
 		Inventories: options.Invocation.Inventories, Flags: options.Invocation.Flags, ExtraVars: options.Invocation.ExtraVars,
 	})
 }

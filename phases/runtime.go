@@ -22,15 +22,18 @@ var (
 const docker = "docker"
 
 func (r *run) runtime() engine.Phase {
-	return engine.Phase{Name: "runtime", Title: "Container Runtime", Steps: r.onEach(func(s *site) []hostStep {
+	return engine.Phase{Name: "runtime", Title: "Container Runtime", Steps: r.onNodes(func(s *site) []hostStep {
 		return []hostStep{
-			{stage: dockerRunning, needs: after(portsOpen.on(s)), items: r.dockerFiles, until: dockerAnswers(s), roll: true},
+			{
+				stage: dockerRunning, needs: after(portsOpen.on(s)), items: r.dockerFiles, until: dockerAnswers(s), roll: true,
+				gate: gate("the cluster to be able to spare the host", s, r.keepsQuorum, r.keepsAnAPI),
+			},
 			{stage: imagesPulled, needs: after(dockerRunning.on(s), loginsPlaced.on(s)), items: func(s *site) []resource.Item {
-				return images(r.cluster.StartupImages(s.Host)...)
+				return r.images(r.cluster.StartupImages(s.Host)...)
 			}},
 			// The kubelet need not wait for the largest image: only the sync pod runs from it.
 			{stage: nodeImagePulled, needs: after(imagesPulled.on(s)), items: func(*site) []resource.Item {
-				return images(r.cluster.Images.Component("node"))
+				return r.images(r.cluster.Images.Component("node"))
 			}},
 		}
 	})}
@@ -70,10 +73,10 @@ func dockerAnswers(s *site) *engine.Condition {
 	}}
 }
 
-func images(names ...string) []resource.Item {
+func (r *run) images(names ...string) []resource.Item {
 	items := make([]resource.Item, len(names))
 	for i, name := range names {
-		items[i] = resource.Image(name)
+		items[i] = resource.Image(name, r.cluster.Images.Source(name))
 	}
 	return items
 }

@@ -34,13 +34,10 @@ type selection struct {
 
 func (s selection) changes(host string) bool { return s.hosts == nil || host == "" || s.hosts[host] }
 
-// visits is also true of the masters, which hold the keys and the way to the API.
-func (s selection) visits(host *cluster.Host) bool { return host.IsMaster || s.changes(host.Name) }
-
 // Select returns the plan cut down to a selection, in place of any earlier one.
 // A run of it is refused if it needs work that is left out and has not been done.
 func (p *Plan) Select(wanted Selection) (*Plan, error) {
-	whole := p.contents(newRun(p.cluster, selection{}, RunOptions{}))
+	whole := p.contents(p.newRun(selection{}, RunOptions{}))
 	if err := wanted.validate(whole); err != nil {
 		return nil, err
 	}
@@ -97,11 +94,11 @@ func (s Selection) validate(whole []engine.Phase) error {
 
 // layOut gives the phases that the run carries out, and notes what init must look at first.
 func (r *run) layOut(whole []engine.Phase) []engine.Phase {
-	phases, assumed := engine.Select(whole, func(phase, host string) bool {
-		if phase == connected.phase && host != "" {
-			return r.selection.visits(r.sites[host].Host)
+	phases, assumed := engine.Select(whole, func(step engine.Need) bool {
+		if step.Phase == connected.phase && step.Host != "" {
+			return r.visits(r.sites[step.Host].Host)
 		}
-		return r.selection.without[phase] == "" && r.selection.changes(host)
+		return r.selection.without[step.Phase] == "" && r.selection.changes(step.Host)
 	})
 	r.assumed = slices.DeleteFunc(assumed, func(p engine.Phase) bool { return p.Name == connected.phase })
 	for i := range phases {

@@ -8,9 +8,11 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/etcd"
 	"github.com/shiftctl/shiftctl/internal/facts"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/remote"
+	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -18,9 +20,13 @@ import (
 // cluster, before any fact is known, and look the rest up when their turn
 // comes. The init phase fills it in; after that barrier it is only read.
 type run struct {
-	planned   *cluster.Cluster
-	selection selection
-	options   RunOptions
+	command string
+	planned *cluster.Cluster
+	// plansChange says whether a scaleup adds masters, and etcd members.
+	plansChange struct{ masters, members bool }
+	removal     Removal
+	selection   selection
+	options     RunOptions
 	// readOnly is true of a run that takes no lock, as it changes nothing.
 	readOnly bool
 	// changing are the selected phases after the barriers, and assumed the
@@ -30,6 +36,7 @@ type run struct {
 	dialer            *remote.Dialer
 	sites             map[string]*site
 	api               *resource.API
+	etcd              *resource.Etcd
 	// connecting holds the context of the step that last connected to each host, by host name.
 	connecting sync.Map
 	// frozen is true once init has filled in the rest.
@@ -41,10 +48,18 @@ type run struct {
 	agreed bool
 
 	cluster *cluster.Cluster
-	// material is nil offline: nothing with a key in it is rendered.
+	// holders are the masters and members, and control the master through which the API is reached.
+	holders []*site
+	control *site
+	// material is one master's, for what all share. It is nil offline: nothing with a key in it is rendered.
 	material       pki.Material
 	sessionSecrets []byte
-	bootstrapToken func(context.Context) (string, error)
+	bootstrapToken func(context.Context, *resource.API) (string, error)
+	// mendsEtcd is true if a member that the run will start is counted and down.
+	mendsEtcd bool
+	// inherited is set in a scaleup, and leaver in a removal.
+	inherited *inheritance
+	leaver    *leaver
 }
 
 // site is one host: what is wanted of it, what was found on it, and the way to it.
@@ -53,26 +68,58 @@ type site struct {
 	found facts.Report
 	on    *resource.Host
 	link  atomic.Pointer[remote.Link]
+
+	// The rest is for masters and members. stored is what the host has, and material what it is to have.
+	stored, material pki.Material
+	// config is nil unless the host has one that can be read.
+	config *render.LiveConfig
+	api    *resource.API
+	way    etcd.Way
+	// etcdStart is nil for a founder of a new cluster, and for one that joinsEtcd.
+	etcdStart *render.EtcdStart
+	joinsEtcd bool
 }
 
-func newRun(planned *cluster.Cluster, selected selection, options RunOptions) *run {
+func (p *Plan) newRun(selected selection, options RunOptions) *run {
 	r := &run{
-		planned: planned, cluster: planned, selection: selected, options: options, redactor: new(engine.Redactor),
-		sites: map[string]*site{}, api: &resource.API{Overwrite: options.Overwrite},
+		command: p.command, removal: p.removal, planned: p.cluster, cluster: p.cluster, selection: selected, options: options, redactor: new(engine.Redactor),
+		sites: map[string]*site{}, api: &resource.API{Overwrite: options.Overwrite}, etcd: new(resource.Etcd),
+		// The hosts of a scaleup are not in service, and the restarts of the others are what it is for.
+		agreed: p.command == scaleupCommand,
 	}
-	r.redactor.Add(planned.Secrets...)
+	r.redactor.Add(p.cluster.Secrets...)
 	started := time.Now()
-	for _, host := range planned.Hosts {
-		r.sites[host.Name] = &site{Host: host, on: &resource.Host{StateDir: resource.StateDir, RunStarted: started, Overwrite: options.Overwrite}}
+	for _, host := range p.cluster.Hosts {
+		r.sites[host.Name] = &site{Host: host, api: new(resource.API), on: &resource.Host{StateDir: resource.StateDir, RunStarted: started, Overwrite: options.Overwrite}}
+		r.plansChange.masters, r.plansChange.members = r.plansChange.masters || host.Joins.Masters, r.plansChange.members || host.Joins.Etcd
 	}
+	r.control = r.sites[p.cluster.Hosts[0].Name]
 	return r
 }
 
 // checksOnly is true of a plan that ends with the health checks.
 func (r *run) checksOnly() bool { return len(r.changing) == 0 }
 
-// controlHost is the master through which the API is reached.
-func (r *run) controlHost() *site { return r.sites[r.planned.Hosts[0].Name] }
+// concerns reports whether the command needs a host, before any selection.
+func (r *run) concerns(h *cluster.Host) bool {
+	switch r.command {
+	case scaleupCommand:
+		return h.HoldsKeys() || h.Joins.Any() || h.Balancer != nil && r.plansChange.masters
+	case removeCommand:
+		if h.Name == r.removal.Host {
+			return !r.removal.Dead
+		}
+		leaving := r.planned.Host(r.removal.Host)
+		return h.HoldsKeys() || h.Balancer != nil && (leaving == nil || leaving.IsMaster)
+	default:
+		return true
+	}
+}
+
+// visits is true of the hosts that are locked. Those that hold the keys and the way to the API always are.
+func (r *run) visits(h *cluster.Host) bool {
+	return r.concerns(h) && (h.HoldsKeys() || r.selection.changes(h.Name))
+}
 
 // stage names a step that a phase has on one or more hosts.
 type stage struct{ phase, step string }
@@ -95,6 +142,27 @@ type hostStep struct {
 	until   *engine.Condition
 	// roll keeps disruptive changes to one host at a time.
 	roll bool
+	gate *engine.Condition
+}
+
+// onlyIf leaves the step with nothing to do where init has found it needless.
+func (h hostStep) onlyIf(needed func() bool) hostStep {
+	items, until := h.items, *h.until
+	h.items = func(s *site) []resource.Item {
+		if !needed() {
+			return nil
+		}
+		return items(s)
+	}
+	holds := until.Holds
+	until.Holds = func(ctx context.Context) error {
+		if !needed() {
+			return nil
+		}
+		return holds(ctx)
+	}
+	h.until = &until
+	return h
 }
 
 // onEach lays out a phase's steps for each host that has any.
@@ -109,8 +177,18 @@ func (r *run) onEach(stepsOf func(*site) []hostStep) []engine.Step {
 	return steps
 }
 
+// onNodes is onEach for the hosts that have a kubelet.
+func (r *run) onNodes(stepsOf func(*site) []hostStep) []engine.Step {
+	return r.onEach(func(s *site) []hostStep {
+		if !s.IsNode {
+			return nil
+		}
+		return stepsOf(s)
+	})
+}
+
 func (h hostStep) build(s *site) engine.Step {
-	step := engine.Step{Name: h.stage.step, Host: s.Name, Needs: h.needs, Until: h.until, Critical: s.IsMaster || s.IsEtcd}
+	step := engine.Step{Name: h.stage.step, Host: s.Name, Needs: h.needs, Gate: h.gate, Until: h.until, Critical: s.HoldsKeys() || s.Balancer != nil}
 	if h.roll {
 		step.Roll = "restarts"
 	}

@@ -20,7 +20,7 @@ var podRan = stage{"verify", "pod"}
 // is no change to the cluster, so it is a condition and not a resource.
 func (r *run) verify() engine.Phase {
 	plane := sync.OnceValue(r.watchControlPlane)
-	return engine.Phase{Name: "verify", Title: "Verification", Steps: r.onEach(func(s *site) []hostStep {
+	return engine.Phase{Name: "verify", Title: "Verification", Steps: r.onNodes(func(s *site) []hostStep {
 		probe := &podProbe{run: r, site: s, node: sync.OnceValue(func() *diagnose.Node { return r.watchNode(s, plane(), nil) })}
 		return []hostStep{{
 			stage: podRan, needs: after(nodeReady.on(s), storageReady.on(s), hostTuned.on(s)),

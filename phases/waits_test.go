@@ -50,11 +50,11 @@ func (r rooted) Run(ctx context.Context, command remote.Command) (remote.Result,
 }
 
 func newImitation(t *testing.T) imitation {
-	i := imitation{run: newRun(clustertest.Cluster(t), selection{}, RunOptions{}), t: t, machine: resourcetest.New(t)}
+	i := imitation{run: (&Plan{cluster: clustertest.Cluster(t)}).newRun(selection{}, RunOptions{}), t: t, machine: resourcetest.New(t)}
 	i.api, i.store = resourcetest.NewAPI(t)
 	i.bootstrapToken = i.readBootstrapToken
 	for _, s := range i.sites {
-		s.on = i.machine.Host()
+		s.api, s.on = i.api, i.machine.Host()
 		s.on.Transport = rooted{s.on.Transport, i.machine.Root}
 	}
 	i.machine.Program("systemctl", `[ $1 != show ] || echo ActiveState=active`)

@@ -2,8 +2,6 @@ package main
 
 import (
 	"github.com/spf13/cobra"
-
-	"github.com/shiftctl/shiftctl/phases"
 )
 
 func checkCommand() *cobra.Command {
@@ -12,7 +10,7 @@ func checkCommand() *cobra.Command {
 		Use:   "check -i INVENTORY",
 		Short: "Run an install's health checks, and change nothing",
 		Args:  noArguments,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return f.carryOut(cmd, phases.HealthCheck) },
+		RunE:  func(cmd *cobra.Command, _ []string) error { return f.carryOut(cmd, cmd.Name(), nil) },
 	}
 	f.register(cmd, func() { f.selection.registerLimit(cmd) })
 	return cmd

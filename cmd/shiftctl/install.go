@@ -2,8 +2,6 @@ package main
 
 import (
 	"github.com/spf13/cobra"
-
-	"github.com/shiftctl/shiftctl/phases"
 )
 
 func installCommand() *cobra.Command {
@@ -17,7 +15,7 @@ It can be run again at any time: it looks at the hosts afresh and does only what
 missing. Before it restarts part of a running cluster, it asks.`,
 		Example: "  shiftctl install -i hosts\n  shiftctl install -i hosts --check --diff\n  shiftctl install -i hosts --limit node3.example.com",
 		Args:    noArguments,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return f.carryOut(cmd, phases.Install) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return f.carryOut(cmd, cmd.Name(), nil) },
 	}
 	f.registerInstall(cmd)
 	return cmd

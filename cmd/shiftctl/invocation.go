@@ -17,12 +17,12 @@ import (
 )
 
 // describe gives what `resume` needs to repeat the command, less its secrets.
-func (f *runFlags) describe(cmd *cobra.Command) phases.Invocation {
+func (f *runFlags) describe(cmd *cobra.Command, command string, args []string) phases.Invocation {
 	sources := f.input.sources
 	if len(sources) == 0 {
 		sources = f.input.config.Inventory
 	}
-	invocation := phases.Invocation{Inventories: absoluteSources(sources), ExtraVars: storable(f.input.extraVars)}
+	invocation := phases.Invocation{Args: args, Inventories: absoluteSources(sources), ExtraVars: storable(f.input.extraVars)}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if flag.Name == "inventory" || flag.Name == "extra-vars" {
 			return
@@ -35,21 +35,19 @@ func (f *runFlags) describe(cmd *cobra.Command) phases.Invocation {
 			invocation.Flags = append(invocation.Flags, "--"+flag.Name+"="+value)
 		}
 	})
-	invocation.Restart = f.restartLine(cmd, invocation)
+	invocation.Restart = f.restartLine(cmd, command, invocation)
 	return invocation
 }
 
-func (f *runFlags) restartLine(cmd *cobra.Command, invocation phases.Invocation) string {
+func (f *runFlags) restartLine(cmd *cobra.Command, command string, invocation phases.Invocation) string {
 	words := []string{"resume"}
 	for _, source := range f.input.sources {
 		words = append(words, "-i", source)
 	}
 	switch {
-	case f.run.Check || cmd.Name() == "check":
+	case f.run.Check || command == "check":
 		// Resume would take up the last run that changed things, so these are spelled out.
-		if words[0] = cmd.Name(); words[0] == "resume" {
-			words[0] = "install"
-		}
+		words = slices.Concat([]string{command}, invocation.Args, words[1:])
 		for _, stored := range invocation.ExtraVars {
 			if isWithheld(stored) {
 				stored += "=..."

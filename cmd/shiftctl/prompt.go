@@ -41,9 +41,11 @@ func askSecret(prompt string) (string, error) {
 	return string(secret), err
 }
 
-func confirmRestarts(restarts []string) bool {
-	fmt.Fprintf(os.Stderr, "This restarts parts of a running cluster:\n  %s\nGo on? [y/N] ", strings.Join(restarts, "\n  "))
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
+func confirmer(heading string) func(changes []string) bool {
+	return func(changes []string) bool {
+		fmt.Fprintf(os.Stderr, "%s:\n  %s\nGo on? [y/N] ", heading, strings.Join(changes, "\n  "))
+		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answer = strings.ToLower(strings.TrimSpace(answer))
+		return answer == "y" || answer == "yes"
+	}
 }

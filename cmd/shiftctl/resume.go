@@ -14,35 +14,39 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/journal"
 	"github.com/shiftctl/shiftctl/internal/report"
-	"github.com/shiftctl/shiftctl/phases"
 )
 
 func resumeCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "resume [-i INVENTORY]",
-		Short: "Continue the last install, with its inventory read afresh",
-		Long: `Resume repeats the last install, or with -i the last of that inventory. It looks at the
-hosts afresh and does only what is missing.
+		Short: "Continue the last install, scaleup or removal, with its inventory read afresh",
+		Long: `Resume repeats the last install, scaleup or removal, or with -i the last of that inventory.
+It looks at the hosts afresh and does only what is missing.
 
 The run's flags are kept, and those given now win over them. --yes and --overwrite are
 not kept, nor is a value given with -e that may be a secret: resume asks for it again.`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			last, err := findRun(f.run.StateDir, f.input.sources, func(h journal.Header) bool { return h.Command == "install" && !h.Check })
+			last, err := findRun(f.run.StateDir, f.input.sources, func(h journal.Header) bool { return h.Command != "check" && !h.Check })
 			if errors.Is(err, journal.ErrNoRuns) {
-				return fmt.Errorf("%w; run `shiftctl install` again, which finishes an install without any record of it", err)
+				return fmt.Errorf("%w; run the first command again, such as `shiftctl install`, which finishes its work without any record of it", err)
 			} else if err != nil {
 				return err
+			}
+			if !slices.Contains([]string{"install", "scaleup", "remove"}, last.Command) {
+				return fmt.Errorf("the last run was of `%s`, which this shiftctl does not have", last.Command)
 			}
 			if err := f.recall(cmd.Flags(), last.Header); err != nil {
 				return err
 			}
 			report.Note(os.Stderr, "Resuming "+last.title())
-			return f.carryOut(cmd, phases.Install)
+			return f.carryOut(cmd, last.Command, last.Args)
 		},
 	}
 	f.registerInstall(cmd)
+	f.registerDead(cmd)
+	cmd.Flags().Lookup("dead").Hidden = true
 	return cmd
 }
 
@@ -100,7 +104,7 @@ func (f *runFlags) moveTo(dir string) (moved bool, err error) {
 		}
 	}
 	if err := os.Chdir(dir); err != nil {
-		return false, fmt.Errorf("cannot go back to where the run began: %w; run `shiftctl install` again, which continues it too", err)
+		return false, fmt.Errorf("cannot go back to where the run began: %w; run its command again, which continues it too", err)
 	}
 	return true, nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,7 +20,7 @@ type runFlags struct {
 	output         outputFlag
 	run            phases.RunOptions
 	timeoutSeconds int
-	yes            bool
+	yes, dead      bool
 }
 
 // register puts a command's own flags after those of the inventory, where help shows them.
@@ -36,13 +37,17 @@ func (f *runFlags) register(cmd *cobra.Command, own func()) {
 	registerStateDir(cmd, &f.run.StateDir)
 }
 
+func (f *runFlags) registerChanging(cmd *cobra.Command, yes string) {
+	flags := cmd.Flags()
+	flags.BoolVarP(&f.run.Check, "check", "C", false, "list what would change, and change nothing")
+	flags.BoolVarP(&f.run.Diff, "diff", "D", false, "show how files and objects change")
+	flags.BoolVarP(&f.yes, "yes", "y", false, yes)
+}
+
 func (f *runFlags) registerInstall(cmd *cobra.Command) {
 	f.register(cmd, func() {
-		flags := cmd.Flags()
-		flags.BoolVarP(&f.run.Check, "check", "C", false, "list what would change, and change nothing")
-		flags.BoolVarP(&f.run.Diff, "diff", "D", false, "show how files and objects change")
-		flags.BoolVarP(&f.yes, "yes", "y", false, "restart parts of a running cluster without asking")
-		flags.BoolVar(&f.run.Overwrite, "overwrite", false, "let the inventory win where it conflicts with a hand edit")
+		f.registerChanging(cmd, "restart parts of a running cluster without asking")
+		cmd.Flags().BoolVar(&f.run.Overwrite, "overwrite", false, "let the inventory win where it conflicts with a hand edit")
 		f.selection.register(cmd)
 	})
 }
@@ -51,7 +56,30 @@ func registerStateDir(cmd *cobra.Command, dir *string) {
 	cmd.Flags().StringVar(dir, "state-dir", "", "`folder` for journals and logs (default ~/.local/state/shiftctl)")
 }
 
-func (f *runFlags) carryOut(cmd *cobra.Command, planner func(*inventory.Inventory, phases.Options) (*phases.Plan, error)) error {
+func (f *runFlags) plan(cmd *cobra.Command, command string, args []string, inv *inventory.Inventory, options phases.Options) (plan *phases.Plan, err error) {
+	options.MayBeLive = true
+	switch command {
+	case "remove":
+		// Only resume has those flags.
+		if slices.ContainsFunc([]string{"phase", "from", "skip-phase", "limit"}, cmd.Flags().Changed) || len(args) != 1 {
+			return nil, errors.New("a removal runs whole, for one host; leave out --phase, --from, --skip-phase and --limit")
+		}
+		return phases.Remove(inv, phases.Removal{Host: args[0], Dead: f.dead}, options)
+	case "scaleup":
+		plan, err = planScaleup(inv, args, options)
+	case "check":
+		plan, err = phases.HealthCheck(inv, options)
+	default:
+		plan, err = phases.Install(inv, options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.selection.apply(cmd, inv, plan)
+}
+
+// carryOut runs a command, which under resume is not cmd itself.
+func (f *runFlags) carryOut(cmd *cobra.Command, command string, args []string) error {
 	if f.run.Forks < 1 || f.timeoutSeconds < 1 {
 		return errors.New("--forks and --timeout must be at least 1")
 	}
@@ -63,10 +91,7 @@ func (f *runFlags) carryOut(cmd *cobra.Command, planner func(*inventory.Inventor
 	if err != nil {
 		return err
 	}
-	plan, err := planner(inv, connection)
-	if err == nil {
-		plan, err = f.selection.apply(cmd, inv, plan)
-	}
+	plan, err := f.plan(cmd, command, args, inv, connection)
 	if err != nil {
 		return err
 	}
@@ -75,7 +100,7 @@ func (f *runFlags) carryOut(cmd *cobra.Command, planner func(*inventory.Inventor
 		warnOf(plan, phases.SeverityUnsupported, "not checked, and refused by install: ")
 	}
 
-	options := f.options(cmd)
+	options := f.options(cmd, command, args)
 	if interactive() {
 		defer keepTerminal()()
 	}
@@ -85,7 +110,7 @@ func (f *runFlags) carryOut(cmd *cobra.Command, planner func(*inventory.Inventor
 	return err
 }
 
-func (f *runFlags) options(cmd *cobra.Command) phases.RunOptions {
+func (f *runFlags) options(cmd *cobra.Command, command string, args []string) phases.RunOptions {
 	options, config := f.run, f.input.config
 	options.ConnectTimeout = time.Duration(f.timeoutSeconds) * time.Second
 	if !cmd.Flags().Changed("timeout") && config.Timeout > 0 {
@@ -95,9 +120,12 @@ func (f *runFlags) options(cmd *cobra.Command) phases.RunOptions {
 		options.Forks = config.Forks
 	}
 	options.Progress, options.Summary, options.JSON = os.Stderr, os.Stdout, f.output.json
-	options.Invocation = f.describe(cmd)
+	options.Invocation = f.describe(cmd, command, args)
 	if interactive() {
-		options.AskSecret, options.Confirm = askSecret, confirmRestarts
+		options.AskSecret, options.Confirm = askSecret, confirmer("This restarts parts of a running cluster")
+		if command == "remove" {
+			options.Confirm = confirmer("This takes " + args[0] + " out of the cluster")
+		}
 	}
 	if f.yes {
 		options.Confirm = func([]string) bool { return true }

@@ -31,7 +31,7 @@ Its exit status is 0 whenever it could show a run, however that run ended.`,
 			if err != nil {
 				return err
 			}
-			footer := report.Footer{Restart: last.Restart, LogPath: journal.LogPath(last.dir)}
+			footer := report.Footer{Restart: last.Restart, LogPath: journal.LogPath(last.dir), InventoryEdits: last.InventoryEdits}
 			if here, _ := os.Getwd(); last.Restart != "" && last.Dir != "" && last.Dir != here {
 				footer.Restart = "cd " + shellWord(last.Dir) + " && " + last.Restart
 			}
@@ -89,7 +89,7 @@ func sameSource(a, b string) bool {
 }
 
 func (r recordedRun) title() string {
-	command := r.Command
+	command := strings.Join(append([]string{r.Command}, r.Args...), " ")
 	if r.Check {
 		command += " --check"
 	}

@@ -26,7 +26,10 @@ type Subject struct {
 
 	// Masters are those that have given facts. What a master must see of a node
 	// is part of the node's check, so a node that is left out fails nothing.
+	// The one through which the API is reached comes first.
 	Masters []Subject
+	// Others are the etcd members and balancers that are no masters and have given facts.
+	Others []Subject
 	// CA is the bundle that the cluster's nodes trust, or will.
 	CA      []byte
 	Surveys *Surveys
@@ -63,7 +66,13 @@ func For(host *cluster.Host) []Check {
 		{"file_systems", pathsWritable},
 		{"leftovers", noLeftovers},
 	}
-	return slices.DeleteFunc(all, func(check Check) bool { return host.Checks.Disabled(check.Name) })
+	concerned := []string{packages.Name, "port_availability"}
+	if host.IsEtcd {
+		concerned = append(concerned, "memory_availability", "disk_availability", "host_names", "host_reachability", "clock_skew")
+	}
+	return slices.DeleteFunc(all, func(check Check) bool {
+		return host.Checks.Disabled(check.Name) || !host.IsNode && !slices.Contains(concerned, check.Name)
+	})
 }
 
 func refusal(fix, format string, args ...any) *engine.Problem {
@@ -88,4 +97,9 @@ func (s Subject) unlessServing(ctx context.Context, problem *engine.Problem) err
 // otherMasters leaves out the host itself.
 func (s Subject) otherMasters() []Subject {
 	return slices.DeleteFunc(slices.Clone(s.Masters), func(master Subject) bool { return master.Host.Name == s.Host.Name })
+}
+
+// otherMembers are etcd's, less the host itself.
+func (s Subject) otherMembers() []Subject {
+	return slices.DeleteFunc(slices.Concat(s.Masters, s.Others), func(other Subject) bool { return !other.Host.IsEtcd || other.Host.Name == s.Host.Name })
 }

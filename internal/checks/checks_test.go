@@ -127,13 +127,13 @@ func TestFreeSpaceAddsEachDeviceBeneathOnce(t *testing.T) {
 
 func TestHostsThatCannotBeInstalled(t *testing.T) {
 	sound := facts.Report{Facts: clustertest.Cluster(t).Hosts[0].Facts, NetworkManager: true, NodeUnits: []string{"origin-node"}}
-	wantProblems(t, Installable(cluster.Product{}, sound))
-	wantProblems(t, Installable(cluster.Product{Enterprise: true}, sound), "the other deployment type")
+	wantProblems(t, Installable(cluster.Product{}, true, sound))
+	wantProblems(t, Installable(cluster.Product{Enterprise: true}, true, sound), "the other deployment type")
 	newer, broken := sound, sound
 	newer.Version = "8"
-	wantProblems(t, Installable(cluster.Product{}, newer), "it runs centos 8")
+	wantProblems(t, Installable(cluster.Product{}, true, newer), "it runs centos 8")
 	broken.Atomic, broken.IP, broken.NodeName, broken.NetworkManager = true, "", "localhost.localdomain", false
-	wantProblems(t, Installable(cluster.Product{}, broken), "Atomic Host", "no default IPv4 route", "its name is localhost", "NetworkManager is not running")
+	wantProblems(t, Installable(cluster.Product{}, true, broken), "Atomic Host", "no default IPv4 route", "its name is localhost", "NetworkManager is not running")
 }
 
 func TestHostsMustBeDistinct(t *testing.T) {

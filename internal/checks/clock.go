@@ -44,7 +44,7 @@ func clocksAgree(ctx context.Context, s Subject) error {
 		}
 	}
 	// A cluster that has its certificates does not depend on the bastion's clock.
-	if -own.most > bastionAllowance && (len(s.Masters) == 0 || !s.Masters[0].Found.HasEtcdData) {
+	if -own.most > bastionAllowance && (len(s.Masters) == 0 || !s.Masters[0].Found.HasEtcdData && !s.Masters[0].Found.HasAPIPod) {
 		return lagging(ctx, -own.most, "the bastion", s.clockAboutToBeSet())
 	}
 	return nil

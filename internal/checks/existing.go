@@ -18,16 +18,15 @@ import (
 
 // The checks here refuse what a cluster that exists would not survive.
 
-// KeepsItsData refuses a master whose etcd would start empty. The API's
-// manifest is written only once etcd has been healthy.
-func KeepsItsData(master facts.Report) error {
-	if master.HasAPIPod && !master.HasEtcdData {
-		return &engine.Problem{
-			Cause: "etcd's data is missing from " + render.EtcdDataDir + ", and an empty etcd would have the nodes drop every pod",
-			Fix:   "Mount its volume, or restore it from a backup. To begin again, reinstall the hosts.",
-		}
+// KeepsItsBalancer refuses to replace the configuration of a haproxy that serves something else.
+func KeepsItsBalancer(host facts.Report, overwrite bool) error {
+	if !host.HaproxyRunning || host.IsBalancer && host.Managed || overwrite {
+		return nil
 	}
-	return nil
+	return &engine.Problem{
+		Cause: "haproxy runs with a configuration that shiftctl did not write", Class: engine.Conflict,
+		Fix: "Take the host out of [lb] to keep it as an outside balancer, or have " + render.BalancerConfigPath + " replaced with --overwrite.",
+	}
 }
 
 // KeepsItsFirewall refuses to start a firewall under a running node, which
@@ -40,6 +39,27 @@ func KeepsItsFirewall(wanted cluster.FirewallKind, host facts.Report) error {
 		Cause: fmt.Sprintf("it is a running node, and starting %s on it would cut off its pods", wanted),
 		Fix:   fmt.Sprintf("Keep the inventory's firewall settings as they were, or drain the node, start %s and restart docker.", wanted),
 	}
+}
+
+// KeepsItsPeers refuses an inventory that lacks masters or members which the
+// cluster has, as after a scaleup: an install would drop them from every list.
+func KeepsItsPeers(ctx context.Context, master Subject) error {
+	content, err := master.On.ReadBaseline(ctx, render.MasterConfigPath)
+	applied, unreadable := render.ParseLiveConfig(content)
+	if unreadable != nil {
+		return err
+	}
+	const fix = "Move the hosts that have been added from their new_ groups to the ordinary ones. Take out one that is lost with `shiftctl remove HOST --dead`."
+	var problems []error
+	if listed := len(master.Cluster.Masters()); applied.MasterCount() > listed {
+		problems = append(problems, refusal(fix, "the cluster has %d masters, and [masters] lists %d", applied.MasterCount(), listed))
+	}
+	for _, name := range applied.EtcdHosts() {
+		if !slices.ContainsFunc(master.Cluster.EtcdMembers(), func(h *cluster.Host) bool { return h.Facts.Hostname == name }) {
+			problems = append(problems, refusal(fix, "the cluster has the etcd member %s, and [etcd] does not list it", name))
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // foundations are the settings that the data in etcd and the nodes' credentials

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
@@ -15,11 +16,11 @@ func master(t *testing.T, m *resourcetest.Machine, lines ...string) Subject {
 	return Subject{Cluster: c, Host: c.Hosts[0], On: m.Host()}
 }
 
-func TestEtcdNeverStartsEmptyUnderAnAPI(t *testing.T) {
-	wantProblems(t, KeepsItsData(facts.Report{}))
-	wantProblems(t, KeepsItsData(facts.Report{HasMasterConfig: true}))
-	wantProblems(t, KeepsItsData(facts.Report{HasAPIPod: true, HasEtcdData: true}))
-	wantProblems(t, KeepsItsData(facts.Report{HasAPIPod: true}), "etcd's data is missing from /var/lib/etcd")
+func TestAHaproxyThatServesSomethingElseIsLeftAlone(t *testing.T) {
+	wantProblems(t, KeepsItsBalancer(facts.Report{}, false))
+	wantProblems(t, KeepsItsBalancer(facts.Report{HaproxyRunning: true, IsBalancer: true, Managed: true}, false))
+	wantProblems(t, KeepsItsBalancer(facts.Report{HaproxyRunning: true}, true))
+	wantProblems(t, KeepsItsBalancer(facts.Report{HaproxyRunning: true, IsBalancer: true}, false), "shiftctl did not write")
 }
 
 func TestNoFirewallStartsUnderARunningNode(t *testing.T) {
@@ -61,8 +62,8 @@ func TestAMasterHasWhatTheInventorySays(t *testing.T) {
 	m := resourcetest.New(t)
 	s := master(t, m, "etcd_ip=198.51.100.11")
 	s.Cluster.Master.Files = []cluster.MasterFile{{Path: m.Path("ldap.crt"), Setting: "the provider"}, {Path: m.Path("copied"), Content: []byte("x")}}
-	wantProblems(t, MasterFit(t.Context(), s), "etcd is to listen on 198.51.100.11", "ldap.crt is absent")
+	wantProblems(t, errors.Join(MemberFit(s.Host), MasterFit(t.Context(), s)), "etcd is to listen on 198.51.100.11", "ldap.crt is absent")
 	s.Host.Facts.Addresses = []cluster.Address{{Interface: "eth1", IP: "198.51.100.11"}}
 	m.Write("ldap.crt", "", 0o600)
-	wantProblems(t, MasterFit(t.Context(), s))
+	wantProblems(t, errors.Join(MemberFit(s.Host), MasterFit(t.Context(), s)))
 }

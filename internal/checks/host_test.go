@@ -124,11 +124,12 @@ func TestARunningNodeOnlyHearsOfAFlawThatStrikesLater(t *testing.T) {
 
 func TestLeftovers(t *testing.T) {
 	keys := func(made time.Time) pki.Material {
-		material, err := pki.Complete(pki.Spec{Hostname: "m1", IP: "192.0.2.11", EtcdIP: "192.0.2.11", APINames: []string{"m1"}, CADays: 1, LeafDays: 1, EtcdDays: 1}, nil, false, made)
+		master := pki.Holder{Name: "m1", Roles: pki.Roles{Master: true}, Hostname: "m1", IP: "192.0.2.11", APINames: []string{"m1"}}
+		all, err := pki.Complete(pki.Policy{CADays: 1, LeafDays: 1, EtcdDays: 1}, []pki.Holder{master}, false, made)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return material
+		return all["m1"]
 	}
 	own, other := keys(time.Now()), keys(time.Now().Add(-time.Minute))
 	m := newHost(t)

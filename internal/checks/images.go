@@ -30,7 +30,7 @@ func imagesPullable(ctx context.Context, s Subject) error {
 		if local.Exit == 0 {
 			continue
 		}
-		if err = probes.findAny(ctx, fullNames(image, s.Host.Docker)); resource.IsUnreachable(err) {
+		if err = probes.findAny(ctx, fullNames(s.Cluster.Images.Source(image), s.Host.Docker)); resource.IsUnreachable(err) {
 			return err
 		}
 		problems = append(problems, err)

@@ -68,7 +68,7 @@ func trustedBy(kubeconfig string) []byte {
 }
 
 func (s Subject) noStrayControlPlane(ctx context.Context) error {
-	if s.Host.IsMaster || s.Host.IsEtcd {
+	if s.Host.IsMaster {
 		return nil
 	}
 	files, err := s.readFiles(ctx, render.APIPodPath, render.ControllersPodPath, render.EtcdPodPath)

@@ -15,11 +15,20 @@ const publishFix = "Add the name to the site's DNS, or to /etc/hosts on every ho
 // namesResolve follows the names by which the parts find each other: every
 // kubelet dials the API's, the API dials etcd's and each node's.
 func namesResolve(ctx context.Context, s Subject) error {
-	problems := []error{validNodeName(s.Host.Facts.NodeName), s.findsAPI(ctx)}
+	var problems []error
+	if s.Host.IsNode {
+		problems = []error{validNodeName(s.Host.Facts.NodeName), s.findsAPI(ctx)}
+	}
 	for _, master := range s.Masters {
 		problems = append(problems, master.findsEtcd(ctx, s.Host))
-		if s.Cluster.Master.DialsNodesByName() {
+		if s.Host.IsNode && s.Cluster.Master.DialsNodesByName() {
 			problems = append(problems, master.findsNode(ctx, s.Host))
+		}
+	}
+	for _, member := range s.otherMembers() {
+		// The checks of the hosts that are there already, which would ask this, do not run.
+		if s.Host.Joins.Masters && !member.Host.Joins.Any() {
+			problems = append(problems, s.findsEtcd(ctx, member.Host))
 		}
 	}
 	return errors.Join(problems...)

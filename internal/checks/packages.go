@@ -31,6 +31,9 @@ func packagesOnOffer(ctx context.Context, s Subject) error {
 	if err != nil {
 		return err
 	}
+	if err := s.offersRunningVersion(found); err != nil {
+		return err
+	}
 	if err := judgeOffers(found.missing, found.offers, s.Host.Checks); err != nil {
 		return err
 	}
@@ -45,6 +48,16 @@ func packagesOnOffer(ctx context.Context, s Subject) error {
 		problems = append(problems, s.getsMastersVersion(ctx, found))
 	}
 	return errors.Join(problems...)
+}
+
+// offersRunningVersion cannot be turned off, since yum would fail on the same.
+func (s Subject) offersRunningVersion(found survey) error {
+	node := resource.Package{Name: s.Cluster.Product.Name() + "-node", Version: "-" + s.Host.RunningVersion}
+	if offers := found.offers[node.Name]; s.Host.RunningVersion != "" && len(offers) > 0 && !slices.ContainsFunc(offers, node.Accepts) {
+		return refusal("Give the host a repository that has that build, or update the cluster first.",
+			"the cluster runs %s %s, and this host's repositories offer only %s", node.Name, s.Host.RunningVersion, newest(offers))
+	}
+	return nil
 }
 
 func judgeOffers(wanted resource.Packages, offers map[string][]string, settings cluster.CheckSettings) error {
@@ -73,7 +86,7 @@ func newest(versions []string) string { return strings.Join(versions[max(0, len(
 func (s Subject) getsMastersVersion(ctx context.Context, own survey) error {
 	node := resource.Package{Name: s.Cluster.Product.Name() + "-node", Version: s.Cluster.Product.PackageVersion}
 	coming := own.choice(node)
-	if coming == "" || len(s.Masters) == 0 || s.Masters[0].Host.Name == s.Host.Name {
+	if coming == "" || s.Host.RunningVersion != "" || len(s.Masters) == 0 || s.Masters[0].Host.Name == s.Host.Name {
 		return nil
 	}
 	master, verb := s.Masters[0], "runs"

@@ -53,8 +53,13 @@ func (s Subject) socketsToCome() []socket {
 	dns := func(address string, port int, owner string) {
 		wanted = append(wanted, socket{"udp", address, port, owner}, socket{"tcp", address, port, owner})
 	}
-	dns(s.Host.Facts.IP, dnsPort, "the node's dnsmasq")
-	if !s.Found.IsNode() {
+	if s.Host.IsNode {
+		dns(s.Host.Facts.IP, dnsPort, "the node's dnsmasq")
+	}
+	if s.Host.Balancer != nil && !s.Found.HaproxyRunning {
+		wanted = append(wanted, socket{"tcp", "", s.Cluster.Master.APIPort, "haproxy"}, socket{"tcp", "", cluster.BalancerStatsPort, "haproxy"})
+	}
+	if s.Host.IsNode && !s.Found.IsNode() {
 		dns("127.0.0.1", dnsPort, "the cluster's DNS")
 		wanted = append(wanted, socket{"tcp", "", cluster.KubeletPort, "the kubelet"})
 	}

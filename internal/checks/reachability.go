@@ -14,9 +14,35 @@ import (
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
-// hostsReachable tries both ways between a host and the masters.
+// hostsReachable tries both ways between a host and the masters, and between etcd's members.
 func hostsReachable(ctx context.Context, s Subject) error {
-	routes := []route{{from: s, service: "the API", name: s.Cluster.APIHost(), port: s.Cluster.Master.APIPort, candidates: s.Masters}}
+	var routes []route
+	if s.Host.IsNode {
+		routes = s.nodeRoutes()
+	}
+	for _, master := range s.otherMasters() {
+		if s.Host.IsEtcd {
+			routes = append(routes, route{from: master, to: &s, service: "etcd", name: s.Host.Facts.Hostname, port: cluster.EtcdClientPort})
+		}
+	}
+	for _, member := range s.otherMembers() {
+		// A member that is no part of the run has no check of its own to try the way back.
+		unchecked := s.Host.Joins.Any() && !member.Host.Joins.Any()
+		if s.Host.IsEtcd {
+			routes = append(routes, peerRoute(member, s))
+		}
+		if s.Host.IsEtcd && unchecked {
+			routes = append(routes, peerRoute(s, member))
+		}
+		if s.Host.IsMaster && unchecked {
+			routes = append(routes, route{from: s, to: &member, service: "etcd", name: member.Host.Facts.Hostname, port: cluster.EtcdClientPort})
+		}
+	}
+	return tryAll(ctx, routes)
+}
+
+func (s Subject) nodeRoutes() []route {
+	routes := []route{{from: s, service: "the API", name: s.Cluster.APIHost(), port: s.Cluster.Master.APIPort, candidates: slices.Concat(s.Masters, s.Others)}}
 	if s.Cluster.Master.ClusterHostname == "" && len(s.Masters) > 0 {
 		routes[0].to = &s.Masters[0]
 	}
@@ -26,10 +52,30 @@ func hostsReachable(ctx context.Context, s Subject) error {
 	}
 	for _, master := range s.otherMasters() {
 		routes = append(routes, route{from: master, to: &s, service: "the kubelet", name: kubelet, port: cluster.KubeletPort})
-		if s.Host.IsEtcd {
-			routes = append(routes, route{from: master, to: &s, service: "etcd", name: s.Host.Facts.Hostname, port: cluster.EtcdClientPort})
+	}
+	return routes
+}
+
+func peerRoute(from, to Subject) route {
+	return route{from: from, to: &to, service: "its etcd peer", name: to.Host.EtcdIP(), port: cluster.EtcdPeerPort}
+}
+
+// PeersReach is for the moment before a member is added, when its firewall has
+// been opened: one that could not join would count against the quorum.
+func PeersReach(ctx context.Context, s Subject) error {
+	var routes []route
+	for _, member := range s.otherMembers() {
+		if member.Found.HasEtcdData {
+			routes = append(routes, peerRoute(member, s), peerRoute(s, member))
 		}
 	}
+	for i := range routes {
+		routes[i].opened = true
+	}
+	return tryAll(ctx, routes)
+}
+
+func tryAll(ctx context.Context, routes []route) error {
 	problems := make([]error, len(routes))
 	var trying sync.WaitGroup
 	for i, r := range routes {
@@ -47,6 +93,8 @@ type route struct {
 	// to is nil for a name that may lead to one of the candidates, or to a balancer.
 	to         *Subject
 	candidates []Subject
+	// opened is true once the install has seen to the firewall at the far end.
+	opened bool
 }
 
 func (r route) try(ctx context.Context) error {
@@ -70,7 +118,7 @@ func (r route) try(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case closed && answer != noNetwork:
+	case closed && !r.opened && answer != noNetwork:
 		// A stock firewall answers "No route to host", which is not worth a word.
 		if answer == unanswered {
 			notice(ctx, "%s. That may be the firewall of %s, which the install opens", cause, r.to.Host.Name)

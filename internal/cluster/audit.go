@@ -44,10 +44,10 @@ func readAudit(r *reader, m *MasterSettings) {
 	e.finish()
 	m.Audit = AuditSettings{Config: config, NeedsLogDir: strings.HasPrefix(text["auditFilePath"], AuditLogDir+"/")}
 
-	if log := text["auditFilePath"]; log != "" && log != "-" && !m.Audit.NeedsLogDir && !visibleToControlPlane(log) {
+	if log := text["auditFilePath"]; log != "" && log != "-" && !m.Audit.NeedsLogDir && !VisibleToControlPlane(log) {
 		r.warn(name, "puts the log at "+log+", inside the API's container, where each restart loses it", "put it under "+AuditLogDir)
 	}
-	if content := r.file(policyName); text["policyFile"] != "" && r.isSet(policyName) && visibleToControlPlane(text["policyFile"]) {
+	if content := r.file(policyName); text["policyFile"] != "" && r.isSet(policyName) && VisibleToControlPlane(text["policyFile"]) {
 		m.Files = append(m.Files, MasterFile{Path: onMaster(text["policyFile"]), Mode: 0o644, Content: append([]byte{}, content...), Setting: r.setting(policyName)})
 		if parsed := (Data{}); content != nil && (yaml.Unmarshal(content, &parsed) != nil || !hasRules(parsed)) {
 			r.refuse(policyName, "names a file that is not an audit policy with rules", "correct it")

@@ -1,17 +1,16 @@
 package cluster_test
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/shiftctl/shiftctl/internal/pki/pkitest"
 )
 
 // testCase is a paragraph of a file in testdata: lines that are added to the
@@ -48,26 +47,31 @@ func amongCaseFiles(t *testing.T) {
 		"users":       []byte("filed:{SHA}abc=\n"),
 		"policy.yaml": []byte("apiVersion: audit.k8s.io/v1beta1\nkind: Policy\nrules:\n- level: Metadata\n"),
 	}
-	for name, template := range map[string]x509.Certificate{
-		"ca":      {IsCA: true, BasicConstraintsValid: true, NotAfter: time.Now().AddDate(1, 0, 0)},
-		"www":     {DNSNames: []string{"*.example.com"}, NotAfter: time.Now().AddDate(1, 0, 0)},
-		"expired": {DNSNames: []string{"old.example.org"}, NotAfter: time.Date(2020, 2, 3, 12, 0, 0, 0, time.UTC)},
-	} {
-		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-		if err != nil {
-			t.Fatal(err)
-		}
-		certificate, err := x509.CreateCertificate(rand.Reader, &template, &template, key.Public(), key)
-		private, keyErr := x509.MarshalECPrivateKey(key)
-		if err := errors.Join(err, keyErr); err != nil {
-			t.Fatal(err)
-		}
-		files[name+".crt"] = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})
-		files[name+".key"] = pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: private})
+	root, authority := pkitest.Issue(t, nil, "root", pkitest.Authority()), func(limit func(*x509.Certificate)) x509.Certificate {
+		template := pkitest.Authority()
+		limit(&template)
+		return template
 	}
+	expired, early := pkitest.Server("old.example.org"), pkitest.Server("new.example.org")
+	expired.NotAfter = time.Date(2020, 2, 3, 12, 0, 0, 0, time.UTC)
+	early.NotBefore, early.NotAfter = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(2201, 1, 1, 0, 0, 0, 0, time.UTC)
+	pairs := map[string]*pkitest.Pair{
+		"ca": root, "other": pkitest.Issue(t, nil, "other", pkitest.Authority()), "sub": pkitest.Issue(t, root, "sub", pkitest.Authority()),
+		"www":     pkitest.Issue(t, root, "", pkitest.Server("*.example.com")),
+		"expired": pkitest.Issue(t, root, "", expired), "early": pkitest.Issue(t, root, "", early),
+		"limited": pkitest.Issue(t, root, "limited", authority(func(c *x509.Certificate) {
+			c.PermittedDNSDomains, c.ExtKeyUsage = []string{"example.com"}, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+			c.NotAfter = time.Now().AddDate(0, 1, 0)
+		})),
+	}
+	for name, pair := range pairs {
+		files[name+".crt"], files[name+".key"] = pair.Cert, pair.Key
+	}
+	files["chain.crt"], files["broken-chain.crt"] = slices.Concat(pairs["sub"].Cert, root.Cert), slices.Concat(pairs["sub"].Cert, pairs["other"].Cert)
+	files["elsewhere/www.crt"] = pairs["early"].Cert
 	t.Chdir(t.TempDir())
 	for name, content := range files {
-		if err := os.WriteFile(name, content, 0o600); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, content, 0o600)); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -3,32 +3,18 @@ package cluster
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
-// checkCertificates judges the operator's own certificates, on the bastion.
-func checkCertificates(r *reader, c *Cluster, asked askedFor) {
-	checkNamedCertificates(r, c)
-	const ownCA = "openshift_master_ca_certificate"
-	if e := r.single(ownCA); e != nil {
-		switch chain := e.pair(); {
-		case len(chain) > 1:
-			e.refuse("has a certfile with more than one certificate", "keep the CA's own")
-		case len(chain) == 1 && !chain[0].IsCA:
-			e.refuse("has a certfile that is not a CA's", "name a certificate with CA:TRUE")
-		}
-	}
-	r.certificates("openshift_additional_ca", r.file("openshift_additional_ca"))
-
+// checkAddOnCertificates judges, on the bastion, those that are for an add-on's route.
+func checkAddOnCertificates(r *reader, _ *Cluster, asked askedFor) {
 	if asked["hosted"] {
 		for _, name := range []string{"openshift_hosted_router_certificate", "openshift_hosted_registry_routecertificates"} {
 			if e := r.single(name); e != nil {
-				e.pair()
+				e.judgePair(r.fileAt(name, e.required("certfile")), r.fileAt(name, e.required("keyfile")))
 				r.certificates(name, r.fileAt(name, e.text("cafile", "")))
 			}
 		}
@@ -54,58 +40,30 @@ func (r *reader) certificates(variable string, content []byte) []*x509.Certifica
 	return parsed
 }
 
-// pair checks an entry's certfile and keyfile, and returns the chain.
-func (e *entry) pair() []*x509.Certificate {
-	r := e.reader
-	certificate, key := r.fileAt(e.variable, e.required("certfile")), r.fileAt(e.variable, e.required("keyfile"))
-	chain := r.certificates(e.variable, certificate)
-	if len(chain) == 0 || key == nil {
+// judgePair checks an entry's certfile and keyfile, and returns the chain. Nil stands for a file that was not read.
+func (e *entry) judgePair(certificate, key []byte) []*x509.Certificate {
+	chain := e.reader.certificates(e.variable, certificate)
+	if len(chain) == 0 {
 		return nil
 	}
-	if _, err := tls.X509KeyPair(certificate, key); err != nil {
-		e.refuse("has a keyfile that is not the certificate's unencrypted key", "name the matching key")
+	if _, err := tls.X509KeyPair(certificate, key); key != nil && err != nil {
+		e.refuse("has a keyfile that is not the certificate's unencrypted key", "name the matching key, and put its certificate first in the certfile")
 	}
-	if time.Now().After(chain[0].NotAfter) {
-		e.refuse("has a certificate that expired on "+chain[0].NotAfter.Format(time.DateOnly), "renew it")
-	}
+	e.judgeDates(chain[0], "a certificate")
 	if chain[0].PublicKeyAlgorithm == x509.Ed25519 {
 		e.refuse("has an Ed25519 certificate, which 3.11 cannot read", "use RSA or ECDSA")
+	}
+	if sha1 := []x509.SignatureAlgorithm{x509.SHA1WithRSA, x509.ECDSAWithSHA1}; slices.Contains(sha1, chain[0].SignatureAlgorithm) && !slices.Equal(chain[0].RawIssuer, chain[0].RawSubject) {
+		e.reader.warn(e.variable, e.says("has a certificate signed with SHA-1, which today's clients reject"), "have it issued with SHA-256")
 	}
 	return chain
 }
 
-func checkNamedCertificates(r *reader, c *Cluster) {
-	const name = "openshift_master_named_certificates"
-	internal := []string{c.Master.ClusterHostname}
-	for _, master := range c.Masters() {
-		internal = append(internal, strings.ToLower(master.Name))
+func (e *entry) judgeDates(c *x509.Certificate, what string) {
+	switch now := time.Now(); {
+	case now.After(c.NotAfter):
+		e.refuse("has "+what+" that expired on "+c.NotAfter.Format(time.DateOnly), "renew it")
+	case now.Before(c.NotBefore):
+		e.refuse("has "+what+" that is not valid before "+c.NotBefore.Format(time.DateTime)+" UTC", "wait, or set this machine's clock")
 	}
-	entries := r.entries(name)
-	trusted := slices.ContainsFunc(entries, func(e *entry) bool { return e.text("cafile", "") != "" })
-	if len(entries) > 0 && !trusted && !r.boolean("openshift_named_certificate_omit_cafile") {
-		r.refuse(name, "has no entry with a cafile", "add the issuer's certificate, or set openshift_named_certificate_omit_cafile=true for a public CA")
-	}
-	for _, e := range entries {
-		chain, names := e.pair(), field(e, "names", nil, asWords, "a list of names")
-		r.certificates(name, r.fileAt(name, e.text("cafile", "")))
-		e.finish()
-		if len(chain) > 0 {
-			own := append([]string{chain[0].Subject.CommonName}, chain[0].DNSNames...)
-			if i := slices.IndexFunc(names, func(wanted string) bool { return !covers(own, wanted) }); i >= 0 {
-				e.refuse(fmt.Sprintf("is for %s, which its certificate does not cover", names[i]), "correct names, or use another certificate")
-			}
-			if names == nil {
-				names = own
-			}
-		}
-		if i := slices.IndexFunc(internal, func(host string) bool { return covers(names, host) }); i >= 0 && !trusted {
-			e.refuse("covers the internal name "+internal[i]+", where the cluster trusts only its own CA", "use separate internal and public names, or add a cafile")
-		}
-	}
-}
-
-// covers expands a wildcard over one label, as TLS does.
-func covers(names []string, host string) bool {
-	_, domain, _ := strings.Cut(host, ".")
-	return host != "" && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, host) || strings.EqualFold(name, "*."+domain) })
 }

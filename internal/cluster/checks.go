@@ -63,7 +63,7 @@ func (h *Host) MinimumDiskGB() map[string]float64 {
 	if h.IsMaster {
 		wanted["/var"] = 40
 	}
-	member := map[string]bool{"": true, "nodes": true, "masters": h.IsMaster, "etcd": h.IsEtcd}
+	member := map[string]bool{"": true, "nodes": h.IsNode, "masters": h.IsMaster, "etcd": h.IsEtcd}
 	for path, byGroup := range h.Checks.diskGB {
 		var sizes []float64
 		for group, size := range byGroup {

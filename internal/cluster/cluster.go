@@ -13,13 +13,14 @@ import (
 // Cluster is what the inventory asks for. Load gives it placeholder facts and
 // WithFacts the real ones; after that nothing changes it.
 type Cluster struct {
-	Product Product
-	Images  Images
-	Network Network
-	Master  MasterSettings
+	Product      Product
+	Images       Images
+	Network      Network
+	Master       MasterSettings
+	Certificates Certificates
 
 	NodeGroups []NodeGroup
-	// Hosts are the nodes, masters first.
+	// Hosts are the masters, then the other nodes, then the members and balancers that are no nodes.
 	Hosts []*Host
 	// MissingPhases are by name.
 	MissingPhases map[string]MissingPhase
@@ -30,7 +31,7 @@ type Cluster struct {
 	// Secrets are the inventory's values that must never be shown.
 	Secrets []string
 
-	standaloneEtcd []*Host
+	leftToScaleup []Problem
 	// reload is set when some value depends on the hosts' facts.
 	reload func(facts map[string]map[string]any) (*Cluster, []Problem)
 }
@@ -73,9 +74,18 @@ func (n Network) APIServiceIP() string { return n.Services.Addr().Next().String(
 // Masters are in inventory order.
 func (c *Cluster) Masters() []*Host { return c.hostsWhere(func(h *Host) bool { return h.IsMaster }) }
 
+// Nodes include the masters.
+func (c *Cluster) Nodes() []*Host { return c.hostsWhere(func(h *Host) bool { return h.IsNode }) }
+
 // EtcdMembers includes those that are no nodes.
-func (c *Cluster) EtcdMembers() []*Host {
-	return append(c.hostsWhere(func(h *Host) bool { return h.IsEtcd }), c.standaloneEtcd...)
+func (c *Cluster) EtcdMembers() []*Host { return c.hostsWhere(func(h *Host) bool { return h.IsEtcd }) }
+
+// Host returns nil for a name that has no role.
+func (c *Cluster) Host(name string) *Host {
+	if i := slices.IndexFunc(c.Hosts, func(h *Host) bool { return h.Name == name }); i >= 0 {
+		return c.Hosts[i]
+	}
+	return nil
 }
 
 func (c *Cluster) hostsWhere(keep func(*Host) bool) []*Host {
@@ -119,11 +129,16 @@ func (c *Cluster) APINames(master *Host) []string {
 		master.Facts.Hostname, master.PublicHostname(), master.Facts.IP, master.PublicIP(),
 		c.Master.ClusterHostname, c.Master.PublicHostname, c.Network.APIServiceIP(),
 	}
+	names = append(names, serviceNames()...)
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+}
+
+func serviceNames() (names []string) {
 	for _, service := range []string{"kubernetes", "openshift"} {
 		names = append(names, service, service+".default", service+".default.svc", service+".default.svc."+DNSDomain)
 	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	return names
 }
 
 func httpsURL(host string, port int) string {

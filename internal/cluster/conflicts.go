@@ -31,14 +31,14 @@ func checkNetworks(master *reader, c *Cluster, asked askedFor) {
 			master.refuse("openshift_master_ingress_ip_network_cidr", "overlaps "+network.variable, "choose a separate range")
 		}
 	}
-	if bits := 32 - c.Network.Pods.Bits() - c.Network.HostSubnetLength; bits >= 0 && len(c.Hosts) > 1<<bits {
+	if bits := 32 - c.Network.Pods.Bits() - c.Network.HostSubnetLength; bits >= 0 && len(c.Nodes()) > 1<<bits {
 		// Another plugin may share the network out in its own way.
 		severity := Warning
 		if master.boolean("openshift_use_openshift_sdn") {
 			severity = Error
 		}
 		master.about(severity, master.firstSet("osm_host_subnet_length", "osm_cluster_network_cidr"),
-			fmt.Sprintf("leaves room for %d nodes, and there are %d", 1<<bits, len(c.Hosts)), "widen the pod network or shorten the host subnet")
+			fmt.Sprintf("leaves room for %d nodes, and there are %d", 1<<bits, len(c.Nodes())), "widen the pod network or shorten the host subnet")
 	}
 
 	plugins := slices.DeleteFunc([]string{
@@ -99,7 +99,7 @@ func checkPorts(master *reader, c *Cluster, _ askedFor) {
 	}
 	_, wanted := routerPlacement.selector(master)
 	routers := c.hostsMatching(wanted)
-	taken := slices.DeleteFunc(slices.Clone(routers), func(h *Host) bool { return !h.IsMaster && !slices.Contains(master.Hosts("lb"), h.Name) })
+	taken := slices.DeleteFunc(slices.Clone(routers), func(h *Host) bool { return !h.IsMaster && h.Balancer == nil })
 	if len(taken) > 0 {
 		report := master.warn
 		if len(taken) == len(routers) {
@@ -110,7 +110,7 @@ func checkPorts(master *reader, c *Cluster, _ askedFor) {
 }
 
 func checkNames(master *reader, c *Cluster, _ askedFor) {
-	for _, host := range c.Hosts {
+	for _, host := range c.Nodes() {
 		// A host's own domain is in its search list, where pods look first.
 		if _, domain, _ := strings.Cut(strings.ToLower(host.Name), "."); domain == c.Master.Subdomain {
 			master.warn("openshift_master_default_subdomain", "is the domain of "+host.Name+" too, so its wildcard record would send pods to the router for every outside name", "use a subdomain, such as apps."+domain)
@@ -127,9 +127,9 @@ func checkRegistries(master *reader, c *Cluster, _ askedFor) {
 	if master.isSet("oreg_url") && !master.isSet("osm_etcd_image") && etcdRegistry != registry && master.reliable("oreg_url") {
 		master.warn("oreg_url", "names no mirror's host, so etcd's image still comes from "+etcdRegistry, "give the host a dot or a port, or set osm_etcd_image")
 	}
-	for _, host := range c.Hosts {
+	for _, host := range c.Nodes() {
 		for _, needed := range []string{registry, etcdRegistry} {
-			if host.Docker.blocks(needed) && (needed == registry || host.IsEtcd) && master.reliable("oreg_url") {
+			if host.Docker.blocks(needed) && (needed == registry || host.IsEtcd && host.IsMaster) && master.reliable("oreg_url") {
 				master.reader(host.Name).refuse("openshift_docker_blocked_registries", "blocks "+needed+", which has the cluster's images", "take it out, or with all add it to openshift_docker_additional_registries")
 			}
 		}

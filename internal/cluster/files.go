@@ -58,16 +58,33 @@ func (r *reader) fileAt(variable, name string) []byte {
 		return nil
 	}
 	name = r.bastionPath(variable, name)
-	result, cached := r.files[name]
-	if !cached {
-		result.content, result.err = readBounded(name)
-		r.files[name] = result
-	}
+	result := r.readOnce(name)
 	if result.err != nil {
 		r.refuse(variable, fmt.Sprintf("names %s, which cannot be read: %v", name, result.err), "name a file on this machine")
 		return nil
 	}
 	return append([]byte{}, result.content...)
+}
+
+func (s *source) readOnce(name string) fileResult {
+	result, cached := s.files[name]
+	if !cached {
+		result.content, result.err = readBounded(name)
+		s.files[name] = result
+	}
+	return result
+}
+
+// keptFileAt is fileAt for a file that the masters keep, so that a live cluster can do without the bastion's.
+func (r *reader) keptFileAt(variable, name string) []byte {
+	if !r.mayBeLive || name == "" {
+		return r.fileAt(variable, name)
+	}
+	if at := r.bastionPath(variable, name); errors.Is(r.readOnce(at).err, fs.ErrNotExist) {
+		r.warn(variable, "names "+at+", which is absent, so the masters must have it already", "")
+		return nil
+	}
+	return r.fileAt(variable, name)
 }
 
 // file reads the file that is a variable's whole value.
@@ -96,8 +113,8 @@ func onMaster(name string) string {
 	return path.Join(MasterDir, name)
 }
 
-// visibleToControlPlane reports whether a path is in a folder that the API's pod mounts.
-func visibleToControlPlane(name string) bool {
+// VisibleToControlPlane reports whether a path is in a folder that the API's pod mounts.
+func VisibleToControlPlane(name string) bool {
 	return slices.ContainsFunc([]string{MasterDir, "/etc/origin/cloudprovider", "/var/lib/origin", "/etc/pki"}, func(dir string) bool {
 		return strings.HasPrefix(onMaster(name), dir+"/")
 	})
@@ -107,7 +124,7 @@ func visibleToControlPlane(name string) bool {
 func (m *MasterSettings) expectOnMaster(r *reader, variable, name string) {
 	switch {
 	case name == "":
-	case !visibleToControlPlane(name):
+	case !VisibleToControlPlane(name):
 		r.refuse(variable, "names "+name+", which the control plane's pods cannot see", "keep it under "+MasterDir)
 	default:
 		m.Files = append(m.Files, MasterFile{Path: onMaster(name), Setting: r.setting(variable)})

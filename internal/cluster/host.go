@@ -7,12 +7,14 @@ import (
 )
 
 // Host is one machine, with the settings that may differ between machines.
-// Every host is a node.
 type Host struct {
 	// Name is the inventory's.
-	Name             string
-	IsMaster, IsEtcd bool
-	Connection       Connection
+	Name                     string
+	IsMaster, IsNode, IsEtcd bool
+	// Balancer is nil on a host that is none.
+	Balancer   *Balancer
+	Joins      Growth
+	Connection Connection
 
 	NodeGroup   string
 	Schedulable bool
@@ -29,11 +31,20 @@ type Host struct {
 	Checks  CheckSettings
 
 	Facts Facts
+	// RunningVersion is the cluster's VERSION-RELEASE, for a host that has yet to get the packages.
+	RunningVersion string
 
+	runningEtcdVersion               string
 	repositories                     []Repository
 	storagePlugins                   []string
 	publicHostname, publicIP, etcdIP string
 }
+
+// RunsEtcdService tells a member that is a systemd unit from one that is a master's pod.
+func (h *Host) RunsEtcdService() bool { return h.IsEtcd && !h.IsMaster }
+
+// HoldsKeys is true of the hosts that make up the control plane.
+func (h *Host) HoldsKeys() bool { return h.IsMaster || h.IsEtcd }
 
 // PublicHostname is the name under which users reach the host.
 func (h *Host) PublicHostname() string { return cmp.Or(h.publicHostname, h.Facts.Hostname) }
@@ -57,26 +68,25 @@ func (h *Host) Administrators() []Account {
 }
 
 func readHost(r *reader, c *Cluster, defaults ConnectionDefaults) *Host {
-	h := &Host{
-		Name:           r.host.Name(),
-		Connection:     readConnection(r, defaults),
-		NodeGroup:      r.text(groupVariable),
-		Schedulable:    r.boolean("openshift_schedulable"),
-		DebugLevel:     r.integer(r.firstSet("openshift_node_debug_level", "debug_level"), 0, 10),
-		ManageClock:    r.boolean("openshift_clock_enabled"),
-		repositories:   readRepositories(r, c.Product),
-		Firewall:       readFirewall(r),
-		Docker:         readDocker(r, c),
-		Logins:         readLogins(r, c.Images),
-		Journal:        readJournal(r),
-		storagePlugins: r.wordsMatching("osn_storage_plugin_deps", func(word string) bool { return slices.Contains(storagePlugins, word) }, "ceph, glusterfs or iscsi"),
-		Checks:         readCheckSettings(r),
-		publicHostname: r.hostname("openshift_public_hostname"),
-		publicIP:       r.address("openshift_public_ip"),
+	return &Host{
+		Name:         r.host.Name(),
+		Connection:   readConnection(r, defaults),
+		ManageClock:  r.boolean("openshift_clock_enabled"),
+		repositories: readRepositories(r, c.Product),
+		Firewall:     readFirewall(r),
+		Checks:       readCheckSettings(r),
+		Facts:        placeholderFacts(r.host.Name()),
 	}
+}
+
+func (h *Host) readNodeSettings(r *reader, c *Cluster) {
+	h.NodeGroup, h.Schedulable = r.text(groupVariable), r.boolean("openshift_schedulable")
+	h.DebugLevel = r.integer(r.firstSet("openshift_node_debug_level", "debug_level"), 0, 10)
+	h.Docker, h.Logins, h.Journal = readDocker(r, c), readLogins(r, c.Images), readJournal(r)
+	h.storagePlugins = r.wordsMatching("osn_storage_plugin_deps", func(word string) bool { return slices.Contains(storagePlugins, word) }, "ceph, glusterfs or iscsi")
+	h.publicHostname, h.publicIP = r.hostname("openshift_public_hostname"), r.address("openshift_public_ip")
 	h.ProductExcluder = r.boolean(r.firstSet("openshift_enable_openshift_excluder", "enable_openshift_excluder", "openshift_enable_excluders", "enable_excluders"))
 	h.DockerExcluder = r.boolean(r.firstSet("openshift_enable_docker_excluder", "enable_docker_excluder", "openshift_enable_excluders", "enable_excluders"))
-	h.Facts = placeholderFacts(h.Name)
 
 	switch _, defined := c.findGroup(h.NodeGroup); {
 	case defined, !r.reliable(groupVariable), !r.reliable("openshift_node_groups"):
@@ -89,7 +99,6 @@ func readHost(r *reader, c *Cluster, defaults ConnectionDefaults) *Host {
 	if len(h.publicHostname) > longestHostname {
 		r.refuse("openshift_public_hostname", "is longer than 63 characters", "shorten it")
 	}
-	return h
 }
 
 const groupVariable = "openshift_node_group_name"

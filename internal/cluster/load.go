@@ -3,14 +3,24 @@ package cluster
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
-// Load reads and validates an inventory, with defaults from the command line.
-// It returns every problem; the Cluster is nil if any is an Error.
-func Load(inv *inventory.Inventory, defaults ConnectionDefaults) (*Cluster, []Problem) {
-	s := newSource(inv)
+// Request says what an inventory is read for.
+type Request struct {
+	Defaults ConnectionDefaults
+	Growth   Growth
+	// MayBeLive lets certificates be absent from the bastion, for the masters to supply.
+	MayBeLive bool
+	// OnlyRoles is for a command that needs the hosts and the way to them, and renders nothing.
+	OnlyRoles bool
+}
+
+// Load reads and validates an inventory. It returns every problem; the Cluster is nil if any is an Error.
+func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
+	s, defaults := newSource(inv, request), request.Defaults
 	checkGroupNames(s)
 	masters := inv.Hosts("masters")
 	if len(masters) == 0 {
@@ -28,22 +38,15 @@ func Load(inv *inventory.Inventory, defaults ConnectionDefaults) (*Cluster, []Pr
 	c.NodeGroups = readNodeGroups(master)
 	c.readHosts(s, defaults)
 	c.settleGroupMTUs()
-	c.AllImages, c.ImageCaveats = readAllImages(master, c, asked), imageCaveats(master, c, asked)
-
-	for _, check := range []func(*reader, *Cluster, askedFor){
-		checkRoles, checkGlusterFS, checkNetworks, checkPorts, checkNames, checkSelectors,
-		checkCertificates, checkStorage, checkCloud, checkProxies, checkBrokers, checkRegistries,
-	} {
-		check(master, c, asked)
-	}
-	accounted := map[placed]bool{}
-	for _, name := range hostsOf(inv, roleGroups...) {
-		accountForVariables(s.reader(name), master, asked, accounted)
+	if request.OnlyRoles {
+		s.keepOnlyConnectionProblems()
+	} else {
+		c.readTheRest(master, asked)
 	}
 
 	if len(s.guessed) > 0 {
 		c.reload = func(facts map[string]map[string]any) (*Cluster, []Problem) {
-			return Load(inv.WithFacts(facts), defaults)
+			return Load(inv.WithFacts(facts), request)
 		}
 	}
 	for _, secret := range append(inv.Secrets(), defaults.Password, defaults.BecomePassword) {
@@ -55,6 +58,39 @@ func Load(inv *inventory.Inventory, defaults ConnectionDefaults) (*Cluster, []Pr
 		c = nil
 	}
 	return c, s.allProblems()
+}
+
+func (c *Cluster) readTheRest(master *reader, asked askedFor) {
+	c.Certificates, c.leftToScaleup = readCertificates(master, c), leftToScaleup(master.source)
+	c.AllImages, c.ImageCaveats = readAllImages(master, c, asked), imageCaveats(master, c, asked)
+	for _, check := range []func(*reader, *Cluster, askedFor){
+		checkRoles, checkGlusterFS, checkNetworks, checkPorts, checkNames, checkSelectors,
+		checkAddOnCertificates, checkStorage, checkCloud, checkProxies, checkBrokers, checkRegistries,
+	} {
+		check(master, c, asked)
+	}
+	accounted := map[placed]bool{}
+	for _, name := range hostsOf(master.Inventory, roleGroups...) {
+		accountForVariables(master.reader(name), master, asked, accounted)
+	}
+}
+
+// keepOnlyConnectionProblems goes by the message, which begins with the variable's name.
+func (s *source) keepOnlyConnectionProblems() {
+	s.problems = slices.DeleteFunc(s.problems, func(p Problem) bool {
+		name, _, _ := strings.Cut(p.Message, " ")
+		return p.Severity != Error || !declarations[name].beforeFacts && name != "etcd_ip" && !s.brokeConnection(p)
+	})
+}
+
+// brokeConnection is true of a value that could not be evaluated, whose message is the inventory's own.
+func (s *source) brokeConnection(p Problem) bool {
+	for at := range s.unreadable {
+		if declarations[at.name].beforeFacts && at.position == p.Position {
+			return true
+		}
+	}
+	return false
 }
 
 // allProblems adds the inventory's own warnings, but for those whose line has led to an error.
@@ -83,18 +119,20 @@ func hostsOf(inv *inventory.Inventory, groups ...string) []string {
 }
 
 func (c *Cluster) readHosts(s *source, defaults ConnectionDefaults) {
-	masters, etcd := s.Hosts("masters"), s.Hosts("etcd")
-	byName := map[string]*Host{}
-	for _, name := range hostsOf(s.Inventory, "masters", "nodes") {
-		host := readHost(s.reader(name), c, defaults)
-		host.IsMaster, host.IsEtcd = slices.Contains(masters, name), slices.Contains(etcd, name)
-		c.Hosts, byName[name] = append(c.Hosts, host), host
-	}
-	for _, name := range etcd {
-		if byName[name] == nil {
-			byName[name] = &Host{Name: name, IsEtcd: true, Facts: placeholderFacts(name)}
-			c.standaloneEtcd = append(c.standaloneEtcd, byName[name])
+	masters, nodes, etcd, balancers := setOf(s.masters), setOf(s.nodes), setOf(s.etcd), setOf(s.Hosts("lb"))
+	for _, name := range unique(slices.Concat(s.masters, s.nodes, s.etcd, s.Hosts("lb"))) {
+		r := s.reader(name)
+		host := readHost(r, c, defaults)
+		host.IsMaster, host.IsNode, host.IsEtcd, host.Joins = masters[name], masters[name] || nodes[name], etcd[name], s.joins[name]
+		if host.IsNode {
+			host.readNodeSettings(r, c)
 		}
-		byName[name].etcdIP = s.reader(name).address("etcd_ip")
+		if host.IsEtcd {
+			host.etcdIP = r.address("etcd_ip")
+		}
+		if balancers[name] {
+			host.Balancer = readBalancer(r)
+		}
+		c.Hosts = append(c.Hosts, host)
 	}
 }

@@ -27,7 +27,7 @@ func load(t *testing.T, text string) (*cluster.Cluster, []cluster.Problem) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return cluster.Load(inv, cluster.ConnectionDefaults{})
+	return cluster.Load(inv, cluster.Request{Growth: cluster.AllGrowth})
 }
 
 func TestPhasesThatAreOnByDefaultAreRefusedByName(t *testing.T) {
@@ -49,7 +49,7 @@ func TestAnEmptyInventoryIsRefused(t *testing.T) {
 func TestWhatHasNoEffectIsReportedAndHelpersAreOnlyNoted(t *testing.T) {
 	c, problems := cluster.Load(clustertest.Inventory(t,
 		"containerized=true", "openshift_logging_es_cluster_size=3", "my_helper={{ broken",
-		"[nodes]", "n1.example.com openshift_master_api_port=443"), cluster.ConnectionDefaults{})
+		"[nodes]", "n1.example.com openshift_master_api_port=443"), cluster.Request{Growth: cluster.AllGrowth})
 	var got []string
 	for _, problem := range problems {
 		got = append(got, fmt.Sprint(problem.Position.Line, " ", problem.Message))
@@ -85,7 +85,9 @@ func TestImageNames(t *testing.T) {
 func TestTheInventoryOverridesTheCommandLine(t *testing.T) {
 	inv := clustertest.Inventory(t, "ansible_ssh_extra_args=-C", "[nodes]",
 		"n1.example.com ansible_host=192.0.2.9 ansible_port=2222 ansible_ssh_user=old ansible_become=no ansible_become_pass=sudo-secret")
-	c, _ := cluster.Load(inv, cluster.ConnectionDefaults{Connection: cluster.Connection{User: "flag", Become: true, Password: "login-secret"}, SSHCommonArgs: "-J jump"})
+	c, _ := cluster.Load(inv, cluster.Request{Defaults: cluster.ConnectionDefaults{
+		Connection: cluster.Connection{User: "flag", Become: true, Password: "login-secret"}, SSHCommonArgs: "-J jump",
+	}})
 	want := []cluster.Connection{
 		{Address: "m1.example.com", User: "flag", Become: true, Password: "login-secret", SSHArgs: "-J jump -C"},
 		{Address: "192.0.2.9", Port: 2222, User: "old", Password: "login-secret", BecomePassword: "sudo-secret", SSHArgs: "-J jump -C"},

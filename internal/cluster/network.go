@@ -54,15 +54,18 @@ func udp(port int) Port { return Port{port, port, "udp"} }
 
 // OpenPorts lists what the host's roles must be reachable on.
 func (c *Cluster) OpenPorts(h *Host) []Port {
-	// Beside the kubelet: the proxy's health, the router with its statistics,
-	// the range that monitoring scrapes, and VXLAN.
-	ports := []Port{tcp(KubeletPort), tcp(10256), tcp(80), tcp(443), tcp(1936), {9000, 10000, "tcp"}, udp(4789)}
-	for _, protocol := range []string{"tcp", "udp"} {
-		if port, ok := parsePort(c.Network.NodePorts + "/" + protocol); ok {
-			ports = append(ports, port)
+	var ports []Port
+	if h.IsNode {
+		// Beside the kubelet: the proxy's health, the router with its statistics,
+		// the range that monitoring scrapes, and VXLAN.
+		ports = []Port{tcp(KubeletPort), tcp(10256), tcp(80), tcp(443), tcp(1936), {9000, 10000, "tcp"}, udp(4789)}
+		for _, protocol := range []string{"tcp", "udp"} {
+			if port, ok := parsePort(c.Network.NodePorts + "/" + protocol); ok {
+				ports = append(ports, port)
+			}
 		}
+		ports = append(ports, h.Firewall.nodePorts...)
 	}
-	ports = append(ports, h.Firewall.nodePorts...)
 	// The stock rules let in only port 22, and would lock the operator out.
 	for _, port := range h.Facts.SSHPorts {
 		if port != 22 {
@@ -75,6 +78,9 @@ func (c *Cluster) OpenPorts(h *Host) []Port {
 	}
 	if h.IsEtcd {
 		ports = append(ports, tcp(EtcdClientPort), tcp(EtcdPeerPort))
+	}
+	if h.Balancer != nil {
+		ports = append(append(ports, tcp(BalancerStatsPort), tcp(c.Master.APIPort)), h.Balancer.ports...)
 	}
 	return unique(ports)
 }

@@ -67,7 +67,7 @@ func (c *Cluster) PodMTU(h *Host) int {
 func (c *Cluster) settleGroupMTUs() {
 	smallest := map[string]int{}
 	gathered := slices.ContainsFunc(c.Hosts, func(h *Host) bool { return h.Facts.Known })
-	for _, host := range c.Hosts {
+	for _, host := range c.Nodes() {
 		if gathered && !host.Facts.Known {
 			continue
 		}

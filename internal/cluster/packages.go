@@ -17,9 +17,9 @@ type Repository struct {
 	Default bool
 }
 
-// PlannedRepositories leaves out CentOS's on Fedora, which has the packages itself.
+// PlannedRepositories leaves out CentOS's on Fedora, which has the packages itself, and on a host that needs none of them.
 func (h *Host) PlannedRepositories() []Repository {
-	return slices.DeleteFunc(slices.Clone(h.repositories), func(r Repository) bool { return r.Default && h.Facts.Distribution == "fedora" })
+	return slices.DeleteFunc(slices.Clone(h.repositories), func(r Repository) bool { return r.Default && (h.Facts.Distribution == "fedora" || !h.IsNode) })
 }
 
 // Package is one argument to yum.
@@ -32,22 +32,22 @@ type Package struct {
 // Packages lists all that a host needs. What only Ansible itself needed is left out.
 func (c *Cluster) Packages(h *Host) []Package {
 	var packages []Package
-	suffixes := []string{"", "-hyperkube", "-node", "-clients"}
-	for _, suffix := range suffixes {
-		packages = append(packages, Package{c.Product.Name() + suffix, c.Product.PackageVersion})
+	var names []string
+	if h.IsNode {
+		version := exactly(h.RunningVersion, c.Product.PackageVersion)
+		for _, suffix := range []string{"", "-hyperkube", "-node", "-clients"} {
+			packages = append(packages, Package{c.Product.Name() + suffix, version})
+		}
+		for _, excluder := range c.Excluders(h) {
+			packages = append(packages, Package{excluder, version})
+		}
+		names = h.nodeTools()
 	}
-	for _, excluder := range c.Excluders(h) {
-		packages = append(packages, Package{excluder, c.Product.PackageVersion})
+	if h.RunsEtcdService() {
+		packages = append(packages, Package{"etcd", exactly(h.runningEtcdVersion, "")})
 	}
-	names := []string{
-		"docker", "skopeo", "iproute", "iptables", "conntrack-tools", "dnsmasq", "bind-utils", "openssl", "tuned",
-		"yum-utils", "logrotate", "bash-completion", "httpd-tools",
-		// The kubelet's volume plugins call these.
-		"nfs-utils", "cifs-utils", "samba-common", "samba-client",
-	}
-	clients := map[string][]string{"ceph": {"ceph-common"}, "glusterfs": {"glusterfs-fuse"}, "iscsi": {"iscsi-initiator-utils", "device-mapper-multipath"}}
-	for _, plugin := range unique(h.storagePlugins) {
-		names = append(names, clients[plugin]...)
+	if h.Balancer != nil {
+		names = append(names, "haproxy")
 	}
 	switch h.Firewall.Kind {
 	case IPTables:
@@ -63,6 +63,27 @@ func (c *Cluster) Packages(h *Host) []Package {
 		packages = append(packages, Package{Name: name})
 	}
 	return packages
+}
+
+func exactly(versionRelease, otherwise string) string {
+	if versionRelease == "" {
+		return otherwise
+	}
+	return "-" + versionRelease
+}
+
+func (h *Host) nodeTools() []string {
+	names := []string{
+		"docker", "skopeo", "iproute", "iptables", "conntrack-tools", "dnsmasq", "bind-utils", "openssl", "tuned",
+		"yum-utils", "logrotate", "bash-completion", "httpd-tools",
+		// The kubelet's volume plugins call these.
+		"nfs-utils", "cifs-utils", "samba-common", "samba-client",
+	}
+	clients := map[string][]string{"ceph": {"ceph-common"}, "glusterfs": {"glusterfs-fuse"}, "iscsi": {"iscsi-initiator-utils", "device-mapper-multipath"}}
+	for _, plugin := range unique(h.storagePlugins) {
+		names = append(names, clients[plugin]...)
+	}
+	return names
 }
 
 // Excluders names the packages, and their commands, that hide updates from yum.

@@ -44,7 +44,7 @@ func checkCloud(r *reader, _ *Cluster, _ askedFor) {
 }
 
 func checkProxies(master *reader, c *Cluster, _ askedFor) {
-	for _, host := range c.Hosts {
+	for _, host := range c.Nodes() {
 		r := master.reader(host.Name)
 		host.Docker.Proxy = Proxy{HTTP: r.proxy("openshift_http_proxy"), HTTPS: r.proxy("openshift_https_proxy"), Except: strings.Join(r.words("openshift_no_proxy"), ",")}
 	}

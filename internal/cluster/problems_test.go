@@ -15,7 +15,7 @@ func TestMistakesAreNamedOnceWithTheirPlace(t *testing.T) {
 	amongCaseFiles(t)
 	for _, test := range cases {
 		t.Run(fmt.Sprintf("%.60s", test.lines[0]), func(t *testing.T) {
-			c, problems := cluster.Load(clustertest.Inventory(t, test.lines...), cluster.ConnectionDefaults{})
+			c, problems := cluster.Load(clustertest.Inventory(t, test.lines...), cluster.Request{Growth: cluster.AllGrowth})
 			left := slices.Clone(problems)
 			for _, want := range test.wants {
 				severity, phrase, _ := strings.Cut(want, ": ")
@@ -44,7 +44,7 @@ func TestMistakesAreNamedOnceWithTheirPlace(t *testing.T) {
 func TestEachPartThatIsAskedForIsRefusedByName(t *testing.T) {
 	_, switches := cluster.HonouredVariables()
 	for _, name := range switches {
-		_, problems := cluster.Load(clustertest.Inventory(t, name+"=true", "openshift_deployment_type=openshift-enterprise"), cluster.ConnectionDefaults{})
+		_, problems := cluster.Load(clustertest.Inventory(t, name+"=true", "openshift_deployment_type=openshift-enterprise"), cluster.Request{Growth: cluster.AllGrowth})
 		if !slices.ContainsFunc(problems, func(p cluster.Problem) bool {
 			return p.Position.Line == 26 && strings.HasPrefix(p.Message, name) && (p.Severity == cluster.Unsupported || p.Severity == cluster.Error)
 		}) {
@@ -58,7 +58,7 @@ func TestValuesThatNeedFactsAreJudgedOnceThereAreSome(t *testing.T) {
 	if got := clustertest.Cluster(t, line).Master.Subdomain; got != "apps.192.0.2.11.example.net" {
 		t.Errorf("got %s", got)
 	}
-	c, problems := cluster.Load(clustertest.Inventory(t, "openshift_master_api_port={{ ansible_fqdn }}"), cluster.ConnectionDefaults{})
+	c, problems := cluster.Load(clustertest.Inventory(t, "openshift_master_api_port={{ ansible_fqdn }}"), cluster.Request{Growth: cluster.AllGrowth})
 	if c == nil {
 		t.Fatalf("refused offline: %q", problems)
 	}

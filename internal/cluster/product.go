@@ -17,6 +17,17 @@ type Images struct {
 	Etcd      string
 	// Settings names the variables that decide the names, for messages.
 	Settings string
+
+	digests map[string]string
+}
+
+// Source is where an image is pulled from: by digest if the cluster runs one,
+// since a tag such as v3.11 moves on to newer builds.
+func (i Images) Source(image string) string {
+	if digest := i.digests[image]; digest != "" && !strings.Contains(image, "@") {
+		return image[:strings.LastIndex(image, ":")] + "@" + digest
+	}
+	return image
 }
 
 // Component is the image of "node", "pod", "control-plane" and the like.

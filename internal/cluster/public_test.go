@@ -104,7 +104,7 @@ func TestEveryVariableOfRealInventoriesIsAccountedFor(t *testing.T) {
 		if e.Standing == cluster.Honoured {
 			continue
 		}
-		_, problems := cluster.Load(clustertest.Inventory(t, name+"=something"), cluster.ConnectionDefaults{})
+		_, problems := cluster.Load(clustertest.Inventory(t, name+"=something"), cluster.Request{Growth: cluster.AllGrowth})
 		if e.Reason == "" || !slices.ContainsFunc(problems, func(p cluster.Problem) bool { return strings.HasPrefix(p.Message, name+" ") }) {
 			t.Errorf("%s is %s, and is passed over in silence", name, e.Standing)
 		}

@@ -37,27 +37,20 @@ func checkGroupNames(s *source) {
 
 func checkRoles(master *reader, c *Cluster, _ askedFor) {
 	s := master.source
-	masters, etcd := s.Hosts("masters"), s.Hosts("etcd")
-	nodes := setOf(s.Hosts("nodes"))
+	masters, etcd, nodes := s.masters, s.etcd, setOf(s.nodes)
 	for _, name := range masters {
 		if !nodes[name] {
 			s.reader(name).refuseHost("is a master but not in [nodes]", "add it there: the control plane runs as pods")
 		}
 	}
-	if len(masters) > 1 {
-		s.reader(masters[1]).aboutHost(Unsupported, "is a second master, and shiftctl installs only one", "leave "+masters[0]+" alone in [masters]")
-		if c.Master.ClusterHostname == "" && master.reliable("openshift_master_cluster_hostname") {
-			s.reader(masters[1]).refuseHost("is a second master, and openshift_master_cluster_hostname is not set", "set it to the name of the masters' load balancer")
-		}
+	if len(masters) > 1 && c.Master.ClusterHostname == "" && master.reliable("openshift_master_cluster_hostname") {
+		s.reader(masters[1]).refuseHost("is a second master, and openshift_master_cluster_hostname is not set", "set it to the name of the masters' load balancer")
 	}
 	switch {
-	case len(etcd) == 0:
+	case len(s.Hosts("etcd")) == 0:
 		s.add(Problem{Message: "the inventory has no host in [etcd]", Fix: "list " + masters[0] + " there: 3.11 has no embedded etcd"})
 	case len(etcd)%2 == 0:
 		s.reader(etcd[len(etcd)-1]).aboutHost(Warning, fmt.Sprintf("makes %d etcd members, which survive no more failures than %d", len(etcd), len(etcd)-1), "use an odd number")
-	}
-	if i := slices.IndexFunc(etcd, func(name string) bool { return !slices.Contains(masters, name) }); i >= 0 {
-		s.reader(etcd[i]).aboutHost(Unsupported, "is an etcd member but not a master, and shiftctl runs etcd only on the master", "list "+masters[0]+" in [etcd] instead")
 	}
 	for _, name := range s.Hosts("lb") {
 		if slices.Contains(masters, name) {
@@ -68,7 +61,7 @@ func checkRoles(master *reader, c *Cluster, _ askedFor) {
 		s.reader(nfs[1]).refuseHost("is a second host in [nfs]", "keep one")
 	}
 	checkScaleupGroups(s)
-	checkNodes(s, c)
+	checkHosts(s, c)
 }
 
 func setOf(names []string) map[string]bool {
@@ -79,35 +72,13 @@ func setOf(names []string) map[string]bool {
 	return set
 }
 
-func checkScaleupGroups(s *source) {
-	for _, role := range []string{"masters", "nodes", "etcd"} {
-		added, present := s.Hosts("new_"+role), setOf(s.Hosts(role))
-		if len(added) > 0 {
-			s.add(Problem{
-				Position: s.Host(added[0]).Position(), Severity: Unsupported,
-				Message: "[new_" + role + "] asks for a scaleup, which shiftctl does not have", Fix: "move its hosts to [" + role + "]",
-			})
-		}
-		for _, name := range added {
-			if present[name] {
-				s.reader(name).aboutHost(Warning, "is in both ["+role+"] and [new_"+role+"]", "take it out of the second once it has joined")
-			}
-		}
-	}
-	for _, name := range s.Hosts("new_masters") {
-		if !slices.Contains(s.Hosts("new_nodes"), name) {
-			s.reader(name).refuseHost("is in [new_masters] but not in [new_nodes]", "add it there: the control plane runs as pods")
-		}
-	}
-}
-
-// checkNodes compares each node with its group, and with the others.
-func checkNodes(s *source, c *Cluster) {
+// checkHosts compares each host with the others, and each node with its group.
+func checkHosts(s *source, c *Cluster) {
 	inParent, reachedAs := setOf(s.Hosts("OSEv3")), map[string]string{}
 	for _, host := range c.Hosts {
 		r := s.reader(host.Name)
 		if len(inParent) > 0 && !inParent[host.Name] {
-			r.aboutHost(Warning, "is not in [OSEv3], so [OSEv3:vars] does not reach it", "list nodes under [OSEv3:children]")
+			r.aboutHost(Warning, "is not in [OSEv3], so [OSEv3:vars] does not reach it", "list its group under [OSEv3:children]")
 		}
 		if host.IsMaster && !host.Schedulable {
 			r.refuse("openshift_schedulable", "is false for the master "+host.Name, "remove it: 3.11 runs pods of its own on masters")
@@ -122,7 +93,7 @@ func checkNodes(s *source, c *Cluster) {
 		reachedAs[way] = host.Name
 
 		group, defined := c.findGroup(host.NodeGroup)
-		if !defined {
+		if !defined || !host.IsNode {
 			continue
 		}
 		switch labelled := slices.Contains(group.Labels, roleLabel("master")); {

@@ -57,7 +57,7 @@ const InsecureRegistriesSetting = "openshift_docker_insecure_registries"
 // StartupImages lists what must be on a host before its kubelet starts.
 func (c *Cluster) StartupImages(h *Host) []string {
 	images := []string{c.Images.OfServers("pod")}
-	if h.IsEtcd {
+	if h.IsEtcd && h.IsMaster {
 		images = append(images, c.Images.Etcd)
 	}
 	if h.IsMaster {

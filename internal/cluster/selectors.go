@@ -106,7 +106,7 @@ func spell(labels []Label) string {
 
 func checkSelectors(master *reader, c *Cluster, asked askedFor) {
 	var available []Label
-	for _, host := range c.Hosts {
+	for _, host := range c.Nodes() {
 		group, defined := c.findGroup(host.NodeGroup)
 		if !defined || !master.reliable("openshift_node_groups") {
 			// That mistake has been named, and would only be repeated here.

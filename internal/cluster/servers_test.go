@@ -38,10 +38,12 @@ func newJudge(t *testing.T) *judge {
 		t.Skip("skipped: this needs the real servers (OPENSHIFT_BIN)")
 	}
 	const ip = "192.0.2.11"
-	material, err := pki.Complete(pki.Spec{Hostname: "m1", IP: ip, EtcdIP: ip, APINames: []string{"m1"}, CADays: 9, LeafDays: 9, EtcdDays: 9}, pki.Material{}, false, time.Now())
+	master := pki.Holder{Name: "m1", Roles: pki.Roles{Master: true}, Hostname: "m1", IP: ip, APINames: []string{"m1"}}
+	all, err := pki.Complete(pki.Policy{CADays: 9, LeafDays: 9, EtcdDays: 9}, []pki.Holder{master}, false, time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}
+	material := all["m1"]
 	kubeconfig, key := material.Kubeconfig(pki.Admin, pki.AdminUser, "https://127.0.0.1:1").YAML(), strings.Repeat("k", 32)
 	j.companions = map[string][]byte{
 		render.LoopbackKubeconfig: kubeconfig, render.NodeKubeconfig: kubeconfig, render.BootstrapKubeconfig: kubeconfig,
@@ -93,7 +95,7 @@ func (j *judge) accepts(t *testing.T, inv *inventory.Inventory) {
 		return
 	}
 	// What the operator is to put on the masters.
-	c, _ := cluster.Load(inv, cluster.ConnectionDefaults{})
+	c, _ := cluster.Load(inv, cluster.Request{Growth: cluster.AllGrowth})
 	for _, file := range c.Master.Files {
 		content := string(j.companions[pki.CABundle])
 		if strings.Contains(file.Path, "login.html") {

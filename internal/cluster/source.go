@@ -17,10 +17,13 @@ type source struct {
 	guessed map[placed]bool
 	// files caches the bastion's files, which every host of a group may name.
 	files map[string]fileResult
+	roster
+	mayBeLive bool
 }
 
-func newSource(inv *inventory.Inventory) *source {
-	return &source{
+func newSource(inv *inventory.Inventory, request Request) *source {
+	s := &source{
+		mayBeLive: request.MayBeLive,
 		Inventory: inv, findings: newFindings(), guessed: map[placed]bool{}, files: map[string]fileResult{},
 		guessing: sync.OnceValue(func() *inventory.Inventory {
 			facts := map[string]map[string]any{}
@@ -30,6 +33,8 @@ func newSource(inv *inventory.Inventory) *source {
 			return inv.WithFacts(facts)
 		}),
 	}
+	s.roster = newRoster(s, request.Growth)
+	return s
 }
 
 func (s *source) reader(host string) *reader { return &reader{s.Host(host), s} }

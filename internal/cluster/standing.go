@@ -116,7 +116,7 @@ func checkAgreement(r, master *reader, name string) {
 	masters, _, _ := master.host.Lookup(name)
 	switch {
 	case reflect.DeepEqual(own, masters):
-	case slices.Contains(r.Hosts("masters"), r.host.Name()):
+	case slices.Contains(r.masters, r.host.Name()):
 		r.refuse(name, "is cluster-wide, and differs between the masters", "set it once, in [OSEv3:vars]")
 	default:
 		r.warn(name, "has no effect here: it is cluster-wide, and is taken from the masters", "set it once, in [OSEv3:vars]")

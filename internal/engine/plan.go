@@ -36,6 +36,9 @@ type Step struct {
 	// Roll names a group of steps that go one at a time, from a step's first
 	// disruptive change until its condition holds.
 	Roll string
+	// Gate, if set, must hold when the step's turn in the roll comes. Until it
+	// does the step lets others go first, since one of them may mend what it lacks.
+	Gate *Condition
 
 	// Inspect only reads, so it runs in check mode too.
 	Inspect func(context.Context) error
@@ -151,7 +154,7 @@ func (p *Phase) validate(earlier []Phase) error {
 		return fmt.Errorf("phase %s has no steps and no reason to be skipped", p.Name)
 	}
 	for _, step := range p.Steps {
-		if step.Until != nil && step.Until.Timeout <= 0 {
+		if step.Until != nil && step.Until.Timeout <= 0 || step.Gate != nil && step.Gate.Timeout <= 0 {
 			return fmt.Errorf("step %s/%s on %q waits without a timeout", p.Name, step.Name, step.Host)
 		}
 	}

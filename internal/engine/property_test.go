@@ -105,7 +105,7 @@ func drawPlan(t *rapid.T, inFlight *gauge) (phases []Phase, trials []*trial) {
 		}
 		phases = append(phases, current)
 	}
-	phases, _ = Select(phases, func(_, host string) bool { return !trialOn(trials, host).leftOut })
+	phases, _ = Select(phases, func(step Need) bool { return !trialOn(trials, step.Host).leftOut })
 	for p := range phases {
 		if len(phases[p].Steps) == 0 {
 			phases[p].Skipped = "left out"

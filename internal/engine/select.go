@@ -6,12 +6,12 @@ import "slices"
 // whole plan gave them, even where it ran through a step that is gone. assumed
 // has the steps that are gone and that a kept one needs, however indirectly; it
 // is for the caller to see that their work has been done.
-func Select(phases []Phase, keep func(phase, host string) bool) (kept, assumed []Phase) {
+func Select(phases []Phase, keep func(Need) bool) (kept, assumed []Phase) {
 	s := selection{byNeed: map[Need][]*chosen{}}
 	all := make([][]*chosen, len(phases))
 	for p, phase := range phases {
 		for _, step := range phase.Steps {
-			c := &chosen{Step: step, kept: keep(phase.Name, step.Host)}
+			c := &chosen{Step: step, kept: keep(Need{phase.Name, step.Name, step.Host})}
 			c.Needs = s.rewire(c, step.Needs)
 			for _, need := range []Need{{phase.Name, step.Name, step.Host}, {phase.Name, step.Name, EveryHost}} {
 				s.byNeed[need] = append(s.byNeed[need], c)

@@ -8,7 +8,7 @@ func TestSelectNamesTheWorkThatItReliesOn(t *testing.T) {
 		phase("b", Step{Host: "1", Needs: needs("a", "1")}, Step{Host: "2", Needs: needs("a", "2")}),
 		phase("c", Step{Host: "2", Needs: needs("b", EveryHost)}, Step{Host: "3", Needs: needs("a", "3")}),
 	}
-	kept, assumed := Select(whole, func(phase, host string) bool { return phase != "b" && host == "2" })
+	kept, assumed := Select(whole, func(step Need) bool { return step.Phase != "b" && step.Host == "2" })
 	one := func(host string) HostOutline { return HostOutline{Name: host, Steps: 1} }
 	expect(t, "kept", Outline(kept), []PhaseOutline{
 		{Name: "a", Title: "Title a", Hosts: []HostOutline{one("2")}, LeftOut: 2},

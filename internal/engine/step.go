@@ -247,22 +247,3 @@ func (s *stepRun) askConsent(change *Change) error {
 	}
 	return err
 }
-
-func (s *stepRun) enterRoll() error {
-	if s.rolling || s.task.Roll == "" {
-		return nil
-	}
-	select {
-	case s.run.rolls[s.task.Roll] <- struct{}{}:
-		s.rolling = true
-		return nil
-	case <-s.reading.Done():
-		return errStopped
-	}
-}
-
-func (s *stepRun) leaveRoll() {
-	if s.rolling {
-		<-s.run.rolls[s.task.Roll]
-	}
-}

@@ -32,8 +32,12 @@ type Report struct {
 	HasEtcdData     bool
 	HasAPIPod       bool
 	HasEtcdPod      bool
-	DockerRunning   bool
-	DnsmasqRunning  bool
+	// EtcdRunning is about the unit, and not the pod.
+	EtcdRunning bool
+	// IsBalancer is true from the moment that haproxy has been set up for a cluster.
+	IsBalancer, HaproxyRunning bool
+	DockerRunning              bool
+	DnsmasqRunning             bool
 	// DNSSilent is true if the host's full name is unknown for want of an answer.
 	DNSSilent bool
 	// KeepsTime is true while chronyd or ntpd runs.
@@ -110,6 +114,9 @@ func parse(out string) Report {
 		HasAPIPod:       yes("api_pod"),
 		DockerRunning:   yes("docker_running"),
 		HasEtcdPod:      yes("etcd_pod"),
+		EtcdRunning:     yes("etcd_running"),
+		IsBalancer:      yes("balancer"),
+		HaproxyRunning:  yes("haproxy_running"),
 		DnsmasqRunning:  yes("dnsmasq_running"),
 		DNSSilent:       yes("dns_silent"),
 		KeepsTime:       yes("keeps_time"),

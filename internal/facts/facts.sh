@@ -57,6 +57,9 @@ say node_units "$units"
 say_if master_config test -e /etc/origin/master/master-config.yaml
 say_if api_pod test -e /etc/origin/node/pods/apiserver.yaml
 say_if etcd_pod test -e /etc/origin/node/pods/etcd.yaml
+say_if etcd_running systemctl -q is-active etcd
+say_if balancer test -e /etc/systemd/system/haproxy.service.d/limits.conf
+say_if haproxy_running systemctl -q is-active haproxy
 say_if docker_running systemctl -q is-active docker
 say_if dnsmasq_running systemctl -q is-active dnsmasq
 for unit in chronyd ntpd; do say_if keeps_time systemctl -q is-active "$unit"; done

@@ -36,6 +36,8 @@ type Header struct {
 	ExtraVars []string `json:"extraVars,omitempty"`
 	// Restart is the command that continues the run.
 	Restart string `json:"restart,omitempty"`
+	// InventoryEdits are due once the run has succeeded.
+	InventoryEdits []string `json:"inventoryEdits,omitempty"`
 
 	// Dir is the working directory, against which the paths in Flags and
 	// ExtraVars resolve. Create fills it in if it is empty.

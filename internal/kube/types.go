@@ -13,10 +13,11 @@ type List[T any] struct{ Items []T }
 
 // Metadata is common to all objects.
 type Metadata struct {
-	Name, UID, ResourceVersion string
-	CreationTimestamp          time.Time
-	DeletionTimestamp          string
-	Labels, Annotations        map[string]string
+	Name, Namespace, UID, ResourceVersion string
+	OwnerReferences                       []struct{ Kind string }
+	CreationTimestamp                     time.Time
+	DeletionTimestamp                     string
+	Labels, Annotations                   map[string]string
 }
 
 // Condition is one line of an object's status.
@@ -26,7 +27,10 @@ type Condition struct{ Type, Status, Reason, Message string }
 type Node struct {
 	Metadata Metadata
 	Spec     struct{ Unschedulable bool }
-	Status   struct{ Conditions []Condition }
+	Status   struct {
+		Conditions []Condition
+		Addresses  []struct{ Type, Address string }
+	}
 }
 
 // Ready says why the node is not, or returns nil.

@@ -56,17 +56,44 @@ const (
 	AggregatorUser = "aggregator-front-proxy"
 )
 
-// Spec is what the certificates of one master with etcd depend on.
-type Spec struct {
-	// IP is the master's, and EtcdIP where its etcd member listens.
+// Policy is what all of a cluster's certificates depend on.
+type Policy struct {
+	CADays, LeafDays, EtcdDays int
+	// OwnCA is nil where the cluster makes its CA.
+	OwnCA *OwnCA
+	// AlsoTrusted are further CAs for the bundle by which servers are recognised.
+	// They never vouch for a client.
+	AlsoTrusted []byte
+}
+
+// OwnCA is a CA that the operator supplies. A cluster that has it needs neither field.
+type OwnCA struct{ Cert, Key []byte }
+
+// Roles decide which files of the catalogue a host has.
+type Roles struct{ Master, Etcd bool }
+
+func (r Roles) share(other Roles) bool { return r.Master && other.Master || r.Etcd && other.Etcd }
+
+var (
+	onMasters = Roles{Master: true}
+	onMembers = Roles{Etcd: true}
+	onBoth    = Roles{Master: true, Etcd: true}
+)
+
+// Holder is a master or an etcd member, with the files that were found on it.
+type Holder struct {
+	Name string
+	Roles
+	// IP is the host's, and EtcdIP where its etcd member listens.
 	Hostname, IP, EtcdIP string
 	// APINames is sorted; the first becomes the API's common name.
-	APINames                   []string
-	CADays, LeafDays, EtcdDays int
+	APINames []string
+	Stored   Material
 }
 
 type authority struct {
 	pair Pair
+	on   Roles
 	// name gets "@" and the time in seconds, as upstream's does.
 	name       string
 	bits, days int
@@ -76,6 +103,7 @@ type authority struct {
 
 type leaf struct {
 	pair, signer Pair
+	on           Roles
 	commonName   string
 	groups       []string
 	names        []string
@@ -84,53 +112,55 @@ type leaf struct {
 	// addressesAsNames repeats each address as a DNS name, for clients that
 	// cannot read the other kind.
 	addressesAsNames bool
-	// withSigner appends the CA's certificate to the file.
-	withSigner bool
+	// withChain appends the CA's certificate, and those of its issuers, to the file.
+	withChain bool
 }
 
 const keyBits = 2048
 
-func (s Spec) authorities() []authority {
+func (p Policy) authorities() []authority {
 	return []authority{
-		{pair: ClusterCA, name: "openshift-signer", bits: keyBits, days: s.CADays},
-		{pair: FrontProxyCA, name: "openshift-signer", bits: keyBits, days: s.CADays},
-		{pair: ServiceSigner, name: "openshift-service-serving-signer", bits: keyBits, days: s.CADays},
-		{pair: EtcdCA, name: "etcd-signer", bits: 4096, days: s.EtcdDays, signsOnlyLeaves: true},
+		{pair: ClusterCA, on: onMasters, name: "openshift-signer", bits: keyBits, days: p.CADays},
+		{pair: FrontProxyCA, on: onMasters, name: "openshift-signer", bits: keyBits, days: p.CADays},
+		{pair: ServiceSigner, on: onMasters, name: "openshift-service-serving-signer", bits: keyBits, days: p.CADays},
+		// Upstream's playbooks look for it on a member.
+		{pair: EtcdCA, on: onBoth, name: "etcd-signer", bits: 4096, days: p.EtcdDays, signsOnlyLeaves: true},
 	}
 }
 
-func (s Spec) leaves() []leaf {
+func (p Policy) leaves(h Holder) []leaf {
 	server, client := []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
 	user := func(pair, signer Pair, name string, groups ...string) leaf {
-		return leaf{pair: pair, signer: signer, commonName: name, groups: groups, usages: client, days: s.LeafDays}
+		return leaf{pair: pair, signer: signer, on: onMasters, commonName: name, groups: groups, usages: client, days: p.LeafDays}
 	}
-	member := func(pair Pair, ip string, usages []x509.ExtKeyUsage) leaf {
-		names := slices.Compact([]string{ip, s.Hostname})
-		return leaf{pair: pair, signer: EtcdCA, commonName: s.Hostname, names: names, usages: usages, days: s.EtcdDays}
+	member := func(pair Pair, on Roles, ip string, usages []x509.ExtKeyUsage) leaf {
+		names := slices.Compact([]string{ip, h.Hostname})
+		return leaf{pair: pair, signer: EtcdCA, on: on, commonName: h.Hostname, names: names, usages: usages, days: p.EtcdDays}
 	}
-	api := leaf{pair: APIServer, signer: ClusterCA, names: s.APINames, usages: server, days: s.LeafDays, addressesAsNames: true, withSigner: true}
-	if len(s.APINames) > 0 {
-		api.commonName = s.APINames[0]
+	api := leaf{pair: APIServer, signer: ClusterCA, on: onMasters, names: h.APINames, usages: server, days: p.LeafDays, addressesAsNames: true, withChain: true}
+	if len(h.APINames) > 0 {
+		api.commonName = h.APINames[0]
 	}
-	return []leaf{
+	return slices.DeleteFunc([]leaf{
 		api,
 		user(Admin, ClusterCA, AdminUser, "system:masters", "system:cluster-admins"),
 		user(Loopback, ClusterCA, LoopbackUser, "system:masters"),
 		user(KubeletClient, ClusterCA, "system:openshift-node-admin", "system:node-admins"),
 		user(ProxyClient, ClusterCA, "system:master-proxy"),
 		user(Aggregator, FrontProxyCA, AggregatorUser),
-		member(EtcdClient, s.IP, client),
+		member(EtcdClient, onMasters, h.IP, client),
 		// etcd 3.2 dials itself with its server certificate.
-		member(EtcdServer, s.EtcdIP, slices.Concat(server, client)),
-		member(EtcdPeer, s.EtcdIP, slices.Concat(client, server)),
-	}
+		member(EtcdServer, onMembers, h.EtcdIP, slices.Concat(server, client)),
+		member(EtcdPeer, onMembers, h.EtcdIP, slices.Concat(client, server)),
+	}, func(l leaf) bool { return !l.on.share(h.Roles) })
 }
 
 // caCopies are further files that hold a CA's certificate.
 var caCopies = []struct {
 	path string
 	of   Pair
-}{{CABundle, ClusterCA}, {ClientCABundle, ClusterCA}, {MasterEtcdCA, EtcdCA}, {MemberEtcdCA, EtcdCA}}
+	on   Roles
+}{{CABundle, ClusterCA, onMasters}, {ClientCABundle, ClusterCA, onMasters}, {MasterEtcdCA, EtcdCA, onMasters}, {MemberEtcdCA, EtcdCA, onMembers}}
 
 // File is one file of the catalogue.
 type File struct {
@@ -140,21 +170,27 @@ type File struct {
 	Irreplaceable bool
 }
 
-// Files lists the catalogue in the order of writing: what is irreplaceable
-// first, and each key before its certificate, so that a run cut short anywhere
-// leaves something that Complete can finish.
-func Files() []File {
+// Files lists a host's part of the catalogue in the order of writing: what is
+// irreplaceable first, and each key before its certificate, so that a run cut
+// short anywhere leaves something that Complete can finish.
+func Files(roles Roles) []File {
 	var files []File
-	for _, a := range (Spec{}).authorities() {
-		files = append(files, File{a.pair.Key(), 0o600, true}, File{a.pair.Cert(), 0o644, true})
+	for _, a := range (Policy{}).authorities() {
+		if a.on.share(roles) {
+			files = append(files, File{a.pair.Key(), 0o600, true}, File{a.pair.Cert(), 0o644, true})
+		}
 	}
-	files = append(files, File{ServiceAccountKey, 0o600, true}, File{ServiceAccountPublicKey, 0o600, false})
+	if roles.Master {
+		files = append(files, File{ServiceAccountKey, 0o600, true}, File{ServiceAccountPublicKey, 0o600, false})
+	}
 	// Upstream keeps all that etcd's CA signs private.
 	modeUnder := map[Pair]fs.FileMode{ClusterCA: 0o644, FrontProxyCA: 0o644, EtcdCA: 0o600}
 	for _, c := range caCopies {
-		files = append(files, File{Path: c.path, Mode: modeUnder[c.of]})
+		if c.on.share(roles) {
+			files = append(files, File{Path: c.path, Mode: modeUnder[c.of]})
+		}
 	}
-	for _, l := range (Spec{}).leaves() {
+	for _, l := range (Policy{}).leaves(Holder{Roles: roles}) {
 		files = append(files, File{Path: l.pair.Key(), Mode: 0o600}, File{Path: l.pair.Cert(), Mode: modeUnder[l.signer]})
 	}
 	return files

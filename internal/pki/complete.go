@@ -4,9 +4,10 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,164 +17,196 @@ import (
 // Material is the content of the catalogue's files, by path.
 type Material map[string][]byte
 
-// Complete returns the whole catalogue: stored files where they still fit, new
-// ones elsewhere. For an established cluster, one that has ever run, it makes
-// no CA and no service account key; their loss is an error.
-func Complete(spec Spec, stored Material, established bool, now time.Time) (Material, error) {
-	if err := checkIrreplaceable(spec, stored, established, now); err != nil {
+// Complete returns each holder's part of the catalogue, by its name: stored
+// files where they still fit, a peer's where those are shared, and new ones
+// elsewhere. For an established cluster, one that has ever run, it makes no CA
+// and no service account key. The order of the holders does not matter.
+func Complete(policy Policy, holders []Holder, established bool, now time.Time) (map[string]Material, error) {
+	holders = slices.SortedFunc(slices.Values(holders), func(a, b Holder) int { return strings.Compare(a.Name, b.Name) })
+	found, err := gather(policy, holders, established, now)
+	if err != nil {
 		return nil, err
 	}
-	b := &builder{stored: stored, now: now, made: Material{}}
-	var work errgroup.Group
-	for i, a := range spec.authorities() {
-		// A leaf's key is made while its CA's still is.
-		ca := sync.OnceValues(func() (signer, error) { return b.authority(a, now.Unix()-int64(i)) })
-		work.Go(func() error { _, err := ca(); return err })
-		for _, l := range spec.leaves() {
-			if l.signer == a.pair {
-				work.Go(func() error { return b.leaf(l, ca) })
-			}
-		}
-	}
-	work.Go(b.serviceAccountKeys)
-	if err := work.Wait(); err != nil {
+	b := &builder{policy: policy, holders: holders, found: found, now: now, made: map[string]Material{everyone: {}}}
+	if err := b.build(); err != nil {
 		return nil, err
 	}
-	material := Material{}
-	maps.Copy(material, stored)
-	maps.Copy(material, b.made)
-	for _, c := range caCopies {
-		// A bundle may hold further CAs that someone added.
-		if ca := material[c.of.Cert()]; !Contains(material[c.path], ca) {
-			material[c.path] = ca
+	shared := maps.Clone(found)
+	maps.Copy(shared, b.made[everyone])
+	all := map[string]Material{}
+	for _, h := range holders {
+		material := Material{}
+		for _, file := range Files(h.Roles) {
+			material[file.Path] = firstPresent(b.made[h.Name][file.Path], h.Stored[file.Path], shared[file.Path], b.anyStored(file.Path))
 		}
+		b.fillBundles(h, material)
+		all[h.Name] = material
 	}
-	return material, nil
+	return all, nil
 }
 
-func checkIrreplaceable(spec Spec, stored Material, established bool, now time.Time) error {
-	var problems []error
-	for _, file := range Files() {
-		if _, present := stored[file.Path]; file.Irreplaceable && established && !present {
-			problems = append(problems, fmt.Errorf("%s is missing from an existing cluster", file.Path))
-		}
+func firstPresent(contents ...[]byte) []byte {
+	if i := slices.IndexFunc(contents, func(content []byte) bool { return len(content) > 0 }); i >= 0 {
+		return contents[i]
 	}
-	if len(problems) > 0 {
-		return errors.Join(problems...)
-	}
-	for _, a := range spec.authorities() {
-		if _, present := stored[a.pair.Cert()]; !present {
-			continue
-		}
-		ca, err := loadSigner(stored, a.pair)
-		if err == nil && now.After(ca.certificate.NotAfter) {
-			err = fmt.Errorf("%s expired on %s", a.pair.Cert(), ca.certificate.NotAfter.Format(time.DateOnly))
-		}
-		problems = append(problems, err)
-	}
-	return errors.Join(problems...)
+	return nil
 }
 
-func loadSigner(material Material, pair Pair) (signer, error) {
-	certificates, err := ParseCertificates(material[pair.Cert()])
-	if err != nil {
-		return signer{}, fmt.Errorf("%s is damaged: %w", pair.Cert(), err)
-	}
-	if _, present := material[pair.Key()]; !present {
-		return signer{}, fmt.Errorf("%s is missing", pair.Key())
-	}
-	key, err := parseKey(material[pair.Key()])
-	if err != nil {
-		return signer{}, fmt.Errorf("%s is damaged: %w", pair.Key(), err)
-	}
-	if !key.PublicKey.Equal(certificates[0].PublicKey) {
-		return signer{}, fmt.Errorf("%s is not the key of %s", pair.Key(), pair.Cert())
-	}
-	return signer{certificates[0], key, material[pair.Cert()]}, nil
-}
+// everyone stands for a holder's name in what is made once for them all.
+const everyone = ""
 
 type builder struct {
-	stored Material
-	now    time.Time
-	mu     sync.Mutex
-	made   Material
+	policy  Policy
+	holders []Holder
+	// found is the signing material that exists.
+	found Material
+	now   time.Time
+
+	mu   sync.Mutex
+	made map[string]Material
 }
 
-func (b *builder) put(path string, content []byte) {
+func (b *builder) put(holder, path string, content []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.made[path] = content
+	if b.made[holder] == nil {
+		b.made[holder] = Material{}
+	}
+	b.made[holder][path] = content
 }
 
-func (b *builder) newKey(path string, bits int) (*rsa.PrivateKey, error) {
+func (b *builder) anyStored(path string) []byte {
+	for _, h := range b.holders {
+		if len(h.Stored[path]) > 0 {
+			return h.Stored[path]
+		}
+	}
+	return nil
+}
+
+// build makes a leaf's key while its CA's is still being made.
+func (b *builder) build() error {
+	var work errgroup.Group
+	signers := map[Pair]func() (signer, error){}
+	for i, a := range b.policy.authorities() {
+		ca := sync.OnceValues(func() (signer, error) { return b.authority(a, b.now.Unix()-int64(i)) })
+		signers[a.pair] = ca
+		work.Go(func() error { _, err := ca(); return err })
+	}
+	work.Go(b.serviceAccountKeys)
+	common := map[Pair]func() (Material, error){}
+	for _, h := range b.holders {
+		for _, l := range b.policy.leaves(h) {
+			pair := func() (Material, error) { return l.renewed(h.Stored, signers[l.signer], b.now) }
+			if _, err := parseKey(h.Stored[l.pair.Key()]); err != nil && l.shared() {
+				if common[l.pair] == nil {
+					common[l.pair] = sync.OnceValues(func() (Material, error) { return b.commonPair(l, signers[l.signer]) })
+				}
+				pair = common[l.pair]
+			}
+			work.Go(func() error {
+				files, err := pair()
+				for path, content := range files {
+					b.put(h.Name, path, content)
+				}
+				return err
+			})
+		}
+	}
+	return work.Wait()
+}
+
+// commonPair is for the holders that have no key of a shared pair: a peer's if one has a key.
+func (b *builder) commonPair(l leaf, ca func() (signer, error)) (Material, error) {
+	for _, h := range b.holders {
+		if _, err := parseKey(h.Stored[l.pair.Key()]); err == nil {
+			return l.renewed(h.Stored, ca, b.now)
+		}
+	}
+	return l.renewed(nil, ca, b.now)
+}
+
+// renewed gives both files of a pair. It keeps a sound key when it reissues:
+// only the certificate then changes, so the two never mismatch on the host.
+func (l leaf) renewed(stored Material, ca func() (signer, error), now time.Time) (Material, error) {
+	pair := Material{l.pair.Key(): stored[l.pair.Key()], l.pair.Cert(): stored[l.pair.Cert()]}
+	key, err := parseKey(pair[l.pair.Key()])
+	if err != nil {
+		if key, err = rsa.GenerateKey(rand.Reader, keyBits); err != nil {
+			return nil, err
+		}
+		pair[l.pair.Key()] = encodeKey(key)
+	}
+	by, err := ca()
+	if err != nil || l.fits(pair, by, now) {
+		return pair, err
+	}
+	if pair[l.pair.Cert()], err = l.issue(key, by, now); err != nil {
+		return nil, fmt.Errorf("making %s: %w", l.pair.Cert(), err)
+	}
+	return pair, nil
+}
+
+// signingKey is never replaced once it has been written anywhere.
+func (b *builder) signingKey(path string, bits int) (*rsa.PrivateKey, error) {
+	if content, present := b.found[path]; present {
+		return parseKey(content)
+	}
 	key, err := rsa.GenerateKey(rand.Reader, bits)
 	if err == nil {
-		b.put(path, encodeKey(key))
+		b.put(everyone, path, encodeKey(key))
 	}
 	return key, err
 }
 
-// keptKey is for a key that must not be replaced once it has been written.
-func (b *builder) keptKey(path string, bits int) (*rsa.PrivateKey, error) {
-	content, present := b.stored[path]
-	if !present {
-		return b.newKey(path, bits)
-	}
-	key, err := parseKey(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return key, nil
-}
-
 func (b *builder) authority(a authority, stamp int64) (signer, error) {
-	if _, present := b.stored[a.pair.Cert()]; present {
-		return loadSigner(b.stored, a.pair)
-	}
-	key, err := b.keptKey(a.pair.Key(), a.bits)
+	key, err := b.signingKey(a.pair.Key(), a.bits)
 	if err != nil {
 		return signer{}, err
 	}
-	content, err := a.selfSign(key, b.now, stamp)
-	if err != nil {
-		return signer{}, fmt.Errorf("making %s: %w", a.pair.Cert(), err)
+	content, present := b.found[a.pair.Cert()]
+	if !present {
+		if content, err = a.selfSign(key, b.now, stamp); err != nil {
+			return signer{}, fmt.Errorf("making %s: %w", a.pair.Cert(), err)
+		}
+		b.put(everyone, a.pair.Cert(), content)
 	}
-	b.put(a.pair.Cert(), content)
-	return loadSigner(Material{a.pair.Cert(): content, a.pair.Key(): encodeKey(key)}, a.pair)
+	certificates, err := ParseCertificates(content)
+	if err != nil {
+		return signer{}, err
+	}
+	// The bundle is where a cluster keeps the issuers of a CA that it was given.
+	issuers, _ := ParseCertificates(withAll(b.anyStored(CABundle), b.alsoTrusted()))
+	return signer{certificates[0], key, Chain(certificates[0], issuers)}, nil
 }
 
-// leaf keeps a sound key when it reissues. Only the certificate's file then
-// changes, so the pair on the host never mismatches, even for a moment.
-func (b *builder) leaf(l leaf, ca func() (signer, error)) error {
-	key, err := parseKey(b.stored[l.pair.Key()])
-	if err != nil {
-		if key, err = b.newKey(l.pair.Key(), keyBits); err != nil {
-			return err
+func (b *builder) alsoTrusted() []byte {
+	if b.policy.OwnCA == nil {
+		return b.policy.AlsoTrusted
+	}
+	return withAll(withAll(nil, b.policy.OwnCA.Cert), b.policy.AlsoTrusted)
+}
+
+// fillBundles never drops a further CA that someone has added.
+func (b *builder) fillBundles(h Holder, material Material) {
+	for _, c := range caCopies {
+		if ca := material[c.of.Cert()]; c.on.share(h.Roles) && !Contains(material[c.path], ca) {
+			material[c.path] = ca
 		}
 	}
-	by, err := ca()
-	if err != nil || l.fits(b.stored, by, b.now) {
-		return err
+	if h.Master {
+		material[CABundle] = withAll(material[CABundle], b.alsoTrusted())
 	}
-	content, err := l.issue(key, by, b.now)
-	if err != nil {
-		return fmt.Errorf("making %s: %w", l.pair.Cert(), err)
-	}
-	b.put(l.pair.Cert(), content)
-	return nil
 }
 
 func (b *builder) serviceAccountKeys() error {
-	key, err := b.keptKey(ServiceAccountKey, keyBits)
+	key, err := b.signingKey(ServiceAccountKey, keyBits)
 	if err != nil {
 		return err
 	}
 	der, err := x509.MarshalPKIXPublicKey(key.Public())
-	if err != nil {
-		return err
+	if err == nil && b.anyStored(ServiceAccountPublicKey) == nil {
+		b.put(everyone, ServiceAccountPublicKey, encode("PUBLIC KEY", der))
 	}
-	if len(b.stored[ServiceAccountPublicKey]) == 0 {
-		b.put(ServiceAccountPublicKey, encode("PUBLIC KEY", der))
-	}
-	return nil
+	return err
 }

@@ -19,7 +19,8 @@ const backdating = time.Hour
 type signer struct {
 	certificate *x509.Certificate
 	key         *rsa.PrivateKey
-	pem         []byte
+	// chain begins with the certificate.
+	chain []*x509.Certificate
 }
 
 func template(subject pkix.Name, days int, now time.Time) (*x509.Certificate, error) {
@@ -57,6 +58,10 @@ func (l leaf) issue(key *rsa.PrivateKey, by signer, now time.Time) ([]byte, erro
 		return nil, err
 	}
 	t.ExtKeyUsage = l.usages
+	// It would stop working with its CA, whatever date it bore.
+	if t.NotAfter.After(by.certificate.NotAfter) {
+		t.NotAfter = by.certificate.NotAfter
+	}
 	var addresses []string
 	for _, name := range l.names {
 		if ip := net.ParseIP(name); ip != nil {
@@ -70,11 +75,14 @@ func (l leaf) issue(key *rsa.PrivateKey, by signer, now time.Time) ([]byte, erro
 	}
 	der, err := x509.CreateCertificate(rand.Reader, t, by.certificate, key.Public(), by.key)
 	content := encode("CERTIFICATE", der)
-	if l.withSigner {
-		content = append(content, by.pem...)
+	if l.withChain {
+		content = append(content, EncodeCertificates(by.chain...)...)
 	}
 	return content, err
 }
+
+// shared is true of a client's pair that names no host.
+func (l leaf) shared() bool { return l.usages[0] == x509.ExtKeyUsageClientAuth && len(l.names) == 0 }
 
 // fits reports whether a stored pair still does its job. Names beyond those
 // wanted do no harm, and may be the operator's.
@@ -88,7 +96,7 @@ func (l leaf) fits(stored Material, by signer, now time.Time) bool {
 	if err != nil || !key.PublicKey.Equal(c.PublicKey) || c.CheckSignatureFrom(by.certificate) != nil || now.After(c.NotAfter) {
 		return false
 	}
-	if len(l.names) == 0 && c.Subject.CommonName != l.commonName {
+	if l.shared() && c.Subject.CommonName != l.commonName || l.withChain && !holdsAll(certificates, by.chain[1:]) {
 		return false
 	}
 	return containsAll(c.Subject.Organization, l.groups) && containsAll(c.ExtKeyUsage, l.usages) &&

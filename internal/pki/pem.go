@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 func encode(kind string, der []byte) []byte {
@@ -20,9 +21,12 @@ func encodeKey(key *rsa.PrivateKey) []byte {
 }
 
 func parseKey(content []byte) (*rsa.PrivateKey, error) {
-	block, _ := pem.Decode(content)
+	block, rest := pem.Decode(content)
+	for block != nil && !strings.HasSuffix(block.Type, "PRIVATE KEY") {
+		block, rest = pem.Decode(rest)
+	}
 	if block == nil {
-		return nil, errors.New("it is not PEM")
+		return nil, errors.New("it holds no key in PEM")
 	}
 	if key, err := x509.ParsePKCS1PrivateKey(block.Bytes); err == nil {
 		return key, nil
@@ -52,6 +56,35 @@ func ParseCertificates(content []byte) ([]*x509.Certificate, error) {
 		return nil, errors.New("it holds no certificate")
 	}
 	return certificates, nil
+}
+
+// EncodeCertificates is the reverse of ParseCertificates.
+func EncodeCertificates(certificates ...*x509.Certificate) []byte {
+	var content []byte
+	for _, c := range certificates {
+		content = append(content, encode("CERTIFICATE", c.Raw)...)
+	}
+	return content
+}
+
+func holdsAll(held, wanted []*x509.Certificate) bool {
+	return !slices.ContainsFunc(wanted, func(c *x509.Certificate) bool { return !slices.ContainsFunc(held, c.Equal) })
+}
+
+// withAll appends to a bundle the certificates that it lacks.
+func withAll(bundle, more []byte) []byte {
+	held, _ := ParseCertificates(bundle)
+	wanted, _ := ParseCertificates(more)
+	for _, c := range wanted {
+		if slices.ContainsFunc(held, c.Equal) {
+			continue
+		}
+		if len(bundle) > 0 && bundle[len(bundle)-1] != '\n' {
+			bundle = slices.Concat(bundle, []byte("\n"))
+		}
+		held, bundle = append(held, c), slices.Concat(bundle, EncodeCertificates(c))
+	}
+	return bundle
 }
 
 // Contains reports whether a bundle holds the first certificate of ca.

@@ -6,6 +6,7 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"fmt"
@@ -21,11 +22,18 @@ import (
 )
 
 var (
-	now  = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	spec = Spec{Hostname: "m1", IP: "192.0.2.11", EtcdIP: "192.0.2.11", APINames: []string{"172.30.0.1", "kubernetes", "m1"}, CADays: 1825, LeafDays: 730, EtcdDays: 1825}
+	now    = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	policy = Policy{CADays: 1825, LeafDays: 730, EtcdDays: 1825}
+	spec   = Holder{Name: "m1", Roles: onBoth, Hostname: "m1", IP: "192.0.2.11", EtcdIP: "192.0.2.11", APINames: []string{"172.30.0.1", "kubernetes", "m1"}}
 
-	issued = sync.OnceValues(func() (Material, error) { return Complete(spec, nil, false, now) })
+	issued = sync.OnceValues(func() (Material, error) { return completeOne(spec, nil, false, now) })
 )
+
+func completeOne(h Holder, stored Material, established bool, at time.Time) (Material, error) {
+	h.Stored = stored
+	all, err := Complete(policy, []Holder{h}, established, at)
+	return all[h.Name], err
+}
 
 func fresh(t *testing.T) Material {
 	t.Helper()
@@ -38,7 +46,7 @@ func fresh(t *testing.T) Material {
 
 func changed(before, after Material) []string {
 	var paths []string
-	for _, file := range Files() {
+	for _, file := range Files(onBoth) {
 		if !bytes.Equal(before[file.Path], after[file.Path]) {
 			paths = append(paths, file.Path)
 		}
@@ -67,24 +75,24 @@ func TestTheCatalogueMatchesWhatUpstreamIssues(t *testing.T) {
 		{EtcdServer, EtcdCA, "m1 [] [m1] [192.0.2.11] [serverAuth clientAuth] 1825 2048"},
 		{EtcdPeer, EtcdCA, "m1 [] [m1] [192.0.2.11] [clientAuth serverAuth] 1825 2048"},
 	} {
-		pair, err := loadSigner(material, test.pair)
+		pair, err := tls.X509KeyPair(material[test.pair.Cert()], material[test.pair.Key()])
 		if err != nil {
 			t.Fatal(err)
 		}
-		c := pair.certificate
+		c := pair.Leaf
 		name, _, _ := strings.Cut(c.Subject.CommonName, "@")
 		got := fmt.Sprint(name, " ", c.Subject.Organization, c.DNSNames, c.IPAddresses, c.ExtKeyUsage,
 			int(c.NotAfter.Sub(now).Hours()/24), c.PublicKey.(*rsa.PublicKey).N.BitLen())
 		if got != test.want {
 			t.Errorf("%s:\n got %s\nwant %s", test.pair, got, test.want)
 		}
-		by, _ := loadSigner(material, test.signer)
-		if err := c.CheckSignatureFrom(by.certificate); err != nil || c.IsCA != (test.pair == test.signer) || !c.NotBefore.Equal(now.Add(-time.Hour)) {
+		by, _ := ParseCertificates(material[test.signer.Cert()])
+		if err := c.CheckSignatureFrom(by[0]); err != nil || c.IsCA != (test.pair == test.signer) || !c.NotBefore.Equal(now.Add(-time.Hour)) {
 			t.Errorf("%s: signature %v, CA %v, from %v", test.pair, err, c.IsCA, c.NotBefore)
 		}
 	}
-	if len(material) != len(Files()) {
-		t.Errorf("%d files were made, and %d are listed", len(material), len(Files()))
+	if len(material) != len(Files(onBoth)) {
+		t.Errorf("%d files were made, and %d are listed", len(material), len(Files(onBoth)))
 	}
 }
 
@@ -92,7 +100,7 @@ func TestOnlyWhatNoLongerFitsIsReissued(t *testing.T) {
 	renamed := spec
 	renamed.APINames = append(slices.Clone(spec.APINames), "www.example.com")
 	for name, test := range map[string]struct {
-		spec   Spec
+		spec   Holder
 		damage func(Material)
 		at     time.Time
 		want   []string
@@ -111,7 +119,7 @@ func TestOnlyWhatNoLongerFitsIsReissued(t *testing.T) {
 	} {
 		stored := fresh(t)
 		test.damage(stored)
-		material, err := Complete(test.spec, stored, true, test.at)
+		material, err := completeOne(test.spec, stored, true, test.at)
 		if got := changed(stored, material); err != nil || !slices.Equal(got, test.want) {
 			t.Errorf("%s: changed %q (%v), want %q", name, got, err, test.want)
 		}
@@ -119,7 +127,7 @@ func TestOnlyWhatNoLongerFitsIsReissued(t *testing.T) {
 }
 
 func TestNoSigningKeyIsMadeForAnExistingCluster(t *testing.T) {
-	for _, file := range Files() {
+	for _, file := range Files(onBoth) {
 		if !file.Irreplaceable {
 			continue
 		}
@@ -127,25 +135,25 @@ func TestNoSigningKeyIsMadeForAnExistingCluster(t *testing.T) {
 		delete(lost, file.Path)
 		damaged[file.Path] = []byte("garbage")
 		for _, stored := range []Material{lost, damaged} {
-			if _, err := Complete(spec, stored, true, now); err == nil || !strings.Contains(err.Error(), file.Path) {
+			if _, err := completeOne(spec, stored, true, now); err == nil || !strings.Contains(err.Error(), file.Path) {
 				t.Errorf("without a sound %s: %v", file.Path, err)
 			}
 		}
 	}
-	if _, err := Complete(spec, fresh(t), true, now.AddDate(6, 0, 0)); err == nil || !strings.Contains(err.Error(), "expired on 2034-12-31") {
+	if _, err := completeOne(spec, fresh(t), true, now.AddDate(6, 0, 0)); err == nil || !strings.Contains(err.Error(), "expired on 2034-12-31") {
 		t.Errorf("with expired CAs: %v", err)
 	}
 }
 
 func TestARunCutShortKeepsEveryFileThatItWrote(t *testing.T) {
-	whole, files := fresh(t), Files()
+	whole, files := fresh(t), Files(onBoth)
 	// Earlier cuts would make etcd's 4096-bit key again, and show nothing more.
 	for _, cut := range []int{7, 8, 9, 15, len(files) - 1} {
 		stored := Material{}
 		for _, file := range files[:cut] {
 			stored[file.Path] = whole[file.Path]
 		}
-		material, err := Complete(spec, stored, false, now)
+		material, err := completeOne(spec, stored, false, now)
 		if err != nil {
 			t.Fatal(err)
 		}

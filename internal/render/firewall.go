@@ -21,6 +21,9 @@ func FirewallRules(c *cluster.Cluster, h *cluster.Host) []string {
 	for _, port := range c.OpenPorts(h) {
 		rules = append(rules, accept("", port))
 	}
+	if !h.IsNode {
+		return rules
+	}
 	// The stock rules reject all forwarding and all DNS. openshift-sdn lifts that
 	// for its pods; a plain CNI plugin does not.
 	pods := c.Network.Pods.String()

@@ -78,8 +78,8 @@ func MasterConfig(c *cluster.Cluster, master *cluster.Host) []byte {
 			"bindAddress": everyAddress(c.Master.APIPort), "bindNetwork": "tcp4",
 			"clientCA":            path.Base(pki.ClusterCA.Cert()),
 			"maxRequestsInFlight": c.Master.MaxRequestsInFlight, "requestTimeoutSeconds": 3600,
-			"minTLSVersion": c.Master.MinTLSVersion, "cipherSuites": c.Master.CipherSuites,
-		}, "minTLSVersion", "cipherSuites")),
+			"minTLSVersion": c.Master.MinTLSVersion, "cipherSuites": c.Master.CipherSuites, "namedCertificates": namedCertificates(c),
+		}, "minTLSVersion", "cipherSuites", "namedCertificates")),
 		"volumeConfig": tree{"dynamicProvisioningEnabled": c.Master.DynamicProvisioning},
 	}, "auditConfig"))
 }
@@ -99,25 +99,44 @@ func clientLimits(limit cluster.RateLimit) tree {
 	return tree{"contentType": protobuf, "acceptContentTypes": protobuf + ",application/json", "qps": limit.QPS, "burst": limit.Burst}
 }
 
-// etcdURLs has the master's own member first.
+func etcdClientURL(member *cluster.Host) string {
+	return fmt.Sprintf("https://%s:%d", member.Facts.Hostname, cluster.EtcdClientPort)
+}
+
 func etcdURLs(c *cluster.Cluster, master *cluster.Host) []string {
 	var urls []string
 	for _, member := range c.EtcdMembers() {
-		at := len(urls)
-		if member == master {
-			at = 0
-		}
-		urls = slices.Insert(urls, at, fmt.Sprintf("https://%s:%d", member.Facts.Hostname, cluster.EtcdClientPort))
+		urls = append(urls, etcdClientURL(member))
+	}
+	return ownFirst(urls, master)
+}
+
+// ownFirst sorts the others, so that the inventory's order does not matter.
+func ownFirst(urls []string, master *cluster.Host) []string {
+	slices.Sort(urls)
+	if at := slices.Index(urls, etcdClientURL(master)); at > 0 {
+		return slices.Concat(urls[at:at+1], urls[:at], urls[at+1:])
 	}
 	return urls
 }
 
 func allowedOrigins(c *cluster.Cluster, master *cluster.Host) []string {
+	return originsOf(slices.Concat(c.APINames(master), c.Master.CORSOrigins))
+}
+
+func originsOf(names []string) []string {
 	var patterns []string
-	for _, name := range slices.Concat([]string{"127.0.0.1", "localhost"}, c.APINames(master), c.Master.CORSOrigins) {
+	for _, name := range append([]string{"127.0.0.1", "localhost"}, names...) {
 		patterns = append(patterns, `^(?i)https://`+regexp.QuoteMeta(name)+`(:|\z)`)
 	}
 	return patterns
+}
+
+func namedCertificates(c *cluster.Cluster) (all []tree) {
+	for _, named := range c.Certificates.Named {
+		all = append(all, tree{"certFile": named.Cert, "keyFile": named.Key, "names": named.Names})
+	}
+	return all
 }
 
 func admissionPlugins(settings cluster.AdmissionSettings) tree {

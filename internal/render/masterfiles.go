@@ -1,12 +1,9 @@
 package render
 
 import (
-	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
-	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
 // MasterEnv is the environment of the API and the controllers.
@@ -59,41 +56,4 @@ func RecyclerPod(c *cluster.Cluster) []byte {
 			"volumes": []tree{{"name": "vol"}},
 		},
 	})
-}
-
-func etcdURL(member *cluster.Host, port int) string {
-	return fmt.Sprintf("https://%s:%d", member.EtcdIP(), port)
-}
-
-// EtcdConfig is etcd.conf for a member of a new cluster. Once a member has
-// data, etcd ignores the INITIAL settings.
-func EtcdConfig(c *cluster.Cluster, member *cluster.Host) []byte {
-	var peers []string
-	for _, peer := range c.EtcdMembers() {
-		peers = append(peers, peer.Facts.Hostname+"="+etcdURL(peer, cluster.EtcdPeerPort))
-	}
-	clientURL, peerURL := etcdURL(member, cluster.EtcdClientPort), etcdURL(member, cluster.EtcdPeerPort)
-	return assignments(
-		"ETCD_NAME", member.Facts.Hostname,
-		"ETCD_DATA_DIR", EtcdDataDir+"/",
-		"ETCD_LISTEN_CLIENT_URLS", clientURL,
-		"ETCD_ADVERTISE_CLIENT_URLS", clientURL,
-		"ETCD_LISTEN_PEER_URLS", peerURL,
-		"ETCD_INITIAL_ADVERTISE_PEER_URLS", peerURL,
-		"ETCD_INITIAL_CLUSTER", strings.Join(peers, ","),
-		"ETCD_INITIAL_CLUSTER_STATE", "new",
-		"ETCD_INITIAL_CLUSTER_TOKEN", "etcd-cluster-1",
-		"ETCD_HEARTBEAT_INTERVAL", "500",
-		"ETCD_ELECTION_TIMEOUT", "2500",
-		"ETCD_QUOTA_BACKEND_BYTES", "8589934592",
-		"ETCD_CLIENT_CERT_AUTH", "true",
-		"ETCD_TRUSTED_CA_FILE", pki.MemberEtcdCA,
-		"ETCD_CERT_FILE", pki.EtcdServer.Cert(),
-		"ETCD_KEY_FILE", pki.EtcdServer.Key(),
-		"ETCD_PEER_CLIENT_CERT_AUTH", "true",
-		"ETCD_PEER_TRUSTED_CA_FILE", pki.MemberEtcdCA,
-		"ETCD_PEER_CERT_FILE", pki.EtcdPeer.Cert(),
-		"ETCD_PEER_KEY_FILE", pki.EtcdPeer.Key(),
-		"ETCD_DEBUG", "False",
-	)
 }

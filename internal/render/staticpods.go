@@ -102,7 +102,7 @@ func ControllersPod(c *cluster.Cluster) []byte {
 func EtcdPod(c *cluster.Cluster, member *cluster.Host) []byte {
 	health := []string{
 		"etcdctl", "--cert-file", pki.EtcdPeer.Cert(), "--key-file", pki.EtcdPeer.Key(), "--ca-file", pki.MemberEtcdCA,
-		"--endpoints", etcdURL(member, cluster.EtcdClientPort), "cluster-health",
+		"--endpoints", EtcdURL(member, cluster.EtcdClientPort), "cluster-health",
 	}
 	return staticPod(Etcd, c.Images.Etcd, tree{
 		"workingDir": EtcdDataDir,

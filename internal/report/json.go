@@ -24,6 +24,7 @@ type jsonSummary struct {
 	Phases    []jsonPhase `json:"phases"`
 	Restart   string      `json:"restart,omitempty"`
 	Log       string      `json:"log,omitempty"`
+	Edits     []string    `json:"inventoryEdits,omitempty"`
 }
 
 type jsonPhase struct {
@@ -63,7 +64,7 @@ type jsonFailure struct {
 func WriteSummaryJSON(w io.Writer, command string, s engine.Summary, f Footer) error {
 	out := jsonSummary{
 		Format: jsonFormat, Command: command, Status: string(s.Status()), Check: s.Check, Ended: s.Ended, Succeeded: s.Succeeded(),
-		Seconds: seconds(s.Elapsed), Changes: s.Changes(), Phases: []jsonPhase{}, Log: f.LogPath,
+		Seconds: seconds(s.Elapsed), Changes: s.Changes(), Phases: []jsonPhase{}, Log: f.LogPath, Edits: f.editsDue(s),
 	}
 	if restartPoint(s) >= 0 {
 		out.Restart = f.Restart

@@ -21,6 +21,8 @@ type Footer struct {
 	// Restart is the command that continues the run.
 	Restart string
 	LogPath string
+	// InventoryEdits are due once the run has succeeded.
+	InventoryEdits []string
 }
 
 // WriteSummary prints the INSTALLER STATUS block. It is the one place, apart
@@ -42,11 +44,24 @@ func WriteSummary(w io.Writer, s engine.Summary, f Footer, color bool) error {
 		}
 	}
 	lines = append(lines, "", closingLine(s))
+	if edits := f.editsDue(s); len(edits) > 0 {
+		lines = append(lines, "Now edit the inventory:")
+		for _, edit := range edits {
+			lines = append(lines, "    "+harmless(edit))
+		}
+	}
 	if f.LogPath != "" {
 		lines = append(lines, "Log: "+harmless(f.LogPath))
 	}
 	_, err := io.WriteString(w, joinLines(lines))
 	return err
+}
+
+func (f Footer) editsDue(s engine.Summary) []string {
+	if s.Check || !s.Succeeded() {
+		return nil
+	}
+	return f.InventoryEdits
 }
 
 func widestTitle(phases []engine.PhaseSummary) int {

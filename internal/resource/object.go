@@ -42,6 +42,8 @@ type Object struct {
 	Want tree
 	// MadeElsewhere objects, such as Nodes, are changed but never created.
 	MadeElsewhere bool
+	// Seed objects are created but never changed.
+	Seed bool
 	// Document is a key of a ConfigMap whose text is YAML, and is merged as such.
 	Document string
 	// Disruptive is for an object whose change restarts something.
@@ -68,6 +70,8 @@ func (o Object) Observe(ctx context.Context) (*engine.Change, error) {
 		}}, nil
 	case err != nil:
 		return nil, fmt.Errorf("reading %s: %w", o.ID(), Unobservable(err))
+	case o.Seed:
+		return nil, nil
 	}
 
 	recorded, _ := child(child(live, "metadata"), "annotations")[baselineAnnotation].(string)

@@ -79,6 +79,13 @@ done`, names...)
 	return missing, nil
 }
 
+// InstalledVersion is a package's VERSION-RELEASE, or empty.
+func (h *Host) InstalledVersion(ctx context.Context, name string) (string, error) {
+	out, err := h.Run(ctx, `! version=$(rpm -q --qf '%{VERSION}-%{RELEASE}\n' "$1") || echo "$version"`, name)
+	version, _, _ := strings.Cut(out, "\n")
+	return version, err
+}
+
 // YumOptions lifts the excluders, which hide the very packages that are
 // versioned, but only if one is there to lift.
 const YumOptions = `options=()

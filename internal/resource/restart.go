@@ -56,6 +56,12 @@ func (h *Host) clearMarker(name string) func(context.Context) error {
 	}
 }
 
+// RestartOwed reports a marker on the host: a restart that is due, or begun and not seen through.
+func (h *Host) RestartOwed(ctx context.Context, name string) (bool, error) {
+	out, err := h.Run(ctx, `[ ! -e "$1" ] || echo marked`, h.markerPath(name))
+	return out != "", err
+}
+
 // Refresh runs a script when a changed file has called for it by name.
 type Refresh struct {
 	Name, Summary, Script string
@@ -64,8 +70,8 @@ type Refresh struct {
 func (r Refresh) ID() string { return r.Name }
 
 func (r Refresh) observe(ctx context.Context, h *Host) (*engine.Change, error) {
-	out, err := h.Run(ctx, `[ ! -e "$1" ] || echo marked`, h.markerPath(r.Name))
-	if err != nil || !h.owesRestart(r.Name, out != "") {
+	marked, err := h.RestartOwed(ctx, r.Name)
+	if err != nil || !h.owesRestart(r.Name, marked) {
 		return nil, err
 	}
 	return &engine.Change{

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -16,6 +17,8 @@ type Setting struct {
 	Args      []string
 	// Timeout bounds Set; 0 is the transport's default.
 	Timeout time.Duration
+	// Disruptive is for one that stops something.
+	Disruptive bool
 }
 
 func (s Setting) ID() string { return s.Summary }
@@ -30,23 +33,37 @@ func (s Setting) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	case result.Exit == 0:
 		return nil, nil
 	}
-	return &engine.Change{Summary: s.Summary, Apply: func(ctx context.Context) error {
+	return &engine.Change{Summary: s.Summary, Disruptive: s.Disruptive, Apply: func(ctx context.Context) error {
 		_, err := h.Do(ctx, remote.Command{Script: s.Set, Args: s.Args, Timeout: s.Timeout})
 		return err
 	}}, nil
 }
 
-// Image is a container image in docker's store, pulled with root's credentials.
-func Image(name string) Setting {
+// Image is a container image in docker's store. It is pulled with root's
+// credentials from source, which is its name or else a digest.
+func Image(name, source string) Setting {
 	return Setting{
-		Summary: "pull " + name, Args: []string{name}, Timeout: 30 * time.Minute,
-		Test: HasImageScript, Set: `docker pull "$1"`,
+		Summary: "pull " + source, Args: []string{name, source}, Timeout: 30 * time.Minute,
+		Test: HasImageScript, Set: `docker pull "$2" && { [ "$1" = "$2" ] || docker tag "$2" "$1"; }`,
 	}
 }
 
 // HasImageScript succeeds if docker has the image $1. It asks systemd first,
 // since a request to docker's socket may start the service.
 const HasImageScript = `systemctl -q is-active docker && docker inspect --type=image --format '{{.Id}}' "$1"`
+
+// ImageDigest is the one under which an image was pulled from its own repository, or empty.
+func (h *Host) ImageDigest(ctx context.Context, image string) (string, error) {
+	result, err := h.Try(ctx, remote.Command{
+		Script: `systemctl -q is-active docker && docker inspect --type=image --format '{{range .RepoDigests}}{{println .}}{{end}}' "$1"`, Args: []string{image},
+	})
+	for _, pulled := range strings.Fields(string(result.Stdout)) {
+		if repository, digest, _ := strings.Cut(pulled, "@"); strings.HasPrefix(image, repository+":") {
+			return digest, err
+		}
+	}
+	return "", err
+}
 
 // Sysctl is a kernel parameter's present value.
 func Sysctl(name, value string) Setting {
@@ -66,10 +83,10 @@ func NoSwap() Setting {
 
 // SELinuxBooleans turns on, for good, those of the booleans that the policy
 // has. They are set together because each call rebuilds the policy.
-func SELinuxBooleans(names ...string) Setting {
+func SELinuxBooleans(purpose string, names ...string) Setting {
 	const off = `off=$(for name; do getsebool "$name" 2>/dev/null; done | sed -n 's/ --> off.*/=on/p'); `
 	return Setting{
-		Summary: "turn on the SELinux booleans for containers", Args: names, Timeout: 10 * time.Minute,
+		Summary: "turn on the SELinux booleans for " + purpose, Args: names, Timeout: 10 * time.Minute,
 		Test: off + `[ -z "$off" ]`, Set: off + `setsebool -P $off`,
 	}
 }

@@ -13,7 +13,8 @@ import (
 type StaticPod struct {
 	// Component is the container's name, and the pod's after "master-".
 	Component string
-	Manifest  File
+	// Manifest has no path for a pod that is only restarted when that is owed.
+	Manifest File
 }
 
 func (p StaticPod) ID() string { return "pod master-" + p.Component }
@@ -51,14 +52,16 @@ func (h *Host) Containers(ctx context.Context, component string) ([]Container, e
 }
 
 func (p StaticPod) observe(ctx context.Context, h *Host) (*engine.Change, error) {
-	manifest := p.Manifest
-	manifest.Restarts = []string{p.Component}
-	written, err := manifest.observe(ctx, h)
-	if err != nil {
-		return nil, err
+	var written *engine.Change
+	var err error
+	if manifest := p.Manifest; manifest.Path != "" {
+		manifest.Restarts = []string{p.Component}
+		if written, err = manifest.observe(ctx, h); err != nil {
+			return nil, err
+		}
 	}
-	marked, err := h.Run(ctx, `[ ! -e "$1" ] || echo marked`, h.markerPath(p.Component))
-	if err != nil || !h.owesRestart(p.Component, marked != "") {
+	marked, err := h.RestartOwed(ctx, p.Component)
+	if err != nil || !h.owesRestart(p.Component, marked) {
 		return written, err
 	}
 	containers, err := h.Containers(ctx, p.Component)

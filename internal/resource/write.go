@@ -20,8 +20,10 @@ func (h *Host) ReadBaseline(ctx context.Context, file string) ([]byte, error) {
 }
 
 func (h *Host) backupPath(file string) string {
-	return path.Join(h.StateDir, "backup", h.RunStarted.UTC().Format("20060102T150405Z"), file)
+	return path.Join(h.StateDir, "backup", h.runStamp(), file)
 }
+
+func (h *Host) runStamp() string { return h.RunStarted.UTC().Format("20060102T150405Z") }
 
 // stagedPath is hidden because the kubelet runs every other file in its pods folder.
 func stagedPath(file string) string {

@@ -57,7 +57,7 @@ func Inventory(t testing.TB, more ...string) *inventory.Inventory {
 // Cluster is that inventory on CentOS hosts, whose addresses count from 192.0.2.11.
 func Cluster(t *testing.T, more ...string) *cluster.Cluster {
 	t.Helper()
-	c, problems := cluster.Load(Inventory(t, more...), cluster.ConnectionDefaults{})
+	c, problems := cluster.Load(Inventory(t, more...), cluster.Request{Growth: cluster.AllGrowth})
 	if c == nil {
 		t.Fatalf("the inventory was refused: %v", problems)
 	}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shiftctl/shiftctl/inventory"
+	"github.com/shiftctl/shiftctl/phases"
+)
+
+func scaleupCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "scaleup [masters|nodes|etcd] -i INVENTORY",
+		Short: "Add the hosts of new_masters, new_nodes and new_etcd to the cluster",
+		Long: `Scaleup adds the hosts of one new_* group, or with no argument those of all three in a safe order.
+
+New hosts get the versions and settings that the cluster runs with. On the other hosts it
+changes only the lists of masters and etcd members, and for a new member it restarts the
+APIs one at a time. It does not ask first, and does nothing when it is repeated.`,
+		Example:   "  shiftctl scaleup -i hosts --check\n  shiftctl scaleup masters -i hosts",
+		ValidArgs: []string{"masters", "nodes", "etcd"},
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 || len(args) == 1 && args[0] == "" {
+				return fmt.Errorf("scaleup takes one of masters, nodes and etcd, or none for all three, and got %q", args)
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return f.carryOut(cmd, cmd.Name(), args) },
+	}
+	f.registerInstall(cmd)
+	return cmd
+}
+
+func planScaleup(inv *inventory.Inventory, args []string, options phases.Options) (*phases.Plan, error) {
+	if len(args) == 0 {
+		return phases.Scaleup(inv, "", options)
+	}
+	return phases.Scaleup(inv, args[0], options)
+}

@@ -1,0 +1,175 @@
+package cluster
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/pki"
+)
+
+// Where the masters keep the operator's certificates.
+const (
+	NamedCertificatesDir = MasterDir + "/named_certificates"
+	additionalCAPath     = MasterDir + "/additional_ca.crt"
+)
+
+const namedVariable = "openshift_master_named_certificates"
+
+// InternalNameFix is for a named certificate that the cluster's own parts would be shown and not trust.
+const InternalNameFix = "use separate internal and public names, or add a cafile"
+
+// NamedCertificate is shown by the API to those who ask for one of its names.
+type NamedCertificate struct {
+	// Cert, Key and CA are paths on the masters. CA may be empty.
+	Cert, Key, CA string
+	// Names is nil while the certificate that would give them has not been read.
+	Names []string
+}
+
+// Certificates are those that the operator supplies.
+type Certificates struct {
+	OwnCA *pki.OwnCA
+	Named []NamedCertificate
+	// Files are by their path on the masters. One that is nil is not on the bastion, and must be on a master.
+	Files map[string][]byte
+}
+
+// AlsoTrusted joins the CAs that belong in the cluster's bundle.
+func (s Certificates) AlsoTrusted() []byte {
+	var bundle []byte
+	for _, named := range s.Named {
+		bundle = slices.Concat(bundle, s.Files[named.CA], []byte("\n"))
+	}
+	return append(bundle, s.Files[additionalCAPath]...)
+}
+
+// Covers expands a wildcard over one label, as TLS does.
+func (n NamedCertificate) Covers(host string) bool { return covers(n.Names, host) }
+
+func covers(names []string, host string) bool {
+	_, domain, _ := strings.Cut(host, ".")
+	return host != "" && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, host) || strings.EqualFold(name, "*."+domain) })
+}
+
+func namesIn(c *x509.Certificate) []string {
+	// A common name need not be a host's.
+	return slices.DeleteFunc(unique(append([]string{c.Subject.CommonName}, c.DNSNames...)), func(name string) bool {
+		return !domainName.MatchString(strings.TrimPrefix(name, "*."))
+	})
+}
+
+// WithKeptFiles returns a copy that has the masters' own of the files that the bastion lacks.
+func (c *Cluster) WithKeptFiles(kept func(path string) ([]byte, error)) (*Cluster, error) {
+	filled := *c
+	s := &filled.Certificates
+	s.Files, s.Named = maps.Clone(s.Files), slices.Clone(s.Named)
+	var problems []error
+	for _, file := range slices.Sorted(maps.Keys(s.Files)) {
+		if s.Files[file] != nil {
+			continue
+		}
+		content, err := kept(file)
+		if s.Files[file] = content; err == nil && content == nil {
+			err = fmt.Errorf("%s is neither on the bastion, where the inventory names it, nor on a master", path.Base(file))
+		}
+		problems = append(problems, err)
+	}
+	if err := errors.Join(problems...); err != nil {
+		return nil, err
+	}
+	for i, named := range s.Named {
+		pair, err := tls.X509KeyPair(s.Files[named.Cert], s.Files[named.Key])
+		if err != nil {
+			return nil, fmt.Errorf("%s and %s, of which the bastion lacks one, are no pair: %w", path.Base(named.Cert), path.Base(named.Key), err)
+		}
+		if named.Names == nil {
+			s.Named[i].Names = namesIn(pair.Leaf)
+		}
+	}
+	return &filled, nil
+}
+
+// InternalNames are those by which the cluster's own parts reach an API.
+func (c *Cluster) InternalNames() []string {
+	names := append([]string{c.Master.ClusterHostname}, serviceNames()...)
+	for _, master := range c.Masters() {
+		names = append(names, strings.ToLower(master.Name), master.Facts.Hostname)
+	}
+	return names
+}
+
+func readCertificates(r *reader, c *Cluster) Certificates {
+	s := Certificates{OwnCA: readOwnCA(r, c.Master.CertificateDays), Files: map[string][]byte{}}
+	if name := "openshift_additional_ca"; r.text(name) != "" {
+		s.Files[additionalCAPath] = r.keptFileAt(name, r.text(name))
+		r.certificates(name, s.Files[additionalCAPath])
+	}
+	entries := r.entries(namedVariable)
+	sources := map[string]string{}
+	for _, e := range entries {
+		land := func(source string) string {
+			if source == "" {
+				return ""
+			}
+			target := path.Join(NamedCertificatesDir, path.Base(source))
+			content := r.keptFileAt(namedVariable, source)
+			if other := sources[target]; other != "" && path.Clean(other) != path.Clean(source) && !slices.Equal(content, s.Files[target]) {
+				e.refuse(fmt.Sprintf("names %s, which would take the place of %s on the masters", source, other), "give the files different names")
+			}
+			sources[target], s.Files[target] = source, content
+			return target
+		}
+		named := NamedCertificate{Cert: land(e.required("certfile")), Key: land(e.required("keyfile")), CA: land(e.text("cafile", ""))}
+		named.Names = s.judgeNamed(e, named)
+		e.finish()
+		s.Named = append(s.Named, named)
+	}
+	if len(entries) > 0 && !slices.ContainsFunc(s.Named, func(n NamedCertificate) bool { return n.CA != "" }) && !r.boolean("openshift_named_certificate_omit_cafile") {
+		r.refuse(namedVariable, "has no entry with a cafile", "add the issuer's certificate, or set openshift_named_certificate_omit_cafile=true for a public CA")
+	}
+	bundle := s.AlsoTrusted()
+	if s.OwnCA != nil {
+		bundle = slices.Concat(bundle, []byte("\n"), s.OwnCA.Cert)
+	}
+	for i, named := range s.Named {
+		// With a cafile it has been judged by that.
+		if at := slices.IndexFunc(c.InternalNames(), named.Covers); at >= 0 && named.CA == "" && s.Files[named.Cert] != nil && !pki.Trusts(bundle, s.Files[named.Cert]) {
+			entries[i].refuse("covers the internal name "+c.InternalNames()[at]+", where the cluster trusts only its own CA", InternalNameFix)
+		}
+	}
+	return s
+}
+
+// judgeNamed gives the names that the certificate is for.
+func (s Certificates) judgeNamed(e *entry, named NamedCertificate) []string {
+	names := field(e, "names", nil, asWords, "a list of names")
+	chain := e.judgePair(s.Files[named.Cert], s.Files[named.Key])
+	issuers := e.reader.certificates(e.variable, s.Files[named.CA])
+	if len(chain) == 0 {
+		return names
+	}
+	if len(issuers) > 0 && !pki.Trusts(s.Files[named.CA], s.Files[named.Cert]) {
+		linked := pki.Chain(chain[0], chain[1:])
+		e.refuse("has a cafile without "+linked[len(linked)-1].Issuer.String()+", which issued its certificate", "add that CA to the cafile, or any intermediate to the certfile")
+	}
+	own := namesIn(chain[0])
+	if i := slices.IndexFunc(names, func(wanted string) bool { return !covers(own, wanted) }); i >= 0 {
+		e.refuse(fmt.Sprintf("is for %s, which its certificate does not cover", names[i]), "correct names, or use another certificate")
+	}
+	if names == nil && len(own) == 0 {
+		e.refuse("has a certificate without a host's name", "use another certificate")
+	}
+	if len(chain[0].DNSNames) == 0 && len(own) > 0 {
+		e.reader.warn(e.variable, e.says("has a certificate with only a common name, which today's browsers reject"), "have it issued with subject alternative names")
+	}
+	if names == nil {
+		return own
+	}
+	return names
+}

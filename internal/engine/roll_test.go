@@ -1,0 +1,39 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func TestAGateLetsTheUnhealthyMemberGoFirst(t *testing.T) {
+	var mended atomic.Bool
+	othersUp := until(func(context.Context) error {
+		if !mended.Load() {
+			return errors.New("the other is down")
+		}
+		return nil
+	})
+	// It comes late, and takes longer than the gate would wait.
+	sick := &toy{id: "sick", disruptive: true, observe: after(time.Second, succeed)}
+	recovers := &Condition{What: "health", Timeout: time.Hour, Holds: after(5*time.Minute, func(context.Context) error { mended.Store(true); return nil })}
+	r := runPlan(t, Options{Forks: 1}, phase("a",
+		Step{Host: "1", Roll: "masters", Gate: othersUp, Want: want(&toy{id: "sound", disruptive: true})},
+		Step{Host: "2", Roll: "masters", Want: want(sick), Until: recovers},
+	))
+	r.expectStatus(Complete)
+	expect(t, "order", r.story(Changed), []string{"changed create sick", "changed create sound"})
+}
+
+func TestAGateThatStaysShutChangesNothing(t *testing.T) {
+	for cause, holds := range map[string]work{
+		"gave up waiting for health after 1m0s: boom": fail,
+		"boom": func(context.Context) error { return Final(errBoom) },
+	} {
+		r := runPlan(t, Options{}, phase("a", Step{Host: "1", Roll: "masters", Gate: until(holds), Want: want(&toy{disruptive: true})}))
+		r.expectCauses(cause)
+		expect(t, "changes", r.story(Changing), nil)
+	}
+}

@@ -1,0 +1,145 @@
+// Package etcd reads and changes the membership of an etcd 3.2 cluster, and
+// knows which changes its quorum survives.
+package etcd
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// Way leads to etcd through the host of one member. A peer's port takes a
+// certificate only from an address that is in it, so each host uses its own.
+type Way struct {
+	PeerURL, ClientURL string
+	client             *http.Client
+}
+
+// Credentials are a member's peer pair and the CA, in PEM.
+type Credentials struct{ CA, Cert, Key []byte }
+
+// NewWay connects to nothing yet.
+func NewWay(peerURL, clientURL string, as Credentials, dial func(ctx context.Context, address string) (net.Conn, error)) (Way, error) {
+	pair, err := tls.X509KeyPair(as.Cert, as.Key)
+	if err != nil {
+		return Way{}, err
+	}
+	trust := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{pair}}
+	trust.RootCAs.AppendCertsFromPEM(as.CA)
+	return Way{peerURL, clientURL, &http.Client{Transport: &http.Transport{
+		TLSClientConfig: trust,
+		DialContext:     func(ctx context.Context, _, address string) (net.Conn, error) { return dial(ctx, address) },
+		// A connection that is kept would hide a member that no new client can reach.
+		DisableKeepAlives: true,
+	}}}, nil
+}
+
+const (
+	// lookTime outlasts an election.
+	lookTime   = 6 * time.Second
+	changeTime = 20 * time.Second
+)
+
+// statusError is an answer that is not a success.
+type statusError struct {
+	code int
+	body string
+}
+
+func (e statusError) Error() string { return fmt.Sprintf("etcd answers %d: %s", e.code, e.body) }
+
+func (w Way) ask(ctx context.Context, patience time.Duration, method, target string, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := w.client.Do(request)
+	if inURL, ok := errors.AsType[*url.Error](err); ok {
+		return nil, inURL.Err
+	} else if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(io.LimitReader(response.Body, 1<<20))
+	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+		err = statusError{response.StatusCode, strings.TrimSpace(string(answer))}
+	}
+	return answer, err
+}
+
+// members asks the peer port, which unlike the client's answers without a quorum.
+func (w Way) members(ctx context.Context) ([]Member, error) {
+	answer, err := w.ask(ctx, lookTime, http.MethodGet, w.PeerURL+"/members", nil)
+	if err != nil {
+		return nil, err
+	}
+	var members []Member
+	return members, json.Unmarshal(answer, &members)
+}
+
+// health says why a member does not take part in a quorum.
+func (w Way) health(ctx context.Context, clientURL string) error {
+	answer, err := w.ask(ctx, lookTime, http.MethodGet, clientURL+"/health", nil)
+	// Releases differ on whether it is text or a boolean.
+	var report struct{ Health any }
+	if json.Unmarshal(answer, &report) == nil && report.Health != nil {
+		if fmt.Sprint(report.Health) == "true" {
+			return nil
+		}
+		return errors.New("it has no quorum")
+	}
+	if err == nil {
+		err = fmt.Errorf("its health check answers %.80q", answer)
+	}
+	return err
+}
+
+// Health says why the way's own member is not healthy.
+func (w Way) Health(ctx context.Context) error { return w.health(ctx, w.ClientURL) }
+
+// Add makes a member known, which counts against the quorum from then on.
+func (w Way) Add(ctx context.Context, peerURL string) error {
+	body, err := json.Marshal(map[string][]string{"peerURLs": {peerURL}})
+	if err != nil {
+		return err
+	}
+	return w.change(ctx, http.MethodPost, "/v2/members", body)
+}
+
+// Remove forgets a member for good.
+func (w Way) Remove(ctx context.Context, member Member) error {
+	return w.change(ctx, http.MethodDelete, fmt.Sprintf("/v2/members/%x", member.ID), nil)
+}
+
+// change tries again while etcd declines, as it does until it has been in touch
+// with its members for five seconds. A change that it already has is no error.
+func (w Way) change(ctx context.Context, method, path string, body []byte) error {
+	for deadline := time.Now().Add(changeTime); ; {
+		_, err := w.ask(ctx, changeTime, method, w.ClientURL+path, body)
+		answer, answered := errors.AsType[statusError](err)
+		switch {
+		case answered && (answer.code == http.StatusConflict || answer.code == http.StatusGone):
+			return nil
+		case !answered || answer.code < http.StatusInternalServerError || time.Now().After(deadline):
+			return err
+		}
+		select {
+		case <-time.After(500 * time.Millisecond):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}

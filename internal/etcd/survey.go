@@ -1,0 +1,94 @@
+package etcd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Member is one as the cluster knows it.
+type Member struct {
+	ID                   uint64
+	Name                 string
+	PeerURLs, ClientURLs []string
+	// Down is why it takes no part in a quorum, or nil.
+	Down error `json:"-"`
+}
+
+// Started is false for a member that has been added and has never joined.
+func (m Member) Started() bool { return len(m.ClientURLs) > 0 }
+
+// Address is the host of its peer URL.
+func (m Member) Address() string {
+	if len(m.PeerURLs) == 0 {
+		return ""
+	}
+	parsed, err := url.Parse(m.PeerURLs[0])
+	if err != nil {
+		return ""
+	}
+	return parsed.Hostname()
+}
+
+func (m Member) String() string { return cmp.Or(m.Name, m.Address()) }
+
+// Survey is the cluster at one moment.
+type Survey struct {
+	Members []Member
+	// Way is one that answered: to a healthy member, if there is any.
+	Way Way
+}
+
+// Look asks along all the ways at once. A healthy member's list counts first, since another's may be out of date.
+func Look(ctx context.Context, ways []Way) (Survey, error) {
+	type answer struct {
+		members    []Member
+		lost, down error
+	}
+	answers := make([]answer, len(ways))
+	var asking sync.WaitGroup
+	for i, way := range ways {
+		asking.Go(func() { answers[i].members, answers[i].lost = way.members(ctx) })
+		asking.Go(func() { answers[i].down = way.Health(ctx) })
+	}
+	asking.Wait()
+	best := slices.IndexFunc(answers, func(a answer) bool { return a.lost == nil && a.down == nil })
+	if best < 0 {
+		best = slices.IndexFunc(answers, func(a answer) bool { return a.lost == nil })
+	}
+	if best < 0 {
+		reasons := []error{errors.New("no etcd member answers")}
+		for i, a := range answers {
+			reasons = append(reasons, fmt.Errorf("%s: %w", ways[i].PeerURL, a.lost))
+		}
+		return Survey{}, errors.New(strings.ReplaceAll(errors.Join(reasons...).Error(), "\n", "; "))
+	}
+	survey := Survey{Members: answers[best].members, Way: ways[best]}
+	slices.SortFunc(survey.Members, func(a, b Member) int { return strings.Compare(a.String(), b.String()) })
+	for i := range survey.Members {
+		member := &survey.Members[i]
+		switch own := slices.IndexFunc(ways, func(w Way) bool { return slices.Contains(member.PeerURLs, w.PeerURL) }); {
+		case !member.Started():
+			member.Down = errors.New("it has been added, and has never started")
+		case own >= 0:
+			member.Down = answers[own].down
+		default:
+			asking.Go(func() { member.Down = survey.Way.health(ctx, member.ClientURLs[0]) })
+		}
+	}
+	asking.Wait()
+	return survey, nil
+}
+
+// Member finds one by its peer URL.
+func (s Survey) Member(peerURL string) (Member, bool) {
+	if i := slices.IndexFunc(s.Members, func(m Member) bool { return slices.Contains(m.PeerURLs, peerURL) }); i >= 0 {
+		return s.Members[i], true
+	}
+	return Member{}, false
+}

@@ -1,0 +1,162 @@
+package pki
+
+import (
+	"bytes"
+	"crypto/rsa"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Refusal is a reason why signing material cannot be used.
+type Refusal struct {
+	// Host is empty when no single one is to blame.
+	Host, Cause, Fix string
+	Details          []string
+}
+
+func (r *Refusal) Error() string { return r.Cause }
+
+// gathering finds the cluster's signing material on whichever hosts have it.
+type gathering struct {
+	holders     []Holder
+	established bool
+	now         time.Time
+	found       Material
+	refusals    []error
+}
+
+func (g *gathering) refuse(r Refusal) { g.refusals = append(g.refusals, &r) }
+
+func gather(policy Policy, holders []Holder, established bool, now time.Time) (Material, error) {
+	g := &gathering{holders: holders, established: established, now: now, found: Material{}}
+	for _, a := range policy.authorities() {
+		certificate := g.certificate(a.pair.Cert())
+		g.key(a.pair.Key(), certificate)
+		g.require(a.on, a.pair.Key(), a.pair.Cert())
+	}
+	g.key(ServiceAccountKey, nil)
+	g.require(onMasters, ServiceAccountKey)
+	if policy.OwnCA != nil && len(g.refusals) == 0 {
+		g.adopt(*policy.OwnCA)
+	}
+	return g.found, errors.Join(g.refusals...)
+}
+
+func (g *gathering) having(file string) []Holder {
+	return slices.DeleteFunc(slices.Clone(g.holders), func(h Holder) bool { return h.Stored[file] == nil })
+}
+
+const fromElsewhere = "Move it away if another host has a sound one, which is then copied. Otherwise restore it from a backup."
+
+// certificate is the CA on which all hosts that have one agree, or nil.
+func (g *gathering) certificate(file string) *x509.Certificate {
+	var first *x509.Certificate
+	var seen []string
+	differ := false
+	for _, h := range g.having(file) {
+		parsed, err := ParseCertificates(h.Stored[file])
+		if err != nil {
+			g.refuse(Refusal{Host: h.Name, Cause: fmt.Sprintf("%s is damaged: %v", file, err), Fix: fromElsewhere})
+			continue
+		}
+		if seen = append(seen, h.Name+": "+Fingerprint(h.Stored[file])); first == nil {
+			first, g.found[file] = parsed[0], h.Stored[file]
+		}
+		differ = differ || !first.Equal(parsed[0])
+	}
+	switch {
+	case differ:
+		g.refuse(Refusal{
+			Cause: file + " differs between the hosts, so they are not of one cluster", Details: seen,
+			Fix: "Take the strangers out of the inventory, or reinstall them.",
+		})
+		return nil
+	case first != nil && g.now.After(first.NotAfter):
+		g.refuse(Refusal{Cause: file + " expired on " + first.NotAfter.Format(time.DateOnly), Fix: "A CA is never made afresh for a cluster that has one."})
+	}
+	return first
+}
+
+// key takes the key of a certificate or, without one, the key on which the hosts agree.
+func (g *gathering) key(file string, of *x509.Certificate) {
+	var public *rsa.PublicKey
+	owner := ""
+	if of != nil {
+		public, _ = of.PublicKey.(*rsa.PublicKey)
+		owner = "the key of " + Fingerprint(EncodeCertificates(of))
+	} else if g.found[strings.TrimSuffix(file, ".key")+".crt"] != nil {
+		return // The certificates differ, which has been said.
+	}
+	for _, h := range g.having(file) {
+		key, err := parseKey(h.Stored[file])
+		switch {
+		case err != nil:
+			g.refuse(Refusal{Host: h.Name, Cause: fmt.Sprintf("%s is damaged: %v", file, err), Fix: fromElsewhere})
+		case owner != "" && (public == nil || !public.Equal(key.Public())):
+			g.refuse(Refusal{Host: h.Name, Cause: file + " is not " + owner, Fix: fromElsewhere})
+		case g.found[file] == nil:
+			g.found[file] = h.Stored[file]
+			if owner == "" {
+				public, owner = &key.PublicKey, "the key that "+h.Name+" has"
+			}
+		}
+	}
+}
+
+// require refuses the loss of files. They are written in the order given, so on
+// a cluster that has never run only one before the last that exists can be lost.
+func (g *gathering) require(on Roles, files ...string) {
+	var names []string
+	for _, h := range g.holders {
+		if h.share(on) {
+			names = append(names, h.Name)
+		}
+	}
+	for _, file := range files {
+		if len(g.having(file)) == 0 && (g.established || len(g.having(files[len(files)-1])) > 0) {
+			g.refuse(Refusal{
+				Cause: fmt.Sprintf("%s is missing from an existing cluster: it is on none of %s, and is never made afresh", file, strings.Join(names, ", ")),
+				Fix:   "Restore " + path.Dir(file) + " on one of them from a backup.",
+			})
+		}
+	}
+}
+
+// adopt makes the operator's CA the cluster's, unless that has another.
+func (g *gathering) adopt(own OwnCA) {
+	running := g.found[ClusterCA.Cert()]
+	if running != nil {
+		if own.Cert != nil && !Contains(running, own.Cert) {
+			g.refuse(Refusal{
+				Cause:   "the inventory's CA is not the cluster's, and a CA is never replaced",
+				Details: []string{"inventory: " + Fingerprint(own.Cert), "cluster:   " + Fingerprint(running)},
+				Fix:     "Name the cluster's own CA in the inventory, or none.",
+			})
+		}
+		return
+	}
+	chain, certErr := ParseCertificates(own.Cert)
+	key, keyErr := parseKey(own.Key)
+	if certErr != nil || keyErr != nil {
+		g.refuse(Refusal{Cause: "the inventory's CA cannot be read on the bastion, and no master has it yet", Fix: "Put its certificate and key where the inventory says."})
+		return
+	}
+	if begun, err := parseKey(g.found[ClusterCA.Key()]); err == nil && !begun.Equal(key) {
+		g.refuse(Refusal{Cause: ClusterCA.Key() + " is not the key of the inventory's CA, and is never replaced", Fix: "Move it away on each master: it has signed nothing."})
+		return
+	}
+	// The signer of kubelets' requests takes a file of one certificate, and this
+	// is also the file of CAs whose clients the API believes.
+	g.found[ClusterCA.Cert()] = EncodeCertificates(chain[0])
+	if bytes.Count(own.Cert, []byte("-----BEGIN")) == 1 {
+		g.found[ClusterCA.Cert()] = own.Cert
+	}
+	if g.found[ClusterCA.Key()] == nil {
+		g.found[ClusterCA.Key()] = encodeKey(key)
+	}
+}

@@ -1,0 +1,128 @@
+package phases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
+)
+
+func (s *site) roles() pki.Roles { return pki.Roles{Master: s.IsMaster, Etcd: s.IsEtcd} }
+
+func (r *run) holdersWhere(keep func(*site) bool) []*site {
+	return slices.DeleteFunc(slices.Clone(r.holders), func(s *site) bool { return !keep(s) })
+}
+
+func (r *run) masters() []*site { return r.holdersWhere(func(s *site) bool { return s.IsMaster }) }
+
+func (r *run) members() []*site { return r.holdersWhere(func(s *site) bool { return s.IsEtcd }) }
+
+// readControlPlane reads the keys and the configuration on every host that has
+// any, and chooses the master through which the API is reached.
+func (r *run) readControlPlane(ctx context.Context) error {
+	r.holders = nil
+	var reading errgroup.Group
+	for _, host := range r.cluster.Hosts {
+		if s := r.sites[host.Name]; host.HoldsKeys() && r.stays(s) {
+			r.holders = append(r.holders, s)
+			reading.Go(func() error { return s.readKeysAndConfig(ctx) })
+		}
+	}
+	if err := reading.Wait(); err != nil {
+		return err
+	}
+	if len(r.masters()) == 0 {
+		return &engine.Problem{Cause: "no other master has been set up", Fix: "Add one with `shiftctl scaleup masters` first."}
+	}
+	// Pods outlive a kubelet that has stopped, so it is docker that counts.
+	running := slices.ContainsFunc(r.cluster.Hosts, func(h *cluster.Host) bool {
+		return r.sites[h.Name].found.DockerRunning && h.IsNode || r.sites[h.Name].found.EtcdRunning
+	})
+	r.serving.Store(r.hasRun() && running)
+	r.chooseControl(ctx)
+	return nil
+}
+
+func (s *site) readKeysAndConfig(ctx context.Context) error {
+	s.stored = pki.Material{}
+	for _, file := range pki.Files(s.roles()) {
+		content, err := s.on.ReadFile(ctx, file.Path)
+		if err != nil {
+			return err
+		}
+		if content != nil {
+			s.stored[file.Path] = content
+		}
+	}
+	content, err := s.on.ReadFile(ctx, render.MasterConfigPath)
+	// One that cannot be parsed is reported by the step that wants it.
+	if live, unreadable := render.ParseLiveConfig(content); unreadable == nil {
+		s.config = &live
+	}
+	return err
+}
+
+// chooseControl takes a master whose API is ready, or else the one that has come furthest.
+func (r *run) chooseControl(ctx context.Context) {
+	masters := r.masters()
+	progress := func(s *site) int {
+		return slices.Index([]bool{s.found.HasAPIPod && s.config != nil, s.established(), true}, true)
+	}
+	slices.SortStableFunc(masters, func(a, b *site) int { return progress(a) - progress(b) })
+	r.control = masters[0]
+	if len(masters) > 1 {
+		if i := slices.IndexFunc(masters, func(s *site) bool { return r.servesAsFound(ctx, s) == nil }); i >= 0 {
+			r.control = masters[i]
+		}
+	}
+}
+
+// servesAsFound asks a master's API with the keys and at the port that the host itself has.
+func (r *run) servesAsFound(ctx context.Context, s *site) error {
+	if !s.found.HasAPIPod || s.config == nil {
+		return errors.New("it has not been set up")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	return healthy(ctx, func() (*kube.Client, error) {
+		return s.client(s.stored, "127.0.0.1", cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort), pki.CABundle, pki.Admin)
+	}, readyPath, "ok")
+}
+
+// client reaches a server on a host through that host's connection.
+func (s *site) client(keys pki.Material, address string, port int, caPath string, pair pki.Pair) (*kube.Client, error) {
+	return kube.New(kube.Endpoint{
+		Address: hostPort(address, port), ServerName: s.Facts.Hostname, Dial: s.on.Dial,
+		CA: keys[caPath], Cert: keys[pair.Cert()], Key: keys[pair.Key()],
+	})
+}
+
+// awaitAPI refuses a cluster without one. It outlasts a restart that an interrupted run has begun.
+func (r *run) awaitAPI(ctx context.Context) error {
+	for deadline := time.Now().Add(time.Minute); ; {
+		err := r.servesAsFound(ctx, r.control)
+		if err == nil || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		restarting, _ := r.control.on.RestartOwed(ctx, render.API)
+		if !restarting || time.Now().After(deadline) {
+			problem := engine.Problems(err)[0]
+			problem.Host, problem.Cause = r.control.Name, "no master's API is ready: "+problem.Cause
+			problem.Fix = "Mend the cluster first. `shiftctl install` starts what has stopped, and says why it does not."
+			return &problem
+		}
+		select {
+		case <-time.After(500 * time.Millisecond):
+		case <-ctx.Done():
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package phases
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+// gateTime outlasts the return of a host whose docker has just been restarted.
+const gateTime = 3 * time.Minute
+
+// gate holds back a restart that the cluster could not take just now.
+func gate(what string, s *site, safe ...func(context.Context, *site) error) *engine.Condition {
+	return &engine.Condition{What: what, Timeout: gateTime, Holds: func(ctx context.Context) error {
+		for _, test := range safe {
+			if err := test(ctx, s); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
+func (r *run) keepsQuorum(ctx context.Context, s *site) error {
+	if !s.IsEtcd || !r.serving.Load() || len(r.etcd.Ways) < 2 {
+		return nil
+	}
+	// If no member answers there is no quorum to keep.
+	survey, _ := r.etcd.Look(ctx)
+	if member, counted := survey.Member(s.peerURL()); counted {
+		return resource.QuorumProblem(survey.MayRestart(member))
+	}
+	return nil
+}
+
+func (r *run) keepsAnAPI(ctx context.Context, s *site) error {
+	others := r.holdersWhere(func(other *site) bool { return other != s && other.found.HasAPIPod })
+	if !s.IsMaster || len(others) == 0 || !r.serving.Load() {
+		return nil
+	}
+	ready := func(master *site) bool { return master.apiAnswers(ctx) == nil }
+	if slices.ContainsFunc(others, ready) || !ready(s) {
+		return nil
+	}
+	return errors.New("its API is the only one that is ready")
+}

@@ -1,0 +1,48 @@
+package phases
+
+import (
+	"sync"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/diagnose"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+var listsAmended = stage{"membership", "lists"}
+
+const membershipTitle = "Cluster Membership"
+
+// listEdits are the changes to a master's lists of its peers. Each returns its input to change nothing.
+type listEdits struct {
+	count   func(render.LiveConfig) int
+	members func(render.LiveConfig, *site) ([]byte, error)
+}
+
+// amendLists changes those two settings on one master, and nothing else that the inventory may have for it.
+func (r *run) amendLists(s *site, needs []engine.Need, edits listEdits) hostStep {
+	amendment := func(summary string, edit func(render.LiveConfig) ([]byte, error), restarts ...string) resource.Item {
+		return resource.Amendment{
+			File: resource.File{Path: render.MasterConfigPath, SecretKeys: cluster.SecretProviderKeys, Restarts: restarts}, Summary: summary,
+			Transform: func(content []byte) ([]byte, error) {
+				live, err := render.ParseLiveConfig(content)
+				if err != nil {
+					return nil, err
+				}
+				return edit(live)
+			},
+		}
+	}
+	return hostStep{
+		stage: listsAmended, needs: needs, roll: true, gate: gate("another master to be ready", s, r.keepsAnAPI),
+		items: func(s *site) []resource.Item {
+			return []resource.Item{
+				amendment("set the number of masters", func(live render.LiveConfig) ([]byte, error) { return live.WithMasterCount(edits.count(live)) }),
+				amendment("set the list of etcd members", func(live render.LiveConfig) ([]byte, error) { return edits.members(live, s) }, render.API),
+				resource.StaticPod{Component: render.API},
+			}
+		},
+		until: podHealthy(render.API, sync.OnceValue(func() *diagnose.StaticPod { return r.watchAPI(s, s.apiReady) })),
+	}
+}

@@ -1,0 +1,213 @@
+package phases
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/inventory"
+)
+
+// Removal names a host that is to leave the cluster.
+type Removal struct {
+	// Host is its name in the inventory. A dead one may have been taken out of
+	// that already, and is then known by its name or address in the cluster.
+	Host string
+	// Dead is for one that cannot be reached. It is neither drained nor stopped.
+	Dead bool
+}
+
+// Remove plans a removal. Of the inventory it minds only the roles and the ways to the hosts.
+func Remove(inv *inventory.Inventory, removal Removal, options Options) (*Plan, error) {
+	request := options.request()
+	request.Growth, request.OnlyRoles = cluster.AllGrowth, true
+	plan, err := newPlan(removeCommand, removePhases, inv, request)
+	if err != nil {
+		return nil, err
+	}
+	plan.removal = removal
+	switch host := plan.cluster.Host(removal.Host); {
+	case host == nil && (!removal.Dead || removal.Host == ""):
+		return nil, fmt.Errorf("%q has no role in the inventory; %s", removal.Host, plan.cluster.SuggestHost(removal.Host, "name one of its hosts, or add --dead for one that is gone from it"))
+	case host == nil:
+		return plan, nil
+	case !host.IsNode && !host.IsEtcd:
+		return nil, errors.New(host.Name + " is only a balancer, of which the cluster knows nothing; point the API's name elsewhere, and stop its haproxy")
+	case host.IsMaster && len(plan.cluster.Masters()) == 1:
+		return nil, errors.New(host.Name + " is the only master; add another first")
+	case host.IsEtcd && len(plan.cluster.EtcdMembers()) == 1:
+		return nil, errors.New(host.Name + " is the only etcd member; add another first")
+	}
+	plan.edits = cluster.EditAfterRemoval(inv, removal.Host)
+	return plan, nil
+}
+
+var (
+	nodeDrained   = stage{"drain", "pods"}
+	memberRemoved = stage{"etcd", "member"}
+	hostStopped   = stage{"stop", "services"}
+	nodeDeleted   = stage{"node", "object"}
+)
+
+// removePhases go strictly one after another. Nothing stops serving before
+// those that use it have been told, and the Node goes last, since a dead host
+// is recognised by it.
+func removePhases(r *run) []engine.Phase {
+	phases := []engine.Phase{
+		r.initialize(r.completeKeys, r.reachEtcd, r.identifyLeaver),
+		r.drain(), r.forgetOnMasters(), r.forgetOnBalancers(), r.removeMember(), r.stopHost(), r.deleteNode(),
+	}
+	var previous []engine.Need
+	for i := range phases[1:] {
+		phase := &phases[i+1]
+		if phase.Skipped != "" {
+			phase.Steps = nil
+			continue
+		}
+		for j := range phase.Steps {
+			phase.Steps[j].Needs, phase.Steps[j].Critical = previous, true
+		}
+		previous = after(engine.Need{Phase: phase.Name, Step: phase.Steps[0].Name, Host: engine.EveryHost})
+	}
+	return phases
+}
+
+// unless skips a phase for a host that the inventory knows to lack a role.
+func (r *run) unless(has func(*cluster.Host) bool, reason string, phase engine.Phase) engine.Phase {
+	if host := r.planned.Host(r.removal.Host); host != nil && !has(host) && phase.Skipped == "" {
+		phase.Skipped = reason
+	}
+	return phase
+}
+
+func isNode(h *cluster.Host) bool { return h.IsNode }
+
+func clusterStep(as stage, want func() []engine.Resource) []engine.Step {
+	return []engine.Step{{Name: as.step, Want: func(context.Context) ([]engine.Resource, error) { return want(), nil }}}
+}
+
+func (r *run) drain() engine.Phase {
+	cordon := func() resource.Cordon { return resource.Cordon{API: r.api, Node: r.leaver.node} }
+	phase := engine.Phase{Name: nodeDrained.phase, Title: "Drain", Steps: clusterStep(nodeDrained, func() []engine.Resource {
+		if r.leaver.node == "" {
+			return nil
+		}
+		return []engine.Resource{cordon()}
+	})}
+	phase.Steps[0].Until = &engine.Condition{What: "the pods to leave", Timeout: 10 * time.Minute, Holds: func(ctx context.Context) error {
+		// Without a kubelet no pod would ever be seen to end. They go with the Node.
+		if r.leaver.node == "" || !r.sites[r.removal.Host].found.KubeletRunning {
+			return nil
+		}
+		return cordon().Drained(ctx)
+	}}
+	if r.removal.Dead {
+		phase.Skipped = "the host is dead; its pods go with its Node"
+	}
+	return r.unless(isNode, "the host is no node", phase)
+}
+
+func (r *run) forgetOnMasters() engine.Phase {
+	edits := listEdits{
+		count: func(render.LiveConfig) int { return len(r.masters()) },
+		members: func(live render.LiveConfig, _ *site) ([]byte, error) {
+			return live.WithoutEtcdMembers(r.leaver.goesBy)
+		},
+	}
+	return r.unless((*cluster.Host).HoldsKeys, "the host is no master or member", engine.Phase{
+		Name: listsAmended.phase, Title: membershipTitle, Steps: r.onEach(func(s *site) []hostStep {
+			if !s.IsMaster || s.Name == r.removal.Host {
+				return nil
+			}
+			return []hostStep{r.amendLists(s, nil, edits).onlyIf(func() bool { return r.stays(s) })}
+		}),
+	})
+}
+
+func (r *run) forgetOnBalancers() engine.Phase {
+	phase := r.balancerPhase(func(*site) []engine.Need { return nil }, func(*site) []resource.Item {
+		return []resource.Item{resource.Amendment{File: balancerConfig(), Summary: "drop " + r.removal.Host, Transform: func(config []byte) ([]byte, error) {
+			return render.WithoutBalancedMasters(config, r.leaver.isServer), nil
+		}}}
+	})
+	phase.Title = "Load Balancer"
+	phase.Steps = slices.DeleteFunc(phase.Steps, func(step engine.Step) bool { return step.Host == r.removal.Host && r.removal.Dead })
+	if len(phase.Steps) == 0 {
+		phase.Skipped = "no hosts in [lb]; if it is a master, take it out of your own"
+	}
+	return r.unless(func(h *cluster.Host) bool { return h.IsMaster }, "the host is no master", phase)
+}
+
+func (r *run) removeMember() engine.Phase {
+	membership := func() resource.Membership {
+		return resource.Membership{Etcd: r.etcd, Name: r.leaver.member.String(), PeerURL: r.leaver.member.PeerURLs[0], Gone: true}
+	}
+	phase := engine.Phase{Name: memberRemoved.phase, Title: "etcd Member", Steps: clusterStep(memberRemoved, func() []engine.Resource {
+		if r.leaver.member == nil {
+			return nil
+		}
+		return []engine.Resource{membership()}
+	})}
+	phase.Steps[0].Until = &engine.Condition{What: "etcd to have a quorum", Timeout: 2 * time.Minute, Holds: func(ctx context.Context) error {
+		survey, err := r.etcd.Look(ctx)
+		if err != nil {
+			return err
+		}
+		return survey.Way.Health(ctx)
+	}}
+	return r.unless((*cluster.Host).HoldsKeys, "the host is no member", phase)
+}
+
+// stopHost deletes nothing, and leaves a host that can be added again.
+func (r *run) stopHost() engine.Phase {
+	phase := engine.Phase{Name: hostStopped.phase, Title: "Stop Host"}
+	if r.removal.Dead {
+		phase.Skipped = "the host is dead"
+		return phase
+	}
+	phase.Steps = []engine.Step{hostStep{stage: hostStopped, items: func(s *site) (items []resource.Item) {
+		if s.RunsEtcdService() {
+			items = append(items, resource.Stopped(render.Etcd))
+		}
+		for _, unit := range s.found.NodeUnits {
+			items = append(items, resource.Stopped(unit))
+		}
+		if s.IsNode {
+			items = append(items, resource.NoPods())
+		}
+		for _, path := range []string{
+			render.APIPodPath, render.ControllersPodPath, render.EtcdPodPath, pki.MasterDir,
+			render.CertificatesDir, render.NodeKubeconfig, render.BootstrapKubeconfig,
+		} {
+			items = append(items, resource.SetAside{Path: path})
+		}
+		if s.HoldsKeys() {
+			items = append(items, resource.SetAside{Path: render.EtcdDataDir + "/member", Beside: true})
+		}
+		return items
+	}}.build(r.sites[r.removal.Host])}
+	return phase
+}
+
+func (r *run) deleteNode() engine.Phase {
+	return r.unless(isNode, "the host is no node", engine.Phase{Name: nodeDeleted.phase, Title: "Delete Node", Steps: clusterStep(nodeDeleted, func() []engine.Resource {
+		if r.leaver.node == "" {
+			return nil
+		}
+		return []engine.Resource{resource.Deletion{API: r.api, Ref: kube.Ref{Kind: "Node", Name: r.leaver.node}}}
+	})})
+}
+
+// stays is false of a host that is leaving, and during a removal of one that has yet to be added.
+func (r *run) stays(s *site) bool {
+	return r.command != removeCommand || !strings.EqualFold(s.Name, r.removal.Host) && s.found.Known && (!s.Joins.Any() || s.established())
+}
