@@ -31,10 +31,7 @@ func (r *run) balancerPhase(needs func(*site) []engine.Need, files func(*site) [
 		}
 		return []hostStep{{stage: balancerListens, needs: needs(s), roll: true, until: r.haproxyListens(s), items: func(s *site) []resource.Item {
 			return append(files(s),
-				resource.Refresh{
-					Name: haproxyReload, Summary: "check haproxy's configuration, and have it read",
-					Script: `haproxy -c -f ` + render.BalancerConfigPath + ` && if systemctl -q is-active haproxy; then systemctl reload haproxy; fi`,
-				},
+				resource.Refresh{Name: haproxyReload, Summary: "have haproxy read its configuration", Script: `! systemctl -q is-active haproxy || systemctl reload haproxy`},
 				resource.Service{Unit: haproxy, Disruptive: true},
 			)
 		}}}
@@ -62,7 +59,7 @@ func (r *run) loadBalancer() engine.Phase {
 }
 
 func balancerConfig() resource.File {
-	return resource.File{Path: render.BalancerConfigPath, Mode: 0o644, Format: merge.Text, Restarts: []string{haproxyReload}}
+	return resource.File{Path: render.BalancerConfigPath, Mode: 0o644, Format: merge.Text, Restarts: []string{haproxyReload}, Judge: `haproxy -c -f "$1"`}
 }
 
 func (r *run) haproxyListens(s *site) *engine.Condition {

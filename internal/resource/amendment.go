@@ -37,7 +37,7 @@ func (a Amendment) observe(ctx context.Context, h *Host) (*engine.Change, error)
 	if err != nil {
 		return nil, &engine.Problem{Cause: "cannot " + a.Summary + " in " + a.File.Path + ": " + err.Error(), Fix: "Mend the file.", Class: engine.Conflict}
 	}
-	w := write{path: a.File.Path, mode: state.mode, exists: true}
+	w := write{path: a.File.Path, mode: state.mode, exists: true, judge: a.File.Judge}
 	// A baseline that cannot be amended only makes the change look like a hand edit.
 	if rebased, err := a.Transform(base); base != nil && err == nil && !bytes.Equal(rebased, base) {
 		w.baseline = rebased

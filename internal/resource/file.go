@@ -38,6 +38,8 @@ type File struct {
 	SecretKeys []string
 	// Restarts names the services, pods and refreshes that a new content calls for.
 	Restarts []string
+	// Judge is a script that must accept a new content, as the file $1, before it is put in place.
+	Judge string
 }
 
 func (f File) ID() string { return f.Path }
@@ -61,7 +63,7 @@ func (f File) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := write{path: f.Path, mode: f.Mode, owner: f.Owner, exists: state.exists}
+	w := write{path: f.Path, mode: f.Mode, owner: f.Owner, exists: state.exists, judge: f.Judge}
 	if f.Format != nil && state.baselineSum != checksum(want) {
 		w.baseline = want
 	}

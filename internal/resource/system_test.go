@@ -137,7 +137,7 @@ func TestSELinuxBooleansThatThePolicyLacksArePassedOver(t *testing.T) {
 	m.Write("booleans", "a --> on\nb --> off\nc --> off\n", 0o644)
 	m.Program("getsebool", `grep "^$1 " "$ROOT/booleans"`)
 	m.Program("setsebool", `echo "$*" >> "$ROOT/calls"; sed -i s/off/on/ "$ROOT/booleans"`)
-	wantChanges(t, m, items(resource.SELinuxBooleans("a", "unknown", "b", "c")), "turn on the SELinux booleans for containers")
+	wantChanges(t, m, items(resource.SELinuxBooleans("containers", "a", "unknown", "b", "c")), "turn on the SELinux booleans for containers")
 	if got := m.Read("calls"); got != "-P b=on c=on\n" {
 		t.Errorf("setsebool %q", got)
 	}

@@ -67,11 +67,11 @@ func parseMode(octal string) (fs.FileMode, error) {
 
 // write is one atomic update of a file. A nil content or baseline is left as it is.
 type write struct {
-	path, owner       string
-	mode              fs.FileMode
-	content, baseline []byte
-	restarts          []string
-	exists            bool
+	path, owner, judge string
+	mode               fs.FileMode
+	content, baseline  []byte
+	restarts           []string
+	exists             bool
 }
 
 func (h *Host) change(summary, diff string, w write) *engine.Change {
@@ -150,6 +150,11 @@ func (h *Host) apply(ctx context.Context, w write) error {
 	for destination, content := range uploads {
 		if err := h.Transport.WriteFile(ctx, destination, content); err != nil {
 			return Classify(err)
+		}
+	}
+	if staged != "" && w.judge != "" {
+		if _, err := h.Run(ctx, "# judge a staged file\n("+w.judge+`) || { rm -f -- "$@"; exit 1; }`, staged, stagedBaseline); err != nil {
+			return fmt.Errorf("the new content is refused, and the old one stays: %w", err)
 		}
 	}
 	// Without a timeout the next holder of the lock waits for it. It could

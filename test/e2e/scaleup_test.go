@@ -30,6 +30,7 @@ func TestEtcdOnHostsOfItsOwn(t *testing.T) {
 	before := main()
 	b.install(t, 0, phases, "-e", "openshift_loadbalancer_default_maxconn=300")
 	b.install(t, 2, phases, "-e", `{"openshift_loadbalancer_additional_backends": [{"name": "b", "balance": "by-mood"}]}`).wantFailures(t, 1, "lb.lab.example", "balance")
+	b.wantOn(t, "lb", "ls -A /etc/haproxy; grep -c by-mood /etc/haproxy/haproxy.cfg; haproxy -c -q -f /etc/haproxy/haproxy.cfg", "haproxy.cfg\n0")
 	if main() != before {
 		t.Error("haproxy was restarted, and not reloaded")
 	}
