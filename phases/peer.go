@@ -128,6 +128,9 @@ func (r *run) moveConfig(ctx context.Context) error {
 func (r *run) inheritedFiles(s *site) (items []resource.Item) {
 	// The configuration goes after all that it names.
 	for _, copied := range append(slices.Clone(r.inherited.files), r.inherited.configs[s.Name]) {
+		if folder := path.Dir(copied.File.Path); strings.HasPrefix(folder, pki.MasterDir+"/") {
+			items = append(items, resource.Directory{Path: folder, Mode: 0o700, Seed: true})
+		}
 		copied.File.Seed = s.found.HasAPIPod
 		items = append(items, copied)
 	}
