@@ -67,14 +67,20 @@ func (r *run) clusterObjects(s *site) []hostStep {
 	groups := hostStep{stage: nodeGroupsCreated, needs: after(controllersHealthy.everywhere()), items: func(*site) []resource.Item {
 		return []resource.Item{r.bootstrapKubeconfig(masterBootstrapKubeconfig)}
 	}}
-	if s.Name != r.planned.Hosts[0].Name {
+	if s != r.apiHost() {
 		return []hostStep{groups}
 	}
 	if r.command != scaleupCommand {
 		groups.objects, groups.until = r.nodeGroups, r.syncHasToken()
 	}
 	return []hostStep{groups, {
-		stage: syncCreated, needs: after(nodeGroupsCreated.on(s)), objects: func(*site) []engine.Resource { return r.objects(render.Sync(r.cluster)...) },
+		stage: syncCreated, needs: after(nodeGroupsCreated.on(s)), objects: func(*site) (resources []engine.Resource) {
+			// Nothing feels the restart of a sync pod, so it needs no consent.
+			for _, object := range render.Sync(r.cluster) {
+				resources = append(resources, resource.Object{API: r.api, Want: object})
+			}
+			return resources
+		},
 	}}
 }
 
@@ -208,17 +214,9 @@ func (s *site) apiReady(ctx context.Context) error {
 
 const privileged = "privileged"
 
-func (r *run) objects(wanted ...render.Object) []engine.Resource {
-	resources := make([]engine.Resource, len(wanted))
-	for i, object := range wanted {
-		resources[i] = resource.Object{API: r.api, Want: object}
-	}
-	return resources
-}
-
 func (r *run) nodeGroups(*site) []engine.Resource {
-	resources := append(r.objects(render.NodeProject()), r.objects(render.SyncAccess()...)...)
-	resources = append(resources, resource.Grant{API: r.api, Constraint: privileged, Namespace: render.NodeNamespace, Account: render.SyncAccount})
+	resources := append(r.objects(render.Project(render.NodeNamespace, "")), r.objects(render.SyncAccess()...)...)
+	resources = append(resources, r.grant(privileged, render.NodeNamespace, render.SyncAccount))
 	for _, group := range r.cluster.NodeGroups {
 		resources = append(resources, resource.Object{
 			API: r.api, Want: render.NodeGroupConfigMap(r.cluster, group), Document: render.NodeConfigKey, Frozen: r.beyondLimit(group.Name),

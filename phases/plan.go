@@ -166,7 +166,7 @@ func (p *Plan) Phases() []Phase {
 				phase.Hosts = append(phase.Hosts, host.Name)
 			}
 		}
-		if missing := p.cluster.MissingPhases[phase.Name]; missing.AskedFor {
+		if missing := p.cluster.OptionalPhases[phase.Name]; missing.AskedFor && missing.Missing {
 			phase.Hosts, phase.Refused = append(phase.Hosts, missing.Hosts...), "shiftctl does not have this phase"
 		}
 		phases = append(phases, phase)

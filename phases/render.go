@@ -96,6 +96,9 @@ func (p *Plan) renderFiles(ctx context.Context) ([]renderedFile, error) {
 
 // renderResource returns nil for a resource that is no file, such as a package.
 func (r *run) renderResource(ctx context.Context, host string, wanted engine.Resource) (*renderedFile, error) {
+	if secret, ok := wanted.(resource.Secret); ok {
+		wanted = resource.Object{Want: secret.Masked()}
+	}
 	if object, ok := wanted.(resource.Object); ok {
 		ref := kube.RefOf(object.Want)
 		return &renderedFile{filepath.Join("objects", ref.Namespace, strings.ToLower(ref.Kind), ref.Name+".yaml"), 0o644, render.YAML(object.Want)}, nil

@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"bytes"
 	"crypto/x509"
 	"errors"
 	"os"
@@ -17,11 +18,16 @@ import (
 // minimal inventory, and after "=> " what is expected of them.
 type testCase struct{ lines, wants []string }
 
-func readCases(t *testing.T, name string) []testCase {
+func readCases(t *testing.T, pattern string) []testCase {
 	t.Helper()
-	content, err := os.ReadFile(filepath.Join("testdata", name))
-	if err != nil {
-		t.Fatal(err)
+	paths, _ := filepath.Glob(filepath.Join("testdata", pattern))
+	var content []byte
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		content = slices.Concat(content, bytes.TrimSpace(text), []byte("\n\n"))
 	}
 	var cases []testCase
 	for paragraph := range strings.SplitSeq(strings.TrimSpace(string(content)), "\n\n") {

@@ -22,8 +22,8 @@ type Cluster struct {
 	NodeGroups []NodeGroup
 	// Hosts are the masters, then the other nodes, then the members and balancers that are no nodes.
 	Hosts []*Host
-	// MissingPhases are by name.
-	MissingPhases map[string]MissingPhase
+	// OptionalPhases are by name.
+	OptionalPhases map[string]OptionalPhase
 	// AllImages are all that the inventory needs, for its missing phases too.
 	AllImages []Image
 	// ImageCaveats say how AllImages may fall short.

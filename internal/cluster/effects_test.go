@@ -36,7 +36,7 @@ func outcomeOf(t *testing.T, lines []string) string {
 }
 
 func TestEachHonouredVariableHasItsEffect(t *testing.T) {
-	cases := readCases(t, "effects.txt")
+	cases := readCases(t, "effects*.txt")
 	amongCaseFiles(t)
 	untested, _ := cluster.HonouredVariables()
 	minimal := outcomeOf(t, nil)

@@ -32,7 +32,7 @@ func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
 	c := &Cluster{}
 	c.Product, c.Images = readProduct(master)
 	asked, missing := readParts(master, c.Product)
-	c.MissingPhases = missing
+	c.OptionalPhases = missing
 	c.Network = readNetwork(master)
 	c.Master = readMaster(master, c.Product)
 	c.NodeGroups = readNodeGroups(master)

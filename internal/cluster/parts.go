@@ -5,12 +5,14 @@ import (
 	"strings"
 )
 
-// part is a piece of deploy_cluster.yml that shiftctl does not install. An
-// inventory may ask for it and be valid; an install then refuses it by name.
+// part is an optional piece of deploy_cluster.yml. An inventory may ask for one
+// that shiftctl does not install and be valid; an install then refuses it by name.
 type part struct {
 	// name is that of a phase, if isPhase.
 	name    string
 	isPhase bool
+	// installed is true of one that shiftctl has.
+	installed bool
 	// It is asked for by hosts in any of the groups, or by any true switch.
 	groups, switches []string
 	// settings are the prefixes of the variables that only tune it.
@@ -83,10 +85,11 @@ func hasAnyPrefix(name string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// MissingPhase is a phase of deploy_cluster.yml that shiftctl does not have.
-type MissingPhase struct {
-	// AskedFor tells one that an install would refuse from one that it would skip.
+// OptionalPhase is one that an inventory may do without.
+type OptionalPhase struct {
 	AskedFor bool
+	// Missing is true of one that shiftctl does not have, and would refuse.
+	Missing bool
 	// Reason is why it is not asked for.
 	Reason string
 	Hosts  []string
@@ -95,16 +98,18 @@ type MissingPhase struct {
 // askedFor holds the names of the parts that an inventory asks for.
 type askedFor map[string]bool
 
-func readParts(r *reader, product Product) (askedFor, map[string]MissingPhase) {
-	asked, phases := askedFor{}, map[string]MissingPhase{}
+func readParts(r *reader, product Product) (askedFor, map[string]OptionalPhase) {
+	asked, phases := askedFor{}, map[string]OptionalPhase{}
 	for _, p := range parts {
 		refusal := p.String() + ", which shiftctl does not have"
-		phase := MissingPhase{Reason: "not asked for"}
+		phase := OptionalPhase{Reason: "not asked for", Missing: !p.installed}
 		for _, group := range p.groups {
 			phase.Reason = "no hosts in [" + p.groups[0] + "]"
 			if hosts := r.Hosts(group); len(hosts) > 0 {
 				phase.AskedFor, phase.Hosts = true, unique(slices.Concat(phase.Hosts, hosts))
-				r.add(Problem{Position: r.Host(hosts[0]).Position(), Severity: Unsupported, Message: "[" + group + "] asks for " + refusal, Fix: "leave the group empty"})
+				if !p.installed {
+					r.add(Problem{Position: r.Host(hosts[0]).Position(), Severity: Unsupported, Message: "[" + group + "] asks for " + refusal, Fix: "leave the group empty"})
+				}
 			}
 		}
 		for _, name := range p.switches {
@@ -114,6 +119,8 @@ func readParts(r *reader, product Product) (askedFor, map[string]MissingPhase) {
 				if r.isSet(name) {
 					phase.Reason = "turned off in the inventory"
 				}
+			case p.installed:
+				phase.AskedFor = true
 			case r.isSet(name):
 				phase.AskedFor = true
 				r.lack(name, "asks for "+refusal, "set it to false")

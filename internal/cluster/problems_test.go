@@ -11,7 +11,7 @@ import (
 )
 
 func TestMistakesAreNamedOnceWithTheirPlace(t *testing.T) {
-	cases := readCases(t, "mistakes.txt")
+	cases := readCases(t, "mistakes*.txt")
 	amongCaseFiles(t)
 	for _, test := range cases {
 		t.Run(fmt.Sprintf("%.60s", test.lines[0]), func(t *testing.T) {

@@ -88,12 +88,14 @@ func setElsewhere(label Label) bool {
 	return hasAnyPrefix(label.Key, []string{"kubernetes.io/", "beta.kubernetes.io/", "failure-domain.beta.kubernetes.io/", "glusterfs", "logging-"})
 }
 
+// Matches reports whether pods with a selector may be scheduled to a host.
+func (c *Cluster) Matches(h *Host, selector []Label) bool {
+	labels := c.Group(h).Labels
+	return h.Schedulable && !slices.ContainsFunc(selector, func(label Label) bool { return !setElsewhere(label) && !slices.Contains(labels, label) })
+}
+
 func (c *Cluster) hostsMatching(selector []Label) []*Host {
-	matches := map[string]bool{}
-	for _, group := range c.NodeGroups {
-		matches[group.Name] = !slices.ContainsFunc(selector, func(label Label) bool { return !setElsewhere(label) && !slices.Contains(group.Labels, label) })
-	}
-	return c.hostsWhere(func(h *Host) bool { return h.Schedulable && matches[h.NodeGroup] })
+	return c.hostsWhere(func(h *Host) bool { return c.Matches(h, selector) })
 }
 
 func spell(labels []Label) string {

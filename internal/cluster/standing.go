@@ -127,8 +127,12 @@ func accountForUninstalled(r *reader, name, reason string, asked askedFor) {
 	p := partTunedBy(name)
 	value, _, err := r.host.Lookup(name)
 	switch {
-	case p != nil && asked[p.name]:
+	case p != nil && asked[p.name] && !p.installed:
 		// The part itself is refused.
+	case p != nil && asked[p.name]:
+		if err != nil || !isOff(name, value) {
+			r.lack(name, "is a setting of "+p.String()+" that shiftctl does not have", "remove it")
+		}
 	case p != nil:
 		r.warn(name, "has no effect: "+reason+", which is off", "")
 	case strings.HasPrefix(name, "openshift_cloudprovider_") && name != cloudKind:

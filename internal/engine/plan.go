@@ -33,6 +33,8 @@ type Step struct {
 	// Critical stops the whole run when the step fails. Otherwise a failure
 	// stops only what needs the step.
 	Critical bool
+	// Isolated keeps the failure from stopping more even in a cautious run.
+	Isolated bool
 	// Roll names a group of steps that go one at a time, from a step's first
 	// disruptive change until its condition holds.
 	Roll string

@@ -187,5 +187,5 @@ func (r *run) stopsRun(failed *task, rolling bool) bool {
 		// Nothing is being changed, so going on only finds more to report.
 		return false
 	}
-	return failed.Critical || r.Cautious != nil && r.Cautious()
+	return failed.Critical || !failed.Isolated && r.Cautious != nil && r.Cautious()
 }

@@ -70,22 +70,6 @@ func RefOf(object map[string]any) Ref {
 	return ref
 }
 
-var kinds = map[string]struct{ root, plural string }{
-	"ConfigMap":                  {"/api/v1", "configmaps"},
-	"Event":                      {"/api/v1", "events"},
-	"Namespace":                  {"/api/v1", "namespaces"},
-	"Node":                       {"/api/v1", "nodes"},
-	"Pod":                        {"/api/v1", "pods"},
-	"Secret":                     {"/api/v1", "secrets"},
-	"ServiceAccount":             {"/api/v1", "serviceaccounts"},
-	"CertificateSigningRequest":  {"/apis/certificates.k8s.io/v1beta1", "certificatesigningrequests"},
-	"DaemonSet":                  {"/apis/apps/v1", "daemonsets"},
-	"ImageStream":                {"/apis/image.openshift.io/v1", "imagestreams"},
-	"Role":                       {"/apis/rbac.authorization.k8s.io/v1", "roles"},
-	"RoleBinding":                {"/apis/rbac.authorization.k8s.io/v1", "rolebindings"},
-	"SecurityContextConstraints": {"/apis/security.openshift.io/v1", "securitycontextconstraints"},
-}
-
 // Path is the object's place in the API. A kind outside the table is a bug.
 func (r Ref) Path(subresource ...string) string {
 	kind, ok := kinds[r.Kind]

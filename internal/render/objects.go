@@ -41,11 +41,6 @@ func object(apiVersion, kind, namespace, name string, fields tree) Object {
 	return fields
 }
 
-// NodeProject lifts the default node selector, so that its pods run on every node.
-func NodeProject() Object {
-	return object("v1", "Namespace", "", NodeNamespace, tree{"metadata": tree{"annotations": tree{"openshift.io/node-selector": ""}}})
-}
-
 // NodeGroupConfigMap is where the sync pods find a group's configuration.
 func NodeGroupConfigMap(c *cluster.Cluster, group cluster.NodeGroup) Object {
 	return object("v1", "ConfigMap", NodeNamespace, group.Name, tree{"data": tree{NodeConfigKey: string(NodeConfig(c, group))}})
@@ -67,7 +62,7 @@ func Node(c *cluster.Cluster, h *cluster.Host) Object {
 // SyncAccess is the account of the sync pods, and its right to read the groups.
 func SyncAccess() []Object {
 	return []Object{
-		object("v1", "ServiceAccount", NodeNamespace, SyncAccount, tree{}),
+		Account(NodeNamespace, SyncAccount),
 		object(rbacGroup+"/v1", "RoleBinding", NodeNamespace, "sync-node-config-reader-binding", tree{
 			"roleRef":  tree{"apiGroup": rbacGroup, "kind": "Role", "name": NodeConfigReader},
 			"subjects": []tree{{"kind": "ServiceAccount", "name": SyncAccount, "namespace": NodeNamespace}},

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"sigs.k8s.io/yaml"
 
@@ -33,6 +34,21 @@ func Unobservable(err error) error {
 		return err
 	}
 	return engine.NotYet(err)
+}
+
+// create tries again while the kind is unknown or unserved, as it is just after its definition or its server has appeared.
+func (a *API) create(ctx context.Context, object tree) error {
+	for deadline := time.Now().Add(15 * time.Second); ; {
+		err := a.Create(ctx, object)
+		if !kube.IsNotFound(err) || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 // Object is an object in the API. Only the fields that it has are compared, and
@@ -66,7 +82,7 @@ func (o Object) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, engine.NotYet(err)
 	case kube.IsNotFound(err):
 		return &engine.Change{Summary: "create " + o.ID(), Diff: unifiedDiff(o.ID(), nil, asYAML(want)), Apply: func(ctx context.Context) error {
-			return o.API.Create(ctx, withBaseline(want, string(encoded)))
+			return o.API.create(ctx, withBaseline(want, string(encoded)))
 		}}, nil
 	case err != nil:
 		return nil, fmt.Errorf("reading %s: %w", o.ID(), Unobservable(err))

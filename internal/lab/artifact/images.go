@@ -32,6 +32,7 @@ func (p payload) images() []image {
 	}
 	with := func(layer string) []string { return append(append([]string{}, client...), layer) }
 	return []image{
+		placeholders(),
 		component("pod", "/usr/bin/pod", "1001"),
 		component("control-plane", "/usr/bin/openshift", "", with("openshift")...),
 		component("node", "/usr/bin/bash", "", with("openshift-node-config")...),
@@ -39,6 +40,19 @@ func (p payload) images() []image {
 		{Repositories: []string{"coreos/etcd"}, Tags: []string{"v3.2.32"}, Layers: []string{"base", "etcd"}},
 		{Repositories: []string{"rhel7/etcd"}, Tags: []string{"3.2.32"}, Layers: []string{"base", "etcd"}},
 	}
+}
+
+// placeholders stand for the images that cannot be had: each only waits, as the pod image does.
+// Under the tag "crashing" the imitated kubelet reports one as exiting.
+func placeholders() image {
+	all := image{Tags: []string{"v3.11", "v3.11.0", "crashing"}, Layers: []string{"base"}, Entrypoint: []string{"/usr/bin/pod"}, User: "1001"}
+	for _, name := range []string{
+		"placeholder",
+		"haproxy-router", "docker-registry", "docker-builder",
+	} {
+		all.Repositories = append(all.Repositories, "openshift/origin-"+name, "openshift3/ose-"+name)
+	}
+	return all
 }
 
 func (b Builder) images(ctx context.Context, debian, etcd input, p payload) (input, error) {

@@ -7,13 +7,15 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// boundPods reports the pods that the API binds to this node as running, once their images are there.
+// boundPods reports the pods that the API binds to this node as running, once their images, secrets and ConfigMaps are there.
 type boundPods struct {
 	*kubelet
 	sync *syncPod
@@ -37,6 +39,13 @@ func (b *boundPods) reconcile(ctx context.Context) error {
 		case pod.Status.Phase == corev1.PodFailed, pod.Status.Phase == corev1.PodSucceeded:
 		case pod.Status.Phase != corev1.PodRunning || !isReady(pod):
 			err = b.start(ctx, pod, list.Items)
+		case pod.Labels[deployerLabel] != "":
+			var done bool
+			if done, err = b.deploy(ctx, pod); done {
+				err = b.finish(ctx, pod)
+			}
+		case len(pod.OwnerReferences) > 0 && pod.OwnerReferences[0].Kind == "Job":
+			err = b.finish(ctx, pod)
 		default:
 			b.running.Store(pod.Namespace+"/"+pod.Name, pod.Name)
 			if isSyncPod(pod) {
@@ -68,14 +77,18 @@ func (b *boundPods) start(ctx context.Context, pod *corev1.Pod, all []corev1.Pod
 	now := metav1.Now()
 	phase, ready := corev1.PodRunning, corev1.ConditionTrue
 	var containers []object
-	for _, container := range pod.Spec.Containers {
-		state := object{"running": object{"startedAt": now}}
-		err := ensureImage(container.Image)
-		if err != nil {
-			phase, ready = corev1.PodPending, corev1.ConditionFalse
-			state = object{"waiting": object{"reason": "ErrImagePull", "message": err.Error()}}
+	unmountable := b.unmountable(ctx, pod)
+	for i, container := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		status, made := b.statusOf(ctx, pod, container, unmountable)
+		if !made {
+			phase = corev1.PodPending
 		}
-		containers = append(containers, object{"name": container.Name, "image": container.Image, "ready": err == nil, "state": state})
+		if status["ready"] == false {
+			ready = corev1.ConditionFalse
+		}
+		if i < len(pod.Spec.Containers) {
+			containers = append(containers, status)
+		}
 	}
 	if phase == corev1.PodRunning {
 		b.running.Store(pod.Namespace+"/"+pod.Name, pod.Name)
@@ -90,6 +103,47 @@ func (b *boundPods) start(ctx context.Context, pod *corev1.Pod, all []corev1.Pod
 			{"type": corev1.PodReady, "status": ready, "lastTransitionTime": now},
 		},
 	}})
+}
+
+func (b *boundPods) finish(ctx context.Context, pod *corev1.Pod) error {
+	return b.api.patch(ctx, podPath(pod)+"/status", object{"metadata": object{"uid": pod.UID}, "status": object{"phase": corev1.PodSucceeded}})
+}
+
+// crashingTag marks an image whose program exits at once.
+const crashingTag = ":crashing"
+
+// statusOf also reports whether the container has been made.
+func (b *boundPods) statusOf(ctx context.Context, pod *corev1.Pod, container corev1.Container, unmountable error) (status object, made bool) {
+	now := metav1.Now()
+	status = object{"name": container.Name, "image": container.Image, "ready": false}
+	waiting := func(reason string, why error) object {
+		status["state"] = object{"waiting": object{"reason": reason, "message": why.Error()}}
+		return status
+	}
+	if unmountable != nil {
+		return waiting("ContainerCreating", unmountable), false
+	}
+	if err := ensureImage(container.Image); err != nil {
+		return waiting("ErrImagePull", err), false
+	}
+	if err := b.unconfigurable(ctx, pod, container); err != nil {
+		return waiting("CreateContainerConfigError", err), false
+	}
+	if strings.HasSuffix(container.Image, crashingTag) {
+		// A kubelet starts it again at once, then after 10 s, and then after 20 s more.
+		age, restarts := now.Sub(pod.CreationTimestamp.Time), 0
+		for _, after := range []time.Duration{2 * time.Second, 12 * time.Second, 32 * time.Second} {
+			if age > after {
+				restarts++
+			}
+		}
+		status["restartCount"], status["lastState"] = restarts, object{"terminated": object{
+			"exitCode": 1, "reason": "Error", "containerID": fmt.Sprint("docker://", pod.UID, "-", restarts), "startedAt": now, "finishedAt": now,
+		}}
+		return waiting("CrashLoopBackOff", fmt.Errorf("Back-off %s restarting failed container=%s", 5*time.Second<<restarts, container.Name)), true //nolint:staticcheck // the kubelet's words
+	}
+	status["ready"], status["state"] = true, object{"running": object{"startedAt": now}}
+	return status, true
 }
 
 // addressFor picks one of the host's pod subnet, on which nothing answers.

@@ -1,0 +1,89 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Workload is any object that keeps pods running, or a Job.
+type Workload struct {
+	Kind     string
+	Metadata struct{ Generation int }
+	Spec     struct {
+		Replicas int
+		Selector json.RawMessage
+		Template struct{ Metadata Metadata }
+	}
+	Status struct {
+		ObservedGeneration, LatestVersion        int
+		Replicas, UpdatedReplicas, ReadyReplicas int
+		DesiredNumberScheduled, NumberReady      int
+		Succeeded                                int
+		Conditions                               []Condition
+	}
+}
+
+// PodLabels is the selector of its pods.
+func (w Workload) PodLabels() string {
+	var nested struct{ MatchLabels map[string]string }
+	if json.Unmarshal(w.Spec.Selector, &nested) != nil || nested.MatchLabels == nil {
+		_ = json.Unmarshal(w.Spec.Selector, &nested.MatchLabels) // The older kinds have a plain mapping.
+	}
+	var terms []string
+	for _, key := range slices.Sorted(maps.Keys(nested.MatchLabels)) {
+		terms = append(terms, key+"="+nested.MatchLabels[key])
+	}
+	return strings.Join(terms, ",")
+}
+
+func (w Workload) condition(kind string) Condition {
+	if i := slices.IndexFunc(w.Status.Conditions, func(c Condition) bool { return c.Type == kind }); i >= 0 {
+		return w.Status.Conditions[i]
+	}
+	return Condition{}
+}
+
+// GivenUp is why its controller has stopped trying, or empty.
+func (w Workload) GivenUp() string {
+	if failed := w.condition("Failed"); failed.Status == "True" {
+		return failed.Message
+	}
+	if progress := w.condition("Progressing"); w.Kind == "DeploymentConfig" && progress.Status == "False" && w.Status.ObservedGeneration >= w.Metadata.Generation {
+		return progress.Message
+	}
+	return ""
+}
+
+// Ready says why not all of its pods are ready and of its present template.
+func (w Workload) Ready() error {
+	ready, wanted := w.Status.ReadyReplicas, w.Spec.Replicas
+	switch {
+	case w.Kind == "Job" && w.Status.Succeeded == 0:
+		return errors.New("it has not finished")
+	case w.Kind == "Job":
+		return nil
+	case w.Status.ObservedGeneration < w.Metadata.Generation:
+		return errors.New("its controller has not yet seen it")
+	case w.Kind == "DaemonSet":
+		ready, wanted = w.Status.NumberReady, w.Status.DesiredNumberScheduled
+	case w.Kind == "DeploymentConfig" && w.condition("Progressing").Reason != "NewReplicationControllerAvailable" && wanted > 0:
+		return fmt.Errorf("deployment %d has not finished", w.Status.LatestVersion)
+	case (w.Kind == "Deployment" || w.Kind == "DeploymentConfig") && w.Status.UpdatedReplicas < w.Status.Replicas:
+		return errors.New("old pods are still being replaced")
+	}
+	if ready < wanted {
+		return fmt.Errorf("%d of %d pods are ready", ready, wanted)
+	}
+	return nil
+}
+
+// Redeploy starts a new deployment of a DeploymentConfig.
+func (c *Client) Redeploy(ctx context.Context, ref Ref) error {
+	request := map[string]any{"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentRequest", "name": ref.Name, "latest": true, "force": true}
+	return send(ctx, c.rest.Post().AbsPath(ref.Path("instantiate")).SetHeader("Content-Type", "application/json"), request, nil)
+}

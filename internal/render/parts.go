@@ -1,0 +1,114 @@
+package render
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+)
+
+// The functions here are the parts that the objects of every component are made of.
+
+// Project lifts or replaces the default node selector.
+func Project(name, nodeSelector string) Object {
+	return object("v1", "Namespace", "", name, tree{"metadata": tree{"annotations": tree{"openshift.io/node-selector": nodeSelector}}})
+}
+
+// Account is a service account.
+func Account(namespace, name string) Object {
+	return object("v1", "ServiceAccount", namespace, name, tree{})
+}
+
+func accountSubject(namespace, name string) tree {
+	return tree{"kind": "ServiceAccount", "namespace": namespace, "name": name}
+}
+
+// binding gives a cluster role to subjects: in one namespace, or with none in all.
+func binding(namespace, name, clusterRole string, subjects ...tree) Object {
+	kind := "RoleBinding"
+	if namespace == "" {
+		kind = "ClusterRoleBinding"
+	}
+	return object(rbacGroup+"/v1", kind, namespace, name, tree{
+		"roleRef": tree{"apiGroup": rbacGroup, "kind": "ClusterRole", "name": clusterRole}, "subjects": subjects,
+	})
+}
+
+func clusterRole(name string, rules ...tree) Object {
+	return object(rbacGroup+"/v1", "ClusterRole", "", name, tree{"rules": rules})
+}
+
+func rule(group string, resources []string, verbs ...string) tree {
+	return tree{"apiGroups": []string{group}, "resources": resources, "verbs": verbs}
+}
+
+func labelled(o Object, labels tree) Object {
+	return withValue(o, []string{"metadata", "labels"}, labels)
+}
+
+func labelsOf(labels []cluster.Label) tree {
+	mapping := tree{}
+	for _, label := range labels {
+		mapping[label.Key] = label.Value
+	}
+	return mapping
+}
+
+// environment is sorted by name. A value is text, or a valueFrom.
+func environment(values tree) []tree {
+	var list []tree
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		switch value := values[name].(type) {
+		case tree:
+			list = append(list, tree{"name": name, "valueFrom": value})
+		default:
+			// The API drops an empty value, which would then look like a hand edit.
+			list = append(list, withoutUnset(tree{"name": name, "value": value}, "value"))
+		}
+	}
+	return list
+}
+
+func fromSecret(name, key string) tree { return tree{"secretKeyRef": tree{"name": name, "key": key}} }
+
+func fromField(path string) tree { return tree{"fieldRef": tree{"fieldPath": path}} }
+
+func requests(cpu, memory string) tree { return tree{"requests": tree{"cpu": cpu, "memory": memory}} }
+
+func secretVolume(name, secret string) tree {
+	return tree{"name": name, "secret": tree{"secretName": secret}}
+}
+
+func mount(name, path string) tree { return tree{"name": name, "mountPath": path} }
+
+// SecretsOf lists the secrets that a workload's pods mount or read.
+func SecretsOf(workload Object) (names []string) {
+	var walk func(value any)
+	walk = func(value any) {
+		switch v := value.(type) {
+		case []any:
+			for _, item := range v {
+				walk(item)
+			}
+		case tree:
+			reference, _ := v["secretKeyRef"].(tree)
+			for _, name := range []any{v["secretName"], reference["name"]} {
+				if text, ok := name.(string); ok {
+					names = append(names, text)
+				}
+			}
+			for _, item := range v {
+				walk(item)
+			}
+		}
+	}
+	walk(plain(workload))
+	return names
+}
+
+// plain has only the types that JSON decodes to.
+func plain(o Object) (decoded tree) {
+	_ = json.Unmarshal(toJSON(o), &decoded) // It has just been encoded.
+	return decoded
+}
