@@ -29,7 +29,7 @@ var hostile = []string{"zq9$(>planted)`>planted`$HOME9qz", `zq9"9qz`, `zq9'9qz`,
 // Each text in each variable's case is either refused with hostile text added,
 // or gives files that mean just what they do with a harmless word in its place.
 func TestInventoryTextStaysText(t *testing.T) {
-	cases := readCases(t, "effects.txt")
+	cases := readCases(t, "effects*.txt")
 	amongCaseFiles(t)
 	compared := 0
 	for _, test := range cases {

@@ -142,7 +142,7 @@ func TestTheRealServersAcceptEachRenderedConfiguration(t *testing.T) {
 	for name := range meantFor311 {
 		t.Run(name, func(t *testing.T) { j.accepts(t, publicInventory(t, name)) })
 	}
-	cases := readCases(t, "effects.txt")
+	cases := readCases(t, "effects*.txt")
 	amongCaseFiles(t)
 	for _, test := range cases {
 		name, _, _ := strings.Cut(test.lines[0], "=")
@@ -154,7 +154,7 @@ func TestTheRealServersAcceptEachRenderedConfiguration(t *testing.T) {
 // A value that is spoiled is either refused offline or still acceptable to the servers.
 func TestTheRealServersAcceptWhatIsLeftOfSpoiledValues(t *testing.T) {
 	j := newJudge(t)
-	cases := readCases(t, "effects.txt")
+	cases := readCases(t, "effects*.txt")
 	amongCaseFiles(t)
 	for _, test := range cases {
 		name, value := test.setUp(t)
