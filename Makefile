@@ -6,7 +6,7 @@ GOTESTSUM_VERSION := v1.13.0
 # Tools stay out of go.mod, and out of the checkout, so that a fresh clone finds them built.
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shiftctl-tools/$(GOLANGCI_LINT_VERSION)-$(GOTESTSUM_VERSION)
 
-.PHONY: build chaos demo test test-cluster test-quick lint help
+.PHONY: build chaos demo test test-cluster test-imitated test-quick lint help
 
 build: ## build bin/shiftctl, one static program
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/shiftctl/shiftctl/internal/version.release=$(VERSION)' -o bin/shiftctl ./cmd/shiftctl
@@ -21,6 +21,9 @@ test: $(TOOLS)/gotestsum ## run the tests, on light lab hosts too; those are ski
 test-cluster: $(TOOLS)/gotestsum ## install whole clusters in the lab; use a machine that you can afford to restart
 	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 40m -count 1 -run '^TestCluster' $(TESTFLAGS) ./internal/lab ./test/e2e
 
+test-imitated: $(TOOLS)/gotestsum ## install, grow and repair clusters on light hosts that imitate docker and the kubelet
+	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 90m -count 1 -run '^TestImitated' $(TESTFLAGS) ./test/e2e
+
 test-quick: ## run the tests that boot nothing
 	go test -short ./...
 
@@ -29,6 +32,7 @@ chaos: ## interrupt installs on light lab hosts at random (TIME=45m, FAULTS=N, S
 	SHIFTCTL_LAB_FAULTS=1 SHIFTCTL_REQUIRE_LAB=1 go test ./internal/lab -run '^TestFaults' -count 1
 	SHIFTCTL_LAB_FAULTS=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/chaos -run '^TestChaos$$' -v -count 1 -timeout 0 -artifacts -outputdir '$(CURDIR)/bin/chaos' \
 		-chaos.time $(or $(TIME),45m) -chaos.faults $(or $(FAULTS),0) -chaos.seed $(or $(SEED),0)
+	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedScaleupKilled$$' -v -count 1 -timeout 0 -kill-every 1
 
 lint: $(TOOLS)/golangci-lint ## run the compiler, go vet and golangci-lint
 	go build ./...

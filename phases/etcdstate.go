@@ -68,7 +68,7 @@ func (r *run) settleMembers(ctx context.Context) error {
 		}
 	}
 	joiners := r.holdersWhere(func(s *site) bool { return s.joinsEtcd })
-	if len(joiners) == 0 && (len(withData) < 2 || !r.hasRun()) {
+	if len(withData) == 0 {
 		return nil
 	}
 	survey, err := etcd.Look(ctx, r.etcd.Ways)
@@ -81,7 +81,7 @@ func (r *run) settleMembers(ctx context.Context) error {
 	case err != nil:
 		return ctx.Err() // The run will start them.
 	default:
-		return r.judgeMembers(survey, len(joiners) > 0)
+		return r.judgeMembers(ctx, survey, len(joiners) > 0)
 	}
 }
 
@@ -97,8 +97,13 @@ func (s *site) readEtcdStart(ctx context.Context) error {
 	return err
 }
 
-func (r *run) judgeMembers(survey etcd.Survey, grows bool) error {
+func (r *run) judgeMembers(ctx context.Context, survey etcd.Survey, grows bool) error {
 	var problems []error
+	for _, member := range survey.Members {
+		if member.Down != nil && !slices.ContainsFunc(r.members(), func(s *site) bool { return slices.Contains(member.PeerURLs, s.peerURL()) }) {
+			engine.Notify(ctx, fmt.Sprintf("etcd counts the member %[1]s, which is down and not in [etcd]; if it is lost, run `shiftctl remove %[1]s --dead`", member))
+		}
+	}
 	for _, s := range r.members() {
 		refuse := func(cause, fix string) {
 			problems = append(problems, &engine.Problem{Host: s.Name, Cause: cause, Fix: fix})

@@ -18,7 +18,7 @@ func (r *run) refuseMisfits(ctx context.Context) error {
 	problems := []error{checks.Distinct(r.cluster)}
 	for _, s := range r.holders {
 		if s.IsEtcd {
-			problems = append(problems, checks.MemberFit(s.Host))
+			problems = append(problems, checks.MemberFit(s.Host), checks.KeepsItsKindOfMember(s.Host, s.found))
 		}
 		// A new master gets such files from its peer.
 		if s.IsMaster && r.command != scaleupCommand {
@@ -85,7 +85,7 @@ func (r *run) preview(ctx context.Context) error {
 	}
 	var restarts []string
 	summary, err := r.rehearse(ctx, r.changing, func(change engine.Event) {
-		if change.Disruptive {
+		if change.Disruptive && r.needsConsent(change.Phase, change.Host) {
 			restarts = append(restarts, onHost(change.Host, change.Message))
 		}
 	})
@@ -113,8 +113,16 @@ func (r *run) rehearse(ctx context.Context, phases []engine.Phase, pending func(
 }
 
 // consent covers a restart that the preview could not foresee, as when the API was down.
-func (r *run) consent(ctx context.Context, host, summary string) error {
-	return r.confirm(ctx, []string{onHost(host, summary)})
+func (r *run) consent(ctx context.Context, step engine.Need, summary string) error {
+	if !r.needsConsent(step.Phase, step.Host) {
+		return nil
+	}
+	return r.confirm(ctx, []string{onHost(step.Host, summary)})
+}
+
+// needsConsent is false of what a scaleup is for, and of its hosts that are not yet in service.
+func (r *run) needsConsent(phase, host string) bool {
+	return r.command != scaleupCommand || phase != etcdHealthy.phase && phase != listsAmended.phase && r.sites[host].found.KubeletRunning
 }
 
 func onHost(host, change string) string {
@@ -128,7 +136,7 @@ func onHost(host, change string) string {
 func (r *run) confirm(ctx context.Context, restarts []string) error {
 	r.asking.Lock()
 	defer r.asking.Unlock()
-	if r.agreed || !r.serving.Load() || ctx.Err() != nil {
+	if r.agreed || !r.serving.Load() && r.command != removeCommand || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	refusal := &engine.Problem{

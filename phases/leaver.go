@@ -9,6 +9,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/etcd"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
@@ -37,6 +38,16 @@ func (l *leaver) is(name string, addresses ...string) bool {
 
 func (l *leaver) isServer(server render.BalancedMaster) bool {
 	return l.is(server.Name, server.Address)
+}
+
+func (l *leaver) stays(server render.BalancedMaster) bool {
+	return l.isOthers(server.Name) || l.isOthers(server.Address)
+}
+
+// resembles compares first labels, since an inventory often has another domain than the host itself, or none.
+func (l *leaver) resembles(name string) bool {
+	short := func(full string) string { first, _, _ := strings.Cut(full, "."); return first }
+	return !l.isOthers(name) && !isAddress(l.names[0]) && short(name) == short(l.names[0])
 }
 
 func (s *site) names() []string {
@@ -74,34 +85,108 @@ func (r *run) newLeaver() *leaver {
 func (r *run) identifyLeaver(ctx context.Context) error {
 	r.leaver = r.newLeaver()
 	host := r.sites[r.removal.Host]
-	if r.removal.Dead && host != nil && (host.found.IsNode() || host.found.HasEtcdData) {
-		return &engine.Problem{Host: host.Name, Cause: "it answers, so it is not dead", Fix: "Leave out --dead, and it is drained and stopped."}
+	if host != nil && host.found.Known {
+		if err := r.judgeLiveLeaver(ctx, host); err != nil {
+			return err
+		}
 	}
-	var survey etcd.Survey
+	if err := r.askBalancers(ctx); err != nil {
+		return err
+	}
 	// The quorum is judged before the API is asked, which would only time out without one.
-	if host == nil || host.HoldsKeys() {
-		var err error
-		if survey, err = etcd.Look(ctx, r.etcd.Ways); err != nil {
-			return &engine.Problem{Cause: err.Error(), Fix: "Start the members that stay."}
+	survey, err := etcd.Look(ctx, r.etcd.Ways)
+	if err != nil {
+		return &engine.Problem{Cause: err.Error(), Fix: "Start the members that stay."}
+	}
+	if err := r.identifyMember(ctx, survey); err != nil {
+		return err
+	}
+	// A first install may have lost a founder before there was any API.
+	if r.hasRun() {
+		if err := r.identifyInAPI(ctx); err != nil {
+			return err
 		}
 		if err := r.identifyMember(ctx, survey); err != nil {
 			return err
 		}
 	}
+	return r.judgeIdentity(host, survey)
+}
+
+const ownRolesFix = "List it in the groups that it has in the cluster, and run the command again."
+
+func (r *run) judgeLiveLeaver(ctx context.Context, host *site) error {
+	found := host.found
+	etcdCA, err := host.on.ReadFile(ctx, pki.MemberEtcdCA)
+	problem := &engine.Problem{Host: host.Name}
+	switch {
+	case err != nil:
+		return err
+	case r.removal.Dead && (found.IsNode() || found.HasEtcdData):
+		problem.Cause, problem.Fix = "it answers, so it is not dead", "Leave out --dead, and it is drained and stopped."
+	case r.removal.Dead:
+		return nil // It has been rebuilt.
+	case len(found.NodeCA) > 0 && !pki.Contains(found.NodeCA, r.material[pki.ClusterCA.Cert()]), etcdCA != nil && !pki.Contains(etcdCA, r.material[pki.EtcdCA.Cert()]):
+		problem.Cause, problem.Fix = "the machine that answers belongs to another cluster", "Correct its address, or only take it out of the inventory."
+	case r.leaver.isOthers(found.NodeName), r.leaver.isOthers(found.IP):
+		problem.Cause, problem.Fix = "the machine that answers, "+found.NodeName+", is another host of the inventory", "Correct its address."
+	case found.HasAPIPod && !host.IsMaster:
+		problem.Cause, problem.Fix = "it runs a master, and is not in [masters]", ownRolesFix
+	case (found.HasEtcdData || found.HasEtcdPod) && !host.IsEtcd:
+		problem.Cause, problem.Fix = "it has an etcd member, and is not in [etcd]", ownRolesFix
+	default:
+		return nil
+	}
+	return problem
+}
+
+// askBalancers learns a dead master's address, which they have under its inventory name.
+func (r *run) askBalancers(ctx context.Context) error {
+	for _, s := range r.sites {
+		if s.Balancer == nil || !r.visits(s.Host) || !r.removal.Dead {
+			continue
+		}
+		config, err := s.on.ReadFile(ctx, render.BalancerConfigPath)
+		if err != nil {
+			return err
+		}
+		for _, server := range render.BalancedMasters(config) {
+			if r.leaver.goesBy(server.Name) {
+				r.leaver.names = append(r.leaver.names, server.Address)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) identifyInAPI(ctx context.Context) error {
 	if err := r.awaitAPI(ctx); err != nil {
 		return err
 	}
 	if err := r.identifyNode(ctx); err != nil {
 		return err
 	}
-	if err := r.identifyMember(ctx, survey); err != nil {
-		return err
-	}
-	switch api := r.control.config.Running().APIHost; {
-	case r.leaver.goesBy(api):
+	if api := r.control.config.Running().APIHost; r.leaver.goesBy(api) {
 		return &engine.Problem{Cause: "the nodes reach the API at " + api + ", which is the host itself", Fix: "A cluster without a name of its own cannot lose that master."}
-	case host == nil && r.leaver.node == "" && r.leaver.member == nil:
+	}
+	return nil
+}
+
+// judgeIdentity keeps a run from being Complete with the host's member still counted.
+func (r *run) judgeIdentity(host *site, survey etcd.Survey) error {
+	l := r.leaver
+	unaccounted := slices.IndexFunc(survey.Members, func(m etcd.Member) bool { return m.Down != nil && !l.isOthers(m.Name) && !l.isOthers(m.Address()) })
+	switch {
+	case host == nil && l.node == "" && l.member == nil:
 		return &engine.Problem{Cause: "neither the inventory nor the cluster has a host " + r.removal.Host, Fix: "Give its name as `oc get nodes` or `etcdctl3 member list` prints it."}
+	case host != nil && l.member != nil && !host.IsEtcd:
+		return &engine.Problem{Host: host.Name, Cause: "it is the etcd member " + l.member.String() + ", and is not in [etcd]", Fix: ownRolesFix}
+	case host != nil && l.member == nil && host.IsEtcd && r.removal.Dead && unaccounted >= 0:
+		stranger := survey.Members[unaccounted].String()
+		return &engine.Problem{
+			Host: host.Name, Cause: "no etcd member goes by its name, and the member " + stranger + " is down and is no other host",
+			Fix: "If they are one, take the host out of the inventory and run `shiftctl remove " + stranger + " --dead`.",
+		}
 	default:
 		return nil
 	}
@@ -138,14 +223,12 @@ func (r *run) identifyNode(ctx context.Context) error {
 		}
 		return all
 	}
-	short := func(name string) string { first, _, _ := strings.Cut(name, "."); return first }
 	var found []kube.Node
 	for _, matches := range []func(kube.Node) bool{
 		func(n kube.Node) bool { return l.goesBy(n.Metadata.Name) },
 		func(n kube.Node) bool { return l.is(n.Metadata.Name, addressesOf(n)...) },
-		// Inventories often have the full name of a host that registers with its short one.
 		func(n kube.Node) bool {
-			return r.removal.Dead && !l.isOthers(n.Metadata.Name) && n.Metadata.Name == short(strings.ToLower(r.removal.Host))
+			return r.removal.Dead && l.resembles(n.Metadata.Name)
 		},
 	} {
 		if found = slices.DeleteFunc(slices.Clone(nodes.Items), func(n kube.Node) bool { return !matches(n) }); len(found) > 0 {
@@ -154,6 +237,11 @@ func (r *run) identifyNode(ctx context.Context) error {
 	}
 	switch {
 	case len(found) == 0:
+		for _, node := range nodes.Items {
+			if node.Ready() != nil && !l.isOthers(node.Metadata.Name) {
+				engine.Notify(ctx, "no Node goes by that name; if it is "+node.Metadata.Name+", which is not Ready, remove that with --dead")
+			}
+		}
 		return nil
 	case len(found) > 1:
 		return &engine.Problem{

@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -128,7 +129,7 @@ func (r *run) forgetOnMasters() engine.Phase {
 			if !s.IsMaster || s.Name == r.removal.Host {
 				return nil
 			}
-			return []hostStep{r.amendLists(s, nil, edits).onlyIf(func() bool { return r.stays(s) })}
+			return []hostStep{r.amendLists(s, nil, edits).onlyIf(func() bool { return r.stays(s) && s.found.HasAPIPod })}
 		}),
 	})
 }
@@ -136,7 +137,11 @@ func (r *run) forgetOnMasters() engine.Phase {
 func (r *run) forgetOnBalancers() engine.Phase {
 	phase := r.balancerPhase(func(*site) []engine.Need { return nil }, func(*site) []resource.Item {
 		return []resource.Item{resource.Amendment{File: balancerConfig(), Summary: "drop " + r.removal.Host, Transform: func(config []byte) ([]byte, error) {
-			return render.WithoutBalancedMasters(config, r.leaver.isServer), nil
+			left := render.WithoutBalancedMasters(config, r.leaver.isServer)
+			if !bytes.Equal(left, config) && !slices.ContainsFunc(render.BalancedMasters(left), r.leaver.stays) {
+				return nil, errors.New("no master that stays is listed there; finish the scaleup that adds one")
+			}
+			return left, nil
 		}}}
 	})
 	phase.Title = "Load Balancer"

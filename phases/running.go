@@ -11,29 +11,37 @@ import (
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
-// readVersions asks the master in control, and a member that is a service.
-func (r *run) readVersions(ctx context.Context) (running cluster.Running, err error) {
+// readRunning asks the master in control, and a member of each kind.
+func (r *run) readRunning(ctx context.Context) (running cluster.Running, err error) {
+	if r.control.config != nil {
+		running = r.control.config.Running()
+	}
+	running.Master = r.control.Name
 	if running.Version, err = r.control.on.InstalledVersion(ctx, r.cluster.Product.Name()+"-node"); err != nil {
 		return running, err
 	}
 	if services := r.holdersWhere(func(s *site) bool { return s.RunsEtcdService() && s.found.HasEtcdData }); len(services) > 0 {
-		running.EtcdVersion, err = services[0].on.InstalledVersion(ctx, "etcd")
+		if running.EtcdVersion, err = services[0].on.InstalledVersion(ctx, "etcd"); err != nil {
+			return running, err
+		}
 	}
+	err = r.readImages(ctx, &running)
 	return running, err
+}
+
+func (r *run) lacksEtcdData(h *cluster.Host) bool {
+	return h.RunsEtcdService() && !r.sites[h.Name].found.HasEtcdData
 }
 
 // pinVersions gives the hosts that an install adds to a cluster the builds that run, if the inventory allows those.
 func (r *run) pinVersions(ctx context.Context) error {
-	bare := func(h *cluster.Host) bool {
-		found := r.sites[h.Name].found
-		return found.Known && (h.IsNode && !found.IsNode() || !h.IsNode && h.IsEtcd && !found.HasEtcdData)
-	}
-	if !r.hasRun() || !slices.ContainsFunc(r.cluster.Hosts, bare) {
+	bare := func(h *cluster.Host) bool { return h.IsNode && h.Facts.Known && !r.sites[h.Name].found.IsNode() }
+	if !r.hasRun() || !slices.ContainsFunc(r.cluster.Hosts, func(h *cluster.Host) bool { return bare(h) || r.lacksEtcdData(h) }) {
 		return nil
 	}
-	running, err := r.readVersions(ctx)
+	running, err := r.readRunning(ctx)
 	if err == nil && (resource.Package{Version: r.cluster.Product.PackageVersion}).Accepts(running.Version) {
-		r.setCluster(r.cluster.WithVersions(running, bare))
+		r.setCluster(r.cluster.WithVersions(running, bare, r.lacksEtcdData))
 	}
 	return err
 }
@@ -43,23 +51,18 @@ func (r *run) followCluster(ctx context.Context) error {
 	if r.control.config == nil {
 		return &engine.Problem{Host: r.control.Name, Cause: render.MasterConfigPath + " cannot be read", Fix: "Mend the file."}
 	}
-	versions, err := r.readVersions(ctx)
+	running, err := r.readRunning(ctx)
 	if err != nil {
 		return err
 	}
-	running := r.control.config.Running()
-	running.Master, running.Version, running.EtcdVersion = r.control.Name, versions.Version, versions.EtcdVersion
 	if r.plansChange.masters && running.APIHost != r.cluster.APIHost() {
 		return &engine.Problem{
 			Cause: "the nodes reach the API at " + running.APIHost + ", and a scaleup cannot move them to " + r.cluster.APIHost(),
 			Fix:   cluster.APINameFix(running.APIHost),
 		}
 	}
-	if err := r.readImages(ctx, &running); err != nil {
-		return err
-	}
 	followed, differences := r.cluster.Following(running)
-	followed = followed.WithVersions(running, func(h *cluster.Host) bool { return h.Joins.Nodes || h.Joins.Etcd && !h.IsNode })
+	followed = followed.WithVersions(running, func(h *cluster.Host) bool { return h.Joins.Nodes }, r.lacksEtcdData)
 	if !(resource.Package{Version: followed.Product.PackageVersion}).Accepts(running.Version) {
 		differences = append(differences, "the version is "+running.Version+" in the cluster and "+strings.TrimPrefix(followed.Product.PackageVersion, "-")+" in the inventory")
 	}

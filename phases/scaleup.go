@@ -16,7 +16,7 @@ import (
 
 // Scaleup plans the addition of the hosts in new_masters, new_nodes and
 // new_etcd to a running cluster. The role is "masters", "nodes" or "etcd" for
-// one of those groups, or empty for all. A run of it never asks for consent.
+// one of those groups, or empty for all.
 func Scaleup(inv *inventory.Inventory, role string, options Options) (*Plan, error) {
 	growth, known := map[string]cluster.Growth{"": cluster.AllGrowth, "masters": {Masters: true}, "nodes": {Nodes: true}, "etcd": {Etcd: true}}[role]
 	if !known {
@@ -36,8 +36,8 @@ func Scaleup(inv *inventory.Inventory, role string, options Options) (*Plan, err
 }
 
 // scaleupPhases is the install cut down to the new hosts. The others only have
-// their lists amended: the masters once the new members are healthy, and the
-// balancers once the new masters are.
+// their lists amended: the balancers once the new masters are healthy, and then
+// the masters, whose restarts the new ones can thus cover.
 func scaleupPhases(r *run) []engine.Phase {
 	whole := []engine.Phase{
 		r.initialize(r.refuseUninstalled, r.followCluster, r.refuseMisfits, r.completeKeys, r.reachEtcd, r.settleMembers, r.readPeer),
@@ -49,8 +49,8 @@ func scaleupPhases(r *run) []engine.Phase {
 		r.runtime(),
 		r.etcdInstall(),
 		r.master(),
-		r.announceNewHosts(),
 		r.balanceNewMasters(),
+		r.announceNewHosts(),
 		r.nodeJoin(),
 		r.verify(),
 	}
@@ -117,7 +117,10 @@ func (r *run) refuseUninstalled(context.Context) error {
 var groupsSeeded = stage{"membership", "node-groups"}
 
 func (r *run) announceNewHosts() engine.Phase {
-	controlPlaneUp := after(etcdHealthy.everywhere(), nodeGroupsCreated.everywhere())
+	controlPlaneUp := after(nodeGroupsCreated.everywhere())
+	if r.hasBalancer() {
+		controlPlaneUp = append(controlPlaneUp, balancerListens.everywhere())
+	}
 	steps := r.onEach(func(s *site) []hostStep {
 		if !s.IsMaster {
 			return nil
@@ -157,7 +160,7 @@ func (r *run) mentionOtherMasters(ctx context.Context) error {
 }
 
 func (r *run) balanceNewMasters() engine.Phase {
-	return r.balancerPhase(func(*site) []engine.Need { return after(groupsSeeded.everywhere()) }, func(*site) (items []resource.Item) {
+	return r.balancerPhase(func(*site) []engine.Need { return after(controllersHealthy.everywhere()) }, func(*site) (items []resource.Item) {
 		for _, master := range r.joining(func(g cluster.Growth) bool { return g.Masters }) {
 			items = append(items, resource.Amendment{File: balancerConfig(), Summary: "list " + master.Name, Transform: func(config []byte) ([]byte, error) {
 				return render.WithBalancedMaster(config, r.cluster, master)

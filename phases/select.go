@@ -65,6 +65,10 @@ func (p *Plan) Select(wanted Selection) (*Plan, error) {
 		}
 		selected.selection.hosts = limit
 	}
+	if len(selected.selection.without) > 0 || wanted.Hosts != nil {
+		// They are due only once all of the work has been done.
+		selected.edits = nil
+	}
 	return &selected, nil
 }
 

@@ -84,8 +84,6 @@ func (p *Plan) newRun(selected selection, options RunOptions) *run {
 	r := &run{
 		command: p.command, removal: p.removal, planned: p.cluster, cluster: p.cluster, selection: selected, options: options, redactor: new(engine.Redactor),
 		sites: map[string]*site{}, api: &resource.API{Overwrite: options.Overwrite}, etcd: new(resource.Etcd),
-		// The hosts of a scaleup are not in service, and the restarts of the others are what it is for.
-		agreed: p.command == scaleupCommand,
 	}
 	r.redactor.Add(p.cluster.Secrets...)
 	started := time.Now()

@@ -18,7 +18,7 @@ func scaleupCommand() *cobra.Command {
 
 New hosts get the versions and settings that the cluster runs with. On the other hosts it
 changes only the lists of masters and etcd members, and for a new member it restarts the
-APIs one at a time. It does not ask first, and does nothing when it is repeated.`,
+APIs one at a time. It asks only before it restarts anything else that is in service.`,
 		Example:   "  shiftctl scaleup -i hosts --check\n  shiftctl scaleup masters -i hosts",
 		ValidArgs: []string{"masters", "nodes", "etcd"},
 		Args: func(_ *cobra.Command, args []string) error {

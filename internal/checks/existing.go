@@ -29,6 +29,20 @@ func KeepsItsBalancer(host facts.Report, overwrite bool) error {
 	}
 }
 
+// KeepsItsKindOfMember refuses to run a pod and a service on the same data.
+func KeepsItsKindOfMember(h *cluster.Host, found facts.Report) error {
+	problem := &engine.Problem{Host: h.Name, Fix: "Keep its roles as they were, or take it out with `shiftctl remove` and add it in the new ones."}
+	switch {
+	case h.IsMaster && (found.EtcdRunning || found.EtcdEnabled):
+		problem.Cause = "its etcd is a service, and on a master it would be a pod"
+	case !h.IsMaster && found.HasEtcdPod:
+		problem.Cause = "its etcd is a pod, and on a host that is no master it would be a service"
+	default:
+		return nil
+	}
+	return problem
+}
+
 // KeepsItsFirewall refuses to start a firewall under a running node, which
 // would drop the rules of docker and the pod network.
 func KeepsItsFirewall(wanted cluster.FirewallKind, host facts.Report) error {

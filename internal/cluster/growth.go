@@ -62,7 +62,7 @@ func checkScaleupGroups(s *source) {
 		case !slices.Contains(s.Hosts("new_nodes"), name):
 			s.reader(name).refuseHost("is in [new_masters] but not in [new_nodes]", "add it there: the control plane runs as pods")
 		case slices.Contains(s.Hosts("etcd"), name) && !slices.Contains(s.Hosts("masters"), name):
-			s.reader(name).refuseHost("is in [new_masters] and already in [etcd]", "list it in [new_etcd]; a host that is a member by itself must be removed before it becomes a master")
+			s.reader(name).refuseHost("is in [new_masters] and already in [etcd]", "list a new host in [new_etcd]; one that is a member already must first be removed")
 		}
 	}
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -24,17 +25,31 @@ type Running struct {
 	ImageFormat, ImageTag, EtcdImage string
 }
 
-// WithVersions returns a copy in which the hosts that are about to get the
-// packages get the very ones that run, however the repositories have moved on.
-func (c *Cluster) WithVersions(running Running, bare func(*Host) bool) *Cluster {
+var minorRelease = regexp.MustCompile(`:v?(\d+\.\d+\.)[^:/]*$`)
+
+// etcdPackage keeps to the pods' minor release where there is no package to follow: a cluster
+// that has moved on to a later one takes no pod of the earlier.
+func (r Running) etcdPackage() string {
+	if minor := minorRelease.FindStringSubmatch(r.EtcdImage); r.EtcdVersion == "" && minor != nil {
+		return minor[1] + "*"
+	}
+	return r.EtcdVersion
+}
+
+// WithVersions returns a copy in which the hosts that are about to become nodes
+// or members get the builds that run, however the repositories have moved on.
+func (c *Cluster) WithVersions(running Running, newNode, newMember func(*Host) bool) *Cluster {
 	pinned := *c
 	pinned.Hosts = slices.Clone(c.Hosts)
 	for i, host := range c.Hosts {
-		if bare(host) {
-			copied := *host
-			copied.RunningVersion, copied.runningEtcdVersion = running.Version, running.EtcdVersion
-			pinned.Hosts[i] = &copied
+		copied := *host
+		if newNode(host) {
+			copied.RunningVersion = running.Version
 		}
+		if newMember(host) {
+			copied.runningEtcdVersion = running.etcdPackage()
+		}
+		pinned.Hosts[i] = &copied
 	}
 	if version, _, _ := strings.Cut(running.Version, "-"); version != "" && c.Product.Enterprise {
 		pinned.Images.ServerTag = "v" + version

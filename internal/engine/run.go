@@ -19,7 +19,7 @@ type Options struct {
 	// Cautious, while it returns true, makes every step critical.
 	Cautious func() bool
 	// Consent, if set, is asked before each disruptive change. An error fails the step.
-	Consent func(ctx context.Context, host, summary string) error
+	Consent func(ctx context.Context, step Need, summary string) error
 	// Lost, if set, is asked after a step's failure whether a connection that the
 	// step needs has been lost since its attempt began. If so it returns what makes
 	// the connection again, and the step then starts over.

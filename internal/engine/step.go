@@ -241,7 +241,7 @@ func (s *stepRun) askConsent(change *Change) error {
 	if s.run.Consent == nil {
 		return nil
 	}
-	err := s.run.Consent(s.reading, s.task.Host, change.Summary)
+	err := s.run.Consent(s.reading, Need{s.task.phase.Name, s.task.Name, s.task.Host}, change.Summary)
 	if s.reading.Err() != nil {
 		return errStopped
 	}

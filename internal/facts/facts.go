@@ -32,8 +32,8 @@ type Report struct {
 	HasEtcdData     bool
 	HasAPIPod       bool
 	HasEtcdPod      bool
-	// EtcdRunning is about the unit, and not the pod.
-	EtcdRunning bool
+	// EtcdRunning and EtcdEnabled are about the unit, and not the pod.
+	EtcdRunning, EtcdEnabled bool
 	// IsBalancer is true from the moment that haproxy has been set up for a cluster.
 	IsBalancer, HaproxyRunning bool
 	DockerRunning              bool
@@ -115,6 +115,7 @@ func parse(out string) Report {
 		DockerRunning:   yes("docker_running"),
 		HasEtcdPod:      yes("etcd_pod"),
 		EtcdRunning:     yes("etcd_running"),
+		EtcdEnabled:     yes("etcd_enabled"),
 		IsBalancer:      yes("balancer"),
 		HaproxyRunning:  yes("haproxy_running"),
 		DnsmasqRunning:  yes("dnsmasq_running"),

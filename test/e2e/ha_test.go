@@ -237,6 +237,10 @@ func (h *haCluster) loseFirstMaster(t *testing.T) {
 
 func (h *haCluster) removeLiveHosts(t *testing.T) {
 	h.on(t, "master2", `oc run loose --restart=Never --image=registry.lab.example:5000/openshift/origin-pod:v3.11 --overrides='{"spec": {"nodeName": "node2.lab.example"}}'`)
+	h.run(t, 2, "remove", "node2.lab.example", "--yes", "-e", `{"ansible_host": "{{ inventory_hostname.replace('node2', 'node1') }}"}`).wantFailures(t, 1, "is another host of the inventory")
+	h.arrange(t, roles{"masters": "master3 master4", "etcd": "master3 master4", "nodes": "master2 node1 node2"}, ownRanges)
+	h.run(t, 2, "remove", "master2.lab.example", "--yes").wantFailures(t, 1, "it runs a master, and is not in [masters]")
+	h.arrange(t, roles{"masters": "master2 master3 master4", "etcd": "master2 master3 master4", "nodes": "node1 node2"}, ownRanges)
 	h.run(t, 1, "remove", "node2.lab.example").wantFailures(t, 1, "evict its pods (1), of which nothing will make 1 again")
 	h.run(t, 0, "remove", "node2.lab.example", "--yes")
 	h.wantOn(t, "master2", "oc get pods --no-headers 2> /dev/null | wc -l", "0")

@@ -26,6 +26,16 @@ func TestEtcdOnHostsOfItsOwn(t *testing.T) {
 	b.arrange(t, groups)
 	b.install(t, 0, phases).wantNoChange(t)
 
+	// A founder is lost before there is any API.
+	b.on(t, "node3", "systemctl stop etcd")
+	groups["etcd"] = "node1 node2"
+	b.arrange(t, groups)
+	if o := b.install(t, 0, phases); !strings.Contains(o.progress, "shiftctl remove node3.lab.example --dead") {
+		t.Errorf("no word of the member that is down:\n%s", o.progress)
+	}
+	b.run(t, 0, "remove", "node3.lab.example", "--dead", "--yes")
+	b.wantMembers(t, "node1", "node1 node2")
+
 	main := func() string { return b.on(t, "lb", "systemctl show -p MainPID haproxy") }
 	before := main()
 	b.install(t, 0, phases, "-e", "openshift_loadbalancer_default_maxconn=300")
@@ -84,6 +94,9 @@ chmod +x /usr/local/bin/systemctl`)
 	b.arrange(t, roles{"masters": "master1 master2", "etcd": "master1 master2 node1", "lb": "lb", "nodes": "node2"})
 	b.install(t, 0).wantNoChange(t)
 
+	b.arrange(t, roles{"masters": "master1 master2 node1", "etcd": "master1 master2 node1", "lb": "lb", "nodes": "node2"})
+	b.install(t, 2, "--yes").wantFailures(t, 1, "node1", "its etcd is a service, and on a master it would be a pod")
+	b.arrange(t, roles{"masters": "master1 master2", "etcd": "master1 master2 node1", "lb": "lb", "nodes": "node2"})
 	b.run(t, 0, "remove", "node1.lab.example", "--yes")
 	b.wantMembers(t, "master1", "master1 master2")
 }
