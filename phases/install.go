@@ -16,10 +16,10 @@ func installPhases(r *run) []engine.Phase {
 		r.absent("nfs", "NFS Install"),
 		r.loadBalancer(),
 		r.master(),
-		r.absent("master-additional", "Master Additional Install"),
+		r.masterAdditional(),
 		r.nodeJoin(),
 		r.absent("glusterfs", "GlusterFS Install"),
-		r.absent("hosted", "Hosted Install"),
+		r.hosted(),
 		r.absent("monitoring", "Cluster Monitoring Operator"),
 		r.absent("web-console", "Web Console Install"),
 		r.absent("console", "Console Install"),
@@ -45,7 +45,9 @@ func checkPhases(r *run) []engine.Phase {
 func (r *run) optional(name, title string, steps func() []engine.Step) engine.Phase {
 	phase := r.absent(name, title)
 	if phase.Skipped == "" {
-		phase.Steps = steps()
+		if phase.Steps = steps(); len(phase.Steps) == 0 {
+			phase.Skipped = "not asked for"
+		}
 	}
 	return phase
 }

@@ -115,14 +115,16 @@ func (r *run) masterFiles(s *site) []resource.Item {
 // operatorCertificates leaves out the keys offline.
 func (r *run) operatorCertificates() (items []resource.Item) {
 	supplied := r.cluster.Certificates
-	if len(supplied.Named) > 0 {
+	if slices.ContainsFunc(slices.Collect(maps.Keys(supplied.Files)), func(file string) bool { return path.Dir(file) == cluster.NamedCertificatesDir }) {
 		items = append(items, resource.Directory{Path: cluster.NamedCertificatesDir, Mode: 0o700})
 	}
 	for _, file := range slices.Sorted(maps.Keys(supplied.Files)) {
 		if content := supplied.Files[file]; content != nil && (r.material != nil || !bytes.Contains(content, []byte("PRIVATE KEY"))) {
-			items = append(items, resource.File{
-				Path: file, Mode: 0o600, Content: content, Format: merge.Text, Secret: r.material != nil, Restarts: []string{render.API},
-			})
+			kept := resource.File{Path: file, Mode: 0o600, Content: content, Format: merge.Text, Secret: r.material != nil}
+			if supplied.ReadByAPI(file) {
+				kept.Restarts = []string{render.API}
+			}
+			items = append(items, kept)
 		}
 	}
 	return items

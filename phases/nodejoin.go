@@ -38,6 +38,10 @@ func (r *run) nodeJoin() engine.Phase {
 			return []*resource.Approval{r.approval(s, resource.ClientCertificate), r.approval(s, resource.ServingCertificate)}
 		})
 		node := sync.OnceValue(func() *diagnose.Node { return r.watchNode(s, plane(), approvals()) })
+		readyNeeds := after(kubeletJoined.on(s), syncCreated.everywhere(), nodeImagePulled.on(s))
+		if r.planned.Network.SDN && r.command != scaleupCommand {
+			readyNeeds = append(readyNeeds, r.done(sdnCreated))
+		}
 		return []hostStep{
 			{
 				stage: kubeletJoined, needs: append(kubeletNeeds(s), apiSettled...), roll: true,
@@ -45,7 +49,7 @@ func (r *run) nodeJoin() engine.Phase {
 				objects: func(*site) []engine.Resource { return []engine.Resource{approvals()[0], approvals()[1]} },
 			},
 			{
-				stage: nodeReady, needs: after(kubeletJoined.on(s), syncCreated.everywhere(), nodeImagePulled.on(s)),
+				stage: nodeReady, needs: readyNeeds,
 				objects: func(s *site) []engine.Resource {
 					return []engine.Resource{resource.Object{API: r.api, Want: render.Node(r.cluster, s.Host), MadeElsewhere: true}}
 				},
@@ -104,10 +108,22 @@ func (r *run) nodeInSync(s *site, node func() *diagnose.Node) *engine.Condition 
 	pod := sync.OnceValue(func() *diagnose.SyncPod {
 		return diagnose.NewSyncPod(node(), kube.Ref{Kind: "DaemonSet", Namespace: render.NodeNamespace, Name: "sync"}, s.NodeGroup, render.SyncRestartPath)
 	})
+	sdn := r.watchSDN(s, node)
 	return &engine.Condition{
 		What: "the node to be Ready", Timeout: joinTimeout,
-		Holds:    func(ctx context.Context) error { return r.readyAndInSync(ctx, s) },
-		Diagnose: func(ctx context.Context, _ error) error { return pod().Why(ctx) },
+		Holds: func(ctx context.Context) error {
+			if err := r.readyAndInSync(ctx, s); err != nil {
+				return err
+			}
+			return sdn.run(ctx)
+		},
+		Diagnose: func(ctx context.Context, _ error) error {
+			why := pod().Why(ctx)
+			if engine.IsFinal(why) || node().Joined(ctx) != nil {
+				return why
+			}
+			return cmp.Or(sdn.run(ctx), why)
+		},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
@@ -38,10 +39,12 @@ func (o Options) request() cluster.Request {
 	}}
 }
 
-// The commands whose runs differ from an install's in more than their phases.
+// The commands whose runs differ in more than their phases.
 const (
+	installCommand = "install"
 	scaleupCommand = "scaleup"
 	removeCommand  = "remove"
+	verifyCommand  = "verify"
 )
 
 // Plan is an ordered list of phases for one inventory. It holds no state of a
@@ -105,7 +108,7 @@ func Validate(inv *inventory.Inventory) []Problem {
 // Install plans the installation of the cluster that the inventory describes.
 // It connects to nothing. The error joins each Problem that is an error.
 func Install(inv *inventory.Inventory, options Options) (*Plan, error) {
-	plan, err := newPlan("install", installPhases, inv, options.request())
+	plan, err := newPlan(installCommand, installPhases, inv, options.request())
 	if err == nil {
 		plan.problems = append(plan.problems, exported(inv, plan.cluster.LeftToScaleup())...)
 	}
@@ -128,6 +131,11 @@ func newPlan(command string, contents func(*run) []engine.Phase, inv *inventory.
 
 func load(inv *inventory.Inventory, request cluster.Request) (*cluster.Cluster, []Problem) {
 	c, found := cluster.Load(inv, request)
+	if c != nil {
+		if misfits := render.EditProblems(c); len(misfits) > 0 {
+			c, found = nil, append(found, misfits...)
+		}
+	}
 	return c, exported(inv, found)
 }
 

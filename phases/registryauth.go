@@ -11,15 +11,21 @@ import (
 
 var loginsPlaced = stage{"registry-auth", "logins"}
 
+// registryTrustDir is read by docker and by CRI-O.
+const registryTrustDir = "/etc/docker/certs.d/" + render.InternalRegistry
+
 func (r *run) registryAuth() engine.Phase {
 	return engine.Phase{Name: "registry-auth", Title: "Registry Auth", Steps: r.onNodes(func(s *site) []hostStep {
-		return []hostStep{{stage: loginsPlaced, needs: after(packagesInstalled.on(s)), items: registryAccess}}
+		return []hostStep{{stage: loginsPlaced, needs: after(packagesInstalled.on(s)), items: r.registryAccess}}
 	})}
 }
 
-func registryAccess(s *site) []resource.Item {
+func (r *run) registryAccess(s *site) []resource.Item {
 	items := []resource.Item{
-		resource.Link{Path: "/etc/docker/certs.d/" + render.InternalRegistry + "/node-client-ca.crt", Target: render.NodeCAPath},
+		resource.Link{Path: registryTrustDir + "/node-client-ca.crt", Target: render.NodeCAPath},
+	}
+	if registry := r.cluster.Hosted.Registry; registry != nil && registry.Certificate != nil && !registry.Reencrypts {
+		items = append(items, resource.File{Path: registryTrustDir + "/route-ca.crt", Mode: 0o644, Content: r.suppliedChain(registry.Certificate), Format: merge.Text})
 	}
 	if len(s.Logins) == 0 {
 		return items
@@ -27,7 +33,7 @@ func registryAccess(s *site) []resource.Item {
 	for _, config := range []string{render.RootDockerConfig, render.KubeletDockerConfig} {
 		items = append(items,
 			resource.Directory{Path: path.Dir(config), Mode: 0o700},
-			resource.File{Path: config, Mode: 0o600, Content: render.RegistryAuth(s.Host), Format: merge.JSON, Secret: true},
+			resource.File{Path: config, Mode: 0o600, Content: render.DockerConfig(s.Logins...), Format: merge.JSON, Secret: true},
 		)
 	}
 	return items

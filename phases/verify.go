@@ -2,136 +2,96 @@ package phases
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
-	"github.com/shiftctl/shiftctl/internal/kube"
-	"github.com/shiftctl/shiftctl/internal/render"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/proof"
+	"github.com/shiftctl/shiftctl/inventory"
 )
 
-var podRan = stage{"verify", "pod"}
+var (
+	podRan            = stage{"verify", "pod"}
+	applicationServed = stage{"verify", "application"}
+)
 
-// verify proves each node with a pod of its own, which it removes again. That
-// is no change to the cluster, so it is a condition and not a resource.
+// Verify plans the last phase of Install alone, for a cluster that runs.
+func Verify(inv *inventory.Inventory, options Options) (*Plan, error) {
+	return newPlan(verifyCommand, func(r *run) []engine.Phase {
+		return []engine.Phase{r.initialize(r.refuseAbsentCluster, r.completeKeys), r.verify()}
+	}, inv, options.request())
+}
+
+func (r *run) refuseAbsentCluster(context.Context) error {
+	if r.hasRun() {
+		return nil
+	}
+	return &engine.Problem{Cause: "there is no cluster on these masters", Fix: "Run `shiftctl install` first."}
+}
+
+// verify removes again what it makes. That is no change to the cluster, so its steps have conditions and no resources.
 func (r *run) verify() engine.Phase {
 	plane := sync.OnceValue(r.watchControlPlane)
+	proven := r.provenForTheirGroups()
 	return engine.Phase{Name: "verify", Title: "Verification", Steps: r.onNodes(func(s *site) []hostStep {
 		probe := &podProbe{run: r, site: s, node: sync.OnceValue(func() *diagnose.Node { return r.watchNode(s, plane(), nil) })}
-		return []hostStep{{
-			stage: podRan, needs: after(nodeReady.on(s), storageReady.on(s), hostTuned.on(s)),
-			until: &engine.Condition{What: "a pod to run", Timeout: 5 * time.Minute, Holds: probe.runs, Diagnose: probe.diagnose, Cleanup: probe.removePods},
+		steps := []hostStep{{
+			stage: podRan, until: &engine.Condition{What: "a pod to run", Timeout: 5 * time.Minute, Holds: probe.runs, Diagnose: probe.diagnose, Cleanup: probe.removePods},
 		}}
+		if r.command != verifyCommand {
+			steps[0].needs = after(nodeReady.on(s), storageReady.on(s), hostTuned.on(s))
+		}
+		if proven[s.NodeGroup] == s.Name {
+			steps = append(steps, r.proveApplications(s, plane))
+		}
+		return steps
 	})}
 }
 
-type podProbe struct {
-	run  *run
-	site *site
-	// selector finds the node's probe pods, once the Node has been read.
-	selector string
-	created  bool
-
-	node    func() *diagnose.Node
-	watch   diagnose.Pods
-	refused diagnose.Streak
-}
-
-var probePods = kube.Ref{Kind: "Pod", Namespace: render.NodeNamespace}
-
-func (p *podProbe) runs(ctx context.Context) error {
-	api := p.run.api
-	var node kube.Node
-	if err := api.Get(ctx, nodeRef(p.site), &node); err != nil {
-		return err
+// provenForTheirGroups names one host of each group. There is none where the install sets up nothing beyond the pods.
+func (r *run) provenForTheirGroups() map[string]string {
+	hosts, hosted := map[string]string{}, r.planned.Hosted
+	if !r.planned.Network.SDN && len(hosted.Routers) == 0 && hosted.Registry == nil {
+		return hosts
 	}
-	if err := node.Ready(); err != nil {
-		return err
-	}
-	if node.Spec.Unschedulable {
-		engine.Notify(ctx, "the node is Ready and cordoned, so no pod was tried on it")
-		return nil
-	}
-	if !p.created {
-		p.selector = render.ProbeLabel + "=" + node.Metadata.UID
-		// One that a killed run left behind proves nothing about now.
-		if err := p.removePods(ctx); err != nil {
-			return err
+	for _, host := range slices.Backward(r.planned.Nodes()) {
+		if host.Schedulable && r.selection.changes(host.Name) && (r.command != scaleupCommand || host.Joins.Any()) {
+			hosts[host.NodeGroup] = host.Name
 		}
-		if err := api.Create(ctx, render.ProbePod(p.run.cluster, node.Metadata.UID, node.Metadata.Labels[render.HostnameLabel])); err != nil {
-			return err
+	}
+	return hosts
+}
+
+func (r *run) proveApplications(s *site, plane func() *diagnose.ControlPlane) hostStep {
+	needs, hosted := after(podRan.on(s)), r.planned.Hosted
+	// A component that is left out is not tried. Outside an install each is taken to be there.
+	if r.selection.without[registryReady.phase] != "" && r.selection.without[nodeReady.phase] == "" {
+		hosted = cluster.Hosted{}
+	}
+	if r.command == installCommand {
+		for _, router := range hosted.Routers {
+			needs = append(needs, r.done(routerReady(router)))
 		}
-		p.created = true
+		if hosted.Registry != nil {
+			needs = append(needs, r.done(registryReady))
+		}
 	}
-	pods, err := p.pods(ctx)
-	if err != nil {
-		return err
-	}
-	if len(pods) == 0 {
-		p.created = false
-		return errors.New("the pod has gone")
-	}
-	return p.works(ctx, pods[0])
-}
-
-func (p *podProbe) works(ctx context.Context, pod kube.Pod) error {
-	if err := pod.Running(); pod.Ended() {
-		return engine.Final(err)
-	} else if err != nil {
-		return err
-	}
-	if pod.Status.PodIP == "" {
-		return fmt.Errorf("pod %s has no address", pod.Metadata.Name)
-	}
-	// The log comes from the kubelet by way of the API, as it does for `oc logs`.
-	ref := probePods
-	ref.Name = pod.Metadata.Name
-	if _, err := p.run.api.Fetch(ctx, ref.Path("log")); err != nil {
-		return fmt.Errorf("reading the log of pod %s: %w", ref.Name, err)
-	}
-	engine.Log(ctx, fmt.Sprintf("pod %s ran at %s", ref.Name, pod.Status.PodIP), "")
-	return nil
-}
-
-func (p *podProbe) diagnose(ctx context.Context, why error) error {
-	node := p.node()
-	err := node.Ready(ctx)
-	if err == nil && !p.created {
-		// Admission may be waiting for the controllers to make the project's accounts.
-		err = node.ControlPlane.ControllersRun(ctx)
-	}
-	if err == nil && !p.created && kube.IsRefusal(why) {
-		return p.refused.Judge(&engine.Problem{Cause: "the API refuses the pod", Details: resource.LastLines(why.Error())}, 25*time.Second)
-	}
-	p.refused.Reset()
-	if err != nil || !p.created {
-		p.watch.Forget()
-		return err
-	}
-	p.watch.API, p.watch.ControlPlane, p.watch.Selector = node.API, node.ControlPlane, kube.PodSelector{Namespace: probePods.Namespace, Labels: p.selector}
-	_, err = p.watch.Running(ctx)
-	return err
-}
-
-func (p *podProbe) pods(ctx context.Context) ([]kube.Pod, error) {
-	var list kube.List[kube.Pod]
-	err := p.run.api.List(ctx, probePods, p.selector, &list)
-	return list.Items, err
-}
-
-func (p *podProbe) removePods(ctx context.Context) error {
-	if p.selector == "" {
-		return nil
-	}
-	pods, err := p.pods(ctx)
-	for _, pod := range pods {
-		ref := probePods
-		ref.Name = pod.Metadata.Name
-		err = errors.Join(err, p.run.api.Delete(ctx, ref))
-	}
-	return err
+	node := sync.OnceValue(func() *proof.Node {
+		node := &proof.Node{
+			API: r.api, ControlPlane: plane(), Name: s.Facts.NodeName, Host: s.on, Image: r.cluster.Images.Component("node"),
+			Routers: hosted.Routers, Patience: 45 * time.Second, Hide: r.redactor.Add,
+		}
+		if hosted.Registry != nil && hosted.Registry.Replicas > 0 {
+			node.Pusher = s.on
+		}
+		return node
+	})
+	return hostStep{stage: applicationServed, needs: needs, until: &engine.Condition{
+		What: "an application to work", Timeout: 10 * time.Minute,
+		Holds:   func(ctx context.Context) error { return node().Holds(ctx) },
+		Cleanup: func(ctx context.Context) error { return node().Cleanup(ctx) },
+	}}
 }

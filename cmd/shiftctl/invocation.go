@@ -39,13 +39,16 @@ func (f *runFlags) describe(cmd *cobra.Command, command string, args []string) p
 	return invocation
 }
 
+// changesNothing is true of the commands that resume passes over.
+func changesNothing(command string) bool { return command == "check" || command == "verify" }
+
 func (f *runFlags) restartLine(cmd *cobra.Command, command string, invocation phases.Invocation) string {
 	words := []string{"resume"}
 	for _, source := range f.input.sources {
 		words = append(words, "-i", source)
 	}
 	switch {
-	case f.run.Check || command == "check":
+	case f.run.Check || changesNothing(command):
 		// Resume would take up the last run that changed things, so these are spelled out.
 		words = slices.Concat([]string{command}, invocation.Args, words[1:])
 		for _, stored := range invocation.ExtraVars {

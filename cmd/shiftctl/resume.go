@@ -28,7 +28,7 @@ The run's flags are kept, and those given now win over them. --yes and --overwri
 not kept, nor is a value given with -e that may be a secret: resume asks for it again.`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			last, err := findRun(f.run.StateDir, f.input.sources, func(h journal.Header) bool { return h.Command != "check" && !h.Check })
+			last, err := findRun(f.run.StateDir, f.input.sources, func(h journal.Header) bool { return !changesNothing(h.Command) && !h.Check })
 			if errors.Is(err, journal.ErrNoRuns) {
 				return fmt.Errorf("%w; run the first command again, such as `shiftctl install`, which finishes its work without any record of it", err)
 			} else if err != nil {

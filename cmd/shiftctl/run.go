@@ -69,6 +69,8 @@ func (f *runFlags) plan(cmd *cobra.Command, command string, args []string, inv *
 		plan, err = planScaleup(inv, args, options)
 	case "check":
 		plan, err = phases.HealthCheck(inv, options)
+	case "verify":
+		plan, err = phases.Verify(inv, options)
 	default:
 		plan, err = phases.Install(inv, options)
 	}

@@ -50,8 +50,6 @@ var partImages = []partImage{
 	glusterImage("is_native", "image", "gluster/gluster-centos", "rhgs-server"),
 	glusterImage("heketi_is_native", "heketi_image", "heketi/heketi", "rhgs-volmanager"),
 	glusterImage("block_deploy", "block_image", "gluster/glusterblock-provisioner", "rhgs-gluster-block-prov"),
-	component("hosted", "", "haproxy-router").when("openshift_hosted_manage_router"),
-	component("hosted", "", "docker-registry").when("openshift_hosted_manage_registry"),
 	{"hosted", "openshift_hosted_manage_registry_console", "openshift_cockpit_deployer_image", false, "@registry.access.redhat.com/openshift3/registry-console:v3.11", "~registry-console"},
 	{"monitoring", "", "openshift_cluster_monitoring_operator_image", false, "quay.io/openshift/origin-cluster-monitoring-operator:v3.11", "cluster-monitoring-operator"},
 	monitoringImage("prometheus_operator_repo", "quay.io/coreos/prometheus-operator:v0.23.2", "prometheus-operator"),
@@ -130,6 +128,7 @@ func readAllImages(r *reader, c *Cluster, asked askedFor) []Image {
 	images = append(images,
 		Image{c.Images.Component("control-plane"), "master"}, Image{c.Images.Component("recycler"), "master"},
 		Image{c.Images.OfServers("deployer"), "master"}, Image{c.Images.OfServers("docker-builder"), "master"})
+	images = append(images, c.Hosted.images()...)
 	for _, i := range partImages {
 		if asked[i.part] && (i.needs == "" || r.boolean(i.needs)) {
 			images = append(images, Image{i.name(r, c), i.part})

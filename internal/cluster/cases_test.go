@@ -52,6 +52,8 @@ func amongCaseFiles(t *testing.T) {
 	files := map[string][]byte{
 		"users":       []byte("filed:{SHA}abc=\n"),
 		"policy.yaml": []byte("apiVersion: audit.k8s.io/v1beta1\nkind: Policy\nrules:\n- level: Metadata\n"),
+		"examples/own.yml": []byte("{apiVersion: v1, kind: Template, metadata: {name: own, resourceVersion: '7'}}\n---\n" +
+			"items: [{kind: ImageStream, metadata: {name: nodejs}, spec: {tags: [{name: '1', from: {kind: DockerImage, name: 'registry.example.com/own-nodejs:1'}}]}}]\n"),
 	}
 	root, authority := pkitest.Issue(t, nil, "root", pkitest.Authority()), func(limit func(*x509.Certificate)) x509.Certificate {
 		template := pkitest.Authority()

@@ -11,14 +11,6 @@ import (
 
 // checkAddOnCertificates judges, on the bastion, those that are for an add-on's route.
 func checkAddOnCertificates(r *reader, _ *Cluster, asked askedFor) {
-	if asked["hosted"] {
-		for _, name := range []string{"openshift_hosted_router_certificate", "openshift_hosted_registry_routecertificates"} {
-			if e := r.single(name); e != nil {
-				e.judgePair(r.fileAt(name, e.required("certfile")), r.fileAt(name, e.required("keyfile")))
-				r.certificates(name, r.fileAt(name, e.text("cafile", "")))
-			}
-		}
-	}
 	for part, prefix := range map[string]string{"metrics": "openshift_metrics_hawkular_", "logging": "openshift_logging_kibana_"} {
 		for _, suffix := range []string{"cert", "key", "ca"} {
 			if asked[part] {

@@ -18,6 +18,7 @@ type Cluster struct {
 	Network      Network
 	Master       MasterSettings
 	Certificates Certificates
+	Hosted       Hosted
 
 	NodeGroups []NodeGroup
 	// Hosts are the masters, then the other nodes, then the members and balancers that are no nodes.
@@ -59,6 +60,8 @@ type Network struct {
 	Services, Pods   netip.Prefix
 	HostSubnetLength int
 	Plugin           string
+	// SDN is true if the install runs openshift-sdn, and OwnOpenVSwitch if the hosts have that as a service.
+	SDN, OwnOpenVSwitch bool
 	// NodePorts is a range such as "30000-32767", or empty for the default.
 	NodePorts string
 	// MTU is the pod network's, or 0 to follow the hosts' interfaces.

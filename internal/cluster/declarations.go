@@ -76,9 +76,14 @@ func allVariables() []variableSection {
 	sections := slices.Clone(variableTable)
 	checked := &sections[len(sections)-1]
 	more := slices.Clone(checked.variables)
+	isDeclared := func(name string) bool {
+		return slices.ContainsFunc(variableTable, func(section variableSection) bool {
+			return slices.ContainsFunc(section.variables, func(v variable) bool { return v.name == name })
+		})
+	}
 	for _, p := range placements {
 		for _, name := range p.variables {
-			if name != infraSelector {
+			if !isDeclared(name) {
 				more = append(more, variable{name, kindText, clusterWide, "", public, "the node selector of " + p.component})
 			}
 		}

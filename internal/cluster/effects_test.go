@@ -8,6 +8,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
+	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/phases"
 )
 
@@ -29,6 +30,12 @@ func outcomeOf(t *testing.T, lines []string) string {
 		fmt.Fprintf(&out, "%+v packages %v ports %v images %v firewall [%s] names %v etcd %s\n", h.Connection, c.Packages(h), c.OpenPorts(h), c.RequiredImages(h), h.Firewall.Kind, c.APINames(h), h.EtcdIP())
 		fmt.Fprintln(&out, "days", m.CADays, m.CertificateDays, m.EtcdDays, "logins", h.Logins, "session", m.OAuth.SessionKeys, "schedulable", c.Hosts[1].Schedulable)
 		fmt.Fprintln(&out, "own CA", c.Certificates.OwnCA != nil, "last host's ports", c.OpenPorts(c.Hosts[len(c.Hosts)-1]))
+		if registry := c.Hosted.Registry; registry != nil {
+			fmt.Fprintln(&out, "registry days", registry.CertificateDays, "export", registry.Storage.NFSOptions)
+			if registry.Bucket != nil {
+				fmt.Fprintf(&out, "%s\n", render.RegistryConfig(registry)["config.yml"])
+			}
+		}
 		fmt.Fprintln(&out, "memory", h.MinimumMemoryGiB(), h.Checks.Disabled("memory_availability"), "disk", h.MinimumDiskGB())
 		fmt.Fprintln(&out, "overlay", h.Checks.MaxOverlayUsage, "pool data", h.Checks.MaxPoolDataUsage, "pool metadata", h.Checks.MaxPoolMetadataUsage)
 	}

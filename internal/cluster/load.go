@@ -62,6 +62,7 @@ func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
 
 func (c *Cluster) readTheRest(master *reader, asked askedFor) {
 	c.Certificates, c.leftToScaleup = readCertificates(master, c), leftToScaleup(master.source)
+	c.Hosted = readHosted(master, c)
 	c.AllImages, c.ImageCaveats = readAllImages(master, c, asked), imageCaveats(master, c, asked)
 	for _, check := range []func(*reader, *Cluster, askedFor){
 		checkRoles, checkGlusterFS, checkNetworks, checkPorts, checkNames, checkSelectors,

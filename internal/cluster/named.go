@@ -38,6 +38,9 @@ type Certificates struct {
 	Named []NamedCertificate
 	// Files are by their path on the masters. One that is nil is not on the bastion, and must be on a master.
 	Files map[string][]byte
+
+	// sources are the files' paths on the bastion.
+	sources map[string]string
 }
 
 // AlsoTrusted joins the CAs that belong in the cluster's bundle.
@@ -105,27 +108,14 @@ func (c *Cluster) InternalNames() []string {
 }
 
 func readCertificates(r *reader, c *Cluster) Certificates {
-	s := Certificates{OwnCA: readOwnCA(r, c.Master.CertificateDays), Files: map[string][]byte{}}
+	s := Certificates{OwnCA: readOwnCA(r, c.Master.CertificateDays), Files: map[string][]byte{}, sources: map[string]string{}}
 	if name := "openshift_additional_ca"; r.text(name) != "" {
 		s.Files[additionalCAPath] = r.keptFileAt(name, r.text(name))
 		r.certificates(name, s.Files[additionalCAPath])
 	}
 	entries := r.entries(namedVariable)
-	sources := map[string]string{}
 	for _, e := range entries {
-		land := func(source string) string {
-			if source == "" {
-				return ""
-			}
-			target := path.Join(NamedCertificatesDir, path.Base(source))
-			content := r.keptFileAt(namedVariable, source)
-			if other := sources[target]; other != "" && path.Clean(other) != path.Clean(source) && !slices.Equal(content, s.Files[target]) {
-				e.refuse(fmt.Sprintf("names %s, which would take the place of %s on the masters", source, other), "give the files different names")
-			}
-			sources[target], s.Files[target] = source, content
-			return target
-		}
-		named := NamedCertificate{Cert: land(e.required("certfile")), Key: land(e.required("keyfile")), CA: land(e.text("cafile", ""))}
+		named := s.keepFiles(e, "")
 		named.Names = s.judgeNamed(e, named)
 		e.finish()
 		s.Named = append(s.Named, named)
@@ -144,6 +134,42 @@ func readCertificates(r *reader, c *Cluster) Certificates {
 		}
 	}
 	return s
+}
+
+// keepFiles gives an entry's files their places on the masters.
+func (s Certificates) keepFiles(e *entry, prefix string) NamedCertificate {
+	land := func(source string) string {
+		if source == "" {
+			return ""
+		}
+		target := path.Join(NamedCertificatesDir, prefix+path.Base(source))
+		content := e.reader.keptFileAt(e.variable, source)
+		if other := s.sources[target]; other != "" && path.Clean(other) != path.Clean(source) && !slices.Equal(content, s.Files[target]) {
+			e.refuse(fmt.Sprintf("names %s, which would take the place of %s on the masters", source, other), "give the files different names")
+		}
+		s.sources[target], s.Files[target] = source, content
+		return target
+	}
+	return NamedCertificate{Cert: land(e.required("certfile")), Key: land(e.required("keyfile")), CA: land(e.text("cafile", ""))}
+}
+
+// keepPair is for a certificate that a pod shows. It gives nil for no entry.
+func (s Certificates) keepPair(e *entry, prefix string) *NamedCertificate {
+	if e == nil {
+		return nil
+	}
+	pair := s.keepFiles(e, prefix)
+	e.judgePair(s.Files[pair.Cert], s.Files[pair.Key])
+	e.reader.certificates(e.variable, s.Files[pair.CA])
+	// Inventories copy this key from the API's certificates, where alone it counts.
+	e.asked["names"] = true
+	e.finish()
+	return &pair
+}
+
+// ReadByAPI tells the API's own files from those that the masters merely keep.
+func (s Certificates) ReadByAPI(file string) bool {
+	return file == additionalCAPath || slices.ContainsFunc(s.Named, func(n NamedCertificate) bool { return file == n.Cert || file == n.Key || file == n.CA })
 }
 
 // judgeNamed gives the names that the certificate is for.

@@ -64,6 +64,13 @@ func (c *Cluster) OpenPorts(h *Host) []Port {
 				ports = append(ports, port)
 			}
 		}
+		for _, router := range c.Hosted.Routers {
+			if c.Matches(h, router.Selector) {
+				for _, port := range router.HostPorts() {
+					ports = append(ports, tcp(port))
+				}
+			}
+		}
 		ports = append(ports, h.Firewall.nodePorts...)
 	}
 	// The stock rules let in only port 22, and would lock the operator out.
@@ -148,7 +155,8 @@ func readNetwork(r *reader) Network {
 		Pods:             r.network("osm_cluster_network_cidr"),
 		HostSubnetLength: r.integer("osm_host_subnet_length", 2, 30),
 		Plugin:           r.text(pluginVariable),
-		MTU:              r.integer("openshift_node_sdn_mtu", 576, 65000),
+		SDN:              r.boolean("openshift_use_openshift_sdn"), OwnOpenVSwitch: r.boolean("openshift_use_external_openvswitch"),
+		MTU: r.integer("openshift_node_sdn_mtu", 576, 65000),
 		NodePorts: read(r, "openshift_node_port_range", func(value any) (string, bool) {
 			text, _ := asText(value)
 			_, ok := parsePort(text + "/tcp")

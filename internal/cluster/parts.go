@@ -23,7 +23,7 @@ type part struct {
 var parts = []part{
 	{name: "nfs", isPhase: true, groups: []string{"nfs"}},
 	{
-		name: "master-additional", isPhase: true,
+		name: "master-additional", isPhase: true, installed: true,
 		switches: []string{"openshift_use_openshift_sdn", "openshift_install_examples", "openshift_use_manageiq", "osm_use_cockpit", "openshift_project_request_template_manage"},
 		settings: []string{"openshift_examples_", "osm_cockpit_", "openshift_project_request_template_", "openshift_sdn_", "openshift_manageiq_"},
 	},
@@ -33,7 +33,7 @@ var parts = []part{
 		settings: []string{"openshift_service_catalog_", "ansible_service_broker_", "template_service_broker_", "openshift_template_service_broker_", "openshift_hosted_etcd_"},
 	},
 	{
-		name: "hosted", isPhase: true,
+		name: "hosted", isPhase: true, installed: true,
 		switches: []string{"openshift_hosted_manage_router", "openshift_hosted_manage_registry", "openshift_hosted_manage_registry_console"},
 		settings: []string{"openshift_hosted_", "openshift_router_selector", "openshift_registry_selector", "openshift_cockpit_", "openshift_storageclass_"},
 	},
@@ -48,6 +48,8 @@ var parts = []part{
 	},
 	{name: "olm", isPhase: true, switches: []string{"openshift_enable_olm"}, settings: []string{"olm_"}},
 
+	{name: "cockpit", switches: []string{"osm_use_cockpit"}},
+	{name: "the registry console", switches: []string{"openshift_hosted_manage_registry_console"}},
 	{name: "Calico", switches: []string{"openshift_use_calico"}, settings: []string{"calico_"}},
 	{name: "Contiv", switches: []string{"openshift_use_contiv"}, settings: []string{"contiv_"}},
 	{name: "flannel", switches: []string{"openshift_use_flannel"}, settings: []string{"flannel_"}},
@@ -132,6 +134,7 @@ func readParts(r *reader, product Product) (askedFor, map[string]OptionalPhase) 
 				phase.AskedFor = true
 			}
 		}
+		phase.AskedFor = phase.AskedFor || p.name == "hosted" && len(r.mapping("openshift_additional_projects")) > 0
 		asked[p.name] = phase.AskedFor
 		if p.isPhase {
 			phases[p.name] = phase

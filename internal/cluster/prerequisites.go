@@ -121,7 +121,4 @@ func checkBrokers(r *reader, _ *Cluster, _ askedFor) {
 			r.refuse(name, "is no longer valid in 3.11", "use openshift_cluster_monitoring_operator_install")
 		}
 	}
-	// Only their shape can be judged here.
-	r.entries("openshift_hosted_routers")
-	r.mapping("openshift_additional_projects")
 }

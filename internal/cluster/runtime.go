@@ -68,7 +68,7 @@ func (c *Cluster) StartupImages(h *Host) []string {
 
 // RequiredImages lists all that a host must be able to pull.
 func (c *Cluster) RequiredImages(h *Host) []string {
-	return append(c.StartupImages(h), c.Images.Component("node"), c.Images.OfServers("deployer"))
+	return slices.Concat(c.StartupImages(h), []string{c.Images.Component("node"), c.Images.OfServers("deployer")}, c.hostedImages(h))
 }
 
 var (

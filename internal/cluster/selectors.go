@@ -30,9 +30,14 @@ var routerPlacement = placement{
 	[]string{"openshift_hosted_router_selector", "openshift_router_selector", infraSelector}, onInfra,
 }
 
+var registryPlacement = placement{
+	"the registry", "hosted", []string{"openshift_hosted_manage_registry"},
+	[]string{"openshift_hosted_registry_selector", "openshift_registry_selector", infraSelector}, onInfra,
+}
+
 var placements = []placement{
 	routerPlacement,
-	{"the registry", "hosted", []string{"openshift_hosted_manage_registry"}, []string{"openshift_hosted_registry_selector", "openshift_registry_selector", infraSelector}, onInfra},
+	registryPlacement,
 	{"monitoring", "monitoring", nil, []string{"openshift_cluster_monitoring_operator_node_selector", infraSelector}, onInfra},
 	{"the web console", "web-console", nil, []string{"openshift_web_console_nodeselector"}, onMasters},
 	{"the console", "console", nil, []string{"openshift_console_nodeselector"}, onMasters},

@@ -45,6 +45,11 @@ type Storage struct {
 // UsesClaim is false where the pods mount no persistent volume.
 func (s Storage) UsesClaim() bool { return s.Kind != EmptyStorage && s.Kind != ObjectStorage }
 
+// OnOneNodeAtATime is true of a disk that the old pod must let go of before a new one can start.
+func (s Storage) OnOneNodeAtATime() bool {
+	return s.Kind == OpenStackStorage || s.Kind == VSphereStorage || !slices.Contains(s.AccessModes, "ReadWriteMany")
+}
+
 // ClaimName is the one that the component's pods ask for.
 func (s Storage) ClaimName() string { return s.VolumeName + "-claim" }
 

@@ -83,13 +83,10 @@ func Sync(c *cluster.Cluster) []Object {
 		hostMount{name: "host-pki", path: "/etc/pki"},
 		hostMount{name: "host-pki-usr", path: "/usr/share/pki"},
 	)
-	trigger := fmt.Sprintf(`[{"from":{"kind":"ImageStreamTag","name":"node:%s"},"fieldPath":"spec.template.spec.containers[?(@.name==\"sync\")].image"}]`, nodeImageTag)
 	return []Object{
-		object("image.openshift.io/v1", "ImageStream", NodeNamespace, "node", tree{"spec": tree{"tags": []tree{{
-			"name": nodeImageTag, "reference": true, "from": tree{"kind": "DockerImage", "name": image},
-		}}}}),
+		nodeImageStream(c, NodeNamespace),
 		object("apps/v1", "DaemonSet", NodeNamespace, "sync", tree{
-			"metadata": tree{"annotations": tree{"image.openshift.io/triggers": trigger}},
+			"metadata": tree{"annotations": nodeImageTrigger("sync")},
 			"spec": tree{
 				"selector":       tree{"matchLabels": tree{"app": "sync"}},
 				"updateStrategy": tree{"type": "RollingUpdate", "rollingUpdate": tree{"maxUnavailable": "50%"}},
@@ -121,6 +118,17 @@ func Sync(c *cluster.Cluster) []Object {
 			},
 		}),
 	}
+}
+
+func nodeImageStream(c *cluster.Cluster, namespace string) Object {
+	return object("image.openshift.io/v1", "ImageStream", namespace, "node", tree{"spec": tree{"tags": []tree{{
+		"name": nodeImageTag, "reference": true, "from": tree{"kind": "DockerImage", "name": c.Images.Component("node")},
+	}}}})
+}
+
+func nodeImageTrigger(container string) tree {
+	const format = `[{"from":{"kind":"ImageStreamTag","name":"node:%s"},"fieldPath":"spec.template.spec.containers[?(@.name==\"%s\")].image"}]`
+	return tree{"image.openshift.io/triggers": fmt.Sprintf(format, nodeImageTag, container)}
 }
 
 // ProbeLabel marks the pods of ProbePod; its value is the Node's UID.

@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
@@ -48,8 +49,8 @@ const (
 	SyncRestartPath = NodeDir + "/tmp/restart-due"
 	NodeWrapperPath = "/usr/local/bin/openshift-node"
 
-	// InternalRegistry is the one name of the integrated registry, everywhere.
-	InternalRegistry = "docker-registry.default.svc:5000"
+	// InternalRegistry is how images in the integrated registry begin.
+	InternalRegistry = cluster.RegistryHost + ":5000"
 )
 
 // tree is a YAML or JSON mapping.

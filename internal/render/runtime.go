@@ -60,10 +60,10 @@ func LoginKey(registry string) string {
 	return registry
 }
 
-// RegistryAuth is shiftctl's part of a docker config.json.
-func RegistryAuth(h *cluster.Host) []byte {
+// DockerConfig is shiftctl's part of a docker config.json.
+func DockerConfig(logins ...cluster.RegistryLogin) []byte {
 	auths := tree{}
-	for _, login := range h.Logins {
+	for _, login := range logins {
 		auths[LoginKey(login.Registry)] = tree{"auth": base64.StdEncoding.EncodeToString([]byte(login.User + ":" + login.Password))}
 	}
 	return toJSON(tree{"auths": auths})

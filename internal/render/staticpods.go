@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 
@@ -15,16 +16,18 @@ const (
 	Etcd        = "etcd"
 )
 
-// hostMount shows a host's path at the same place in a container.
+// hostMount shows a host's path in a container.
 type hostMount struct {
-	name, path  string
+	name, path string
+	// at is the place in the container, if that differs.
+	at          string
 	readOnly    bool
 	propagation string
 }
 
 func hostVolumes(all ...hostMount) (volumes, mounts []any) {
 	for _, m := range all {
-		mount := tree{"name": m.name, "mountPath": m.path}
+		mount := tree{"name": m.name, "mountPath": cmp.Or(m.at, m.path)}
 		if m.readOnly {
 			mount["readOnly"] = true
 		}

@@ -36,6 +36,8 @@ type Secret struct {
 	// Made gives the values that are generated. It is shown the live ones, and
 	// returns those as they are for as long as they fit.
 	Made func(ctx context.Context, live Data) (Data, error)
+	// Unmounted is for one that no pod uses, whose change needs no consent.
+	Unmounted bool
 }
 
 // Ref names the secret.
@@ -111,7 +113,7 @@ func (s Secret) Observe(ctx context.Context) (*engine.Change, error) {
 	if len(updates) > 0 {
 		revision, _ := strconv.Atoi(live.Metadata.Annotations[revisionAnnotation])
 		annotations[revisionAnnotation] = strconv.Itoa(revision + 1)
-		change.Summary, change.Disruptive = "update "+strings.Join(slices.Sorted(maps.Keys(updates)), ", ")+" in "+s.ID(), true
+		change.Summary, change.Disruptive = "update "+strings.Join(slices.Sorted(maps.Keys(updates)), ", ")+" in "+s.ID(), !s.Unmounted
 	}
 	return change, nil
 }

@@ -65,6 +65,15 @@ func (h *Host) ImageDigest(ctx context.Context, image string) (string, error) {
 	return "", err
 }
 
+// PodFolder is a host path for pods that run as one user. What is in a folder that exists keeps its owners.
+func PodFolder(path, user string) Setting {
+	return Setting{
+		Summary: "give " + path + " to the pods of user " + user, Args: []string{path, user},
+		Test: `[ "$(stat -L -c %u -- "$1")" = "$2" ]`,
+		Set:  `mkdir -p -- "$1" && chmod 2750 -- "$1" && { ! selinuxenabled 2> /dev/null || chcon -t svirt_sandbox_file_t -- "$1"; } && chown -- "$2:$2" "$1"`,
+	}
+}
+
 // Sysctl is a kernel parameter's present value.
 func Sysctl(name, value string) Setting {
 	return Setting{

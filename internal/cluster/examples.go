@@ -1,0 +1,125 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+)
+
+// Examples are the image streams and templates of the project openshift.
+type Examples struct {
+	// CentOS and RHEL say whose images the streams name. With both, RHEL's win.
+	CentOS, RHEL           bool
+	Databases, Quickstarts bool
+	// Mirror, if set, takes the place of "registry.redhat.io/". FlatMirror joins a repository's parts with "_", as Satellite does.
+	Mirror     string
+	FlatMirror bool
+	// Own are the operator's image streams and templates, as they were written.
+	Own []map[string]any
+}
+
+const examplesDir = "shiftctl_examples_dir"
+
+var exampleVariables = variableSection{"Image streams and templates", []variable{
+	{"openshift_install_examples", kindSwitch, clusterWide, "true", public, "load image streams and templates"},
+	{"openshift_examples_load_centos", kindSwitch, clusterWide, "", public, "streams of the CentOS images; by default on origin"},
+	{"openshift_examples_load_rhel", kindSwitch, clusterWide, "", public, "streams of the RHEL images; by default on openshift-enterprise"},
+	{"openshift_examples_load_db_templates", kindSwitch, clusterWide, "true", public, "templates of databases"},
+	{"openshift_examples_load_quickstarts", kindSwitch, clusterWide, "true", public, "templates of applications"},
+	{"openshift_examples_modify_imagestreams", kindSwitch, clusterWide, "false", public, "take the images of registry.redhat.io from the registry of oreg_url"},
+	{examplesDir, kindText, clusterWide, "", public, "a folder on the bastion with more of them, as JSON or YAML; they replace those of the same name"},
+}}
+
+func readExamples(r *reader, c *Cluster) *Examples {
+	if !r.boolean("openshift_install_examples") {
+		return nil
+	}
+	loads := func(name string, byDefault bool) bool { return r.boolean(name) || !r.isSet(name) && byDefault }
+	e := &Examples{
+		CentOS: loads("openshift_examples_load_centos", !c.Product.Enterprise), RHEL: loads("openshift_examples_load_rhel", c.Product.Enterprise),
+		Databases: r.boolean("openshift_examples_load_db_templates"), Quickstarts: r.boolean("openshift_examples_load_quickstarts"),
+		Own: readOwnExamples(r),
+	}
+	if format := c.Images.Format; r.boolean("openshift_examples_modify_imagestreams") && strings.HasPrefix(format, c.Images.Registry()+"/") {
+		e.Mirror = c.Images.Registry() + "/"
+		if e.FlatMirror = strings.Count(format, "/") == 1; e.FlatMirror {
+			prefix, _, _ := strings.Cut(format, "$")
+			e.Mirror = productInMirror.ReplaceAllString(prefix, "")
+		}
+	}
+	return e
+}
+
+var (
+	productInMirror = regexp.MustCompile(`openshift3[-_]ose-$`)
+	documentStart   = regexp.MustCompile(`(?m)^---[ \t]*\r?$`)
+)
+
+func readOwnExamples(r *reader) (all []map[string]any) {
+	if r.text(examplesDir) == "" || !r.reliable(examplesDir) {
+		return nil
+	}
+	dir := r.bastionPath(examplesDir, r.text(examplesDir))
+	firstIn := map[string]string{}
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || !slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(name)) {
+			return err
+		}
+		content := r.readOnce(filepath.Join(dir, name))
+		objects, err := examplesIn(content.content)
+		if err = cmp.Or(content.err, err); err != nil {
+			r.refuse(examplesDir, fmt.Sprintf("has %s, which cannot be loaded: %v", name, err), "correct it, or move it out")
+		}
+		for _, object := range objects {
+			id := fmt.Sprint(object["kind"], " ", nameOf(object))
+			if first, repeated := firstIn[id]; repeated {
+				r.warn(examplesDir, "has "+id+" in "+name+" too; the one in "+first+" is loaded", "")
+				continue
+			}
+			firstIn[id], all = name, append(all, object)
+		}
+		return nil
+	})
+	if err != nil {
+		r.refuse(examplesDir, fmt.Sprintf("names %s, which cannot be read: %v", dir, cmp.Or(errors.Unwrap(err), err)), "name a folder on this machine")
+	}
+	return all
+}
+
+func nameOf(object map[string]any) string {
+	metadata, _ := object["metadata"].(map[string]any)
+	name, _ := metadata["name"].(string)
+	return name
+}
+
+func examplesIn(content []byte) (objects []map[string]any, err error) {
+	for _, text := range documentStart.Split(string(content), -1) {
+		var document map[string]any
+		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+			return nil, errors.New("it is neither JSON nor YAML of an object")
+		}
+		items, isList := document["items"].([]any)
+		if !isList && document != nil {
+			items = []any{document}
+		}
+		for _, item := range items {
+			switch object, _ := item.(map[string]any); {
+			case object["kind"] != "Template" && object["kind"] != "ImageStream":
+				return nil, errors.New("it has something that is no Template and no ImageStream")
+			case !objectName.MatchString(nameOf(object)):
+				return nil, errors.New("it has an object without a valid name")
+			default:
+				objects = append(objects, object)
+			}
+		}
+	}
+	return objects, nil
+}

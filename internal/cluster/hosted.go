@@ -1,0 +1,53 @@
+package cluster
+
+import "net/netip"
+
+// Hosted is what the phases master-additional and hosted put in the API. A part that is off is nil.
+type Hosted struct {
+	ManageIQ        bool
+	ProjectTemplate *ProjectTemplate
+	Examples        *Examples
+	Projects        []Project
+	Routers         []Router
+	Registry        *Registry
+}
+
+func readHosted(r *reader, c *Cluster) Hosted {
+	return Hosted{
+		ManageIQ: r.boolean("openshift_use_manageiq"), ProjectTemplate: readProjectTemplate(r), Examples: readExamples(r, c),
+		Projects: readProjects(r), Routers: readRouters(r, c), Registry: readRegistry(r, c),
+	}
+}
+
+func (h Hosted) images() (images []Image) {
+	for _, router := range h.Routers {
+		images = append(images, Image{router.Image, "hosted"})
+	}
+	if h.Registry != nil {
+		images = append(images, Image{h.Registry.Image, "hosted"})
+	}
+	return images
+}
+
+// hostedImages are those that a node may be asked to run.
+func (c *Cluster) hostedImages(h *Host) (images []string) {
+	for _, router := range c.Hosted.Routers {
+		if c.Matches(h, router.Selector) {
+			images = append(images, router.Image)
+		}
+	}
+	if registry := c.Hosted.Registry; registry != nil && c.Matches(h, registry.Selector) {
+		images = append(images, registry.Image)
+	}
+	return unique(images)
+}
+
+func isAddress(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil
+}
+
+func within(network netip.Prefix, address string) bool {
+	parsed, err := netip.ParseAddr(address)
+	return err == nil && network.Contains(parsed)
+}

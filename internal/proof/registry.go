@@ -1,0 +1,118 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/remote"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+// pushScript goes through docker, as a build does. It leaves no copy, so the pull is a real one.
+const pushScript = `# push an image of one small file
+dir=$(mktemp -d) || exit
+trap 'rm -rf "$dir"; docker rmi "$1" > /dev/null 2>&1' EXIT
+cat > "$dir/config.json" && echo "$1" > "$dir/probe" && tar -C "$dir" -c probe | docker import - "$1" && docker --config "$dir" push "$1"`
+
+func (n *Node) imageIsPushed(ctx context.Context) error {
+	if n.Pusher == nil {
+		return errUntried
+	}
+	token, err := n.API.ServiceAccountToken(ctx, n.scratch.Name, "builder")
+	if err != nil {
+		return err
+	}
+	n.Hide(token, "builder:"+token)
+	result, err := n.Pusher.Try(ctx, remote.Command{
+		Script: pushScript, Args: []string{render.InternalRegistry + "/" + n.scratch.Name + "/probe:latest"}, Timeout: time.Minute,
+		Stdin: render.DockerConfig(cluster.RegistryLogin{Registry: render.InternalRegistry, User: "builder", Password: token}),
+	})
+	if err != nil || result.Exit == 0 && !result.TimedOut {
+		return err
+	}
+	return registryFault("push to", string(result.Stdout)+string(result.Stderr))
+}
+
+var registryFaults = []struct {
+	sign       *regexp.Regexp
+	layer, fix string
+}{
+	{regexp.MustCompile(`x509: (certificate is valid for|cannot validate|certificate has expired)`), "the registry's certificate", "Delete the secret default/" + render.RegistryCertificateSecret + " and run `shiftctl install`."},
+	{regexp.MustCompile(`x509`), "the node's trust", "See /etc/docker/certs.d/" + render.InternalRegistry + "/ on the host; `shiftctl install` puts the link to the cluster's CA back."},
+	{regexp.MustCompile(`no such host|lookup `), "the node's DNS", "See that /etc/resolv.conf names the node's dnsmasq and searches " + cluster.DNSDomain + "."},
+	{regexp.MustCompile(`no route to host|connection refused|i/o timeout|request canceled`), "the registry's service", "See `oc get -n default endpoints " + render.RegistryName + "`, and the log of the node's sdn pod."},
+	{regexp.MustCompile(`unauthorized|authentication required|denied`), "the registry's login", "See `oc logs -n default dc/" + render.RegistryName + "`, and that the hosts' clocks agree."},
+	{regexp.MustCompile(``), "the registry", "See `oc logs -n default dc/" + render.RegistryName + "`; a status of 500 is most often storage that it cannot write to."},
+}
+
+func registryFault(verb, said string) (problem *engine.Problem) {
+	for _, fault := range registryFaults {
+		if problem == nil && fault.sign.MatchString(said) {
+			problem = &engine.Problem{Cause: fault.layer + ": the node cannot " + verb + " the integrated registry", Details: resource.LastLines(said), Fix: fault.fix}
+		}
+	}
+	return problem
+}
+
+// reportedName is the one that a deployment of the image would be given.
+func (n *Node) reportedName(ctx context.Context) (string, error) {
+	var stream struct {
+		Status struct {
+			DockerImageRepository string
+			Tags                  []struct {
+				Items []struct{ DockerImageReference, Image string }
+			}
+		}
+	}
+	if err := n.API.Get(ctx, n.ref("ImageStream", "probe"), &stream); err != nil && !kube.IsNotFound(err) {
+		return "", err
+	}
+	if len(stream.Status.Tags) == 0 || len(stream.Status.Tags[0].Items) == 0 {
+		return "", &engine.Problem{Cause: "the registry: it took an image, and no image stream has it", Fix: "See `oc logs -n default dc/" + render.RegistryName + "`."}
+	}
+	image := stream.Status.Tags[0].Items[0]
+	n.pushed = image.Image
+	for _, named := range [][2]string{
+		{stream.Status.DockerImageRepository, "imagePolicyConfig.internalRegistryHostname in master-config.yaml"},
+		{image.DockerImageReference, "REGISTRY_OPENSHIFT_SERVER_ADDR and OPENSHIFT_DEFAULT_REGISTRY in dc/" + render.RegistryName},
+	} {
+		if !strings.HasPrefix(named[0], render.InternalRegistry+"/") {
+			return "", engine.Final(&engine.Problem{
+				Cause: "the registry's name: pods would pull " + named[0] + ", and the nodes trust only " + render.InternalRegistry,
+				Fix:   "Set " + named[1] + " to " + render.InternalRegistry + ".",
+			})
+		}
+	}
+	return image.DockerImageReference, nil
+}
+
+func (n *Node) imageIsPulled(ctx context.Context) error {
+	image, err := n.reportedName(ctx)
+	if err != nil {
+		return err
+	}
+	if err := n.create(ctx, n.scratch.PullingPod(image)); err != nil {
+		return err
+	}
+	// The image cannot run, so the pod's state does not tell.
+	events, err := n.API.Events(ctx, n.ref("Pod", "pull"))
+	if err != nil {
+		return err
+	}
+	err = errors.New("the node has yet to pull " + image)
+	for _, event := range events {
+		if event.Reason == "Pulled" {
+			return nil
+		} else if strings.HasPrefix(event.Message, "Failed to pull image") {
+			err = registryFault("pull from", event.Message)
+		}
+	}
+	return err
+}

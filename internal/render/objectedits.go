@@ -1,0 +1,100 @@
+package render
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+)
+
+// withEdits leaves out an edit that does not fit, and gives the problem.
+func withEdits(o Object, edits []cluster.ObjectEdit) (Object, []cluster.Problem) {
+	var problems []cluster.Problem
+	o = plain(o)
+	for _, edit := range edits {
+		values := plain(tree{"new": edit.Value, "old": edit.Replaces})
+		edit.Value, edit.Replaces = values["new"], values["old"]
+		if changed, err := editAt(plain(o), edit.Path, edit); err != nil {
+			problems = append(problems, cluster.Problem{Position: edit.Position, Severity: cluster.Error, Message: edit.Name + " " + err.Error(), Fix: "correct its key"})
+		} else {
+			o, _ = changed.(tree)
+		}
+	}
+	return o, problems
+}
+
+// EditProblems finds the operator's edits that do not fit their objects.
+func EditProblems(c *cluster.Cluster) (problems []cluster.Problem) {
+	add := func(_ Object, found []cluster.Problem) {
+		problems = append(problems, slices.DeleteFunc(found, func(p cluster.Problem) bool { return slices.Contains(problems, p) })...)
+	}
+	for _, router := range c.Hosted.Routers {
+		add(withEdits(routerDeployment(router), router.Edits))
+	}
+	if registry := c.Hosted.Registry; registry != nil {
+		add(withEdits(registryDeployment(registry), registry.Edits))
+	}
+	if template := c.Hosted.ProjectTemplate; template != nil {
+		add(withEdits(usualProjectTemplate(template), template.Edits))
+	}
+	return problems
+}
+
+func editAt(node any, path []cluster.EditStep, edit cluster.ObjectEdit) (_ any, err error) {
+	if len(path) == 0 {
+		return edited(node, edit)
+	}
+	if key := path[0].Key; key != "" {
+		mapping, ok := node.(tree)
+		if node == nil {
+			mapping = tree{}
+		} else if !ok {
+			return nil, fmt.Errorf("looks for %s in something that is no mapping", key)
+		}
+		mapping[key], err = editAt(mapping[key], path[1:], edit)
+		return mapping, err
+	}
+	list, _ := node.([]any)
+	index := path[0].Index
+	if index < 0 {
+		index += len(list)
+	}
+	if index < 0 || index >= len(list) {
+		return nil, fmt.Errorf("looks for item %d among %d", path[0].Index, len(list))
+	}
+	list[index], err = editAt(list[index], path[1:], edit)
+	return list, err
+}
+
+func edited(node any, edit cluster.ObjectEdit) (any, error) {
+	list, isList := node.([]any)
+	mapping, isMapping := node.(tree)
+	more, givesMapping := edit.Value.(tree)
+	switch {
+	case edit.Action == "put", edit.Action == "update" && node == nil && givesMapping:
+		return edit.Value, nil
+	case edit.Action == "update" && isMapping && givesMapping:
+		maps.Copy(mapping, more)
+		return mapping, nil
+	case !isList && node != nil:
+		return nil, errors.New("can " + edit.Action + " nothing of that shape")
+	}
+	at := slices.IndexFunc(list, func(item any) bool {
+		// An item with a name, such as a variable or a volume, may be there only once.
+		named, _ := item.(tree)
+		return reflect.DeepEqual(item, edit.Value) || edit.Replaces != nil && reflect.DeepEqual(item, edit.Replaces) || more["name"] != nil && reflect.DeepEqual(named["name"], more["name"])
+	})
+	if edit.Index != nil && edit.Action == "update" {
+		if at = *edit.Index; at >= len(list) {
+			return nil, fmt.Errorf("looks for item %d among %d", at, len(list))
+		}
+	}
+	if at < 0 {
+		return append(list, edit.Value), nil
+	}
+	list[at] = edit.Value
+	return list, nil
+}

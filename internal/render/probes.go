@@ -1,0 +1,59 @@
+package render
+
+import "strconv"
+
+// ScratchLabel marks the projects of Scratch; its value is the UID of the Node that one proves.
+const ScratchLabel = "shiftctl.io/scratch-for-node"
+
+const probePort = 8080
+
+// Scratch is a project in which one node is proven.
+type Scratch struct{ Name, NodeUID, HostnameLabel, Image string }
+
+// Project lets its pods run on any node.
+func (s Scratch) Project() Object {
+	return labelled(Project(s.Name, ""), tree{ScratchLabel: s.NodeUID})
+}
+
+// pod ends by itself if nothing deletes it.
+func (s Scratch) pod(name string, container, spec tree) Object {
+	container["name"] = "probe"
+	spec["containers"], spec["tolerations"] = []tree{container}, []tree{{"operator": "Exists"}}
+	spec["restartPolicy"], spec["activeDeadlineSeconds"], spec["terminationGracePeriodSeconds"] = "Never", 900, 0
+	return object("v1", "Pod", s.Name, name, tree{"metadata": tree{"labels": tree{"probe": name}}, "spec": spec})
+}
+
+func (s Scratch) onNode() tree { return tree{"nodeSelector": tree{HostnameLabel: s.HostnameLabel}} }
+
+func (s Scratch) server(env tree) tree {
+	env["WORD"], env["PORT"] = s.Name, strconv.Itoa(probePort)
+	return tree{"image": s.Image, "command": []string{"/bin/bash", "-c", string(Fixed("probe.sh"))}, "env": environment(env)}
+}
+
+// FarPod answers with the project's name, from another node if there is one.
+func (s Scratch) FarPod() Object {
+	elsewhere := tree{"matchExpressions": []tree{{"key": HostnameLabel, "operator": "NotIn", "values": []string{s.HostnameLabel}}}}
+	return s.pod("far", s.server(tree{}), tree{"affinity": tree{"nodeAffinity": tree{
+		"preferredDuringSchedulingIgnoredDuringExecution": []tree{{"weight": 100, "preference": elsewhere}},
+	}}})
+}
+
+// NearPod answers likewise from the node, and logs how far it gets towards FarPod.
+func (s Scratch) NearPod(farIP, serviceIP string) Object {
+	return s.pod("near", s.server(tree{"PEER": farIP, "SERVICE_IP": serviceIP, "SERVICE": "far." + s.Name + ".svc"}), s.onNode())
+}
+
+// Service is that of one of the two pods.
+func (s Scratch) Service(pod string) Object {
+	return tcpService(s.Name, pod, tree{"probe": pod}, probePort)
+}
+
+// Route leads to NearPod.
+func (s Scratch) Route() Object {
+	return object("route.openshift.io/v1", "Route", s.Name, "near", tree{"spec": tree{"to": tree{"kind": "Service", "name": "near"}}})
+}
+
+// PullingPod has the node pull an image, which need not be able to run.
+func (s Scratch) PullingPod(image string) Object {
+	return s.pod("pull", tree{"image": image, "imagePullPolicy": "Always", "command": []string{"/probe"}}, s.onNode())
+}

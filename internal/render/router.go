@@ -1,0 +1,92 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+)
+
+// RouterPasswordKey is in a router's RouterStatsSecret.
+const RouterPasswordKey = "password"
+
+// RouterCertificateSecret holds a router's default certificate.
+func RouterCertificateSecret(r cluster.Router) string { return r.Name + "-certs" }
+
+// RouterStatsSecret holds the password of a router's statistics.
+func RouterStatsSecret(r cluster.Router) string { return r.Name + "-stats" }
+
+// RouterHasCertificate is false of one that shows its service's.
+func RouterHasCertificate(r cluster.Router) bool { return r.Certificate != nil || r.MakesCertificate }
+
+// routerServingSecret is made by the controllers, for the router's service.
+func routerServingSecret(r cluster.Router) string {
+	if !RouterHasCertificate(r) {
+		return RouterCertificateSecret(r)
+	}
+	return r.Name + "-metrics-tls"
+}
+
+// RouterAccess is a router's account with its rights.
+func RouterAccess(r cluster.Router) []Object {
+	name, subject := r.Name, accountSubject(r.Namespace, r.Account)
+	if r.Namespace != "default" {
+		name = r.Namespace + "-" + name
+	}
+	objects := []Object{Account(r.Namespace, r.Account), binding("", "router-"+name+"-role", "system:router", subject)}
+	if r.Namespace == "default" {
+		// A shard that picks routes by their projects' labels must list the projects.
+		objects = append(objects, binding("", "router-"+name+"-reader", "cluster-reader", subject))
+	}
+	return objects
+}
+
+// Router is its service and its deployment.
+func Router(r cluster.Router) []Object {
+	service := tcpService(r.Namespace, r.Name, tree{"router": r.Name}, r.HostPorts()...)
+	deployment, _ := withEdits(routerDeployment(r), r.Edits)
+	return []Object{
+		withValue(service, []string{"metadata", "annotations"}, tree{"service.alpha.openshift.io/serving-cert-secret-name": routerServingSecret(r)}),
+		deployment,
+	}
+}
+
+func routerDeployment(r cluster.Router) Object {
+	const certificates, metrics, defaultHealthPort = "/etc/pki/tls/private", "/etc/pki/tls/metrics/", 1936
+	env := tree{
+		"DEFAULT_CERTIFICATE_DIR": certificates, "ROUTER_SERVICE_NAME": r.Name, "ROUTER_SERVICE_NAMESPACE": r.Namespace,
+		"ROUTER_SERVICE_HTTP_PORT": "80", "ROUTER_SERVICE_HTTPS_PORT": "443", "ROUTER_THREADS": "0", "EXTENDED_VALIDATION": strconv.FormatBool(r.ExtendedValidation),
+		"STATS_PORT": strconv.Itoa(r.StatsPort), "STATS_USERNAME": "admin", "STATS_PASSWORD": fromSecret(RouterStatsSecret(r), RouterPasswordKey),
+	}
+	if RouterHasCertificate(r) {
+		env["DEFAULT_CERTIFICATE_PATH"] = certificates + "/tls.crt"
+	}
+	var ports, volumes, mounts []tree
+	for _, port := range r.Ports {
+		if port != r.StatsPort {
+			ports = append(ports, tree{"containerPort": port})
+		}
+	}
+	healthPort := defaultHealthPort
+	if r.StatsPort != 0 {
+		healthPort, ports = r.StatsPort, append(ports, tree{"name": "stats", "containerPort": r.StatsPort})
+		env["ROUTER_LISTEN_ADDR"], env["ROUTER_METRICS_TYPE"] = fmt.Sprint("0.0.0.0:", r.StatsPort), "haproxy"
+		env["ROUTER_METRICS_TLS_CERT_FILE"], env["ROUTER_METRICS_TLS_KEY_FILE"] = metrics+"tls.crt", metrics+"tls.key"
+		volumes = []tree{secretVolume("metrics-server-certificate", routerServingSecret(r))}
+		mounts = []tree{{"name": "metrics-server-certificate", "mountPath": metrics, "readOnly": true}}
+	}
+	probe := func(path string) tree {
+		return tree{"httpGet": tree{"host": "localhost", "port": healthPort, "path": path}, "initialDelaySeconds": 10}
+	}
+	// A second pod on a node would find the ports taken.
+	strategy := tree{"type": "Rolling", "rollingParams": tree{"maxUnavailable": "25%", "maxSurge": 0}}
+	return deploymentConfigOf(r.Namespace, r.Name, tree{"router": r.Name}, r.Replicas, strategy, tree{
+		"hostNetwork": true, "serviceAccountName": r.Account, "nodeSelector": labelsOf(r.Selector),
+		"volumes": append(volumes, secretVolume("server-certificate", RouterCertificateSecret(r))),
+		"containers": []tree{{
+			"name": "router", "image": r.Image, "imagePullPolicy": "IfNotPresent", "ports": ports, "env": environment(env), "resources": requests("100m", "256Mi"),
+			"volumeMounts":  append(mounts, tree{"name": "server-certificate", "mountPath": certificates, "readOnly": true}),
+			"livenessProbe": probe("/healthz"), "readinessProbe": probe("/healthz/ready"),
+		}},
+	})
+}

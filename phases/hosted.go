@@ -1,0 +1,190 @@
+package phases
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+var (
+	projectsMade   = stage{"hosted", "projects"}
+	registryFolder = stage{"hosted", "registry-folder"}
+	registryReady  = stage{"hosted", "registry"}
+)
+
+func routerReady(router cluster.Router) stage {
+	if router.Namespace == "default" && router.Name == "router" {
+		return stage{"hosted", "router"}
+	}
+	return stage{"hosted", "router " + router.Namespace + "/" + router.Name}
+}
+
+func (r *run) hosted() engine.Phase {
+	return r.optional("hosted", "Hosted Install", func() (steps []engine.Step) {
+		components := []component{{stage: projectsMade, unwatched: true, want: r.projects}}
+		for i, router := range r.planned.Hosted.Routers {
+			components = append(components, component{
+				stage: routerReady(router), on: router.Selector, needs: after(r.done(projectsMade)),
+				want: func() []engine.Resource { return r.router(r.cluster.Hosted.Routers[i]) },
+			})
+		}
+		if registry := r.planned.Hosted.Registry; registry != nil {
+			needs := after(r.done(projectsMade))
+			if steps = r.registryFolders(registry); len(steps) > 0 {
+				needs = append(needs, registryFolder.everywhere())
+			}
+			components = append(components, component{stage: registryReady, on: registry.Selector, needs: needs, want: r.registry})
+		}
+		return append(steps, r.componentSteps(components...)...)
+	})
+}
+
+func (r *run) projects() (resources []engine.Resource) {
+	for _, project := range r.cluster.Hosted.Projects {
+		resources = append(resources, r.objects(render.Project(project.Name, project.NodeSelector))...)
+	}
+	return resources
+}
+
+// suppliedChain is the operator's certificate, followed by its issuers.
+func (r *run) suppliedChain(pair *cluster.NamedCertificate) []byte {
+	files := r.cluster.Certificates.Files
+	return joinPEM(files[pair.Cert], files[pair.CA])
+}
+
+// joinPEM allows for a file without its last newline.
+func joinPEM(parts ...[]byte) (joined []byte) {
+	for _, part := range parts {
+		if len(part) > 0 {
+			joined = slices.Concat(joined, bytes.TrimSpace(part), []byte("\n"))
+		}
+	}
+	return joined
+}
+
+func (r *run) router(router cluster.Router) []engine.Resource {
+	resources := slices.Concat([]engine.Resource{r.namespace(router.Namespace)}, r.objects(render.RouterAccess(router)...), []engine.Resource{
+		r.grant("hostnetwork", router.Namespace, router.Account),
+		resource.Secret{API: r.api, Namespace: router.Namespace, Name: render.RouterStatsSecret(router), Made: r.passwords(render.RouterPasswordKey)},
+	})
+	// haproxy reads the key from the certificate's file.
+	content := func(chain, key []byte) resource.Data {
+		return resource.Data{"tls.crt": joinPEM(chain, key), "tls.key": key}
+	}
+	secret := resource.Secret{API: r.api, Namespace: router.Namespace, Name: render.RouterCertificateSecret(router), Type: "kubernetes.io/tls"}
+	if router.Certificate != nil {
+		secret.Given = content(r.suppliedChain(router.Certificate), r.cluster.Certificates.Files[router.Certificate.Key])
+	} else {
+		secret.Made = func(_ context.Context, live resource.Data) (resource.Data, error) {
+			domain := r.cluster.Master.Subdomain
+			chain := bytes.TrimSuffix(live["tls.crt"], joinPEM(live["tls.key"]))
+			chain, key, err := r.material.Serving(chain, live["tls.key"], []string{"*." + domain, domain}, r.cluster.Master.CertificateDays, time.Now())
+			return content(chain, key), err
+		}
+	}
+	if render.RouterHasCertificate(router) {
+		resources = append(resources, secret)
+	}
+	return append(resources, r.objects(render.Router(router)...)...)
+}
+
+func (r *run) registry() []engine.Resource {
+	registry := r.cluster.Hosted.Registry
+	secret := func(name string) resource.Secret {
+		return resource.Secret{API: r.api, Namespace: render.RegistryNamespace, Name: name}
+	}
+	uploads := secret(render.RegistryUploadSecret)
+	uploads.Made = r.passwords(render.RegistryUploadKey)
+	resources := slices.Concat(r.objects(render.RegistryAccess(registry)...), r.objects(render.RegistryStorage(registry)...),
+		[]engine.Resource{r.grant("hostnetwork", render.RegistryNamespace, render.RegistryAccount), uploads})
+	if registry.Bucket != nil {
+		config := secret(render.RegistryConfigSecret)
+		config.Given = render.RegistryConfig(registry)
+		resources = append(resources, config)
+	}
+	if !registry.Insecure {
+		pair := secret(render.RegistryCertificateSecret)
+		if own := registry.Certificate; own != nil && !registry.Reencrypts {
+			pair.Given = resource.Data{render.RegistryCertificateKey: r.suppliedChain(own), render.RegistryKeyKey: r.cluster.Certificates.Files[own.Key]}
+		} else {
+			pair.Made = r.registryPair
+		}
+		resources = append(append(resources, pair), r.registryRoute(registry)...)
+	}
+	return append(resources, r.objects(render.Registry(registry))...)
+}
+
+func (r *run) registryPair(ctx context.Context, live resource.Data) (resource.Data, error) {
+	registry := r.cluster.Hosted.Registry
+	names := []string{cluster.RegistryHost, cluster.RegistryHost + "." + cluster.DNSDomain, registry.RouteHost}
+	// Before the service exists there is no address, and the pair is made again once there is.
+	var service struct{ Spec struct{ ClusterIP string } }
+	if err := r.api.Get(ctx, kube.Ref{Kind: "Service", Namespace: render.RegistryNamespace, Name: render.RegistryName}, &service); err == nil {
+		names = append(names, service.Spec.ClusterIP)
+	} else if !kube.IsNotFound(err) {
+		return nil, resource.Unobservable(err)
+	}
+	cert, key, err := r.material.Serving(live[render.RegistryCertificateKey], live[render.RegistryKeyKey], names, registry.CertificateDays, time.Now())
+	return resource.Data{render.RegistryCertificateKey: cert, render.RegistryKeyKey: key}, err
+}
+
+// registryRoute removes the keys first and adds them last: a route that passes TLS through may have none.
+func (r *run) registryRoute(registry *cluster.Registry) []engine.Resource {
+	route := resource.Object{API: r.api, Want: render.RegistryRoute(registry)}
+	keys := resource.RouteKeys{API: r.api, Route: kube.RefOf(route.Want), Fields: map[string]string{"certificate": "", "key": "", "caCertificate": "", "destinationCACertificate": ""}}
+	if !registry.Reencrypts {
+		return []engine.Resource{keys, route}
+	}
+	keys.Fields["destinationCACertificate"] = string(r.material[pki.CABundle])
+	if own, files := registry.Certificate, r.cluster.Certificates.Files; own != nil {
+		keys.Fields["certificate"], keys.Fields["key"], keys.Fields["caCertificate"] = string(files[own.Cert]), string(files[own.Key]), string(files[own.CA])
+	}
+	return []engine.Resource{route, keys}
+}
+
+// registryFolders are on each node where a registry with a host path may run.
+func (r *run) registryFolders(registry *cluster.Registry) []engine.Step {
+	if registry.Storage.Kind != cluster.HostPathStorage {
+		return nil
+	}
+	return r.onNodes(func(s *site) []hostStep {
+		if !r.planned.Matches(s.Host, registry.Selector) {
+			return nil
+		}
+		return []hostStep{{stage: registryFolder, needs: after(nodeReady.on(s), r.done(projectsMade)), objects: func(s *site) []engine.Resource {
+			return []engine.Resource{projectFolder{r.api, s.on, render.RegistryNamespace, r.cluster.Hosted.Registry.Storage.HostPath}}
+		}}}
+	})
+}
+
+// projectFolder is one on a host that a project's pods may write to.
+type projectFolder struct {
+	api             *resource.API
+	on              *resource.Host
+	namespace, path string
+}
+
+func (f projectFolder) ID() string { return f.path + "/" }
+
+func (f projectFolder) Observe(ctx context.Context) (*engine.Change, error) {
+	var project struct{ Metadata kube.Metadata }
+	if err := f.api.Get(ctx, kube.Ref{Kind: "Namespace", Name: f.namespace}, &project); err != nil {
+		return nil, resource.Unobservable(err)
+	}
+	// A pod that asks for no user gets the first of its project's range.
+	user, _, found := strings.Cut(project.Metadata.Annotations["openshift.io/sa.scc.uid-range"], "/")
+	if !found {
+		return nil, engine.NotYet(fmt.Errorf("project %s has no range of users yet", f.namespace))
+	}
+	return f.on.Place(resource.PodFolder(f.path, user))[0].Observe(ctx)
+}

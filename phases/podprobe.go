@@ -1,0 +1,122 @@
+package phases
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/diagnose"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+// podProbe proves a node with a pod of its own.
+type podProbe struct {
+	run  *run
+	site *site
+	// selector finds the node's probe pods, once the Node has been read.
+	selector string
+	created  bool
+
+	node    func() *diagnose.Node
+	watch   diagnose.Pods
+	refused diagnose.Streak
+}
+
+var probePods = kube.Ref{Kind: "Pod", Namespace: render.NodeNamespace}
+
+func (p *podProbe) runs(ctx context.Context) error {
+	api := p.run.api
+	var node kube.Node
+	if err := api.Get(ctx, nodeRef(p.site), &node); err != nil {
+		return err
+	}
+	if err := node.Ready(); err != nil {
+		return err
+	}
+	if node.Spec.Unschedulable {
+		engine.Notify(ctx, "the node is Ready and cordoned, so no pod was tried on it")
+		return nil
+	}
+	if !p.created {
+		p.selector = render.ProbeLabel + "=" + node.Metadata.UID
+		// One that a killed run left behind proves nothing about now.
+		if err := p.removePods(ctx); err != nil {
+			return err
+		}
+		if err := api.Create(ctx, render.ProbePod(p.run.cluster, node.Metadata.UID, node.Metadata.Labels[render.HostnameLabel])); err != nil {
+			return err
+		}
+		p.created = true
+	}
+	pods, err := p.pods(ctx)
+	if err != nil {
+		return err
+	}
+	if len(pods) == 0 {
+		p.created = false
+		return errors.New("the pod has gone")
+	}
+	return p.works(ctx, pods[0])
+}
+
+func (p *podProbe) works(ctx context.Context, pod kube.Pod) error {
+	if err := pod.Running(); pod.Ended() {
+		return engine.Final(err)
+	} else if err != nil {
+		return err
+	}
+	if pod.Status.PodIP == "" {
+		return fmt.Errorf("pod %s has no address", pod.Metadata.Name)
+	}
+	// The log comes from the kubelet by way of the API, as it does for `oc logs`.
+	ref := probePods
+	ref.Name = pod.Metadata.Name
+	if _, err := p.run.api.Fetch(ctx, ref.Path("log")); err != nil {
+		return fmt.Errorf("reading the log of pod %s: %w", ref.Name, err)
+	}
+	engine.Log(ctx, fmt.Sprintf("pod %s ran at %s", ref.Name, pod.Status.PodIP), "")
+	return nil
+}
+
+func (p *podProbe) diagnose(ctx context.Context, why error) error {
+	node := p.node()
+	err := node.Ready(ctx)
+	if err == nil && !p.created {
+		// Admission may be waiting for the controllers to make the project's accounts.
+		err = node.ControlPlane.ControllersRun(ctx)
+	}
+	if err == nil && !p.created && kube.IsRefusal(why) {
+		return p.refused.Judge(&engine.Problem{Cause: "the API refuses the pod", Details: resource.LastLines(why.Error())}, 25*time.Second)
+	}
+	p.refused.Reset()
+	if err != nil || !p.created {
+		p.watch.Forget()
+		return err
+	}
+	p.watch.API, p.watch.ControlPlane, p.watch.Selector = node.API, node.ControlPlane, kube.PodSelector{Namespace: probePods.Namespace, Labels: p.selector}
+	_, err = p.watch.Running(ctx)
+	return err
+}
+
+func (p *podProbe) pods(ctx context.Context) ([]kube.Pod, error) {
+	var list kube.List[kube.Pod]
+	err := p.run.api.List(ctx, probePods, p.selector, &list)
+	return list.Items, err
+}
+
+func (p *podProbe) removePods(ctx context.Context) error {
+	if p.selector == "" {
+		return nil
+	}
+	pods, err := p.pods(ctx)
+	for _, pod := range pods {
+		ref := probePods
+		ref.Name = pod.Metadata.Name
+		err = errors.Join(err, p.run.api.Delete(ctx, ref))
+	}
+	return err
+}
