@@ -76,7 +76,7 @@ func amongCaseFiles(t *testing.T) {
 		files[name+".crt"], files[name+".key"] = pair.Cert, pair.Key
 	}
 	files["chain.crt"], files["broken-chain.crt"] = slices.Concat(pairs["sub"].Cert, root.Cert), slices.Concat(pairs["sub"].Cert, pairs["other"].Cert)
-	files["elsewhere/www.crt"] = pairs["early"].Cert
+	files["elsewhere/www.crt"], files["wrong/policy.yaml"] = pairs["early"].Cert, files["policy.yaml"]
 	t.Chdir(t.TempDir())
 	for name, content := range files {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, content, 0o600)); err != nil {
