@@ -43,9 +43,10 @@ func (r *run) readControlPlane(ctx context.Context) error {
 	if len(r.masters()) == 0 {
 		return &engine.Problem{Cause: "no other master has been set up", Fix: "Add one with `shiftctl scaleup masters` first."}
 	}
-	// Pods outlive a kubelet that has stopped, so it is docker that counts.
+	// Pods outlive a kubelet that has stopped, so it is the runtime that counts.
 	running := slices.ContainsFunc(r.cluster.Hosts, func(h *cluster.Host) bool {
-		return r.sites[h.Name].found.DockerRunning && h.IsNode || r.sites[h.Name].found.EtcdRunning
+		found := r.sites[h.Name].found
+		return (found.DockerRunning || found.CRIORunning) && h.IsNode || found.EtcdRunning
 	})
 	r.serving.Store(r.hasRun() && running)
 	r.chooseControl(ctx)

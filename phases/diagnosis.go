@@ -20,7 +20,7 @@ func hostPort(host string, port int) string { return net.JoinHostPort(host, strc
 
 func (r *run) watchStaticPod(s *site, component, manifest, address string, answers func(context.Context) error) *diagnose.StaticPod {
 	return &diagnose.StaticPod{
-		Host: s.on, Runtime: docker, Kubelet: r.cluster.Product.NodeUnit(),
+		Host: s.on, Runtime: s.on.Runtime().Unit, Kubelet: r.cluster.Product.NodeUnit(),
 		Component: component, Manifest: manifest, Address: address, Answers: answers,
 	}
 }
@@ -33,7 +33,7 @@ func (r *run) watchControlPlane() *diagnose.ControlPlane {
 
 func (r *run) watchNode(s *site, plane *diagnose.ControlPlane, approvals []*resource.Approval) *diagnose.Node {
 	return &diagnose.Node{
-		Host: s.on, Runtime: docker, Kubelet: r.cluster.Product.NodeUnit(), Name: s.Facts.NodeName,
+		Host: s.on, Runtime: s.on.Runtime().Unit, Kubelet: r.cluster.Product.NodeUnit(), Name: s.Facts.NodeName,
 		APIAddress: hostPort(r.cluster.APIHost(), r.cluster.Master.APIPort), Port: strconv.Itoa(cluster.KubeletPort),
 		ByAddress: !r.cluster.Master.DialsNodesByName(), NetworkDir: "/etc/cni/net.d", API: r.api, ControlPlane: plane, Approvals: approvals,
 	}

@@ -25,6 +25,11 @@ func (r *run) refuseMisfits(ctx context.Context) error {
 			problems = append(problems, checks.MasterFit(ctx, r.subject(s)))
 		}
 	}
+	for _, host := range r.cluster.Nodes() {
+		if r.visits(host) {
+			problems = append(problems, checks.RuntimeFit(ctx, r.subject(r.sites[host.Name])))
+		}
+	}
 	foreign := r.holdersWhere(func(s *site) bool { return !s.found.Managed && (s.established() || len(s.stored) > 0) })
 	for _, s := range foreign {
 		problems = append(problems, &engine.Problem{

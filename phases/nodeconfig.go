@@ -66,7 +66,7 @@ func (r *run) kubeletFiles(s *site) []resource.Item {
 		fixedFile("/etc/tmpfiles.d/cleanup-cni.conf", "cleanup-cni.conf"),
 		script(render.NodeWrapperPath, "openshift-node.sh", kubelet...),
 		resource.File{Path: render.NodeSysconfigPath(c), Mode: 0o644, Content: render.NodeSysconfig(c, s.Host), Format: merge.Assignments, Restarts: kubelet},
-		resource.File{Path: "/etc/systemd/system/" + kubelet[0] + ".service", Mode: 0o644, Content: render.NodeUnit(c), Format: merge.Text, Restarts: kubelet},
+		resource.File{Path: "/etc/systemd/system/" + kubelet[0] + ".service", Mode: 0o644, Content: render.NodeUnit(c, s.Host), Format: merge.Text, Restarts: kubelet},
 	}
 }
 

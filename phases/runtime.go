@@ -15,6 +15,7 @@ import (
 
 var (
 	dockerRunning   = stage{"runtime", "docker"}
+	crioRunning     = stage{"runtime", "crio"}
 	imagesPulled    = stage{"runtime", "images"}
 	nodeImagePulled = stage{"runtime", "node-image"}
 )
@@ -22,21 +23,43 @@ var (
 const docker = "docker"
 
 func (r *run) runtime() engine.Phase {
-	return engine.Phase{Name: "runtime", Title: "Container Runtime", Steps: r.onNodes(func(s *site) []hostStep {
-		return []hostStep{
-			{
-				stage: dockerRunning, needs: after(portsOpen.on(s)), items: r.dockerFiles, until: dockerAnswers(s), roll: true,
+	return engine.Phase{Name: "runtime", Title: "Container Runtime", Steps: r.onNodes(func(s *site) (steps []hostStep) {
+		needs := after(portsOpen.on(s))
+		start := func(g stage, runtime *resource.Runtime, items func(*site) []resource.Item) {
+			steps = append(steps, hostStep{
+				stage: g, needs: needs, items: items, until: runtimeAnswers(s, runtime), roll: true,
 				gate: gate("the cluster to be able to spare the host", s, r.keepsQuorum, r.keepsAnAPI),
-			},
-			{stage: imagesPulled, needs: after(dockerRunning.on(s), loginsPlaced.on(s)), items: func(s *site) []resource.Item {
-				return r.images(r.cluster.StartupImages(s.Host)...)
+			})
+			needs = after(g.on(s))
+		}
+		if !s.WithoutDocker {
+			start(dockerRunning, resource.Docker, r.dockerFiles)
+		}
+		if s.CRIO {
+			start(crioRunning, resource.CRIO, r.crioFiles)
+		}
+		return append(steps,
+			hostStep{stage: imagesPulled, needs: append(needs, loginsPlaced.on(s)), items: func(s *site) []resource.Item {
+				return r.images(s, r.cluster.StartupImages(s.Host)...)
 			}},
 			// The kubelet need not wait for the largest image: only the sync pod runs from it.
-			{stage: nodeImagePulled, needs: after(imagesPulled.on(s)), items: func(*site) []resource.Item {
-				return r.images(r.cluster.Images.Component("node"))
+			hostStep{stage: nodeImagePulled, needs: after(imagesPulled.on(s)), items: func(s *site) []resource.Item {
+				return r.images(s, r.cluster.Images.Component("node"))
 			}},
-		}
+		)
 	})}
+}
+
+// registriesFile is read by each runtime only when it starts.
+func registriesFile(s *site) resource.File {
+	file := resource.File{Path: "/etc/containers/registries.conf", Mode: 0o644, Content: render.RegistriesConf(s.Host), Format: merge.Text}
+	if !s.WithoutDocker {
+		file.Restarts = []string{docker}
+	}
+	if s.CRIO {
+		file.Restarts = append(file.Restarts, resource.CRIO.Unit)
+	}
+	return file
 }
 
 func (r *run) dockerFiles(s *site) []resource.Item {
@@ -44,8 +67,11 @@ func (r *run) dockerFiles(s *site) []resource.Item {
 	items := []resource.Item{
 		resource.File{Path: "/etc/sysconfig/docker", Mode: 0o644, Content: render.DockerSysconfig(s.Host), Format: merge.Assignments, Restarts: restarts},
 		resource.File{Path: "/etc/sysconfig/docker-network", Mode: 0o644, Content: render.DockerNetwork(r.cluster, s.Host), Format: merge.Assignments, Restarts: restarts},
-		// docker reads this only when it starts.
-		resource.File{Path: "/etc/containers/registries.conf", Mode: 0o644, Content: render.RegistriesConf(s.Host), Format: merge.Text, Restarts: restarts},
+		registriesFile(s),
+	}
+	if storage := s.Docker.Storage; storage != nil {
+		// docker's unit runs the set-up before each start.
+		items = append(items, resource.File{Path: "/etc/sysconfig/docker-storage-setup", Mode: 0o644, Content: render.DockerStorageSetup(storage), Format: merge.Assignments, Restarts: restarts})
 	}
 	if s.Firewall.Kind == cluster.IPTables {
 		items = append(items, fixedFile("/etc/systemd/system/docker.service.d/custom.conf", "docker-iptables.conf", docker))
@@ -53,30 +79,49 @@ func (r *run) dockerFiles(s *site) []resource.Item {
 	return append(items, resource.Service{Unit: docker, Disruptive: true})
 }
 
-func dockerAnswers(s *site) *engine.Condition {
+func (r *run) crioFiles(s *site) []resource.Item {
+	const networks = "/etc/cni/net.d/"
+	items := []resource.Item{
+		resource.File{Path: "/etc/modules-load.d/overlay.conf", Mode: 0o644, Content: []byte("overlay\n"), Seed: true},
+		resource.KernelModule("overlay"),
+		resource.File{Path: "/etc/crio/crio.conf", Mode: 0o644, Content: render.CRIOConfig(r.cluster, s.Host), Format: merge.Text, Restarts: []string{resource.CRIO.Unit}},
+		resource.File{Path: "/etc/crictl.yaml", Mode: 0o644, Content: render.Fixed("crictl.yaml"), Format: merge.YAML},
+		// The package's own bridge would be taken for the pod network.
+		resource.Absent(networks + "100-crio-bridge.conf"), resource.Absent(networks + "200-loopback.conf"),
+	}
+	if s.WithoutDocker {
+		items = append(items, registriesFile(s))
+	}
+	if r.cluster.Network.SDN {
+		items = append(items, resource.File{Path: networks + "openshift-sdn.conf", Mode: 0o644, Content: render.SDNNetwork(), Seed: true})
+	}
+	return append(items, resource.Service{Unit: resource.CRIO.Unit, Disruptive: true})
+}
+
+func runtimeAnswers(s *site, runtime *resource.Runtime) *engine.Condition {
 	var watch resource.UnitWatch
 	var failing diagnose.Streak
-	return &engine.Condition{What: "docker to answer", Timeout: 10 * time.Minute, Holds: func(ctx context.Context) error {
+	return &engine.Condition{What: runtime.Unit + " to answer", Timeout: 10 * time.Minute, Holds: func(ctx context.Context) error {
 		var result remote.Result
-		err := watch.Running(ctx, s.on, docker)
+		err := watch.Running(ctx, s.on, runtime.Unit)
 		if err == nil {
-			result, err = s.on.Try(ctx, remote.Command{Script: `docker version --format '{{.Server.Version}}'`})
+			result, err = s.on.Try(ctx, remote.Command{Script: runtime.Version})
 		}
 		if err != nil || result.Exit == 0 {
 			failing.Reset()
 			return err
 		}
-		// docker tells systemd that it has started only once it serves. A client that hangs is only slow, and the gap ends the streak.
+		// It tells systemd that it has started only once it serves. A client that hangs is only slow, and the gap ends the streak.
 		problem := resource.CommandFailure(result)
-		problem.Cause, problem.Fix = "docker runs, and its client gets no answer", "See `journalctl -u docker` on the host."
+		problem.Cause, problem.Fix = runtime.Unit+" runs, and its client gets no answer", "See `journalctl -u "+runtime.Unit+"` on the host."
 		return failing.Judge(problem, 20*time.Second)
 	}}
 }
 
-func (r *run) images(names ...string) []resource.Item {
+func (r *run) images(s *site, names ...string) []resource.Item {
 	items := make([]resource.Item, len(names))
 	for i, name := range names {
-		items[i] = resource.Image(name, r.cluster.Images.Source(name))
+		items[i] = s.on.Runtime().Image(name, r.cluster.Images.Source(name))
 	}
 	return items
 }

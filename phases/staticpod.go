@@ -3,6 +3,7 @@ package phases
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/merge"
+	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -37,9 +39,13 @@ func masterScripts(s *site) []resource.Item {
 	if !s.IsMaster {
 		return nil
 	}
-	return []resource.Item{
-		script(masterExecPath, "master-exec.sh"), script("/usr/local/bin/master-logs", "master-logs.sh"), script("/usr/local/bin/master-restart", "master-restart.sh"),
+	var items []resource.Item
+	for _, at := range []string{masterExecPath, "/usr/local/bin/master-logs", "/usr/local/bin/master-restart"} {
+		file := script(at, path.Base(at)+".sh")
+		file.Content = render.MasterScript(s.Host, path.Base(at))
+		items = append(items, file)
 	}
+	return items
 }
 
 func staticPod(component, path string, manifest []byte) resource.StaticPod {

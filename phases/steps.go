@@ -88,7 +88,7 @@ func (p *Plan) newRun(selected selection, options RunOptions) *run {
 	r.redactor.Add(p.cluster.Secrets...)
 	started := time.Now()
 	for _, host := range p.cluster.Hosts {
-		r.sites[host.Name] = &site{Host: host, api: new(resource.API), on: &resource.Host{StateDir: resource.StateDir, RunStarted: started, Overwrite: options.Overwrite}}
+		r.sites[host.Name] = &site{Host: host, api: new(resource.API), on: &resource.Host{StateDir: resource.StateDir, RunStarted: started, Overwrite: options.Overwrite, UsesCRIO: host.CRIO}}
 		r.plansChange.masters, r.plansChange.members = r.plansChange.masters || host.Joins.Masters, r.plansChange.members || host.Joins.Etcd
 	}
 	r.control = r.sites[p.cluster.Hosts[0].Name]

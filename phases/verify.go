@@ -10,6 +10,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/proof"
+	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
@@ -65,6 +66,16 @@ func (r *run) provenForTheirGroups() map[string]string {
 	return hosts
 }
 
+// dockerNear is the host itself if it has docker, or else any that has. It may be nil.
+func (r *run) dockerNear(s *site) *resource.Host {
+	for _, host := range append([]*cluster.Host{s.Host}, r.cluster.Nodes()...) {
+		if !host.WithoutDocker && r.visits(host) {
+			return r.sites[host.Name].on
+		}
+	}
+	return nil
+}
+
 func (r *run) proveApplications(s *site, plane func() *diagnose.ControlPlane) hostStep {
 	needs, hosted := after(podRan.on(s)), r.planned.Hosted
 	// A component that is left out is not tried. Outside an install each is taken to be there.
@@ -85,7 +96,7 @@ func (r *run) proveApplications(s *site, plane func() *diagnose.ControlPlane) ho
 			Routers: hosted.Routers, Patience: 45 * time.Second, Hide: r.redactor.Add,
 		}
 		if hosted.Registry != nil && hosted.Registry.Replicas > 0 {
-			node.Pusher = s.on
+			node.HasRegistry, node.Pusher = true, r.dockerNear(s)
 		}
 		return node
 	})

@@ -71,7 +71,7 @@ func For(host *cluster.Host) []Check {
 		concerned = append(concerned, "memory_availability", "disk_availability", "host_names", "host_reachability", "clock_skew")
 	}
 	return slices.DeleteFunc(all, func(check Check) bool {
-		return host.Checks.Disabled(check.Name) || !host.IsNode && !slices.Contains(concerned, check.Name)
+		return host.Checks.Disabled(check.Name) || host.WithoutDocker && check.Name == "docker_storage" || !host.IsNode && !slices.Contains(concerned, check.Name)
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/render"
 )
 
 const (
@@ -29,6 +31,9 @@ func (s Subject) dockerSettings(ctx context.Context) (dockerSettings, error) {
 		return dockerSettings{}, err
 	}
 	d := dockerSettings{sysconfig: assignments(files[0].text), storageSetup: assignments(files[2].text)}
+	if planned := s.Host.Docker.Storage; planned != nil {
+		maps.Copy(d.storageSetup, assignments(string(render.DockerStorageSetup(planned))))
+	}
 	d.flags = strings.Fields(s.Host.Docker.Options + " " + d.sysconfig["INSECURE_REGISTRY"] + " " + assignments(files[1].text)["DOCKER_STORAGE_OPTIONS"])
 	_ = json.Unmarshal([]byte(files[3].text), &d.daemon) // An absent file sets nothing.
 	return d, nil

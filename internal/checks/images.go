@@ -23,7 +23,7 @@ func imagesPullable(ctx context.Context, s Subject) error {
 	defer probes.close()
 	var problems []error
 	for _, image := range s.Cluster.RequiredImages(s.Host) {
-		local, err := s.On.Try(ctx, remote.Command{Script: resource.HasImageScript, Args: []string{image}})
+		local, err := s.On.Try(ctx, remote.Command{Script: s.On.Runtime().HasImage, Args: []string{image}})
 		if err != nil {
 			return err
 		}

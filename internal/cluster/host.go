@@ -25,7 +25,10 @@ type Host struct {
 	// ProductExcluder and DockerExcluder keep a stray `yum update` away.
 	ProductExcluder, DockerExcluder bool
 	Docker                          Docker
-	Logins                          []RegistryLogin
+	// CRIO runs the pods, where it is on. PauseImage is its, or empty for the pod image.
+	CRIO, WithoutDocker bool
+	PauseImage          string
+	Logins              []RegistryLogin
 	// Journal is nil for the defaults.
 	Journal []JournalSetting
 	Checks  CheckSettings
@@ -83,6 +86,10 @@ func (h *Host) readNodeSettings(r *reader, c *Cluster) {
 	h.NodeGroup, h.Schedulable = r.text(groupVariable), r.boolean("openshift_schedulable")
 	h.DebugLevel = r.integer(r.firstSet("openshift_node_debug_level", "debug_level"), 0, 10)
 	h.Docker, h.Logins, h.Journal = readDocker(r, c), readLogins(r, c.Images), readJournal(r)
+	h.CRIO, h.WithoutDocker = r.boolean("openshift_use_crio"), r.boolean("openshift_use_crio_only")
+	if h.CRIO {
+		h.PauseImage = r.matching("openshift_crio_pause_image", taggedImage, "an image with its tag")
+	}
 	h.storagePlugins = r.wordsMatching("osn_storage_plugin_deps", func(word string) bool { return slices.Contains(storagePlugins, word) }, "ceph, glusterfs or iscsi")
 	h.publicHostname, h.publicIP = r.hostname("openshift_public_hostname"), r.address("openshift_public_ip")
 	h.ProductExcluder = r.boolean(r.firstSet("openshift_enable_openshift_excluder", "enable_openshift_excluder", "openshift_enable_excluders", "enable_excluders"))

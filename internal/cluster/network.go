@@ -16,6 +16,7 @@ const (
 	MasterDNSPort   = 8053
 	ControllersPort = 8444
 	KubeletPort     = 10250
+	CRIOStreamPort  = 10010
 )
 
 // FirewallKind is the service that filters a host's traffic.
@@ -63,6 +64,9 @@ func (c *Cluster) OpenPorts(h *Host) []Port {
 			if port, ok := parsePort(c.Network.NodePorts + "/" + protocol); ok {
 				ports = append(ports, port)
 			}
+		}
+		if h.CRIO {
+			ports = append(ports, tcp(CRIOStreamPort))
 		}
 		for _, router := range c.Hosted.Routers {
 			if c.Matches(h, router.Selector) {

@@ -74,10 +74,16 @@ func exactly(versionRelease, otherwise string) string {
 
 func (h *Host) nodeTools() []string {
 	names := []string{
-		"docker", "skopeo", "iproute", "iptables", "conntrack-tools", "dnsmasq", "bind-utils", "openssl", "tuned",
+		"skopeo", "iproute", "iptables", "conntrack-tools", "dnsmasq", "bind-utils", "openssl", "tuned",
 		"yum-utils", "logrotate", "bash-completion", "httpd-tools",
 		// The kubelet's volume plugins call these.
 		"nfs-utils", "cifs-utils", "samba-common", "samba-client",
+	}
+	if !h.WithoutDocker {
+		names = append([]string{"docker"}, names...)
+	}
+	if h.CRIO {
+		names = append(names, "cri-o", "cri-tools")
 	}
 	clients := map[string][]string{"ceph": {"ceph-common"}, "glusterfs": {"glusterfs-fuse"}, "iscsi": {"iscsi-initiator-utils", "device-mapper-multipath"}}
 	for _, plugin := range unique(h.storagePlugins) {

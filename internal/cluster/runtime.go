@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -15,6 +16,8 @@ type Docker struct {
 	// Options are further flags, as one string.
 	Options                   string
 	Search, Insecure, Blocked []string
+	// Storage is nil where the install leaves it to the host.
+	Storage *DockerStorage
 	// Proxy is the inventory's. The health checks use it, and no install sets it up.
 	Proxy Proxy
 }
@@ -56,7 +59,7 @@ const InsecureRegistriesSetting = "openshift_docker_insecure_registries"
 
 // StartupImages lists what must be on a host before its kubelet starts.
 func (c *Cluster) StartupImages(h *Host) []string {
-	images := []string{c.Images.OfServers("pod")}
+	images := []string{cmp.Or(h.PauseImage, c.Images.OfServers("pod"))}
 	if h.IsEtcd && h.IsMaster {
 		images = append(images, c.Images.Etcd)
 	}
@@ -83,6 +86,7 @@ func readDocker(r *reader, c *Cluster) Docker {
 		LogDriver:        r.matching("openshift_docker_log_driver", plainWord, "the name of a log driver"),
 		LogOptions:       r.words("openshift_docker_log_options"),
 		Options:          r.text("openshift_docker_options"),
+		Storage:          readDockerStorage(r),
 		Search:           readRegistries(r, "openshift_docker_additional_registries"),
 		Insecure:         readRegistries(r, "openshift_docker_insecure_registries"),
 		Blocked:          readRegistries(r, "openshift_docker_blocked_registries"),

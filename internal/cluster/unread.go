@@ -105,10 +105,10 @@ var withoutEffect = []struct{ name, reason string }{
 var subjects = []struct{ prefix, subject string }{
 	{"openshift_cloudprovider_", "a cloud provider"},
 	{"openshift_http", "a proxy"}, {"openshift_no_proxy", "a proxy"},
-	{"openshift_use_crio", "CRI-O"}, {"openshift_crio_", "CRI-O"},
+	{"openshift_crio_", "a detail of CRI-O"},
 	{"openshift_named_certificates_from_remote", "certificates that lie on the masters"},
 	{"openshift_loadbalancer_", "a detail of the load balancer"},
-	{"container_runtime_", "docker's storage"},
+	{"container_runtime_", "a detail of docker's storage"},
 	{"rhsub_", "a Red Hat subscription"},
 	{"openshift_node_local_quota_per_fsgroup", "a quota on local volumes"},
 	{"openshift_kubelet_name_override", "a node name other than the host's"},

@@ -80,6 +80,7 @@ var variableTable = []variableSection{
 		{"openshift_docker_hosted_registry_insecure", kindSwitch, perHost, "false", public, "reach the service network's registries without checking TLS"},
 		{"openshift_hosted_docker_registry_insecure_default", kindSwitch, perHost, "false", public, "the default of openshift_docker_hosted_registry_insecure"},
 	}},
+	runtimeVariables,
 	{"Network", []variable{
 		{"openshift_portal_net", kindText, clusterWide, "172.30.0.0/16", public, "the service network"},
 		{"osm_cluster_network_cidr", kindText, clusterWide, "10.128.0.0/14", public, "the pod network"},
@@ -237,8 +238,6 @@ var variableTable = []variableSection{
 		{"openshift_hosted_grafana_deploy", kindSwitch, clusterWide, "false", public, "the Grafana of 3.10"},
 	}},
 	{checkedSection, []variable{
-		{"openshift_use_crio", kindSwitch, perHost, "false", public, "install CRI-O; the host needs a node group with the CRI-O edits"},
-		{"openshift_use_crio_only", kindSwitch, perHost, "false", public, "leave docker out"},
 		{"openshift_http_proxy", kindText, perHost, "", public, "the proxy for HTTP"},
 		{"openshift_https_proxy", kindText, perHost, "", public, "the proxy for HTTPS"},
 		{"openshift_no_proxy", kindList, perHost, "", public, "the hosts and domains that are reached without the proxy"},

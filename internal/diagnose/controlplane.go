@@ -77,7 +77,7 @@ func (c *ControlPlane) look(ctx context.Context, pod *StaticPod) error {
 }
 
 const signerScript = `# read what the controllers say of signing
-docker logs "$1" 2>&1 | grep -aF -e '"csrsigning" is disabled' -e 'Skipping "csrsigning"' -e "Sync $2 failed" | tail -n 1`
+"$3" logs "$1" 2>&1 | grep -aF -e '"csrsigning" is disabled' -e 'Skipping "csrsigning"' -e "Sync $2 failed" | tail -n 1`
 
 // signerComplaint quotes the controllers on why they do not sign a request.
 func (c *ControlPlane) signerComplaint(ctx context.Context, request string) ([]string, error) {
@@ -86,7 +86,7 @@ func (c *ControlPlane) signerComplaint(ctx context.Context, request string) ([]s
 	if err != nil || len(containers) == 0 {
 		return nil, err
 	}
-	log, err := on.Run(ctx, signerScript, containers[0].ID, request)
+	log, err := on.Run(ctx, signerScript, containers[0].ID, request, on.Runtime().Client)
 	return excerpt.Last(log, 1), err
 }
 

@@ -156,11 +156,11 @@ func (p *StaticPod) countExits(ctx context.Context, containers []resource.Contai
 
 // A container that has been removed meanwhile has no log.
 const logScript = `# read a container's log
-log=$(docker logs --tail 10000 "$1" 2>&1) || exit 0
+log=$("$3" logs --tail 10000 "$1" 2>&1) || exit 0
 printf '%s\n' "$log" | grep -avE -e "$2" | tail -n 300`
 
 func (p *StaticPod) log(ctx context.Context, id string) (string, error) {
-	return p.Host.Run(ctx, logScript, id, excerpt.Noise)
+	return p.Host.Run(ctx, logScript, id, excerpt.Noise, p.Host.Runtime().Client)
 }
 
 func (p *StaticPod) seeItsLog() string {

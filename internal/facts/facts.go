@@ -36,8 +36,10 @@ type Report struct {
 	EtcdRunning, EtcdEnabled bool
 	// IsBalancer is true from the moment that haproxy has been set up for a cluster.
 	IsBalancer, HaproxyRunning bool
-	DockerRunning              bool
-	DnsmasqRunning             bool
+	DockerRunning, CRIORunning bool
+	// KubeletUsesCRIO is what the configuration says, if KubeletConfigured.
+	KubeletConfigured, KubeletUsesCRIO bool
+	DnsmasqRunning                     bool
 	// DNSSilent is true if the host's full name is unknown for want of an answer.
 	DNSSilent bool
 	// KeepsTime is true while chronyd or ntpd runs.
@@ -104,24 +106,27 @@ func parse(out string) Report {
 	}
 	nodeCA, _ := base64.StdEncoding.DecodeString(values["node_ca"])
 	return Report{
-		Facts:           f,
-		NetworkManager:  yes("network_manager"),
-		Managed:         yes("managed"),
-		NodeUnits:       strings.Fields(values["node_units"]),
-		KubeletRunning:  yes("kubelet_running"),
-		HasMasterConfig: yes("master_config"),
-		NodeCA:          nodeCA,
-		HasAPIPod:       yes("api_pod"),
-		DockerRunning:   yes("docker_running"),
-		HasEtcdPod:      yes("etcd_pod"),
-		EtcdRunning:     yes("etcd_running"),
-		EtcdEnabled:     yes("etcd_enabled"),
-		IsBalancer:      yes("balancer"),
-		HaproxyRunning:  yes("haproxy_running"),
-		DnsmasqRunning:  yes("dnsmasq_running"),
-		DNSSilent:       yes("dns_silent"),
-		KeepsTime:       yes("keeps_time"),
-		Firewall:        cluster.FirewallKind(values["firewall"]),
-		HasEtcdData:     yes("etcd_data"),
+		Facts:             f,
+		NetworkManager:    yes("network_manager"),
+		Managed:           yes("managed"),
+		NodeUnits:         strings.Fields(values["node_units"]),
+		KubeletRunning:    yes("kubelet_running"),
+		HasMasterConfig:   yes("master_config"),
+		NodeCA:            nodeCA,
+		HasAPIPod:         yes("api_pod"),
+		DockerRunning:     yes("docker_running"),
+		CRIORunning:       yes("crio_running"),
+		KubeletConfigured: yes("node_config"),
+		KubeletUsesCRIO:   yes("node_uses_crio"),
+		HasEtcdPod:        yes("etcd_pod"),
+		EtcdRunning:       yes("etcd_running"),
+		EtcdEnabled:       yes("etcd_enabled"),
+		IsBalancer:        yes("balancer"),
+		HaproxyRunning:    yes("haproxy_running"),
+		DnsmasqRunning:    yes("dnsmasq_running"),
+		DNSSilent:         yes("dns_silent"),
+		KeepsTime:         yes("keeps_time"),
+		Firewall:          cluster.FirewallKind(values["firewall"]),
+		HasEtcdData:       yes("etcd_data"),
 	}
 }

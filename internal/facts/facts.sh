@@ -62,6 +62,9 @@ say_if etcd_enabled systemctl -q is-enabled etcd
 say_if balancer test -e /etc/systemd/system/haproxy.service.d/limits.conf
 say_if haproxy_running systemctl -q is-active haproxy
 say_if docker_running systemctl -q is-active docker
+say_if crio_running systemctl -q is-active crio
+say_if node_config test -s /etc/origin/node/node-config.yaml
+say_if node_uses_crio grep -qsE '^ *- "?remote"?$' /etc/origin/node/node-config.yaml
 say_if dnsmasq_running systemctl -q is-active dnsmasq
 for unit in chronyd ntpd; do say_if keeps_time systemctl -q is-active "$unit"; done
 for unit in iptables firewalld; do

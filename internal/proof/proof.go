@@ -28,7 +28,8 @@ type Node struct {
 	Image   string
 	Routers []cluster.Router
 	// Pusher is a host with docker, or nil to leave the registry untried.
-	Pusher *resource.Host
+	Pusher      *resource.Host
+	HasRegistry bool
 	// Patience is how long a layer may fail in one way before that is final.
 	Patience time.Duration
 	// Hide is told of each token.

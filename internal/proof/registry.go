@@ -23,6 +23,9 @@ cat > "$dir/config.json" && echo "$1" > "$dir/probe" && tar -C "$dir" -c probe |
 
 func (n *Node) imageIsPushed(ctx context.Context) error {
 	if n.Pusher == nil {
+		if n.HasRegistry {
+			engine.Notify(ctx, "the registry was not tried: no host of this run has docker, with which builds push")
+		}
 		return errUntried
 	}
 	token, err := n.API.ServiceAccountToken(ctx, n.scratch.Name, "builder")

@@ -107,12 +107,16 @@ func NodeSysconfig(c *cluster.Cluster, h *cluster.Host) []byte {
 }
 
 // NodeUnit is the kubelet's systemd unit.
-func NodeUnit(c *cluster.Cluster) []byte {
+func NodeUnit(c *cluster.Cluster, h *cluster.Host) []byte {
+	runtime := "docker.service"
+	if h.CRIO {
+		runtime = "crio.service"
+	}
 	return lines(
 		"[Unit]",
 		"Description=OpenShift node (kubelet)",
-		"Wants=docker.service dnsmasq.service",
-		"After=docker.service dnsmasq.service chronyd.service ntpd.service",
+		"Wants="+runtime+" dnsmasq.service",
+		"After="+runtime+" dnsmasq.service chronyd.service ntpd.service",
 		"",
 		"[Service]",
 		"Type=notify",

@@ -29,6 +29,19 @@ func DockerSysconfig(h *cluster.Host) []byte {
 	return assignments("OPTIONS", strings.Join(append(options, "--signature-verification="+verify), " "))
 }
 
+// DockerStorageSetup is shiftctl's part of /etc/sysconfig/docker-storage-setup.
+func DockerStorageSetup(s *cluster.DockerStorage) []byte {
+	options := "--storage-opt overlay2.override_kernel_check=true --graph=" + s.Path
+	if s.Device == "" {
+		return assignments("STORAGE_DRIVER", "overlay2", "EXTRA_STORAGE_OPTIONS", options)
+	}
+	return assignments(
+		"STORAGE_DRIVER", "overlay2", "DEVS", s.Device, "VG", s.VolumeGroup, "WIPE_SIGNATURES", "false",
+		"CONTAINER_ROOT_LV_NAME", "docker-root-lv", "CONTAINER_ROOT_LV_SIZE", "100%FREE", "CONTAINER_ROOT_LV_MOUNT_PATH", s.Path,
+		"EXTRA_STORAGE_OPTIONS", options+" --storage-opt overlay2.size="+s.ContainerSize,
+	)
+}
+
 // DockerNetwork gives the containers of builds the pod network's MTU.
 func DockerNetwork(c *cluster.Cluster, h *cluster.Host) []byte {
 	return assignments("DOCKER_NETWORK_OPTIONS", fmt.Sprint("--mtu=", mtuOrPlaceholder(c.PodMTU(h), h.Name)))

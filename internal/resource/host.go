@@ -39,6 +39,7 @@ type Host struct {
 	// ForgetBaseline is for a host that holds no node: a baseline left by an
 	// uninstalled cluster would make freshly packaged files look hand-edited.
 	ForgetBaseline bool
+	UsesCRIO       bool
 
 	mu       sync.Mutex
 	restarts map[string]restartState

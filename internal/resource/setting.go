@@ -2,7 +2,6 @@ package resource
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -39,30 +38,14 @@ func (s Setting) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	}}, nil
 }
 
-// Image is a container image in docker's store. It is pulled with root's
-// credentials from source, which is its name or else a digest.
-func Image(name, source string) Setting {
-	return Setting{
-		Summary: "pull " + source, Args: []string{name, source}, Timeout: 30 * time.Minute,
-		Test: HasImageScript, Set: `docker pull "$2" && { [ "$1" = "$2" ] || docker tag "$2" "$1"; }`,
-	}
+// KernelModule is loaded now.
+func KernelModule(name string) Setting {
+	return Setting{Summary: "load the kernel module " + name, Args: []string{name}, Test: `[ -d "/sys/module/$1" ]`, Set: `modprobe -- "$1"`}
 }
 
-// HasImageScript succeeds if docker has the image $1. It asks systemd first,
-// since a request to docker's socket may start the service.
-const HasImageScript = `systemctl -q is-active docker && docker inspect --type=image --format '{{.Id}}' "$1"`
-
-// ImageDigest is the one under which an image was pulled from its own repository, or empty.
-func (h *Host) ImageDigest(ctx context.Context, image string) (string, error) {
-	result, err := h.Try(ctx, remote.Command{
-		Script: `systemctl -q is-active docker && docker inspect --type=image --format '{{range .RepoDigests}}{{println .}}{{end}}' "$1"`, Args: []string{image},
-	})
-	for _, pulled := range strings.Fields(string(result.Stdout)) {
-		if repository, digest, _ := strings.Cut(pulled, "@"); strings.HasPrefix(image, repository+":") {
-			return digest, err
-		}
-	}
-	return "", err
+// Absent is a file that a package brings and that must go.
+func Absent(path string) Setting {
+	return Setting{Summary: "remove " + path, Args: []string{path}, Test: `[ ! -e "$1" ]`, Set: `rm -f -- "$1"`}
 }
 
 // PodFolder is a host path for pods that run as one user. What is in a folder that exists keeps its owners.

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -19,19 +20,10 @@ type StaticPod struct {
 
 func (p StaticPod) ID() string { return "pod master-" + p.Component }
 
-// containerScript prints a component's containers, newest first, as ID and status.
-const containerScript = `# list a component's containers
-systemctl -q is-active docker || exit 0
-docker ps --all --no-trunc --filter "name=k8s_${1}_master-${1}-" --format '{{.ID}} {{.Status}}'`
-
-// The kubelet may have replaced a container already, for a changed manifest.
-const stopScript = `# stop a pod's container
-for id in "${@:2}"; do docker stop --time 30 "$id" || ! docker ps --quiet --no-trunc | grep -x "$id" || exit; done`
-
 // Whenever the container starts it reads the files as they are now, so nothing
 // more is owed. Its dead forerunners would make the kubelet hold back for minutes.
 const startAfreshScript = `# let a pod start afresh
-for id in "${@:2}"; do docker rm "$id" || :; done
+for id in "${@:2}"; do %s rm "$id" || :; done
 rm -f -- "$1"`
 
 // Container is one attempt to run a control plane pod. One that is neither running nor exited is starting.
@@ -42,7 +34,7 @@ type Container struct {
 
 // Containers lists a component's containers, newest first.
 func (h *Host) Containers(ctx context.Context, component string) ([]Container, error) {
-	out, err := h.Run(ctx, containerScript, component)
+	out, err := h.Run(ctx, h.Runtime().list, component)
 	var found []Container
 	for line := range strings.Lines(out) {
 		id, status, _ := strings.Cut(line, " ")
@@ -82,9 +74,9 @@ func (p StaticPod) observe(ctx context.Context, h *Host) (*engine.Change, error)
 				return err
 			}
 		}
-		script, args := stopScript, []string{h.markerPath(p.Component)}
+		script, args := h.Runtime().stop, []string{h.markerPath(p.Component)}
 		if !running {
-			script = startAfreshScript
+			script = fmt.Sprintf(startAfreshScript, h.Runtime().Client)
 		}
 		for _, c := range containers {
 			if c.Running == running {

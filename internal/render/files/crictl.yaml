@@ -1,0 +1,1 @@
+runtime-endpoint: unix:///var/run/crio/crio.sock

@@ -1,0 +1,79 @@
+package resource
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/remote"
+)
+
+// Runtime is how one container runtime is worked. Each script asks systemd
+// first where that matters, since a request to a socket may start its service.
+type Runtime struct {
+	// Unit is its service, and Client the program that takes `stop`, `rm` and `logs`.
+	Unit, Client string
+	// Version succeeds if it answers, and HasImage if it has the image $1.
+	Version, HasImage string
+
+	// list prints the containers of the component $1, newest first, as ID and status.
+	list string
+	// stop allows for the kubelet having replaced one of the containers $2... already, for a changed manifest.
+	stop string
+	// pull gets the image $1 from $2 with root's credentials, and digests lists those of the image $1.
+	pull, digests string
+}
+
+// Docker is a Host's runtime unless it names another.
+var Docker = &Runtime{
+	Unit: "docker", Client: "docker",
+	Version:  `docker version --format '{{.Server.Version}}'`,
+	HasImage: `systemctl -q is-active docker && docker inspect --type=image --format '{{.Id}}' "$1"`,
+	list: `# list a component's containers
+systemctl -q is-active docker || exit 0
+docker ps --all --no-trunc --filter "name=k8s_${1}_master-${1}-" --format '{{.ID}} {{.Status}}'`,
+	stop: `# stop a pod's container
+for id in "${@:2}"; do docker stop --time 30 "$id" || ! docker ps --quiet --no-trunc | grep -x "$id" || exit; done`,
+	pull:    `docker pull "$2" && { [ "$1" = "$2" ] || docker tag "$2" "$1"; }`,
+	digests: `systemctl -q is-active docker && docker inspect --type=image --format '{{range .RepoDigests}}{{println .}}{{end}}' "$1"`,
+}
+
+// CRIO is worked through crictl 1.11.
+var CRIO = &Runtime{
+	Unit: "crio", Client: "crictl",
+	Version:  `crictl version`,
+	HasImage: `systemctl -q is-active crio && crictl inspecti --quiet "$1"`,
+	list: `# list a component's containers
+systemctl -q is-active crio || exit 0
+table=$(crictl ps --all --no-trunc --label "io.kubernetes.container.name=$1" --label io.kubernetes.pod.namespace=kube-system) || exit
+awk 'NR > 1 { state = tolower($(NF - 2)); print $1, state ~ /running/ ? "Up" : state ~ /exited/ ? "Exited" : "Created" }' <<< "$table"`,
+	stop: `# stop a pod's container
+for id in "${@:2}"; do crictl stop --timeout 30 "$id" || ! crictl ps --quiet | grep -x "$id" || exit; done`,
+	// crictl cannot give an image another name.
+	pull:    `if [ "$1" = "$2" ]; then crictl pull "$1"; else skopeo copy "docker://$2" "containers-storage:$1"; fi`,
+	digests: `systemctl -q is-active crio && crictl inspecti --quiet "$1" | grep -o '[^" ]*@sha256:[0-9a-f]*'`,
+}
+
+// Runtime is the one that runs the host's pods.
+func (h *Host) Runtime() *Runtime {
+	if h.UsesCRIO {
+		return CRIO
+	}
+	return Docker
+}
+
+// Image is a container image in the runtime's store. It is pulled from source, which is its name or else a digest.
+func (r *Runtime) Image(name, source string) Setting {
+	return Setting{Summary: "pull " + source, Args: []string{name, source}, Timeout: 30 * time.Minute, Test: r.HasImage, Set: r.pull}
+}
+
+// ImageDigest is the one under which an image was pulled from its own repository, or empty.
+func (h *Host) ImageDigest(ctx context.Context, image string) (string, error) {
+	result, err := h.Try(ctx, remote.Command{Script: h.Runtime().digests, Args: []string{image}})
+	for _, pulled := range strings.Fields(string(result.Stdout)) {
+		if repository, digest, _ := strings.Cut(pulled, "@"); strings.HasPrefix(image, repository+":") {
+			return digest, err
+		}
+	}
+	return "", err
+}
