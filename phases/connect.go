@@ -80,7 +80,10 @@ func (r *run) gather(ctx context.Context, s *site, holder string) (err error) {
 	}
 	s.found, err = facts.Gather(ctx, s.on, link.LoginUser())
 	s.on.ForgetBaseline = !s.found.IsNode() && !s.found.HasEtcdData && !s.found.IsBalancer
-	return err
+	if err != nil {
+		return err
+	}
+	return r.askCloud(ctx, s)
 }
 
 // glanceTime is short because a host is often left out for being down.

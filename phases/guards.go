@@ -91,7 +91,7 @@ func (r *run) preview(ctx context.Context) error {
 	var restarts []string
 	summary, err := r.rehearse(ctx, r.changing, func(change engine.Event) {
 		if change.Disruptive && r.needsConsent(change.Phase, change.Host) {
-			restarts = append(restarts, onHost(change.Host, change.Message))
+			restarts = append(restarts, onHost(change.Host, r.withItsCost(engine.Need{Phase: change.Phase, Step: change.Step}, change.Message)))
 		}
 	})
 	if err != nil {
@@ -122,7 +122,7 @@ func (r *run) consent(ctx context.Context, step engine.Need, summary string) err
 	if !r.needsConsent(step.Phase, step.Host) {
 		return nil
 	}
-	return r.confirm(ctx, []string{onHost(step.Host, summary)})
+	return r.confirm(ctx, []string{onHost(step.Host, r.withItsCost(step, summary))})
 }
 
 // needsConsent is false of what a scaleup is for, and of its hosts that are not yet in service.

@@ -30,22 +30,25 @@ func routerReady(router cluster.Router) stage {
 }
 
 func (r *run) hosted() engine.Phase {
-	return r.optional("hosted", "Hosted Install", func() (steps []engine.Step) {
-		components := []component{{stage: projectsMade, unwatched: true, want: r.projects}}
+	return r.optional("hosted", "Hosted Install", func() []engine.Step {
+		steps, prepared := r.componentSteps(component{stage: projectsMade, unwatched: true, want: r.projects}), after(r.done(projectsMade))
 		for i, router := range r.planned.Hosted.Routers {
-			components = append(components, component{
-				stage: routerReady(router), on: router.Selector, needs: after(r.done(projectsMade)),
+			steps = append(steps, r.componentSteps(component{
+				stage: routerReady(router), on: router.Selector, needs: prepared,
 				want: func() []engine.Resource { return r.router(r.cluster.Hosted.Routers[i]) },
-			})
+			})...)
+		}
+		// A claim gets the default class only as it is made.
+		if r.planned.Cloud != nil {
+			steps, prepared = append(steps, r.componentSteps(component{stage: cloudPrepared, unwatched: true, want: r.cloudObjects})...), append(prepared, r.done(cloudPrepared))
 		}
 		if registry := r.planned.Hosted.Registry; registry != nil {
-			needs := after(r.done(projectsMade))
-			if steps = r.registryFolders(registry); len(steps) > 0 {
-				needs = append(needs, registryFolder.everywhere())
+			if folders := r.registryFolders(registry); len(folders) > 0 {
+				steps, prepared = append(steps, folders...), append(prepared, registryFolder.everywhere())
 			}
-			components = append(components, component{stage: registryReady, on: registry.Selector, needs: needs, want: r.registry})
+			steps = append(steps, r.componentSteps(component{stage: registryReady, on: registry.Selector, needs: prepared, want: r.registry})...)
 		}
-		return append(steps, r.componentSteps(components...)...)
+		return steps
 	})
 }
 
@@ -105,7 +108,7 @@ func (r *run) registry() []engine.Resource {
 	}
 	uploads := secret(render.RegistryUploadSecret)
 	uploads.Made = r.passwords(render.RegistryUploadKey)
-	resources := slices.Concat(r.objects(render.RegistryAccess(registry)...), r.objects(render.RegistryStorage(registry)...),
+	resources := slices.Concat([]engine.Resource{keptImages{r.api, registry.Place()}}, r.objects(render.RegistryAccess(registry)...), r.objects(render.RegistryStorage(registry)...),
 		[]engine.Resource{r.grant("hostnetwork", render.RegistryNamespace, render.RegistryAccount), uploads})
 	if registry.Bucket != nil {
 		config := secret(render.RegistryConfigSecret)

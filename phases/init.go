@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -78,7 +79,11 @@ func (r *run) joinFacts(ctx context.Context) error {
 func (r *run) setCluster(c *cluster.Cluster) {
 	r.cluster = c
 	for _, host := range c.Hosts {
-		r.sites[host.Name].Host = host
+		s := r.sites[host.Name]
+		s.Host, s.on.YumProxy = host, nil
+		for _, variable := range c.ProxyOf(host).Environment() {
+			s.on.YumProxy = append(s.on.YumProxy, strings.ToLower(variable.Key)+"="+variable.Value)
+		}
 	}
 }
 

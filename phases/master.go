@@ -133,7 +133,7 @@ func (r *run) operatorCertificates() (items []resource.Item) {
 func (r *run) renderedFiles(s *site) []resource.Item {
 	c := r.cluster
 	items := []resource.Item{
-		resource.File{Path: render.MasterEnvPath, Mode: 0o644, Content: render.MasterEnv(c), Format: merge.Assignments, Restarts: controlPlane},
+		environmentFile(render.MasterEnvPath, render.MasterEnv(c, s.Host), controlPlane...),
 		resource.File{Path: render.SchedulerPath, Mode: 0o644, Content: render.SchedulerPolicy(c), Format: merge.JSON, Restarts: []string{render.Controllers}},
 		resource.File{Path: render.RecyclerPath, Mode: 0o644, Content: render.RecyclerPod(c), Format: merge.YAML, Restarts: []string{render.Controllers}},
 		// The API reads this again whenever it changes.

@@ -20,7 +20,7 @@ type listEdits struct {
 	members func(render.LiveConfig, *site) ([]byte, error)
 }
 
-// amendLists changes those two settings on one master, and nothing else that the inventory may have for it.
+// amendLists changes those settings and the exceptions to its proxy on one master, and nothing else that the inventory may have for it.
 func (r *run) amendLists(s *site, needs []engine.Need, edits listEdits) hostStep {
 	amendment := func(summary string, edit func(render.LiveConfig) ([]byte, error), restarts ...string) resource.Item {
 		return resource.Amendment{
@@ -40,6 +40,12 @@ func (r *run) amendLists(s *site, needs []engine.Need, edits listEdits) hostStep
 			return []resource.Item{
 				amendment("set the number of masters", func(live render.LiveConfig) ([]byte, error) { return live.WithMasterCount(edits.count(live)) }),
 				amendment("set the list of etcd members", func(live render.LiveConfig) ([]byte, error) { return edits.members(live, s) }, render.API),
+				resource.Amendment{
+					File: resource.File{Path: render.MasterEnvPath, Restarts: []string{render.API}}, Summary: "keep the new hosts from the proxy",
+					Transform: func(content []byte) ([]byte, error) {
+						return render.WithoutProxyFor(content, r.cluster.NamesForMasters(r.joining(cluster.Growth.Any))), nil
+					},
+				},
 				resource.StaticPod{Component: render.API},
 			}
 		},

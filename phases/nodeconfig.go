@@ -52,7 +52,7 @@ func script(path, name string, restarts ...string) resource.File {
 
 func (r *run) kubeletFiles(s *site) []resource.Item {
 	c, kubelet := r.cluster, []string{r.cluster.Product.NodeUnit()}
-	return []resource.Item{
+	return append([]resource.Item{
 		resource.Directory{Path: render.OriginDir, Mode: 0o700},
 		resource.Directory{Path: render.PodsDir, Mode: 0o755},
 		resource.Directory{Path: render.CertificatesDir, Mode: 0o755},
@@ -65,9 +65,9 @@ func (r *run) kubeletFiles(s *site) []resource.Item {
 		resource.File{Path: render.NodeDir + "/" + render.NodeConfigKey, Mode: 0o600, Content: r.groupConfig(s), Seed: s.found.KubeletRunning, Restarts: kubelet},
 		fixedFile("/etc/tmpfiles.d/cleanup-cni.conf", "cleanup-cni.conf"),
 		script(render.NodeWrapperPath, "openshift-node.sh", kubelet...),
-		resource.File{Path: render.NodeSysconfigPath(c), Mode: 0o644, Content: render.NodeSysconfig(c, s.Host), Format: merge.Assignments, Restarts: kubelet},
+		environmentFile(render.NodeSysconfigPath(c), render.NodeSysconfig(c, s.Host), kubelet...),
 		resource.File{Path: "/etc/systemd/system/" + kubelet[0] + ".service", Mode: 0o644, Content: render.NodeUnit(c, s.Host), Format: merge.Text, Restarts: kubelet},
-	}
+	}, r.cloudFiles(s)...)
 }
 
 func dnsmasqFiles(s *site) []resource.Item {

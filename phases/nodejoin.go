@@ -72,6 +72,9 @@ func (r *run) approval(s *site, purpose string) *resource.Approval {
 		API: r.api, Host: s.on, Purpose: purpose, NodeName: s.Facts.NodeName, Hostname: s.Facts.Hostname,
 		Bootstrapper: "system:serviceaccount:" + render.InfraNamespace + ":" + bootstrapAccount, CertificatesDir: render.CertificatesDir,
 	}
+	if r.cluster.Cloud != nil {
+		approval.FromCloud = append([]string{s.PublicHostname(), s.PublicIP()}, s.instance.Names...)
+	}
 	if s.IsMaster {
 		approval.Bootstrapper = pki.AdminUser
 	}

@@ -50,6 +50,10 @@ func (r *run) runtime() engine.Phase {
 	})}
 }
 
+func environmentFile(path string, content []byte, restarts ...string) resource.File {
+	return resource.File{Path: path, Mode: render.EnvironmentMode(content), Content: content, Format: merge.Assignments, Restarts: restarts}
+}
+
 // registriesFile is read by each runtime only when it starts.
 func registriesFile(s *site) resource.File {
 	file := resource.File{Path: "/etc/containers/registries.conf", Mode: 0o644, Content: render.RegistriesConf(s.Host), Format: merge.Text}
@@ -65,7 +69,7 @@ func registriesFile(s *site) resource.File {
 func (r *run) dockerFiles(s *site) []resource.Item {
 	restarts := []string{docker}
 	items := []resource.Item{
-		resource.File{Path: "/etc/sysconfig/docker", Mode: 0o644, Content: render.DockerSysconfig(s.Host), Format: merge.Assignments, Restarts: restarts},
+		environmentFile("/etc/sysconfig/docker", render.DockerSysconfig(r.cluster, s.Host), restarts...),
 		resource.File{Path: "/etc/sysconfig/docker-network", Mode: 0o644, Content: render.DockerNetwork(r.cluster, s.Host), Format: merge.Assignments, Restarts: restarts},
 		registriesFile(s),
 	}
@@ -88,6 +92,9 @@ func (r *run) crioFiles(s *site) []resource.Item {
 		resource.File{Path: "/etc/crictl.yaml", Mode: 0o644, Content: render.Fixed("crictl.yaml"), Format: merge.YAML},
 		// The package's own bridge would be taken for the pod network.
 		resource.Absent(networks + "100-crio-bridge.conf"), resource.Absent(networks + "200-loopback.conf"),
+	}
+	if proxy := render.CRIONetwork(r.cluster, s.Host); len(proxy) > 0 {
+		items = append(items, environmentFile("/etc/sysconfig/crio-network", proxy, resource.CRIO.Unit))
 	}
 	if s.WithoutDocker {
 		items = append(items, registriesFile(s))

@@ -79,7 +79,7 @@ func (r *run) partOfScaleup(step engine.Need) bool {
 	case step.Phase == connected.phase, step.Host == "":
 		return true
 	case at == listsAmended:
-		return r.plansChange.masters || r.plansChange.members
+		return r.plansChange.masters || r.plansChange.members || r.planned.HasProxy()
 	case at == balancerListens:
 		return r.plansChange.masters
 	case at == syncCreated:

@@ -65,9 +65,10 @@ type run struct {
 // site is one host: what is wanted of it, what was found on it, and the way to it.
 type site struct {
 	*cluster.Host
-	found facts.Report
-	on    *resource.Host
-	link  atomic.Pointer[remote.Link]
+	found    facts.Report
+	instance facts.Instance
+	on       *resource.Host
+	link     atomic.Pointer[remote.Link]
 
 	// The rest is for masters and members. stored is what the host has, and material what it is to have.
 	stored, material pki.Material

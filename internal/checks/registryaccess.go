@@ -138,8 +138,8 @@ func (r proxyRefusal) Error() string {
 
 // dockerProxies are the inventory's, or else those that the host has set up for docker.
 func (s Subject) dockerProxies(ctx context.Context, settings dockerSettings) (config httpproxy.Config, source string, err error) {
-	if planned := s.Host.Docker.Proxy; planned.HTTP != "" || planned.HTTPS != "" {
-		return httpproxy.Config{HTTPProxy: planned.HTTP, HTTPSProxy: cmp.Or(planned.HTTPS, planned.HTTP), NoProxy: planned.Except}, cluster.ProxySettings, nil
+	if planned := s.Cluster.ProxyOf(s.Host); planned.IsSet() {
+		return httpproxy.Config{HTTPProxy: planned.HTTP, HTTPSProxy: cmp.Or(planned.HTTPS, planned.HTTP), NoProxy: planned.NoProxy()}, cluster.ProxySettings, nil
 	}
 	values, files, err := s.dockerEnvironment(ctx, settings)
 	either := func(from map[string]string, name string) string {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/net/http/httpproxy"
+
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
@@ -57,7 +59,7 @@ func (s Subject) repositories(ctx context.Context) ([]repository, error) {
 			}
 			proxy, ownProxy := settings["proxy"]
 			if !ownProxy {
-				proxy = main["proxy"]
+				proxy = cmp.Or(main["proxy"], s.plannedProxy(settings["baseurl"]))
 			}
 			enabled = append(enabled, repository{
 				id: id, file: file.path, proxy: strings.TrimPrefix(proxy, noneProxy),
@@ -68,6 +70,19 @@ func (s Subject) repositories(ctx context.Context) ([]repository, error) {
 		}
 	}
 	return enabled, err
+}
+
+// plannedProxy is the inventory's, which yum finds in its environment.
+func (s Subject) plannedProxy(source string) string {
+	planned := s.Cluster.ProxyOf(s.Host)
+	target, err := url.Parse(source)
+	if err != nil || !planned.IsSet() {
+		return ""
+	}
+	if through, _ := (&httpproxy.Config{HTTPProxy: planned.HTTP, HTTPSProxy: planned.HTTPS, NoProxy: planned.NoProxy()}).ProxyFunc()(target); through != nil {
+		return through.String()
+	}
+	return ""
 }
 
 func iniSections(text string) map[string]map[string]string {

@@ -27,10 +27,12 @@ func RuntimeFit(ctx context.Context, s Subject) error {
 
 const diskScript = `# look at what docker's storage would take the place of
 [ -z "$(ls -A -- "$3/containers" "$3"/image/*/imagedb/content/sha256 2> /dev/null | grep -v ':$')" ] || echo used=yes
+! systemctl -q is-active docker || echo "live=$(timeout 20 docker info --format '{{if or .Images .Containers}}{{.Driver}} in {{.DockerRootDir}}{{end}}')"
 [ -n "$1" ] || exit 0
 [ -b "$1" ] || { echo absent=yes; exit 0; }
 parts=$(lsblk --list --noheadings --paths --output NAME -- "$1") && signs=$(wipefs --parsable -- "$1") || exit
 pvs --noheadings --options vg_name $parts 2> /dev/null | grep -qx " *$2 *" && echo ours=yes
+lvs "$2/docker-root-lv" > /dev/null 2>&1 && echo made=yes
 echo "holds=$(sed 1d <<< "$parts" | xargs) $(sed -n 's/^[^#].*,//p' <<< "$signs" | xargs)"`
 
 func (s Subject) storageIsFree(ctx context.Context, wanted *cluster.DockerStorage) error {
@@ -45,11 +47,14 @@ func judgeDisk(host, said string, wanted *cluster.DockerStorage) error {
 	found := assignments(said)
 	problem := &engine.Problem{Host: host, Fix: "Correct " + cluster.DockerDeviceSetting + "."}
 	switch holds := strings.TrimSpace(found["holds"]); {
-	case found["ours"] != "":
+	case found["live"] != "" && found["live"] != "overlay2 in "+strings.TrimSuffix(wanted.Path, "/"):
+		problem.Cause = "docker has its images and containers under " + found["live"] + ", and would start without them under overlay2 in " + wanted.Path
+		problem.Fix = "Leave this host's storage settings as they were, or drain it, stop docker and empty that folder."
+	case found["ours"] != "" && (found["made"] != "" || found["used"] == ""):
 		return nil
 	case found["absent"] != "":
 		problem.Cause = wanted.Device + ", the disk for docker's storage, is no block device"
-	case holds != "":
+	case holds != "" && found["ours"] == "":
 		problem.Cause, problem.Details = wanted.Device+", the disk for docker's storage, is not empty", resource.LastLines("it holds: "+holds)
 		problem.Fix += " shiftctl wipes no disk: if its data can go, clear it with `wipefs --all`."
 	case found["used"] != "" && wanted.Device != "":

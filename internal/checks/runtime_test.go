@@ -11,12 +11,13 @@ import (
 )
 
 func TestDockerGetsNoDiskThatHoldsData(t *testing.T) {
-	for _, test := range []struct{ name, parts, signs, group, image, want string }{
+	for _, test := range []struct{ name, parts, signs, group, image, live, want string }{
 		{name: "empty", want: "<nil>"},
 		{name: "a file system", signs: "0x0,uuid,,xfs", want: "is not empty"},
 		{name: "partitions", parts: "/dev/vdb1", want: "is not empty"},
 		{name: "another volume group", parts: "/dev/vdb1", group: "docker_vg2", want: "is not empty"},
 		{name: "set up by an earlier run", parts: "/dev/vdb1", group: "docker_vg", image: "a", want: "<nil>"},
+		{name: "docker runs elsewhere", live: "overlay2 in /srv/docker", want: "would start without them"},
 		{name: "images where it would be mounted", image: "a", want: "would hide"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -24,6 +25,9 @@ func TestDockerGetsNoDiskThatHoldsData(t *testing.T) {
 			machine.Program("lsblk", "printf '%s\\n' /dev/vdb "+test.parts)
 			machine.Program("wipefs", "printf '%s\\n' '# offset,uuid,label,type' "+test.signs)
 			machine.Program("pvs", "echo '  "+test.group+"'")
+			machine.Program("lvs", "true")
+			machine.Program("systemctl", "true")
+			machine.Program("docker", "echo "+test.live)
 			if test.image != "" {
 				machine.Write("docker/image/overlay2/imagedb/content/sha256/"+test.image, "", 0o600)
 			}

@@ -92,7 +92,7 @@ func (s Subject) survey(ctx context.Context) (survey, error) {
 	if err != nil {
 		return survey{}, err
 	}
-	command := remote.Command{Script: offersScript, Timeout: 10 * time.Minute}
+	command := remote.Command{Script: offersScript, Stdin: s.On.YumInput(), Timeout: 10 * time.Minute}
 	for _, wanted := range missing {
 		command.Args = append(command.Args, wanted.String())
 	}

@@ -98,12 +98,18 @@ func readBuildDefaults(r *reader) Data {
 		}
 		resources[bound] = amounts
 	}
-	for _, proxy := range []struct{ name, gitKey string }{{"http_proxy", "gitHTTPProxy"}, {"https_proxy", "gitHTTPSProxy"}, {"no_proxy", "gitNoProxy"}} {
+	site := readProxy(r)
+	for _, proxy := range []struct{ name, gitKey, fallback string }{
+		{"http_proxy", "gitHTTPProxy", site.HTTP}, {"https_proxy", "gitHTTPSProxy", site.HTTPS}, {"no_proxy", "gitNoProxy", site.NoProxy()},
+	} {
 		get := r.proxy
 		if proxy.name == "no_proxy" {
 			get = func(name string) string { return strings.Join(r.words(name), ",") }
 		}
 		value := get(prefix + proxy.name)
+		if !r.isSet(prefix + proxy.name) {
+			value = proxy.fallback
+		}
 		if value != "" {
 			environment = append(environment, Data{"name": strings.ToUpper(proxy.name), "value": value}, Data{"name": proxy.name, "value": value})
 		}

@@ -19,6 +19,8 @@ type Cluster struct {
 	Master       MasterSettings
 	Certificates Certificates
 	Hosted       Hosted
+	// Cloud is nil without a provider.
+	Cloud *Cloud
 
 	NodeGroups []NodeGroup
 	// Hosts are the masters, then the other nodes, then the members and balancers that are no nodes.
@@ -33,6 +35,7 @@ type Cluster struct {
 	Secrets []string
 
 	leftToScaleup []Problem
+	exceptsNodes  bool
 	// reload is set when some value depends on the hosts' facts.
 	reload func(facts map[string]map[string]any) (*Cluster, []Problem)
 }

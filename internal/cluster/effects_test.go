@@ -30,6 +30,9 @@ func outcomeOf(t *testing.T, lines []string) string {
 		fmt.Fprintf(&out, "%+v packages %v ports %v images %v firewall [%s] names %v etcd %s\n", h.Connection, c.Packages(h), c.OpenPorts(h), c.RequiredImages(h), h.Firewall.Kind, c.APINames(h), h.EtcdIP())
 		fmt.Fprintln(&out, "days", m.CADays, m.CertificateDays, m.EtcdDays, "logins", h.Logins, "session", m.OAuth.SessionKeys, "schedulable", c.Hosts[1].Schedulable)
 		fmt.Fprintln(&out, "own CA", c.Certificates.OwnCA != nil, "last host's ports", c.OpenPorts(c.Hosts[len(c.Hosts)-1]))
+		if c.Cloud != nil {
+			fmt.Fprintf(&out, "cloud %s\n", render.CloudConfig(c.Cloud))
+		}
 		if registry := c.Hosted.Registry; registry != nil {
 			fmt.Fprintln(&out, "registry days", registry.CertificateDays, "export", registry.Storage.NFSOptions)
 			if registry.Bucket != nil {

@@ -37,6 +37,7 @@ type Host struct {
 	// RunningVersion is the cluster's VERSION-RELEASE, for a host that has yet to get the packages.
 	RunningVersion string
 
+	proxy                            Proxy
 	runningEtcdVersion               string
 	repositories                     []Repository
 	storagePlugins                   []string
@@ -77,6 +78,7 @@ func readHost(r *reader, c *Cluster, defaults ConnectionDefaults) *Host {
 		ManageClock:  r.boolean("openshift_clock_enabled"),
 		repositories: readRepositories(r, c.Product),
 		Firewall:     readFirewall(r),
+		proxy:        readProxy(r),
 		Checks:       readCheckSettings(r),
 		Facts:        placeholderFacts(r.host.Name()),
 	}

@@ -35,6 +35,7 @@ func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
 	c.OptionalPhases = missing
 	c.Network = readNetwork(master)
 	c.Master = readMaster(master, c.Product)
+	c.Cloud, c.exceptsNodes = readCloud(master), master.boolean("openshift_generate_no_proxy_hosts")
 	c.NodeGroups = readNodeGroups(master)
 	c.readHosts(s, defaults)
 	c.settleGroupMTUs()
@@ -66,7 +67,7 @@ func (c *Cluster) readTheRest(master *reader, asked askedFor) {
 	c.AllImages, c.ImageCaveats = readAllImages(master, c, asked), imageCaveats(master, c, asked)
 	for _, check := range []func(*reader, *Cluster, askedFor){
 		checkRoles, checkGlusterFS, checkNetworks, checkPorts, checkNames, checkSelectors,
-		checkAddOnCertificates, checkStorage, checkCloud, checkProxies, checkBrokers, checkRegistries,
+		checkAddOnCertificates, checkStorage, checkBrokers, checkRegistries,
 	} {
 		check(master, c, asked)
 	}

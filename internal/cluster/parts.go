@@ -134,7 +134,7 @@ func readParts(r *reader, product Product) (askedFor, map[string]OptionalPhase) 
 				phase.AskedFor = true
 			}
 		}
-		phase.AskedFor = phase.AskedFor || p.name == "hosted" && len(r.mapping("openshift_additional_projects")) > 0
+		phase.AskedFor = phase.AskedFor || p.name == "hosted" && (len(r.mapping("openshift_additional_projects")) > 0 || r.text(cloudKind) != "")
 		asked[p.name] = phase.AskedFor
 		if p.isPhase {
 			phases[p.name] = phase

@@ -26,6 +26,7 @@ type Registry struct {
 
 	LogLevel                                 string
 	PullThrough, AcceptSchema2, EnforceQuota bool
+	Proxy                                    Proxy
 	Environment                              []Label
 	Edits                                    []ObjectEdit
 
@@ -74,7 +75,7 @@ func readRegistry(r *reader, c *Cluster) *Registry {
 
 		PullThrough: r.boolean(registryPrefix + "pullthrough"), AcceptSchema2: r.boolean(registryPrefix + "acceptschema2"), EnforceQuota: r.boolean(registryPrefix + "enforcequota"),
 		Certificate: c.Certificates.keepPair(r.single(registryPrefix+"routecertificates"), "registry-"),
-		Environment: readRegistryEnvironment(r), Edits: readObjectEdits(r.entries(registryPrefix + "edits")),
+		Proxy:       readProxy(r), Environment: readRegistryEnvironment(r), Edits: readObjectEdits(r.entries(registryPrefix + "edits")),
 		Storage:          readStorage(r, registryStorage, ObjectStorage),
 		GlusterAddresses: r.wordsMatching(registryStorage+"glusterfs_ips", isAddress, "an IP address"),
 	}
@@ -88,8 +89,29 @@ func readRegistry(r *reader, c *Cluster) *Registry {
 	if kind := g.Storage.Kind; g.Replicas > 1 && (kind == EmptyStorage || kind == HostPathStorage) {
 		r.warn(registryPrefix+"replicas", "is more than one, and the pods share no storage, so each has only some of the images", "set "+registryStorage+"kind")
 	}
+	if hosts := c.hostsMatching(g.Selector); g.Storage.Kind == HostPathStorage && len(hosts) > 1 && !slices.ContainsFunc(g.Selector, setElsewhere) {
+		r.warn(registryStorage+"kind", "is hostpath, and the registry may move between "+strings.Join(NamesOf(hosts), " and ")+", leaving its images behind",
+			"set "+registryPrefix+"selector to kubernetes.io/hostname=NODE")
+	}
 	g.judgeCertificate(r, c.Certificates)
 	return g
+}
+
+// NoLastingStorage is the Place of a registry that keeps its images in its pod.
+const NoLastingStorage = "no lasting storage"
+
+// Place says where the images are. It changes only if they would be elsewhere.
+func (g *Registry) Place() string {
+	switch {
+	case g.Bucket != nil:
+		return g.Bucket.Driver + " " + spell(slices.DeleteFunc(slices.Clone(g.Bucket.Settings), func(setting Label) bool {
+			return !slices.Contains([]string{"bucket", "rootdirectory", "accountname", "container"}, setting.Key)
+		}))
+	case g.Storage.UsesClaim():
+		return "the claim " + g.Storage.ClaimName() + " (" + string(g.Storage.Kind) + ")"
+	default:
+		return NoLastingStorage
+	}
 }
 
 func readRegistryEnvironment(r *reader) (environment []Label) {
@@ -102,8 +124,8 @@ func readRegistryEnvironment(r *reader) (environment []Label) {
 			r.refuse(name, "gives "+key+" something other than text", "correct it")
 		case (key == "OPENSHIFT_DEFAULT_REGISTRY" || key == "REGISTRY_OPENSHIFT_SERVER_ADDR") && value != RegistryHost+":5000":
 			r.refuse(name, "sets "+key+" to a name that the masters and nodes do not use, so pulls would fail", "remove it")
-		case secretName.MatchString(key):
-			r.keepSecret(value)
+		default:
+			r.keepSecretsIn(map[string]any{"name": key, "value": value})
 		}
 		environment = append(environment, Label{key, value})
 	}

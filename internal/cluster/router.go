@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,7 +13,10 @@ type Router struct {
 	Name, Namespace, Account, Image string
 	Replicas                        int
 	Selector                        []Label
-	Ports                           []int
+	// Ports begin with those of HTTP and HTTPS.
+	Ports []int
+	// InnerPort, if not 0, is the first of the two on which haproxy talks to itself.
+	InnerPort int
 	// StatsPort is 0 for none.
 	StatsPort          int
 	ExtendedValidation bool
@@ -21,6 +25,9 @@ type Router struct {
 	MakesCertificate bool
 	Edits            []ObjectEdit
 }
+
+// usualInnerPort is where a router that is told nothing has its own.
+const usualInnerPort = 10443
 
 const routersVariable = "openshift_hosted_routers"
 
@@ -58,6 +65,10 @@ func readRouters(r *reader, c *Cluster) []Router {
 	var routers []Router
 	for _, e := range r.entries(routersVariable) {
 		router := readRouter(e, c, usual)
+		if router.Ports[0] != 80 {
+			// It can share a node with another.
+			router.InnerPort = usualInnerPort + 2*(len(routers)+1)
+		}
 		for _, other := range routers {
 			if other.Name == router.Name && other.Namespace == router.Namespace {
 				e.refuse("repeats the name "+router.Name, "give each router its own")
@@ -81,7 +92,7 @@ func readRouter(e *entry, c *Cluster, router Router) Router {
 	router.Name, router.Namespace, router.Account = name("name", router.Name), name("namespace", router.Namespace), name("serviceaccount", router.Account)
 	// As upstream has it, an entry without a selector runs anywhere.
 	router.Selector = field(e, "selector", nil, asSelector, "a node selector such as key=value")
-	router.Ports = field(e, "ports", router.Ports, asHostPorts, "a list like ['80:80', '443:443'], with the same port on both sides")
+	router.Ports = field(e, "ports", router.Ports, asHostPorts, "a list like ['80:80', '443:443'] for HTTP and HTTPS, with the same port on both sides")
 	router.ExtendedValidation = e.boolean("extended_validation", true)
 	if images := e.text("images", ""); images != "" {
 		router.Image = c.Images.following(images, "haproxy-router")
@@ -130,13 +141,11 @@ func (c *Cluster) portInCommon(a, b Router) (int, bool) {
 	return 0, false
 }
 
-// HostPorts include that of the statistics.
-func (r Router) HostPorts() []int {
-	if r.StatsPort == 0 {
-		return r.Ports
-	}
-	return unique(append(slices.Clone(r.Ports), r.StatsPort))
-}
+// HealthPort is that of the statistics, which has a default even where they are off.
+func (r Router) HealthPort() int { return cmp.Or(r.StatsPort, 1936) }
+
+// HostPorts include HealthPort.
+func (r Router) HostPorts() []int { return unique(append(slices.Clone(r.Ports), r.HealthPort())) }
 
 func asHostPorts(value any) (ports []int, ok bool) {
 	pairs, ok := asWords(value)
@@ -145,5 +154,5 @@ func asHostPorts(value any) (ports []int, ok bool) {
 		port, err := strconv.Atoi(outer)
 		ports, ok = append(ports, port), ok && err == nil && port > 0 && port <= highestPort && (!paired || inner == outer)
 	}
-	return unique(ports), ok && len(ports) > 0
+	return unique(ports), ok && len(unique(ports)) > 1
 }

@@ -18,15 +18,7 @@ type Docker struct {
 	Search, Insecure, Blocked []string
 	// Storage is nil where the install leaves it to the host.
 	Storage *DockerStorage
-	// Proxy is the inventory's. The health checks use it, and no install sets it up.
-	Proxy Proxy
 }
-
-// Proxy holds the values of HTTP_PROXY, HTTPS_PROXY and NO_PROXY.
-type Proxy struct{ HTTP, HTTPS, Except string }
-
-// ProxySettings names where the inventory's proxy comes from, for messages.
-const ProxySettings = "openshift_https_proxy, openshift_http_proxy and openshift_no_proxy"
 
 // IsInsecure reports whether docker leaves a registry's certificate unchecked.
 // The list may hold networks as well as names.
@@ -91,6 +83,7 @@ func readDocker(r *reader, c *Cluster) Docker {
 		Insecure:         readRegistries(r, "openshift_docker_insecure_registries"),
 		Blocked:          readRegistries(r, "openshift_docker_blocked_registries"),
 	}
+	crio := r.boolean("openshift_use_crio")
 	// Upstream's own default for these two is False, and some inventories spell it out.
 	for _, text := range []*string{&d.LogDriver, &d.Options} {
 		if strings.EqualFold(*text, "false") {
@@ -102,6 +95,12 @@ func readDocker(r *reader, c *Cluster) Docker {
 	}
 	if r.boolean(r.firstSet("openshift_docker_hosted_registry_insecure", "openshift_hosted_docker_registry_insecure_default")) {
 		d.Options = strings.TrimSpace("--insecure-registry=" + c.Network.Services.String() + " " + d.Options)
+		if crio {
+			d.Insecure = append(d.Insecure, c.Network.Services.String())
+		}
+	}
+	if crio && len(d.Blocked) > 0 {
+		r.warn("openshift_docker_blocked_registries", "does not bind CRI-O 1.11", "reject them in /etc/containers/policy.json")
 	}
 	blocksAll := slices.Contains(d.Blocked, "all")
 	if c.Product.Enterprise && (!blocksAll || !r.isSet("oreg_url")) {

@@ -96,6 +96,9 @@ func accountForVariables(r, master *reader, asked askedFor, secretAt map[placed]
 		}
 		switch standing, reason := standingOf(name); standing {
 		case Honoured:
+			if strings.HasPrefix(name, cloudPrefix) && name != cloudKind && master.text(cloudKind) == "" {
+				r.warn(name, "has no effect without "+cloudKind, "")
+			}
 			if declarations[name].scope == clusterWide && at != master.placed(name) {
 				checkAgreement(r, master, name)
 			}
@@ -136,8 +139,10 @@ func accountForUninstalled(r *reader, name, reason string, asked askedFor) {
 	case p != nil:
 		r.warn(name, "has no effect: "+reason+", which is off", "")
 	case strings.HasPrefix(name, "openshift_cloudprovider_") && name != cloudKind:
-		if r.text(cloudKind) == "" {
+		if kind := r.text(cloudKind); kind == "" {
 			r.warn(name, "has no effect without "+cloudKind, "")
+		} else if strings.HasPrefix(name, cloudPrefix+kind) {
+			r.lack(name, "is for "+subjectOf(name)+", which shiftctl does not set up", "remove it")
 		}
 	case err == nil && isOff(name, value):
 	default:

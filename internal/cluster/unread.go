@@ -84,7 +84,7 @@ var withoutEffect = []struct{ name, reason string }{
 	{"openshift_certificate_expiry_", "it concerns only upgrades and the expiry report"},
 	{"openshift_openstack_", "it concerns only the creation of machines"},
 	{"openshift_aws_", "it concerns only the creation of machines"},
-	{"openshift_gcp_", "it concerns only the creation of machines and GCE's cloud provider"},
+	{"openshift_gcp_", "it concerns only the creation of machines"},
 	{"openshift_prometheus_", "3.11 replaced that Prometheus with cluster monitoring"},
 	{"openshift_grafana_", "3.11 replaced that Grafana with cluster monitoring"},
 	{"openshift_logging_image_prefix", "the images follow oreg_url"},
@@ -103,8 +103,8 @@ var withoutEffect = []struct{ name, reason string }{
 
 // subjects say what a variable is for, by the start of its name.
 var subjects = []struct{ prefix, subject string }{
-	{"openshift_cloudprovider_", "a cloud provider"},
-	{"openshift_http", "a proxy"}, {"openshift_no_proxy", "a proxy"},
+	{"openshift_cloudprovider_", "a detail of a cloud provider"},
+	{"openshift_no_proxy", "a detail of the proxy"},
 	{"openshift_crio_", "a detail of CRI-O"},
 	{"openshift_named_certificates_from_remote", "certificates that lie on the masters"},
 	{"openshift_loadbalancer_", "a detail of the load balancer"},

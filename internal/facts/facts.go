@@ -37,9 +37,9 @@ type Report struct {
 	// IsBalancer is true from the moment that haproxy has been set up for a cluster.
 	IsBalancer, HaproxyRunning bool
 	DockerRunning, CRIORunning bool
-	// KubeletUsesCRIO is what the configuration says, if KubeletConfigured.
-	KubeletConfigured, KubeletUsesCRIO bool
-	DnsmasqRunning                     bool
+	// The other two are what the configuration says, if KubeletConfigured.
+	KubeletConfigured, KubeletUsesCRIO, KubeletUsesCloud bool
+	DnsmasqRunning                                       bool
 	// DNSSilent is true if the host's full name is unknown for want of an answer.
 	DNSSilent bool
 	// KeepsTime is true while chronyd or ntpd runs.
@@ -115,6 +115,7 @@ func parse(out string) Report {
 		NodeCA:            nodeCA,
 		HasAPIPod:         yes("api_pod"),
 		DockerRunning:     yes("docker_running"),
+		KubeletUsesCloud:  yes("node_uses_cloud"),
 		CRIORunning:       yes("crio_running"),
 		KubeletConfigured: yes("node_config"),
 		KubeletUsesCRIO:   yes("node_uses_crio"),

@@ -65,6 +65,7 @@ say_if docker_running systemctl -q is-active docker
 say_if crio_running systemctl -q is-active crio
 say_if node_config test -s /etc/origin/node/node-config.yaml
 say_if node_uses_crio grep -qsE '^ *- "?remote"?$' /etc/origin/node/node-config.yaml
+say_if node_uses_cloud grep -qs cloud-provider: /etc/origin/node/node-config.yaml
 say_if dnsmasq_running systemctl -q is-active dnsmasq
 for unit in chronyd ntpd; do say_if keeps_time systemctl -q is-active "$unit"; done
 for unit in iptables firewalld; do

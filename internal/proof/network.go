@@ -19,7 +19,7 @@ import (
 )
 
 func (n *Node) podsTalk(ctx context.Context) error {
-	if err := n.create(ctx, n.scratch.Service("far"), n.scratch.Service("near"), n.scratch.FarPod()); err != nil {
+	if err := n.create(ctx, n.scratch.Service("far"), n.scratch.Service("near"), n.scratch.FarPod(n.alone)); err != nil {
 		return err
 	}
 	far, err := n.running(ctx, "far")

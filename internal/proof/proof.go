@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,6 +37,8 @@ type Node struct {
 	Hide func(...string)
 
 	scratch render.Scratch
+	// alone is true if no other node takes pods.
+	alone bool
 	// passed counts the layers that hold.
 	passed  int
 	made    map[kube.Ref]bool
@@ -81,6 +84,16 @@ func (n *Node) projectExists(ctx context.Context) error {
 		if node.Spec.Unschedulable {
 			engine.Notify(ctx, "the node is cordoned, so no application was tried in its group")
 			return errUntried
+		}
+		var nodes kube.List[kube.Node]
+		if err := n.API.List(ctx, kube.Ref{Kind: "Node"}, "", &nodes); err != nil {
+			return err
+		}
+		n.alone = !slices.ContainsFunc(nodes.Items, func(other kube.Node) bool {
+			return other.Metadata.Name != n.Name && !other.Spec.Unschedulable && other.Ready() == nil
+		})
+		if n.alone && len(nodes.Items) > 1 {
+			engine.Notify(ctx, "no other node takes pods, so traffic between nodes was not tried")
 		}
 		n.scratch = render.Scratch{NodeUID: node.Metadata.UID, HostnameLabel: node.Metadata.Labels[render.HostnameLabel], Image: n.Image}
 		// A killed run leaves its project behind.

@@ -92,7 +92,7 @@ func (w world) node(t *testing.T) (*Node, *resourcetest.Store, *resourcetest.Mac
 		scratch: render.Scratch{Name: scratch, NodeUID: "uid"}, made: map[kube.Ref]bool{}, pods: map[string]*diagnose.Pods{},
 	}
 	// The store would lose the states that are set above.
-	for _, object := range []render.Object{n.scratch.FarPod(), n.scratch.NearPod("", ""), n.scratch.Service("far"), n.scratch.Route()} {
+	for _, object := range []render.Object{n.scratch.FarPod(false), n.scratch.NearPod("", ""), n.scratch.Service("far"), n.scratch.Route()} {
 		n.made[kube.RefOf(object)] = true
 	}
 	return n, store, machine

@@ -95,9 +95,22 @@ func Examples(e *cluster.Examples) (objects []Object) {
 		}), own)
 	}
 	for i := range objects {
-		objects[i] = mirrored(objects[i], e)
+		objects[i] = withSortedTags(mirrored(objects[i], e))
 	}
 	return objects
+}
+
+// withSortedTags has a stream's as the API returns them, or they would look edited by hand.
+func withSortedTags(o Object) Object {
+	o = plain(o)
+	spec, _ := o["spec"].(tree)
+	tags, _ := spec["tags"].([]any)
+	name := func(item any) string {
+		tag, _ := item.(tree)
+		return fmt.Sprint(tag["name"])
+	}
+	slices.SortFunc(tags, func(a, b any) int { return strings.Compare(name(a), name(b)) })
+	return o
 }
 
 var redHatRepository = regexp.MustCompile(`registry\.redhat\.io/([-\w.]+)/`)

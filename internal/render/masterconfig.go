@@ -171,6 +171,12 @@ func kubernetesMasterConfig(c *cluster.Cluster, master *cluster.Host) tree {
 	if c.Master.PodEvictionTimeout != "" {
 		evictionTimeout = c.Master.PodEvictionTimeout
 	}
+	maps.Copy(api, cloudFlags(c))
+	maps.Copy(controllers, cloudFlags(c))
+	if c.Cloud != nil && c.Cloud.Kind == "aws" {
+		// Its checks of attached volumes use up the account's quota of requests.
+		controllers["disable-attach-detach-reconcile-sync"] = []string{"true"}
+	}
 	maps.Copy(api, c.Master.APIServerArguments)
 	maps.Copy(controllers, c.Master.ControllerArguments)
 	return tree{

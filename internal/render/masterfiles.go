@@ -7,8 +7,8 @@ import (
 )
 
 // MasterEnv is the environment of the API and the controllers.
-func MasterEnv(c *cluster.Cluster) []byte {
-	return assignments("DEBUG_LOGLEVEL", strconv.Itoa(c.Master.DebugLevel))
+func MasterEnv(c *cluster.Cluster, master *cluster.Host) []byte {
+	return append(assignments("DEBUG_LOGLEVEL", strconv.Itoa(c.Master.DebugLevel)), serverEnvironment(c, c.ControlPlaneProxy(master))...)
 }
 
 // SchedulerPolicy has 3.11's defaults where the inventory gives no rules.

@@ -9,7 +9,7 @@ import (
 )
 
 func baseNodeConfig(c *cluster.Cluster, mtu any) tree {
-	return tree{
+	config := tree{
 		"apiVersion": "v1",
 		"kind":       "NodeConfig",
 		"authConfig": tree{
@@ -45,6 +45,10 @@ func baseNodeConfig(c *cluster.Cluster, mtu any) tree {
 		// The kubelet looks for registry credentials relative to this and to its working directory.
 		"volumeDirectory": DataDir + "/openshift.local.volumes",
 	}
+	for name, values := range cloudFlags(c) {
+		config = withValue(config, []string{"kubeletArguments", name}, values)
+	}
+	return config
 }
 
 func mtuOrPlaceholder(mtu int, of string) any {
@@ -97,13 +101,13 @@ func NodeSysconfigPath(c *cluster.Cluster) string { return "/etc/sysconfig/" + c
 // NodeSysconfig is that file's settings. The sync pod reads the group's name
 // as plain text, and a valid name needs no quotes.
 func NodeSysconfig(c *cluster.Cluster, h *cluster.Host) []byte {
-	return assignments(
+	return append(assignments(
 		"OPTIONS", "",
 		"DEBUG_LOGLEVEL", strconv.Itoa(h.DebugLevel),
 		"IMAGE_VERSION", c.Images.Tag,
 		"KUBECONFIG", BootstrapKubeconfig,
 		"BOOTSTRAP_CONFIG_NAME", h.NodeGroup,
-	)
+	), serverEnvironment(c, c.ProxyOf(h))...)
 }
 
 // NodeUnit is the kubelet's systemd unit.

@@ -30,11 +30,14 @@ func (s Scratch) server(env tree) tree {
 	return tree{"image": s.Image, "command": []string{"/bin/bash", "-c", string(Fixed("probe.sh"))}, "env": environment(env)}
 }
 
-// FarPod answers with the project's name, from another node if there is one.
-func (s Scratch) FarPod() Object {
+// FarPod answers with the project's name, from another node unless the node is alone.
+func (s Scratch) FarPod(alone bool) Object {
+	if alone {
+		return s.pod("far", s.server(tree{}), s.onNode())
+	}
 	elsewhere := tree{"matchExpressions": []tree{{"key": HostnameLabel, "operator": "NotIn", "values": []string{s.HostnameLabel}}}}
 	return s.pod("far", s.server(tree{}), tree{"affinity": tree{"nodeAffinity": tree{
-		"preferredDuringSchedulingIgnoredDuringExecution": []tree{{"weight": 100, "preference": elsewhere}},
+		"requiredDuringSchedulingIgnoredDuringExecution": tree{"nodeSelectorTerms": []tree{elsewhere}},
 	}}})
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
@@ -18,6 +19,9 @@ const (
 	// RegistryUploadSecret holds what the replicas sign uploads with, under RegistryUploadKey.
 	RegistryUploadSecret = "registry-http"
 	RegistryUploadKey    = "secret"
+
+	// RegistryStorageAnnotation is on the deployment, and says where the inventory put its images.
+	RegistryStorageAnnotation = "shiftctl.io/storage"
 
 	registryPort      = 5000
 	registryConfigDir = "/etc/registry"
@@ -69,7 +73,7 @@ func RegistryRoute(r *cluster.Registry) Object {
 // Registry is its deployment.
 func Registry(r *cluster.Registry) Object {
 	deployment, _ := withEdits(registryDeployment(r), r.Edits)
-	return deployment
+	return withValue(deployment, []string{"metadata", "annotations", RegistryStorageAnnotation}, r.Place())
 }
 
 func registryDeployment(r *cluster.Registry) Object {
@@ -96,7 +100,7 @@ func registryDeployment(r *cluster.Registry) Object {
 		volumes, mounts = append(volumes, secretVolume("docker-config", RegistryConfigSecret)), append(mounts, mount("docker-config", registryConfigDir))
 		env["REGISTRY_CONFIGURATION_PATH"] = registryConfigDir + "/config.yml"
 	}
-	for _, given := range r.Environment {
+	for _, given := range slices.Concat(r.Proxy.Environment(), r.Environment) {
 		env[given.Key] = given.Value
 	}
 	health := tree{"path": "/healthz", "port": registryPort, "scheme": scheme}

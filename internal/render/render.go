@@ -21,7 +21,7 @@ const (
 	NodeDir          = OriginDir + "/node"
 	PodsDir          = NodeDir + "/pods"
 	CertificatesDir  = NodeDir + "/certificates"
-	CloudProviderDir = OriginDir + "/cloudprovider"
+	CloudProviderDir = cluster.CloudProviderDir
 	DataDir          = "/var/lib/origin"
 	EtcdDataDir      = "/var/lib/etcd"
 	KubeletPlugins   = "/usr/libexec/kubernetes/kubelet-plugins"

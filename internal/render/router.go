@@ -52,14 +52,18 @@ func Router(r cluster.Router) []Object {
 }
 
 func routerDeployment(r cluster.Router) Object {
-	const certificates, metrics, defaultHealthPort = "/etc/pki/tls/private", "/etc/pki/tls/metrics/", 1936
+	const certificates, metrics = "/etc/pki/tls/private", "/etc/pki/tls/metrics/"
 	env := tree{
 		"DEFAULT_CERTIFICATE_DIR": certificates, "ROUTER_SERVICE_NAME": r.Name, "ROUTER_SERVICE_NAMESPACE": r.Namespace,
-		"ROUTER_SERVICE_HTTP_PORT": "80", "ROUTER_SERVICE_HTTPS_PORT": "443", "ROUTER_THREADS": "0", "EXTENDED_VALIDATION": strconv.FormatBool(r.ExtendedValidation),
+		"ROUTER_SERVICE_HTTP_PORT": strconv.Itoa(r.Ports[0]), "ROUTER_SERVICE_HTTPS_PORT": strconv.Itoa(r.Ports[1]),
+		"ROUTER_THREADS": "0", "EXTENDED_VALIDATION": strconv.FormatBool(r.ExtendedValidation),
 		"STATS_PORT": strconv.Itoa(r.StatsPort), "STATS_USERNAME": "admin", "STATS_PASSWORD": fromSecret(RouterStatsSecret(r), RouterPasswordKey),
 	}
 	if RouterHasCertificate(r) {
 		env["DEFAULT_CERTIFICATE_PATH"] = certificates + "/tls.crt"
+	}
+	if r.InnerPort != 0 {
+		env["ROUTER_SERVICE_NO_SNI_PORT"], env["ROUTER_SERVICE_SNI_PORT"] = strconv.Itoa(r.InnerPort), strconv.Itoa(r.InnerPort+1)
 	}
 	var ports, volumes, mounts []tree
 	for _, port := range r.Ports {
@@ -67,16 +71,17 @@ func routerDeployment(r cluster.Router) Object {
 			ports = append(ports, tree{"containerPort": port})
 		}
 	}
-	healthPort := defaultHealthPort
+	// Without statistics it is haproxy that answers, and only on one path.
+	readyPath := "/healthz"
 	if r.StatsPort != 0 {
-		healthPort, ports = r.StatsPort, append(ports, tree{"name": "stats", "containerPort": r.StatsPort})
+		readyPath, ports = "/healthz/ready", append(ports, tree{"name": "stats", "containerPort": r.StatsPort})
 		env["ROUTER_LISTEN_ADDR"], env["ROUTER_METRICS_TYPE"] = fmt.Sprint("0.0.0.0:", r.StatsPort), "haproxy"
 		env["ROUTER_METRICS_TLS_CERT_FILE"], env["ROUTER_METRICS_TLS_KEY_FILE"] = metrics+"tls.crt", metrics+"tls.key"
 		volumes = []tree{secretVolume("metrics-server-certificate", routerServingSecret(r))}
 		mounts = []tree{{"name": "metrics-server-certificate", "mountPath": metrics, "readOnly": true}}
 	}
 	probe := func(path string) tree {
-		return tree{"httpGet": tree{"host": "localhost", "port": healthPort, "path": path}, "initialDelaySeconds": 10}
+		return tree{"httpGet": tree{"host": "localhost", "port": r.HealthPort(), "path": path}, "initialDelaySeconds": 10}
 	}
 	// A second pod on a node would find the ports taken.
 	strategy := tree{"type": "Rolling", "rollingParams": tree{"maxUnavailable": "25%", "maxSurge": 0}}
@@ -86,7 +91,7 @@ func routerDeployment(r cluster.Router) Object {
 		"containers": []tree{{
 			"name": "router", "image": r.Image, "imagePullPolicy": "IfNotPresent", "ports": ports, "env": environment(env), "resources": requests("100m", "256Mi"),
 			"volumeMounts":  append(mounts, tree{"name": "server-certificate", "mountPath": certificates, "readOnly": true}),
-			"livenessProbe": probe("/healthz"), "readinessProbe": probe("/healthz/ready"),
+			"livenessProbe": probe("/healthz"), "readinessProbe": probe(readyPath),
 		}},
 	})
 }

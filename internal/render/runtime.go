@@ -10,7 +10,7 @@ import (
 )
 
 // DockerSysconfig is shiftctl's part of /etc/sysconfig/docker.
-func DockerSysconfig(h *cluster.Host) []byte {
+func DockerSysconfig(c *cluster.Cluster, h *cluster.Host) []byte {
 	var options []string
 	if h.Docker.SELinux && h.Facts.SELinux {
 		options = append(options, "--selinux-enabled")
@@ -26,7 +26,7 @@ func DockerSysconfig(h *cluster.Host) []byte {
 	if h.Docker.VerifySignatures {
 		verify = "True"
 	}
-	return assignments("OPTIONS", strings.Join(append(options, "--signature-verification="+verify), " "))
+	return append(assignments("OPTIONS", strings.Join(append(options, "--signature-verification="+verify), " ")), exported(c.ProxyOf(h).Environment())...)
 }
 
 // DockerStorageSetup is shiftctl's part of /etc/sysconfig/docker-storage-setup.

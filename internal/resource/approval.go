@@ -28,6 +28,8 @@ type Approval struct {
 	Purpose string
 	// NodeName and Hostname are the names that a certificate may carry.
 	NodeName, Hostname string
+	// FromCloud are further names and addresses, which the kubelet has from its provider.
+	FromCloud []string
 	// Bootstrapper is the user that the kubelet acts as until it has a certificate.
 	Bootstrapper string
 	// CertificatesDir is where the kubelet keeps its pairs.
@@ -143,9 +145,11 @@ func (a *Approval) vouch(ctx context.Context, pending kube.SigningRequest, reque
 		if err != nil {
 			return err
 		}
-		identity.Names = []string{a.NodeName, a.Hostname}
-		for _, address := range strings.Fields(out) {
-			identity.Addresses = append(identity.Addresses, net.ParseIP(address))
+		identity.Names = append([]string{a.NodeName, a.Hostname}, a.FromCloud...)
+		for _, text := range append(strings.Fields(out), a.FromCloud...) {
+			if address := net.ParseIP(text); address != nil {
+				identity.Addresses = append(identity.Addresses, address)
+			}
 		}
 	}
 	return identity.Vouch(request)

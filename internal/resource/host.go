@@ -39,7 +39,9 @@ type Host struct {
 	// ForgetBaseline is for a host that holds no node: a baseline left by an
 	// uninstalled cluster would make freshly packaged files look hand-edited.
 	ForgetBaseline bool
-	UsesCRIO       bool
+	// YumProxy holds variables for its environment, each as name=value.
+	YumProxy []string
+	UsesCRIO bool
 
 	mu       sync.Mutex
 	restarts map[string]restartState

@@ -87,12 +87,18 @@ func (h *Host) InstalledVersion(ctx context.Context, name string) (string, error
 }
 
 // YumOptions lifts the excluders, which hide the very packages that are
-// versioned, but only if one is there to lift.
-const YumOptions = `options=()
+// versioned, but only if one is there to lift. It first reads a YumInput.
+const YumOptions = `while IFS= read -r -d '' variable && [ -n "$variable" ]; do export "$variable"; done
+options=()
 for excluder in /usr/sbin/{origin,atomic-openshift}-excluder; do
   [ ! -x "$excluder" ] || [[ $* != *-3.11* ]] || options=(--disableexcludes=main)
 done
 `
+
+// YumInput keeps a proxy's password out of the arguments.
+func (h *Host) YumInput() []byte {
+	return []byte(strings.Join(append(slices.Clone(h.YumProxy), "", ""), "\x00"))
+}
 
 func (p Packages) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	missing, err := p.Missing(ctx, h)
@@ -111,7 +117,7 @@ func (p Packages) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 		Summary: summary,
 		Diff:    "+" + strings.Join(specs, "\n+") + "\n",
 		Apply: func(ctx context.Context) error {
-			_, err := h.Do(ctx, remote.Command{Script: "# yum install\n" + YumOptions + `yum -y "${options[@]}" install "$@"`, Args: specs, NoTimeout: true})
+			_, err := h.Do(ctx, remote.Command{Script: "# yum install\n" + YumOptions + `yum -y "${options[@]}" install "$@"`, Args: specs, Stdin: h.YumInput(), NoTimeout: true})
 			if problem := new(engine.Problem); errors.As(err, &problem) && problem.Fix == "" {
 				problem.Fix = "Mend what yum reports; the log has its whole output."
 			}

@@ -46,11 +46,11 @@ var CRIO = &Runtime{
 	list: `# list a component's containers
 systemctl -q is-active crio || exit 0
 table=$(crictl ps --all --no-trunc --label "io.kubernetes.container.name=$1" --label io.kubernetes.pod.namespace=kube-system) || exit
-awk 'NR > 1 { state = tolower($(NF - 2)); print $1, state ~ /running/ ? "Up" : state ~ /exited/ ? "Exited" : "Created" }' <<< "$table"`,
+awk 'NR > 1 { state = "Created" } / (Running|CONTAINER_RUNNING) / { state = "Up" } / (Exited|CONTAINER_EXITED) / { state = "Exited" } NR > 1 { print $1, state }' <<< "$table"`,
 	stop: `# stop a pod's container
 for id in "${@:2}"; do crictl stop --timeout 30 "$id" || ! crictl ps --quiet | grep -x "$id" || exit; done`,
 	// crictl cannot give an image another name.
-	pull:    `if [ "$1" = "$2" ]; then crictl pull "$1"; else skopeo copy "docker://$2" "containers-storage:$1"; fi`,
+	pull:    `if [ "$1" = "$2" ]; then crictl pull "$1"; else set -a; . /etc/sysconfig/crio-network; skopeo copy "docker://$2" "containers-storage:$1"; fi`,
 	digests: `systemctl -q is-active crio && crictl inspecti --quiet "$1" | grep -o '[^" ]*@sha256:[0-9a-f]*'`,
 }
 

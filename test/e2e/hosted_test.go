@@ -70,6 +70,9 @@ func (b *bastion) templatesInstantiate(t *testing.T) {
 func (b *bastion) hostedAgain(t *testing.T) {
 	b.on(t, "master1", `oc annotate -n default dc/router owner=ops && oc scale -n edge dc/shard --replicas=1`)
 	b.install(t, 0, withoutVerify).wantNoChange(t)
+	b.install(t, 2, withoutVerify, "--yes", "-e", "openshift_hosted_registry_storage_kind=").wantFailures(t, 1, "the registry's images are in the claim registry-claim")
+	b.install(t, 0, withoutVerify, "-e", "openshift_examples_load_rhel=true")
+	b.wantOn(t, "master1", `oc get is -n openshift postgresql -o jsonpath='{.spec.tags[0].from.name}'`, "registry.redhat.io/rhscl/postgresql-10-rhel7:latest")
 }
 
 func (b *bastion) hostedCertificates(t *testing.T) {

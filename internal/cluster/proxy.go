@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Proxy is the way out of a site. The zero value is none.
+type Proxy struct {
+	HTTP, HTTPS string
+	// Except is sorted. Only some programs understand the networks in it.
+	Except []string
+}
+
+// ProxySettings names where the inventory's proxy comes from, for messages.
+const ProxySettings = "openshift_https_proxy, openshift_http_proxy and openshift_no_proxy"
+
+var proxyVariables = variableSection{"Proxy", []variable{
+	{"openshift_http_proxy", kindText, perHost, "", public, "the proxy for HTTP"},
+	{"openshift_https_proxy", kindText, perHost, "", public, "the proxy for HTTPS"},
+	{"openshift_no_proxy", kindList, perHost, "", public, "hosts and domains that are reached without it, beside the cluster's own"},
+	{"openshift_generate_no_proxy_hosts", kindSwitch, clusterWide, "true", public, "false leaves the nodes out of the masters' list, for a domain in openshift_no_proxy to cover"},
+}}
+
+// IsSet is false of no proxy.
+func (p Proxy) IsSet() bool { return p.HTTP != "" || p.HTTPS != "" }
+
+// NoProxy is the value of NO_PROXY.
+func (p Proxy) NoProxy() string { return strings.Join(p.Except, ",") }
+
+// Environment has the variables that are set.
+func (p Proxy) Environment() []Label {
+	all := []Label{{"HTTP_PROXY", p.HTTP}, {"HTTPS_PROXY", p.HTTPS}, {"NO_PROXY", p.NoProxy()}}
+	return slices.DeleteFunc(all, func(l Label) bool { return l.Value == "" })
+}
+
+// Excepting returns a copy with further exceptions.
+func (p Proxy) Excepting(names ...string) Proxy {
+	if p.IsSet() {
+		p.Except = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Except, names)))), func(name string) bool { return name == "" })
+	}
+	return p
+}
+
+// ProxyOf is that of a host's runtime, kubelet and yum. It names no other node, so that a new one restarts nothing there.
+func (c *Cluster) ProxyOf(h *Host) Proxy { return h.proxy.Excepting(append(h.Names(), c.APIHost())...) }
+
+// ControlPlaneProxy is that of a master's servers, which reach etcd and every kubelet.
+func (c *Cluster) ControlPlaneProxy(master *Host) Proxy {
+	if !master.proxy.IsSet() {
+		return Proxy{}
+	}
+	return c.ProxyOf(master).Excepting(c.NamesForMasters(c.Hosts)...)
+}
+
+// NamesForMasters are those under which the control plane reaches some hosts.
+func (c *Cluster) NamesForMasters(hosts []*Host) (names []string) {
+	for _, host := range hosts {
+		if host.HoldsKeys() || host.IsNode && c.exceptsNodes {
+			names = append(names, host.Names()...)
+		}
+	}
+	return names
+}
+
+// HasProxy reports whether the masters do.
+func (c *Cluster) HasProxy() bool {
+	return slices.ContainsFunc(c.Masters(), func(h *Host) bool { return h.proxy.IsSet() })
+}
+
+// Names are a host's names and addresses, as far as they are known.
+func (h *Host) Names() []string {
+	if !h.Facts.Known {
+		return []string{h.Name}
+	}
+	return []string{h.Name, h.Facts.Hostname, h.Facts.NodeName, h.Facts.IP, h.EtcdIP()}
+}
+
+// readProxy gives the list that everything shares, pods included.
+func readProxy(r *reader) Proxy {
+	p := Proxy{HTTP: r.proxy("openshift_http_proxy"), HTTPS: r.proxy("openshift_https_proxy")}
+	given := r.words("openshift_no_proxy")
+	if !p.IsSet() {
+		return p
+	}
+	master := r.reader(r.masters[0])
+	network := Network{Services: master.network("openshift_portal_net"), Pods: master.network("osm_cluster_network_cidr")}
+	// A mirror on one of the cluster's hosts is inside the site.
+	sources, _, _ := r.host.Lookup("openshift_additional_repos")
+	text, _ := asText(r.value("oreg_url"))
+	text += strings.Join(repositoryURLs(sources), " ")
+	for _, name := range hostsOf(r.Inventory, roleGroups...) {
+		if strings.HasPrefix(text, name+":") || strings.HasPrefix(text, name+"/") || strings.Contains(text, "//"+name+":") || strings.Contains(text, "//"+name+"/") {
+			given = append(given, name)
+		}
+	}
+	return p.Excepting(append(given,
+		"localhost", "127.0.0.1", ".svc", "."+DNSDomain, network.APIServiceIP(), network.Services.String(), network.Pods.String(),
+		master.hostname("openshift_master_cluster_hostname"), metadataAddress,
+	)...)
+}
+
+func repositoryURLs(repositories any) (urls []string) {
+	list, _ := asList(repositories)
+	for _, item := range list {
+		fields, _ := asMapping(item)
+		text, _ := asText(fields["baseurl"])
+		urls = append(urls, text)
+	}
+	return urls
+}
+
+func (r *reader) proxy(name string) string {
+	text := r.text(name)
+	if text == "" {
+		return ""
+	}
+	r.keepURLPasswords(text)
+	if parsed, err := url.Parse(text); err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		r.refuse(name, "is not a proxy's URL", "write it as http://host:port, with any special character of a password percent-encoded")
+	}
+	return text
+}
+
+func (r *reader) keepURLPasswords(text string) {
+	for _, match := range passwordInURL.FindAllStringSubmatch(text, -1) {
+		r.secrets[match[1]] = true
+	}
+}
