@@ -104,7 +104,7 @@ func readStorage(r *reader, prefix string, more ...StorageKind) Storage {
 		NFSHost: r.hostname(prefix + "host"), NFSDirectory: r.matching(prefix+"nfs_directory", absolutePath, "an absolute path"),
 		NFSOptions:       r.matching(prefix+"nfs_options", exportRule, "clients with options, such as *(rw,root_squash)"),
 		HostPath:         r.matching(prefix+"hostpath_path", absolutePath, "an absolute path"),
-		GlusterEndpoints: r.text(prefix + "glusterfs_endpoints"), GlusterPath: r.text(prefix + "glusterfs_path"), GlusterReadOnly: r.boolean(prefix + "glusterfs_readOnly"),
+		GlusterEndpoints: r.matching(prefix+"glusterfs_endpoints", objectName, "a name of lower-case letters, digits and dashes"), GlusterPath: r.text(prefix + "glusterfs_path"), GlusterReadOnly: r.boolean(prefix + "glusterfs_readOnly"),
 		CinderVolume: r.text(prefix + "openstack_volumeID"), CinderFileSystem: r.text(prefix + "openstack_filesystem"),
 	}
 	if r.text(prefix+"kind") != "" {
