@@ -66,7 +66,8 @@ func judgeConstraints(e *entry, c *x509.Certificate, depth int) {
 	}
 	const service = "kubernetes.default.svc"
 	if len(c.PermittedDNSDomains) > 0 && !slices.ContainsFunc(c.PermittedDNSDomains, func(domain string) bool {
-		return strings.HasSuffix("."+service, "."+strings.TrimPrefix(domain, "."))
+		name, suffix := "."+service, "."+strings.TrimPrefix(domain, ".")
+		return strings.HasSuffix(name, suffix)
 	}) {
 		e.refuse("has a CA, "+name+", whose name constraints leave out "+service, "use one without that limit")
 	}

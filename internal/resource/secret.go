@@ -46,7 +46,7 @@ func (s Secret) Ref() kube.Ref { return kube.Ref{Kind: "Secret", Namespace: s.Na
 func (s Secret) ID() string { return s.Ref().String() }
 
 // Masked is the object with its given keys, and without any value.
-func (s Secret) Masked() tree {
+func (s Secret) Masked() map[string]any {
 	data := tree{}
 	for key := range s.Given {
 		data[key] = engine.Mask
