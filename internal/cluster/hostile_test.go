@@ -123,7 +123,7 @@ func renderedWith(t *testing.T, name string, value any) map[string]string {
 // meaning reads a file as its reader would, and then puts the harmless word in place of the text.
 func meaning(t *testing.T, file, content, text string) any {
 	switch {
-	case slices.Contains([]string{".yaml", ".json"}, path.Ext(file)):
+	case slices.Contains([]string{".yaml", ".json"}, path.Ext(file)), path.Base(file) == "azure.conf":
 		var tree any
 		if err := yaml.Unmarshal([]byte(content), &tree); err != nil {
 			return err.Error()
@@ -138,6 +138,9 @@ func meaning(t *testing.T, file, content, text string) any {
 		// Its lists are spelled as JSON's.
 		quoted, _ := json.Marshal(text)
 		return strings.ReplaceAll(content, strings.Trim(string(quoted), `"`), harmless)
+	case strings.Contains(file, "/cloudprovider/") && path.Ext(file) == ".conf":
+		// Its values are in quotes, with these two escapes.
+		return strings.ReplaceAll(content, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text), harmless)
 	case strings.HasPrefix(content, "#!"), strings.Contains(file, "/systemd/system/"):
 		// No quoting is relied on here: scripts and units must not hold inventory text at all.
 		return content
