@@ -22,6 +22,12 @@ type Cluster struct {
 	// Cloud is nil without a provider.
 	Cloud *Cloud
 
+	WebConsole    WebConsole
+	Console       Console
+	Monitoring    Monitoring
+	MetricsServer MetricsServer
+	OLM           OLM
+
 	NodeGroups []NodeGroup
 	// Hosts are the masters, then the other nodes, then the members and balancers that are no nodes.
 	Hosts []*Host

@@ -89,7 +89,7 @@ func allVariables() []variableSection {
 		}
 	}
 	for _, image := range partImages {
-		if image.variable != "" {
+		if image.variable != "" && !isDeclared(image.variable) {
 			more = append(more, variable{image.variable, kindText, clusterWide, "", public, "replaces the name of one image of " + image.part})
 		}
 	}

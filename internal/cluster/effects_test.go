@@ -39,6 +39,7 @@ func outcomeOf(t *testing.T, lines []string) string {
 				fmt.Fprintf(&out, "%s\n", render.RegistryConfig(registry)["config.yml"])
 			}
 		}
+		fmt.Fprintln(&out, "monitoring has", c.Monitoring.Patience)
 		fmt.Fprintln(&out, "memory", h.MinimumMemoryGiB(), h.Checks.Disabled("memory_availability"), "disk", h.MinimumDiskGB())
 		fmt.Fprintln(&out, "overlay", h.Checks.MaxOverlayUsage, "pool data", h.Checks.MaxPoolDataUsage, "pool metadata", h.Checks.MaxPoolMetadataUsage)
 	}

@@ -33,7 +33,7 @@ func load(t *testing.T, text string) (*cluster.Cluster, []cluster.Problem) {
 func TestPhasesThatAreOnByDefaultAreRefusedByName(t *testing.T) {
 	head, _, _ := strings.Cut(clustertest.Minimal, "openshift_use_openshift_sdn")
 	c, problems := load(t, head)
-	for _, phase := range []string{"monitoring", "web-console", "console", "service-catalog"} {
+	for _, phase := range []string{"service-catalog"} {
 		if want := "is true by default and asks for the phase " + phase + ","; c == nil || !strings.Contains(fmt.Sprint(problems), want) {
 			t.Errorf("no %q in %q", want, problems)
 		}

@@ -204,6 +204,7 @@ var variableTable = []variableSection{
 	registryVariables,
 	exampleVariables,
 	projectVariables,
+	consoleVariables, monitoringVariables, olmVariables,
 	{"Waivers", []variable{
 		{"openshift_enable_unsupported_configurations", kindSwitch, clusterWide, "false", public, "allows storage that upstream does not support"},
 		{"dynamic_volumes_check", kindSwitch, clusterWide, "true", public, "false allows dynamic storage that nothing provisions"},
@@ -213,14 +214,9 @@ var variableTable = []variableSection{
 	{partsSection, []variable{
 		{"osm_use_cockpit", kindSwitch, clusterWide, "true", public, "cockpit (openshift-enterprise only)"},
 		{"openshift_hosted_manage_registry_console", kindSwitch, clusterWide, "true", public, "the registry's console"},
-		{"openshift_cluster_monitoring_operator_install", kindSwitch, clusterWide, "true", public, "monitoring"},
-		{"openshift_web_console_install", kindSwitch, clusterWide, "true", public, "the web console"},
-		{"openshift_console_install", kindSwitch, clusterWide, "true", public, "the admin console"},
 		{"openshift_metrics_install_metrics", kindSwitch, clusterWide, "false", public, "metrics"},
-		{"openshift_metrics_server_install", kindSwitch, clusterWide, "false", public, "metrics-server"},
 		{"openshift_logging_install_logging", kindSwitch, clusterWide, "false", public, "logging"},
 		{"openshift_enable_service_catalog", kindSwitch, clusterWide, "true", public, "the service catalog with its brokers"},
-		{"openshift_enable_olm", kindSwitch, clusterWide, "false", public, "the operator lifecycle manager"},
 		{"openshift_use_calico", kindSwitch, clusterWide, "false", public, "Calico"},
 		{"openshift_use_contiv", kindSwitch, clusterWide, "false", public, "Contiv"},
 		{"openshift_use_flannel", kindSwitch, clusterWide, "false", public, "flannel"},

@@ -35,6 +35,11 @@ var kinds = map[string]place{
 	"CertificateSigningRequest": {"/apis/certificates.k8s.io/v1beta1", "certificatesigningrequests"},
 	"StorageClass":              {"/apis/storage.k8s.io/v1", "storageclasses"},
 
+	"APIService":               {"/apis/apiregistration.k8s.io/v1beta1", "apiservices"},
+	"CustomResourceDefinition": {"/apis/apiextensions.k8s.io/v1beta1", "customresourcedefinitions"},
+	"NetNamespace":             {"/apis/network.openshift.io/v1", "netnamespaces"},
+	"OAuthClient":              {"/apis/oauth.openshift.io/v1", "oauthclients"},
+
 	"DeploymentConfig":           {"/apis/apps.openshift.io/v1", "deploymentconfigs"},
 	"Image":                      {"/apis/image.openshift.io/v1", "images"},
 	"ImageStream":                {"/apis/image.openshift.io/v1", "imagestreams"},

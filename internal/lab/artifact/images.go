@@ -48,6 +48,7 @@ func placeholders() image {
 	all := image{Tags: []string{"v3.11", "v3.11.0", "crashing"}, Layers: []string{"base"}, Entrypoint: []string{"/usr/bin/pod"}, User: "1001"}
 	for _, name := range []string{
 		"placeholder",
+		"web-console", "console", "metrics-server",
 		"haproxy-router", "docker-registry", "docker-builder",
 	} {
 		all.Repositories = append(all.Repositories, "openshift/origin-"+name, "openshift3/ose-"+name)

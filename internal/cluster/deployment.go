@@ -1,0 +1,29 @@
+package cluster
+
+import "slices"
+
+// Deployment is what an inventory says of the pods of one deployment.
+type Deployment struct {
+	Image    string
+	Selector []Label
+	Replicas int
+}
+
+// readDeployment gives one replica. Both variables are in the parts' tables; selector may be empty.
+func readDeployment(r *reader, c *Cluster, image, selector string) Deployment {
+	pods := Deployment{Image: imageNamedBy(r, c, image), Replicas: 1}
+	if at := slices.IndexFunc(placements, func(p placement) bool { return p.variables[0] == selector }); at >= 0 {
+		_, pods.Selector = placements[at].selector(r)
+	}
+	return pods
+}
+
+func imageNamedBy(r *reader, c *Cluster, variable string) string {
+	return partImages[slices.IndexFunc(partImages, func(i partImage) bool { return i.variable == variable })].name(r, c)
+}
+
+// readConsolesAndOperators reads the settings of those that are off too, so that a mistake in one does not wait to be found.
+func (c *Cluster) readConsolesAndOperators(r *reader, asked askedFor) {
+	c.WebConsole, c.Console = readConsoles(r, c, asked)
+	c.Monitoring, c.MetricsServer, c.OLM = readMonitoring(r, c), readMetricsServer(r, c), readOLM(r, c, asked)
+}

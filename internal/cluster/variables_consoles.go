@@ -1,0 +1,26 @@
+package cluster
+
+var consoleVariables = variableSection{"Consoles", []variable{
+	{"openshift_web_console_install", kindSwitch, clusterWide, "true", public, "the web console"},
+	{"openshift_web_console_image", kindText, clusterWide, "", public, "its image"},
+	{"openshift_web_console_nodeselector", kindText, clusterWide, "", public, "its nodes; by default the masters"},
+	{"openshift_web_console_replica_count", kindNumber, clusterWide, "", public, "its pods; by default as many as there are masters"},
+	{"openshift_web_console_inactivity_timeout_minutes", kindNumber, clusterWide, "0", public, "when it logs an idle user out; 0 is never"},
+	{"openshift_web_console_cluster_resource_overrides_enabled", kindSwitch, clusterWide, "false", public, "hide the limits that ClusterResourceOverride sets"},
+	{"openshift_web_console_extension_script_urls", kindList, clusterWide, "", public, "scripts that it loads"},
+	{"openshift_web_console_extension_stylesheet_urls", kindList, clusterWide, "", public, "style sheets that it loads"},
+	{"openshift_web_console_extension_properties", kindMapping, clusterWide, "", public, "values for those scripts"},
+	{"openshift_web_console_enable_context_selector", kindSwitch, clusterWide, "true", public, "link the two consoles to each other"},
+	{"openshift_master_logout_url", kindText, clusterWide, "", public, "where both send a user who logs out"},
+	{"openshift_console_install", kindSwitch, clusterWide, "true", public, "the admin console"},
+	{"openshift_console_image_name", kindText, clusterWide, "", public, "its image"},
+	{"openshift_console_nodeselector", kindText, clusterWide, "", public, "its nodes; by default the masters"},
+	{"openshift_console_replica_count", kindNumber, clusterWide, "", public, "its pods; by default as many as there are masters"},
+	{"openshift_console_hostname", kindText, clusterWide, "", public, "its route; by default console in the domain of routes"},
+	{"openshift_console_cert", kindText, clusterWide, "", public, "a file on the bastion with that route's certificate"},
+	{"openshift_console_key", kindText, clusterWide, "", public, "one with its key"},
+	{"openshift_console_ca", kindText, clusterWide, "", public, "one with its CA"},
+	{"openshift_console_auth_ca_file", kindText, clusterWide, "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt", public, "the file in its pod by which it trusts the login server"},
+	{"openshift_console_branding", kindText, clusterWide, "", public, "okd, ocp, origin, online, dedicated or azure; by default the product's"},
+	{"openshift_console_documentation_base_url", kindText, clusterWide, "", public, "where its help leads; by default to the product's"},
+}}

@@ -1,0 +1,76 @@
+package resource
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+)
+
+const fieldsSumAnnotation = "shiftctl.io/last-applied-secret-sum"
+
+// SecretFields are those of an Object that must not be shown, such as a route's
+// key. They change together, and values that were set by hand stay.
+type SecretFields struct {
+	API *API
+	Of  kube.Ref
+	// Under leads to the mapping that has the Keys.
+	Under, Keys []string
+	// Values is shown the live ones. An empty one stands for none.
+	Values func(ctx context.Context, live Data) (Data, error)
+}
+
+func (f SecretFields) ID() string { return strings.Join(f.Keys, ", ") + " in " + f.Of.String() }
+
+// sum is empty where there is no value.
+func (f SecretFields) sum(values Data) string {
+	set := maps.Clone(values)
+	maps.DeleteFunc(set, func(_ string, value []byte) bool { return len(value) == 0 })
+	if len(set) == 0 {
+		return ""
+	}
+	encoded, _ := json.Marshal(set) // Bytes always encode.
+	return checksum(encoded)
+}
+
+func (f SecretFields) Observe(ctx context.Context) (*engine.Change, error) {
+	var object tree
+	if err := f.API.Get(ctx, f.Of, &object); kube.IsNotFound(err) {
+		return nil, engine.NotYet(err)
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", f.Of, Unobservable(err))
+	}
+	holder, live := object, Data{}
+	for _, key := range f.Under {
+		holder = child(holder, key)
+	}
+	for _, key := range f.Keys {
+		text, _ := holder[key].(string)
+		live[key] = []byte(text)
+	}
+	wanted, err := f.Values(ctx, live)
+	applied, _ := child(child(object, "metadata"), "annotations")[fieldsSumAnnotation].(string)
+	if err != nil || f.sum(wanted) == applied {
+		return nil, err
+	}
+	if f.sum(live) != applied && f.sum(live) != f.sum(wanted) && !f.API.Overwrite {
+		return nil, &engine.Problem{
+			Cause: f.ID() + " was edited by hand, and the inventory changes it too",
+			Fix:   "Make the two agree, or let the inventory win with --overwrite.", Class: engine.Conflict,
+		}
+	}
+	patch := tree{}
+	for _, key := range f.Keys {
+		patch[key] = string(wanted[key])
+	}
+	for _, key := range slices.Backward(f.Under) {
+		patch = tree{key: patch}
+	}
+	patch["metadata"] = tree{"annotations": tree{fieldsSumAnnotation: f.sum(wanted)}}
+	return &engine.Change{Summary: "set " + f.ID(), Adjusts: applied != "", Apply: func(ctx context.Context) error { return f.API.Patch(ctx, f.Of, patch) }}, nil
+}
