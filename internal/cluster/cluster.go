@@ -20,7 +20,8 @@ type Cluster struct {
 	Certificates Certificates
 	Hosted       Hosted
 	// Cloud is nil without a provider.
-	Cloud *Cloud
+	Cloud        *Cloud
+	AddOnStorage AddOnStorage
 
 	WebConsole    WebConsole
 	Console       Console

@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,6 +41,7 @@ func outcomeOf(t *testing.T, lines []string) string {
 			}
 		}
 		fmt.Fprintln(&out, "monitoring has", c.Monitoring.Patience)
+		_ = json.NewEncoder(&out).Encode(c.AddOnStorage)
 		fmt.Fprintln(&out, "memory", h.MinimumMemoryGiB(), h.Checks.Disabled("memory_availability"), "disk", h.MinimumDiskGB())
 		fmt.Fprintln(&out, "overlay", h.Checks.MaxOverlayUsage, "pool data", h.Checks.MaxPoolDataUsage, "pool metadata", h.Checks.MaxPoolMetadataUsage)
 	}

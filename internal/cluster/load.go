@@ -66,6 +66,7 @@ func (c *Cluster) readTheRest(master *reader, asked askedFor) {
 	c.Hosted = readHosted(master, c)
 	c.AllImages, c.ImageCaveats = readAllImages(master, c, asked), imageCaveats(master, c, asked)
 	c.readConsolesAndOperators(master, asked)
+	c.AddOnStorage = readAddOnStorage(master)
 	for _, check := range []func(*reader, *Cluster, askedFor){
 		checkRoles, checkGlusterFS, checkNetworks, checkPorts, checkNames, checkSelectors,
 		checkAddOnCertificates, checkStorage, checkBrokers, checkRegistries,

@@ -205,6 +205,7 @@ var variableTable = []variableSection{
 	exampleVariables,
 	projectVariables,
 	consoleVariables, monitoringVariables, olmVariables,
+	addOnStorageSection,
 	{"Waivers", []variable{
 		{"openshift_enable_unsupported_configurations", kindSwitch, clusterWide, "false", public, "allows storage that upstream does not support"},
 		{"dynamic_volumes_check", kindSwitch, clusterWide, "true", public, "false allows dynamic storage that nothing provisions"},
@@ -236,10 +237,6 @@ var variableTable = []variableSection{
 		{"openshift_hosted_grafana_deploy", kindSwitch, clusterWide, "false", public, "the Grafana of 3.10"},
 	}},
 	{checkedSection, []variable{
-		{"openshift_hosted_etcd_storage_kind", kindText, clusterWide, "", public, "the kind of storage for the Ansible broker"},
-		{"openshift_metrics_storage_kind", kindText, clusterWide, "", public, "the kind of storage for metrics"},
-		{"openshift_logging_storage_kind", kindText, clusterWide, "", public, "the kind of storage for logging"},
-		{"openshift_loggingops_storage_kind", kindText, clusterWide, "", public, "the kind of storage for ops logging"},
 		{"openshift_metrics_hawkular_cert", kindText, clusterWide, "", public, "a file on the bastion for the route of Hawkular"},
 		{"openshift_metrics_hawkular_key", kindText, clusterWide, "", public, "a file on the bastion for the route of Hawkular"},
 		{"openshift_metrics_hawkular_ca", kindText, clusterWide, "", public, "a file on the bastion for the route of Hawkular"},
