@@ -79,7 +79,7 @@ func (r *run) gather(ctx context.Context, s *site, holder string) (err error) {
 		s.link.Store(link)
 	}
 	s.found, err = facts.Gather(ctx, s.on, link.LoginUser())
-	s.on.ForgetBaseline = !s.found.IsNode() && !s.found.HasEtcdData && !s.found.IsBalancer
+	s.on.ForgetBaseline = !s.found.IsNode() && !s.found.HasEtcdData && !s.found.IsBalancer && !s.found.HasExports
 	if err != nil {
 		return err
 	}

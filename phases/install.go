@@ -13,7 +13,7 @@ func installPhases(r *run) []engine.Phase {
 		r.nodeConfig(),
 		r.runtime(),
 		r.etcdInstall(),
-		r.absent("nfs", "NFS Install"),
+		r.nfs(),
 		r.loadBalancer(),
 		r.master(),
 		r.masterAdditional(),

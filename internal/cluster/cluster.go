@@ -29,8 +29,11 @@ type Cluster struct {
 	MetricsServer MetricsServer
 	OLM           OLM
 
+	// Exports are those of the host in [nfs].
+	Exports []Export
+
 	NodeGroups []NodeGroup
-	// Hosts are the masters, then the other nodes, then the members and balancers that are no nodes.
+	// Hosts are the masters, then the other nodes, then the members, balancers and NFS server that are no nodes.
 	Hosts []*Host
 	// OptionalPhases are by name.
 	OptionalPhases map[string]OptionalPhase

@@ -9,8 +9,8 @@ import (
 // Host is one machine, with the settings that may differ between machines.
 type Host struct {
 	// Name is the inventory's.
-	Name                     string
-	IsMaster, IsNode, IsEtcd bool
+	Name                            string
+	IsMaster, IsNode, IsEtcd, IsNFS bool
 	// Balancer is nil on a host that is none.
 	Balancer   *Balancer
 	Joins      Growth

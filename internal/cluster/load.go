@@ -67,6 +67,7 @@ func (c *Cluster) readTheRest(master *reader, asked askedFor) {
 	c.AllImages, c.ImageCaveats = readAllImages(master, c, asked), imageCaveats(master, c, asked)
 	c.readConsolesAndOperators(master, asked)
 	c.AddOnStorage = readAddOnStorage(master)
+	c.Exports = readExports(master, c)
 	for _, check := range []func(*reader, *Cluster, askedFor){
 		checkRoles, checkGlusterFS, checkNetworks, checkPorts, checkNames, checkSelectors,
 		checkAddOnCertificates, checkStorage, checkBrokers, checkRegistries,
@@ -124,10 +125,11 @@ func hostsOf(inv *inventory.Inventory, groups ...string) []string {
 
 func (c *Cluster) readHosts(s *source, defaults ConnectionDefaults) {
 	masters, nodes, etcd, balancers := setOf(s.masters), setOf(s.nodes), setOf(s.etcd), setOf(s.Hosts("lb"))
-	for _, name := range unique(slices.Concat(s.masters, s.nodes, s.etcd, s.Hosts("lb"))) {
+	for _, name := range unique(slices.Concat(s.masters, s.nodes, s.etcd, s.Hosts("lb"), s.Hosts("nfs"))) {
 		r := s.reader(name)
 		host := readHost(r, c, defaults)
 		host.IsMaster, host.IsNode, host.IsEtcd, host.Joins = masters[name], masters[name] || nodes[name], etcd[name], s.joins[name]
+		host.IsNFS = slices.Contains(s.Hosts("nfs"), name)
 		if host.IsNode {
 			host.readNodeSettings(r, c)
 		}

@@ -90,6 +90,9 @@ func (c *Cluster) OpenPorts(h *Host) []Port {
 	if h.IsEtcd {
 		ports = append(ports, tcp(EtcdClientPort), tcp(EtcdPeerPort))
 	}
+	if h.IsNFS {
+		ports = append(ports, tcp(NFSPort))
+	}
 	if h.Balancer != nil {
 		ports = append(append(ports, tcp(BalancerStatsPort), tcp(c.Master.APIPort)), h.Balancer.ports...)
 	}

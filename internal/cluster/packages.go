@@ -46,6 +46,9 @@ func (c *Cluster) Packages(h *Host) []Package {
 	if h.RunsEtcdService() {
 		packages = append(packages, Package{"etcd", exactly(h.runningEtcdVersion, "")})
 	}
+	if h.IsNFS && !h.IsNode {
+		names = append(names, "nfs-utils")
+	}
 	if h.Balancer != nil {
 		names = append(names, "haproxy")
 	}

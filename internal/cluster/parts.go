@@ -21,7 +21,7 @@ type part struct {
 
 // parts is searched in order for the one that a variable tunes.
 var parts = []part{
-	{name: "nfs", isPhase: true, groups: []string{"nfs"}},
+	{name: "nfs", isPhase: true, installed: true, groups: []string{"nfs"}},
 	{
 		name: "master-additional", isPhase: true, installed: true,
 		switches: []string{"openshift_use_openshift_sdn", "openshift_install_examples", "openshift_use_manageiq", "osm_use_cockpit", "openshift_project_request_template_manage"},

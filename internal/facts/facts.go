@@ -34,6 +34,8 @@ type Report struct {
 	HasEtcdPod      bool
 	// EtcdRunning and EtcdEnabled are about the unit, and not the pod.
 	EtcdRunning, EtcdEnabled bool
+	// HasExports is true of an NFS server that has been set up for a cluster.
+	HasExports bool
 	// IsBalancer is true from the moment that haproxy has been set up for a cluster.
 	IsBalancer, HaproxyRunning bool
 	DockerRunning, CRIORunning bool
@@ -122,6 +124,7 @@ func parse(out string) Report {
 		HasEtcdPod:        yes("etcd_pod"),
 		EtcdRunning:       yes("etcd_running"),
 		EtcdEnabled:       yes("etcd_enabled"),
+		HasExports:        yes("exports"),
 		IsBalancer:        yes("balancer"),
 		HaproxyRunning:    yes("haproxy_running"),
 		DnsmasqRunning:    yes("dnsmasq_running"),

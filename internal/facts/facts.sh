@@ -59,6 +59,7 @@ say_if api_pod test -e /etc/origin/node/pods/apiserver.yaml
 say_if etcd_pod test -e /etc/origin/node/pods/etcd.yaml
 say_if etcd_running systemctl -q is-active etcd
 say_if etcd_enabled systemctl -q is-enabled etcd
+say_if exports test -e /etc/exports.d/openshift-ansible.exports
 say_if balancer test -e /etc/systemd/system/haproxy.service.d/limits.conf
 say_if haproxy_running systemctl -q is-active haproxy
 say_if docker_running systemctl -q is-active docker
