@@ -33,7 +33,7 @@ func (r *run) masterAdditional() engine.Phase {
 		add(hosted.Examples != nil, examplesLoaded, r.examples)
 		add(hosted.ManageIQ, manageIQPrepared, r.manageIQ)
 		add(hosted.ProjectTemplate != nil, projectTemplate, r.projectTemplate)
-		return r.componentSteps(components...)
+		return append(r.cockpit(), r.componentSteps(components...)...)
 	})
 }
 

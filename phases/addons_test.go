@@ -1,6 +1,7 @@
 package phases_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,15 +15,19 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
+	"github.com/shiftctl/shiftctl/phases"
 )
 
+const withRegistry = "openshift_hosted_manage_registry=true"
+
 var consolesAndOperators = []string{
+	withRegistry,
 	"openshift_web_console_install=true", "openshift_console_install=true", "openshift_cluster_monitoring_operator_install=true",
-	"openshift_metrics_server_install=true", "openshift_enable_olm=true",
+	"openshift_metrics_server_install=true", "openshift_enable_olm=true", "openshift_hosted_manage_registry_console=true",
 }
 
 func TestRenderOfConsolesOperatorsAndNFS(t *testing.T) {
-	core := clustertest.Rendered(t, planOf(t))
+	core := clustertest.Rendered(t, planOf(t, withRegistry))
 	files := clustertest.Rendered(t, planOf(t, append(consolesAndOperators, "[nfs]", "s1.example.com")...))
 	golden(t, "addons.golden", files, func(path string) bool { return core[path] == "" })
 }
@@ -56,5 +61,13 @@ func TestAlertmanagersConfigurationIsNeverRendered(t *testing.T) {
 		`openshift_cluster_monitoring_operator_alertmanager_config="{route: {receiver: a}, receivers: [{name: a, api_key: hunter2}]}"`))
 	if secret := files["objects/openshift-monitoring/secret/alertmanager-main.yaml"]; !strings.Contains(secret, "alertmanager.yaml: ") || strings.Contains(secret, "hunter2") {
 		t.Error(secret)
+	}
+}
+
+func TestCockpitAloneGivesItsPhaseAStepOnTheFirstMaster(t *testing.T) {
+	all := planOf(t, "osm_use_cockpit=true", "openshift_deployment_type=openshift-enterprise", "oreg_auth_user=u", "oreg_auth_password=p").Phases()
+	phase := all[slices.IndexFunc(all, func(p phases.Phase) bool { return p.Name == "master-additional" })]
+	if !slices.Equal(phase.Hosts, []string{"m1.example.com"}) {
+		t.Errorf("%+v", phase)
 	}
 }

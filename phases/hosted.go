@@ -46,9 +46,10 @@ func (r *run) hosted() engine.Phase {
 			if folders := r.registryFolders(registry); len(folders) > 0 {
 				steps, prepared = append(steps, folders...), append(prepared, registryFolder.everywhere())
 			}
-			steps = append(steps, r.componentSteps(component{stage: registryReady, on: registry.Selector, needs: prepared, want: r.registry})...)
+			steps = append(steps, r.componentSteps(component{stage: registryReady, on: registry.Selector, needs: append(afterExports(registry.Storage), prepared...), want: r.registry})...)
 		}
-		return steps
+		onMasters, console := r.registryConsole()
+		return slices.Concat(steps, onMasters, r.componentSteps(console...))
 	})
 }
 

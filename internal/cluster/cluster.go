@@ -28,6 +28,8 @@ type Cluster struct {
 	Monitoring    Monitoring
 	MetricsServer MetricsServer
 	OLM           OLM
+	// RegistryConsole is nil where there is none.
+	RegistryConsole *RegistryConsole
 
 	// Exports are those of the host in [nfs].
 	Exports []Export

@@ -40,7 +40,7 @@ type Host struct {
 	proxy                            Proxy
 	runningEtcdVersion               string
 	repositories                     []Repository
-	storagePlugins                   []string
+	storagePlugins, cockpitPackages  []string
 	publicHostname, publicIP, etcdIP string
 }
 

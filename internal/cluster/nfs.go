@@ -14,6 +14,7 @@ func readExports(r *reader, c *Cluster) (exports []Export) {
 		prefix  string
 		storage Storage
 	}{
+		{registryStorage, readStorage(r, registryStorage, ObjectStorage)},
 		{metricsStoragePrefix, c.AddOnStorage.Metrics}, {loggingStoragePrefix, c.AddOnStorage.Logging},
 		{loggingOpsStoragePrefix, c.AddOnStorage.LoggingOps}, {brokerStoragePrefix, c.AddOnStorage.Broker},
 	} {

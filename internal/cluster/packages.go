@@ -41,7 +41,7 @@ func (c *Cluster) Packages(h *Host) []Package {
 		for _, excluder := range c.Excluders(h) {
 			packages = append(packages, Package{excluder, version})
 		}
-		names = h.nodeTools()
+		names = append(h.nodeTools(), h.cockpitPackages...)
 	}
 	if h.RunsEtcdService() {
 		packages = append(packages, Package{"etcd", exactly(h.runningEtcdVersion, "")})

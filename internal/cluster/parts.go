@@ -48,8 +48,6 @@ var parts = []part{
 	},
 	{name: "olm", isPhase: true, installed: true, switches: []string{"openshift_enable_olm"}, settings: []string{"olm_"}},
 
-	{name: "cockpit", switches: []string{"osm_use_cockpit"}},
-	{name: "the registry console", switches: []string{"openshift_hosted_manage_registry_console"}},
 	{name: "Calico", switches: []string{"openshift_use_calico"}, settings: []string{"calico_"}},
 	{name: "Contiv", switches: []string{"openshift_use_contiv"}, settings: []string{"contiv_"}},
 	{name: "flannel", switches: []string{"openshift_use_flannel"}, settings: []string{"flannel_"}},

@@ -213,8 +213,6 @@ var variableTable = []variableSection{
 		{"openshift_clusterid", kindText, clusterWide, "", public, "the cluster's tag, which AWS needs"},
 	}},
 	{partsSection, []variable{
-		{"osm_use_cockpit", kindSwitch, clusterWide, "true", public, "cockpit (openshift-enterprise only)"},
-		{"openshift_hosted_manage_registry_console", kindSwitch, clusterWide, "true", public, "the registry's console"},
 		{"openshift_metrics_install_metrics", kindSwitch, clusterWide, "false", public, "metrics"},
 		{"openshift_logging_install_logging", kindSwitch, clusterWide, "false", public, "logging"},
 		{"openshift_enable_service_catalog", kindSwitch, clusterWide, "true", public, "the service catalog with its brokers"},

@@ -23,4 +23,8 @@ var consoleVariables = variableSection{"Consoles", []variable{
 	{"openshift_console_auth_ca_file", kindText, clusterWide, "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt", public, "the file in its pod by which it trusts the login server"},
 	{"openshift_console_branding", kindText, clusterWide, "", public, "okd, ocp, origin, online, dedicated or azure; by default the product's"},
 	{"openshift_console_documentation_base_url", kindText, clusterWide, "", public, "where its help leads; by default to the product's"},
+	{"openshift_hosted_manage_registry_console", kindSwitch, clusterWide, "true", public, "the registry's console"},
+	{"openshift_cockpit_deployer_image", kindText, clusterWide, "", public, "its image"},
+	{"osm_use_cockpit", kindSwitch, clusterWide, "true", public, "cockpit on the first master (openshift-enterprise only)"},
+	{"osm_cockpit_plugins", kindList, clusterWide, "cockpit-kubernetes", public, "further packages for it"},
 }}

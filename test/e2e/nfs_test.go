@@ -26,7 +26,7 @@ func TestNFSOnAHostThatIsNoNode(t *testing.T) {
 
 	b.install(t, 0, append(only, "--check")...)
 	b.install(t, 0, only...).wantAmongStatuses(t, "nfs:Complete")
-	b.wantOn(t, "node1", `cd /exports; stat -c %n:%a:%u etcd logging-es metrics | xargs`, "etcd:777:65534 logging-es:755:0 metrics:777:65534")
+	b.wantOn(t, "node1", `cd /exports; stat -c %n:%a:%u etcd logging-es metrics registry | xargs`, "etcd:777:65534 logging-es:755:0 metrics:777:65534 registry:777:65534")
 	b.wantOn(t, "node1", `grep metrics `+exports+`; . /etc/sysconfig/nfs; echo "$RPCNFSDARGS, $RPCNFSDCOUNT"`, "\"/exports/metrics\" *(rw,root_squash)\n-N 2 -N 3, 16")
 	b.on(t, "node1", `rpm -q nfs-utils && ! rpm -q docker && iptables -S | grep -w 2049 && systemctl is-enabled nfs-server`)
 	b.install(t, 0, only...).wantNoChange(t)
