@@ -21,6 +21,8 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    misspell:
+      ignore-rules: [exportfs]
     exhaustive:
       default-signifies-exhaustive: true
     gocognit:
