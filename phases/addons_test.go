@@ -71,3 +71,12 @@ func TestCockpitAloneGivesItsPhaseAStepOnTheFirstMaster(t *testing.T) {
 		t.Errorf("%+v", phase)
 	}
 }
+
+func TestMonitoringGetsOnlyAProxyWithoutAPassword(t *testing.T) {
+	for proxy, given := range map[string]bool{"http://proxy.example.com:3128": true, "http://u:hunter2@proxy.example.com:3128": false} {
+		files := clustertest.Rendered(t, planOf(t, "openshift_cluster_monitoring_operator_install=true", "openshift_https_proxy="+proxy))
+		if config := files["objects/openshift-monitoring/configmap/cluster-monitoring-config.yaml"]; strings.Contains(config, "proxy.example.com") != given {
+			t.Errorf("%s gives:\n%s", proxy, config)
+		}
+	}
+}

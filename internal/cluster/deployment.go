@@ -26,5 +26,5 @@ func imageNamedBy(r *reader, c *Cluster, variable string) string {
 func (c *Cluster) readConsolesAndOperators(r *reader, asked askedFor) {
 	c.WebConsole, c.Console = readConsoles(r, c, asked)
 	c.RegistryConsole, c.Hosts[0].cockpitPackages = readRegistryConsole(r, c), readCockpit(r, c)
-	c.Monitoring, c.MetricsServer, c.OLM = readMonitoring(r, c), readMetricsServer(r, c), readOLM(r, c, asked)
+	c.Monitoring, c.MetricsServer, c.OLM = readMonitoring(r, c, asked), readMetricsServer(r, c), readOLM(r, c, asked)
 }

@@ -21,6 +21,7 @@ type Monitoring struct {
 	AlertmanagerConfig string
 	WatchesEtcd        bool
 	EtcdAddresses      []string
+	Proxy              Proxy
 	// Patience is how long the running operator has to show its first work.
 	Patience time.Duration
 }
@@ -47,7 +48,7 @@ type MetricsServer struct {
 
 var retention = regexp.MustCompile(`^\d+(ms|[smhdwy])$`)
 
-func readMonitoring(r *reader, c *Cluster) Monitoring {
+func readMonitoring(r *reader, c *Cluster, asked askedFor) Monitoring {
 	const prefix = monitoringPrefix
 	untagged := func(suffix string) string {
 		image := imageNamedBy(r, c, prefix+suffix)
@@ -68,10 +69,22 @@ func readMonitoring(r *reader, c *Cluster) Monitoring {
 		Retention:       r.matching(prefix+"prometheus_retention", retention, "a time such as 15d"),
 		PrometheusClaim: readMonitoringClaim(r, prefix+"prometheus_storage_"), AlertmanagerClaim: readMonitoringClaim(r, prefix+"alertmanager_storage_"),
 		AlertmanagerConfig: read(r, prefix+"alertmanager_config", asAlertmanagerConfig, "YAML text with a route and receivers"),
+		Proxy:              readMonitoringProxy(r, asked),
 		WatchesEtcd:        r.boolean(prefix + "etcd_enabled"),
 		EtcdAddresses:      r.wordsMatching(prefix+"etcd_hosts", func(word string) bool { _, err := netip.ParseAddr(word); return err == nil }, "an IP address"),
 		Patience:           time.Duration(r.integer(prefix+"crd_retries", 1, 10000)*r.integer(prefix+"crd_delay", 1, 3600)) * time.Second,
 	}
+}
+
+// readMonitoringProxy gives none that has a password: the operator reads it from a ConfigMap, which is no secret.
+func readMonitoringProxy(r *reader, asked askedFor) Proxy {
+	for _, name := range []string{"openshift_https_proxy", "openshift_http_proxy"} {
+		if asked["monitoring"] && passwordInURL.MatchString(r.text(name)) {
+			r.warn(name, "has a password, so monitoring is given no proxy", "if it needs one, add http to its ConfigMap cluster-monitoring-config")
+			return Proxy{}
+		}
+	}
+	return readProxy(r)
 }
 
 func readMonitoringClaim(r *reader, prefix string) *MonitoringClaim {

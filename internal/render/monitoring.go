@@ -58,6 +58,9 @@ func monitoringConfig(m cluster.Monitoring) tree {
 		"kubeRbacProxy":    tree{"baseImage": images.RBACProxy},
 		"auth":             tree{"baseImage": images.OAuthProxy},
 	}
+	if p := m.Proxy; p.IsSet() {
+		config["http"] = withoutUnset(tree{"httpProxy": p.HTTP, "httpsProxy": p.HTTPS, "noProxy": p.NoProxy()}, "httpProxy", "httpsProxy")
+	}
 	switch {
 	case m.WatchesEtcd && len(m.EtcdAddresses) > 0:
 		config["etcd"] = tree{"targets": tree{"ips": m.EtcdAddresses}}
