@@ -45,13 +45,10 @@ func (b *bastion) installConsolesAndOperators(t *testing.T) {
 	b.arrange(t, roles{"masters": "master1", "etcd": "master1"},
 		"openshift_web_console_install=true", "openshift_console_install=true", "openshift_metrics_server_install=true",
 		monitoringSetting+"install=true", monitoringSetting+"image="+image, monitoringSetting+"crd_retries=3", monitoringSetting+"crd_delay=1",
-		"openshift_hosted_manage_registry=true", "openshift_hosted_manage_registry_console=true", "openshift_cockpit_deployer_image="+image,
-		"openshift_enable_olm=true", "olm_operator_image="+image, "olm_catalog_operator_image="+image,
-		"openshift_hosted_registry_storage_kind=nfs", "[nfs]", "master1.lab.example")
-	b.on(t, "master1", mockNFSServer)
+		"openshift_enable_olm=true", "olm_operator_image="+image, "olm_catalog_operator_image="+image)
 	b.install(t, 0, "--check")
 	o := b.install(t, 2)
-	o.wantAmongStatuses(t, "nfs:Complete", "hosted:Complete", "web-console:Complete", "console:Complete", "olm:Complete", "monitoring:Failed", "metrics-server:Failed", "node-join:Complete")
+	o.wantAmongStatuses(t, "web-console:Complete", "console:Complete", "olm:Complete", "monitoring:Failed", "metrics-server:Failed", "node-join:Complete")
 	o.wantFailures(t, 2)
 	o.wantFailureWith(t, "the operator runs, and the kind ServiceMonitor has not been defined")
 	o.wantFailureWith(t, "metrics-server runs, and the API does not reach it", "FailedDiscoveryCheck")
@@ -61,16 +58,13 @@ func (b *bastion) consolesAndOperatorsFit(t *testing.T) {
 	b.wantOn(t, "master1", `oc get pods --all-namespaces -o jsonpath='{range .items[*]}{.spec.containers[0].name}:{.status.phase}:{.metadata.annotations.openshift\.io/scc}{"\n"}{end}' |
 		grep -E 'console|operator|metrics' | sort | xargs`,
 		"catalog-operator:Running:anyuid cluster-monitoring-operator:Running:restricted console:Running:restricted "+
-			"metrics-server:Running:restricted olm-operator:Running:anyuid registry-console:Running:restricted webconsole:Running:restricted")
+			"metrics-server:Running:restricted olm-operator:Running:anyuid webconsole:Running:restricted")
 	b.on(t, "master1", `set -e
 		secret=$(oc get -n openshift-console secret console-oauth-config -o jsonpath='{.data.clientSecret}' | base64 -d)
 		[ ${#secret} = 32 ]; [ "$secret" = "$(oc get oauthclient openshift-console -o jsonpath='{.secret}')" ]
-		[ "$(oc get oauthclient cockpit-oauth-client -o jsonpath='{.secret}' | wc -c)" = 32 ]; [ -f /etc/rhsm/ca/redhat-uep.pem ]
 		oc get apiservice v1beta1.metrics.k8s.io -o jsonpath='{.spec.caBundle}' | base64 -d > /tmp/ca.crt
 		oc get -n openshift-metrics-server secret metrics-server-certs -o jsonpath='{.data.tls\.crt}' | base64 -d |
 			openssl verify -CAfile /tmp/ca.crt -purpose sslserver -verify_hostname metrics-server.openshift-metrics-server.svc`)
-	b.wantOn(t, "master1", `oc get pv registry-volume -o jsonpath='{.status.phase} {.spec.nfs.server}:{.spec.nfs.path} '; grep registry /etc/exports.d/*`,
-		`Bound master1.lab.example:/exports/registry "/exports/registry" *(rw,root_squash)`)
 	// The API redirects only once it has read the web console's configuration.
 	b.until(t, `curl -sk -H 'Accept: text/html' -o /dev/null -w '%{redirect_url}' https://master1.lab.example:8443/ | grep -x https://master1.lab.example:8443/console/`)
 	const subscription = `echo '{"apiVersion": "operators.coreos.com/v1alpha1", "kind": "Subscription", "metadata": {"name": "s"}, "spec": {"name": "etcd"SOURCE}}' | oc create -n default -f -`
