@@ -145,13 +145,17 @@ func (r *run) registryPair(ctx context.Context, live resource.Data) (resource.Da
 // registryRoute removes the keys first and adds them last: a route that passes TLS through may have none.
 func (r *run) registryRoute(registry *cluster.Registry) []engine.Resource {
 	route := resource.Object{API: r.api, Want: render.RegistryRoute(registry)}
-	keys := resource.RouteKeys{API: r.api, Route: kube.RefOf(route.Want), Fields: map[string]string{"certificate": "", "key": "", "caCertificate": "", "destinationCACertificate": ""}}
+	values := resource.Data{}
+	keys := resource.SecretFields{
+		API: r.api, Of: kube.RefOf(route.Want), Under: []string{"spec", "tls"}, Keys: []string{"certificate", "key", "caCertificate", "destinationCACertificate"},
+		Values: func(context.Context, resource.Data) (resource.Data, error) { return values, nil },
+	}
 	if !registry.Reencrypts {
 		return []engine.Resource{keys, route}
 	}
-	keys.Fields["destinationCACertificate"] = string(r.material[pki.CABundle])
+	values["destinationCACertificate"] = r.material[pki.CABundle]
 	if own, files := registry.Certificate, r.cluster.Certificates.Files; own != nil {
-		keys.Fields["certificate"], keys.Fields["key"], keys.Fields["caCertificate"] = string(files[own.Cert]), string(files[own.Key]), string(files[own.CA])
+		values["certificate"], values["key"], values["caCertificate"] = files[own.Cert], files[own.Key], files[own.CA]
 	}
 	return []engine.Resource{route, keys}
 }

@@ -41,6 +41,9 @@ func (f SecretFields) sum(values Data) string {
 func (f SecretFields) Observe(ctx context.Context) (*engine.Change, error) {
 	var object tree
 	if err := f.API.Get(ctx, f.Of, &object); kube.IsNotFound(err) {
+		if wanted, failed := f.Values(ctx, Data{}); failed == nil && f.sum(wanted) == "" {
+			return nil, nil
+		}
 		return nil, engine.NotYet(err)
 	} else if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", f.Of, Unobservable(err))

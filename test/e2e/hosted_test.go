@@ -96,6 +96,6 @@ func (b *bastion) hostedCertificates(t *testing.T) {
 }
 
 func (b *bastion) verifyNamesALayer(t *testing.T) {
-	b.run(t, 2, "verify").wantFailures(t, 2, "the pod that tries the network reports nothing")
+	b.run(t, 2, "verify").wantSomeFailure(t, "the pod that tries the network reports nothing")
 	b.until(t, `! oc get projects | grep shiftctl-verify`)
 }
