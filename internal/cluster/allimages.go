@@ -134,6 +134,7 @@ func readAllImages(r *reader, c *Cluster, asked askedFor) []Image {
 			images = append(images, Image{i.name(r, c), i.part})
 		}
 	}
+	c.imageUses = slices.Clone(images)
 	seen := map[string]bool{}
 	return slices.DeleteFunc(images, func(image Image) bool {
 		repeated := seen[image.Name]

@@ -48,6 +48,9 @@ type Cluster struct {
 
 	leftToScaleup []Problem
 	exceptsNodes  bool
+	// imageUses is AllImages with its repeats, so a place in it means the same use whatever the names are.
+	// A part must therefore not drop its own repeats.
+	imageUses []Image
 	// reload is set when some value depends on the hosts' facts.
 	reload func(facts map[string]map[string]any) (*Cluster, []Problem)
 }

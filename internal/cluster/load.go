@@ -16,6 +16,10 @@ type Request struct {
 	MayBeLive bool
 	// OnlyRoles is for a command that needs the hosts and the way to them, and renders nothing.
 	OnlyRoles bool
+
+	// supposed asks what would be if variables had these values, or with nil none.
+	// The answer is a Cluster even if they are refused.
+	supposed map[string]any
 }
 
 // Load reads and validates an inventory. It returns every problem; the Cluster is nil if any is an Error.
@@ -55,7 +59,7 @@ func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
 	}
 	delete(s.secrets, "")
 	c.Secrets = slices.Sorted(maps.Keys(s.secrets))
-	if s.refused() {
+	if s.refused() && request.supposed == nil {
 		c = nil
 	}
 	return c, s.allProblems()

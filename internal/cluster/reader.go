@@ -60,6 +60,9 @@ func (r *reader) setting(name string) string {
 }
 
 func (r *reader) isSet(name string) bool {
+	if value, is := r.supposed[name]; is {
+		return value != nil
+	}
 	_, set := r.host.Origin(name)
 	return set
 }

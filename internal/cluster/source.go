@@ -19,11 +19,12 @@ type source struct {
 	files map[string]fileResult
 	roster
 	mayBeLive bool
+	supposed  map[string]any
 }
 
 func newSource(inv *inventory.Inventory, request Request) *source {
 	s := &source{
-		mayBeLive: request.MayBeLive,
+		mayBeLive: request.MayBeLive, supposed: request.supposed,
 		Inventory: inv, findings: newFindings(), guessed: map[placed]bool{}, files: map[string]fileResult{},
 		guessing: sync.OnceValue(func() *inventory.Inventory {
 			facts := map[string]map[string]any{}
@@ -44,6 +45,9 @@ func (r *reader) placed(name string) placed { return placed{name, r.position(nam
 // value is nil when the variable is unset, null or unreadable.
 func (r *reader) value(name string) any {
 	declared := declaration(name)
+	if value, is := r.supposed[name]; is {
+		return value
+	}
 	value, _, err := r.host.Lookup(name)
 	if errors.Is(err, inventory.ErrNeedsFacts) {
 		if declared.beforeFacts {
