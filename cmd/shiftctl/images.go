@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -13,11 +14,18 @@ import (
 func imagesCommand() *cobra.Command {
 	var input inventoryFlags
 	var output outputFlag
+	var to, from string
 	cmd := &cobra.Command{
 		Use:   "images -i INVENTORY",
 		Short: "List every image that the inventory needs, without connecting",
 		Args:  noArguments,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("mirror") {
+				return listMirrorNames(&input, output, to, from)
+			}
+			if from != "" {
+				return errors.New("--from needs --mirror")
+			}
 			inv, err := input.load()
 			if err != nil {
 				return err
@@ -43,5 +51,8 @@ func imagesCommand() *cobra.Command {
 	}
 	input.register(cmd)
 	output.register(cmd)
+	cmd.Flags().StringVar(&to, "mirror", "", "give each image's name in the mirror `HOST[:PORT][/PATH]`, and the inventory lines that use it")
+	cmd.Flags().StringVar(&from, "from", "", fromUsage)
+	cmd.AddCommand(mirrorCommand())
 	return cmd
 }
