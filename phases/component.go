@@ -21,8 +21,12 @@ type component struct {
 	// on is the selector of the nodes that must be Ready first, beside the masters.
 	on    []cluster.Label
 	needs []engine.Need
+	// learn, if set, reads from the cluster what want needs. It is not called offline.
+	learn func(context.Context) error
 	// want is called once init is over, and offline. Its resources are applied in order.
 	want func() []engine.Resource
+	// last, if set, gives resources that come after those and their rollouts.
+	last func() []engine.Resource
 	// ready, if set, must hold too, once every workload among the resources is ready.
 	ready func(context.Context) error
 	// unwatched workloads are not waited for here.
@@ -50,7 +54,18 @@ func (r *run) componentSteps(components ...component) (steps []engine.Step) {
 		}
 		steps = append(steps, engine.Step{
 			Name: c.stage.step, Host: r.apiHost().Name, Needs: needs, Isolated: true, Until: r.componentReady(c),
-			Want: func(context.Context) ([]engine.Resource, error) { return r.withRollouts(c.want()), nil },
+			Want: func(ctx context.Context) ([]engine.Resource, error) {
+				if c.learn != nil && r.material != nil {
+					if err := c.learn(ctx); err != nil {
+						return nil, err
+					}
+				}
+				resources := labelledFor(c.stage.phase, r.withRollouts(c.want()))
+				if c.last != nil {
+					resources = append(resources, c.last()...)
+				}
+				return resources, nil
+			},
 		})
 	}
 	return steps

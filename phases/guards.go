@@ -141,7 +141,7 @@ func onHost(host, change string) string {
 func (r *run) confirm(ctx context.Context, restarts []string) error {
 	r.asking.Lock()
 	defer r.asking.Unlock()
-	if r.agreed || !r.serving.Load() && r.command != removeCommand || ctx.Err() != nil {
+	if r.agreed || !r.serving.Load() && r.command != removeCommand && r.command != uninstallCommand || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	refusal := &engine.Problem{
@@ -150,6 +150,9 @@ func (r *run) confirm(ctx context.Context, restarts []string) error {
 	}
 	if r.command == removeCommand {
 		refusal.Cause, refusal.Fix = "this would take "+r.removal.Host+" out of the cluster", "Allow it with --yes."
+	}
+	if r.command == uninstallCommand {
+		refusal.Cause, refusal.Fix = "this would delete the objects of an add-on", "Allow it with --yes."
 	}
 	if r.options.Confirm == nil {
 		return refusal

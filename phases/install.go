@@ -23,17 +23,17 @@ func installPhases(r *run) []engine.Phase {
 		r.monitoring(),
 		r.webConsole(),
 		r.console(),
-		r.absent("metrics", "Metrics Install"),
+		r.metrics(),
 		r.metricsServer(),
-		r.absent("logging", "Logging Install"),
-		r.absent("service-catalog", "Service Catalog Install"),
+		r.logging(),
+		r.serviceCatalog(),
 		r.olm(),
 		r.verify(),
 	}
 }
 
 func (r *run) initializeInstall() engine.Phase {
-	return r.initialize(r.takeKeptFiles, r.pinVersions, r.refuseMisfits, r.completeKeys, r.reachEtcd, r.settleMembers)
+	return r.initialize(r.takeKeptFiles, r.pinVersions, r.refuseMisfits, r.completeKeys, r.reachEtcd, r.settleMembers, r.noticeLeftRunning)
 }
 
 // checkPhases is the part of an install that changes nothing.

@@ -104,6 +104,8 @@ func (r *run) concerns(h *cluster.Host) bool {
 	switch r.command {
 	case scaleupCommand:
 		return h.HoldsKeys() || h.Joins.Any() || h.Balancer != nil && r.plansChange.masters
+	case uninstallCommand:
+		return h.HoldsKeys()
 	case removeCommand:
 		if h.Name == r.removal.Host {
 			return !r.removal.Dead

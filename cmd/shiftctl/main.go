@@ -65,7 +65,7 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(installCommand(), scaleupCommand(), removeCommand(), resumeCommand(), statusCommand(), checkCommand(), verifyCommand())
+	root.AddCommand(installCommand(), scaleupCommand(), removeCommand(), uninstallCommand(), resumeCommand(), statusCommand(), checkCommand(), verifyCommand())
 	root.AddCommand(validateCommand(), planCommand(), renderCommand(), imagesCommand(), packagesCommand(), explainCommand(), inventoryCommand(), versionCommand())
 	return root
 }

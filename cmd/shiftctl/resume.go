@@ -34,7 +34,7 @@ not kept, nor is a value given with -e that may be a secret: resume asks for it 
 			} else if err != nil {
 				return err
 			}
-			if !slices.Contains([]string{"install", "scaleup", "remove"}, last.Command) {
+			if !slices.Contains([]string{"install", "scaleup", "remove", "uninstall"}, last.Command) {
 				return fmt.Errorf("the last run was of `%s`, which this shiftctl does not have", last.Command)
 			}
 			if err := f.recall(cmd.Flags(), last.Header); err != nil {

@@ -65,6 +65,8 @@ func (f *runFlags) plan(cmd *cobra.Command, command string, args []string, inv *
 			return nil, errors.New("a removal runs whole, for one host; leave out --phase, --from, --skip-phase and --limit")
 		}
 		return phases.Remove(inv, phases.Removal{Host: args[0], Dead: f.dead}, options)
+	case "uninstall":
+		return f.planUninstall(cmd, inv, options)
 	case "scaleup":
 		plan, err = planScaleup(inv, args, options)
 	case "check":
@@ -125,6 +127,9 @@ func (f *runFlags) options(cmd *cobra.Command, command string, args []string) ph
 	options.Invocation = f.describe(cmd, command, args)
 	if interactive() {
 		options.AskSecret, options.Confirm = askSecret, confirmer("This restarts parts of a running cluster")
+		if command == "uninstall" {
+			options.Confirm = confirmer("This removes an add-on, and keeps its data")
+		}
 		if command == "remove" {
 			options.Confirm = confirmer("This takes " + args[0] + " out of the cluster")
 		}

@@ -9,17 +9,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
-// checkAddOnCertificates judges, on the bastion, those that are for an add-on's route.
-func checkAddOnCertificates(r *reader, _ *Cluster, asked askedFor) {
-	for part, prefix := range map[string]string{"metrics": "openshift_metrics_hawkular_", "logging": "openshift_logging_kibana_"} {
-		for _, suffix := range []string{"cert", "key", "ca"} {
-			if asked[part] {
-				r.file(prefix + suffix)
-			}
-		}
-	}
-}
-
 // certificates parses PEM text that a variable supplies. Nil stands for none.
 func (r *reader) certificates(variable string, content []byte) []*x509.Certificate {
 	if content == nil {

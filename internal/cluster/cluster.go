@@ -33,6 +33,10 @@ type Cluster struct {
 
 	// Exports are those of the host in [nfs].
 	Exports []Export
+	// An add-on that is off is nil.
+	Catalog *Catalog
+	Metrics *Metrics
+	Logging *Logging
 
 	NodeGroups []NodeGroup
 	// Hosts are the masters, then the other nodes, then the members, balancers and NFS server that are no nodes.

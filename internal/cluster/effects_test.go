@@ -41,6 +41,7 @@ func outcomeOf(t *testing.T, lines []string) string {
 			}
 		}
 		fmt.Fprintln(&out, "monitoring has", c.Monitoring.Patience)
+		fmt.Fprintln(&out, unrenderedOfAddOns(c))
 		_ = json.NewEncoder(&out).Encode(c.AddOnStorage)
 		fmt.Fprintln(&out, "memory", h.MinimumMemoryGiB(), h.Checks.Disabled("memory_availability"), "disk", h.MinimumDiskGB())
 		fmt.Fprintln(&out, "overlay", h.Checks.MaxOverlayUsage, "pool data", h.Checks.MaxPoolDataUsage, "pool metadata", h.Checks.MaxPoolMetadataUsage)
@@ -48,19 +49,39 @@ func outcomeOf(t *testing.T, lines []string) string {
 	return strings.Join(strings.Fields(out.String()), " ")
 }
 
+// unrenderedOfAddOns is what goes into secrets, or only steers a run.
+func unrenderedOfAddOns(c *cluster.Cluster) (text string) {
+	var routes []cluster.PublicRoute
+	if c.Metrics != nil {
+		text, routes = fmt.Sprint("HeapsterUsers:", c.Metrics.HeapsterUsers), append(routes, c.Metrics.Route)
+	}
+	if c.Logging != nil {
+		text += fmt.Sprint(" ManualRollout:", c.Logging.ManualRollout)
+		for _, store := range c.Logging.Stores {
+			routes = append(routes, store.Route)
+		}
+	}
+	if slices.ContainsFunc(routes, func(route cluster.PublicRoute) bool { return route.CA != nil }) {
+		text += " route with a CA"
+	}
+	return text
+}
+
 func TestEachHonouredVariableHasItsEffect(t *testing.T) {
 	cases := readCases(t, "effects*.txt")
 	amongCaseFiles(t)
 	untested, _ := cluster.HonouredVariables()
-	minimal := outcomeOf(t, nil)
+	// Many cases differ only in their first line.
+	baselines := map[string]string{}
 	for _, test := range cases {
 		name, _, _ := strings.Cut(test.lines[0], "=")
 		untested = slices.DeleteFunc(untested, func(other string) bool { return other == name })
 		t.Run(name, func(t *testing.T) {
-			with, without := outcomeOf(t, test.lines), minimal
-			if len(test.lines) > 1 {
-				without = outcomeOf(t, test.lines[1:])
+			rest := strings.Join(test.lines[1:], "\n")
+			if baselines[rest] == "" {
+				baselines[rest] = outcomeOf(t, test.lines[1:])
 			}
+			with, without := outcomeOf(t, test.lines), baselines[rest]
 			for _, want := range test.wants {
 				text, gone := strings.CutPrefix(want, "gone: ")
 				if strings.Contains(with, text) == gone || strings.Contains(without, text) != gone {

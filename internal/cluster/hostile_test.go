@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
+	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
 )
@@ -165,8 +166,11 @@ func treeMeaning(t *testing.T, tree any, text string) any {
 	case map[string]any:
 		plain := map[string]any{}
 		for key, value := range tree {
-			if document, isText := value.(string); isText && path.Ext(key) == ".yaml" {
-				plain[key] = meaning(t, key, document, text)
+			if key == render.TemplateSumAnnotation {
+				continue
+			}
+			if document, isText := value.(string); isText && (path.Ext(key) == ".yaml" || key == render.AnsibleBrokerConfigKey) {
+				plain[key] = meaning(t, key+".yaml", document, text)
 			} else {
 				plain[strings.ReplaceAll(key, text, harmless)] = treeMeaning(t, value, text)
 			}

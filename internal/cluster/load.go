@@ -72,9 +72,10 @@ func (c *Cluster) readTheRest(master *reader, asked askedFor) {
 	c.readConsolesAndOperators(master, asked)
 	c.AddOnStorage = readAddOnStorage(master)
 	c.Exports = readExports(master, c)
+	c.readCatalogMetricsAndLogging(master, asked)
 	for _, check := range []func(*reader, *Cluster, askedFor){
 		checkRoles, checkGlusterFS, checkNetworks, checkPorts, checkNames, checkSelectors,
-		checkAddOnCertificates, checkStorage, checkBrokers, checkRegistries,
+		checkStorage, checkBrokers, checkRegistries,
 	} {
 		check(master, c, asked)
 	}

@@ -30,13 +30,11 @@ func load(t *testing.T, text string) (*cluster.Cluster, []cluster.Problem) {
 	return cluster.Load(inv, cluster.Request{Growth: cluster.AllGrowth})
 }
 
-func TestPhasesThatAreOnByDefaultAreRefusedByName(t *testing.T) {
+func TestEveryPhaseThatIsOnByDefaultCanBeInstalled(t *testing.T) {
 	head, _, _ := strings.Cut(clustertest.Minimal, "openshift_use_openshift_sdn")
 	c, problems := load(t, head)
-	for _, phase := range []string{"service-catalog"} {
-		if want := "is true by default and asks for the phase " + phase + ","; c == nil || !strings.Contains(fmt.Sprint(problems), want) {
-			t.Errorf("no %q in %q", want, problems)
-		}
+	if c == nil || strings.Contains(fmt.Sprint(problems), "shiftctl does not have") {
+		t.Errorf("got %q", problems)
 	}
 }
 

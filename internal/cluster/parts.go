@@ -29,7 +29,7 @@ var parts = []part{
 	},
 	{name: "glusterfs", isPhase: true, groups: []string{"glusterfs", "glusterfs_registry"}, settings: []string{"openshift_storage_glusterfs_", "glusterfs_"}},
 	{
-		name: "service-catalog", isPhase: true, switches: []string{"openshift_enable_service_catalog"},
+		name: "service-catalog", isPhase: true, installed: true, switches: []string{"openshift_enable_service_catalog"},
 		settings: []string{"openshift_service_catalog_", "ansible_service_broker_", "template_service_broker_", "openshift_template_service_broker_", "openshift_hosted_etcd_"},
 	},
 	{
@@ -41,9 +41,9 @@ var parts = []part{
 	{name: "web-console", isPhase: true, installed: true, switches: []string{"openshift_web_console_install"}, settings: []string{"openshift_web_console_"}},
 	{name: "console", isPhase: true, installed: true, switches: []string{"openshift_console_install"}, settings: []string{"openshift_console_"}},
 	{name: "metrics-server", isPhase: true, installed: true, switches: []string{"openshift_metrics_server_install"}, settings: []string{"openshift_metrics_server_"}},
-	{name: "metrics", isPhase: true, switches: []string{"openshift_metrics_install_metrics"}, settings: []string{"openshift_metrics_"}},
+	{name: "metrics", isPhase: true, installed: true, switches: []string{"openshift_metrics_install_metrics"}, settings: []string{"openshift_metrics_"}},
 	{
-		name: "logging", isPhase: true, switches: []string{"openshift_logging_install_logging"},
+		name: "logging", isPhase: true, installed: true, switches: []string{"openshift_logging_install_logging"},
 		settings: []string{"openshift_logging_", "openshift_loggingops_", "logging_elasticsearch_", "openshift_master_logging_public_url"},
 	},
 	{name: "olm", isPhase: true, installed: true, switches: []string{"openshift_enable_olm"}, settings: []string{"olm_"}},

@@ -102,6 +102,7 @@ func accountForVariables(r, master *reader, asked askedFor, secretAt map[placed]
 			if declarations[name].scope == clusterWide && at != master.placed(name) {
 				checkAgreement(r, master, name)
 			}
+			warnOfIdle(r, name, asked)
 		case Retired:
 			r.refuse(name, "is no longer valid in 3.11", reason)
 		case NoEffect:
@@ -112,6 +113,20 @@ func accountForVariables(r, master *reader, asked askedFor, secretAt map[placed]
 			accountForUnknown(r, name, reason)
 		}
 	}
+}
+
+// warnOfIdle is for a setting of a part that is off. Storage is exported even then.
+func warnOfIdle(r *reader, name string, asked askedFor) {
+	p := partTunedBy(name)
+	if p == nil || asked[p.name] || slices.Contains(p.switches, name) {
+		return
+	}
+	for _, user := range storageUsers {
+		if strings.HasPrefix(name, user.prefix) && asked["nfs"] {
+			return
+		}
+	}
+	r.warn(name, "has no effect: it belongs to "+p.String()+", which is off", "")
 }
 
 func checkAgreement(r, master *reader, name string) {

@@ -109,9 +109,9 @@ func (c *Client) Patch(ctx context.Context, ref Ref, patch map[string]any) error
 	return send(ctx, c.rest.Patch(types.MergePatchType).AbsPath(ref.Path()), patch, nil)
 }
 
-// Delete succeeds if the object is already gone.
+// Delete succeeds if the object is already gone. What it owns goes too, which the older kinds would leave running.
 func (c *Client) Delete(ctx context.Context, ref Ref) error {
-	if err := send(ctx, c.rest.Delete().AbsPath(ref.Path()), nil, nil); !IsNotFound(err) {
+	if err := send(ctx, c.rest.Delete().AbsPath(ref.Path()).Param("propagationPolicy", "Background"), nil, nil); !IsNotFound(err) {
 		return err
 	}
 	return nil

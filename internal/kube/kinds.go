@@ -27,6 +27,11 @@ var kinds = map[string]place{
 	"Deployment":  {apps, "deployments"},
 	"StatefulSet": {apps, "statefulsets"},
 
+	"ClusterServiceBroker": {"/apis/servicecatalog.k8s.io/v1beta1", "clusterservicebrokers"},
+	"CronJob":              {"/apis/batch/v1beta1", "cronjobs"},
+	"Job":                  {"/apis/batch/v1", "jobs"},
+	"PriorityClass":        {"/apis/scheduling.k8s.io/v1beta1", "priorityclasses"},
+
 	"ClusterRole":        {rbac, "clusterroles"},
 	"ClusterRoleBinding": {rbac, "clusterrolebindings"},
 	"Role":               {rbac, "roles"},

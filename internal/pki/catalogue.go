@@ -114,6 +114,8 @@ type leaf struct {
 	addressesAsNames bool
 	// withChain appends the CA's certificate, and those of its issuers, to the file.
 	withChain bool
+	// amend, if set, has the last word on the certificate.
+	amend func(*x509.Certificate)
 }
 
 const keyBits = 2048

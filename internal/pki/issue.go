@@ -73,6 +73,9 @@ func (l leaf) issue(key *rsa.PrivateKey, by signer, now time.Time) ([]byte, erro
 	if l.addressesAsNames {
 		t.DNSNames = append(t.DNSNames, addresses...)
 	}
+	if l.amend != nil {
+		l.amend(t)
+	}
 	der, err := x509.CreateCertificate(rand.Reader, t, by.certificate, key.Public(), by.key)
 	content := encode("CERTIFICATE", der)
 	if l.withChain {

@@ -50,6 +50,9 @@ func placeholders() image {
 		"placeholder",
 		"web-console", "console", "metrics-server",
 		"haproxy-router", "docker-registry", "docker-builder",
+		"service-catalog", "template-service-broker", "ansible-service-broker",
+		"metrics-cassandra", "metrics-hawkular-metrics", "metrics-heapster", "metrics-schema-installer",
+		"logging-elasticsearch5", "logging-kibana5", "logging-curator5", "logging-fluentd", "logging-eventrouter",
 	} {
 		all.Repositories = append(all.Repositories, "openshift/origin-"+name, "openshift3/ose-"+name)
 	}

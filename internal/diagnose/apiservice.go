@@ -1,0 +1,43 @@
+package diagnose
+
+import (
+	"context"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+// Extension follows an API that the masters pass on to pods, once those are ready.
+type Extension struct {
+	API *resource.API
+	// Name is that of its APIService, Server what serves it, and Logs the arguments of `oc logs` for that.
+	Name, Server, Logs string
+
+	unavailable Streak
+}
+
+// extensionTime spans two of the rounds in which the API tries its extensions again.
+const extensionTime = 75 * time.Second
+
+// Available says why the API does not reach it.
+func (e *Extension) Available(ctx context.Context) error {
+	var live struct {
+		Status struct{ Conditions []kube.Condition }
+	}
+	if err := e.API.Get(ctx, kube.Ref{Kind: "APIService", Name: e.Name}, &live); err != nil {
+		return err
+	}
+	problem := &engine.Problem{
+		Cause: e.Server + " runs, and the API does not reach it",
+		Fix:   "Check that the masters reach the addresses of services, and see `oc logs " + e.Logs + "`.",
+	}
+	for _, condition := range live.Status.Conditions {
+		if condition.Type == "Available" && condition.Status == "True" {
+			return nil
+		}
+		problem.Details = append(problem.Details, condition.Reason+": "+condition.Message)
+	}
+	return e.unavailable.Judge(problem, extensionTime)
+}

@@ -1,0 +1,40 @@
+package resource
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+)
+
+// Mark is one label or annotation on an object whose baseline belongs to another step.
+type Mark struct {
+	API        *API
+	On         kube.Ref
+	Label      bool
+	Key, Value string
+	// Enforced replaces another value, which otherwise stays.
+	Enforced bool
+}
+
+func (m Mark) ID() string { return m.Key + " on " + m.On.String() }
+
+func (m Mark) Observe(ctx context.Context) (*engine.Change, error) {
+	var live tree
+	if err := m.API.Get(ctx, m.On, &live); kube.IsNotFound(err) {
+		return nil, engine.NotYet(err)
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", m.On, Unobservable(err))
+	}
+	field := "annotations"
+	if m.Label {
+		field = "labels"
+	}
+	if value, present := child(child(live, "metadata"), field)[m.Key]; present && (value == m.Value || !m.Enforced) {
+		return nil, nil
+	}
+	return &engine.Change{Summary: fmt.Sprintf("set %s=%s on %s", m.Key, m.Value, m.On), Adjusts: true, Apply: func(ctx context.Context) error {
+		return m.API.Patch(ctx, m.On, tree{"metadata": tree{field: tree{m.Key: m.Value}}})
+	}}, nil
+}
