@@ -8,7 +8,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
-	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -22,6 +21,7 @@ var (
 // metricsServer is registered only once it runs: while an API is registered and unserved, no project can be deleted.
 func (r *run) metricsServer() engine.Phase {
 	return r.optional(metricsServerRuns.phase, "metrics-server Install", func() []engine.Step {
+		api := &diagnose.Extension{API: r.api, Name: render.MetricsServerAPI, Server: "metrics-server", Logs: "-n " + render.MetricsServerNamespace + " deployment/metrics-server"}
 		return r.componentSteps(
 			component{stage: metricsServerRuns, on: r.planned.MetricsServer.Selector, want: func() []engine.Resource {
 				return slices.Concat(
@@ -29,7 +29,7 @@ func (r *run) metricsServer() engine.Phase {
 					r.objects(render.MetricsServer(r.cluster.MetricsServer)...),
 				)
 			}},
-			component{stage: metricsServerServes, needs: after(r.done(metricsServerRuns)), ready: r.metricsAPIAvailable(), want: func() []engine.Resource {
+			component{stage: metricsServerServes, needs: after(r.done(metricsServerRuns)), ready: api.Available, want: func() []engine.Resource {
 				ca := r.material[pki.ClusterCA.Cert()]
 				if ca == nil {
 					ca = []byte(cluster.Placeholder("CLUSTER_CA", ""))
@@ -47,31 +47,5 @@ func (r *run) metricsServerSecret() resource.Secret {
 			cert, key, err := r.material.Serving(live["tls.crt"], live["tls.key"], render.MetricsServerNames(), r.cluster.Master.CertificateDays, time.Now())
 			return resource.Data{"tls.crt": cert, "tls.key": key, "ca.crt": r.material[pki.ClusterCA.Cert()]}, err
 		},
-	}
-}
-
-// metricsAPITime spans two of the rounds in which the API tries its extensions again.
-const metricsAPITime = 75 * time.Second
-
-func (r *run) metricsAPIAvailable() func(context.Context) error {
-	var unavailable diagnose.Streak
-	return func(ctx context.Context) error {
-		var live struct {
-			Status struct{ Conditions []kube.Condition }
-		}
-		if err := r.api.Get(ctx, kube.Ref{Kind: "APIService", Name: render.MetricsServerAPI}, &live); err != nil {
-			return err
-		}
-		problem := &engine.Problem{
-			Cause: "metrics-server runs, and the API does not reach it",
-			Fix:   "Check that the masters reach the addresses of services, and see `oc logs -n " + render.MetricsServerNamespace + " deployment/metrics-server`.",
-		}
-		for _, condition := range live.Status.Conditions {
-			if condition.Type == "Available" && condition.Status == "True" {
-				return nil
-			}
-			problem.Details = append(problem.Details, condition.Reason+": "+condition.Message)
-		}
-		return unavailable.Judge(problem, metricsAPITime)
 	}
 }
