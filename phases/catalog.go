@@ -75,7 +75,8 @@ func (r *run) ansibleBrokerResources() []engine.Resource {
 			Given: resource.Data{"username": []byte(login.User), "password": []byte(login.Password)},
 		})
 	}
-	return append(resources, withDocument(render.AnsibleBrokerConfigKey, r.objects(render.AnsibleBroker(broker, r.cluster.AddOnStorage.Broker)...))...)
+	objects := r.objects(render.AnsibleBroker(broker, r.cluster.AddOnStorage.Broker, r.podsProxy())...)
+	return slices.Concat(resources, r.siteProxySecret(render.AnsibleBrokerNamespace), withDocument(render.AnsibleBrokerConfigKey, objects))
 }
 
 // brokerRegistration does not wait for the broker's offers, which may come from a registry that the cluster cannot reach.

@@ -39,3 +39,20 @@ func (r *run) classesExist(ctx context.Context, claims []cluster.DataClaim) erro
 	}
 	return nil
 }
+
+// podsProxy is the first master's, with the short names of the services in default.
+func (r *run) podsProxy() cluster.Proxy {
+	return r.cluster.ProxyOf(r.cluster.Hosts[0]).Excepting(".default")
+}
+
+// siteProxySecret is nothing where there is no proxy.
+func (r *run) siteProxySecret(namespace string) []engine.Resource {
+	values := resource.Data{}
+	for _, variable := range r.podsProxy().Environment() {
+		values[variable.Key] = []byte(variable.Value)
+	}
+	if len(values) == 0 {
+		return nil
+	}
+	return []engine.Resource{resource.Secret{API: r.api, Namespace: namespace, Name: render.SiteProxySecret, Given: values}}
+}

@@ -23,6 +23,7 @@ func TestTheObjectsOfCatalogMetricsAndLoggingHaveOnlyKnownFields(t *testing.T) {
 	const onInfra = "{'node-role.kubernetes.io/infra': 'true'}"
 	plan, err := Install(clustertest.Inventory(t,
 		"openshift_enable_service_catalog=true", "ansible_service_broker_registry_user=reader", "ansible_service_broker_registry_password=opensesame",
+		"openshift_https_proxy=http://user:opensesame@proxy.example.com:3128",
 		"openshift_metrics_install_metrics=true", "openshift_metrics_storage_kind=hostpath", "openshift_metrics_cassandra_replicas=2",
 		"openshift_logging_install_logging=true", "openshift_logging_use_ops=true", "openshift_logging_install_eventrouter=true", "openshift_logging_es_pvc_dynamic=true",
 		"openshift_logging_es_nodeselector="+onInfra, "openshift_logging_es_ops_nodeselector="+onInfra,
@@ -57,6 +58,8 @@ func TestTheObjectsOfCatalogMetricsAndLoggingHaveOnlyKnownFields(t *testing.T) {
 		t.Errorf("only %d objects were decoded", decoded)
 	}
 	for path, want := range map[string]string{
+		"objects/openshift-ansible-service-broker/deploymentconfig/asb.yaml":     "name: site-proxy",
+		"objects/openshift-logging/secret/site-proxy.yaml":                       "HTTPS_PROXY",
 		"objects/persistentvolume/metrics-volume.yaml":                           "name: metrics-cassandra-1\n    namespace: openshift-infra",
 		"objects/openshift-infra/persistentvolumeclaim/metrics-cassandra-1.yaml": `storageClassName: ""`,
 		"objects/openshift-infra/persistentvolumeclaim/metrics-cassandra-2.yaml": "shiftctl.io/add-on: metrics",

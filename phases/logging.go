@@ -111,7 +111,9 @@ func (r *run) kibanaResources() []engine.Resource {
 	proxy := r.loggingCA().secret(render.KibanaProxySecret, func(s *signing) {
 		s.pair("server-cert", "server-key", pki.Identity{Name: hosts[0], Hosts: hosts, WithCA: true})
 	}, "oauth-secret", "session-secret")
-	resources := append([]engine.Resource{r.loggingClient(render.Kibana, "kibana", ""), proxy}, r.objects(render.Kibanas(l)...)...)
+	resources := slices.Concat(
+		[]engine.Resource{r.loggingClient(render.Kibana, "kibana", ""), proxy}, r.siteProxySecret(render.LoggingNamespace), r.objects(render.Kibanas(l, r.podsProxy())...),
+	)
 	for _, store := range l.Stores {
 		resources = append(resources, r.loggingCA().routeCertificates(render.Kibana+store.Suffix, store.Route))
 	}

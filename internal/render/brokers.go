@@ -106,12 +106,12 @@ func ansibleBrokerAccess(sandboxRole string) []Object {
 }
 
 // AnsibleBroker is all but its project and its login.
-func AnsibleBroker(b *cluster.AnsibleBroker, storage cluster.Storage) []Object {
+func AnsibleBroker(b *cluster.AnsibleBroker, storage cluster.Storage, proxy cluster.Proxy) []Object {
 	const p, name, port, configDir = inAnsibleBroker, "asb", 1338, "/etc/ansible-service-broker"
 	labels, config := tree{"app": string(p), "service": name}, ansibleBrokerConfig(b)
 	probe := tree{"httpGet": tree{"scheme": "HTTPS", "port": port, "path": "/healthz"}, "initialDelaySeconds": 15, "timeoutSeconds": 1}
 	container := containerOf(name, b.PodSet, tree{
-		"env": environment(tree{"BROKER_CONFIG": configDir + "/config.yaml"}), "ports": []tree{{"containerPort": port}},
+		"env": environment(joined(siteProxyEnvironment(proxy), tree{"BROKER_CONFIG": configDir + "/config.yaml"})), "ports": []tree{{"containerPort": port}},
 		"volumeMounts":   []tree{mount("config-volume", configDir), mount("asb-tls", "/etc/tls/private")},
 		"readinessProbe": probe, "livenessProbe": probe, "terminationMessagePath": "/tmp/termination-log",
 	})

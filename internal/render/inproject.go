@@ -173,3 +173,14 @@ func runs(script string) tree { return tree{"exec": tree{"command": []string{scr
 func fromLimit(container, resource string) tree {
 	return tree{"resourceFieldRef": tree{"containerName": container, "resource": "limits." + resource}}
 }
+
+// SiteProxySecret holds the site's proxy for a project's pods, since its URL may have a password.
+const SiteProxySecret = "site-proxy"
+
+func siteProxyEnvironment(proxy cluster.Proxy) tree {
+	values := tree{}
+	for _, variable := range proxy.Environment() {
+		values[variable.Key] = fromSecret(SiteProxySecret, variable.Key)
+	}
+	return values
+}

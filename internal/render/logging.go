@@ -39,7 +39,7 @@ func loggingApart(infra string) tree {
 }
 
 // Kibanas has routes that still lack their certificates, and an OAuth client that lacks its secret.
-func Kibanas(l *cluster.Logging) []Object {
+func Kibanas(l *cluster.Logging, site cluster.Proxy) []Object {
 	objects := []Object{inLogging.account("aggregated-" + Kibana)}
 	var redirects []string
 	for _, s := range l.Stores {
@@ -48,7 +48,7 @@ func Kibanas(l *cluster.Logging) []Object {
 		objects = append(objects,
 			inLogging.service(name, loggingSupport, loggingSelector("kibana"+s.Suffix), tree{"port": 443, "targetPort": "oaproxy"}),
 			inLogging.route(name, loggingLabels("support", "support"), tree{"host": s.Route.Host, "tls": tree{"termination": "reencrypt", "insecureEdgeTerminationPolicy": "Redirect"}}),
-			kibanaDeployment(s),
+			kibanaDeployment(s, site),
 		)
 	}
 	return append(objects, inProject("").object("oauth.openshift.io/v1", "OAuthClient", KibanaOAuthClient, loggingSupport, tree{
@@ -57,7 +57,7 @@ func Kibanas(l *cluster.Logging) []Object {
 	}))
 }
 
-func kibanaDeployment(s cluster.LogStore) Object {
+func kibanaDeployment(s cluster.LogStore, site cluster.Proxy) Object {
 	const name, proxy = "kibana", "kibana-proxy"
 	containers := []tree{
 		containerOf(name, s.Kibana, tree{
@@ -72,7 +72,7 @@ func kibanaDeployment(s cluster.LogStore) Object {
 				"client-id=" + KibanaOAuthClient, "client-secret-file=/secret/oauth-secret", "cookie-secret-file=/secret/session-secret",
 				"scope=user:info user:check-access user:list-projects", "pass-access-token", "skip-provider-button",
 			}),
-			"env":   environment(tree{"OAP_DEBUG": "False", "OCP_AUTH_PROXY_MEMORY_LIMIT": fromLimit(proxy, "memory")}),
+			"env":   environment(joined(siteProxyEnvironment(site), tree{"OAP_DEBUG": "False", "OCP_AUTH_PROXY_MEMORY_LIMIT": fromLimit(proxy, "memory")})),
 			"ports": []tree{portNamed("oaproxy", 3000)}, "volumeMounts": []tree{mountToRead(proxy, "/secret")},
 		}),
 	}
