@@ -13,10 +13,12 @@ import (
 
 // sharedProject is one that the API or another phase may have made. Its pods may run on any node, unless it says otherwise.
 func (r *run) sharedProject(name string) []engine.Resource {
-	return []engine.Resource{
-		resource.Object{API: r.api, Want: render.Project(name, ""), Seed: true},
-		resource.Mark{API: r.api, On: kube.Ref{Kind: "Namespace", Name: name}, Key: "openshift.io/node-selector"},
+	anyNode := resource.Mark{API: r.api, On: kube.Ref{Kind: "Namespace", Name: name}, Key: "openshift.io/node-selector"}
+	if name == "default" || name == render.InfraNamespace {
+		// They are the API's own, and must never be taken for an add-on's.
+		return []engine.Resource{anyNode}
 	}
+	return []engine.Resource{resource.Object{API: r.api, Want: render.Project(name, ""), Seed: true}, anyNode}
 }
 
 // afterProjects keeps two phases from making one project at the same time.

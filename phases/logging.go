@@ -48,8 +48,8 @@ func (r *run) logging() engine.Phase {
 			{stage: fluentdRuns, needs: append(slices.Clone(stored), r.done(fluentdLabelled)), want: r.fluentdResources},
 		}
 		if l.EventRouter != nil {
-			components = append(components, component{stage: eventRouterRuns, on: l.EventRouter.Selector, want: func() []engine.Resource {
-				return r.objects(render.EventRouter(*r.cluster.Logging.EventRouter)...)
+			components = append(components, component{stage: eventRouterRuns, on: l.EventRouter.Selector, needs: prepared, want: func() []engine.Resource {
+				return append(r.sharedProject("default"), r.objects(render.EventRouter(*r.cluster.Logging.EventRouter)...)...)
 			}})
 		}
 		return slices.Concat(steps, members, labels, r.componentSteps(components...))
