@@ -25,7 +25,7 @@ func TestImitatedHawkularMetrics(t *testing.T) {
 		variables = append(variables, "openshift_metrics_"+part+"_requests_memory=0.05G")
 	}
 	// The API applies no constraint in openshift-infra.
-	const running, password = "hawkular-cassandra-1: hawkular-metrics: heapster:", `oc get secret -n openshift-infra hawkular-metrics-account -o jsonpath='{.data}' | md5sum`
+	const running, password = "hawkular-cassandra-1: hawkular-metrics: heapster:", `oc get secret -n openshift-infra hawkular-metrics-account -o jsonpath='{.data.hawkular-metrics\.password}' | grep .`
 	newLoneMaster(t, variables...).steps(t, []step{
 		{"it is installed, and a second run changes nothing", func(b *bastion, t *testing.T) {
 			b.install(t, 0)
