@@ -20,7 +20,7 @@ func TestEveryStepNeedsOnlyEarlierOnes(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "hosts")
 	if err := os.WriteFile(path, append(example, `
 ansible_host=127.0.0.1
-ansible_port=1
+ansible_port={{ 1 + groups['all'].index(inventory_hostname) }}
 openshift_https_proxy=http://127.0.0.1:1
 openshift_cloudprovider_kind=aws
 openshift_clusterid=a
