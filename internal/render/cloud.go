@@ -17,7 +17,7 @@ func CloudConfig(c *cluster.Cloud) []byte {
 		for _, setting := range c.Settings {
 			settings[setting.Key] = setting.Value
 		}
-		return YAML(settings)
+		return toJSON(settings)
 	}
 	var content []string
 	for _, section := range []string{"Global", "LoadBalancer", "BlockStorage", "Disk", "Network"} {
