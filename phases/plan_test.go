@@ -128,6 +128,12 @@ func ExampleInstall() {
 	// runtime 3
 	// etcd 1
 	// master 1
+	// master-additional 1
 	// node-join 3
+	// hosted 1
+	// monitoring 1
+	// web-console 1
+	// console 1
+	// service-catalog 1
 	// verify 3
 }
