@@ -37,9 +37,9 @@ var flaws = []flaw{
 		want: []string{"host_reachability", "master1.lab.example cannot reach the kubelet at node2.lab.example:10250", "No route to host"},
 	},
 	{
-		name: "only the master's hosts file has the API's name", host: "master1", variables: "openshift_master_cluster_hostname=api.lab.example",
-		cause: addTo("/etc/hosts", "192.0.2.11 api.lab.example"), mend: putBack("/etc/hosts"),
-		want: []string{"node1", "host_names", "cannot resolve the API's name api.lab.example", "(192.0.2.1)"},
+		name: "only the master's hosts file has the API's name", host: "master1", variables: "openshift_master_cluster_hostname=unpublished.lab.example",
+		cause: addTo("/etc/hosts", "192.0.2.11 unpublished.lab.example"), mend: putBack("/etc/hosts"),
+		want: []string{"node1", "host_names", "cannot resolve the API's name unpublished.lab.example", "(192.0.2.1)"},
 	},
 	{
 		name: "a node has a name that nobody publishes", host: "node1", cause: "hostname worker-a", mend: "hostname node1.lab.example",
