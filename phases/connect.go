@@ -39,11 +39,6 @@ func (r *run) connect(ctx context.Context, s *site) error {
 	return errors.Join(problems...)
 }
 
-// installsOn is false of a host on which a run only amends lists.
-func (r *run) installsOn(s *site) bool {
-	return r.command != removeCommand && r.command != uninstallCommand && (r.command != scaleupCommand || s.Joins.Any())
-}
-
 // doWithout lets a removal go on without a host that is yet to be added, and otherwise says how to go on without one.
 func (r *run) doWithout(ctx context.Context, s *site, err error) error {
 	problem, unreachable := errors.AsType[*engine.Problem](err)

@@ -141,18 +141,15 @@ func onHost(host, change string) string {
 func (r *run) confirm(ctx context.Context, restarts []string) error {
 	r.asking.Lock()
 	defer r.asking.Unlock()
-	if r.agreed || !r.serving.Load() && r.command != removeCommand && r.command != uninstallCommand || ctx.Err() != nil {
+	if r.agreed || !r.serving.Load() && r.conduct.deed == "" || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	refusal := &engine.Problem{
 		Cause: "this would restart parts of a running cluster", Details: restarts, Class: engine.Unconfirmed,
 		Fix: "See the changes with --check --diff, and allow them with --yes.",
 	}
-	if r.command == removeCommand {
-		refusal.Cause, refusal.Fix = "this would take "+r.removal.Host+" out of the cluster", "Allow it with --yes."
-	}
-	if r.command == uninstallCommand {
-		refusal.Cause, refusal.Fix = "this would delete the objects of an add-on", "Allow it with --yes."
+	if r.conduct.deed != "" {
+		refusal.Cause, refusal.Fix = "this would "+r.conduct.deed, "Allow it with --yes."
 	}
 	if r.options.Confirm == nil {
 		return refusal

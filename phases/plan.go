@@ -51,6 +51,7 @@ const (
 // run, so it may be run more than once.
 type Plan struct {
 	command   string
+	conduct   conduct
 	cluster   *cluster.Cluster
 	problems  []Problem
 	contents  func(*run) []engine.Phase
@@ -108,7 +109,7 @@ func Validate(inv *inventory.Inventory) []Problem {
 // Install plans the installation of the cluster that the inventory describes.
 // It connects to nothing. The error joins each Problem that is an error.
 func Install(inv *inventory.Inventory, options Options) (*Plan, error) {
-	plan, err := newPlan(installCommand, installPhases, inv, options.request())
+	plan, err := newPlan(installCommand, installing, installPhases, inv, options.request())
 	if err == nil {
 		plan.problems = append(plan.problems, exported(inv, plan.cluster.LeftToScaleup())...)
 	}
@@ -118,15 +119,15 @@ func Install(inv *inventory.Inventory, options Options) (*Plan, error) {
 // HealthCheck plans the first two phases of Install, which change nothing. It
 // takes no lock, and runs for an inventory that has unsupported problems too.
 func HealthCheck(inv *inventory.Inventory, options Options) (*Plan, error) {
-	return newPlan("check", checkPhases, inv, options.request())
+	return newPlan("check", installing, checkPhases, inv, options.request())
 }
 
-func newPlan(command string, contents func(*run) []engine.Phase, inv *inventory.Inventory, request cluster.Request) (*Plan, error) {
+func newPlan(command string, conduct conduct, contents func(*run) []engine.Phase, inv *inventory.Inventory, request cluster.Request) (*Plan, error) {
 	c, problems := load(inv, request)
 	if c == nil {
 		return nil, joinProblems(problems, SeverityError)
 	}
-	return &Plan{command: command, cluster: c, problems: problems, contents: contents}, nil
+	return &Plan{command: command, conduct: conduct, cluster: c, problems: problems, contents: contents}, nil
 }
 
 func load(inv *inventory.Inventory, request cluster.Request) (*cluster.Cluster, []Problem) {

@@ -31,7 +31,7 @@ type Removal struct {
 func Remove(inv *inventory.Inventory, removal Removal, options Options) (*Plan, error) {
 	request := options.request()
 	request.Growth, request.OnlyRoles = cluster.AllGrowth, true
-	plan, err := newPlan(removeCommand, removePhases, inv, request)
+	plan, err := newPlan(removeCommand, conduct{concerns: (*run).concernedByRemoval, deed: "take " + removal.Host + " out of the cluster"}, removePhases, inv, request)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +52,14 @@ func Remove(inv *inventory.Inventory, removal Removal, options Options) (*Plan, 
 	}
 	plan.edits = cluster.EditAfterRemoval(inv, removal.Host)
 	return plan, nil
+}
+
+func (r *run) concernedByRemoval(h *cluster.Host) bool {
+	if h.Name == r.removal.Host {
+		return !r.removal.Dead
+	}
+	leaving := r.planned.Host(r.removal.Host)
+	return h.HoldsKeys() || h.Balancer != nil && (leaving == nil || leaving.IsMaster)
 }
 
 var (

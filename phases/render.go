@@ -22,7 +22,7 @@ import (
 // and what only a host can tell is a placeholder such as __IP_OF_host__.
 // What is unsupported is left out. The folder must be absent or empty. It returns the number of files.
 func (p *Plan) Render(dir string) (int, error) {
-	if p.command == scaleupCommand || p.command == removeCommand || p.command == uninstallCommand {
+	if !p.conduct.renders {
 		return 0, errors.New("what a " + p.command + " writes depends on the running cluster; run it in check mode")
 	}
 	if entries, err := os.ReadDir(dir); len(entries) > 0 {

@@ -78,7 +78,7 @@ var (
 func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
 	r := p.newRun(p.selection, options)
 	phases := r.layOut(p.contents(r))
-	r.readOnly = options.Check || r.checksOnly()
+	r.readOnly = options.Check || r.checksOnly() || p.conduct.readsOnly
 	if err := joinProblems(p.problems, SeverityUnsupported); err != nil && !r.checksOnly() {
 		return Result{}, err
 	}

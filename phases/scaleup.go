@@ -24,7 +24,13 @@ func Scaleup(inv *inventory.Inventory, role string, options Options) (*Plan, err
 	}
 	request := options.request()
 	request.Growth = growth
-	plan, err := newPlan(scaleupCommand, scaleupPhases, inv, request)
+	plan, err := newPlan(scaleupCommand, conduct{
+		concerns: func(r *run, h *cluster.Host) bool {
+			return h.HoldsKeys() || h.Joins.Any() || h.Balancer != nil && r.plansChange.masters
+		},
+		// On the others it only amends lists.
+		installsOn: func(s *site) bool { return s.Joins.Any() },
+	}, scaleupPhases, inv, request)
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ import (
 // comes. The init phase fills it in; after that barrier it is only read.
 type run struct {
 	command string
+	conduct conduct
 	planned *cluster.Cluster
 	// plansChange says whether a scaleup adds masters, and etcd members.
 	plansChange struct{ masters, members bool }
@@ -83,7 +84,7 @@ type site struct {
 
 func (p *Plan) newRun(selected selection, options RunOptions) *run {
 	r := &run{
-		command: p.command, removal: p.removal, planned: p.cluster, cluster: p.cluster, selection: selected, options: options, redactor: new(engine.Redactor),
+		command: p.command, conduct: p.conduct, removal: p.removal, planned: p.cluster, cluster: p.cluster, selection: selected, options: options, redactor: new(engine.Redactor),
 		sites: map[string]*site{}, api: &resource.API{Overwrite: options.Overwrite}, etcd: new(resource.Etcd),
 	}
 	r.redactor.Add(p.cluster.Secrets...)
@@ -98,24 +99,6 @@ func (p *Plan) newRun(selected selection, options RunOptions) *run {
 
 // checksOnly is true of a plan that ends with the health checks.
 func (r *run) checksOnly() bool { return len(r.changing) == 0 }
-
-// concerns reports whether the command needs a host, before any selection.
-func (r *run) concerns(h *cluster.Host) bool {
-	switch r.command {
-	case scaleupCommand:
-		return h.HoldsKeys() || h.Joins.Any() || h.Balancer != nil && r.plansChange.masters
-	case uninstallCommand:
-		return h.HoldsKeys()
-	case removeCommand:
-		if h.Name == r.removal.Host {
-			return !r.removal.Dead
-		}
-		leaving := r.planned.Host(r.removal.Host)
-		return h.HoldsKeys() || h.Balancer != nil && (leaving == nil || leaving.IsMaster)
-	default:
-		return true
-	}
-}
 
 // visits is true of the hosts that are locked. Those that hold the keys and the way to the API always are.
 func (r *run) visits(h *cluster.Host) bool {

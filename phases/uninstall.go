@@ -23,7 +23,7 @@ func Uninstall(inv *inventory.Inventory, addOn string, options Options) (*Plan, 
 	}
 	request := options.request()
 	request.OnlyRoles = true
-	return newPlan(uninstallCommand, func(r *run) []engine.Phase {
+	return newPlan(uninstallCommand, conduct{concerns: onlyHolders, deed: "delete the objects of an add-on"}, func(r *run) []engine.Phase {
 		u := &uninstaller{api: r.api, addOn: addOn}
 		return []engine.Phase{r.initialize(r.requireCluster, r.completeKeys), {Name: addOn, Title: "Uninstall " + addOn, Steps: []engine.Step{{
 			Name: "objects", Want: u.removals, Until: &engine.Condition{What: "its projects to go", Timeout: 3 * time.Minute, Holds: u.gone},

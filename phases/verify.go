@@ -21,7 +21,7 @@ var (
 
 // Verify plans the last phase of Install alone, for a cluster that runs.
 func Verify(inv *inventory.Inventory, options Options) (*Plan, error) {
-	return newPlan(verifyCommand, func(r *run) []engine.Phase {
+	return newPlan(verifyCommand, installing, func(r *run) []engine.Phase {
 		return []engine.Phase{r.initialize(r.refuseAbsentCluster, r.completeKeys), r.verify()}
 	}, inv, options.request())
 }

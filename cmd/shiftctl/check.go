@@ -2,6 +2,8 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/shiftctl/shiftctl/phases"
 )
 
 func checkCommand() *cobra.Command {
@@ -10,8 +12,12 @@ func checkCommand() *cobra.Command {
 		Use:   "check -i INVENTORY",
 		Short: "Run an install's health checks, and change nothing",
 		Args:  noArguments,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return f.carryOut(cmd, cmd.Name(), nil) },
 	}
-	f.register(cmd, func() { f.selection.registerLimit(cmd) })
-	return cmd
+	return f.runs(cmd, checkOperation(), f.selection.registerLimit)
+}
+
+func checkOperation() operation {
+	return operation{name: "check", changesNothing: true, plan: func(r request) (*phases.Plan, error) {
+		return r.selected(phases.HealthCheck(r.inv, r.options))
+	}}
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/shiftctl/shiftctl/phases"
 )
 
 func installCommand() *cobra.Command {
@@ -15,8 +17,10 @@ It can be run again at any time: it looks at the hosts afresh and does only what
 missing. Before it restarts part of a running cluster, it asks.`,
 		Example: "  shiftctl install -i hosts\n  shiftctl install -i hosts --check --diff\n  shiftctl install -i hosts --limit node3.example.com",
 		Args:    noArguments,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return f.carryOut(cmd, cmd.Name(), nil) },
 	}
-	f.registerInstall(cmd)
-	return cmd
+	return f.runs(cmd, installOperation(), f.registerInstall)
+}
+
+func installOperation() operation {
+	return operation{name: "install", plan: func(r request) (*phases.Plan, error) { return r.selected(phases.Install(r.inv, r.options)) }}
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // describe gives what `resume` needs to repeat the command, less its secrets.
-func (f *runFlags) describe(cmd *cobra.Command, command string, args []string) phases.Invocation {
+func (f *runFlags) describe(cmd *cobra.Command, op operation, args []string) phases.Invocation {
 	sources := f.input.sources
 	if len(sources) == 0 {
 		sources = f.input.config.Inventory
@@ -35,22 +35,19 @@ func (f *runFlags) describe(cmd *cobra.Command, command string, args []string) p
 			invocation.Flags = append(invocation.Flags, "--"+flag.Name+"="+value)
 		}
 	})
-	invocation.Restart = f.restartLine(cmd, command, invocation)
+	invocation.Restart = f.restartLine(cmd, op, invocation)
 	return invocation
 }
 
-// changesNothing is true of the commands that resume passes over.
-func changesNothing(command string) bool { return command == "check" || command == "verify" }
-
-func (f *runFlags) restartLine(cmd *cobra.Command, command string, invocation phases.Invocation) string {
+func (f *runFlags) restartLine(cmd *cobra.Command, op operation, invocation phases.Invocation) string {
 	words := []string{"resume"}
 	for _, source := range f.input.sources {
 		words = append(words, "-i", source)
 	}
 	switch {
-	case f.run.Check || changesNothing(command):
+	case f.run.Check || op.changesNothing:
 		// Resume would take up the last run that changed things, so these are spelled out.
-		words = slices.Concat([]string{command}, invocation.Args, words[1:])
+		words = slices.Concat(strings.Fields(op.name), invocation.Args, words[1:])
 		for _, stored := range invocation.ExtraVars {
 			if isWithheld(stored) {
 				stored += "=..."

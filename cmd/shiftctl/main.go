@@ -65,9 +65,40 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(installCommand(), scaleupCommand(), removeCommand(), uninstallCommand(), resumeCommand(), statusCommand(), checkCommand(), verifyCommand())
-	root.AddCommand(validateCommand(), planCommand(), renderCommand(), imagesCommand(), packagesCommand(), explainCommand(), inventoryCommand(), versionCommand())
+	cobra.EnableCommandSorting = false
+	addGroup(root, "Installing",
+		checkCommand(),
+		installCommand(),
+		resumeCommand(),
+		statusCommand(),
+		verifyCommand(),
+	)
+	addGroup(root, "A running cluster",
+		scaleupCommand(),
+		removeCommand(),
+	)
+	addGroup(root, "Rescue",
+		uninstallCommand(),
+	)
+	addGroup(root, "Without connecting to the hosts",
+		validateCommand(),
+		planCommand(),
+		renderCommand(),
+		imagesCommand(),
+		packagesCommand(),
+		explainCommand(),
+		inventoryCommand(),
+	)
+	root.AddCommand(versionCommand())
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
 }
 
 // noArguments has a word for those who name an inventory or a playbook without a flag.

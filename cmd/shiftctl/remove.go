@@ -4,6 +4,9 @@ import (
 	"errors"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/shiftctl/shiftctl/phases"
 )
 
 func removeCommand() *cobra.Command {
@@ -22,15 +25,23 @@ Nothing is deleted on the host: its keys and data are moved aside, and it can be
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return f.carryOut(cmd, cmd.Name(), args) },
 	}
-	f.register(cmd, func() {
-		f.registerDead(cmd)
-		f.registerChanging(cmd, "remove the host without asking")
-	})
-	return cmd
+	return f.runs(cmd, removeOperation(), func(cmd *cobra.Command) { f.registerChanging(cmd, "remove the host without asking") })
 }
 
-func (f *runFlags) registerDead(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.dead, "dead", false, "the host cannot be reached, so it is neither drained nor stopped")
+func removeOperation() operation {
+	var dead bool
+	return operation{
+		name: "remove",
+		flags: func(flags *pflag.FlagSet) {
+			flags.BoolVar(&dead, "dead", false, "the host cannot be reached, so it is neither drained nor stopped")
+		},
+		heading: func(args []string) string { return "This takes " + args[0] + " out of the cluster" },
+		plan: func(r request) (*phases.Plan, error) {
+			if r.without("phase", "from", "skip-phase", "limit") != nil || len(r.args) != 1 {
+				return nil, errors.New("a removal runs whole, for one host; leave out --phase, --from, --skip-phase and --limit")
+			}
+			return phases.Remove(r.inv, phases.Removal{Host: r.args[0], Dead: dead}, r.options)
+		},
+	}
 }

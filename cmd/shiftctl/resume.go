@@ -20,33 +20,38 @@ func resumeCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "resume [-i INVENTORY]",
-		Short: "Continue the last install, scaleup or removal, with its inventory read afresh",
-		Long: `Resume repeats the last install, scaleup or removal, or with -i the last of that inventory.
+		Short: "Continue the last run that changes hosts, with its inventory read afresh",
+		Long: `Resume repeats the last run that changes hosts, or with -i the last of that inventory.
 It looks at the hosts afresh and does only what is missing.
 
 The run's flags are kept, and those given now win over them. --yes and --overwrite are
 not kept, nor is a value given with -e that may be a secret: resume asks for it again.`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			last, err := findRun(f.run.StateDir, f.input.sources, func(h journal.Header) bool { return !changesNothing(h.Command) && !h.Check })
+			last, err := findRun(f.run.StateDir, f.input.sources, func(h journal.Header) bool {
+				op, _ := operationNamed(h.Command)
+				return !op.changesNothing && !h.Check
+			})
 			if errors.Is(err, journal.ErrNoRuns) {
 				return fmt.Errorf("%w; run the first command again, such as `shiftctl install`, which finishes its work without any record of it", err)
 			} else if err != nil {
 				return err
 			}
-			if !slices.Contains([]string{"install", "scaleup", "remove", "uninstall"}, last.Command) {
+			op, known := operationNamed(last.Command)
+			if !known {
 				return fmt.Errorf("the last run was of `%s`, which this shiftctl does not have", last.Command)
+			}
+			if op.flags != nil {
+				op.flags(cmd.Flags())
 			}
 			if err := f.recall(cmd.Flags(), last.Header); err != nil {
 				return err
 			}
 			report.Note(os.Stderr, "Resuming "+last.title())
-			return f.carryOut(cmd, last.Command, last.Args)
+			return f.carryOut(cmd, op, last.Args)
 		},
 	}
-	f.registerInstall(cmd)
-	f.registerDead(cmd)
-	cmd.Flags().Lookup("dead").Hidden = true
+	f.register(cmd, func() { f.registerInstall(cmd) })
 	return cmd
 }
 

@@ -3,12 +3,10 @@ package main
 import (
 	"errors"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
 )
 
@@ -20,7 +18,7 @@ type runFlags struct {
 	output         outputFlag
 	run            phases.RunOptions
 	timeoutSeconds int
-	yes, dead      bool
+	yes            bool
 }
 
 // register puts a command's own flags after those of the inventory, where help shows them.
@@ -45,45 +43,17 @@ func (f *runFlags) registerChanging(cmd *cobra.Command, yes string) {
 }
 
 func (f *runFlags) registerInstall(cmd *cobra.Command) {
-	f.register(cmd, func() {
-		f.registerChanging(cmd, "restart parts of a running cluster without asking")
-		cmd.Flags().BoolVar(&f.run.Overwrite, "overwrite", false, "let the inventory win where it conflicts with a hand edit")
-		f.selection.register(cmd)
-	})
+	f.registerChanging(cmd, "restart parts of a running cluster without asking")
+	cmd.Flags().BoolVar(&f.run.Overwrite, "overwrite", false, "let the inventory win where it conflicts with a hand edit")
+	f.selection.register(cmd)
 }
 
 func registerStateDir(cmd *cobra.Command, dir *string) {
 	cmd.Flags().StringVar(dir, "state-dir", "", "`folder` for journals and logs (default ~/.local/state/shiftctl)")
 }
 
-func (f *runFlags) plan(cmd *cobra.Command, command string, args []string, inv *inventory.Inventory, options phases.Options) (plan *phases.Plan, err error) {
-	options.MayBeLive = true
-	switch command {
-	case "remove":
-		// Only resume has those flags.
-		if slices.ContainsFunc([]string{"phase", "from", "skip-phase", "limit"}, cmd.Flags().Changed) || len(args) != 1 {
-			return nil, errors.New("a removal runs whole, for one host; leave out --phase, --from, --skip-phase and --limit")
-		}
-		return phases.Remove(inv, phases.Removal{Host: args[0], Dead: f.dead}, options)
-	case "uninstall":
-		return f.planUninstall(cmd, inv, options)
-	case "scaleup":
-		plan, err = planScaleup(inv, args, options)
-	case "check":
-		plan, err = phases.HealthCheck(inv, options)
-	case "verify":
-		plan, err = phases.Verify(inv, options)
-	default:
-		plan, err = phases.Install(inv, options)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return f.selection.apply(cmd, inv, plan)
-}
-
-// carryOut runs a command, which under resume is not cmd itself.
-func (f *runFlags) carryOut(cmd *cobra.Command, command string, args []string) error {
+// carryOut runs an operation, which under resume is not cmd itself.
+func (f *runFlags) carryOut(cmd *cobra.Command, op operation, args []string) error {
 	if f.run.Forks < 1 || f.timeoutSeconds < 1 {
 		return errors.New("--forks and --timeout must be at least 1")
 	}
@@ -95,7 +65,8 @@ func (f *runFlags) carryOut(cmd *cobra.Command, command string, args []string) e
 	if err != nil {
 		return err
 	}
-	plan, err := f.plan(cmd, command, args, inv, connection)
+	connection.MayBeLive = true
+	plan, err := op.plan(request{cmd: cmd, args: args, inv: inv, options: connection, selection: &f.selection})
 	if err != nil {
 		return err
 	}
@@ -104,7 +75,7 @@ func (f *runFlags) carryOut(cmd *cobra.Command, command string, args []string) e
 		warnOf(plan, phases.SeverityUnsupported, "not checked, and refused by install: ")
 	}
 
-	options := f.options(cmd, command, args)
+	options := f.options(cmd, op, args)
 	if interactive() {
 		defer keepTerminal()()
 	}
@@ -114,7 +85,7 @@ func (f *runFlags) carryOut(cmd *cobra.Command, command string, args []string) e
 	return err
 }
 
-func (f *runFlags) options(cmd *cobra.Command, command string, args []string) phases.RunOptions {
+func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phases.RunOptions {
 	options, config := f.run, f.input.config
 	options.ConnectTimeout = time.Duration(f.timeoutSeconds) * time.Second
 	if !cmd.Flags().Changed("timeout") && config.Timeout > 0 {
@@ -124,14 +95,11 @@ func (f *runFlags) options(cmd *cobra.Command, command string, args []string) ph
 		options.Forks = config.Forks
 	}
 	options.Progress, options.Summary, options.JSON = os.Stderr, os.Stdout, f.output.json
-	options.Invocation = f.describe(cmd, command, args)
+	options.Invocation = f.describe(cmd, op, args)
 	if interactive() {
 		options.AskSecret, options.Confirm = askSecret, confirmer("This restarts parts of a running cluster")
-		if command == "uninstall" {
-			options.Confirm = confirmer("This removes an add-on, and keeps its data")
-		}
-		if command == "remove" {
-			options.Confirm = confirmer("This takes " + args[0] + " out of the cluster")
+		if op.heading != nil {
+			options.Confirm = confirmer(op.heading(args))
 		}
 	}
 	if f.yes {

@@ -27,10 +27,12 @@ APIs one at a time. It asks only before it restarts anything else that is in ser
 			}
 			return nil
 		},
-		RunE: func(cmd *cobra.Command, args []string) error { return f.carryOut(cmd, cmd.Name(), args) },
 	}
-	f.registerInstall(cmd)
-	return cmd
+	return f.runs(cmd, scaleupOperation(), f.registerInstall)
+}
+
+func scaleupOperation() operation {
+	return operation{name: "scaleup", plan: func(r request) (*phases.Plan, error) { return r.selected(planScaleup(r.inv, r.args, r.options)) }}
 }
 
 func planScaleup(inv *inventory.Inventory, args []string, options phases.Options) (*phases.Plan, error) {

@@ -2,11 +2,9 @@ package main
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
 )
 
@@ -22,23 +20,26 @@ Volumes, claims and custom resources stay, with the project and the secrets that
 A later install takes them up again.`,
 		Example: "  shiftctl uninstall --phase logging -i hosts",
 		Args:    noArguments,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return f.carryOut(cmd, cmd.Name(), nil) },
 	}
-	f.register(cmd, func() {
+	return f.runs(cmd, uninstallOperation(), func(cmd *cobra.Command) {
 		cmd.Flags().StringSliceVar(&f.selection.Phases, "phase", nil, "the `add-on`, by the name of its phase")
 		f.registerChanging(cmd, "remove the add-on without asking")
 	})
-	return cmd
 }
 
-func (f *runFlags) planUninstall(cmd *cobra.Command, inv *inventory.Inventory, options phases.Options) (*phases.Plan, error) {
-	// Only resume has those flags.
-	if slices.ContainsFunc([]string{"from", "skip-phase", "limit"}, cmd.Flags().Changed) {
-		return nil, errors.New("an uninstall runs whole; leave out --from, --skip-phase and --limit")
+func uninstallOperation() operation {
+	return operation{
+		name:    "uninstall",
+		heading: func([]string) string { return "This removes an add-on, and keeps its data" },
+		plan: func(r request) (*phases.Plan, error) {
+			if r.without("from", "skip-phase", "limit") != nil {
+				return nil, errors.New("an uninstall runs whole; leave out --from, --skip-phase and --limit")
+			}
+			addOn := ""
+			if len(r.selection.Phases) == 1 {
+				addOn = r.selection.Phases[0]
+			}
+			return phases.Uninstall(r.inv, addOn, r.options)
+		},
 	}
-	addOn := ""
-	if len(f.selection.Phases) == 1 {
-		addOn = f.selection.Phases[0]
-	}
-	return phases.Uninstall(inv, addOn, options)
 }

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/shiftctl/shiftctl/phases"
+)
 
 func verifyCommand() *cobra.Command {
 	var f runFlags
@@ -8,8 +12,12 @@ func verifyCommand() *cobra.Command {
 		Use:   "verify -i INVENTORY",
 		Short: "Prove that a cluster runs applications, and name the layer that fails",
 		Args:  noArguments,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return f.carryOut(cmd, cmd.Name(), nil) },
 	}
-	f.register(cmd, func() { f.selection.registerLimit(cmd) })
-	return cmd
+	return f.runs(cmd, verifyOperation(), f.selection.registerLimit)
+}
+
+func verifyOperation() operation {
+	return operation{name: "verify", changesNothing: true, plan: func(r request) (*phases.Plan, error) {
+		return r.selected(phases.Verify(r.inv, r.options))
+	}}
 }

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/shiftctl/shiftctl/inventory"
+	"github.com/shiftctl/shiftctl/phases"
+)
+
+// operation is a command that runs a plan, in the form in which resume can carry it out too.
+type operation struct {
+	// name is the command as it is typed, and as the journal has it.
+	name string
+	// flags, if set, registers those that no other command has.
+	flags func(*pflag.FlagSet)
+	plan  func(request) (*phases.Plan, error)
+	// heading, if set, goes above the changes that need consent. Otherwise they are restarts.
+	heading func(args []string) string
+	// changesNothing is true of those that resume passes over.
+	changesNothing bool
+}
+
+// operations are all that a journal may name.
+func operations() []operation {
+	return []operation{
+		installOperation(),
+		scaleupOperation(),
+		removeOperation(),
+		uninstallOperation(),
+		checkOperation(),
+		verifyOperation(),
+	}
+}
+
+func operationNamed(name string) (operation, bool) {
+	all := operations()
+	if i := slices.IndexFunc(all, func(o operation) bool { return o.name == name }); i >= 0 {
+		return all[i], true
+	}
+	return operation{}, false
+}
+
+// request is what an operation makes its plan from.
+type request struct {
+	cmd       *cobra.Command
+	args      []string
+	inv       *inventory.Inventory
+	options   phases.Options
+	selection *selectionFlags
+}
+
+// selected cuts a plan down as --phase, --from, --skip-phase and --limit say.
+func (r request) selected(whole *phases.Plan, err error) (*phases.Plan, error) {
+	if err != nil {
+		return nil, err
+	}
+	return r.selection.apply(r.cmd, r.inv, whole)
+}
+
+// without refuses flags that resume has and the operation does not.
+func (r request) without(flags ...string) error {
+	if i := slices.IndexFunc(flags, r.cmd.Flags().Changed); i >= 0 {
+		return fmt.Errorf("that run cannot be cut down; leave out --%s", flags[i])
+	}
+	return nil
+}
+
+// runs makes cmd carry the operation out. Shared registers the flags that it has in common with some others.
+func (f *runFlags) runs(cmd *cobra.Command, op operation, shared func(*cobra.Command)) *cobra.Command {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return f.carryOut(cmd, op, args) }
+	f.register(cmd, func() {
+		if op.flags != nil {
+			op.flags(cmd.Flags())
+		}
+		shared(cmd)
+	})
+	return cmd
+}

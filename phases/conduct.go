@@ -1,0 +1,27 @@
+package phases
+
+import "github.com/shiftctl/shiftctl/internal/cluster"
+
+// conduct is how a command's runs treat the hosts and the operator, whatever their phases.
+type conduct struct {
+	// concerns picks the hosts that the command needs, before any selection. Nil picks all.
+	concerns func(*run, *cluster.Host) bool
+	// installsOn picks those that it sets up, and that must be fit for it. Nil picks none.
+	installsOn func(*site) bool
+	// deed completes "this would ...". With one, consent is needed even where nothing is serving.
+	deed string
+	// renders is true if what the command writes can be known offline.
+	renders bool
+	// readsOnly is true if it changes nothing, and so takes no lock.
+	readsOnly bool
+}
+
+var installing = conduct{installsOn: func(*site) bool { return true }, renders: true}
+
+func onlyHolders(_ *run, h *cluster.Host) bool { return h.HoldsKeys() }
+
+func (r *run) concerns(h *cluster.Host) bool {
+	return r.conduct.concerns == nil || r.conduct.concerns(r, h)
+}
+
+func (r *run) installsOn(s *site) bool { return r.conduct.installsOn != nil && r.conduct.installsOn(s) }
