@@ -81,7 +81,7 @@ func (s *Store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Method == http.MethodPost:
 		s.Objects[at+"/"+kube.RefOf(body).Name], answer = body, body
-	case slices.Contains([]string{"certificatesigningrequests", "pods", "events"}, path.Base(at)):
+	case slices.Contains([]string{"certificatesigningrequests", "pods", "events", "namespaces", "secrets"}, path.Base(at)):
 		answer = tree{"items": s.list(at, r.URL.Query().Get("fieldSelector"))}
 	case answer == nil:
 		w.WriteHeader(http.StatusNotFound)

@@ -1,0 +1,90 @@
+package expiry
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+// Secret is one in the API.
+type Secret struct {
+	Metadata kube.Metadata
+	Type     string
+	Data     resource.Data
+}
+
+// Ref names the secret.
+func (s Secret) Ref() kube.Ref {
+	return kube.Ref{Kind: "Secret", Namespace: s.Metadata.Namespace, Name: s.Metadata.Name}
+}
+
+// IsToken is true of an account's token, whose CAs the controllers keep up to date.
+func (s Secret) IsToken() bool { return s.Type == "kubernetes.io/service-account-token" }
+
+// Part goes by the names that both installers give.
+func (s Secret) Part() Part {
+	switch m := s.Metadata; {
+	case m.Namespace != "default":
+		return Service
+	case m.Name == "registry-certificates":
+		return Registry
+	case strings.HasPrefix(m.Name, "router") || strings.HasSuffix(m.Name, "-certs"):
+		return Router
+	default:
+		return Service
+	}
+}
+
+// IsInstallers is true of the projects that users cannot ask for.
+func IsInstallers(project string) bool {
+	return project == "default" || strings.HasPrefix(project, "openshift-") || strings.HasPrefix(project, "kube-")
+}
+
+// Projects lists the installer's projects.
+func Projects(ctx context.Context, api *resource.API) ([]string, error) {
+	var list kube.List[struct{ Metadata kube.Metadata }]
+	if err := api.Get(ctx, kube.Ref{Kind: "Namespace"}, &list); err != nil {
+		return nil, fmt.Errorf("listing the projects: %w", resource.Unobservable(err))
+	}
+	var names []string
+	for _, project := range list.Items {
+		if IsInstallers(project.Metadata.Name) {
+			names = append(names, project.Metadata.Name)
+		}
+	}
+	return names, nil
+}
+
+// Secrets lists those of the installer's projects.
+func Secrets(ctx context.Context, api *resource.API) ([]Secret, error) {
+	projects, err := Projects(ctx, api)
+	var all []Secret
+	for _, project := range projects {
+		var list kube.List[Secret]
+		if err := api.Get(ctx, kube.Ref{Kind: "Secret", Namespace: project}, &list); err != nil {
+			return nil, fmt.Errorf("listing the secrets of %s: %w", project, resource.Unobservable(err))
+		}
+		all = append(all, list.Items...)
+	}
+	return all, err
+}
+
+// InSecrets finds the certificates in the installer's projects.
+func InSecrets(ctx context.Context, api *resource.API) ([]Place, error) {
+	secrets, err := Secrets(ctx, api)
+	var places []Place
+	for _, secret := range secrets {
+		for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
+			if value := secret.Data[key]; !secret.IsToken() && bytes.Contains(value, []byte("-----BEGIN CERTIFICATE-----")) {
+				places = append(places, Place{Path: secret.Metadata.Namespace + "/" + secret.Metadata.Name + "/" + key, Part: secret.Part(), Text: value})
+			}
+		}
+	}
+	return places, err
+}
