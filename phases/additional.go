@@ -17,6 +17,7 @@ var (
 	examplesLoaded   = stage{"master-additional", "examples"}
 	manageIQPrepared = stage{"master-additional", "manageiq"}
 	projectTemplate  = stage{"master-additional", "project-template"}
+	approverCreated  = stage{"master-additional", "approver"}
 )
 
 // masterAdditional waits for no pod: the nodes have yet to join.
@@ -33,6 +34,7 @@ func (r *run) masterAdditional() engine.Phase {
 		add(hosted.Examples != nil, examplesLoaded, r.examples)
 		add(hosted.ManageIQ, manageIQPrepared, r.manageIQ)
 		add(hosted.ProjectTemplate != nil, projectTemplate, r.projectTemplate)
+		add(hosted.Approver, approverCreated, r.approver)
 		return append(r.cockpit(), r.componentSteps(components...)...)
 	})
 }
@@ -69,6 +71,10 @@ func (r *run) manageIQ() []engine.Resource {
 func (r *run) projectTemplate() []engine.Resource {
 	template := r.cluster.Hosted.ProjectTemplate
 	return []engine.Resource{r.namespace(template.Namespace), resource.Object{API: r.api, Want: render.ProjectTemplate(template)}}
+}
+
+func (r *run) approver() []engine.Resource {
+	return append(r.sharedProject(render.InfraNamespace), r.objects(render.Approver(r.cluster)...)...)
 }
 
 // namespace is made if it is missing, and otherwise left as it is.

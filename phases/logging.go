@@ -165,19 +165,19 @@ func (r *run) elasticsearchSteps() (steps []engine.Step, stored []engine.Need) {
 
 func (r *run) elasticsearchResources() []engine.Resource {
 	l := r.cluster.Logging
-	objects := render.ElasticsearchAccess()
+	objects := render.ElasticsearchAccess(l)
 	for _, store := range l.Stores {
 		objects = slices.Concat(objects, render.ElasticsearchClaims(store), render.Elasticsearch(l, store))
 		for i := range store.Elasticsearch.Replicas {
 			objects = append(objects, render.ElasticsearchMember(l, store, i))
 		}
 	}
-	secret := r.loggingCA().secret(render.ElasticsearchSecret, signElasticsearch, "cookie-secret", "metrics-password")
+	secret := r.loggingCA().secret(render.ElasticsearchSecret, func(s *signing) { signElasticsearch(s, l.MetricsReader()) }, "cookie-secret", "metrics-password")
 	return append([]engine.Resource{secret}, withDocument(render.ElasticsearchConfigKey, r.objects(objects...))...)
 }
 
 // signElasticsearch names both stores, so that adding the ops one restarts nothing.
-func signElasticsearch(s *signing) {
+func signElasticsearch(s *signing, metricsReader string) {
 	member := loggingUser("elasticsearch", "localhost", "127.0.0.1", "logging-es", "logging-es-ops")
 	member.Member = true
 	server, admin := loggingUser("logging-es", "localhost", "127.0.0.1"), loggingUser("system.admin")
@@ -196,5 +196,5 @@ func signElasticsearch(s *signing) {
 			s.made[key], s.err = s.ca.TrustStore(s.live[key], render.TrustStorePassword, time.Now())
 		}
 	}
-	s.made["passwd.yml"] = fmt.Appendf(nil, "%q:\n  passwd: %q\n", render.MetricsReader, base64.StdEncoding.EncodeToString(s.made["metrics-password"]))
+	s.made["passwd.yml"] = fmt.Appendf(nil, "%q:\n  passwd: %q\n", metricsReader, base64.StdEncoding.EncodeToString(s.made["metrics-password"]))
 }

@@ -65,7 +65,7 @@ func (r *run) clusterObjects(s *site) []hostStep {
 		return nil
 	}
 	groups := hostStep{stage: nodeGroupsCreated, needs: after(controllersHealthy.everywhere()), items: func(*site) []resource.Item {
-		return []resource.Item{r.bootstrapKubeconfig(masterBootstrapKubeconfig)}
+		return append(r.formerCertificates(), r.bootstrapKubeconfig(masterBootstrapKubeconfig))
 	}}
 	if s != r.apiHost() {
 		return []hostStep{groups}
@@ -128,6 +128,15 @@ func (r *run) operatorCertificates() (items []resource.Item) {
 		}
 	}
 	return items
+}
+
+// formerCertificates may go only once every API is healthy without them.
+func (r *run) formerCertificates() []resource.Item {
+	supplied := r.cluster.Certificates
+	if !supplied.ClearsOthers || r.command == scaleupCommand {
+		return nil
+	}
+	return []resource.Item{resource.Cleared{Dir: cluster.NamedCertificatesDir, Keep: slices.Collect(maps.Keys(supplied.Files)), User: render.MasterConfigPath}}
 }
 
 func (r *run) renderedFiles(s *site) []resource.Item {

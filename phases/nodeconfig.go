@@ -63,11 +63,19 @@ func (r *run) kubeletFiles(s *site) []resource.Item {
 		// difference. Seeding it with the same bytes spares that restart. Only a
 		// kubelet that is down, perhaps because of this file, gets it written again.
 		resource.File{Path: render.NodeDir + "/" + render.NodeConfigKey, Mode: 0o600, Content: r.groupConfig(s), Seed: s.found.KubeletRunning, Restarts: kubelet},
+		r.volumeConfig(kubelet),
 		fixedFile("/etc/tmpfiles.d/cleanup-cni.conf", "cleanup-cni.conf"),
 		script(render.NodeWrapperPath, "openshift-node.sh", kubelet...),
 		environmentFile(render.NodeSysconfigPath(c), render.NodeSysconfig(c, s.Host), kubelet...),
 		resource.File{Path: "/etc/systemd/system/" + kubelet[0] + ".service", Mode: 0o644, Content: render.NodeUnit(c, s.Host), Format: merge.Text, Restarts: kubelet},
 	}, r.cloudFiles(s)...)
+}
+
+func (r *run) volumeConfig(restarts []string) resource.Item {
+	if content := render.VolumeConfig(r.cluster); content != nil {
+		return resource.File{Path: render.VolumeConfigPath, Mode: 0o600, Content: content, Format: merge.YAML, Restarts: restarts}
+	}
+	return resource.Withdrawn{Path: render.VolumeConfigPath, Restarts: restarts}
 }
 
 func dnsmasqFiles(s *site) []resource.Item {

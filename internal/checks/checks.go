@@ -63,7 +63,7 @@ func For(host *cluster.Host) []Check {
 		{"clock_skew", clocksAgree},
 		{"kernel_settings", kernelFit},
 		{"selinux", seLinuxFit},
-		{"file_systems", pathsWritable},
+		{"file_systems", fileSystemsFit},
 		{"leftovers", noLeftovers},
 	}
 	concerned := []string{packages.Name, "port_availability"}

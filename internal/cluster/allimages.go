@@ -150,7 +150,7 @@ func imageCaveats(r *reader, c *Cluster, asked askedFor) []string {
 	}
 	for _, p := range parts {
 		listed := slices.ContainsFunc(partImages, func(i partImage) bool { return i.part == p.name })
-		if asked[p.name] && !p.isPhase && !listed && p.name != "the bootstrap approver" {
+		if asked[p.name] && !p.isPhase && !listed {
 			caveats = append(caveats, "the images of "+p.name+" are not listed")
 		}
 	}

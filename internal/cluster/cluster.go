@@ -39,6 +39,8 @@ type Cluster struct {
 	Logging *Logging
 
 	NodeGroups []NodeGroup
+	// LocalQuota bounds what each fsGroup keeps in a node's emptyDir volumes. It may be empty.
+	LocalQuota string
 	// Hosts are the masters, then the other nodes, then the members, balancers and NFS server that are no nodes.
 	Hosts []*Host
 	// OptionalPhases are by name.

@@ -31,6 +31,7 @@ func outcomeOf(t *testing.T, lines []string) string {
 		fmt.Fprintf(&out, "%+v packages %v ports %v images %v firewall [%s] names %v etcd %s\n", h.Connection, c.Packages(h), c.OpenPorts(h), c.RequiredImages(h), h.Firewall.Kind, c.APINames(h), h.EtcdIP())
 		fmt.Fprintln(&out, "days", m.CADays, m.CertificateDays, m.EtcdDays, "logins", h.Logins, "session", m.OAuth.SessionKeys, "schedulable", c.Hosts[1].Schedulable)
 		fmt.Fprintln(&out, "own CA", c.Certificates.OwnCA != nil, "last host's ports", c.OpenPorts(c.Hosts[len(c.Hosts)-1]))
+		fmt.Fprintln(&out, "clears named certificates", c.Certificates.ClearsOthers)
 		if c.Cloud != nil {
 			fmt.Fprintf(&out, "cloud %s\n", render.CloudConfig(c.Cloud))
 		}

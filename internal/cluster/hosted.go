@@ -5,6 +5,7 @@ import "net/netip"
 // Hosted is what the phases master-additional and hosted put in the API. A part that is off is nil.
 type Hosted struct {
 	ManageIQ        bool
+	Approver        bool
 	ProjectTemplate *ProjectTemplate
 	Examples        *Examples
 	Projects        []Project
@@ -16,6 +17,7 @@ func readHosted(r *reader, c *Cluster) Hosted {
 	return Hosted{
 		ManageIQ: r.boolean("openshift_use_manageiq"), ProjectTemplate: readProjectTemplate(r), Examples: readExamples(r, c),
 		Projects: readProjects(r), Routers: readRouters(r, c), Registry: readRegistry(r, c),
+		Approver: r.boolean("openshift_master_bootstrap_auto_approve"),
 	}
 }
 

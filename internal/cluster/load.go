@@ -67,7 +67,7 @@ func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
 
 func (c *Cluster) readTheRest(master *reader, asked askedFor) {
 	c.Certificates, c.leftToScaleup = readCertificates(master, c), leftToScaleup(master.source)
-	c.Hosted = readHosted(master, c)
+	c.Hosted, c.LocalQuota = readHosted(master, c), master.amount(LocalQuotaVariable)
 	c.AllImages, c.ImageCaveats = readAllImages(master, c, asked), imageCaveats(master, c, asked)
 	c.readConsolesAndOperators(master, asked)
 	c.AddOnStorage = readAddOnStorage(master)

@@ -15,7 +15,9 @@ type Logging struct {
 	// EventRouter is nil if it is off.
 	EventRouter *PodSet
 
-	KibanaIndexMode string
+	// PrometheusNamespace has the account that may read Elasticsearch's own metrics.
+	PrometheusNamespace string
+	KibanaIndexMode     string
 	// ManualRollout leaves a working Elasticsearch as it runs.
 	ManualRollout           bool
 	AuditsEngine, MergeJSON bool
@@ -38,6 +40,11 @@ type LogStore struct {
 	StorageGroup int
 }
 
+// MetricsReader is the user that may read Elasticsearch's own metrics.
+func (l *Logging) MetricsReader() string {
+	return "system:serviceaccount:" + l.PrometheusNamespace + ":prometheus"
+}
+
 const loggingPrefix = "openshift_logging_"
 
 func readLogging(r *reader, c *Cluster, asked askedFor) *Logging {
@@ -53,6 +60,8 @@ func readLogging(r *reader, c *Cluster, asked askedFor) *Logging {
 		AuditsEngine:    r.boolean(fluentd + "audit_container_engine"), MergeJSON: r.boolean(fluentd + "merge_json_log"),
 		AuditFile:  r.matching(fluentd+"audit_file", absolutePath, "an absolute path"),
 		AuditPlace: r.matching(fluentd+"audit_pos_file", absolutePath, "an absolute path"),
+
+		PrometheusNamespace: r.objectName("openshift_prometheus_namespace"),
 	}
 	if len(l.Fluentd.Selector) != 1 {
 		r.refuse(fluentd+"nodeselector", "is not one label", "give one, such as {'logging-infra-fluentd': 'true'}")

@@ -38,6 +38,8 @@ type Certificates struct {
 	Named []NamedCertificate
 	// Files are by their path on the masters. One that is nil is not on the bastion, and must be on a master.
 	Files map[string][]byte
+	// ClearsOthers is true if no other file is to stay among the named certificates.
+	ClearsOthers bool
 
 	// sources are the files' paths on the bastion.
 	sources map[string]string
@@ -109,6 +111,7 @@ func (c *Cluster) InternalNames() []string {
 
 func readCertificates(r *reader, c *Cluster) Certificates {
 	s := Certificates{OwnCA: readOwnCA(r, c.Master.CertificateDays), Files: map[string][]byte{}, sources: map[string]string{}}
+	s.ClearsOthers = r.boolean("openshift_master_overwrite_named_certificates")
 	if name := "openshift_additional_ca"; r.text(name) != "" {
 		s.Files[additionalCAPath] = r.keptFileAt(name, r.text(name))
 		r.certificates(name, s.Files[additionalCAPath])

@@ -16,6 +16,9 @@ type NodeGroup struct {
 	MTU int
 }
 
+// LocalQuotaVariable names the setting behind Cluster.LocalQuota, for messages.
+const LocalQuotaVariable = "openshift_node_local_quota_per_fsgroup"
+
 // Label is a Node's label.
 type Label struct{ Key, Value string }
 

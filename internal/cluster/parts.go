@@ -24,7 +24,10 @@ var parts = []part{
 	{name: "nfs", isPhase: true, installed: true, groups: []string{"nfs"}},
 	{
 		name: "master-additional", isPhase: true, installed: true,
-		switches: []string{"openshift_use_openshift_sdn", "openshift_install_examples", "openshift_use_manageiq", "osm_use_cockpit", "openshift_project_request_template_manage"},
+		switches: []string{
+			"openshift_use_openshift_sdn", "openshift_install_examples", "openshift_use_manageiq", "osm_use_cockpit",
+			"openshift_project_request_template_manage", "openshift_master_bootstrap_auto_approve",
+		},
 		settings: []string{"openshift_examples_", "osm_cockpit_", "openshift_project_request_template_", "openshift_sdn_", "openshift_manageiq_"},
 	},
 	{name: "glusterfs", isPhase: true, groups: []string{"glusterfs", "glusterfs_registry"}, settings: []string{"openshift_storage_glusterfs_", "glusterfs_"}},
@@ -44,7 +47,7 @@ var parts = []part{
 	{name: "metrics", isPhase: true, installed: true, switches: []string{"openshift_metrics_install_metrics"}, settings: []string{"openshift_metrics_"}},
 	{
 		name: "logging", isPhase: true, installed: true, switches: []string{"openshift_logging_install_logging"},
-		settings: []string{"openshift_logging_", "openshift_loggingops_", "logging_elasticsearch_", "openshift_master_logging_public_url"},
+		settings: []string{"openshift_logging_", "openshift_loggingops_", "logging_elasticsearch_", "openshift_prometheus_namespace", "openshift_master_logging_public_url"},
 	},
 	{name: "olm", isPhase: true, installed: true, switches: []string{"openshift_enable_olm"}, settings: []string{"olm_"}},
 
@@ -61,7 +64,6 @@ var parts = []part{
 	{name: "the node problem detector", switches: []string{"openshift_node_problem_detector_install"}, settings: []string{"openshift_node_problem_detector_"}},
 	{name: "auto-heal", switches: []string{"openshift_autoheal_deploy"}, settings: []string{"openshift_autoheal_"}},
 	{name: "the cluster autoscaler", switches: []string{"openshift_cluster_autoscaler_install", "openshift_cluster_autoscaler_deploy"}, settings: []string{"openshift_cluster_autoscaler_"}},
-	{name: "the bootstrap approver", switches: []string{"openshift_master_bootstrap_auto_approve"}},
 }
 
 func (p part) String() string {

@@ -11,6 +11,7 @@ var loggingSection = variableSection{"Logging", slices.Concat(
 		tuning(loggingPrefix+"elasticsearch_storage_type", kindText, "", "pvc or emptydir; by default pvc if any storage is described"),
 		tuning(loggingPrefix+"elasticsearch_kibana_index_mode", kindText, "unique", "unique, shared_ops or shared_non_ops: who shares Kibana's saved objects"),
 		tuning("logging_elasticsearch_rollout_override", kindSwitch, "false", "true leaves the restart of a working Elasticsearch to you"),
+		tuning("openshift_prometheus_namespace", kindText, "openshift-metrics", "the project whose account prometheus may read Elasticsearch's metrics"),
 		tuning(loggingPrefix+"kibana_image", kindText, "", "Kibana's image"),
 		tuning(loggingPrefix+"kibana_proxy_image", kindText, "", "that of the proxy that logs its users in"),
 		tuning(loggingPrefix+"curator_image", kindText, "", "Curator's image"),

@@ -11,24 +11,22 @@ import (
 const (
 	ElasticsearchSecret    = "logging-elasticsearch"
 	ElasticsearchConfigKey = "elasticsearch.yml"
-	// MetricsReader may read Elasticsearch's own metrics.
-	MetricsReader      = "system:serviceaccount:openshift-metrics:prometheus"
-	KeyStorePassword   = "kspass"
-	TrustStorePassword = "tspass"
+	KeyStorePassword       = "kspass"
+	TrustStorePassword     = "tspass"
 
 	elasticsearchAccount = "aggregated-logging-elasticsearch"
 	elasticsearchKeys    = "/etc/elasticsearch/secret"
 )
 
 // ElasticsearchAccess is shared by both stores.
-func ElasticsearchAccess() []Object {
+func ElasticsearchAccess(l *cluster.Logging) []Object {
 	const p, viewer = inLogging, "prometheus-metrics-viewer"
 	return []Object{
 		p.account(elasticsearchAccount), binding(LoggingNamespace, "logging-elasticsearch-view-role", "view", p.subject(elasticsearchAccount)),
 		clusterRole("rolebinding-reader", may("", "clusterrolebindings", "get")),
 		p.clusterWide("logging-elasticsearch-rolebinding-reader", "rolebinding-reader", elasticsearchAccount),
 		p.clusterWide("logging-elasticsearch-auth-delegator", "system:auth-delegator", elasticsearchAccount),
-		p.role(viewer, may("metrics.openshift.io", "prometheus", "view")), p.bind(viewer, viewer, accountSubject("openshift-metrics", "prometheus")),
+		p.role(viewer, may("metrics.openshift.io", "prometheus", "view")), p.bind(viewer, viewer, accountSubject(l.PrometheusNamespace, "prometheus")),
 	}
 }
 
@@ -98,7 +96,7 @@ func ElasticsearchMember(l *cluster.Logging, s cluster.LogStore, member int) Obj
 			"CLUSTER_NAME": "logging-" + component, "SERVICE_DNS": "logging-" + component + "-cluster", "POD_LABEL": "component=" + component,
 			"INSTANCE_RAM": s.Elasticsearch.MemoryLimit, "HEAP_DUMP_LOCATION": "/elasticsearch/persistent/heapdump.hprof",
 			"NODE_QUORUM": strconv.Itoa(size/2 + 1), "RECOVER_EXPECTED_NODES": strconv.Itoa(size), "RECOVER_AFTER_TIME": "5m",
-			"READINESS_PROBE_TIMEOUT": "30", "IS_MASTER": "true", "HAS_DATA": "true", "PROMETHEUS_USER": MetricsReader,
+			"READINESS_PROBE_TIMEOUT": "30", "IS_MASTER": "true", "HAS_DATA": "true", "PROMETHEUS_USER": l.MetricsReader(),
 			"PRIMARY_SHARDS": strconv.Itoa(s.Shards), "REPLICA_SHARDS": strconv.Itoa(s.Copies),
 		}),
 		"volumeMounts": []tree{

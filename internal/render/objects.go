@@ -43,7 +43,12 @@ func object(apiVersion, kind, namespace, name string, fields tree) Object {
 
 // NodeGroupConfigMap is where the sync pods find a group's configuration.
 func NodeGroupConfigMap(c *cluster.Cluster, group cluster.NodeGroup) Object {
-	return object("v1", "ConfigMap", NodeNamespace, group.Name, tree{"data": tree{NodeConfigKey: string(NodeConfig(c, group))}})
+	data := tree{NodeConfigKey: string(NodeConfig(c, group))}
+	// shiftctl writes this file itself. Upstream's sync pod expects to find it here too.
+	if quota := VolumeConfig(c); quota != nil {
+		data[volumeConfigKey] = string(quota)
+	}
+	return object("v1", "ConfigMap", NodeNamespace, group.Name, tree{"data": data})
 }
 
 // Node is what shiftctl sets on a host's Node. The kubelet applies its labels

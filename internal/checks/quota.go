@@ -1,0 +1,40 @@
+package checks
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/render"
+)
+
+func fileSystemsFit(ctx context.Context, s Subject) error {
+	return errors.Join(pathsWritable(ctx, s), quotaPossible(ctx, s))
+}
+
+const volumesMountScript = `# show the mount that holds a folder
+path=$1
+while [ ! -e "$path" ]; do path=$(dirname -- "$path"); done
+findmnt -rn -o TARGET,FSTYPE,OPTIONS -T "$path" | tail -n 1`
+
+// quotaPossible holds for a serving node too, whose kubelet would not come back from its restart.
+func quotaPossible(ctx context.Context, s Subject) error {
+	if s.Cluster.LocalQuota == "" {
+		return nil
+	}
+	const volumes = render.DataDir + "/openshift.local.volumes"
+	const fix = "Mount XFS there with grpquota, or remove " + cluster.LocalQuotaVariable + "."
+	out, err := s.look(ctx, volumesMountScript, volumes)
+	switch mount := strings.Fields(out); {
+	case len(mount) < 3:
+		return err
+	case mount[1] != "xfs":
+		return refusal(fix, "%s is on %s, and a quota on local volumes needs XFS", volumes, mount[1])
+	case !slices.Contains(strings.Split(mount[2], ","), "grpquota"):
+		return refusal(fix, "%s is on %s, which is mounted without grpquota, so pods could not get their local volumes", volumes, mount[0])
+	default:
+		return nil
+	}
+}
