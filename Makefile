@@ -3,13 +3,17 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 GOLANGCI_LINT_VERSION := v2.15.0
 GOTESTSUM_VERSION := v1.13.0
+NFPM_VERSION := v2.48.0
 # Tools stay out of go.mod, and out of the checkout, so that a fresh clone finds them built.
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shiftctl-tools/$(GOLANGCI_LINT_VERSION)-$(GOTESTSUM_VERSION)
 
-.PHONY: build chaos demo test test-cluster test-imitated test-quick lint help
+.PHONY: build chaos demo dist test test-cluster test-imitated test-quick lint help
 
 build: ## build bin/shiftctl, one static program
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/shiftctl/shiftctl/internal/version.release=$(VERSION)' -o bin/shiftctl ./cmd/shiftctl
+
+dist: $(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm ## build the programs, RPMs, debs and checksums of a release in dist/; PLATFORMS=linux/amd64 builds fewer
+	NFPM=$< VERSION=$(VERSION) packaging/dist.sh $(PLATFORMS)
 
 demo: build ## install a cluster on three lab hosts; KEEP=1 leaves it up, OPENSHIFT_BIN=DIR uses the real servers
 	go build -o bin/lab ./cmd/lab
@@ -41,6 +45,9 @@ lint: $(TOOLS)/golangci-lint ## run the compiler, go vet and golangci-lint
 
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+
+$(TOOLS)/nfpm-$(NFPM_VERSION)/nfpm:
+	GOBIN=$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
 
 # Unlike `go test`, it ends by naming each skipped test with the reason.
 $(TOOLS)/gotestsum:

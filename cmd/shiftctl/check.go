@@ -9,9 +9,10 @@ import (
 func checkCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "check -i INVENTORY",
-		Short: "Run an install's health checks, and change nothing",
-		Args:  noArguments,
+		Use:     "check -i INVENTORY",
+		Short:   "Run an install's health checks, and change nothing",
+		Example: "  shiftctl check -i hosts\n  shiftctl check -i hosts --limit nodes",
+		Args:    noArguments,
 	}
 	return f.runs(cmd, checkOperation(), f.selection.registerLimit)
 }

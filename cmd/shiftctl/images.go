@@ -16,9 +16,10 @@ func imagesCommand() *cobra.Command {
 	var output outputFlag
 	var to, from string
 	cmd := &cobra.Command{
-		Use:   "images -i INVENTORY",
-		Short: "List every image that the inventory needs, without connecting",
-		Args:  noArguments,
+		Use:     "images -i INVENTORY",
+		Short:   "List every image that the inventory needs, without connecting",
+		Example: "  shiftctl images -i hosts\n  shiftctl images -i hosts --mirror mirror.example.com:5000",
+		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("mirror") {
 				return listMirrorNames(&input, output, to, from)

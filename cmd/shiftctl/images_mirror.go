@@ -34,8 +34,9 @@ func mirrorCommand() *cobra.Command {
 
 Logins come from the inventory and from docker's config.json, and a proxy from HTTPS_PROXY and NO_PROXY.
 With --from-archive, an inventory is optional and gives only logins.`,
-		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
+		Example: "  shiftctl images mirror -i hosts --to mirror.example.com:5000\n  shiftctl images mirror -i hosts --to-archive images",
+		Args:    noArguments,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
 	}
 	f.input.register(cmd)
 	f.output.register(cmd)

@@ -28,6 +28,7 @@ func inventoryCommand() *cobra.Command {
 
 Values are printed as they are, passwords too. With --resolve, one that cannot be
 evaluated is printed as written, and a warning says why.`,
+		Example: "  shiftctl inventory -i hosts --graph\n  shiftctl inventory -i hosts --host master1.example.com --resolve",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if graph && len(args) == 1 {
 				return nil

@@ -59,6 +59,7 @@ func rootCommand() *cobra.Command {
 
 Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 3 another run holds the lock, 4 a host was unreachable, 99 ended by a signal.`,
+		Example:       "  shiftctl validate -i hosts\n  shiftctl install -i hosts\n  shiftctl resume",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -72,6 +73,7 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 		resumeCommand(),
 		statusCommand(),
 		verifyCommand(),
+		playbookCommand(),
 	)
 	addGroup(root, "A running cluster",
 		scaleupCommand(),
@@ -89,7 +91,8 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 		explainCommand(),
 		inventoryCommand(),
 	)
-	root.AddCommand(versionCommand())
+	root.AddCommand(versionCommand(), manCommand())
+	addCompletions(root)
 	return root
 }
 

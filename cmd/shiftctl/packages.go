@@ -13,9 +13,10 @@ func packagesCommand() *cobra.Command {
 	var input inventoryFlags
 	var output outputFlag
 	cmd := &cobra.Command{
-		Use:   "packages -i INVENTORY",
-		Short: "List the RPMs that the inventory needs, without connecting",
-		Args:  noArguments,
+		Use:     "packages -i INVENTORY",
+		Short:   "List the RPMs that the inventory needs, without connecting",
+		Example: "  shiftctl packages -i hosts",
+		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
 			plan, err := input.offlinePlan()
 			if err != nil {

@@ -15,9 +15,10 @@ func planCommand() *cobra.Command {
 	var selection selectionFlags
 	var output outputFlag
 	cmd := &cobra.Command{
-		Use:   "plan -i INVENTORY",
-		Short: "List an install's phases with their hosts, without connecting",
-		Args:  noArguments,
+		Use:     "plan -i INVENTORY",
+		Short:   "List an install's phases with their hosts, without connecting",
+		Example: "  shiftctl plan -i hosts\n  shiftctl plan -i hosts --from hosted -o json",
+		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			plan, err := input.offlineSelection(func(inv *inventory.Inventory, whole *phases.Plan) (*phases.Plan, error) {
 				return selection.apply(cmd, inv, whole)

@@ -17,7 +17,8 @@ func renderCommand() *cobra.Command {
 
 There are no keys or certificates, and secrets are masked. What only a host can
 tell is a placeholder such as __IP_OF_node1.example.com__.`,
-		Args: noArguments,
+		Example: "  shiftctl render -i hosts --out rendered",
+		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
 			if out == "" {
 				return errors.New("no folder was given; name one with --out")

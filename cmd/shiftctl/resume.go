@@ -26,7 +26,8 @@ It looks at the hosts afresh and does only what is missing.
 
 The run's flags are kept, and those given now win over them. --yes and --overwrite are
 not kept, nor is a value given with -e that may be a secret: resume asks for it again.`,
-		Args: noArguments,
+		Example: "  shiftctl resume\n  shiftctl resume -i hosts --limit node3.example.com",
+		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			last, err := findRun(f.run.StateDir, f.input.sources, func(h journal.Header) bool {
 				op, _ := operationNamed(h.Command)

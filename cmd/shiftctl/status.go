@@ -25,7 +25,8 @@ func statusCommand() *cobra.Command {
 		Short: "Show the summary of the run that is going on, or else of the last",
 		Long: `Status reads the journal of the run that is going on, or else of the last, and connects to nothing.
 Its exit status is 0 whenever it could show a run, however that run ended.`,
-		Args: noArguments,
+		Example: "  shiftctl status\n  shiftctl status --timeline\n  shiftctl status -i hosts -o json",
+		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
 			last, err := findRun(stateDir, sources, func(journal.Header) bool { return true })
 			if err != nil {

@@ -26,7 +26,8 @@ func validateCommand() *cobra.Command {
 
 Errors are mistakes, and give exit status 1. What is unsupported is valid for 3.11, but
 more than shiftctl can install. Warnings stop nothing.`,
-		Args: noArguments,
+		Example: "  shiftctl validate -i hosts\n  shiftctl validate -i hosts -o json",
+		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
 			inv, err := input.load()
 			if errors.Is(err, errNoInventory) {

@@ -9,9 +9,10 @@ import (
 func verifyCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "verify -i INVENTORY",
-		Short: "Prove that a cluster runs applications, and name the layer that fails",
-		Args:  noArguments,
+		Use:     "verify -i INVENTORY",
+		Short:   "Prove that a cluster runs applications, and name the layer that fails",
+		Example: "  shiftctl verify -i hosts",
+		Args:    noArguments,
 	}
 	return f.runs(cmd, verifyOperation(), f.selection.registerLimit)
 }

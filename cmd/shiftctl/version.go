@@ -14,9 +14,10 @@ import (
 func versionCommand() *cobra.Command {
 	var output outputFlag
 	cmd := &cobra.Command{
-		Use:   "version",
-		Short: "Print shiftctl's version",
-		Args:  noArguments,
+		Use:     "version",
+		Short:   "Print shiftctl's version",
+		Example: "  shiftctl version -o json",
+		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			if output.json {

@@ -1,6 +1,9 @@
 package cluster
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 type kind string
 
@@ -106,3 +109,6 @@ func declaration(name string) declared {
 	}
 	return v
 }
+
+// DeclaredNames are those of docs/variables.md's tables, sorted.
+func DeclaredNames() []string { return slices.Sorted(maps.Keys(declarations)) }

@@ -51,6 +51,20 @@ func WriteProblems(w io.Writer, findings []Finding, withNotes bool) error {
 	return err
 }
 
+// WriteColumns prints pairs side by side.
+func WriteColumns(w io.Writer, rows [][2]string) error {
+	widest := 0
+	for _, row := range rows {
+		widest = max(widest, columns(harmless(row[0])))
+	}
+	var lines []string
+	for _, row := range rows {
+		lines = append(lines, pad(harmless(row[0]), widest+2)+harmless(row[1]))
+	}
+	_, err := io.WriteString(w, joinLines(lines))
+	return err
+}
+
 // WriteFields prints a heading and beneath it the labelled values that are not empty.
 func WriteFields(w io.Writer, heading string, fields [][2]string) error {
 	out := harmless(heading) + "\n"

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/cobra/doc"
+
+	"github.com/shiftctl/shiftctl/internal/version"
+)
+
+func manCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "man DIR",
+		Short:   "Write a man page for each command",
+		Example: "  shiftctl man ~/.local/share/man/man1",
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("man takes the folder to write to; see `shiftctl man --help`")
+			}
+			if err := os.MkdirAll(args[0], 0o755); err != nil {
+				return err
+			}
+			root := rootCommand()
+			asMarkdown(root)
+			return doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "shiftctl " + version.String(), Manual: "shiftctl manual"}, args[0])
+		},
+	}
+}
+
+// asMarkdown escapes the help, which is plain text and which the pages' generator reads as Markdown.
+func asMarkdown(cmd *cobra.Command) {
+	escape := strings.NewReplacer("*", `\*`, "_", `\_`, "<", `\<`, "[", `\[`).Replace
+	cmd.Short, cmd.Long, cmd.DisableAutoGenTag = escape(cmd.Short), escape(cmd.Long), true
+	for _, child := range cmd.Commands() {
+		asMarkdown(child)
+	}
+}

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// entryPoint says what one of openshift-ansible's playbooks stands for. It has runs or instead.
+type entryPoint struct {
+	// runs does no more than the playbook would.
+	runs string
+	// removes is the add-on that the playbook takes away when the inventory has it off.
+	removes string
+	// needs is the phase that the playbook would act on even though the inventory has it off.
+	needs string
+	// instead is for a playbook that no command matches. It follows "has no exact equivalent".
+	instead string
+}
+
+func runs(command string) entryPoint { return entryPoint{runs: command} }
+
+func installs(phase string) entryPoint { return runs("install --phase " + phase) }
+
+func installsAnyway(phase string) entryPoint {
+	return entryPoint{runs: "install --phase " + phase, needs: phase}
+}
+
+func installsOrRemoves(addOn string) entryPoint {
+	return entryPoint{runs: "install --phase " + addOn, removes: addOn}
+}
+
+// partOf is for a playbook whose work no command does alone.
+func partOf(command string) entryPoint {
+	return entryPoint{instead: "`shiftctl " + command + "` does that and more; see what with --check"}
+}
+
+func lacks(what string) entryPoint {
+	return entryPoint{instead: "shiftctl does not have " + what + "; use openshift-ansible for it"}
+}
+
+// entryPoints are release-3.11's, by their path below playbooks/.
+var entryPoints = map[string]entryPoint{
+	"prerequisites.yml":  installs("prerequisites,registry-auth,runtime"),
+	"deploy_cluster.yml": runs("install"),
+
+	"openshift-checks/pre-install.yml": runs("check"),
+	"openshift-checks/adhoc.yml":       {instead: "`shiftctl check` runs every check that openshift_disable_check does not name"},
+	"byo/openshift_facts.yml":          {instead: "shiftctl keeps no facts; `shiftctl check` looks at the hosts, and `shiftctl inventory --list` prints the variables"},
+
+	"container-runtime/config.yml":        installs("registry-auth,runtime"),
+	"container-runtime/setup_storage.yml": partOf("install --phase runtime"),
+	"updates/registry_auth.yml":           installs("registry-auth"),
+	"openshift-node/bootstrap.yml":        installs("node-config"),
+	"openshift-node/join.yml":             installs("node-join"),
+	"openshift-node/network_manager.yml":  {instead: "install and start NetworkManager on each node yourself; `shiftctl check` says where it is missing"},
+	"openshift-node/imageconfig.yml":      partOf("install"),
+	"openshift-etcd/config.yml":           installs("etcd"),
+	"openshift-etcd/certificates.yml":     partOf("install --phase ca"),
+	"openshift-nfs/config.yml":            installs("nfs"),
+	"openshift-loadbalancer/config.yml":   installs("load-balancer"),
+
+	"openshift-master/config.yml":               installs("master"),
+	"openshift-master/additional_config.yml":    installs("master-additional"),
+	"openshift-master/certificates.yml":         partOf("install --phase ca"),
+	"openshift-master/enable_bootstrap.yml":     partOf("install --phase master,master-additional"),
+	"openshift-master/openshift_node_group.yml": partOf("install --phase master,node-join"),
+	"openshift-master/components.yml":           installs("glusterfs,hosted,monitoring,web-console,console,metrics,metrics-server,logging,service-catalog,olm"),
+
+	"openshift-glusterfs/config.yml":       installs("glusterfs"),
+	"openshift-glusterfs/registry.yml":     partOf("install --phase glusterfs,hosted"),
+	"openshift-hosted/config.yml":          installs("hosted"),
+	"openshift-hosted/deploy_registry.yml": partOf("install --phase hosted"),
+	"openshift-hosted/deploy_router.yml":   partOf("install --phase hosted"),
+	"openshift-monitoring/config.yml":      installsOrRemoves("monitoring"),
+	"openshift-web-console/config.yml":     installsOrRemoves("web-console"),
+	"openshift-console/config.yml":         installsOrRemoves("console"),
+	"openshift-metrics/config.yml":         installsOrRemoves("metrics"),
+	"openshift-metrics/schema.yml":         partOf("install --phase metrics"),
+	"openshift-logging/config.yml":         installsOrRemoves("logging"),
+	"metrics-server/config.yml":            installsAnyway("metrics-server"),
+	"openshift-service-catalog/config.yml": installsAnyway("service-catalog"),
+	"olm/config.yml":                       installsAnyway("olm"),
+
+	"openshift-master/scaleup.yml": runs("scaleup masters"),
+	"openshift-node/scaleup.yml":   runs("scaleup nodes"),
+	"openshift-etcd/scaleup.yml":   runs("scaleup etcd"),
+
+	"openshift-etcd/remove-etcdv2-data.yml":             lacks("the removal of etcd's v2 data"),
+	"byo/openshift-cluster/upgrades/docker/upgrade.yml": lacks("an update of docker alone"),
+}
+
+// formerPaths are those of 3.7 and before, each with the playbook that took its place.
+var formerPaths = map[string]string{
+	"byo/config.yml":                              "deploy_cluster.yml",
+	"byo/openshift-cluster/config.yml":            "deploy_cluster.yml",
+	"byo/openshift-cluster/openshift-hosted.yml":  "openshift-hosted/config.yml",
+	"byo/openshift-cluster/openshift-logging.yml": "openshift-logging/config.yml",
+	"byo/openshift-cluster/openshift-metrics.yml": "openshift-metrics/config.yml",
+	"byo/openshift-cluster/service-catalog.yml":   "openshift-service-catalog/config.yml",
+	"byo/openshift-checks/adhoc.yml":              "openshift-checks/adhoc.yml",
+	"byo/openshift-checks/pre-install.yml":        "openshift-checks/pre-install.yml",
+	"byo/openshift-etcd/certificates.yml":         "openshift-etcd/certificates.yml",
+	"byo/openshift-etcd/config.yml":               "openshift-etcd/config.yml",
+	"byo/openshift-etcd/scaleup.yml":              "openshift-etcd/scaleup.yml",
+	"byo/openshift-glusterfs/config.yml":          "openshift-glusterfs/config.yml",
+	"byo/openshift-glusterfs/registry.yml":        "openshift-glusterfs/registry.yml",
+	"byo/openshift-loadbalancer/config.yml":       "openshift-loadbalancer/config.yml",
+	"byo/openshift-master/additional_config.yml":  "openshift-master/additional_config.yml",
+	"byo/openshift-master/certificates.yml":       "openshift-master/certificates.yml",
+	"byo/openshift-master/config.yml":             "openshift-master/config.yml",
+	"byo/openshift-master/scaleup.yml":            "openshift-master/scaleup.yml",
+	"byo/openshift-nfs/config.yml":                "openshift-nfs/config.yml",
+	"byo/openshift-node/network_manager.yml":      "openshift-node/network_manager.yml",
+	"byo/openshift-node/scaleup.yml":              "openshift-node/scaleup.yml",
+}
+
+// refusedFamilies explain a refusal. No pattern ever leads to a command.
+var refusedFamilies = []struct {
+	pattern *regexp.Regexp
+	reason  string
+}{
+	{regexp.MustCompile(`^(init|common)/|/private/`), "is a part of other playbooks, not an entry point; name the one that imports it"},
+	{regexp.MustCompile(`^(aws|azure|gcp|openstack|ovirt|cluster-operator)/`), "is for machines that Ansible creates, and shiftctl creates none; list yours in an inventory, and run `shiftctl install`"},
+	{regexp.MustCompile(`^byo/openshift-cluster/upgrades/v(3_(\d|10)|4_0)[/_]`), "is for another release, and shiftctl knows only 3.11; use that release's openshift-ansible"},
+	{
+		regexp.MustCompile(`^(byo/)?(calico|openshift-(autoheal|cluster-autoscaler|descheduler|management|metering|monitor-availability|node-problem-detector|provisioners))/`),
+		"is for a part that shiftctl does not have; use openshift-ansible for it",
+	},
+}
+
+// findEntryPoint gives the playbook's path below playbooks/ too. Its error says what to use.
+func findEntryPoint(given string) (name string, point entryPoint, err error) {
+	name = belowPlaybooks(given)
+	if successor, former := formerPaths[name]; former {
+		name = successor
+	}
+	switch point, known := entryPoints[name]; {
+	case known && point.runs != "":
+		return name, point, nil
+	case known:
+		return "", point, fmt.Errorf("%s has no exact equivalent: %s", given, point.instead)
+	}
+	for _, family := range refusedFamilies {
+		if family.pattern.MatchString(name) {
+			return "", point, fmt.Errorf("%s %s", given, family.reason)
+		}
+	}
+	return "", point, fmt.Errorf("%s is not a playbook that shiftctl stands for, and it runs no Ansible; use ansible-playbook, or see `shiftctl playbook --list`", given)
+}
+
+// belowPlaybooks needs no checkout. It is empty for a file that lies in no such
+// folder, which is the operator's own whatever its name.
+func belowPlaybooks(given string) string {
+	const folder = "/playbooks/"
+	_, err := os.Stat(given)
+	whole := "/" + path.Clean(given)
+	if err == nil {
+		whole = filepath.ToSlash(absolutePath(given))
+	}
+	if at := strings.LastIndex(whole, folder); at >= 0 {
+		return whole[at+len(folder):]
+	}
+	if err == nil {
+		return ""
+	}
+	return path.Clean(given)
+}

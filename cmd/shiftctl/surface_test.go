@@ -1,0 +1,201 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+)
+
+var update = flag.Bool("update", false, "add what is new to testdata/surface.txt")
+
+const surfacePath = repository + "/testdata/surface.txt"
+
+// TestThePublicSurfaceOnlyGrows never takes a line out, even with -update: to break a promise is an edit by hand.
+func TestThePublicSurfaceOnlyGrows(t *testing.T) {
+	text, err := os.ReadFile(surfacePath)
+	if err != nil {
+		t.Fatal(err)
+	}
+	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+	present := slices.Concat(commandSurface(), goSurface(t, "inventory"), goSurface(t, "phases"), jsonSurface(t))
+	for _, line := range promised {
+		if !slices.Contains(present, line) {
+			t.Errorf("gone or changed: %s", line)
+		}
+	}
+	all := slices.Compact(slices.Sorted(slices.Values(append(present, promised...))))
+	if !*update {
+		t.Logf("%d promised, and %d more that -update would add", len(promised), len(all)-len(promised))
+	} else if err := os.WriteFile(surfacePath, []byte(strings.Join(all, "\n")+"\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func commandSurface() []string {
+	lines := []string{fmt.Sprintf("exit done=%d bad-input=%d failed=%d locked=%d unreachable=%d signal=%d", exitDone, exitBadInput, exitFailed, exitLocked, exitUnreachable, exitSignal)}
+	for _, name := range installPhaseNames {
+		lines = append(lines, "phase "+name)
+	}
+	for _, name := range runnablePlaybooks() {
+		lines = append(lines, "playbook "+name)
+	}
+	for _, cmd := range everyCommand(rootCommand()) {
+		lines = append(lines, cmd.CommandPath())
+		for _, argument := range cmd.ValidArgs {
+			lines = append(lines, cmd.CommandPath()+" "+argument)
+		}
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			value := ""
+			if f.NoOptDefVal == "" {
+				value = " VALUE"
+			}
+			if lines = append(lines, cmd.CommandPath()+" --"+f.Name+value); f.Shorthand != "" {
+				lines = append(lines, cmd.CommandPath()+" -"+f.Shorthand+" is --"+f.Name)
+			}
+		})
+	}
+	return lines
+}
+
+func sourceOf(t *testing.T, folder string) (files []*ast.File) {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(repository, folder, "*.go"))
+	for _, path := range paths {
+		if strings.HasSuffix(path, "_test.go") {
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+		if err != nil {
+			t.Fatal(err)
+		}
+		files = append(files, file)
+	}
+	return files
+}
+
+// goSurface has each exported name with its type, and without the names of parameters.
+func goSurface(t *testing.T, folder string) (lines []string) {
+	add := func(name, kind string) { lines = append(lines, strings.TrimSpace("go "+folder+"."+name+" "+kind)) }
+	for _, file := range sourceOf(t, folder) {
+		ast.FileExports(file)
+		ast.Inspect(file, func(node ast.Node) bool {
+			switch n := node.(type) {
+			case *ast.FuncDecl:
+				if owner := strings.Trim(typesOf(n.Recv), "(*)"); owner == "" || ast.IsExported(owner) {
+					add(strings.TrimPrefix(owner+"."+n.Name.Name, "."), "func"+typesOf(n.Type.Params)+" "+typesOf(n.Type.Results))
+				}
+			case *ast.ValueSpec:
+				for _, name := range n.Names {
+					add(name.Name, "")
+				}
+			case *ast.TypeSpec:
+				fields, isStruct := n.Type.(*ast.StructType)
+				if !isStruct {
+					add(n.Name.Name, types.ExprString(n.Type))
+					break
+				}
+				add(n.Name.Name, "struct")
+				eachField(fields, func(name string, field *ast.Field) { add(n.Name.Name+"."+name, types.ExprString(field.Type)) })
+			default:
+				return true
+			}
+			return false
+		})
+	}
+	return lines
+}
+
+func typesOf(list *ast.FieldList) string {
+	if list == nil {
+		return ""
+	}
+	var all []string
+	for _, field := range list.List {
+		all = append(all, slices.Repeat([]string{types.ExprString(field.Type)}, max(1, len(field.Names)))...)
+	}
+	return "(" + strings.Join(all, ", ") + ")"
+}
+
+func eachField(fields *ast.StructType, visit func(string, *ast.Field)) {
+	for _, field := range fields.Fields.List {
+		if len(field.Names) == 0 {
+			visit(types.ExprString(field.Type), field)
+		}
+		for _, name := range field.Names {
+			visit(name.Name, field)
+		}
+	}
+}
+
+// printsJSON has the packages whose types are printed or stored. True counts the unexported types too.
+var printsJSON = map[string]bool{
+	"cmd/shiftctl": true, "internal/report": true, "internal/journal": true, "internal/mirror": true,
+	"phases": false, "internal/engine": false, "internal/cluster": false,
+}
+
+// jsonSurface has the tagged fields, and the keys of each mapping that goes straight to WriteJSON.
+func jsonSurface(t *testing.T) (lines []string) {
+	for folder, unexportedToo := range printsJSON {
+		for _, file := range sourceOf(t, folder) {
+			for _, declaration := range file.Decls {
+				ast.Inspect(declaration, func(node ast.Node) bool {
+					switch n := node.(type) {
+					case *ast.TypeSpec:
+						if unexportedToo || n.Name.IsExported() {
+							lines = append(lines, prefixed("json "+filepath.Base(folder)+"."+n.Name.Name+" ", taggedFields(n.Type))...)
+						}
+					case *ast.CallExpr:
+						if function, inFunction := declaration.(*ast.FuncDecl); inFunction && types.ExprString(n.Fun) == "report.WriteJSON" {
+							lines = append(lines, prefixed("json "+function.Name.Name+" ", append(literalKeys(n.Args[1]), taggedFields(n.Args[1])...))...)
+						}
+					}
+					return true
+				})
+			}
+		}
+	}
+	return lines
+}
+
+func taggedFields(within ast.Node) (names []string) {
+	ast.Inspect(within, func(node ast.Node) bool {
+		if field, isField := node.(*ast.Field); isField && field.Tag != nil {
+			if name, _, _ := strings.Cut(reflect.StructTag(strings.Trim(field.Tag.Value, "`")).Get("json"), ","); name != "" && name != "-" {
+				names = append(names, name)
+			}
+		}
+		return true
+	})
+	return names
+}
+
+func literalKeys(within ast.Node) (keys []string) {
+	ast.Inspect(within, func(node ast.Node) bool {
+		if pair, isPair := node.(*ast.KeyValueExpr); isPair {
+			if key, err := strconv.Unquote(types.ExprString(pair.Key)); err == nil {
+				keys = append(keys, key)
+			}
+		}
+		return true
+	})
+	return keys
+}
+
+func prefixed(prefix string, names []string) []string {
+	for i := range names {
+		names[i] = prefix + names[i]
+	}
+	return names
+}

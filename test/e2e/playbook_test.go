@@ -1,0 +1,84 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/shiftctl/shiftctl/internal/render"
+)
+
+// TestImitatedPlaybooks installs as a user of openshift-ansible would. SHIFTCTL_PROGRAM names a packaged program to try.
+func TestImitatedPlaybooks(t *testing.T) {
+	b := newBastion(t, imitatedHosts)
+	if packaged := os.Getenv("SHIFTCTL_PROGRAM"); packaged != "" {
+		b.shiftctl = packaged
+	}
+	t.Cleanup(func() {
+		if err := os.CopyFS(t.ArtifactDir(), os.DirFS(filepath.Join(b.dir, ".local/state/shiftctl"))); err != nil {
+			t.Log("the journals were not kept:", err)
+		}
+	})
+	b.steps(t, []step{
+		{"the two playbooks make a cluster", (*bastion).installByPlaybooks},
+		{"a quota is refused without XFS", (*bastion).quotaNeedsXFS},
+		{"old named certificates are cleared", (*bastion).clearNamedCertificates},
+		{"the approver is admitted, and its script approves", (*bastion).approverApproves},
+	})
+}
+
+func (b *bastion) installByPlaybooks(t *testing.T) {
+	b.run(t, 0, "playbook", "playbooks/prerequisites.yml").wantAmongStatuses(t, "prerequisites:Complete", "runtime:Complete")
+	b.wantOn(t, "master1", `systemctl is-active docker; ls /etc/origin/master/ca.crt 2> /dev/null | wc -l`, "active\n0")
+	if got := b.run(t, 0, "playbook", "playbooks/byo/config.yml").statuses(); got != allComplete {
+		t.Fatalf("statuses: %s", got)
+	}
+	b.wantThreeReadyNodes(t)
+}
+
+func (b *bastion) quotaNeedsXFS(t *testing.T) {
+	const quota = "openshift_node_local_quota_per_fsgroup=512Mi"
+	b.run(t, 2, "playbook", "playbooks/openshift-checks/pre-install.yml", "-e", quota).wantFailures(t, 3, "needs XFS")
+
+	// An imitated kubelet does not read the file, so this shows only that it comes and goes with a restart.
+	const state = `cat ` + render.VolumeConfigPath + ` 2> /dev/null | grep -c 'perFSGroup: 512Mi'; systemctl show -p MainPID origin-node`
+	before := b.on(t, "node1", state)
+	b.install(t, 0, "--yes", withoutVerify, "-e", quota, "-e", "openshift_disable_check=file_systems")
+	with := b.on(t, "node1", state)
+	b.install(t, 0, "--yes", withoutVerify)
+	after := b.on(t, "node1", state)
+	if before[0] != '0' || with[0] != '1' || after[0] != '0' || before[1:] == with[1:] || with[1:] == after[1:] {
+		t.Errorf("before %q, with the quota %q, after %q", before, with, after)
+	}
+	b.wantOn(t, "master1", `oc get configmap -n openshift-node node-config-compute -o go-template='{{len .data}}'`, "1")
+}
+
+func (b *bastion) clearNamedCertificates(t *testing.T) {
+	b.on(t, "master1", `mkdir -m 700 /etc/origin/master/named_certificates && echo old > /etc/origin/master/named_certificates/old.crt`)
+	b.run(t, 0, "playbook", "playbooks/openshift-master/config.yml", "-e", "openshift_master_overwrite_named_certificates=true")
+	b.wantOn(t, "master1", `ls /etc/origin/master/named_certificates; cat /var/lib/shiftctl/backup/*/etc/origin/master/named_certificates/old.crt`, "old")
+}
+
+func (b *bastion) approverApproves(t *testing.T) {
+	b.requireRealServers(t)
+	args := []string{"playbooks/openshift-master/additional_config.yml", "-e", "openshift_master_bootstrap_auto_approve=true"}
+	b.run(t, 0, "playbook", args...).wantAmongStatuses(t, "master-additional:Complete")
+	b.run(t, 0, "playbook", args...).wantNoChange(t)
+	b.until(t, `oc get pod -n openshift-infra bootstrap-autoapprover-0 -o jsonpath='{.spec.nodeName} {.status.phase}' | grep -qx 'master1.lab.example Running'`)
+
+	// No pod runs here, so its script does, with its account.
+	got := b.on(t, "master1", `set -e; cd "$(mktemp -d)"
+		request=$(openssl req -new -newkey rsa:2048 -nodes -keyout key -subj /O=system:nodes/CN=system:node:new.lab.example 2> /dev/null | base64 -w0)
+		ask() { echo "{apiVersion: certificates.k8s.io/v1beta1, kind: CertificateSigningRequest, metadata: {name: $1}, spec: {request: $request, usages: [server auth]}}" | sed '1i ---' | oc create -f - "${@:2}" > /dev/null; }
+		ask of-a-kubelet --as system:serviceaccount:openshift-infra:node-bootstrapper
+		ask of-a-user --as someone --as-group system:masters
+		oc get statefulset -n openshift-infra bootstrap-autoapprover -o jsonpath='{.spec.template.spec.containers[0].command[2]}' > script
+		token=$(oc serviceaccounts get-token -n openshift-infra bootstrap-autoapprover) server=$(oc whoami --show-server)
+		KUBECONFIG=$PWD/config oc login "$server" --token "$token" --certificate-authority /etc/origin/master/ca.crt > /dev/null
+		KUBECONFIG=$PWD/config timeout 15 bash script > log 2>&1 || true
+		oc get csr of-a-kubelet of-a-user -o jsonpath='{range .items[*]}{.metadata.name}={.status.conditions[*].type};{end}'; cat log`)
+	if !strings.HasPrefix(got, "of-a-kubelet=Approved;of-a-user=;") {
+		t.Errorf("got %s", got)
+	}
+}
