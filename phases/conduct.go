@@ -6,6 +6,10 @@ import "github.com/shiftctl/shiftctl/internal/cluster"
 type conduct struct {
 	// concerns picks the hosts that the command needs, before any selection. Nil picks all.
 	concerns func(*run, *cluster.Host) bool
+	// spares picks those of them that it goes on without, if they cannot be reached. Nil picks none.
+	spares func(*run, *cluster.Host) bool
+	// ignoresOthers is true if it need not even glance at the hosts that it leaves out.
+	ignoresOthers bool
 	// installsOn picks those that it sets up, and that must be fit for it. Nil picks none.
 	installsOn func(*site) bool
 	// deed completes "this would ...". With one, consent is needed even where nothing is serving.
@@ -23,5 +27,7 @@ func onlyHolders(_ *run, h *cluster.Host) bool { return h.HoldsKeys() }
 func (r *run) concerns(h *cluster.Host) bool {
 	return r.conduct.concerns == nil || r.conduct.concerns(r, h)
 }
+
+func (r *run) spares(h *cluster.Host) bool { return r.conduct.spares != nil && r.conduct.spares(r, h) }
 
 func (r *run) installsOn(s *site) bool { return r.conduct.installsOn != nil && r.conduct.installsOn(s) }

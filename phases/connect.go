@@ -44,6 +44,9 @@ func (r *run) doWithout(ctx context.Context, s *site, err error) error {
 	problem, unreachable := errors.AsType[*engine.Problem](err)
 	switch {
 	case !unreachable || problem.Class != engine.Unreachable:
+	case r.spares(s.Host):
+		engine.Notify(ctx, "going on without it: "+problem.Cause)
+		return nil
 	case r.command == removeCommand && s.Name == r.removal.Host:
 		problem.Fix += " If it is lost, add --dead."
 	case r.command == removeCommand && s.Joins.Any():
@@ -91,7 +94,7 @@ func (r *run) glanceAtOthers(ctx context.Context) {
 	var glances errgroup.Group
 	glances.SetLimit(max(r.options.Forks, engine.DefaultForks))
 	for _, s := range r.sites {
-		if r.visits(s.Host) {
+		if r.visits(s.Host) || r.conduct.ignoresOthers {
 			continue
 		}
 		glances.Go(func() error {

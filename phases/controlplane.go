@@ -32,13 +32,16 @@ func (r *run) readControlPlane(ctx context.Context) error {
 	r.holders = nil
 	var reading errgroup.Group
 	for _, host := range r.cluster.Hosts {
-		if s := r.sites[host.Name]; host.HoldsKeys() && r.stays(s) {
+		if s := r.sites[host.Name]; host.HoldsKeys() && r.stays(s) && (s.found.Known || !r.spares(host)) {
 			r.holders = append(r.holders, s)
 			reading.Go(func() error { return s.readKeysAndConfig(ctx) })
 		}
 	}
 	if err := reading.Wait(); err != nil {
 		return err
+	}
+	if len(r.masters()) == 0 && r.command != removeCommand {
+		return &engine.Problem{Cause: "no master can be reached", Fix: "Mend the way to one of them.", Class: engine.Unreachable}
 	}
 	if len(r.masters()) == 0 {
 		return &engine.Problem{Cause: "no other master has been set up", Fix: "Add one with `shiftctl scaleup masters` first."}

@@ -26,6 +26,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("ARCHIVES", absolutePath("../../internal/archive/testdata"))
 			env.Setenv("TO_SERVER", "ansible_host="+server.Host+" ansible_port="+strconv.Itoa(server.Port)+
 				// Hosts that are reached in the very same way are refused as one machine.
 				" ansible_ssh_extra_args='-o ConnectTimeout={{ 30 + group_names | length }}'")

@@ -30,6 +30,7 @@ func operations() []operation {
 		installOperation(),
 		scaleupOperation(),
 		removeOperation(),
+		backupOperation(),
 		uninstallOperation(),
 		checkOperation(),
 		verifyOperation(),

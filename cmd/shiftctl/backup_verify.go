@@ -1,0 +1,41 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shiftctl/shiftctl/internal/archive"
+	"github.com/shiftctl/shiftctl/internal/report"
+)
+
+func backupVerifyCommand() *cobra.Command {
+	var keys keyFlags
+	var output outputFlag
+	cmd := &cobra.Command{
+		Use:   "verify ARCHIVE",
+		Short: "Check that a backup is whole, and say what is in it",
+		Long: `Verify reads all of an archive as restore does, and checks every checksum and path.
+It connects to nothing and writes nothing. Its exit status is 1 for an archive that restore would not open.`,
+		Example: "  shiftctl backup verify api.example.com-20300102T030405Z.tar.gz\n  shiftctl backup verify cluster.tar.gz.age --identity key.txt -o json",
+		Args:    oneArchive,
+		RunE: func(_ *cobra.Command, args []string) error {
+			opened, err := archive.Open(args[0], archive.Keys{IdentityFiles: keys.identities, Passphrase: keys.passphrase()})
+			if err != nil {
+				return err
+			}
+			return report.WriteArchive(os.Stdout, args[0], opened, output.json)
+		},
+	}
+	keys.register(cmd.Flags())
+	output.register(cmd)
+	return cmd
+}
+
+func oneArchive(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("%s takes the path of one archive; see `%s --help`", cmd.Name(), cmd.CommandPath())
+	}
+	return nil
+}

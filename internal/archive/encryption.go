@@ -1,0 +1,119 @@
+package archive
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"filippo.io/age"
+)
+
+// Lock is whom an archive is encrypted to. An empty one leaves it plain.
+type Lock []age.Recipient
+
+// NewLock takes a passphrase or else recipients, each a public key of age's or a file that lists some.
+func NewLock(recipients []string, passphrase string) (Lock, error) {
+	if passphrase != "" {
+		if len(recipients) > 0 {
+			return nil, errors.New("an archive has either a passphrase or recipients; give only one of them")
+		}
+		recipient, err := age.NewScryptRecipient(passphrase)
+		return Lock{recipient}, err
+	}
+	var lock Lock
+	for _, recipient := range recipients {
+		if strings.HasPrefix(strings.ToUpper(recipient), "AGE-SECRET-KEY-") {
+			return nil, errors.New("a recipient is a secret key; give its public one, which `age-keygen -y` prints")
+		}
+		list, err := os.ReadFile(recipient)
+		if err != nil && !strings.HasPrefix(recipient, "age1") {
+			return nil, fmt.Errorf("a recipient is a public key that begins with age1, or a file of them: %w", err)
+		} else if err != nil {
+			list = []byte(recipient)
+		}
+		if strings.Contains(string(list), "AGE-SECRET-KEY-") {
+			return nil, errors.New(recipient + " holds a secret key; give its public one, which `age-keygen -y` prints")
+		}
+		parsed, err := age.ParseRecipients(strings.NewReader(string(list)))
+		if err != nil {
+			return nil, fmt.Errorf("the recipient %s: %w", recipient, err)
+		}
+		lock = append(lock, parsed...)
+	}
+	if len(lock) > 1 {
+		// Some kinds of key cannot be mixed, which is better learnt before the snapshot.
+		if _, err := age.Encrypt(io.Discard, lock...); err != nil {
+			return nil, err
+		}
+	}
+	return lock, nil
+}
+
+// Keys open encrypted archives.
+type Keys struct {
+	// IdentityFiles hold secret keys, as age-keygen writes them.
+	IdentityFiles []string
+	// Passphrase, if set, is called for an archive that has one, each time that it is read.
+	Passphrase func() (string, error)
+}
+
+const ageIntro = "age-encryption.org/"
+
+func (k Keys) unlock(from *bufio.Reader) (plain io.Reader, encrypted bool, err error) {
+	start, err := from.Peek(64)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, false, err
+	case !strings.HasPrefix(string(start), ageIntro):
+		return from, false, nil
+	}
+	identities, wrong := k.fromFiles, "none of the keys given with --identity opens it"
+	if strings.Contains(string(start), "\n-> scrypt ") {
+		identities, wrong = k.fromPassphrase, "the passphrase is wrong"
+	}
+	found, err := identities()
+	if err != nil {
+		return nil, true, err
+	}
+	plain, err = age.Decrypt(from, found...)
+	if _, unmatched := errors.AsType[*age.NoIdentityMatchError](err); unmatched {
+		return nil, true, errors.New(wrong + ", or its header is damaged")
+	} else if err != nil {
+		return nil, true, damaged(err)
+	}
+	return plain, true, nil
+}
+
+func (k Keys) fromPassphrase() ([]age.Identity, error) {
+	if k.Passphrase == nil {
+		return nil, errors.New("it is encrypted with a passphrase; give that with --passphrase-file")
+	}
+	passphrase, err := k.Passphrase()
+	if err != nil {
+		return nil, err
+	}
+	identity, err := age.NewScryptIdentity(passphrase)
+	return []age.Identity{identity}, err
+}
+
+func (k Keys) fromFiles() (identities []age.Identity, err error) {
+	if len(k.IdentityFiles) == 0 {
+		return nil, errors.New("it is encrypted to a key; name the file of the secret one with --identity")
+	}
+	for _, path := range k.IdentityFiles {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		parsed, err := age.ParseIdentities(strings.NewReader(string(content)))
+		if err != nil {
+			// The library's words may quote the key.
+			return nil, errors.New(path + " is not a file of secret keys as age-keygen writes them")
+		}
+		identities = append(identities, parsed...)
+	}
+	return identities, nil
+}

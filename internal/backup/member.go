@@ -1,0 +1,60 @@
+package backup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/etcd"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+// Member is an etcd member as its own files describe it.
+type Member struct {
+	// Host is the inventory's name, and Name etcd's.
+	Host, Name         string
+	On                 *resource.Host
+	PeerURL, ClientURL string
+	// DataDir has the folder "member". WALDir is empty unless the log is kept elsewhere.
+	DataDir, WALDir string
+	// Pod is the static pod's manifest, or nil for a member that is a unit.
+	Pod []byte
+
+	credentials etcd.Credentials
+}
+
+// MemberOf takes the files from the host or from an archive. Those that are absent are nil.
+func MemberOf(host string, on *resource.Host, file func(path string) []byte) (Member, error) {
+	config := file(render.EtcdConfigPath)
+	if config == nil {
+		return Member{}, errors.New("there is no " + render.EtcdConfigPath)
+	}
+	settings := map[string]string{}
+	for line := range strings.Lines(string(config)) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
+		settings[key] = strings.Trim(value, `"'`)
+	}
+	clientURL, _, _ := strings.Cut(settings["ETCD_ADVERTISE_CLIENT_URLS"], ",")
+	m := Member{
+		Host: host, On: on, Name: cmp.Or(settings["ETCD_NAME"], "default"), ClientURL: clientURL,
+		PeerURL: cmp.Or(settings["ETCD_INITIAL_ADVERTISE_PEER_URLS"], settings["ETCD_LISTEN_PEER_URLS"]),
+		DataDir: path.Clean(cmp.Or(settings["ETCD_DATA_DIR"], render.EtcdDataDir)), WALDir: settings["ETCD_WAL_DIR"], Pod: file(render.EtcdPodPath),
+		credentials: etcd.Credentials{CA: file(pki.MemberEtcdCA), Cert: file(pki.EtcdPeer.Cert()), Key: file(pki.EtcdPeer.Key())},
+	}
+	if !path.IsAbs(m.DataDir) || m.DataDir == "/" {
+		return Member{}, fmt.Errorf("%s gives the data folder as %q", render.EtcdConfigPath, m.DataDir)
+	}
+	return m, nil
+}
+
+// Way leads to the member through its host.
+func (m Member) Way() (etcd.Way, error) {
+	return etcd.NewWay(m.PeerURL, m.ClientURL, m.credentials, m.On.Dial)
+}
+
+// database is the file that a snapshot is made of.
+func (m Member) database() string { return path.Join(m.DataDir, "member/snap/db") }

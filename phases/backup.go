@@ -1,0 +1,251 @@
+package phases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/shiftctl/shiftctl/internal/archive"
+	"github.com/shiftctl/shiftctl/internal/backup"
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/journal"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/version"
+	"github.com/shiftctl/shiftctl/inventory"
+)
+
+// BackupOptions say where a backup goes and who can read it. The zero value
+// writes a plain one into the folder "backups" of the state directory.
+type BackupOptions struct {
+	// Out is a file that does not exist, or a folder.
+	Out string
+	// Recipients are public keys of age's, or files that list some. They exclude a Passphrase.
+	Recipients []string
+	Passphrase string
+	// Skip is for a command that would otherwise begin with a backup.
+	Skip bool
+}
+
+// Backup plans a backup of the masters, etcd and the balancers. Of the inventory it minds only the roles and the ways to the hosts.
+func Backup(inv *inventory.Inventory, wanted BackupOptions, options Options) (*Plan, error) {
+	to, err := wanted.destination()
+	if err != nil {
+		return nil, err
+	}
+	request := options.request()
+	request.Growth, request.OnlyRoles = cluster.AllGrowth, true
+	return newPlan("backup", conduct{concerns: backedUp, spares: backedUp, ignoresOthers: true}, func(r *run) []engine.Phase {
+		saved := &savedArchive{run: r, to: to}
+		phase := saved.phase()
+		phase.Steps = append(phase.Steps, engine.Step{Name: "hosts", Needs: after(backupSaved.everywhere()), Inspect: saved.lacksNoHost})
+		return []engine.Phase{r.initialize(), phase}
+	}, inv, request)
+}
+
+func backedUp(_ *run, h *cluster.Host) bool { return h.HoldsKeys() || h.Balancer != nil }
+
+// backupDestination is BackupOptions that have been found usable.
+type backupDestination struct {
+	out  string
+	lock archive.Lock
+	skip bool
+}
+
+// destination is for a plan's constructor, so that a mistake is refused before anything connects.
+func (o BackupOptions) destination() (to backupDestination, err error) {
+	to = backupDestination{out: o.Out, skip: o.Skip}
+	if to.lock, err = archive.NewLock(o.Recipients, o.Passphrase); err != nil || o.Out == "" {
+		return to, err
+	}
+	if info, err := os.Stat(o.Out); err == nil && !info.IsDir() {
+		return to, fmt.Errorf("%s exists, and a backup never replaces a file; name another, or a folder", o.Out)
+	} else if err == nil {
+		return to, nil
+	}
+	if _, err := os.Stat(filepath.Dir(o.Out)); err != nil {
+		return to, fmt.Errorf("the backup cannot go to %s: %w", o.Out, err)
+	}
+	return to, nil
+}
+
+var backupSaved = stage{"backup", "archive"}
+
+// backupFirst goes straight after init in a plan that changes a cluster. It is
+// a barrier, so no step need name it. It saves the hosts that init has reached.
+func (r *run) backupFirst(to backupDestination) engine.Phase {
+	phase := (&savedArchive{run: r, to: to}).phase()
+	phase.Barrier = true
+	if to.skip {
+		phase.Skipped, phase.Steps = "left out by --no-backup", nil
+	}
+	return phase
+}
+
+// savedArchive is this run's backup.
+type savedArchive struct {
+	run *run
+	to  backupDestination
+	// path is empty until it has been written.
+	path string
+}
+
+func (a *savedArchive) phase() engine.Phase {
+	return engine.Phase{Name: backupSaved.phase, Title: "Backup", Steps: clusterStep(backupSaved, func() []engine.Resource { return []engine.Resource{a} })}
+}
+
+func (a *savedArchive) ID() string { return "the backup" }
+
+func (a *savedArchive) Observe(context.Context) (*engine.Change, error) {
+	if a.path != "" {
+		return nil, nil
+	}
+	return &engine.Change{Summary: "save a backup", Apply: a.save}, nil
+}
+
+func (a *savedArchive) save(ctx context.Context) error {
+	manifest := archive.Manifest{Created: time.Now().UTC().Truncate(time.Second), Writer: version.String(), Cluster: a.run.liveName()}
+	path, err := a.choosePath(manifest)
+	if err != nil {
+		return err
+	}
+	members, err := a.collect(ctx, &manifest)
+	if err != nil {
+		return err
+	}
+	snapshot, err := backup.TakeSnapshot(ctx, members)
+	if errors.Is(err, backup.ErrNoData) {
+		return &engine.Problem{Cause: err.Error(), Fix: "Check that this is the cluster's inventory, and that etcd's volume is mounted."}
+	} else if err != nil {
+		return err
+	}
+	defer snapshot.Discard(ctx)
+	if manifest.Snapshot = snapshot.Snapshot; snapshot.Copied {
+		engine.Notify(ctx, "no etcd member gave a snapshot, so the database of "+snapshot.Host+" is copied; it may lack the last writes")
+	}
+	if err := archive.Save(path, manifest, snapshot.Reader(ctx), a.to.lock); err != nil {
+		return err
+	}
+	a.path = path
+	engine.Notify(ctx, "the backup is "+path)
+	return nil
+}
+
+// liveName is the name under which the nodes reach the API.
+func (r *run) liveName() string {
+	if config := r.control.config; config != nil && config.Running().APIHost != "" {
+		return config.Running().APIHost
+	}
+	return r.ownName()
+}
+
+// ownName needs no facts.
+func (r *run) ownName() string {
+	return cmp.Or(r.planned.Master.ClusterHostname, r.planned.Hosts[0].Name)
+}
+
+var unfitForFileName = regexp.MustCompile(`[^-\w.]`)
+
+func (a *savedArchive) choosePath(manifest archive.Manifest) (path string, err error) {
+	folder := a.to.out
+	if folder == "" {
+		if folder = a.run.options.StateDir; folder == "" {
+			if folder, err = journal.DefaultStateDir(); err != nil {
+				return "", err
+			}
+		}
+		folder = filepath.Join(folder, "backups")
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return "", err
+		}
+	}
+	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+		return filepath.Abs(a.to.out)
+	}
+	name := unfitForFileName.ReplaceAllString(manifest.Cluster, "_") + "-" + manifest.Created.Format("20060102T150405Z") + ".tar.gz"
+	if len(a.to.lock) > 0 {
+		name += ".age"
+	}
+	return filepath.Abs(filepath.Join(folder, name))
+}
+
+// collect fills in the hosts, and gives the members among them.
+func (a *savedArchive) collect(ctx context.Context, manifest *archive.Manifest) (members []backup.Member, err error) {
+	var sites []*site
+	for _, host := range a.run.cluster.Hosts {
+		switch s := a.run.sites[host.Name]; {
+		case !backedUp(a.run, host):
+		case s.found.Known:
+			sites = append(sites, s)
+		default:
+			manifest.Absent = append(manifest.Absent, host.Name)
+		}
+	}
+	hosts := make([]archive.Host, len(sites))
+	var reading errgroup.Group
+	for i, s := range sites {
+		reading.Go(func() (err error) {
+			if hosts[i], err = backup.Collect(ctx, s.on); err != nil {
+				return blame(s, err)
+			}
+			return nil
+		})
+	}
+	if err := reading.Wait(); err != nil {
+		return nil, err
+	}
+	for i, s := range sites {
+		host := hosts[i]
+		host.Name, host.Hostname, host.IP = s.Name, s.found.Hostname, s.found.IP
+		host.Master, host.Balancer = s.IsMaster && host.File(render.MasterConfigPath) != nil, s.Balancer != nil && s.found.IsBalancer
+		if member, unfit := backup.MemberOf(s.Name, s.on, host.File); s.IsEtcd && unfit == nil {
+			host.Etcd, members = true, append(members, member)
+		}
+		if !host.Master && !host.Etcd && !host.Balancer {
+			engine.Notify(ctx, s.Name+" has not been set up, and is left out of the backup")
+			continue
+		}
+		for _, reason := range host.LeftOut {
+			engine.Notify(ctx, "left out of the backup: on "+s.Name+", "+reason)
+		}
+		manifest.Hosts = append(manifest.Hosts, host)
+	}
+	if !slices.ContainsFunc(manifest.Hosts, func(h archive.Host) bool { return h.Master && h.File(pki.ServiceAccountKey) != nil }) {
+		return nil, &engine.Problem{Cause: "no master has the cluster's keys and configuration in " + pki.MasterDir, Fix: "Check that this is the cluster's inventory."}
+	}
+	return members, nil
+}
+
+// blame names the host in a step that has none of its own.
+func blame(s *site, err error) error {
+	problem := engine.Problems(err)[0]
+	problem.Host = s.Name
+	return &problem
+}
+
+// lacksNoHost keeps a scheduled backup from succeeding, night after night, without a master.
+func (a *savedArchive) lacksNoHost(context.Context) error {
+	var absent []string
+	for _, host := range a.run.cluster.Hosts {
+		if backedUp(a.run, host) && !host.Joins.Any() && !a.run.sites[host.Name].found.Known {
+			absent = append(absent, host.Name)
+		}
+	}
+	if len(absent) == 0 || a.path == "" {
+		return nil
+	}
+	return &engine.Problem{
+		Cause: a.path + " lacks the files of " + strings.Join(absent, ", ") + ", which could not be reached", Class: engine.Unreachable,
+		Fix: "It restores the other hosts. Take another once all can be reached.",
+	}
+}
