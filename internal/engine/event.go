@@ -61,6 +61,8 @@ type Event struct {
 	Problems []Problem      `json:"problems,omitempty"`
 	Outline  []PhaseOutline `json:"outline,omitempty"`
 	Check    bool           `json:"check,omitempty"`
+	// After is on StepStarted: the step that it waited for last.
+	After *Need `json:"after,omitempty"`
 }
 
 // PhaseOutline is a phase without its code: enough to tell its status from events.

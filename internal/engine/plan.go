@@ -52,7 +52,11 @@ type Step struct {
 const EveryHost = "*"
 
 // Need names an earlier step, which is why a plan cannot have a cycle.
-type Need struct{ Phase, Step, Host string }
+type Need struct {
+	Phase string `json:"phase"`
+	Step  string `json:"step"`
+	Host  string `json:"host,omitempty"`
+}
 
 // Resource is something that should exist or should have happened.
 type Resource interface {
@@ -100,8 +104,11 @@ type task struct {
 	// barrier is the last barrier phase before this one, if any.
 	barrier *task
 	ended   chan struct{}
-	// succeeded may be read once ended is closed.
+	// The rest may be read once ended is closed.
 	succeeded bool
+	// endedAs is its place in the order of ends, and releaser the step that it waited for last.
+	endedAs  int64
+	releaser *task
 }
 
 // link resolves needs. Each barrier phase gets one task without a phase, which

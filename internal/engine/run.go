@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,6 +35,8 @@ type Options struct {
 
 type run struct {
 	Options
+	// ends counts the steps that have ended.
+	ends atomic.Int64
 	// stopping ends when nothing new may start; aborting when changes in
 	// flight are to be abandoned as well.
 	stopping, aborting context.Context
@@ -150,7 +153,8 @@ func (r *run) perform(t *task) {
 	if !t.ready() || r.stopping.Err() != nil {
 		return
 	}
-	if t.phase == nil {
+	defer func() { t.endedAs = r.ends.Add(1) }()
+	if t.releaser = t.releasedBy(); t.phase == nil {
 		t.succeeded = true
 		return
 	}
@@ -159,7 +163,11 @@ func (r *run) perform(t *task) {
 	// stopped if this step failed.
 	defer s.releaseFork()
 	defer s.leaveRoll()
-	s.emit(Event{Kind: StepStarted})
+	started := Event{Kind: StepStarted}
+	if t.releaser != nil {
+		started.After = &Need{t.releaser.phase.Name, t.releaser.Name, t.releaser.Host}
+	}
+	s.emit(started)
 	err := s.execute()
 	switch {
 	case err == nil && s.withheld:

@@ -22,6 +22,8 @@ type Summary struct {
 	Phases  []PhaseSummary
 	// StopCause is why nothing new started, if the run was stopped.
 	StopCause string
+	// CriticalPath leads to the step that ended last, through what each step waited for last.
+	CriticalPath []Span
 }
 
 // PhaseSummary is one phase's line, with what goes beneath it.

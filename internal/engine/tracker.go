@@ -15,6 +15,7 @@ type Tracker struct {
 	stopCause     string
 	phases        []*phaseTally
 	byName        map[string]*phaseTally
+	trail         trail
 }
 
 type phaseTally struct {
@@ -44,6 +45,7 @@ func (t *Tracker) Add(event Event) {
 	default:
 		if phase := t.byName[event.Phase]; phase != nil && phase.hosts[event.Host] != nil {
 			phase.add(event)
+			t.trail.add(event)
 		}
 	}
 }
@@ -139,7 +141,7 @@ func (t *Tracker) Summary(now time.Time) Summary {
 	if t.ended {
 		now = t.last
 	}
-	summary := Summary{Check: t.check, Ended: t.ended, StopCause: t.stopCause}
+	summary := Summary{Check: t.check, Ended: t.ended, StopCause: t.stopCause, CriticalPath: t.trail.criticalPath(t.started)}
 	if !t.started.IsZero() {
 		summary.Elapsed = now.Sub(t.started)
 	}
