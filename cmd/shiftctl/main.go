@@ -81,6 +81,7 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 	)
 	addGroup(root, "Rescue",
 		backupCommand(),
+		doctorCommand(),
 		uninstallCommand(),
 	)
 	addGroup(root, "Without connecting to the hosts",

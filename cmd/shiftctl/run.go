@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
 )
 
@@ -52,20 +53,26 @@ func registerStateDir(cmd *cobra.Command, dir *string) {
 	cmd.Flags().StringVar(dir, "state-dir", "", "`folder` for journals and logs (default ~/.local/state/shiftctl)")
 }
 
-// carryOut runs an operation, which under resume is not cmd itself.
-func (f *runFlags) carryOut(cmd *cobra.Command, op operation, args []string) error {
+// load reads the inventory, and the defaults for reaching its hosts.
+func (f *runFlags) load() (*inventory.Inventory, phases.Options, error) {
 	if f.run.Forks < 1 || f.timeoutSeconds < 1 {
-		return errors.New("--forks and --timeout must be at least 1")
+		return nil, phases.Options{}, errors.New("--forks and --timeout must be at least 1")
 	}
 	inv, err := f.input.load()
 	if err != nil {
-		return err
+		return nil, phases.Options{}, err
 	}
 	connection, err := f.connection.resolve(f.input.config)
+	connection.MayBeLive = true
+	return inv, connection, err
+}
+
+// carryOut runs an operation, which under resume is not cmd itself.
+func (f *runFlags) carryOut(cmd *cobra.Command, op operation, args []string) error {
+	inv, connection, err := f.load()
 	if err != nil {
 		return err
 	}
-	connection.MayBeLive = true
 	plan, err := op.plan(request{cmd: cmd, args: args, inv: inv, options: connection, selection: &f.selection})
 	if err != nil {
 		return err

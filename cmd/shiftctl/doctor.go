@@ -1,0 +1,49 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shiftctl/shiftctl/phases"
+)
+
+func doctorCommand() *cobra.Command {
+	var f runFlags
+	var bundle string
+	cmd := &cobra.Command{
+		Use:   "doctor -i INVENTORY",
+		Short: "Say what is wrong with a running cluster, and how to mend it",
+		Long: `Looks at the hosts, certificates, services, DNS, etcd, the API, requests, nodes, the network,
+routers, the registry and add-ons. It lists causes, each with its symptoms and its fix.
+
+It changes nothing and takes no lock. It works with the API down, and on a cluster that
+openshift-ansible built.
+
+Exit status: 0 no fault (there may be warnings), 2 a fault, 4 a host was unreachable.`,
+		Example: `  shiftctl doctor -i hosts
+  shiftctl doctor -i hosts -o json
+  shiftctl doctor -i hosts --bundle report.tar.gz`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("bundle") && bundle == "" {
+				return errors.New("--bundle is empty; name a file, or leave it out")
+			}
+			inv, connection, err := f.load()
+			if err != nil {
+				return err
+			}
+			if interactive() {
+				defer keepTerminal()()
+			}
+			ctx, _ := watchSignals(cmd.Context())
+			return phases.Doctor(ctx, inv, connection, f.options(cmd, operation{name: cmd.Name()}, nil), bundle)
+		},
+	}
+	f.register(cmd, func() {
+		cmd.Flags().StringVar(&bundle, "bundle", "", "also write logs and settings, with secrets masked, to this new `file` (a gzipped tar)")
+	})
+	// It has no steps to show and keeps no journal, and takes these only as every other command does.
+	cmd.Flags().Lookup("verbose").Hidden, cmd.Flags().Lookup("state-dir").Hidden = true, true
+	return cmd
+}

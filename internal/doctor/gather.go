@@ -1,0 +1,138 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/shiftctl/shiftctl/internal/diagnose"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/etcd"
+	"github.com/shiftctl/shiftctl/internal/facts"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+// Target is a host to look at.
+type Target struct {
+	Name string
+	Roles
+	KeptUnschedulable bool
+	// Connect gives the way to it, and its facts.
+	Connect func(context.Context) (*resource.Host, facts.Report, error)
+}
+
+// patience bounds each look, since what is broken often hangs.
+const patience = 15 * time.Second
+
+// Visit is one look at a cluster. Its connections also serve for a bundle.
+type Visit struct {
+	Evidence Evidence
+	Scrubber *Scrubber
+
+	forks int
+	sites []*site
+	api   *kube.Client
+	// noting guards the evidence's gaps.
+	noting sync.Mutex
+}
+
+// site is a host's evidence with the ways to it.
+type site struct {
+	*Host
+	on    *resource.Host
+	found facts.Report
+	api   *kube.Client
+	way   *etcd.Way
+}
+
+func (s *site) end() diagnose.End { return diagnose.End{Name: s.Name, Host: s.on} }
+
+func (s *site) examined() bool { return s.Lost == nil && !s.Bare }
+
+// Gather reads the hosts, so many at a time, then etcd and the API. What fails is part of the evidence.
+func Gather(ctx context.Context, targets []Target, forks int, scrubber *Scrubber) *Visit {
+	v := &Visit{Scrubber: scrubber, forks: forks}
+	for _, target := range targets {
+		host := &Host{Name: target.Name, Roles: target.Roles, KeptUnschedulable: target.KeptUnschedulable}
+		v.sites, v.Evidence.Hosts = append(v.sites, &site{Host: host}), append(v.Evidence.Hosts, host)
+	}
+	each(forks, len(targets), func(i int) {
+		s := v.sites[i]
+		var err error
+		if s.on, s.found, err = targets[i].Connect(ctx); err == nil {
+			err = v.readHost(ctx, s)
+		}
+		if err != nil {
+			s.Lost = &engine.Problems(err)[0]
+		}
+	})
+	v.Evidence.Now = time.Now().Add(referenceClock(v.Evidence.Hosts).Least)
+	var reading sync.WaitGroup
+	reading.Go(func() { v.readEtcd(ctx) })
+	reading.Go(func() { v.readObjects(ctx) })
+	reading.Wait()
+	slices.Sort(v.Evidence.Gaps)
+	return v
+}
+
+func each(atOnce, count int, work func(int)) {
+	var group errgroup.Group
+	group.SetLimit(max(atOnce, 1))
+	for i := range count {
+		group.Go(func() error { work(i); return nil })
+	}
+	_ = group.Wait() // none fails
+}
+
+// look bounds one, and notes its failure as a gap. It reports whether it succeeded.
+func (v *Visit) look(ctx context.Context, what string, read func(context.Context) error) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	err := read(ctx)
+	if err != nil {
+		v.noting.Lock()
+		defer v.noting.Unlock()
+		v.Evidence.Gaps = append(v.Evidence.Gaps, fmt.Sprintf("%s: %v", what, err))
+	}
+	return err == nil
+}
+
+func (v *Visit) readEtcd(ctx context.Context) {
+	var ways []etcd.Way
+	for _, s := range v.sites {
+		if s.way != nil {
+			ways = append(ways, *s.way)
+		}
+	}
+	survey, err := etcd.Look(ctx, ways)
+	if err != nil {
+		return // Each member's own evidence says why.
+	}
+	v.Evidence.Members = survey.Members
+	if slices.ContainsFunc(survey.Members, func(m etcd.Member) bool { return m.Down == nil }) {
+		v.look(ctx, "etcd's alarms", func(ctx context.Context) (err error) {
+			v.Evidence.EtcdAlarms, err = survey.Way.Alarms(ctx)
+			return err
+		})
+	}
+}
+
+// referenceClock is the masters' middle one, so that one wrong master is blamed and not all the other hosts.
+func referenceClock(hosts []*Host) Clock {
+	var clocks []Clock
+	for _, h := range hosts {
+		if h.Master && h.Lost == nil && !h.Bare {
+			clocks = append(clocks, h.Clock)
+		}
+	}
+	if len(clocks) == 0 {
+		return Clock{}
+	}
+	slices.SortFunc(clocks, func(a, b Clock) int { return int((a.Least - b.Least).Milliseconds()) })
+	return clocks[len(clocks)/2]
+}

@@ -1,0 +1,170 @@
+package doctor
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/etcd"
+)
+
+// server judges a pod of the control plane, or an etcd that is a unit. Beneath are the parts without which it cannot be healthy.
+func (j *judge) server(h *Host, name string, layer Layer, s *Server, beneath ...part) {
+	if s == nil || s.Unhealthy == "" && !s.NoManifest {
+		return
+	}
+	log := fmt.Sprintf("`master-logs %[1]s %[1]s`", s.Component)
+	if s.Manifest == "" {
+		log = "`journalctl -u etcd`"
+	}
+	f := Finding{Layer: layer, Fix: "Mend what " + log + " names."}
+	beneath = append(on(h, runtimePart, diskPart), beneath...)
+	switch {
+	case s.NoManifest:
+		f.Check, f.Cause = "manifest-missing", "the manifest "+s.Manifest+" is missing"
+		f.Fix, beneath = "Put it back, from /etc/origin/node/disabled, another master or a backup. `shiftctl install` writes it again on a cluster that it manages.", nil
+	case s.Route.Obstacle != "" && s.Route.Listening:
+		f.Check, f.Cause = "port-blocked", fmt.Sprintf("%s listens on %s, and connections to it fail: %s", s.Component, s.Route.Address, s.Route.Obstacle)
+		f.Details, f.Fix, beneath = s.Route.Rules, "Open that port in the host's firewall.", nil
+	case s.Down && s.Exits > 0:
+		f.Check, f.Cause, f.Details = "server-exits", "the container "+s.Component+" has exited", s.LastWords
+		if len(s.LastWords) == 0 {
+			f.Details = s.Complaints
+		}
+		beneath = append(beneath, part{kubeletPart, h.Name})
+	case s.Down:
+		f.Check, f.Cause, f.Details = "server-not-started", "the kubelet has not started the container "+s.Component, s.Complaints
+		f.Fix, beneath = "Mend what `journalctl -u "+h.Kubelet.Name+"` says of "+s.Manifest+".", on(h, runtimePart, diskPart, kubeletPart)
+	case s.Route.Obstacle != "" && s.Exits > 0:
+		// It was caught between two exits.
+		f.Check, f.Cause, f.Details = "server-exits", "the container "+s.Component+" has exited, and does not listen since its restart", slices.Concat(s.LastWords, s.Errors)
+	default:
+		f.Check, f.Cause, f.Details = "server-unhealthy", s.Component+" runs, and is not healthy", append([]string{s.Unhealthy}, s.Errors...)
+	}
+	j.fault(part{name, h.Name}, f, beneath...)
+}
+
+// serving is false of a member whose trouble is its own, and not the want of others.
+func serving(h *Host) bool {
+	s := h.EtcdServer
+	return h.Lost == nil && s != nil && h.EtcdUnit.runs() && !s.NoManifest && s.Route.Obstacle == ""
+}
+
+func (j *judge) etcd() {
+	// Those that are down go first: they are why the others have no quorum.
+	var down []part
+	j.onEach(func(h *Host) {
+		if !h.Etcd || serving(h) {
+			return
+		}
+		if j.unit(h, etcdPart, Etcd, h.EtcdUnit, on(h, diskPart, etcdCertsPart)...); h.EtcdUnit.runs() {
+			j.server(h, etcdPart, Etcd, h.EtcdServer, on(h, etcdCertsPart)...)
+		}
+	})
+	for _, h := range j.Hosts {
+		if h.Etcd && !serving(h) {
+			down = append(down, on(h, etcdPart, hostPart)...)
+		}
+	}
+	down = append(down, j.strayMembers()...)
+	j.onEach(func(h *Host) {
+		if h.Etcd && serving(h) {
+			j.server(h, etcdPart, Etcd, h.EtcdServer, append(on(h, etcdCertsPart, clockPart), down...)...)
+		}
+	})
+	j.noneLeft(etcdPart, func(h *Host) bool { return h.Etcd })
+	j.quorum(down)
+	for _, alarm := range j.EtcdAlarms {
+		f := Finding{Check: "etcd-alarm", Layer: Etcd, Cause: "etcd has raised the alarm " + alarm + ", and takes no writes", Fix: "Restore the cluster with `shiftctl restore`."}
+		if alarm == "NOSPACE" {
+			f.Fix = "Its database has reached its quota. Run `etcdctl3 defrag` on each member in turn, and then `etcdctl3 alarm disarm`."
+		}
+		j.fault(part{name: etcdPart}, f)
+	}
+}
+
+// strayMembers judges those that etcd counts and that are no host that was examined.
+func (j *judge) strayMembers() (down []part) {
+	for _, member := range j.Members {
+		if member.Down == nil || slices.ContainsFunc(j.Hosts, func(h *Host) bool { return slices.Contains(member.PeerURLs, h.PeerURL) }) {
+			continue
+		}
+		var lost []part
+		for _, h := range j.Hosts {
+			if h.Etcd && (member.Name == h.Name || member.Address() == h.Name || strings.HasPrefix(member.Name, h.Name+".") || strings.HasPrefix(h.Name, member.Name+".")) {
+				lost = on(h, hostPart)
+			}
+		}
+		stray := part{name: "member " + member.String()}
+		j.fault(stray, Finding{
+			Check: "etcd-member-down", Layer: Etcd, Cause: "etcd counts the member " + member.String() + ", which is down", Details: []string{member.Down.Error()},
+			Fix: "Start it. If it is lost, run `shiftctl remove " + member.String() + " --dead`.",
+		}, lost...)
+		down = append(down, stray)
+	}
+	return down
+}
+
+// quorum adds the way out for members that will not come back.
+func (j *judge) quorum(down []part) {
+	root := j.rootOf(down...)
+	if root == nil || len(j.Members) < 2 || slices.ContainsFunc(j.Members, func(m etcd.Member) bool { return m.Down == nil }) {
+		return
+	}
+	const wayOut = " etcd has no quorum until most of its members are back; if they are lost, run `shiftctl restore ARCHIVE`."
+	for _, member := range down {
+		if cause := j.broken[member]; cause != nil && !strings.HasSuffix(cause.Fix, wayOut) {
+			cause.Fix += wayOut
+		}
+	}
+	j.broken[part{name: etcdPart}] = root
+}
+
+func (j *judge) apis() {
+	j.onEach(func(h *Host) {
+		// It finds etcd by name, and waits long for its own member before it tries another.
+		j.server(h, apiPart, API, h.API, append(on(h, masterCertsPart, etcdCertsPart), append([]part{{name: etcdPart}}, j.ownEtcdAndNames(h)...)...)...)
+	})
+	j.noneLeft(apiPart, func(h *Host) bool { return h.Master })
+}
+
+// ownEtcdAndNames are beneath an API only if its trouble is with etcd.
+func (j *judge) ownEtcdAndNames(h *Host) []part {
+	if h.API == nil {
+		return nil
+	}
+	said := strings.Join(slices.Concat([]string{h.API.Unhealthy}, h.API.LastWords, h.API.Errors), " ")
+	if !slices.ContainsFunc([]string{"etcd", ":2379", "deadline exceeded", "lookup "}, func(word string) bool { return strings.Contains(said, word) }) {
+		return nil
+	}
+	return on(h, etcdPart, resolverPart, upstreamPart)
+}
+
+func (j *judge) controllers(h *Host) {
+	j.server(h, controllersPart, API, h.Controllers, append(on(h, apiPart, masterCertsPart, resolverPart, upstreamPart), part{name: etcdPart})...)
+}
+
+func (j *judge) wayToAPI(h *Host) {
+	route := h.ToAPI
+	if route.Obstacle == "" {
+		return
+	}
+	name, _, _ := net.SplitHostPort(route.Address)
+	if route.Unresolved() {
+		j.fault(part{routePart, h.Name}, Finding{
+			Check: "api-name", Layer: DNS, Cause: "the API's name " + name + " does not resolve", Details: []string{route.Obstacle},
+			Fix: "Add the name to the site's DNS, and check that the servers in /etc/dnsmasq.d/origin-upstream-dns.conf answer.",
+		}, on(h, resolverPart, upstreamPart)...)
+		return
+	}
+	// A lookup that hangs ends as a connection that gets no answer.
+	beneath := append([]part{{name: balancerPart}, {name: apiPart}}, on(h, apiPart, resolverPart, upstreamPart)...)
+	if len(route.Rules) > 0 && j.broken[part{apiPart, h.Name}] == nil {
+		beneath = nil
+	}
+	j.fault(part{routePart, h.Name}, Finding{
+		Check: "api-route", Layer: API, Cause: "the node cannot reach the API at " + route.Address + ": " + route.Obstacle, Details: route.Rules,
+		Fix: "Check the address that the name has on the node, the load balancer if there is one, and the firewalls on the way.",
+	}, beneath...)
+}

@@ -1,0 +1,249 @@
+package e2e
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/doctor"
+	"github.com/shiftctl/shiftctl/internal/lab"
+	"github.com/shiftctl/shiftctl/internal/lab/site"
+)
+
+// ailment is a fault that is made and mended by hand, on one host.
+type ailment struct {
+	name, host  string
+	cause, cure string
+	// found is each finding as "check@host", and phrase is somewhere in them.
+	found, phrase string
+}
+
+const (
+	restartAPI  = "docker stop --time 1 $(docker ps --quiet --filter name=k8s_api)"
+	restartEtcd = "docker stop --time 5 $(docker ps --quiet --filter name=k8s_etcd)"
+	// expire gives a certificate's file one that ended yesterday, and keeps the old one beside it.
+	expire = `expire() { cp -L $1 /root/kept.pem; openssl req -new -newkey rsa:2048 -nodes -keyout /tmp/k -subj /CN=old 2> /dev/null | openssl x509 -req -signkey /tmp/k -days -1 > $1; }; `
+)
+
+var ailments = []ailment{
+	{"a stopped kubelet", "node1", "systemctl stop origin-node", "systemctl start origin-node", "unit-stopped@node1", "the API cannot reach the kubelet"},
+	{
+		"a kubelet with a broken configuration", "node2",
+		"cp /etc/origin/node/node-config.yaml /root/kept; systemctl stop origin-node; echo '}{' >> /etc/origin/node/node-config.yaml; systemctl start --no-block origin-node",
+		"cp /root/kept /etc/origin/node/node-config.yaml; systemctl restart origin-node", "unit-failing@node2", "yaml",
+	},
+	{"a stopped dnsmasq", "node1", "systemctl stop dnsmasq", "systemctl start dnsmasq", "unit-stopped@node1", "the names of services do not resolve"},
+	{
+		"a rewritten resolv.conf", "node2", "cp /etc/resolv.conf /root/kept; cat /etc/origin/node/resolv.conf > /etc/resolv.conf", "cat /root/kept > /etc/resolv.conf",
+		"resolv-conf@node2", "does not lead to the node's dnsmasq",
+	},
+	{
+		"a dnsmasq without servers", "node2", "mv /etc/dnsmasq.d/origin-upstream-dns.conf /root/kept; systemctl restart dnsmasq",
+		"mv /root/kept /etc/dnsmasq.d/origin-upstream-dns.conf; systemctl restart dnsmasq", "dns-upstream@node2", "does not resolve",
+	},
+	{"forwarding turned off", "node1", "sysctl -w net.ipv4.ip_forward=0", "sysctl -w net.ipv4.ip_forward=1", "forwarding-off@node1", "sysctl -w"},
+	{
+		"a firewall on the way to the API", "node1", "iptables -w -I OUTPUT -p tcp --dport 8443 -j REJECT --reject-with tcp-reset", "iptables -w -D OUTPUT 1",
+		"api-route@node1", "--dport 8443 -j REJECT",
+	},
+	{
+		"a firewall before a kubelet", "node2", "iptables -w -I INPUT -p tcp --dport 10250 -j REJECT --reject-with tcp-reset", "iptables -w -D INPUT 1",
+		"kubelet-blocked@node2", "--dport 10250 -j REJECT",
+	},
+	{"a lost pod network", "node1", "mv /etc/cni/net.d /root/net.d", "mv /root/net.d /etc/cni/net.d", "node-no-network@node1", "/etc/cni/net.d"},
+	{
+		"an expired certificate", "master1", expire + "expire /etc/origin/master/master.proxy-client.crt", "cp /root/kept.pem /etc/origin/master/master.proxy-client.crt",
+		"certificate-expired@master1", "certs renew --only master",
+	},
+	{
+		"an expired CA", "master1", expire + "expire /etc/origin/master/service-signer.crt", "cp /root/kept.pem /etc/origin/master/service-signer.crt",
+		"ca-expired@master1", "certs rotate-ca --ca service",
+	},
+	{
+		"a router without a node", "master1",
+		"oc label node master1.lab.example role-of-router-; oc delete pods -n default -l router=router --wait=false", "oc label node master1.lab.example role-of-router=true",
+		"pod-unscheduled@", "node selector",
+	},
+	{
+		"a registry without its secret", "master1",
+		"oc get secret -n default registry-certificates --export -o json > /root/kept; oc delete secret -n default registry-certificates; oc delete pods -n default -l docker-registry --wait=false",
+		"oc create -n default -f /root/kept", "pod-not-started@master1", "registry-certificates",
+	},
+	{
+		"a request that nobody approves", "node2", "systemctl stop origin-node; rm /etc/origin/node/certificates/kubelet-server-*; systemctl start --no-block origin-node", "",
+		"request-pending@node2", "certs approve",
+	},
+	{
+		"a full etcd", "master1", "echo ETCD_QUOTA_BACKEND_BYTES=100000 >> /etc/etcd/etcd.conf; " + restartEtcd,
+		"sed -i '$d' /etc/etcd/etcd.conf; " + restartEtcd + "; . /etc/profile.d/etcdctl.sh; for i in $(seq 30); do etcdctl3 defrag && etcdctl3 alarm disarm && exit; sleep 1; done; exit 1",
+		"etcd-alarm@", "NOSPACE",
+	},
+	{
+		"controllers without a manifest", "master1", "mv /etc/origin/node/pods/controller.yaml /root/kept", "mv /root/kept /etc/origin/node/pods/controller.yaml",
+		"manifest-missing@master1", "controller.yaml",
+	},
+	{
+		"an API with a broken configuration", "master1",
+		"cp /etc/origin/master/master-config.yaml /root/kept; sed -i 's/certFile: master.server.crt/certFile: mistyped.crt/' /etc/origin/master/master-config.yaml; " + restartAPI,
+		"cp /root/kept /etc/origin/master/master-config.yaml", "server-exits@master1", "mistyped.crt",
+	},
+	{
+		"a firewall before etcd", "master1", "iptables -w -I INPUT -p tcp --dport 2379 -j REJECT --reject-with tcp-reset", "iptables -w -D INPUT 1",
+		"port-blocked@master1", "--dport 2379 -j REJECT",
+	},
+	{"a stopped docker", "master1", "systemctl stop docker", "systemctl start docker origin-node", "unit-stopped@master1", "no API answers"},
+}
+
+func TestImitatedDoctor(t *testing.T) {
+	b := newBastion(t, imitatedHosts)
+	b.requireRealServers(t)
+	b.steps(t, []step{
+		{"bare hosts are called so", func(b *bastion, t *testing.T) { b.awaitFindings(t, "host-bare@master1,node1,node2", "") }},
+		{"a healthy cluster has no finding", (*bastion).healthyForDoctor},
+		{"it changes nothing, minds no lock, and needs nothing of shiftctl's", (*bastion).doctorOnlyLooks},
+		{"the bundle has logs and no secret", (*bastion).doctorsBundle},
+		{"each fault is named, and nothing else", (*bastion).doctorNamesEach},
+	})
+}
+
+func (b *bastion) diagnosis(t *testing.T, args ...string) (d doctor.Diagnosis, text string) {
+	t.Helper()
+	cmd := b.command(t, "doctor", args...)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if json.Unmarshal(out, &d) != nil {
+		t.Fatalf("doctor: %v\n%s%s", err, out, &stderr)
+	}
+	if want := min(d.Count(doctor.Fault), 1) * 2; cmd.ProcessState.ExitCode() != want {
+		t.Errorf("exit status %d, want %d\n%s", cmd.ProcessState.ExitCode(), want, out)
+	}
+	return d, string(out)
+}
+
+// awaitFindings allows for the time that a fault takes to show, and to pass.
+func (b *bastion) awaitFindings(t *testing.T, want, phrase string) bool {
+	t.Helper()
+	patience := 40 * time.Second
+	if want == "" {
+		patience = 2 * time.Minute
+	}
+	for began := time.Now(); ; time.Sleep(time.Second) {
+		asked := time.Now()
+		d, text := b.diagnosis(t)
+		var found []string
+		for _, f := range d.Findings {
+			found = append(found, f.Check+"@"+strings.ReplaceAll(strings.Join(f.Hosts, ","), "."+site.Domain, ""))
+		}
+		if strings.Join(found, " ") == want && strings.Contains(text, phrase) && (want != "" || len(d.NotExamined) == 0) {
+			t.Logf("after %.0f s, in %.1f s: %+v %q", asked.Sub(began).Seconds(), time.Since(asked).Seconds(), d.Findings, d.NotExamined)
+			return true
+		}
+		if time.Since(began) > patience {
+			t.Errorf("found %q, want %q with %q:\n%s", found, want, phrase, text)
+			return false
+		}
+	}
+}
+
+// healthyForDoctor gives the hosts the cluster's DNS, which their imitation of a pod network lacks, from the API's own server.
+func (b *bastion) healthyForDoctor(t *testing.T) {
+	b.write(t, "hosts", b.Inventory()+`
+[OSEv3:vars]
+openshift_hosted_manage_router=true
+openshift_hosted_manage_registry=true
+openshift_hosted_registry_storage_kind=hostpath
+openshift_hosted_router_selector='role-of-router=true'
+openshift_node_groups=[{'name': 'node-config-master-infra', 'labels': ['node-role.kubernetes.io/master=true', 'node-role.kubernetes.io/infra=true', 'role-of-router=true']}, {'name': 'node-config-compute', 'labels': ['node-role.kubernetes.io/compute=true']}]
+`)
+	b.install(t, 0, withoutVerify)
+	b.awaitFindings(t, "cluster-dns@master1,node1,node2", "")
+	b.onAll(t, `echo "server=/cluster.local/$(getent ahostsv4 master1.lab.example | awk '{ print $1; exit }')#8053" > /etc/dnsmasq.d/cluster.conf; systemctl restart dnsmasq`)
+	b.awaitFindings(t, "", "")
+}
+
+func (b *bastion) doctorOnlyLooks(t *testing.T) {
+	const written = `find /etc /var/lib/shiftctl /root /usr/local -newer /run/stamp 2> /dev/null; ls /var/lib/shiftctl 2> /dev/null; :`
+	b.onAll(t, `rm -rf /var/lib/shiftctl; touch /run/stamp; systemd-run --unit=holder flock /run/shiftctl.lock sleep 600`)
+	b.install(t, 3)
+	before := b.processes(t) + b.onAll(t, written)
+	if d, text := b.diagnosis(t, "-e", "openshift_portal_net=nonsense", "-e", "openshift_use_calico=true", "-e", "openshift_node_group_name=undefined"); len(d.Findings) > 0 {
+		t.Errorf("findings:\n%s", text)
+	}
+	if after := b.processes(t) + b.onAll(t, written); after != before {
+		t.Errorf("before:\n%s\nafter:\n%s", before, after)
+	}
+	b.onAll(t, "systemctl stop holder")
+}
+
+func (b *bastion) doctorsBundle(t *testing.T) {
+	secrets := []string{lab.RegistryPassword, "only-the-inventory-knows", "only the master knows", "in-a-proxy-url"}
+	secrets = append(secrets, strings.Fields(b.on(t, "master1", `cd /etc/origin/master
+		sed -n '3p;9p' ca.key; awk '/authentication:|encryption:/ { print $NF }' session-secrets.yaml | tr -d '"'; cut -d : -f 2 htpasswd
+		oc serviceaccounts get-token -n openshift-infra node-bootstrapper`))...)
+	b.on(t, "master1", `printf '# by hand\nplanted:\n  bindPassword: only the master knows\n' >> /etc/origin/master/master-config.yaml`)
+	// The lines are the kubelet's by the unit that the journal gives them.
+	leaks := strings.Join(append(slices.Clone(secrets[:3]), secrets[4:]...), "\n") + "\nhttp://user:" + secrets[3] + "@proxy.example:3128\nend of the leaks\n"
+	if err := b.Stream(t.Context(), "node1", "cat > /root/leaks", strings.NewReader(leaks), io.Discard, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	b.on(t, "node1", `mkdir -p /run/systemd/system/dnsmasq.service.d; cd /run/systemd/system/dnsmasq.service.d
+		printf '[Service]\nExecStartPre=/bin/sh -c "cat /root/leaks; sleep 1"\n' > leak.conf
+		systemctl daemon-reload; systemctl restart dnsmasq; rm leak.conf; systemctl daemon-reload`)
+	path := filepath.Join(b.dir, "bundle.tar.gz")
+	b.diagnosis(t, "--bundle", path, "-e", "site_vault_password="+secrets[1])
+	b.on(t, "master1", `sed -i '/^# by hand/,$d' /etc/origin/master/master-config.yaml`)
+	packed, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	unzipped, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		t.Fatal(err)
+	}
+	whole, err := io.ReadAll(unzipped)
+	if info, _ := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("%v, mode %v", err, info.Mode())
+	}
+	for i, secret := range secrets {
+		if bytes.Contains(whole, []byte(secret)) {
+			t.Errorf("the bundle has secret %d of %d: %.12s", i, len(secrets), secret)
+		}
+	}
+	for _, phrase := range []string{
+		"findings.txt", "master1.lab.example/api.log", "master1.lab.example/etcd.log", "node2.lab.example/origin-node.log", "end of the leaks",
+		"@proxy.example:3128", "bindPassword: ********", "certFile: master.server.crt", "DeploymentConfig default/router", "Ready=True",
+	} {
+		if !bytes.Contains(whole, []byte(phrase)) {
+			t.Errorf("the bundle lacks %q", phrase)
+		}
+	}
+	t.Logf("%d secrets; the bundle has %d bytes, packed in %d", len(secrets), len(whole), len(packed))
+}
+
+func (b *bastion) doctorNamesEach(t *testing.T) {
+	for _, a := range ailments {
+		cured := true
+		t.Run(a.name, func(t *testing.T) {
+
+			b.on(t, a.host, a.cause)
+			b.awaitFindings(t, a.found, a.phrase)
+			if a.cure == "" {
+				b.on(t, "master1", "oc get csr -o name | xargs oc adm certificate approve")
+			} else {
+				b.on(t, a.host, a.cure)
+			}
+			cured = b.awaitFindings(t, "", "")
+		})
+		if !cured {
+			t.Fatalf("the cluster has not recovered from %s", a.name)
+		}
+	}
+}
