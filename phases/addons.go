@@ -12,7 +12,7 @@ import (
 )
 
 // addOns are the phases that a cluster can lose again.
-var addOns = []string{"monitoring", "web-console", "console", "metrics", "metrics-server", "logging", "service-catalog", "olm"}
+var addOns = []string{"glusterfs", "monitoring", "web-console", "console", "metrics", "metrics-server", "logging", "service-catalog", "olm"}
 
 // runningKinds keep pods running. Those that may run an operator come before those that an operator makes.
 var runningKinds = []string{"Deployment", "DeploymentConfig", "StatefulSet", "DaemonSet", "CronJob", "ReplicationController"}

@@ -151,15 +151,22 @@ func (r *run) confirm(ctx context.Context, restarts []string) error {
 	if r.conduct.deed != "" {
 		refusal.Cause, refusal.Fix = "this would "+r.conduct.deed, "Allow it with --yes."
 	}
+	err := r.ask(ctx, refusal)
+	r.agreed = err == nil
+	return err
+}
+
+// ask puts the refusal's details to the operator, and returns it unless the answer is yes.
+func (r *run) ask(ctx context.Context, refusal *engine.Problem) error {
 	if r.options.Confirm == nil {
 		return refusal
 	}
 	// An unanswered question must not outlast an interrupt.
 	answer := make(chan bool, 1)
-	go func() { answer <- r.options.Confirm(restarts) }()
+	go func() { answer <- r.options.Confirm(refusal.Details) }()
 	select {
-	case r.agreed = <-answer:
-		if r.agreed {
+	case agreed := <-answer:
+		if agreed {
 			return nil
 		}
 		refusal.Cause = fmt.Sprintf("%s, and the answer was no", refusal.Cause)

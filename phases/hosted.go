@@ -46,7 +46,7 @@ func (r *run) hosted() engine.Phase {
 			if folders := r.registryFolders(registry); len(folders) > 0 {
 				steps, prepared = append(steps, folders...), append(prepared, registryFolder.everywhere())
 			}
-			steps = append(steps, r.componentSteps(component{stage: registryReady, on: registry.Selector, needs: append(afterExports(registry.Storage), prepared...), want: r.registry})...)
+			steps = append(steps, r.componentSteps(component{stage: registryReady, on: registry.Selector, needs: append(r.afterRegistryStorage(registry.Storage), prepared...), want: r.registry})...)
 		}
 		onMasters, console := r.registryConsole()
 		return slices.Concat(steps, onMasters, r.componentSteps(console...))
@@ -109,7 +109,7 @@ func (r *run) registry() []engine.Resource {
 	}
 	uploads := secret(render.RegistryUploadSecret)
 	uploads.Made = r.passwords(render.RegistryUploadKey)
-	resources := slices.Concat([]engine.Resource{keptImages{r.api, registry.Place()}}, r.objects(render.RegistryAccess(registry)...), r.objects(render.RegistryStorage(registry)...),
+	resources := slices.Concat([]engine.Resource{keptImages{r.api, registry.Place()}}, r.objects(render.RegistryAccess(registry)...), r.registryEndpoints(), r.objects(render.RegistryStorage(registry)...),
 		[]engine.Resource{r.grant("hostnetwork", render.RegistryNamespace, render.RegistryAccount), uploads})
 	if registry.Bucket != nil {
 		config := secret(render.RegistryConfigSecret)

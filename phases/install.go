@@ -18,7 +18,7 @@ func installPhases(r *run) []engine.Phase {
 		r.master(),
 		r.masterAdditional(),
 		r.nodeJoin(),
-		r.absent("glusterfs", "GlusterFS Install"),
+		r.glusterFS(),
 		r.hosted(),
 		r.monitoring(),
 		r.webConsole(),
@@ -33,7 +33,7 @@ func installPhases(r *run) []engine.Phase {
 }
 
 func (r *run) initializeInstall() engine.Phase {
-	return r.initialize(r.takeKeptFiles, r.pinVersions, r.refuseMisfits, r.completeKeys, r.reachEtcd, r.settleMembers, r.noticeLeftRunning)
+	return r.initialize(r.takeKeptFiles, r.pinVersions, r.refuseMisfits, r.completeKeys, r.reachEtcd, r.settleMembers, r.guardGlusterDisks, r.noticeLeftRunning)
 }
 
 // checkPhases is the part of an install that changes nothing.

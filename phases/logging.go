@@ -28,7 +28,8 @@ var (
 func (r *run) logging() engine.Phase {
 	return r.optional(loggingPrepared.phase, "Logging Install", func() []engine.Step {
 		l, prepared := r.planned.Logging, after(r.done(loggingPrepared))
-		steps := r.componentSteps(component{stage: loggingPrepared, needs: r.afterProjects(), want: r.loggingProject, ready: r.loggingClassesExist})
+		needs := append(r.afterProjects(), r.afterClasses(classesOf(claimsOfLogging(l))...)...)
+		steps := r.componentSteps(component{stage: loggingPrepared, needs: needs, want: r.loggingProject, ready: r.loggingClassesExist})
 		members, stored := r.elasticsearchSteps()
 		// A node that fails to join keeps only itself from being labelled.
 		labels := r.onNodes(func(s *site) []hostStep {
@@ -58,12 +59,15 @@ func (r *run) logging() engine.Phase {
 
 func (r *run) loggingCA() privateCA { return privateCA{r, render.LoggingNamespace, "logging-signer"} }
 
-func (r *run) loggingClassesExist(ctx context.Context) error {
-	var claims []cluster.DataClaim
-	for _, store := range r.cluster.Logging.Stores {
+func claimsOfLogging(l *cluster.Logging) (claims []cluster.DataClaim) {
+	for _, store := range l.Stores {
 		claims = append(claims, store.Claims...)
 	}
-	return r.classesExist(ctx, claims)
+	return claims
+}
+
+func (r *run) loggingClassesExist(ctx context.Context) error {
+	return r.classesExist(ctx, claimsOfLogging(r.cluster.Logging))
 }
 
 func (r *run) loggingProject() []engine.Resource {

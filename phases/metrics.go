@@ -32,6 +32,7 @@ func (r *run) metrics() engine.Phase {
 		if m.Standalone {
 			return r.componentSteps(project, r.controllers(heapsterRuns, metricsPrepared, m.Heapster, r.heapsterResources))
 		}
+		project.needs = append(project.needs, r.afterClasses(classesOf(m.Claims)...)...)
 		project.ready = func(ctx context.Context) error {
 			if _, err := r.identityOf(ctx, m.Namespace); err != nil {
 				return err

@@ -21,12 +21,14 @@ var (
 func (r *run) monitoring() engine.Phase {
 	return r.optional(monitoringRuns.phase, "Cluster Monitoring Operator", func() []engine.Step {
 		operator := component{stage: monitoringRuns, on: r.planned.Monitoring.Selector, want: r.monitoringResources, ready: r.monitoringHasBegun()}
+		provided := r.afterClasses(classesOfMonitoring(r.planned.Monitoring)...)
 		if len(claimsWithAClass(r.planned.Monitoring)) == 0 {
+			operator.needs = provided
 			return r.componentSteps(operator)
 		}
 		// The operator would make claims that nothing binds, long after the install has ended.
 		operator.needs = after(r.done(monitoringStorage))
-		return r.componentSteps(component{stage: monitoringStorage, want: func() []engine.Resource { return nil }, ready: r.monitoringClassesExist}, operator)
+		return r.componentSteps(component{stage: monitoringStorage, needs: provided, want: func() []engine.Resource { return nil }, ready: r.monitoringClassesExist}, operator)
 	})
 }
 
@@ -40,6 +42,18 @@ func (r *run) monitoringResources() []engine.Resource {
 		Given: resource.Data{"alertmanager.yaml": render.AlertmanagerConfig(r.cluster.Monitoring)},
 	})
 	return append(resources, withDocument(render.MonitoringConfigKey, r.objects(render.Monitoring(r.cluster)...))...)
+}
+
+// classesOfMonitoring has nil for the default one.
+func classesOfMonitoring(m cluster.Monitoring) (classes []*string) {
+	for _, claim := range []*cluster.MonitoringClaim{m.PrometheusClaim, m.AlertmanagerClaim} {
+		if claim != nil && claim.Class == "" {
+			classes = append(classes, nil)
+		} else if claim != nil {
+			classes = append(classes, &claim.Class)
+		}
+	}
+	return classes
 }
 
 func claimsWithAClass(m cluster.Monitoring) []*cluster.MonitoringClaim {

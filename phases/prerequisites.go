@@ -21,6 +21,9 @@ const journald = "systemd-journald"
 
 func (r *run) prerequisites() engine.Phase {
 	return engine.Phase{Name: "prerequisites", Title: "Prerequisites", Steps: r.onEach(func(s *site) []hostStep {
+		if s.OnlyServesGluster() {
+			return nil
+		}
 		steps := []hostStep{
 			{stage: packagesInstalled, items: r.packages},
 			{

@@ -41,6 +41,8 @@ func Remove(inv *inventory.Inventory, removal Removal, options Options) (*Plan, 
 		return nil, fmt.Errorf("%q has no role in the inventory; %s", removal.Host, plan.cluster.SuggestHost(removal.Host, "name one of its hosts, or add --dead for one that is gone from it"))
 	case host == nil:
 		return plan, nil
+	case host.Gluster != cluster.NoGluster && (!removal.Dead || host.OnlyServesGluster()):
+		return nil, errors.New(host.Name + " is a GlusterFS server; move its bricks with `heketi-cli node disable`, `remove` and `delete`, and take it out of its GlusterFS group")
 	case !host.IsNode && !host.IsEtcd && host.Balancer == nil:
 		return nil, errors.New(host.Name + " is only an NFS server; move the data of its volumes, and take it out of the inventory")
 	case !host.IsNode && !host.IsEtcd:

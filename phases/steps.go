@@ -47,6 +47,8 @@ type run struct {
 	// asking guards agreed, which is true once the operator has allowed restarts.
 	asking sync.Mutex
 	agreed bool
+	// allowedWipes is guarded by it too.
+	allowedWipes []string
 
 	cluster *cluster.Cluster
 	// holders are the masters and members, and control the master through which the API is reached.

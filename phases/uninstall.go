@@ -41,7 +41,7 @@ func (r *run) requireCluster(context.Context) error {
 // removedKinds are in the order of removal. An API goes before its server: while it is
 // registered and unserved, no project can be deleted. The brokers' entries are the catalog's data.
 var removedKinds = slices.Concat([]string{"APIService", "Route", "OAuthClient"}, runningKinds, []string{
-	"Job", "Service", "ConfigMap", "Secret", "RoleBinding", "ClusterRoleBinding", "Role", "ClusterRole", "PriorityClass", "ServiceAccount", "Namespace",
+	"StorageClass", "Job", "Service", "ConfigMap", "Secret", "RoleBinding", "ClusterRoleBinding", "Role", "ClusterRole", "PriorityClass", "ServiceAccount", "Namespace",
 })
 
 type uninstaller struct {
@@ -68,6 +68,11 @@ func (u *uninstaller) dataIn(ctx context.Context) (func(project string) bool, er
 }
 
 func (u *uninstaller) removals(ctx context.Context) ([]engine.Resource, error) {
+	if u.addOn == glusterPhase {
+		if err := refuseClaimedGluster(ctx, u.api); err != nil {
+			return nil, err
+		}
+	}
 	hasData, err := u.dataIn(ctx)
 	if err != nil {
 		return nil, err

@@ -34,9 +34,8 @@ func monitoringImage(variable, origin, enterprise string) partImage {
 	return partImage{part: "monitoring", variable: "openshift_cluster_monitoring_operator_" + variable, untagged: true, origin: origin, enterprise: enterprise}
 }
 
-func glusterImage(needs, variable, origin, enterprise string) partImage {
-	const prefix = "openshift_storage_glusterfs_"
-	return partImage{"glusterfs", prefix + needs, prefix + variable, false, "@docker.io/" + origin + ":latest", "@" + redHatRegistry + "/rhgs3/" + enterprise + "-rhel7:latest"}
+func glusterImage(origin, enterprise string) partImage {
+	return partImage{origin: "@docker.io/" + origin + ":latest", enterprise: "@" + redHatRegistry + "/rhgs3/" + enterprise + "-rhel7:latest"}
 }
 
 func (i partImage) when(name string) partImage {
@@ -47,9 +46,6 @@ func (i partImage) when(name string) partImage {
 // partImages follows the defaults of upstream's roles. The tags of OKD's
 // monitoring images are those built into its cluster-monitoring-operator.
 var partImages = []partImage{
-	glusterImage("is_native", "image", "gluster/gluster-centos", "rhgs-server"),
-	glusterImage("heketi_is_native", "heketi_image", "heketi/heketi", "rhgs-volmanager"),
-	glusterImage("block_deploy", "block_image", "gluster/glusterblock-provisioner", "rhgs-gluster-block-prov"),
 	{"hosted", "openshift_hosted_manage_registry_console", "openshift_cockpit_deployer_image", false, "@registry.access.redhat.com/openshift3/registry-console:v3.11", "~registry-console"},
 	{"monitoring", "", "openshift_cluster_monitoring_operator_image", false, "quay.io/openshift/origin-cluster-monitoring-operator:v3.11", "cluster-monitoring-operator"},
 	monitoringImage("prometheus_operator_repo", "quay.io/coreos/prometheus-operator:v0.23.2", "prometheus-operator"),
@@ -128,7 +124,7 @@ func readAllImages(r *reader, c *Cluster, asked askedFor) []Image {
 	images = append(images,
 		Image{c.Images.Component("control-plane"), "master"}, Image{c.Images.Component("recycler"), "master"},
 		Image{c.Images.OfServers("deployer"), "master"}, Image{c.Images.OfServers("docker-builder"), "master"})
-	images = append(images, c.Hosted.images()...)
+	images = slices.Concat(images, c.Hosted.images(), glusterImages(c.Glusters))
 	for _, i := range partImages {
 		if asked[i.part] && (i.needs == "" || r.boolean(i.needs)) {
 			images = append(images, Image{i.name(r, c), i.part})

@@ -31,6 +31,8 @@ type Cluster struct {
 	// RegistryConsole is nil where there is none.
 	RegistryConsole *RegistryConsole
 
+	// Glusters has that of [glusterfs] before that of [glusterfs_registry].
+	Glusters []*Gluster
 	// Exports are those of the host in [nfs].
 	Exports []Export
 	// An add-on that is off is nil.
@@ -41,7 +43,7 @@ type Cluster struct {
 	NodeGroups []NodeGroup
 	// LocalQuota bounds what each fsGroup keeps in a node's emptyDir volumes. It may be empty.
 	LocalQuota string
-	// Hosts are the masters, then the other nodes, then the members, balancers and NFS server that are no nodes.
+	// Hosts are the masters, then the other nodes, then the members, balancers and storage servers that are no nodes.
 	Hosts []*Host
 	// OptionalPhases are by name.
 	OptionalPhases map[string]OptionalPhase

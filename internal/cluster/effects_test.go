@@ -43,6 +43,9 @@ func outcomeOf(t *testing.T, lines []string) string {
 		}
 		fmt.Fprintln(&out, "monitoring has", c.Monitoring.Patience)
 		fmt.Fprintln(&out, unrenderedOfAddOns(c))
+		for _, g := range c.Glusters {
+			fmt.Fprintf(&out, "wipes %t, keeps the selector %t; %+v %+v\n", g.Wipe, g.KeepsDefaultSelector, g.Servers, g.Heketi)
+		}
 		_ = json.NewEncoder(&out).Encode(c.AddOnStorage)
 		fmt.Fprintln(&out, "memory", h.MinimumMemoryGiB(), h.Checks.Disabled("memory_availability"), "disk", h.MinimumDiskGB())
 		fmt.Fprintln(&out, "overlay", h.Checks.MaxOverlayUsage, "pool data", h.Checks.MaxPoolDataUsage, "pool metadata", h.Checks.MaxPoolMetadataUsage)

@@ -13,6 +13,7 @@ type Host struct {
 	IsMaster, IsNode, IsEtcd, IsNFS bool
 	// Balancer is nil on a host that is none.
 	Balancer   *Balancer
+	Gluster    GlusterRole
 	Joins      Growth
 	Connection Connection
 

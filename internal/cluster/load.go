@@ -42,6 +42,7 @@ func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
 	c.Cloud, c.exceptsNodes = readCloud(master), master.boolean("openshift_generate_no_proxy_hosts")
 	c.NodeGroups = readNodeGroups(master)
 	c.readHosts(s, defaults)
+	c.readGlusterHosts(master, defaults)
 	c.settleGroupMTUs()
 	if request.OnlyRoles {
 		s.keepOnlyConnectionProblems()
@@ -68,6 +69,7 @@ func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
 func (c *Cluster) readTheRest(master *reader, asked askedFor) {
 	c.Certificates, c.leftToScaleup = readCertificates(master, c), leftToScaleup(master.source)
 	c.Hosted, c.LocalQuota = readHosted(master, c), master.amount(LocalQuotaVariable)
+	c.Glusters = readGlusters(master, c)
 	c.AllImages, c.ImageCaveats = readAllImages(master, c, asked), imageCaveats(master, c, asked)
 	c.readConsolesAndOperators(master, asked)
 	c.AddOnStorage = readAddOnStorage(master)

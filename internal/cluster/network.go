@@ -90,6 +90,9 @@ func (c *Cluster) OpenPorts(h *Host) []Port {
 	if h.IsEtcd {
 		ports = append(ports, tcp(EtcdClientPort), tcp(EtcdPeerPort))
 	}
+	if h.Gluster == GlusterInPod {
+		ports = append(ports, glusterPorts...)
+	}
 	if h.IsNFS {
 		ports = append(ports, tcp(NFSPort))
 	}

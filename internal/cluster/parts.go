@@ -30,7 +30,7 @@ var parts = []part{
 		},
 		settings: []string{"openshift_examples_", "osm_cockpit_", "openshift_project_request_template_", "openshift_sdn_", "openshift_manageiq_"},
 	},
-	{name: "glusterfs", isPhase: true, groups: []string{"glusterfs", "glusterfs_registry"}, settings: []string{"openshift_storage_glusterfs_", "glusterfs_"}},
+	{name: "glusterfs", isPhase: true, installed: true, groups: []string{"glusterfs", "glusterfs_registry"}, settings: []string{"openshift_storage_glusterfs_", "glusterfs_"}},
 	{
 		name: "service-catalog", isPhase: true, installed: true, switches: []string{"openshift_enable_service_catalog"},
 		settings: []string{"openshift_service_catalog_", "ansible_service_broker_", "template_service_broker_", "openshift_template_service_broker_", "openshift_hosted_etcd_"},

@@ -120,27 +120,3 @@ func checkRuntime(r *reader, group NodeGroup) {
 		r.refuse(groupVariable, "names "+group.Name+", which is set up for CRI-O, though openshift_use_crio is false", "use "+strings.TrimSuffix(group.Name, "-crio")+", or set openshift_use_crio")
 	}
 }
-
-func checkGlusterFS(master *reader, _ *Cluster, _ askedFor) {
-	s := master.source
-	nodes := setOf(hostsOf(s.Inventory, "nodes", "new_nodes"))
-	for group, nativeName := range map[string]string{"glusterfs": "openshift_storage_glusterfs_is_native", "glusterfs_registry": "openshift_storage_glusterfs_registry_is_native"} {
-		hosts := s.Hosts(group)
-		if len(hosts) == 0 {
-			continue
-		}
-		native := master.boolean(master.firstSet(nativeName, "openshift_storage_glusterfs_is_native"))
-		if native && len(hosts) < 3 {
-			s.reader(hosts[0]).refuseHost(fmt.Sprintf("is one of %d hosts in [%s], and GlusterFS needs three", len(hosts), group), "add hosts")
-		}
-		for _, name := range hosts {
-			r := s.reader(name)
-			if native && !nodes[name] {
-				r.refuseHost("is in ["+group+"] but not in [nodes], where GlusterFS would run as a pod", "add it there, or set "+nativeName+"=false")
-			}
-			if len(r.words("glusterfs_devices")) == 0 && r.reliable("glusterfs_devices") {
-				r.refuseHost("is in ["+group+"] and has no glusterfs_devices", `set it to a list such as '["/dev/sdb"]'`)
-			}
-		}
-	}
-}

@@ -70,7 +70,7 @@ func retirement(name string) string {
 
 // withoutEffect gives the reason for each variable that changes nothing,
 // though it looks as if it should. A name that ends in an underscore is a prefix.
-var withoutEffect = []struct{ name, reason string }{
+var withoutEffect = append(glusterWithoutEffect(), []idleVariable{
 	{"containerized", "3.11 always runs the control plane in pods and the node from RPMs"},
 	{"openshift_is_atomic", "Atomic Host is detected, not declared"},
 	{"openshift_ip", "3.11 uses the address of the default route; etcd_ip moves etcd alone"},
@@ -102,7 +102,9 @@ var withoutEffect = []struct{ name, reason string }{
 	{"openshift_skip_deprecation_check", "the inventory is always validated"},
 	{"system_images_registry", "no system containers are installed"},
 	{"ansible_python_interpreter", "shiftctl runs no Python"},
-}
+}...)
+
+type idleVariable struct{ name, reason string }
 
 // subjects say what a variable is for, by the start of its name.
 var subjects = []struct{ prefix, subject string }{

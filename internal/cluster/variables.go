@@ -210,6 +210,7 @@ var variableTable = []variableSection{
 	consoleVariables, monitoringVariables, olmVariables,
 	catalogSection, metricsSection, loggingSection,
 	addOnStorageSection,
+	glusterSection, glusterRegistrySection,
 	{"Waivers", []variable{
 		{"openshift_enable_unsupported_configurations", kindSwitch, clusterWide, "false", public, "allows storage that upstream does not support"},
 		{"dynamic_volumes_check", kindSwitch, clusterWide, "true", public, "false allows dynamic storage that nothing provisions"},
@@ -235,11 +236,8 @@ var variableTable = []variableSection{
 		{"openshift_hosted_grafana_deploy", kindSwitch, clusterWide, "false", public, "the Grafana of 3.10"},
 	}},
 	{checkedSection, []variable{
-		{"glusterfs_devices", kindList, perHost, "", public, "a host's disks for GlusterFS"},
-		{"openshift_storage_glusterfs_is_native", kindSwitch, clusterWide, "true", public, "GlusterFS runs as pods"},
-		{"openshift_storage_glusterfs_registry_is_native", kindSwitch, clusterWide, "true", public, "the same, for the registry's"},
-		{"openshift_storage_glusterfs_heketi_is_native", kindSwitch, clusterWide, "true", public, "heketi runs as a pod"},
-		{"openshift_storage_glusterfs_block_deploy", kindSwitch, clusterWide, "true", public, "the provisioner of block volumes"},
+		{glusterPrefix + "restart", kindSwitch, clusterWide, "false", public, "a restart of GlusterFS's pods"},
+		{glusterRegistryPrefix + "restart", kindSwitch, clusterWide, "false", public, "the same, for the registry's"},
 		{"openshift_metrics_install_hawkular_agent", kindSwitch, clusterWide, "false", public, "the Hawkular agent"},
 		{"ansible_service_broker_remove", kindSwitch, clusterWide, "false", public, "its removal"},
 		{"template_service_broker_remove", kindSwitch, clusterWide, "false", public, "its removal"},

@@ -15,6 +15,9 @@ func Project(name, nodeSelector string) Object {
 	return object("v1", "Namespace", "", name, tree{"metadata": tree{"annotations": tree{"openshift.io/node-selector": nodeSelector}}})
 }
 
+// PlainProject has the default node selector.
+func PlainProject(name string) Object { return object("v1", "Namespace", "", name, tree{}) }
+
 // Account is a service account.
 func Account(namespace, name string) Object {
 	return object("v1", "ServiceAccount", namespace, name, tree{})

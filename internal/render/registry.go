@@ -45,16 +45,7 @@ func RegistryAccess(r *cluster.Registry) []Object {
 // RegistryStorage is empty where the registry mounts nothing that the install makes.
 func RegistryStorage(r *cluster.Registry) (objects []Object) {
 	if r.Storage.Kind == cluster.GlusterFSStorage && len(r.GlusterAddresses) > 0 {
-		var addresses []tree
-		for _, address := range r.GlusterAddresses {
-			addresses = append(addresses, tree{"ip": address})
-		}
-		// The port is not used. Endpoints without a service would be collected.
-		ports := []tree{{"port": 1}}
-		objects = []Object{
-			object("v1", "Service", RegistryNamespace, r.Storage.GlusterEndpoints, tree{"spec": tree{"ports": ports}}),
-			object("v1", "Endpoints", RegistryNamespace, r.Storage.GlusterEndpoints, tree{"subsets": []tree{{"addresses": addresses, "ports": ports}}}),
-		}
+		objects = GlusterEndpoints(RegistryNamespace, r.Storage.GlusterEndpoints, r.GlusterAddresses)
 	}
 	return append(objects, Volume(r.Storage, RegistryNamespace), Claim(r.Storage, RegistryNamespace))
 }

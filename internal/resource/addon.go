@@ -17,7 +17,7 @@ const AddOnLabel = "shiftctl.io/add-on"
 func OfAddOn(name string, wanted engine.Resource) engine.Resource {
 	switch r := wanted.(type) {
 	case Object:
-		if !r.MadeElsewhere {
+		if !r.MadeElsewhere && !r.Lasting {
 			r.Want = withChild(r.Want, "metadata", "labels", withChild(child(r.Want, "metadata"), "labels", AddOnLabel, name)["labels"])
 		}
 		return r
@@ -58,6 +58,8 @@ func (a *API) Find(ctx context.Context, namespace, selector string, kinds ...str
 type Discarded struct {
 	API *API
 	Ref kube.Ref
+	// Spent is for one that nothing needs any more, whose deletion needs no consent.
+	Spent bool
 }
 
 func (d Discarded) ID() string { return d.Ref.String() }
@@ -73,7 +75,7 @@ func (d Discarded) Observe(ctx context.Context) (*engine.Change, error) {
 	if d.Ref.Kind == "Namespace" {
 		summary += ", with all that is left in it"
 	}
-	return &engine.Change{Summary: summary, Disruptive: true, Apply: func(ctx context.Context) error { return d.API.Delete(ctx, d.Ref) }}, nil
+	return &engine.Change{Summary: summary, Disruptive: !d.Spent, Adjusts: d.Spent, Apply: func(ctx context.Context) error { return d.API.Delete(ctx, d.Ref) }}, nil
 }
 
 // NoGrants is a security context constraint that names none of some service accounts.

@@ -38,9 +38,18 @@ func (g Grant) Observe(ctx context.Context) (*engine.Change, error) {
 	}
 	return &engine.Change{Summary: "add " + user + " to " + ref.String(), Apply: func(ctx context.Context) error {
 		// The version keeps a list that someone has changed meanwhile from being lost.
-		return g.API.Patch(ctx, ref, tree{
+		err := g.API.Patch(ctx, ref, tree{
 			"metadata": tree{"resourceVersion": constraint.Metadata.ResourceVersion},
 			"users":    append(constraint.Users, user),
 		})
+		if !kube.IsConflict(err) {
+			return err
+		}
+		// Phases that go side by side grant the same constraints.
+		again, err := g.Observe(ctx)
+		if again == nil {
+			return err
+		}
+		return again.Apply(ctx)
 	}}, nil
 }

@@ -60,6 +60,8 @@ type Object struct {
 	MadeElsewhere bool
 	// Seed objects are created but never changed.
 	Seed bool
+	// Lasting objects are not labelled for their add-on, and so outlast its removal.
+	Lasting bool
 	// Document is a key of a ConfigMap whose text is YAML, and is merged as such.
 	Document string
 	// Disruptive is for an object whose change restarts something.
@@ -82,7 +84,11 @@ func (o Object) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, engine.NotYet(err)
 	case kube.IsNotFound(err):
 		return &engine.Change{Summary: "create " + o.ID(), Diff: unifiedDiff(o.ID(), nil, asYAML(want)), Apply: func(ctx context.Context) error {
-			return o.API.create(ctx, withBaseline(want, string(encoded)))
+			// Two phases may want one project at the same time.
+			if err := o.API.create(ctx, withBaseline(want, string(encoded))); !o.Seed || !kube.IsConflict(err) {
+				return err
+			}
+			return nil
 		}}, nil
 	case err != nil:
 		return nil, fmt.Errorf("reading %s: %w", o.ID(), Unobservable(err))

@@ -1,0 +1,290 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// Gluster is the GlusterFS of one group of hosts, with the heketi that manages it.
+type Gluster struct {
+	Group, Name, Namespace string
+	// InPods is false for servers that have GlusterFS installed.
+	InPods bool
+	Image  string
+	// DeviceFolder is where the servers' pods see the host's /dev.
+	DeviceFolder string
+	// Labels are given to the servers' nodes, and select them.
+	Labels               []Label
+	KeepsDefaultSelector bool
+	Servers              []GlusterServer
+	// Wipe allows erasing a device that holds data, and WipeSetting names its variable.
+	Wipe        bool
+	WipeSetting string
+	Heketi      Heketi
+
+	// BlockImage is empty where there is no provisioner of block volumes.
+	BlockImage string
+	// OpenBlockHosts is how many of the volumes that hold block volumes a server keeps open.
+	OpenBlockHosts int
+
+	// A class is nil if it is not made.
+	FileClass, BlockClass *GlusterClass
+}
+
+// Heketi makes a GlusterFS's volumes.
+type Heketi struct {
+	InPod, LoadsTopology bool
+	// Host and Port are how the masters reach it.
+	Host string
+	Port int
+	// A key is empty unless the inventory gives it. KeySetting names the administrator's variable.
+	AdminKey, UserKey, KeySetting string
+
+	// The rest is for a pod.
+	Image, Route, Executor, Fstab, LVMWrapper string
+	SSHUser                                   string
+	SSHPort                                   int
+	SSHSudo                                   bool
+	SSHKey                                    []byte
+	MakesBlockHosts                           bool
+	BlockHostGiB                              int
+}
+
+// GlusterClass is a storage class.
+type GlusterClass struct {
+	Name                                    string
+	Default, Expands                        bool
+	VolumeType, VolumeOptions, VolumePrefix string
+}
+
+// HeketiPort is that of its pod and service.
+const HeketiPort = 8080
+
+var (
+	glusterGroups = []string{"glusterfs", "glusterfs_registry"}
+	// shortName leaves room for what is put round it in the names of services and pods.
+	shortName        = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,22}[a-z0-9])?$`)
+	projectLabel     = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
+	glusterVolume    = regexp.MustCompile(`^[-\w]+$`)
+	glusterType      = regexp.MustCompile(`^(none|replicate:\d|disperse:\d:\d)$`)
+	glusterImageTag  = regexp.MustCompile(`:v?(\d+)\.(\d+)(?:\.(\d+))?[^/:]*$`)
+	glusterImageOf   = glusterImage("gluster/gluster-centos", "rhgs-server")
+	heketiImageOf    = glusterImage("heketi/heketi", "rhgs-volmanager")
+	blockProvisioner = glusterImage("gluster/glusterblock-provisioner", "rhgs-gluster-block-prov")
+)
+
+// glusterReader reads the settings of one group.
+type glusterReader struct {
+	*reader
+	group string
+}
+
+// named is the variable that decides a setting for the group.
+func (r glusterReader) named(suffix string) string {
+	switch {
+	case r.group == glusterGroups[0]:
+		return glusterPrefix + suffix
+	case slices.ContainsFunc(glusterShared, func(v variable) bool { return v.name == suffix }):
+		return r.firstSet(glusterRegistryPrefix+suffix, glusterPrefix+suffix)
+	default:
+		return glusterRegistryPrefix + suffix
+	}
+}
+
+func (r glusterReader) on(suffix string) bool { return r.boolean(r.named(suffix)) }
+
+func (r glusterReader) image(c *Cluster, suffix string, fallback partImage) string {
+	fallback.variable = r.named(suffix)
+	return fallback.name(r.reader, c)
+}
+
+// glusterReaders has one for each group with hosts. The same hosts in both groups are one GlusterFS.
+func glusterReaders(master *reader) (readers []glusterReader) {
+	var before []string
+	for _, group := range glusterGroups {
+		hosts := slices.Sorted(slices.Values(master.Hosts(group)))
+		if len(hosts) > 0 && !slices.Equal(hosts, before) {
+			readers = append(readers, glusterReader{master, group})
+		}
+		before = hosts
+	}
+	return readers
+}
+
+func readGlusters(master *reader, c *Cluster) (all []*Gluster) {
+	for _, r := range glusterReaders(master) {
+		g := &Gluster{
+			Group: r.group, InPods: r.on("is_native"), KeepsDefaultSelector: r.on("use_default_selector"),
+			Name: cmp.Or(r.matching(r.named("name"), shortName, "a name of at most 24 lower-case letters, digits and dashes"), declaration(r.named("name")).fallback),
+			Wipe: r.on("wipe"), WipeSetting: r.named("wipe"), OpenBlockHosts: r.integer(r.named("block_host_vol_max"), 1, 512),
+		}
+		g.Heketi.InPod = g.InPods
+		if r.isSet(r.named("heketi_is_native")) {
+			g.Heketi.InPod = r.on("heketi_is_native")
+		}
+		g.Namespace = "default"
+		if r.group == glusterGroups[0] && (g.InPods || g.Heketi.InPod) {
+			g.Namespace = "glusterfs"
+		}
+		g.Namespace = cmp.Or(r.matching(r.named("namespace"), projectLabel, "a project's name"), g.Namespace)
+		if g.InPods {
+			g.Image = r.image(c, "image", glusterImageOf)
+			g.DeviceFolder = glusterDeviceFolder(c.Product, g.Image)
+			if g.Labels = r.selector(r.named("nodeselector")); len(g.Labels) == 0 {
+				g.Labels = []Label{{"glusterfs", g.Name + "-host"}}
+			}
+		}
+		if r.on("block_deploy") {
+			g.BlockImage = r.image(c, "block_image", blockProvisioner)
+		}
+		g.readHeketi(r, c)
+		g.readClasses(r)
+		g.readServers(r, c)
+		all = append(all, g)
+	}
+	return all
+}
+
+// glusterDeviceFolder allows for Red Hat's images before 3.11.1, which know no other than /dev.
+func glusterDeviceFolder(product Product, image string) string {
+	if tag := glusterImageTag.FindStringSubmatch(image); product.Enterprise && tag != nil {
+		version := make([]int, 3)
+		for i := range version {
+			version[i], _ = strconv.Atoi(tag[i+1])
+		}
+		if slices.Compare(version, []int{3, 11, 1}) < 0 {
+			return "/dev"
+		}
+	}
+	return "/mnt/host-dev"
+}
+
+func (g *Gluster) readHeketi(r glusterReader, c *Cluster) {
+	h, url := &g.Heketi, r.hostname(r.named("heketi_url"))
+	h.LoadsTopology, h.KeySetting = r.on("heketi_topology_load"), r.setting(r.named("heketi_admin_key"))
+	h.AdminKey, h.UserKey = r.text(r.named("heketi_admin_key")), r.text(r.named("heketi_user_key"))
+	if !h.InPod {
+		if h.Host, h.Port = url, r.port(r.named("heketi_port")); url == "" && r.reliable(r.named("heketi_url")) {
+			r.refuseOr(r.Host(r.Hosts(r.group)[0]).Position(), r.named("heketi_url"), "is needed, since heketi does not run as a pod", "set it to heketi's host, or set "+r.named("heketi_is_native")+"=true")
+		}
+		return
+	}
+	h.Host, h.Port, h.Route = "heketi-"+g.Name+"."+g.Namespace+".svc", HeketiPort, cmp.Or(url, "heketi-"+g.Name)
+	h.Image, h.Executor = r.image(c, "heketi_image", heketiImageOf), r.oneOf(r.named("heketi_executor"), "kubernetes", "ssh")
+	h.Fstab = cmp.Or(r.matching(r.named("heketi_fstab"), absolutePath, "an absolute path"), map[string]string{"kubernetes": "/var/lib/heketi/fstab", "ssh": "/etc/fstab"}[h.Executor])
+	if g.InPods {
+		h.LVMWrapper = r.matching(r.named("heketi_lvm_wrapper"), absolutePath, "an absolute path")
+	}
+	h.SSHUser, h.SSHPort, h.SSHSudo = r.text(r.named("heketi_ssh_user")), r.port(r.named("heketi_ssh_port")), r.on("heketi_ssh_sudo")
+	h.SSHKey = r.file(r.named("heketi_ssh_keyfile"))
+	h.MakesBlockHosts, h.BlockHostGiB = r.on("block_host_vol_create"), r.integer(r.named("block_host_vol_size"), 1, 1<<20)
+	switch executor := r.named("heketi_executor"); {
+	case h.Executor == "ssh" && r.text(r.named("heketi_ssh_keyfile")) == "":
+		r.refuse(executor, "is ssh, and heketi has no key", "set "+r.named("heketi_ssh_keyfile"))
+	case h.Executor == "kubernetes" && !g.InPods && r.reliable(executor):
+		r.refuseOr(r.position(r.named("heketi_is_native")), executor, "is kubernetes, and the servers are no pods", "set it to ssh")
+	}
+	if h.AdminKey != "" && h.AdminKey == h.UserKey {
+		r.refuse(r.named("heketi_user_key"), "is the administrator's key too", "choose another")
+	}
+}
+
+func (g *Gluster) readClasses(r glusterReader) {
+	// Both groups' classes follow these.
+	const common = glusterPrefix + "storageclass_"
+	if r.on("storageclass") {
+		g.FileClass = &GlusterClass{
+			Name: "glusterfs-" + g.Name, Default: r.on("storageclass_default"), Expands: r.boolean(common + "allow_volume_expansion"),
+			VolumeType:    r.matching(common+"volume_type", glusterType, "none, or like replicate:3 or disperse:4:2"),
+			VolumeOptions: r.text(common + "volume_options"), VolumePrefix: r.matching(common+"volume_name_prefix", glusterVolume, "a name of letters, digits and dashes"),
+		}
+	}
+	if r.on("block_storageclass") {
+		g.BlockClass = &GlusterClass{Name: "glusterfs-" + g.Name + "-block", Default: r.on("block_storageclass_default")}
+		if g.BlockImage == "" {
+			r.warn(r.named("block_storageclass"), "makes a class whose provisioner is not installed", "set "+r.named("block_deploy")+"=true")
+		}
+	}
+}
+
+// Classes are those that are made.
+func (g *Gluster) Classes() []*GlusterClass {
+	return slices.DeleteFunc([]*GlusterClass{g.FileClass, g.BlockClass}, func(class *GlusterClass) bool { return class == nil })
+}
+
+// Provides reports whether a claim of a class, or with nil of the default one, is served by it.
+func (g *Gluster) Provides(class *string) bool {
+	return slices.ContainsFunc(g.Classes(), func(own *GlusterClass) bool {
+		return class == nil && own.Default || class != nil && *class == own.Name
+	})
+}
+
+func glusterImages(all []*Gluster) (images []Image) {
+	for _, g := range all {
+		for _, name := range []string{g.Image, g.Heketi.Image, g.BlockImage} {
+			if name != "" {
+				images = append(images, Image{name, "glusterfs"})
+			}
+		}
+	}
+	return images
+}
+
+// RegistryGluster is the one in which the install makes the registry's volume, or nil.
+func (c *Cluster) RegistryGluster() *Gluster {
+	registry := c.Hosted.Registry
+	if registry == nil || registry.Storage.Kind != GlusterFSStorage || len(registry.GlusterAddresses) > 0 || len(c.Glusters) == 0 {
+		return nil
+	}
+	return c.Glusters[len(c.Glusters)-1]
+}
+
+// GiB is its size, rounded up.
+func (s Storage) GiB() int {
+	size, _ := resource.ParseQuantity(s.Size) // It has been validated.
+	return int((size.Value() + 1<<30 - 1) >> 30)
+}
+
+// checkGlusterFS judges the groups together.
+func checkGlusterFS(master *reader, c *Cluster, _ askedFor) {
+	var defaults []string
+	for _, g := range c.Glusters {
+		for _, class := range g.Classes() {
+			if class.Default {
+				defaults = append(defaults, class.Name)
+			}
+		}
+	}
+	if len(defaults) > 1 {
+		master.add(Problem{
+			Severity: Warning, Message: fmt.Sprintf("%s and %s are both default storage classes, so the API refuses every claim that names none", defaults[0], defaults[1]),
+			Fix: "leave one of the ..._storageclass_default variables true",
+		})
+	}
+	if c.RegistryGluster() != nil && !glusterVolume.MatchString(c.Hosted.Registry.Storage.GlusterPath) {
+		master.refuse(registryStorage+"glusterfs_path", "is not a volume's name", "use letters, digits and dashes")
+	}
+	if len(c.Glusters) < 2 {
+		return
+	}
+	first, second := c.Glusters[0], c.Glusters[1]
+	if first.Name == second.Name {
+		master.refuse(master.firstSet(glusterRegistryPrefix+"name", glusterPrefix+"name"), "gives both GlusterFS groups one name", "give each its own")
+	} else if first.InPods && second.InPods && (isSubset(first.Labels, second.Labels) || isSubset(second.Labels, first.Labels)) {
+		master.refuse(master.firstSet(glusterRegistryPrefix+"nodeselector", glusterPrefix+"nodeselector"), "would run both GlusterFS groups' servers on one node", "give each group labels of its own")
+	}
+	for _, server := range second.Servers {
+		if slices.Contains(master.Hosts(first.Group), server.Host) {
+			master.reader(server.Host).refuseHost("is in [glusterfs] and in [glusterfs_registry], and a server can be in only one pool", "keep it in one of them; the registry can use [glusterfs] too")
+		}
+	}
+}
+
+func isSubset(some, all []Label) bool {
+	return !slices.ContainsFunc(some, func(label Label) bool { return !slices.Contains(all, label) })
+}

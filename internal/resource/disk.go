@@ -1,0 +1,87 @@
+package resource
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/remote"
+)
+
+// Disk is what a host says of a block device.
+type Disk struct {
+	Path   string
+	Absent bool
+	// Holds lists its signatures, its partitions and what is stacked on them.
+	Holds        []string
+	VolumeGroups []string
+	// Busy gives the reasons why it must not be wiped, whoever asks.
+	Busy []string
+	// InPool is true on a host whose GlusterFS has peers.
+	InPool bool
+}
+
+// GlusterState is where a server keeps its peers and volumes, be it a pod or not.
+const GlusterState = "/var/lib/glusterd"
+
+// The mounts of a server's pod are not the host's, so its bricks are looked for in its volumes.
+const diskScript = `# look at what a disk holds
+[ -z "$(ls -A -- "$2/peers" 2> /dev/null)" ] || echo pool
+[ -e "$1" ] || { echo absent; exit 0; }
+tree=$(lsblk --raw --noheadings --paths --output NAME,TYPE,MOUNTPOINT -- "$1") && signs=$(wipefs --parsable -- "$1") || exit
+sed -n 's/^[^#].*,/holds /p' <<< "$signs"
+awk 'NR > 1 { print "holds", $1 } $3 != "" { print "busy", $1, "is in use as", $3 } NR > 1 && $2 != "part" && $2 != "lvm" { print "busy it is part of", $1 }' <<< "$tree"
+parts=$(cut -d ' ' -f 1 <<< "$tree")
+for group in $(pvs --noheadings --options vg_name $parts 2> /dev/null | sort -u); do
+  echo "group $group"
+  for other in $(vgs --noheadings --options pv_name -- "$group"); do
+    grep -qxF -- "$other" <<< "$parts" || echo "busy the volume group $group is on $other too"
+  done
+  ! grep -rqsF -- "/$group/" "$2/vols" || echo "busy GlusterFS has bricks in $group"
+done`
+
+// Disk looks at one. glusterState is GlusterState.
+func (h *Host) Disk(ctx context.Context, path, glusterState string) (Disk, error) {
+	out, err := h.Run(ctx, diskScript, path, glusterState)
+	disk := Disk{Path: path}
+	for line := range strings.Lines(out) {
+		switch key, value, _ := strings.Cut(strings.TrimSpace(line), " "); key {
+		case "pool":
+			disk.InPool = true
+		case "absent":
+			disk.Absent = true
+		case "holds":
+			disk.Holds = append(disk.Holds, value)
+		case "group":
+			disk.VolumeGroups = append(disk.VolumeGroups, value)
+		case "busy":
+			disk.Busy = append(disk.Busy, value)
+		}
+	}
+	return disk, err
+}
+
+var heketiGroup = regexp.MustCompile(`^vg_[0-9a-f]{32}$`)
+
+// OfSomeHeketi is true of one that a heketi has taken.
+func (d Disk) OfSomeHeketi() bool {
+	return slices.ContainsFunc(d.VolumeGroups, heketiGroup.MatchString)
+}
+
+// Without --force, wipefs refuses a device that the kernel has open.
+const wipeScript = `# erase the signatures on a disk
+set -e
+for group in "${@:2}"; do vgchange --activate n -- "$group"; done
+parts=$(lsblk --raw --noheadings --paths --output NAME,TYPE -- "$1" | awk 'NR > 1 && $2 == "part" { print $1 }')
+for part in $parts; do wipefs --all -- "$part"; done
+wipefs --all -- "$1"
+[ -z "$parts" ] || { udevadm settle; blockdev --rereadpt "$1"; }
+[ $# = 1 ] || pvscan --cache`
+
+// Wipe makes a disk look empty. What it held is lost.
+func (h *Host) Wipe(ctx context.Context, disk Disk) error {
+	_, err := h.Do(ctx, remote.Command{Script: wipeScript, Args: append([]string{disk.Path}, disk.VolumeGroups...), Timeout: 5 * time.Minute})
+	return err
+}

@@ -1,0 +1,163 @@
+package resource_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http/httptest"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/heketi"
+	"github.com/shiftctl/shiftctl/internal/heketi/heketitest"
+	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
+)
+
+// glusterSite has plain files for disks, which the real wipefs reads and erases.
+type glusterSite struct {
+	*resourcetest.Machine
+	server *heketitest.Server
+	client heketi.Client
+	wiped  []string
+}
+
+func newGlusterSite(t *testing.T) *glusterSite {
+	for _, program := range []string{"wipefs", "mkswap"} {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Skip(err)
+		}
+	}
+	s := &glusterSite{Machine: resourcetest.New(t), server: &heketitest.Server{Key: "right"}}
+	listener := httptest.NewServer(s.server)
+	t.Cleanup(listener.Close)
+	s.client = heketi.Client{Address: listener.Listener.Addr().String(), Key: "right", Dial: s.Host().Dial}
+	s.Program("lsblk", `echo "${@: -1} disk"; cat "${@: -1}.tree" 2> /dev/null; :`)
+	s.Program("pvs", `cat "$4.group"`)
+	s.Program("vgs", `cat "$ROOT/members"`)
+	for _, name := range []string{"a", "b", "c"} {
+		s.Write(name, strings.Repeat("\x00", 1<<20), 0o600)
+	}
+	return s
+}
+
+func (s *glusterSite) way(context.Context) (heketi.Client, error) { return s.client, nil }
+
+func namesOf(server string) heketi.Hostnames {
+	return heketi.Hostnames{Manage: []string{server}, Storage: []string{server + ".storage"}}
+}
+
+func (s *glusterSite) device(server, disk string, answer error) engine.Resource {
+	return resource.GlusterDevice{
+		Heketi: s.way, Node: namesOf(server), On: s.Host(), Path: s.Path(disk), State: s.Path("glusterd"),
+		Judge: func(resource.Disk) error { return nil },
+		MayWipe: func(_ context.Context, disk resource.Disk) error {
+			s.wiped = append(s.wiped, disk.Holds...)
+			return answer
+		},
+	}
+}
+
+func (s *glusterSite) nodes(servers ...string) (nodes []engine.Resource) {
+	var peers []heketi.Hostnames
+	for _, server := range servers {
+		peers = append(peers, namesOf(server))
+	}
+	for _, names := range peers {
+		nodes = append(nodes, resource.GlusterNode{Heketi: s.way, Node: heketi.Node{Hostnames: names, Zone: 1}, Peers: peers})
+	}
+	return nodes
+}
+
+func (s *glusterSite) fill(t *testing.T, disk string) {
+	t.Helper()
+	if out, err := exec.Command("mkswap", s.Path(disk)).CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+}
+
+// applyEach counts the changes up to the first error.
+func applyEach(ctx context.Context, resources ...engine.Resource) (changes int, err error) {
+	for _, wanted := range resources {
+		change, err := wanted.Observe(ctx)
+		if change != nil {
+			changes++
+			err = change.Apply(ctx)
+		}
+		if err != nil {
+			return changes, err
+		}
+	}
+	return changes, nil
+}
+
+func TestHeketiGetsWhatItLacksOnce(t *testing.T) {
+	s := newGlusterSite(t)
+	// A run that failed at its first server has left this.
+	if _, err := s.client.AddPool(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	all := append(append(s.nodes("a", "b", "c"), s.nodes("x", "y")...), s.device("a", "a", nil), s.device("b", "b", nil), s.device("c", "c", nil),
+		resource.GlusterVolume{Heketi: s.way, Beside: namesOf("b"), Volume: heketi.Volume{Name: "images", GiB: 5, Group: 1000}})
+
+	s.server.Broken = s.Path("c")
+	if changes, err := applyEach(t.Context(), all...); changes != 8 || err == nil || !strings.Contains(err.Error(), "setup of device") {
+		t.Fatalf("with a broken disk: %d changes, %v", changes, err)
+	}
+	s.server.Broken = ""
+	for _, want := range []int{2, 0} {
+		if changes, err := applyEach(t.Context(), all...); changes != want || err != nil {
+			t.Fatalf("%d changes, want %d: %v", changes, want, err)
+		}
+	}
+	if topology, _ := s.client.Topology(t.Context()); len(topology) != 2 || len(topology[0].Nodes) != 3 || len(topology[1].Nodes) != 2 || s.wiped != nil {
+		t.Errorf("%+v, wiped %v", topology, s.wiped)
+	}
+	volume := s.server.All("volumes")[0]
+	if got := fmt.Sprint(volume["size"], volume["gid"], volume["durability"]); got != "5 1000 map[replicate:map[replica:3] type:replicate]" {
+		t.Error(got)
+	}
+	s.client.Key = "wrong"
+	if err := s.client.Ping(t.Context()); !errors.Is(err, heketi.ErrKey) {
+		t.Errorf("with a wrong key: %v", err)
+	}
+}
+
+func TestADiskIsWipedOnlyWithConsentAndNeverOnceHeketiHasIt(t *testing.T) {
+	s, no := newGlusterSite(t), errors.New("no")
+	s.fill(t, "a")
+	before := s.Read("a")
+	if _, err := applyEach(t.Context(), append(s.nodes("a"), s.device("a", "a", no))...); !errors.Is(err, no) || s.Read("a") != before || s.server.All("devices") != nil {
+		t.Fatalf("without consent: %v", err)
+	}
+	if _, err := applyEach(t.Context(), s.device("a", "a", nil)); err != nil || strings.Contains(s.Read("a"), "SWAPSPACE") || fmt.Sprint(s.wiped) != "[swap swap]" {
+		t.Fatalf("with consent: %v, asked about %v", err, s.wiped)
+	}
+	// b is the same disk under another name.
+	s.fill(t, "a")
+	s.fill(t, "b")
+	s.Write("b.group", fmt.Sprint("  vg_", s.server.All("devices")[0]["id"], "\n"), 0o600)
+	if changes, err := applyEach(t.Context(), s.device("a", "a", nil), s.device("a", "b", nil)); changes != 0 || err != nil {
+		t.Errorf("once heketi has it: %d changes, %v", changes, err)
+	}
+}
+
+func TestWhatKeepsADiskBusy(t *testing.T) {
+	for want, files := range map[string]map[string]string{
+		"[]":                                        {"a.tree": "/dev/a1 part\n"},
+		"[/dev/a1 is in use as /srv]":               {"a.tree": "/dev/a1 part /srv\n"},
+		"[it is part of /dev/md0]":                  {"a.tree": "/dev/md0 raid1\n"},
+		"[the volume group data is on /dev/b1 too]": {"a.tree": "/dev/a1 part\n", "a.group": "  data\n", "members": "  /dev/a1\n  /dev/b1\n"},
+		"[GlusterFS has bricks in vg_1]":            {"a.group": "  vg_1\n", "glusterd/vols/v/bricks/one": "path=/var/lib/heketi/mounts/vg_1/brick_2/brick\n"},
+	} {
+		s := newGlusterSite(t)
+		for name, content := range files {
+			s.Write(name, content, 0o600)
+		}
+		if disk, err := s.Host().Disk(t.Context(), s.Path("a"), s.Path("glusterd")); err != nil || fmt.Sprint(disk.Busy) != want {
+			t.Errorf("%+v, %v; want busy: %s", disk, err, want)
+		}
+	}
+}
