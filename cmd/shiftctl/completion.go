@@ -18,7 +18,7 @@ var (
 		"master", "master-additional", "node-join", "glusterfs", "hosted", "monitoring", "web-console", "console", "metrics",
 		"metrics-server", "logging", "service-catalog", "olm", "verify",
 	}
-	addOnNames = []string{"monitoring", "web-console", "console", "metrics", "metrics-server", "logging", "service-catalog", "olm"}
+	addOnNames = []string{"glusterfs", "monitoring", "web-console", "console", "metrics", "metrics-server", "logging", "service-catalog", "olm"}
 )
 
 // addCompletions goes by a flag's name, so that a new command has them without a word.

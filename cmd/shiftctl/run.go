@@ -104,7 +104,7 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 	options.Progress, options.Summary, options.JSON = os.Stderr, os.Stdout, f.output.json
 	options.Invocation = f.describe(cmd, op, args)
 	if interactive() {
-		options.AskSecret, options.Confirm = askSecret, confirmer("This restarts parts of a running cluster")
+		options.AskSecret, options.Confirm = askSecret, confirmer("This restarts parts of a running cluster, or erases data")
 		if op.heading != nil {
 			options.Confirm = confirmer(op.heading(args))
 		}
