@@ -3,9 +3,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,6 +67,9 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) {
+		_ = report.WriteHelp(os.Stdout, strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)), cmd.UsageString()) // Cobra takes no error here.
 	})
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Installing",

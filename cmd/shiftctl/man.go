@@ -1,15 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
 
 	"github.com/shiftctl/shiftctl/internal/version"
 )
+
+// manWidth leaves room for the margin in 80 columns.
+const manWidth = 72
 
 func manCommand() *cobra.Command {
 	return &cobra.Command{
@@ -31,9 +36,13 @@ func manCommand() *cobra.Command {
 }
 
 // asMarkdown escapes the help, which is plain text and which the pages' generator reads as Markdown.
+// It lists the flags as --help does: the generator would show each with an empty default.
 func asMarkdown(cmd *cobra.Command) {
 	escape := strings.NewReplacer("*", `\*`, "_", `\_`, "<", `\<`, "[", `\[`).Replace
-	cmd.Short, cmd.Long, cmd.DisableAutoGenTag = escape(cmd.Short), escape(cmd.Long), true
+	cmd.InitDefaultHelpFlag()
+	cmd.Long = escape(cmp.Or(cmd.Long, cmd.Short)) + "\n\n# OPTIONS\n```\n" + cmd.Flags().FlagUsagesWrapped(manWidth) + "```\n"
+	cmd.Short, cmd.DisableAutoGenTag = escape(cmd.Short), true
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	for _, child := range cmd.Commands() {
 		asMarkdown(child)
 	}

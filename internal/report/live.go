@@ -67,8 +67,9 @@ func hostRowsWanted(phase engine.PhaseSummary) int {
 // phasesThatFit drops phases, the least telling first, until the rest have room.
 func phasesThatFit(all []engine.PhaseSummary, rows int) []engine.PhaseSummary {
 	phases, needed := slices.Clone(all), len(all)
+	crowded := len(all)
 	for _, phase := range phases {
-		needed += min(hostRowsWanted(phase), fewestHostRows)
+		needed, crowded = needed+min(hostRowsWanted(phase), fewestHostRows), crowded+hostRowsWanted(phase)
 	}
 	for _, status := range []engine.Status{engine.Skipped, engine.Complete, engine.NotStarted} {
 		// What goes first is furthest from the present.
@@ -76,7 +77,8 @@ func phasesThatFit(all []engine.PhaseSummary, rows int) []engine.PhaseSummary {
 			slices.Reverse(phases)
 		}
 		phases = slices.DeleteFunc(phases, func(phase engine.PhaseSummary) bool {
-			if needed <= rows || phase.Status != status {
+			// A phase that has nothing to do gives way to any host.
+			if needed <= rows && (crowded <= rows || len(phase.Hosts) > 0) || phase.Status != status {
 				return false
 			}
 			needed--

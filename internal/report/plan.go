@@ -34,7 +34,7 @@ func WritePlan(w io.Writer, phases []PlanPhase) error {
 	for _, row := range rows {
 		lines = append(lines, pad(row[0], names)+"  "+pad(row[1], titles)+"  "+row[2])
 	}
-	_, err := io.WriteString(w, joinLines(lines))
+	_, err := io.WriteString(w, joinLines(foldEach(lines, widthOf(w))))
 	return err
 }
 

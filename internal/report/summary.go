@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -28,12 +29,26 @@ type Footer struct {
 // WriteSummary prints the INSTALLER STATUS block. It is the one place, apart
 // from the log, where the cause of a failure is printed.
 func WriteSummary(w io.Writer, s engine.Summary, f Footer, color bool) error {
-	lines := []string{banner + strings.Repeat("*", bannerWidth-len(banner))}
+	_, err := io.WriteString(w, joinLines(summaryLines(s, f, color, widthOf(w))))
+	return err
+}
+
+// summaryLines fits a window of that width, or with 0 a pipe. What may be copied is never broken.
+func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
+	lines := []string{banner + strings.Repeat("*", max(0, min(bannerWidth, cmp.Or(width, bannerWidth))-len(banner)))}
 	titles, restart := max(narrowestTitle, widestTitle(s.Phases)), restartPoint(s)
 	for i, phase := range s.Phases {
 		status := statusStyles[phase.Status].paint(string(phase.Status), color)
-		lines = append(lines, pad(harmless(phase.Title), titles)+" : "+status+afterStatus(phase))
-		lines = append(lines, failureLines(phase.Failures)...)
+		title, after := pad(harmless(phase.Title), titles)+" : ", afterStatus(phase)
+		if width > 0 && after != "" && columns(title+string(phase.Status)+after) > width {
+			after = "\n" + fold("    "+strings.TrimSpace(after), width)
+		}
+		lines = append(lines, title+status+after)
+		failures, more := phase.Failures, []string(nil)
+		if width > 0 {
+			failures, more = withoutTheAlike(failures)
+		}
+		lines = append(lines, foldEach(append(failureLines(failures), more...), width)...)
 		for _, host := range phase.Hosts {
 			if !s.Ended && host.Activity != "" {
 				lines = append(lines, "    "+hostLabel(host.Name)+": "+harmless(host.Activity))
@@ -53,8 +68,7 @@ func WriteSummary(w io.Writer, s engine.Summary, f Footer, color bool) error {
 	if f.LogPath != "" {
 		lines = append(lines, "Log: "+harmless(f.LogPath))
 	}
-	_, err := io.WriteString(w, joinLines(lines))
-	return err
+	return lines
 }
 
 func (f Footer) editsDue(s engine.Summary) []string {
