@@ -19,6 +19,10 @@ func (r *run) cockpit() []engine.Step {
 			return nil
 		}
 		return []hostStep{{stage: cockpitListens, needs: after(portsOpen.on(s)), items: func(*site) []resource.Item {
+			if !s.RunsCockpit() {
+				// It has turned out to be an Atomic Host.
+				return nil
+			}
 			return []resource.Item{resource.Socket("cockpit")}
 		}}}
 	})

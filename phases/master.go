@@ -49,7 +49,7 @@ func (r *run) master() engine.Phase {
 			hostStep{
 				stage: controllersHealthy, needs: after(apiHealthy.on(s)), roll: true,
 				items: func(*site) []resource.Item {
-					return r.controlPlanePod(render.Controllers, render.ControllersPodPath, render.ControllersPod(r.cluster))
+					return r.controlPlanePod(render.Controllers, render.ControllersPodPath, render.ControllersPod(r.cluster, s.Host))
 				},
 				until: podHealthy(render.Controllers, sync.OnceValue(func() *diagnose.StaticPod { return r.watchControllers(s) })),
 			},

@@ -57,7 +57,7 @@ func (r *run) kubeletFiles(s *site) []resource.Item {
 		resource.Directory{Path: render.PodsDir, Mode: 0o755},
 		resource.Directory{Path: render.CertificatesDir, Mode: 0o755},
 		resource.Directory{Path: render.DataDir, Mode: 0o755},
-		resource.Directory{Path: render.KubeletPlugins + "/volume/exec", Mode: 0o755},
+		resource.Directory{Path: render.FlexVolumeDir(s.Host), Mode: 0o755},
 		resource.File{Path: render.NodeDir + "/bootstrap-node-config.yaml", Mode: 0o600, Content: render.BootstrapNodeConfig(c, s.Host), Format: merge.YAML},
 		// This file belongs to the sync pod, which restarts the kubelet at any
 		// difference. Seeding it with the same bytes spares that restart. Only a
@@ -65,10 +65,8 @@ func (r *run) kubeletFiles(s *site) []resource.Item {
 		resource.File{Path: render.NodeDir + "/" + render.NodeConfigKey, Mode: 0o600, Content: r.groupConfig(s), Seed: s.found.KubeletRunning, Restarts: kubelet},
 		r.volumeConfig(kubelet),
 		fixedFile("/etc/tmpfiles.d/cleanup-cni.conf", "cleanup-cni.conf"),
-		script(render.NodeWrapperPath, "openshift-node.sh", kubelet...),
 		environmentFile(render.NodeSysconfigPath(c), render.NodeSysconfig(c, s.Host), kubelet...),
-		resource.File{Path: "/etc/systemd/system/" + kubelet[0] + ".service", Mode: 0o644, Content: render.NodeUnit(c, s.Host), Format: merge.Text, Restarts: kubelet},
-	}, r.cloudFiles(s)...)
+	}, append(r.kubeletLauncher(s), r.cloudFiles(s)...)...)
 }
 
 func (r *run) volumeConfig(restarts []string) resource.Item {
@@ -115,11 +113,11 @@ func (r *run) resolverFiles(s *site) []resource.Item {
 	}
 }
 
-func tuningFiles(*site) []resource.Item {
+func tuningFiles(s *site) []resource.Item {
 	const choice = "tuned-choice"
 	var items []resource.Item
 	for _, profile := range []string{"openshift", "openshift-control-plane", "openshift-node"} {
-		items = append(items, fixedFile("/etc/tuned/"+profile+"/tuned.conf", "tuned-"+profile+".conf", tuned))
+		items = append(items, tunedProfile(s, profile))
 	}
 	return append(items,
 		fixedFile("/etc/tuned/recommend.conf", "tuned-recommend.conf", choice, tuned),

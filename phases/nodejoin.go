@@ -64,7 +64,7 @@ func (r *run) workerKubelet(s *site) []resource.Item {
 	if s.IsMaster {
 		return nil
 	}
-	return []resource.Item{r.bootstrapKubeconfig(render.BootstrapKubeconfig), r.kubelet()}
+	return append([]resource.Item{r.bootstrapKubeconfig(render.BootstrapKubeconfig)}, r.runningKubelet(s)...)
 }
 
 func (r *run) approval(s *site, purpose string) *resource.Approval {

@@ -44,14 +44,14 @@ func (r *run) prerequisites() engine.Phase {
 
 func (r *run) packages(s *site) []resource.Item {
 	const metadata = "yum-metadata"
-	var items []resource.Item
+	items := siteTrust(s)
 	for _, repository := range s.PlannedRepositories() {
 		items = append(items, resource.File{
 			Path: "/etc/yum.repos.d/" + repository.File + ".repo", Mode: 0o644, Content: render.Repository(repository),
 			Format: merge.Text, Seed: repository.Default, Restarts: []string{metadata},
 		})
 	}
-	return append(items,
+	return append(append(items, subscription(s)...),
 		resource.Refresh{Name: metadata, Summary: "expire yum's metadata", Script: `yum -q clean expire-cache`},
 		r.subject(s).Packages(),
 	)

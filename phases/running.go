@@ -63,7 +63,8 @@ func (r *run) followCluster(ctx context.Context) error {
 	}
 	followed, differences := r.cluster.Following(running)
 	followed = followed.WithVersions(running, func(h *cluster.Host) bool { return h.Joins.Nodes }, r.lacksEtcdData)
-	if !(resource.Package{Version: followed.Product.PackageVersion}).Accepts(running.Version) {
+	// An Atomic Host has no package to tell the version.
+	if running.Version != "" && !(resource.Package{Version: followed.Product.PackageVersion}).Accepts(running.Version) {
 		differences = append(differences, "the version is "+running.Version+" in the cluster and "+strings.TrimPrefix(followed.Product.PackageVersion, "-")+" in the inventory")
 	}
 	for _, difference := range differences {

@@ -39,9 +39,7 @@ func (r *run) runtime() engine.Phase {
 			start(crioRunning, resource.CRIO, r.crioFiles)
 		}
 		return append(steps,
-			hostStep{stage: imagesPulled, needs: append(needs, loginsPlaced.on(s)), items: func(s *site) []resource.Item {
-				return r.images(s, r.cluster.StartupImages(s.Host)...)
-			}},
+			hostStep{stage: imagesPulled, needs: append(needs, loginsPlaced.on(s)), items: r.startupImages},
 			// The kubelet need not wait for the largest image: only the sync pod runs from it.
 			hostStep{stage: nodeImagePulled, needs: after(imagesPulled.on(s)), items: func(s *site) []resource.Item {
 				return r.images(s, r.cluster.Images.Component("node"))

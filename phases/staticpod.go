@@ -28,7 +28,7 @@ func (r *run) kubelet() resource.Service {
 func (r *run) masterKubelet(as stage, s *site) hostStep {
 	return hostStep{
 		stage: as, needs: kubeletNeeds(s), roll: true,
-		items: func(*site) []resource.Item { return []resource.Item{r.kubelet()} },
+		items: r.runningKubelet,
 		until: unitsRunning(s, "the kubelet", func() []string { return []string{r.kubelet().Unit} }),
 	}
 }

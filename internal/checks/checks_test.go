@@ -132,8 +132,8 @@ func TestHostsThatCannotBeInstalled(t *testing.T) {
 	newer, broken := sound, sound
 	newer.Version = "8"
 	wantProblems(t, Installable(cluster.Product{}, true, newer), "it runs centos 8")
-	broken.Atomic, broken.IP, broken.NodeName, broken.NetworkManager = true, "", "localhost.localdomain", false
-	wantProblems(t, Installable(cluster.Product{}, true, broken), "Atomic Host", "no default IPv4 route", "its name is localhost", "NetworkManager is not running")
+	broken.IP, broken.NodeName, broken.NetworkManager = "", "localhost.localdomain", false
+	wantProblems(t, Installable(cluster.Product{}, true, broken), "no default IPv4 route", "its name is localhost", "NetworkManager is not running")
 }
 
 func TestHostsMustBeDistinct(t *testing.T) {

@@ -14,7 +14,7 @@ const mountsScript = `# show the mounts that hold some folders
 for folder; do
   path=$folder
   while [ ! -e "$path" ]; do path=$(dirname -- "$path"); done
-  echo "$folder $(findmnt -rn -o TARGET,OPTIONS -T "$path" | tail -n 1)"
+  echo "$folder $(findmnt -rn -o TARGET,OPTIONS -T "$(readlink -f -- "$path")" | tail -n 1)"
 done`
 
 // pathsWritable finds the mounts and attributes, common on hardened hosts, that stop even root.
@@ -24,7 +24,11 @@ func pathsWritable(ctx context.Context, s Subject) error {
 		return nil
 	}
 	scripts := path.Dir(render.NodeWrapperPath)
-	mounts, err := s.look(ctx, mountsScript, render.OriginDir, "/usr/bin", scripts, render.DataDir, "/var/lib/docker", s.On.StateDir)
+	folders := []string{render.OriginDir, scripts, render.DataDir, "/var/lib/docker", s.On.StateDir}
+	if !s.Host.Facts.Atomic {
+		folders = slices.Insert(folders, 1, "/usr/bin")
+	}
+	mounts, err := s.look(ctx, mountsScript, folders...)
 	if err != nil {
 		return err
 	}

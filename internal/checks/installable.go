@@ -32,7 +32,6 @@ func Installable(product cluster.Product, asNode bool, host facts.Report) error 
 			problems = append(problems, &engine.Problem{Cause: cause, Fix: fix})
 		}
 	}
-	refuse(host.Atomic, "it is an Atomic Host, and shiftctl installs only from RPMs", "Use an ordinary RHEL 7 or CentOS 7 host.")
 	refuse(host.IP == "", "it has no default IPv4 route, which is what gives a node its address", "Add one, even if it leads nowhere.")
 	refuse(strings.HasPrefix(host.NodeName, "localhost"), "its name is "+host.NodeName, "Give it a name of its own with `hostnamectl set-hostname`.")
 	refuse(host.DNSSilent, "`hostname -f` gets no answer from the name servers ("+strings.Join(host.Nameservers, ", ")+")", "Check /etc/resolv.conf, and the host's way to them.")

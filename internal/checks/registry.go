@@ -134,7 +134,7 @@ func (p *registryProbe) explainFailure(ctx context.Context, image string, err er
 			notice(ctx, "the images of %s were not checked: its certificate uses SHA-1 or only a common name, which docker 1.13 accepts and shiftctl cannot verify", p.host)
 			return nil
 		}
-		return refusal("Put its CA in /etc/docker/certs.d/"+p.host+"/ on the host, or list it in "+cluster.InsecureRegistriesSetting+".",
+		return refusal("Name its CA in "+cluster.SiteCAsSetting+", put that in /etc/docker/certs.d/"+p.host+"/ on the host, or list the registry in "+cluster.InsecureRegistriesSetting+".",
 			"%s: the registry's certificate is not trusted: %v", image, untrusted.Err)
 	}
 	if failed, ok := errors.AsType[dialFailure](err); ok {

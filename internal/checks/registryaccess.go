@@ -84,6 +84,7 @@ func (s Subject) registryTrust(ctx context.Context, host string) (*tls.Config, e
 	}
 	system, err := s.readFiles(ctx, "/etc/pki/tls/certs/ca-bundle.crt")
 	trust := &tls.Config{RootCAs: x509.NewCertPool()}
+	trust.RootCAs.AppendCertsFromPEM(s.Host.SiteCAs)
 	for _, file := range append(files, system...) {
 		if strings.HasSuffix(file.path, ".crt") {
 			trust.RootCAs.AppendCertsFromPEM([]byte(file.text))

@@ -72,6 +72,13 @@ func (s Subject) repositories(ctx context.Context) ([]repository, error) {
 	return enabled, err
 }
 
+// awaitsSubscription is true until subscription-manager has enabled a repository of the product.
+func (s Subject) awaitsSubscription(enabled []repository) bool {
+	return s.Host.PlannedSubscription() != nil && !slices.ContainsFunc(enabled, func(r repository) bool {
+		return r.file == reposDir+"/redhat.repo" && strings.Contains(r.id, "-ose-3.11")
+	})
+}
+
 // plannedProxy is the inventory's, which yum finds in its environment.
 func (s Subject) plannedProxy(source string) string {
 	planned := s.Cluster.ProxyOf(s.Host)

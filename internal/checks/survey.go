@@ -61,12 +61,17 @@ const resolvingMark = "-- resolving"
 
 // offersScript runs yum on a private copy of the repository files, with the
 // planned ones added, and keeps its cache and logs there too. Standard input
-// has each planned file as its name, whether it may replace one, and its text.
+// has the site's CAs, then each planned file as its name, whether it may replace one, and its text.
 // The host's own files may have passwords in URLs, which must not reach the log.
 const offersScript = `# list what the planned repositories offer
 ` + resource.YumOptions + `set -e -o pipefail
 work=$(mktemp -d /var/tmp/shiftctl-yum.XXXXXX)
 trap 'rm -rf -- "$work"' EXIT
+IFS= read -r -d '' authorities
+if [ -n "$authorities" ]; then
+  cat /etc/pki/tls/certs/ca-bundle.crt - <<< "$authorities" > "$work/ca.crt"
+  options+=(--setopt=sslcacert="$work/ca.crt")
+fi
 mkdir "$work/repos"
 cp -L /etc/yum.repos.d/*.repo "$work/repos" 2>/dev/null || :
 while IFS= read -r -d '' name && IFS= read -r -d '' replace && IFS= read -r -d '' text; do
@@ -86,13 +91,17 @@ func (s Subject) survey(ctx context.Context) (survey, error) {
 		return survey{}, err
 	}
 	repositories, err := s.repositories(ctx)
+	if err == nil && s.awaitsSubscription(repositories) {
+		notice(ctx, "the packages were not checked, as the host gets its repositories only once it is subscribed")
+		return survey{}, nil
+	}
 	if err == nil {
 		err = s.repositoriesAnswer(ctx, repositories)
 	}
 	if err != nil {
 		return survey{}, err
 	}
-	command := remote.Command{Script: offersScript, Stdin: s.On.YumInput(), Timeout: 10 * time.Minute}
+	command := remote.Command{Script: offersScript, Stdin: fmt.Appendf(s.On.YumInput(), "%s\x00", s.Host.SiteCAs), Timeout: 10 * time.Minute}
 	for _, wanted := range missing {
 		command.Args = append(command.Args, wanted.String())
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
@@ -21,7 +22,7 @@ var yumFailures = []struct {
 	{regexp.MustCompile(`(Error|code:) 40[13]`), "login rejected, or access denied", "Check the repository's user and password, client certificate or subscription."},
 	{regexp.MustCompile(`(Error|code:) 429`), "rate-limited (429)", "Wait, or use a mirror."},
 	{regexp.MustCompile(`curl#(51|60|77)\b|Curl error \((51|60|77)\)`), "the server's certificate is not trusted",
-		"Put its CA in /etc/pki/ca-trust/source/anchors and run update-ca-trust, or give the repository an sslcacert."},
+		"Name its CA in " + cluster.SiteCAsSetting + ", put that in /etc/pki/ca-trust/source/anchors and run update-ca-trust, or give the repository an sslcacert."},
 	{regexp.MustCompile(`(Error|code:) 404|curl#37\b|Curl error \(37\)`), "not found", "Correct its baseurl, or disable it."},
 	{regexp.MustCompile(`(?i)resolve host`), "cannot resolve its server", "Correct its baseurl or the host's DNS, or disable it."},
 	{regexp.MustCompile(`Timeout on|Curl error \(28\)`), "timed out", "Check the host's route to its server, or disable it."},

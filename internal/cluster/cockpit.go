@@ -41,4 +41,4 @@ func readCockpit(r *reader, c *Cluster) []string {
 }
 
 // RunsCockpit is true of the first master at most.
-func (h *Host) RunsCockpit() bool { return len(h.cockpitPackages) > 0 }
+func (h *Host) RunsCockpit() bool { return len(h.cockpitPackages) > 0 && !h.Facts.Atomic }

@@ -32,6 +32,8 @@ func outcomeOf(t *testing.T, lines []string) string {
 		fmt.Fprintln(&out, "days", m.CADays, m.CertificateDays, m.EtcdDays, "logins", h.Logins, "session", m.OAuth.SessionKeys, "schedulable", c.Hosts[1].Schedulable)
 		fmt.Fprintln(&out, "own CA", c.Certificates.OwnCA != nil, "last host's ports", c.OpenPorts(c.Hosts[len(c.Hosts)-1]))
 		fmt.Fprintln(&out, "clears named certificates", c.Certificates.ClearsOthers)
+		h.Facts.Distribution = "rhel"
+		fmt.Fprintf(&out, "subscription %+v container %v\n", h.PlannedSubscription(), render.NodeContainerValues(h))
 		if c.Cloud != nil {
 			fmt.Fprintf(&out, "cloud %s\n", render.CloudConfig(c.Cloud))
 		}

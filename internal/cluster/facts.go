@@ -91,6 +91,7 @@ func (c *Cluster) WithFacts(facts map[string]Facts) (*Cluster, []Problem) {
 	}
 	known.NodeGroups = slices.Clone(c.NodeGroups)
 	known.settleGroupMTUs()
+	known.settleAtomicGroups()
 	return &known, problems
 }
 

@@ -33,12 +33,16 @@ type Host struct {
 	// Journal is nil for the defaults.
 	Journal []JournalSetting
 	Checks  CheckSettings
+	// SiteCAs are PEM certificates that the host is to trust.
+	SiteCAs    []byte
+	AtomicHost AtomicSettings
 
 	Facts Facts
 	// RunningVersion is the cluster's VERSION-RELEASE, for a host that has yet to get the packages.
 	RunningVersion string
 
 	proxy                            Proxy
+	subscription                     *Subscription
 	runningEtcdVersion               string
 	repositories                     []Repository
 	storagePlugins, cockpitPackages  []string
@@ -81,6 +85,8 @@ func readHost(r *reader, c *Cluster, defaults ConnectionDefaults) *Host {
 		Firewall:     readFirewall(r),
 		proxy:        readProxy(r),
 		Checks:       readCheckSettings(r),
+		SiteCAs:      readSiteCAs(r),
+		subscription: readSubscription(r, c.Product),
 		Facts:        placeholderFacts(r.host.Name()),
 	}
 }
@@ -89,6 +95,7 @@ func (h *Host) readNodeSettings(r *reader, c *Cluster) {
 	h.NodeGroup, h.Schedulable = r.text(groupVariable), r.boolean("openshift_schedulable")
 	h.DebugLevel = r.integer(r.firstSet("openshift_node_debug_level", "debug_level"), 0, 10)
 	h.Docker, h.Logins, h.Journal = readDocker(r, c), readLogins(r, c.Images), readJournal(r)
+	h.AtomicHost = readAtomicSettings(r)
 	h.CRIO, h.WithoutDocker = r.boolean("openshift_use_crio"), r.boolean("openshift_use_crio_only")
 	if h.CRIO {
 		h.PauseImage = r.matching("openshift_crio_pause_image", taggedImage, "an image with its tag")
@@ -141,4 +148,4 @@ func readJournal(r *reader) []JournalSetting {
 var storagePlugins = []string{"ceph", "glusterfs", "iscsi"}
 
 // UsesISCSI reports whether the host gets the iSCSI and multipath services.
-func (h *Host) UsesISCSI() bool { return slices.Contains(h.storagePlugins, "iscsi") }
+func (h *Host) UsesISCSI() bool { return !h.Facts.Atomic && slices.Contains(h.storagePlugins, "iscsi") }

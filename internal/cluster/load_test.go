@@ -53,7 +53,7 @@ func TestWhatHasNoEffectIsReportedAndHelpersAreOnlyNoted(t *testing.T) {
 		got = append(got, fmt.Sprint(problem.Position.Line, " ", problem.Message))
 	}
 	want := []string{
-		"26 containerized has no effect: 3.11 always runs the control plane in pods and the node from RPMs",
+		"26 containerized has no effect: 3.11 always runs the control plane in pods, and the node in a container only on Atomic Host",
 		"27 openshift_logging_es_cluster_size has no effect: it belongs to the phase logging, which is off",
 		"28 my_helper has no effect: 3.11 does not read it in an install, so it is taken for your own",
 		"30 openshift_master_api_port has no effect here: it is cluster-wide, and is taken from the masters",

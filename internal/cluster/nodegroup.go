@@ -14,6 +14,8 @@ type NodeGroup struct {
 	Edits  []Edit
 	// MTU is the pod network's, or 0 while the facts of the group's hosts are unknown.
 	MTU int
+	// Atomic is true of a group of Atomic Hosts.
+	Atomic bool
 }
 
 // LocalQuotaVariable names the setting behind Cluster.LocalQuota, for messages.

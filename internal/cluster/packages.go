@@ -19,6 +19,9 @@ type Repository struct {
 
 // PlannedRepositories leaves out CentOS's on Fedora, which has the packages itself, and on a host that needs none of them.
 func (h *Host) PlannedRepositories() []Repository {
+	if h.Facts.Atomic {
+		return nil
+	}
 	return slices.DeleteFunc(slices.Clone(h.repositories), func(r Repository) bool { return r.Default && (h.Facts.Distribution == "fedora" || !h.IsNode) })
 }
 
@@ -29,8 +32,11 @@ type Package struct {
 	Version string
 }
 
-// Packages lists all that a host needs. What only Ansible itself needed is left out.
+// Packages lists all that a host needs. What only Ansible itself needed is left out, and an Atomic Host takes none.
 func (c *Cluster) Packages(h *Host) []Package {
+	if h.Facts.Atomic {
+		return nil
+	}
 	var packages []Package
 	var names []string
 	if h.IsNode {
@@ -97,6 +103,9 @@ func (h *Host) nodeTools() []string {
 
 // Excluders names the packages, and their commands, that hide updates from yum.
 func (c *Cluster) Excluders(h *Host) []string {
+	if h.Facts.Atomic {
+		return nil
+	}
 	var names []string
 	if h.ProductExcluder {
 		names = append(names, c.Product.Name()+"-excluder")

@@ -16,7 +16,7 @@ var storageUsers = []struct {
 }
 
 func checkStorage(r *reader, _ *Cluster, asked askedFor) {
-	const waiver = "openshift_enable_unsupported_configurations"
+	const waiver = UnsupportedWaiver
 	waived := r.boolean(waiver)
 	for _, user := range storageUsers {
 		name := user.prefix + "kind"

@@ -71,7 +71,7 @@ func retirement(name string) string {
 // withoutEffect gives the reason for each variable that changes nothing,
 // though it looks as if it should. A name that ends in an underscore is a prefix.
 var withoutEffect = append(glusterWithoutEffect(), []idleVariable{
-	{"containerized", "3.11 always runs the control plane in pods and the node from RPMs"},
+	{"containerized", "3.11 always runs the control plane in pods, and the node in a container only on Atomic Host"},
 	{"openshift_is_atomic", "Atomic Host is detected, not declared"},
 	{"openshift_ip", "3.11 uses the address of the default route; etcd_ip moves etcd alone"},
 	{"docker_storage_driver", "docker's storage is set by container_runtime_docker_storage_type"},
@@ -100,7 +100,7 @@ var withoutEffect = append(glusterWithoutEffect(), []idleVariable{
 	{"oreg_test_login", "the health check docker_image_availability tries the login"},
 	{"skip_sanity_checks", "the inventory is always validated"},
 	{"openshift_skip_deprecation_check", "the inventory is always validated"},
-	{"system_images_registry", "no system containers are installed"},
+	{"system_images_registry", "the node's system container comes from the image that docker has pulled"},
 	{"ansible_python_interpreter", "shiftctl runs no Python"},
 }...)
 
@@ -114,7 +114,6 @@ var subjects = []struct{ prefix, subject string }{
 	{"openshift_named_certificates_from_remote", "certificates that lie on the masters"},
 	{"openshift_loadbalancer_", "a detail of the load balancer"},
 	{"container_runtime_", "a detail of docker's storage"},
-	{"rhsub_", "a Red Hat subscription"},
 	{"openshift_kubelet_name_override", "a node name other than the host's"},
 	{"openshift_encryption_config", "encryption at rest"},
 	{"logrotate_", "log rotation"},

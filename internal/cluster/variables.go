@@ -202,6 +202,7 @@ var variableTable = []variableSection{
 		{"openshift_master_bootstrap_auto_approve", kindSwitch, clusterWide, "false", public, "run a pod that approves every kubelet's requests; whoever has the bootstrap token can then pose as any node"},
 	}},
 	proxyVariables,
+	siteVariables,
 	cloudVariables,
 	routerVariables,
 	registryVariables,

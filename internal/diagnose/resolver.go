@@ -28,9 +28,24 @@ type Resolver struct {
 
 // All are asked at once, so that a dead server costs one timeout.
 const askScript = `# print the names that any of the servers resolves
+# An Atomic Host has no dig. dd makes one datagram of the question, and takes one for the answer.
+answers() (
+  question='\x73\x63\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00'
+  for label in ${2//./ }; do printf -v question '%s\\x%02x%s' "$question" "${#label}" "$label"; done
+  exec 3<> "/dev/udp/$1/53" || exit
+  printf %b "$question" '\x00\x00\x01\x00\x01' | dd bs=512 iflag=fullblock >&3
+  header=($(timeout 3 dd bs=512 count=1 <&3 | od -An -tu1 -N8))
+  (( ${#header[@]} == 8 && header[3] % 16 == 0 && header[7] > 0 ))
+) 2> /dev/null
 for server in $1; do
   for name in "${@:2}"; do
-    dig +short +search +time=3 +tries=1 "@$server" -q "$name" -t A | grep -qE '^[0-9.]+$' && echo "$name" &
+    if type -P dig > /dev/null; then
+      dig +short +search +time=3 +tries=1 "@$server" -q "$name" -t A | grep -qE '^[0-9.]+$' && echo "$name" &
+    else
+      for domain in '' $(awk '$1 == "search" || $1 == "domain" { $1 = ""; list = $0 } END { print list }' /etc/resolv.conf); do
+        answers "$server" "$name.$domain" && echo "$name" &
+      done
+    fi
   done
 done
 wait`

@@ -49,7 +49,8 @@ say home "$(getent passwd -- "$1" | cut -d : -f 6)"
 say_if managed test -d "$2/baseline"
 units=
 for unit in origin-node atomic-openshift-node; do
-  [ -e "/etc/systemd/system/$unit.service" ] || continue
+  # An Atomic Host gets the unit last, with the container.
+  [ -e "/etc/systemd/system/$unit.service" ] || [[ -e /run/ostree-booted && -e /etc/sysconfig/$unit ]] || continue
   units="$units $unit"
   say_if kubelet_running systemctl -q is-active "$unit"
 done

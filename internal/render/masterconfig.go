@@ -177,6 +177,9 @@ func kubernetesMasterConfig(c *cluster.Cluster, master *cluster.Host) tree {
 		// Its checks of attached volumes use up the account's quota of requests.
 		controllers["disable-attach-detach-reconcile-sync"] = []string{"true"}
 	}
+	if master.Facts.Atomic {
+		controllers["flex-volume-plugin-dir"] = []string{FlexVolumeDir(master)}
+	}
 	maps.Copy(api, c.Master.APIServerArguments)
 	maps.Copy(controllers, c.Master.ControllerArguments)
 	return tree{

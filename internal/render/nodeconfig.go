@@ -60,13 +60,13 @@ func mtuOrPlaceholder(mtu int, of string) any {
 
 // BootstrapNodeConfig is what a kubelet falls back on without node-config.yaml.
 func BootstrapNodeConfig(c *cluster.Cluster, h *cluster.Host) []byte {
-	return YAML(baseNodeConfig(c, mtuOrPlaceholder(c.PodMTU(h), h.Name)))
+	return YAML(withAtomicPluginDir(baseNodeConfig(c, mtuOrPlaceholder(c.PodMTU(h), h.Name)), h.Facts.Atomic))
 }
 
 // NodeConfig is a group's node-config.yaml. It takes no host: a group's
 // configuration depends on that group alone.
 func NodeConfig(c *cluster.Cluster, group cluster.NodeGroup) []byte {
-	config := baseNodeConfig(c, mtuOrPlaceholder(group.MTU, group.Name))
+	config := withAtomicPluginDir(baseNodeConfig(c, mtuOrPlaceholder(group.MTU, group.Name)), group.Atomic)
 	for _, edit := range group.Edits {
 		config = withValue(config, edit.Path, edit.Value)
 	}

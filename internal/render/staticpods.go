@@ -91,14 +91,14 @@ func APIPod(c *cluster.Cluster) []byte {
 }
 
 // ControllersPod is controller.yaml.
-func ControllersPod(c *cluster.Cluster) []byte {
+func ControllersPod(c *cluster.Cluster, master *cluster.Host) []byte {
 	return staticPod(Controllers, c.Images.Component("control-plane"), tree{
 		"command":       []string{"/bin/bash", "-c"},
 		"args":          startMaster(Controllers + " --listen=https://" + everyAddress(cluster.ControllersPort)),
 		"livenessProbe": tree{"httpGet": httpsGet(cluster.ControllersPort, "healthz")},
 	},
 		masterConfigMount, cloudProviderMount, hostMount{name: "signature-import", path: "/etc/containers/registries.d"},
-		hostMount{name: "kubelet-plugins", path: KubeletPlugins, propagation: "HostToContainer"}, trustMount, localTimeMount)
+		hostMount{name: "kubelet-plugins", path: kubeletPluginsOf(master), propagation: "HostToContainer"}, trustMount, localTimeMount)
 }
 
 // EtcdPod is etcd.yaml.

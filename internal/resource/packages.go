@@ -38,6 +38,9 @@ func (p Packages) ID() string { return "packages" }
 // Missing lists those that are not installed. One that is installed at another
 // version is an error: changing it would be an update of a running cluster.
 func (p Packages) Missing(ctx context.Context, h *Host) (Packages, error) {
+	if len(p) == 0 {
+		return nil, nil
+	}
 	names := make([]string, len(p))
 	for i, wanted := range p {
 		names[i] = wanted.Name
@@ -86,10 +89,12 @@ func (h *Host) InstalledVersion(ctx context.Context, name string) (string, error
 	return version, err
 }
 
+const readProxy = `while IFS= read -r -d '' variable && [ -n "$variable" ]; do export "$variable"; done
+`
+
 // YumOptions lifts the excluders, which hide the very packages that are
 // versioned, but only if one is there to lift. It first reads a YumInput.
-const YumOptions = `while IFS= read -r -d '' variable && [ -n "$variable" ]; do export "$variable"; done
-options=()
+const YumOptions = readProxy + `options=()
 for excluder in /usr/sbin/{origin,atomic-openshift}-excluder; do
   [ ! -x "$excluder" ] || [[ $* != *-3.11* ]] || options=(--disableexcludes=main)
 done

@@ -14,6 +14,8 @@ type Setting struct {
 	Summary   string
 	Test, Set string
 	Args      []string
+	// Stdin goes to both scripts, and is the place for a secret.
+	Stdin []byte
 	// Timeout bounds Set; 0 is the transport's default.
 	Timeout time.Duration
 	// Disruptive is for one that stops something.
@@ -23,7 +25,7 @@ type Setting struct {
 func (s Setting) ID() string { return s.Summary }
 
 func (s Setting) observe(ctx context.Context, h *Host) (*engine.Change, error) {
-	result, err := h.Try(ctx, remote.Command{Script: s.Test, Args: s.Args})
+	result, err := h.Try(ctx, remote.Command{Script: s.Test, Args: s.Args, Stdin: s.Stdin})
 	switch {
 	case err != nil:
 		return nil, err
@@ -33,7 +35,7 @@ func (s Setting) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 		return nil, nil
 	}
 	return &engine.Change{Summary: s.Summary, Disruptive: s.Disruptive, Apply: func(ctx context.Context) error {
-		_, err := h.Do(ctx, remote.Command{Script: s.Set, Args: s.Args, Timeout: s.Timeout})
+		_, err := h.Do(ctx, remote.Command{Script: s.Set, Args: s.Args, Stdin: s.Stdin, Timeout: s.Timeout})
 		return err
 	}}, nil
 }

@@ -1,4 +1,4 @@
-// Command imitation imitates docker and the kubelet on a light lab host, by the name that it is called
+// Command imitation imitates docker, the kubelet and atomic on a light lab host, by the name that it is called
 // with. It runs static pods as plain processes, and makes no namespace, cgroup, mount or firewall rule.
 package main
 
@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/shiftctl/shiftctl/internal/lab/imitation/atomic"
 	"github.com/shiftctl/shiftctl/internal/lab/imitation/docker"
 	"github.com/shiftctl/shiftctl/internal/lab/imitation/kubelet"
 )
@@ -35,12 +36,14 @@ func run(ctx context.Context, name string, args []string) error {
 	switch name {
 	case "dockerd":
 		return docker.Serve(ctx, notifySystemd)
+	case "atomic":
+		return atomic.Command(args, os.Stdout)
 	case "openshift-node":
 		return kubelet.Launch()
 	case "kubelet":
 		return kubelet.Run(ctx, args, notifySystemd)
 	}
-	return errors.New("call it as docker, dockerd, openshift-node or kubelet")
+	return errors.New("call it as atomic, docker, dockerd, openshift-node or kubelet")
 }
 
 func notifySystemd() error {

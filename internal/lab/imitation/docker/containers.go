@@ -14,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/shiftctl/shiftctl/internal/lab/site"
 )
 
 // etcdPrograms are on the PATH of etcd's images alone, as a master has no etcd package.
@@ -45,7 +47,7 @@ func (s Spec) command(argv []string) (*exec.Cmd, error) {
 	if len(argv) == 0 {
 		return nil, errors.New("no command specified: the lab's imitation of docker knows no entrypoints")
 	}
-	dirs := []string{"/usr/sbin", "/usr/bin"}
+	dirs := []string{"/usr/sbin", "/usr/bin", site.ImagePrograms}
 	if ref, err := parseReference(s.Image); err == nil && filepath.Base(ref.path) == "etcd" {
 		dirs = slices.Insert(dirs, 0, etcdPrograms)
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/lab/site"
@@ -32,8 +33,8 @@ func readLogin(path, registry string) (string, error) {
 
 // fetchManifest downloads no layer.
 func fetchManifest(ref reference, login string) (id, digest string, err error) {
-	if ref.registry != site.Registry {
-		return "", "", fmt.Errorf("%s not found: the lab's imitation of docker pulls only from %s", ref, site.Registry)
+	if host, _, _ := strings.Cut(ref.registry, ":"); !strings.HasSuffix(host, "."+site.Domain) {
+		return "", "", fmt.Errorf("%s not found: the lab's imitation of docker pulls only from registries in %s", ref, site.Domain)
 	}
 	url := "https://" + ref.registry + "/v2/" + ref.path + "/manifests/" + cmp.Or(ref.digest, ref.tag)
 	request, err := http.NewRequest(http.MethodGet, url, nil)

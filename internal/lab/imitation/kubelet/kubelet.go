@@ -155,11 +155,11 @@ func pause(ctx context.Context) error {
 	}
 }
 
-// ensureImage pulls with the logins in the kubelet's working directory.
+// ensureImage pulls with the logins in the kubelet's working directory, or in its container's home.
 func ensureImage(image string) error {
 	_, err := docker.Inspect(image)
 	if err != nil {
-		_, err = docker.Pull(image, ".docker/config.json")
+		_, err = docker.Pull(image, cmp.Or(os.Getenv(containerLogins), ".docker/config.json"))
 	}
 	return err
 }

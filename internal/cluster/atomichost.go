@@ -1,0 +1,49 @@
+package cluster
+
+import (
+	"path"
+	"slices"
+)
+
+// SystemMount is a mount of the node's system container, in the words of the OCI's config.json.
+type SystemMount struct {
+	Type        string   `json:"type"`
+	Source      string   `json:"source"`
+	Destination string   `json:"destination"`
+	Options     []string `json:"options,omitempty"`
+}
+
+const systemMountsVariable = "openshift_node_syscon_add_mounts_l"
+
+// UnsupportedWaiver names the setting that allows what upstream does not support, for messages.
+const UnsupportedWaiver = "openshift_enable_unsupported_configurations"
+
+// AtomicSettings count only on a node that turns out to be an Atomic Host.
+type AtomicSettings struct {
+	Mounts          []SystemMount
+	AllowsFirewalld bool
+}
+
+func readAtomicSettings(r *reader) AtomicSettings {
+	settings := AtomicSettings{AllowsFirewalld: r.boolean(UnsupportedWaiver)}
+	for _, e := range r.entries(systemMountsVariable) {
+		mount := SystemMount{
+			Type: e.text("type", "bind"), Source: e.required("source"), Destination: e.required("destination"),
+			Options: field(e, "options", nil, asTexts, "a list of words"),
+		}
+		if mount.Destination != "" && !path.IsAbs(mount.Destination) {
+			e.refuse("has a destination that is not an absolute path", "begin it with a slash")
+		}
+		e.finish()
+		settings.Mounts = append(settings.Mounts, mount)
+	}
+	return settings
+}
+
+// settleAtomicGroups lets a group's first host decide, so that a new one of the other kind changes nothing for the rest.
+func (c *Cluster) settleAtomicGroups() {
+	for i, group := range c.NodeGroups {
+		first := slices.IndexFunc(c.Hosts, func(h *Host) bool { return h.NodeGroup == group.Name && h.Facts.Known })
+		c.NodeGroups[i].Atomic = first >= 0 && c.Hosts[first].Facts.Atomic
+	}
+}

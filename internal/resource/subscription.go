@@ -1,0 +1,76 @@
+package resource
+
+import (
+	"regexp"
+	"time"
+)
+
+// The settings here work subscription-manager, through the proxy that yum has.
+
+func (h *Host) subscriptionSetting(summary, test, set string, args ...string) Setting {
+	return Setting{
+		Summary: summary, Args: args, Stdin: h.YumInput(), Timeout: 15 * time.Minute,
+		Test: "# test whether to " + summary + "\n" + readProxy + test, Set: "# " + summary + "\n" + readProxy + set,
+	}
+}
+
+// SubscriptionManager is missing from some images of RHEL.
+func (h *Host) SubscriptionManager() Setting {
+	return h.subscriptionSetting("install subscription-manager", `type -P subscription-manager`, `yum -y install subscription-manager`)
+}
+
+// Satellite points subscription-manager at a server, by the package that this publishes for it.
+func (h *Host) Satellite(server string) Setting {
+	return h.subscriptionSetting("take the Satellite's settings and CA",
+		`[ -e /etc/rhsm/ca/katello-server-ca.pem ]`, `rpm -Uvh "http://$1/pub/katello-ca-consumer-latest.noarch.rpm"`, server)
+}
+
+// An activation key can be given only as an argument, which every user of the host could read.
+// So the program's own interpreter adds it from standard input.
+const registerScript = `program=$(type -P subscription-manager) || exit
+$(sed -n '1s/^#! *//p' "$program") -c '
+import runpy, sys
+sys.argv = sys.argv[1:] + [sys.stdin.read()]
+runpy.run_path(sys.argv[0], run_name="__main__")' "$program" register "$@"`
+
+// Registration leaves a host that is registered as it is, whichever account that was with.
+func (h *Host) Registration(secretOption string, options ...string) Setting {
+	// It exits with 1 where there is no identity. Any other failure is no reason to register again.
+	setting := h.subscriptionSetting("register with the subscription service", `subscription-manager identity > /dev/null; [ $? != 1 ]`, registerScript, options...)
+	setting.Stdin = append(setting.Stdin, secretOption...)
+	return setting
+}
+
+const listPools = `pools() { subscription-manager list --pool-only "$@" | grep -xE '[0-9a-f]{32}'; }
+# Such an account has every repository, and attaches nothing.
+needless() { subscription-manager status | grep 'Simple Content Access'; }
+`
+
+var poolID = regexp.MustCompile(`^[0-9a-f]{32}$`)
+
+// Pool is attached, by its ID or by a pattern for its name. Without either, any of OpenShift's will do.
+func (h *Host) Pool(pool string) Setting {
+	const summary = "attach the subscription's pool"
+	if poolID.MatchString(pool) {
+		return h.subscriptionSetting(summary, listPools+`pools --consumed | grep -x "$1" || needless`, `subscription-manager attach --pool="$1"`, pool)
+	}
+	held, wanted := pool, pool
+	if pool == "" {
+		held, wanted = "*OpenShift*", "Red Hat OpenShift Container Platform, Premium*"
+	}
+	return h.subscriptionSetting(summary, listPools+`pools --consumed --matches="$1" || needless`, listPools+`id=$(pools --available --matches="$2" | head -n 1)
+[ -n "$id" ] || { echo "no available pool matches '$2'; 'subscription-manager list --available' shows their IDs" >&2; exit 1; }
+subscription-manager attach --pool="$id"`, held, wanted)
+}
+
+// SubscribedRepositories are enabled. If one was not, the subscription's others are turned off.
+func (h *Host) SubscribedRepositories(ids ...string) Setting {
+	return h.subscriptionSetting("enable OpenShift's repositories", `enabled=$(subscription-manager repos --list-enabled | awk '/^Repo ID:/ { print $3 }')
+for id; do grep -qxF -- "$id" <<< "$enabled" || exit; done`, `subscription-manager repos --disable='*' "${@/#/--enable=}" > /dev/null`, ids...)
+}
+
+// NoCloudRepositories turns off those of RHEL's images for AWS, which would compete with the subscription's.
+func NoCloudRepositories() Setting {
+	const enabled = `ids=$(yum-config-manager --noplugins 2> /dev/null | sed -nr 's/^\[(rhui-REGION-(client-config-server-7|rhel-server-rh-common|rhel-server-releases))\]$/\1/p'); `
+	return Setting{Summary: "disable the cloud's own repositories", Test: enabled + `[ -z "$ids" ]`, Set: enabled + `yum-config-manager --disable $ids > /dev/null`}
+}

@@ -1,0 +1,81 @@
+package resource_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
+)
+
+func TestRegisteringKeepsTheSecretOutOfTheArguments(t *testing.T) {
+	python, err := exec.LookPath("python3")
+	if err != nil {
+		t.Skip("subscription-manager is a Python program, and there is no python3")
+	}
+	m := resourcetest.New(t)
+	m.Write("bin/subscription-manager", "#!"+python+`
+import os, sys
+done = os.environ["ROOT"] + "/registered"
+if sys.argv[1] == "identity":
+    sys.exit(0 if os.path.exists(done) else 1)
+if __name__ == "__main__":
+    with open(done, "w") as file:
+        print(sys.argv[1:], os.environ["https_proxy"], "a key" in open("/proc/self/cmdline").read(), file=file)
+`, 0o755)
+	h := m.Host()
+	h.YumProxy = []string{"https_proxy=http://proxy:3128"}
+	registration := items(h.Registration("--activationkey=a key", "--org=7"))
+	wantChanges(t, m, registration, "register with the subscription service")
+	wantChanges(t, m, registration)
+	if got := m.Read("registered"); got != "['register', '--org=7', '--activationkey=a key'] http://proxy:3128 False\n" {
+		t.Error(got)
+	}
+}
+
+const premiumPool = "8a85f98c60c2c2b40160c32447481b48"
+
+// withPools answers in the words of subscription-manager 1.24.
+func withPools(t *testing.T) *resourcetest.Machine {
+	m := resourcetest.New(t)
+	m.Program("subscription-manager", `case "$*" in
+		"list --pool-only --consumed"*) cat "$ROOT/attached" || echo 'No consumed subscription pools were found.' ;;
+		"list --pool-only --available --matches=Red Hat OpenShift"*) echo `+premiumPool+` ;;
+		"list --pool-only --available"*) echo 'No available subscription pools were found matching the expression.' ;;
+		"attach --pool="*) echo "${2#*=}" > "$ROOT/attached" ;;
+		status) cat "$ROOT/status"; exit 1 ;;
+		"repos --list-enabled") sed -n 's/^--enable=/Repo ID:   /p' "$ROOT/repos" ;;
+		repos*) printf '%s\n' "${@:2}" > "$ROOT/repos" ;;
+	esac`)
+	return m
+}
+
+func TestAPoolIsAttachedByIDOrByName(t *testing.T) {
+	for _, pool := range []string{"", premiumPool, "Red Hat OpenShift*"} {
+		m := withPools(t)
+		wantChanges(t, m, items(m.Host().Pool(pool)), "attach the subscription's pool")
+		wantChanges(t, m, items(m.Host().Pool(pool)))
+		if got := m.Read("attached"); got != premiumPool+"\n" {
+			t.Errorf("%q attached %q", pool, got)
+		}
+	}
+	m := withPools(t)
+	_, err := converge(t, m.Host().Place(m.Host().Pool("Other"))...)
+	if problems := engine.Problems(err); len(problems) != 1 || !strings.Contains(strings.Join(problems[0].Details, ""), "no available pool matches 'Other'") {
+		t.Errorf("%+v", problems)
+	}
+	m.Write("status", "Content Access Mode is set to Simple Content Access. This host has access to content, regardless of subscription status.\n", 0o644)
+	wantChanges(t, m, items(m.Host().Pool("Other")))
+}
+
+func TestRepositoriesAreChosenOnlyWhileOneIsMissing(t *testing.T) {
+	m := withPools(t)
+	m.Program("yum-config-manager", `if [ "$1" = --disable ]; then echo "$*" > "$ROOT/disabled"; else echo '[main]'; [ -e "$ROOT/disabled" ] || echo '[rhui-REGION-rhel-server-releases]'; fi`)
+	wantChanges(t, m, items(resource.NoCloudRepositories(), m.Host().SubscribedRepositories("a", "b")), "disable the cloud's own repositories", "enable OpenShift's repositories")
+	wantChanges(t, m, items(resource.NoCloudRepositories(), m.Host().SubscribedRepositories("b")))
+	if got := m.Read("disabled") + m.Read("repos"); got != "--disable rhui-REGION-rhel-server-releases\n--disable=*\n--enable=a\n--enable=b\n" {
+		t.Error(got)
+	}
+}
