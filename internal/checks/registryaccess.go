@@ -131,7 +131,8 @@ type proxyRefusal struct {
 }
 
 func (r proxyRefusal) Error() string {
-	if r.status == http.StatusProxyAuthRequired {
+	// tinyproxy answers a wrong password with 401.
+	if r.status == http.StatusProxyAuthRequired || r.status == http.StatusUnauthorized {
 		return fmt.Sprintf("login rejected (%d) by the proxy %s", r.status, r.host)
 	}
 	return fmt.Sprintf("the proxy %s answers %d %s", r.host, r.status, http.StatusText(r.status))

@@ -38,13 +38,13 @@ func TestImitatedInstallFromAMirror(t *testing.T) {
 	siteCA, labCA := b.write(t, "site-ca.crt", b.on(t, "node2", mirrorScript)), b.write(t, "lab-ca.crt", b.on(t, "node2", "cat "+labAnchor))
 	images := func(args ...string) string {
 		out, err := b.Command(t.Context(), slices.Concat([]string{b.shiftctl, "images"}, args, []string{"-i", filepath.Join(b.dir, "hosts")})...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("images %q: %v\n%s", args, err, out)
-		}
-		t.Logf("images %q:\n%s", args, out)
+		t.Logf("images %q: %v\n%s", args, err, out)
 		return string(out)
 	}
-	images("mirror", "--to", mirror, "--ca-file", siteCA, "--ca-file", labCA)
+	// The lab has no image for the recycler, which only a released volume calls for.
+	if out := images("mirror", "--to", mirror, "--ca-file", siteCA, "--ca-file", labCA); !strings.Contains(out, " 1 failed") || !strings.Contains(out, "origin-recycler:v3.11: not found") {
+		t.Fatal("want every other image copied")
+	}
 	settings := mirrorSetting.FindAllString(images("--mirror", mirror), -1)
 	// From here on, no host can pull from the source.
 	b.onAll(t, `rm `+labAnchor+` && update-ca-trust`)
