@@ -102,8 +102,11 @@ func kubeconfig(path string, config pki.Kubeconfig, restarts ...string) resource
 	return resource.File{Path: path, Mode: 0o600, Content: config.YAML(), Secret: true, Restarts: restarts}
 }
 
+const systemTrust = "ca-trust"
+
+var systemTrustRefresh = resource.Refresh{Name: systemTrust, Summary: "update the system's trusted CAs", Script: `update-ca-trust extract`}
+
 func (r *run) nodeTrust(s *site) []resource.Item {
-	const systemTrust = "ca-trust"
 	kubelet := r.cluster.Product.NodeUnit()
 	items := []resource.Item{resource.Directory{Path: render.NodeDir, Mode: 0o700}}
 	if r.material != nil {
@@ -119,6 +122,6 @@ func (r *run) nodeTrust(s *site) []resource.Item {
 	}
 	return append(items,
 		resource.Link{Path: "/etc/pki/ca-trust/source/anchors/node-client-ca.crt", Target: render.NodeCAPath, Restarts: []string{systemTrust}},
-		resource.Refresh{Name: systemTrust, Summary: "update the system's trusted CAs", Script: `update-ca-trust extract`},
+		systemTrustRefresh,
 	)
 }

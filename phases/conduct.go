@@ -18,9 +18,11 @@ type conduct struct {
 	renders bool
 	// readsOnly is true if it changes nothing, and so takes no lock.
 	readsOnly bool
+	// tellsExpiry is true if a run that succeeds ends with the next certificate to expire.
+	tellsExpiry bool
 }
 
-var installing = conduct{installsOn: func(*site) bool { return true }, renders: true}
+var installing = conduct{installsOn: func(*site) bool { return true }, renders: true, tellsExpiry: true}
 
 func onlyHolders(_ *run, h *cluster.Host) bool { return h.HoldsKeys() }
 

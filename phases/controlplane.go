@@ -122,6 +122,9 @@ func (r *run) awaitAPI(ctx context.Context) error {
 			problem := engine.Problems(err)[0]
 			problem.Host, problem.Cause = r.control.Name, "no master's API is ready: "+problem.Cause
 			problem.Fix = "Mend the cluster first. `shiftctl install` starts what has stopped, and says why it does not."
+			if file := r.control.expiredFile(); file != "" {
+				problem.Details, problem.Fix = append(problem.Details, file+" has expired"), "Run `shiftctl certs renew` first."
+			}
 			return &problem
 		}
 		select {

@@ -48,36 +48,54 @@ func (r *run) takeKeptFiles(ctx context.Context) error {
 	return checks.NamedCertificatesFit(filled, bundle)
 }
 
-// completeKeys finds the cluster's keys and secrets, and makes the missing ones in memory.
-func (r *run) completeKeys(ctx context.Context) error {
+func (r *run) keyPolicy() pki.Policy {
 	settings := r.cluster.Master
 	policy := pki.Policy{CADays: settings.CADays, LeafDays: settings.CertificateDays, EtcdDays: settings.EtcdDays, OwnCA: r.cluster.Certificates.OwnCA}
 	if r.command != scaleupCommand {
 		// A new master trusts what its peers do.
 		policy.AlsoTrusted = r.cluster.Certificates.AlsoTrusted()
 	}
-	var holders []pki.Holder
+	return policy
+}
+
+func (r *run) keyHolders() (holders []pki.Holder) {
 	for _, s := range r.holders {
 		holders = append(holders, pki.Holder{
 			Name: s.Name, Roles: s.roles(), Stored: s.stored,
 			Hostname: s.Facts.Hostname, IP: s.Facts.IP, EtcdIP: s.EtcdIP(), APINames: r.cluster.APINames(s.Host),
 		})
 	}
-	all, err := pki.Complete(policy, holders, r.established(), time.Now())
-	if err != nil {
-		return asProblems(err)
-	}
+	return holders
+}
+
+// useKeys takes each holder's material, by its name, and reaches the APIs with it.
+func (r *run) useKeys(all map[string]pki.Material) (err error) {
 	for _, s := range r.holders {
 		s.material = all[s.Name]
 		if !s.IsMaster {
 			continue
 		}
-		if s.api.Client, err = s.client(s.material, "127.0.0.1", settings.APIPort, pki.CABundle, pki.Admin); err != nil {
+		if s.api.Client, err = s.client(s.material, "127.0.0.1", r.cluster.Master.APIPort, pki.CABundle, pki.Admin); err != nil {
 			return err
 		}
 	}
 	r.material, r.api.Client = r.mastersByName()[0].material, r.control.api.Client
 	r.bootstrapToken = r.readBootstrapToken
+	return nil
+}
+
+// completeKeys finds the cluster's keys and secrets, and makes the missing ones in memory.
+func (r *run) completeKeys(ctx context.Context) error {
+	if err := r.refuseRotation(ctx); err != nil {
+		return err
+	}
+	all, err := pki.Complete(r.keyPolicy(), r.keyHolders(), r.established(), time.Now())
+	if err != nil {
+		return asProblems(err)
+	}
+	if err := r.useKeys(all); err != nil {
+		return err
+	}
 	if r.sessionSecrets, err = r.onAnyMaster(ctx, render.SessionSecretsPath); err == nil && r.sessionSecrets == nil {
 		r.sessionSecrets = render.SessionSecrets(cluster.SessionKey{Authentication: r.newSecret(), Encryption: r.newSecret()})
 	}

@@ -34,9 +34,7 @@ func (r *run) nodeJoin() engine.Phase {
 		apiSettled = append(apiSettled, balancerListens.everywhere())
 	}
 	return engine.Phase{Name: "node-join", Title: "Node Join", Steps: r.onNodes(func(s *site) []hostStep {
-		approvals := sync.OnceValue(func() []*resource.Approval {
-			return []*resource.Approval{r.approval(s, resource.ClientCertificate), r.approval(s, resource.ServingCertificate)}
-		})
+		approvals := sync.OnceValue(func() []*resource.Approval { return r.approvals(s) })
 		node := sync.OnceValue(func() *diagnose.Node { return r.watchNode(s, plane(), approvals()) })
 		readyNeeds := after(kubeletJoined.on(s), syncCreated.everywhere(), nodeImagePulled.on(s))
 		if r.planned.Network.SDN && r.command != scaleupCommand {
@@ -65,6 +63,10 @@ func (r *run) workerKubelet(s *site) []resource.Item {
 		return nil
 	}
 	return append([]resource.Item{r.bootstrapKubeconfig(render.BootstrapKubeconfig)}, r.runningKubelet(s)...)
+}
+
+func (r *run) approvals(s *site) []*resource.Approval {
+	return []*resource.Approval{r.approval(s, resource.ClientCertificate), r.approval(s, resource.ServingCertificate)}
 }
 
 func (r *run) approval(s *site, purpose string) *resource.Approval {

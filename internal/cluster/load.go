@@ -16,6 +16,8 @@ type Request struct {
 	MayBeLive bool
 	// OnlyRoles is for a command that needs the hosts and the way to them, and renders nothing.
 	OnlyRoles bool
+	// OwnCA and NamedCertificates add to OnlyRoles those that the operator supplies, with their problems.
+	OwnCA, NamedCertificates bool
 
 	// supposed asks what would be if variables had these values, or with nil none.
 	// The answer is a Cluster even if they are refused.
@@ -46,6 +48,7 @@ func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
 	c.settleGroupMTUs()
 	if request.OnlyRoles {
 		s.keepOnlyConnectionProblems()
+		c.readOnlyCertificates(master, request)
 	} else {
 		c.readTheRest(master, asked)
 	}
@@ -67,7 +70,7 @@ func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
 }
 
 func (c *Cluster) readTheRest(master *reader, asked askedFor) {
-	c.Certificates, c.leftToScaleup = readCertificates(master, c), leftToScaleup(master.source)
+	c.Certificates, c.leftToScaleup = readCertificates(master, c, readOwnCA(master, c.Master.CertificateDays)), leftToScaleup(master.source)
 	c.Hosted, c.LocalQuota = readHosted(master, c), master.amount(LocalQuotaVariable)
 	c.Glusters = readGlusters(master, c)
 	c.AllImages, c.ImageCaveats = readAllImages(master, c, asked), imageCaveats(master, c, asked)
@@ -84,6 +87,15 @@ func (c *Cluster) readTheRest(master *reader, asked askedFor) {
 	accounted := map[placed]bool{}
 	for _, name := range hostsOf(master.Inventory, roleGroups...) {
 		accountForVariables(master.reader(name), master, asked, accounted)
+	}
+}
+
+func (c *Cluster) readOnlyCertificates(master *reader, request Request) {
+	if request.OwnCA {
+		c.Certificates.OwnCA = readOwnCA(master, c.Master.CertificateDays)
+	}
+	if request.NamedCertificates {
+		c.Certificates = readCertificates(master, c, c.Certificates.OwnCA)
 	}
 }
 

@@ -109,8 +109,8 @@ func (c *Cluster) InternalNames() []string {
 	return names
 }
 
-func readCertificates(r *reader, c *Cluster) Certificates {
-	s := Certificates{OwnCA: readOwnCA(r, c.Master.CertificateDays), Files: map[string][]byte{}, sources: map[string]string{}}
+func readCertificates(r *reader, c *Cluster, ownCA *pki.OwnCA) Certificates {
+	s := Certificates{OwnCA: ownCA, Files: map[string][]byte{}, sources: map[string]string{}}
 	s.ClearsOthers = r.boolean("openshift_master_overwrite_named_certificates")
 	if name := "openshift_additional_ca"; r.text(name) != "" {
 		s.Files[additionalCAPath] = r.keptFileAt(name, r.text(name))

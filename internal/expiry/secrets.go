@@ -3,6 +3,7 @@ package expiry
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +23,15 @@ type Secret struct {
 // Ref names the secret.
 func (s Secret) Ref() kube.Ref {
 	return kube.Ref{Kind: "Secret", Namespace: s.Metadata.Namespace, Name: s.Metadata.Name}
+}
+
+// Texts gives the data as the API has it, in base64.
+func (s Secret) Texts() map[string]any {
+	texts := map[string]any{}
+	for key, value := range s.Data {
+		texts[key] = base64.StdEncoding.EncodeToString(value)
+	}
+	return texts
 }
 
 // IsToken is true of an account's token, whose CAs the controllers keep up to date.

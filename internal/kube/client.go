@@ -97,6 +97,11 @@ func (c *Client) List(ctx context.Context, collection Ref, selector string, into
 	return send(ctx, c.rest.Get().AbsPath(collection.Path()).Param("labelSelector", selector), nil, into)
 }
 
+// ListByField gets those that match a field selector.
+func (c *Client) ListByField(ctx context.Context, collection Ref, selector string, into any) error {
+	return send(ctx, c.rest.Get().AbsPath(collection.Path()).Param("fieldSelector", selector), nil, into)
+}
+
 // Create adds an object.
 func (c *Client) Create(ctx context.Context, object map[string]any) error {
 	collection := RefOf(object)

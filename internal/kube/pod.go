@@ -13,14 +13,23 @@ import (
 type Pod struct {
 	Metadata Metadata
 	Spec     struct {
-		NodeName    string
-		HostNetwork bool
+		NodeName, ServiceAccountName string
+		HostNetwork                  bool
+		Volumes                      []Volume
 	}
 	Status struct {
 		Phase, PodIP, Reason, Message            string
 		Conditions                               []Condition
 		InitContainerStatuses, ContainerStatuses []ContainerStatus
 	}
+}
+
+// Volume has at most one of its sources set.
+type Volume struct {
+	Name     string
+	Secret   *struct{ SecretName string }
+	HostPath *struct{ Path string }
+	EmptyDir *struct{}
 }
 
 // ContainerStatus is a container's present attempt, and the one before.
@@ -47,6 +56,11 @@ type Termination struct {
 
 // Ended reports a pod whose containers will not be started again.
 func (p Pod) Ended() bool { return p.Status.Phase == "Failed" || p.Status.Phase == "Succeeded" }
+
+// Ready reports a pod that its services send requests to.
+func (p Pod) Ready() bool {
+	return slices.ContainsFunc(p.Status.Conditions, func(c Condition) bool { return c.Type == "Ready" && c.Status == "True" })
+}
 
 // Running says why the pod is not, or returns nil.
 func (p Pod) Running() error {

@@ -14,11 +14,14 @@ type List[T any] struct{ Items []T }
 // Metadata is common to all objects.
 type Metadata struct {
 	Name, Namespace, UID, ResourceVersion string
-	OwnerReferences                       []struct{ Kind string }
+	OwnerReferences                       []Owner
 	CreationTimestamp                     time.Time
 	DeletionTimestamp                     string
 	Labels, Annotations                   map[string]string
 }
+
+// Owner is an object that another goes with.
+type Owner struct{ Kind, Name string }
 
 // Condition is one line of an object's status.
 type Condition struct{ Type, Status, Reason, Message string }

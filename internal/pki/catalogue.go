@@ -92,6 +92,7 @@ type Holder struct {
 }
 
 type authority struct {
+	ca   CA
 	pair Pair
 	on   Roles
 	// name gets "@" and the time in seconds, as upstream's does.
@@ -122,11 +123,11 @@ const keyBits = 2048
 
 func (p Policy) authorities() []authority {
 	return []authority{
-		{pair: ClusterCA, on: onMasters, name: "openshift-signer", bits: keyBits, days: p.CADays},
-		{pair: FrontProxyCA, on: onMasters, name: "openshift-signer", bits: keyBits, days: p.CADays},
-		{pair: ServiceSigner, on: onMasters, name: "openshift-service-serving-signer", bits: keyBits, days: p.CADays},
+		{ca: OfCluster, pair: ClusterCA, on: onMasters, name: "openshift-signer", bits: keyBits, days: p.CADays},
+		{ca: OfFrontProxy, pair: FrontProxyCA, on: onMasters, name: "openshift-signer", bits: keyBits, days: p.CADays},
+		{ca: OfServices, pair: ServiceSigner, on: onMasters, name: "openshift-service-serving-signer", bits: keyBits, days: p.CADays},
 		// Upstream's playbooks look for it on a member.
-		{pair: EtcdCA, on: onBoth, name: "etcd-signer", bits: 4096, days: p.EtcdDays, signsOnlyLeaves: true},
+		{ca: OfEtcd, pair: EtcdCA, on: onBoth, name: "etcd-signer", bits: 4096, days: p.EtcdDays, signsOnlyLeaves: true},
 	}
 }
 

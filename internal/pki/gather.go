@@ -77,7 +77,7 @@ func (g *gathering) certificate(file string) *x509.Certificate {
 		})
 		return nil
 	case first != nil && g.now.After(first.NotAfter):
-		g.refuse(Refusal{Cause: file + " expired on " + first.NotAfter.Format(time.DateOnly), Fix: "A CA is never made afresh for a cluster that has one."})
+		g.refuse(Refusal{Cause: file + " expired on " + first.NotAfter.Format(time.DateOnly), Fix: "Replace it with `shiftctl certs rotate-ca`."})
 	}
 	return first
 }

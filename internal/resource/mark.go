@@ -38,3 +38,25 @@ func (m Mark) Observe(ctx context.Context) (*engine.Change, error) {
 		return m.API.Patch(ctx, m.On, tree{"metadata": tree{field: tree{m.Key: m.Value}}})
 	}}, nil
 }
+
+// NoAnnotation is one that has served its purpose.
+type NoAnnotation struct {
+	API *API
+	On  kube.Ref
+	Key string
+}
+
+func (n NoAnnotation) ID() string { return n.Key + " on " + n.On.String() }
+
+func (n NoAnnotation) Observe(ctx context.Context) (*engine.Change, error) {
+	var live struct{ Metadata kube.Metadata }
+	if err := n.API.Get(ctx, n.On, &live); err != nil && !kube.IsNotFound(err) {
+		return nil, fmt.Errorf("reading %s: %w", n.On, Unobservable(err))
+	}
+	if _, present := live.Metadata.Annotations[n.Key]; !present {
+		return nil, nil
+	}
+	return &engine.Change{Summary: "remove " + n.Key + " from " + n.On.String(), Adjusts: true, Apply: func(ctx context.Context) error {
+		return n.API.Patch(ctx, n.On, tree{"metadata": tree{"annotations": tree{n.Key: nil}}})
+	}}, nil
+}

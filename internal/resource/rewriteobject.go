@@ -1,0 +1,134 @@
+package resource
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/pki"
+)
+
+const (
+	// PodsBehindAnnotation is on a secret from its change until the pods that mount it have been replaced.
+	PodsBehindAnnotation = "shiftctl.io/pods-behind"
+	// servingEndAnnotation tells the controllers when to make a service's pair afresh.
+	servingEndAnnotation = "service.alpha.openshift.io/expiry"
+)
+
+// RewriteObject is Rewrite for each text in an object's data and spec, in base64 or not.
+type RewriteObject struct {
+	API       *API
+	Of        kube.Ref
+	Summary   string
+	Transform func(live []byte) ([]byte, error)
+	// Mounted is for a secret whose pods are then to be replaced.
+	Mounted bool
+}
+
+func (r RewriteObject) ID() string { return r.Of.String() }
+
+func (r RewriteObject) Observe(ctx context.Context) (*engine.Change, error) {
+	var live tree
+	if err := r.API.Get(ctx, r.Of, &live); kube.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", r.Of, Unobservable(err))
+	}
+	patch, err := r.changes(tree{"data": live["data"], "spec": live["spec"]})
+	if err != nil || len(patch) == 0 {
+		return nil, err
+	}
+	metadata := child(live, "metadata")
+	annotations, err := r.annotations(child(metadata, "annotations"), child(live, "data"), child(patch, "data"))
+	patch["metadata"] = tree{"resourceVersion": metadata["resourceVersion"], "annotations": annotations}
+	return &engine.Change{Summary: r.Summary, Disruptive: r.Mounted, Adjusts: true, Apply: func(ctx context.Context) error {
+		return r.API.Patch(ctx, r.Of, patch)
+	}}, err
+}
+
+// Changes reports whether an object from a list would be changed, which spares a request for each of the others.
+func (r RewriteObject) Changes(listed map[string]any) bool {
+	patch, err := r.changes(tree{"data": listed["data"], "spec": listed["spec"]})
+	return err != nil || len(patch) > 0
+}
+
+func (r RewriteObject) changes(object tree) (tree, error) {
+	patch := tree{}
+	for key, value := range object {
+		switch value := value.(type) {
+		case tree:
+			if inner, err := r.changes(value); err != nil {
+				return nil, err
+			} else if len(inner) > 0 {
+				patch[key] = inner
+			}
+		case string:
+			text, encode := []byte(value), func(text []byte) string { return string(text) }
+			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
+				text, encode = decoded, base64.StdEncoding.EncodeToString
+			}
+			if edited, err := r.Transform(text); err != nil {
+				return nil, err
+			} else if !bytes.Equal(edited, text) {
+				patch[key] = encode(edited)
+			}
+		}
+	}
+	return patch, nil
+}
+
+// annotations keeps what they say of the values true.
+func (r RewriteObject) annotations(live, before, after tree) (tree, error) {
+	patch := tree{}
+	if r.Mounted {
+		patch[PodsBehindAnnotation] = "true"
+	}
+	value := func(data tree, key string) []byte {
+		encoded, _ := data[key].(string)
+		decoded, _ := base64.StdEncoding.DecodeString(encoded) // The API has checked it.
+		return decoded
+	}
+	if chain, err := pki.ParseCertificates(value(after, "tls.crt")); err == nil && live[servingEndAnnotation] != nil {
+		patch[servingEndAnnotation] = chain[0].NotAfter.UTC().Format(time.RFC3339)
+	}
+	if recorded, has := live[sumsAnnotation].(string); has {
+		sums := decode(recorded)
+		for key := range after {
+			if sums[key] == checksum(value(before, key)) {
+				sums[key] = checksum(value(after, key))
+			}
+		}
+		patch[sumsAnnotation] = asJSON(sums)
+	}
+	if recorded, has := live[baselineAnnotation].(string); has {
+		baseline := decode(recorded)
+		changes, err := r.changes(baseline)
+		if err != nil {
+			return nil, err
+		}
+		overlay(baseline, changes)
+		patch[baselineAnnotation] = asJSON(baseline)
+	}
+	return patch, nil
+}
+
+func asJSON(object tree) string {
+	encoded, _ := json.Marshal(object) // It was decoded from JSON.
+	return string(encoded)
+}
+
+// overlay sets values that the object has already.
+func overlay(object, with tree) {
+	for key, value := range with {
+		if inner, isMapping := value.(tree); isMapping {
+			overlay(child(object, key), inner)
+		} else {
+			object[key] = value
+		}
+	}
+}

@@ -1,0 +1,165 @@
+package phases
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/diagnose"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/expiry"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+// pass takes a whole cluster to one stage: its files, then each server after
+// those that it depends on. A renewal is one pass, and a rotation three.
+type pass struct {
+	*renewer
+	to pki.Stage
+	// phase is that of the steps being laid out, and last what the next ones need.
+	phase string
+	last  []engine.Need
+}
+
+// layer lays out a step on each host that has it, after all of the layer before.
+func (p *pass) layer(name string, has func(*site) bool, describe func(*site) engine.Step) (steps []engine.Step) {
+	for _, s := range p.clusterSites() {
+		if has(s) {
+			step := describe(s)
+			step.Name, step.Host, step.Needs, step.Critical = name, s.Name, p.last, s.HoldsKeys()
+			steps = append(steps, step)
+		}
+	}
+	if len(steps) > 0 {
+		p.last = after(stage{p.phase, name}.everywhere())
+	}
+	return steps
+}
+
+// once lays out a step on the cluster as a whole.
+func (p *pass) once(step engine.Step) engine.Step {
+	step.Needs, p.last = p.last, after(engine.Need{Phase: p.phase, Step: step.Name})
+	return step
+}
+
+func anyHost(*site) bool      { return true }
+func masterHost(s *site) bool { return s.IsMaster }
+
+func (p *pass) files() []engine.Step {
+	return p.layer("files", anyHost, func(s *site) engine.Step {
+		return engine.Step{Want: func(ctx context.Context) ([]engine.Resource, error) {
+			// Looks at later stages, and earlier restarts, have left their notes. The markers are what counts.
+			s.on.ForgetRestarts()
+			items, err := p.fileChanges(ctx, s, p.to)
+			return s.on.Place(append(items, systemTrustRefresh)...), err
+		}}
+	})
+}
+
+// restart takes turns, unless certificates have already put the server out of
+// service: members of etcd that waited for each other would never come back.
+func restart(s *site, server resource.Item, outOfService func(context.Context) bool, gate, until *engine.Condition) engine.Step {
+	return engine.Step{Roll: "restarts", Gate: gate, Until: until, Want: func(ctx context.Context) ([]engine.Resource, error) {
+		wanted := s.on.Place(server)[0]
+		if outOfService != nil && outOfService(ctx) {
+			wanted = onChange(wanted, func(change *engine.Change) { change.Disruptive = false })
+		}
+		return []engine.Resource{wanted}, nil
+	}}
+}
+
+func (p *pass) hasLapsed(s *site, part expiry.Part, ca pki.CA) bool {
+	_, lapsed := p.lapsed.Load(lapse{s.Name, part})
+	return lapsed || p.renewal.AtOnce(ca)
+}
+
+func isCertificateTrouble(err error) bool {
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	return unverified || err != nil && strings.Contains(err.Error(), "remote error: tls:")
+}
+
+func (p *pass) controlPlane() []engine.Step {
+	kubelets := p.layer("master kubelet", masterHost, func(s *site) engine.Step {
+		return restart(s, p.kubelet(), nil, nil, unitsRunning(s, "the kubelet", func() []string { return []string{p.kubelet().Unit} }))
+	})
+	members := p.layer("etcd", func(s *site) bool { return s.IsEtcd }, p.member)
+	apis := p.layer("api", masterHost, func(s *site) engine.Step {
+		return restart(s, resource.StaticPod{Component: render.API}, nil, gate("another master to be ready", s, p.keepsAnAPI),
+			podHealthy(render.API, sync.OnceValue(func() *diagnose.StaticPod { return p.watchAPI(s, s.apiReady) })))
+	})
+	controllers := p.layer("controllers", masterHost, func(s *site) engine.Step {
+		return restart(s, resource.StaticPod{Component: render.Controllers}, nil, nil,
+			podHealthy(render.Controllers, sync.OnceValue(func() *diagnose.StaticPod { return p.watchControllers(s) })))
+	})
+	return slices.Concat(kubelets, members, apis, controllers)
+}
+
+func (p *pass) member(s *site) engine.Step {
+	var server resource.Item = resource.StaticPod{Component: render.Etcd}
+	if s.RunsEtcdService() {
+		server = resource.Service{Unit: render.Etcd, Disruptive: true}
+	}
+	return restart(s, server, func(ctx context.Context) bool {
+		return p.hasLapsed(s, expiry.Etcd, pki.OfEtcd) || isCertificateTrouble(s.way.Health(ctx))
+	}, gate("etcd to be able to spare a member", s, p.keepsQuorum), p.memberHealthy(s))
+}
+
+// nodes approves too, for a kubelet whose certificates have been deleted.
+func (p *pass) nodes() []engine.Step {
+	plane := sync.OnceValue(p.watchControlPlane)
+	return p.layer("kubelet", func(s *site) bool { return s.IsNode }, func(s *site) engine.Step {
+		approvals := sync.OnceValue(func() []*resource.Approval { return p.approvals(s) })
+		node := sync.OnceValue(func() *diagnose.Node { return p.watchNode(s, plane(), approvals()) })
+		step := restart(s, p.kubelet(), func(context.Context) bool { return p.hasLapsed(s, expiry.Node, pki.OfCluster) }, nil, p.kubeletServes(s, node))
+		kubelet := step.Want
+		step.Want = func(ctx context.Context) ([]engine.Resource, error) {
+			resources, err := kubelet(ctx)
+			return append(resources, afterAcceptance(approvals()[0]), afterAcceptance(approvals()[1])), err
+		}
+		return unless(func() bool { return !s.found.IsNode() }, step)
+	})
+}
+
+func (p *pass) nodesReady() []engine.Step {
+	return p.layer("ready", func(s *site) bool { return s.IsNode }, func(s *site) engine.Step {
+		return unless(func() bool { return !s.found.IsNode() }, engine.Step{Until: &engine.Condition{
+			What: "the node to be Ready", Timeout: 5 * time.Minute, Holds: func(ctx context.Context) error {
+				var node kube.Node
+				if err := p.api.Get(ctx, nodeRef(s), &node); err != nil {
+					return err
+				}
+				return node.Ready()
+			},
+		}})
+	})
+}
+
+// unless leaves a step with nothing to do where init has found it needless.
+func unless(needless func() bool, step engine.Step) engine.Step {
+	if want := step.Want; want != nil {
+		step.Want = func(ctx context.Context) ([]engine.Resource, error) {
+			if needless() {
+				return nil, nil
+			}
+			return want(ctx)
+		}
+	}
+	if step.Until != nil {
+		until, holds := *step.Until, step.Until.Holds
+		until.Holds = func(ctx context.Context) error {
+			if needless() {
+				return nil
+			}
+			return holds(ctx)
+		}
+		step.Until = &until
+	}
+	return step
+}

@@ -1,0 +1,195 @@
+package phases
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/expiry"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/inventory"
+)
+
+const rotationPath = resource.StateDir + "/rotation.json"
+
+// rotationPhases are by the stage that each reaches.
+var rotationPhases = []struct {
+	to          pki.Stage
+	name, title string
+}{{pki.BothTrusted, "trust", "Trust Both CAs"}, {pki.Reissued, "reissue", "Reissue"}, {pki.OldDropped, "drop", "Drop the Old CA"}}
+
+// RotateCAs plans the replacement of some of a cluster's CAs (cluster, etcd, service,
+// front-proxy), or with none named of all. If a rotation is unfinished, it finishes that one.
+func RotateCAs(inv *inventory.Inventory, names []string, options Options) (*Plan, error) {
+	cas, err := choose("CA", names, pki.CAs)
+	if err != nil {
+		return nil, err
+	}
+	request := options.request()
+	request.OnlyRoles, request.OwnCA = true, len(cas) == 0 || slices.Contains(cas, pki.OfCluster)
+	rotating := conduct{concerns: inCluster, deed: "replace CAs, and restart every part of the cluster up to three times", tellsExpiry: true}
+	return newPlan("certs rotate-ca", rotating, func(r *run) []engine.Phase {
+		w := &renewer{run: r, parts: expiry.Parts}
+		settle := func(ctx context.Context) error { return w.settleRotation(ctx, cas) }
+		phases := []engine.Phase{r.initialize(w.requireAsInventoried, settle, w.findCAs, w.refuseStandstill, w.refuseStrangers), w.backUp()}
+		last := after(certificatesSaved.everywhere())
+		for _, phase := range rotationPhases {
+			p := &pass{renewer: w, to: phase.to, phase: phase.name, last: last}
+			phases, last = append(phases, engine.Phase{Name: phase.name, Title: phase.title, Steps: p.rotate()}), p.last
+		}
+		return phases
+	}, inv, request)
+}
+
+func (p *pass) rotate() []engine.Step {
+	begun := p.layer("begin", masterHost, func(s *site) engine.Step { return p.record(s, p.to-1) })
+	work := slices.Concat(p.files(), p.controlPlane(), p.nodes(), p.hosted(), p.nodesReady())
+	work = append(work, p.once(engine.Step{Name: "proof", Until: &engine.Condition{
+		What: "every server to accept the next stage's certificates", Timeout: 2 * time.Minute, Holds: p.acceptsNextStage,
+	}}))
+	for i, step := range work {
+		work[i] = unless(func() bool { return p.rotation.Done >= p.to }, step)
+	}
+	steps := slices.Concat(begun, work, p.layer("record", masterHost, func(s *site) engine.Step { return p.record(s, p.to) }))
+	if p.to < pki.OldDropped {
+		return steps
+	}
+	return append(steps, p.layer("end", masterHost, func(s *site) engine.Step {
+		return engine.Step{Want: func(context.Context) ([]engine.Resource, error) {
+			return s.on.Place(resource.Absent(rotationPath)), nil
+		}}
+	})...)
+}
+
+// record puts the new keys on every master before any host trusts them.
+func (p *pass) record(s *site, done pki.Stage) engine.Step {
+	return engine.Step{Want: func(context.Context) ([]engine.Resource, error) {
+		file := s.on.Place(resource.File{Path: rotationPath, Mode: 0o600, Content: p.rotation.After(done), Secret: true})[0]
+		return []engine.Resource{onChange(file, func(change *engine.Change) {
+			// Making it commits the cluster to the rotation, even one that is down and has nothing to restart.
+			if done == pki.Unchanged {
+				change.Summary, change.Disruptive = "begin to replace the CAs "+joined(p.rotation.CAs()), true
+			}
+		})}, nil
+	}}
+}
+
+// acceptsNextStage proves a stage by acting as the next: with a certificate of the new CA, and then trusting no other.
+func (p *pass) acceptsNextStage(ctx context.Context) error {
+	if err := p.actAs(ctx, min(p.to+1, pki.OldDropped)); err != nil {
+		return engine.Final(err)
+	}
+	for _, s := range p.holders {
+		var err error
+		if s.IsMaster {
+			err = s.apiReady(ctx)
+		}
+		if s.IsEtcd && err == nil {
+			err = s.way.Health(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.Name, err)
+		}
+	}
+	return nil
+}
+
+// readRotation gives the record that has come furthest, or nil. A stage is recorded only once it holds everywhere.
+func (r *run) readRotation(ctx context.Context) (latest *pki.Rotation, _ error) {
+	for _, s := range r.masters() {
+		content, err := s.on.ReadFile(ctx, rotationPath)
+		if content == nil {
+			if err != nil {
+				return nil, err
+			}
+			continue
+		}
+		record, err := pki.ParseRotation(content)
+		if err != nil {
+			return nil, &engine.Problem{Host: s.Name, Cause: rotationPath + ": " + err.Error(), Fix: "Copy it from another master, or use the shiftctl that wrote it."}
+		}
+		if latest != nil && latest.Successions[0].New != record.Successions[0].New {
+			return nil, &engine.Problem{Host: s.Name, Cause: rotationPath + " is of another rotation than that on the other masters", Fix: "Move the older one away."}
+		}
+		if latest == nil || record.Done > latest.Done {
+			latest = record
+		}
+	}
+	return latest, nil
+}
+
+func (r *run) refuseRotation(ctx context.Context) error {
+	rotation, err := r.readRotation(ctx)
+	if rotation == nil {
+		return err
+	}
+	return &engine.Problem{Cause: "the replacement of the CAs " + joined(rotation.CAs()) + " is unfinished", Fix: "Finish it with `shiftctl certs rotate-ca`."}
+}
+
+func (w *renewer) settleRotation(ctx context.Context, cas []pki.CA) (err error) {
+	if w.rotation, err = w.readRotation(ctx); err != nil {
+		return err
+	}
+	switch begun := w.rotation.CAs(); {
+	case w.rotation == nil:
+		if len(cas) == 0 {
+			cas = pki.CAs
+		}
+		if w.rotation, err = pki.Rotate(w.keyPolicy(), w.keyHolders(), cas, time.Now()); err != nil {
+			return asProblems(err)
+		}
+	case len(cas) > 0 && !slices.Equal(slices.Sorted(slices.Values(cas)), slices.Sorted(slices.Values(begun))):
+		return &engine.Problem{Cause: "the replacement of the CAs " + joined(begun) + " is unfinished", Fix: "Finish it first, by leaving out --ca."}
+	default:
+		engine.Notify(ctx, "going on with the replacement of the CAs "+joined(begun))
+	}
+	for _, succession := range w.rotation.Successions {
+		w.redactor.Add(succession.Key)
+		if succession.AtOnce {
+			engine.Notify(ctx, fmt.Sprintf("nothing can work under the old %s CA, so it is replaced in the first phase", succession.CA))
+		}
+	}
+	return w.refuseSkippedStage()
+}
+
+func (w *renewer) refuseSkippedStage() error {
+	skipped := ""
+	for _, phase := range rotationPhases {
+		switch leftOut := w.selection.without[phase.name] != ""; {
+		case leftOut && w.rotation.Done < phase.to && skipped == "":
+			skipped = phase.name
+		case !leftOut && skipped != "":
+			return &engine.Problem{Cause: fmt.Sprintf("%s is left out and has not been done, and %s needs it", skipped, phase.name), Fix: "Run the phases in their order."}
+		}
+	}
+	return nil
+}
+
+// refuseStrangers finds the nodes and members that the rotation would cut off, as far as the cluster can say.
+func (w *renewer) refuseStrangers(ctx context.Context) error {
+	var problems []error
+	refuse := func(what string) {
+		problems = append(problems, &engine.Problem{Cause: what + " is not in the inventory, and would be cut off", Fix: "Add it to the inventory, or take it out of the cluster."})
+	}
+	var nodes kube.List[kube.Node]
+	if slices.Contains(w.rotation.CAs(), pki.OfCluster) && w.api.Get(ctx, kube.Ref{Kind: "Node"}, &nodes) == nil {
+		for _, node := range nodes.Items {
+			if node.Ready() == nil && !slices.ContainsFunc(w.clusterSites(), func(s *site) bool { return s.Facts.NodeName == node.Metadata.Name }) {
+				refuse("the node " + node.Metadata.Name)
+			}
+		}
+	}
+	if survey, err := w.etcd.Look(ctx); err == nil && slices.Contains(w.rotation.CAs(), pki.OfEtcd) {
+		for _, member := range survey.Members {
+			if member.Down == nil && !slices.ContainsFunc(w.members(), func(s *site) bool { return slices.Contains(member.PeerURLs, s.peerURL()) }) {
+				refuse("the etcd member " + member.String())
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
