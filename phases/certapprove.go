@@ -40,7 +40,11 @@ func (w *renewer) requireAPI(ctx context.Context) error {
 			return nil
 		}
 	}
-	return w.awaitAPI(ctx)
+	problem := &engine.Problem{Cause: "no master's API is ready", Fix: "`shiftctl doctor` says why."}
+	if file := w.control.expiredFile(); file != "" {
+		problem.Cause, problem.Fix = problem.Cause+", and "+file+" has expired", "Run `shiftctl certs renew`."
+	}
+	return problem
 }
 
 // approveFor waits only for a kubelet that has had a request approved, since its second follows from the first.

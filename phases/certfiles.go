@@ -49,10 +49,8 @@ func (w *renewer) readersOf(file string) []string {
 func (w *renewer) fileChanges(ctx context.Context, s *site, stage pki.Stage) ([]resource.Item, error) {
 	places, err := s.certificates(ctx)
 	var items []resource.Item
+	w.lapsed.Store(s.Name, slices.DeleteFunc(slices.Clone(places), func(place expiry.Place) bool { return len(w.renewal.Lapsed(place.Text)) == 0 }))
 	for _, place := range places {
-		if len(w.renewal.Lapsed(place.Text)) > 0 && !place.Unused {
-			w.lapsed.Store(lapse{s.Name, place.Part}, true)
-		}
 		if !w.minds(place) || pki.IsSigner(place.Path) || place.Path == bothCAsPath {
 			continue
 		}
@@ -135,13 +133,11 @@ func serves(places []expiry.Place, file string) bool {
 	return slices.ContainsFunc(places, func(place expiry.Place) bool { return place.Path == file && !place.Unused })
 }
 
-var certificatesSaved = stage{"backup", "certificates"}
-
 // backUp saves the keys and certificates of each host where any are to change.
 func (w *renewer) backUp() engine.Phase {
-	phase := engine.Phase{Name: certificatesSaved.phase, Title: "Certificate Backup"}
+	phase := engine.Phase{Name: "backup", Title: "Certificate Backup", Barrier: true}
 	for _, s := range w.clusterSites() {
-		phase.Steps = append(phase.Steps, engine.Step{Name: certificatesSaved.step, Host: s.Name, Want: func(ctx context.Context) ([]engine.Resource, error) {
+		phase.Steps = append(phase.Steps, engine.Step{Name: "certificates", Host: s.Name, Want: func(ctx context.Context) ([]engine.Resource, error) {
 			items, err := w.fileChanges(ctx, s, pki.OldDropped)
 			for _, wanted := range s.on.Place(items...) {
 				if change, err := wanted.Observe(ctx); err != nil {

@@ -30,23 +30,31 @@ type pass struct {
 
 // layer lays out a step on each host that has it, after all of the layer before.
 func (p *pass) layer(name string, has func(*site) bool, describe func(*site) engine.Step) (steps []engine.Step) {
+	var selected []engine.Need
 	for _, s := range p.clusterSites() {
-		if has(s) {
-			step := describe(s)
-			step.Name, step.Host, step.Needs, step.Critical = name, s.Name, p.last, s.HoldsKeys()
-			steps = append(steps, step)
+		if !has(s) {
+			continue
+		}
+		step := describe(s)
+		step.Name, step.Host, step.Needs, step.Critical = name, s.Name, p.last, s.HoldsKeys()
+		if steps = append(steps, step); p.selection.changes(s.Name) {
+			selected = append(selected, stage{p.phase, name}.on(s))
 		}
 	}
-	if len(steps) > 0 {
+	// A host outside the limit may be down, so nothing waits for it.
+	switch {
+	case len(selected) == 0:
+	case len(selected) == len(steps):
 		p.last = after(stage{p.phase, name}.everywhere())
+	default:
+		p.last = selected
 	}
 	return steps
 }
 
-// once lays out a step on the cluster as a whole.
+// once lays out a step on the cluster as a whole, under one master.
 func (p *pass) once(step engine.Step) engine.Step {
-	step.Needs, p.last = p.last, after(engine.Need{Phase: p.phase, Step: step.Name})
-	return step
+	return p.layer(step.Name, func(s *site) bool { return s == p.apiHost() }, func(*site) engine.Step { return step })[0]
 }
 
 func anyHost(*site) bool      { return true }
@@ -75,9 +83,11 @@ func restart(s *site, server resource.Item, outOfService func(context.Context) b
 	}}
 }
 
-func (p *pass) hasLapsed(s *site, part expiry.Part, ca pki.CA) bool {
-	_, lapsed := p.lapsed.Load(lapse{s.Name, part})
-	return lapsed || p.renewal.AtOnce(ca)
+// hasLapsed is true of a server that cannot work, by the files that it shows to others.
+func (p *pass) hasLapsed(s *site, ca pki.CA, files ...string) bool {
+	stored, _ := p.lapsed.Load(s.Name)
+	places, _ := stored.([]expiry.Place)
+	return p.renewal.AtOnce(ca) || slices.ContainsFunc(places, func(place expiry.Place) bool { return slices.Contains(files, place.Path) })
 }
 
 func isCertificateTrouble(err error) bool {
@@ -107,7 +117,7 @@ func (p *pass) member(s *site) engine.Step {
 		server = resource.Service{Unit: render.Etcd, Disruptive: true}
 	}
 	return restart(s, server, func(ctx context.Context) bool {
-		return p.hasLapsed(s, expiry.Etcd, pki.OfEtcd) || isCertificateTrouble(s.way.Health(ctx))
+		return p.hasLapsed(s, pki.OfEtcd, pki.EtcdServer.Cert(), pki.EtcdPeer.Cert()) || isCertificateTrouble(s.way.Health(ctx))
 	}, gate("etcd to be able to spare a member", s, p.keepsQuorum), p.memberHealthy(s))
 }
 
@@ -117,7 +127,10 @@ func (p *pass) nodes() []engine.Step {
 	return p.layer("kubelet", func(s *site) bool { return s.IsNode }, func(s *site) engine.Step {
 		approvals := sync.OnceValue(func() []*resource.Approval { return p.approvals(s) })
 		node := sync.OnceValue(func() *diagnose.Node { return p.watchNode(s, plane(), approvals()) })
-		step := restart(s, p.kubelet(), func(context.Context) bool { return p.hasLapsed(s, expiry.Node, pki.OfCluster) }, nil, p.kubeletServes(s, node))
+		lapsed := func(context.Context) bool {
+			return p.hasLapsed(s, pki.OfCluster, render.CertificatesDir+"/kubelet-client-current.pem")
+		}
+		step := restart(s, p.kubelet(), lapsed, nil, p.kubeletServes(s, node))
 		kubelet := step.Want
 		step.Want = func(ctx context.Context) ([]engine.Resource, error) {
 			resources, err := kubelet(ctx)

@@ -27,7 +27,7 @@ func RenewCertificates(inv *inventory.Inventory, parts []string, options Options
 	}
 	contents := func(r *run) []engine.Phase {
 		w := &renewer{run: r, parts: chosen, early: true}
-		p := &pass{renewer: w, last: after(certificatesSaved.everywhere())}
+		p := &pass{renewer: w}
 		phase := func(name, title string, steps func() []engine.Step) engine.Phase {
 			p.phase = name
 			return engine.Phase{Name: name, Title: title, Steps: steps()}

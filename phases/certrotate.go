@@ -37,7 +37,7 @@ func RotateCAs(inv *inventory.Inventory, names []string, options Options) (*Plan
 		w := &renewer{run: r, parts: expiry.Parts}
 		settle := func(ctx context.Context) error { return w.settleRotation(ctx, cas) }
 		phases := []engine.Phase{r.initialize(w.requireAsInventoried, settle, w.findCAs, w.refuseStandstill, w.refuseStrangers), w.backUp()}
-		last := after(certificatesSaved.everywhere())
+		var last []engine.Need
 		for _, phase := range rotationPhases {
 			p := &pass{renewer: w, to: phase.to, phase: phase.name, last: last}
 			phases, last = append(phases, engine.Phase{Name: phase.name, Title: phase.title, Steps: p.rotate()}), p.last

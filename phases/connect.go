@@ -54,6 +54,8 @@ func (r *run) doWithout(ctx context.Context, s *site, err error) error {
 		return nil
 	case r.command == removeCommand:
 		problem.Fix += " If it is lost too, take it out of the inventory now, and remove it next with --dead."
+	case r.command == renewCommand && !s.HoldsKeys():
+		problem.Fix += " To go on without it, add --limit '!" + s.Name + "'."
 	case r.command == scaleupCommand && !s.Joins.Any() && s.HoldsKeys():
 		problem.Fix += " If it is lost, run `shiftctl remove " + s.Name + " --dead` first."
 	}

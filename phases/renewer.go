@@ -29,13 +29,8 @@ type renewer struct {
 	// rotation is nil unless CAs are being replaced.
 	rotation *pki.Rotation
 	renewal  *pki.Renewal
-	// lapsed holds a lapse for each part of a host that was found expired.
+	// lapsed holds, by host name, the places that had expired when the present pass came to them.
 	lapsed sync.Map
-}
-
-type lapse struct {
-	host string
-	part expiry.Part
 }
 
 func inCluster(_ *run, h *cluster.Host) bool { return h.HoldsKeys() || h.IsNode }
@@ -55,6 +50,8 @@ func (w *renewer) requireAsInventoried(context.Context) error {
 		case !w.visits(host):
 		case s.IsMaster && !s.found.HasAPIPod, s.IsEtcd && !s.found.HasEtcdData:
 			refuse("it has not been set up as the master or member that the inventory says", "Take it out of [masters] and [etcd].")
+		case s.IsMaster && s.IsEtcd && !s.found.HasEtcdPod:
+			refuse("its etcd member is not a static pod, as 3.11 has it on a master", "Finish the upgrade to 3.11 first.")
 		case s.found.IsNode() && !slices.Contains(s.found.NodeUnits, unit):
 			refuse(fmt.Sprintf("its kubelet is %s, and by the inventory %s", s.found.NodeUnits[0], unit), "Correct openshift_deployment_type.")
 		case s.config != nil && s.config.Running().APIPort != w.cluster.Master.APIPort:

@@ -106,10 +106,13 @@ func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
 		return Result{}, err
 	}
 
-	out, footer := orDiscard(options.Summary), report.Footer{Restart: options.Invocation.Restart, LogPath: logFile.Name(), InventoryEdits: p.edits}
-	if options.JSON {
+	out, footer := orDiscard(options.Summary), report.Footer{Restart: options.Invocation.Restart, LogPath: logFile.Name(), InventoryEdits: p.edits, NextExpiry: r.nextExpiry}
+	switch {
+	case r.answer != nil:
+		err = r.answer(out, summary)
+	case options.JSON:
 		err = report.WriteSummaryJSON(out, p.command, summary, footer)
-	} else {
+	default:
 		err = report.WriteSummary(out, summary, footer, report.OptionsFor(out, false, 0).Color)
 	}
 	if err != nil {
@@ -164,10 +167,14 @@ func (r *run) execute(ctx context.Context, phases []engine.Phase, emit func(engi
 	options := r.options
 	r.dialer = remote.NewDialer(remote.Options{AskSecret: options.AskSecret, Timeout: options.ConnectTimeout, Notice: r.notice})
 	defer r.dialer.Close()
-	return engine.Run(ctx, phases, engine.Options{
+	summary, err := engine.Run(ctx, phases, engine.Options{
 		Check: options.Check, Forks: options.Forks, Abort: options.Abort,
 		Cautious: r.serving.Load, Consent: r.consent, Lost: r.lost, Redactor: r.redactor, Emit: emit,
 	})
+	if err == nil && summary.Succeeded() && r.conduct.tellsExpiry && !r.readOnly {
+		r.nextExpiry = r.findNextExpiry(ctx)
+	}
+	return summary, err
 }
 
 func outcome(ctx context.Context, summary engine.Summary) error {

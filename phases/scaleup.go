@@ -25,6 +25,7 @@ func Scaleup(inv *inventory.Inventory, role string, options Options) (*Plan, err
 	request := options.request()
 	request.Growth = growth
 	plan, err := newPlan(scaleupCommand, conduct{
+		tellsExpiry: true,
 		concerns: func(r *run, h *cluster.Host) bool {
 			return h.HoldsKeys() || h.Joins.Any() || h.Balancer != nil && r.plansChange.masters
 		},

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/report"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -63,6 +65,10 @@ type run struct {
 	// inherited is set in a scaleup, and leaver in a removal.
 	inherited *inheritance
 	leaver    *leaver
+
+	// answer, if a plan sets it, is printed in place of the status block.
+	answer     func(io.Writer, engine.Summary) error
+	nextExpiry *report.Certificate
 }
 
 // site is one host: what is wanted of it, what was found on it, and the way to it.

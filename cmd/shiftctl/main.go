@@ -85,6 +85,7 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 		removeCommand(),
 	)
 	addGroup(root, "Rescue",
+		certsCommand(),
 		backupCommand(),
 		doctorCommand(),
 		uninstallCommand(),

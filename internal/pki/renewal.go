@@ -42,14 +42,27 @@ func NewRenewal(policy Policy, holders []Holder, rotation *Rotation, now time.Ti
 		l, err := findLineage(a, holders, rotation)
 		r.lineages, refusals = append(r.lineages, l), append(refusals, err)
 	}
+	if err := errors.Join(refusals...); err != nil {
+		return nil, err
+	}
 	for _, c := range storedLeaves(holders) {
 		r.issued[identity(c)] = append(r.issued[identity(c)], c)
 	}
-	return r, errors.Join(refusals...)
+	return r, nil
 }
 
 func (r *Renewal) lineage(ca CA) *lineage {
 	return r.lineages[slices.IndexFunc(r.lineages, func(l *lineage) bool { return l.ca == ca })]
+}
+
+// Named finds one of the cluster's CAs by its common name.
+func (r *Renewal) Named(name string) (CA, bool) {
+	for _, l := range r.lineages {
+		if l.old.Subject.CommonName == name || l.next != nil && l.next.certificate.Subject.CommonName == name {
+			return l.ca, true
+		}
+	}
+	return "", false
 }
 
 // Obstacle says why a CA that is not being replaced cannot sign.

@@ -13,18 +13,19 @@ import (
 const jsonFormat = 1
 
 type jsonSummary struct {
-	Format    int         `json:"format"`
-	Command   string      `json:"command"`
-	Status    string      `json:"status"`
-	Check     bool        `json:"check"`
-	Ended     bool        `json:"ended"`
-	Succeeded bool        `json:"succeeded"`
-	Seconds   float64     `json:"seconds"`
-	Changes   int         `json:"changes"`
-	Phases    []jsonPhase `json:"phases"`
-	Restart   string      `json:"restart,omitempty"`
-	Log       string      `json:"log,omitempty"`
-	Edits     []string    `json:"inventoryEdits,omitempty"`
+	Format     int          `json:"format"`
+	Command    string       `json:"command"`
+	Status     string       `json:"status"`
+	Check      bool         `json:"check"`
+	Ended      bool         `json:"ended"`
+	Succeeded  bool         `json:"succeeded"`
+	Seconds    float64      `json:"seconds"`
+	Changes    int          `json:"changes"`
+	Phases     []jsonPhase  `json:"phases"`
+	Restart    string       `json:"restart,omitempty"`
+	Log        string       `json:"log,omitempty"`
+	Edits      []string     `json:"inventoryEdits,omitempty"`
+	NextExpiry *Certificate `json:"nextExpiry,omitempty"`
 }
 
 type jsonPhase struct {
@@ -64,7 +65,7 @@ type jsonFailure struct {
 func WriteSummaryJSON(w io.Writer, command string, s engine.Summary, f Footer) error {
 	out := jsonSummary{
 		Format: jsonFormat, Command: command, Status: string(s.Status()), Check: s.Check, Ended: s.Ended, Succeeded: s.Succeeded(),
-		Seconds: seconds(s.Elapsed), Changes: s.Changes(), Phases: []jsonPhase{}, Log: f.LogPath, Edits: f.editsDue(s),
+		Seconds: seconds(s.Elapsed), Changes: s.Changes(), Phases: []jsonPhase{}, Log: f.LogPath, Edits: f.editsDue(s), NextExpiry: f.NextExpiry,
 	}
 	if restartPoint(s) >= 0 {
 		out.Restart = f.Restart

@@ -24,6 +24,8 @@ type Footer struct {
 	LogPath string
 	// InventoryEdits are due once the run has succeeded.
 	InventoryEdits []string
+	// NextExpiry is the cluster's first certificate to end.
+	NextExpiry *Certificate
 }
 
 // WriteSummary prints the INSTALLER STATUS block. It is the one place, apart
@@ -59,6 +61,9 @@ func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
 		}
 	}
 	lines = append(lines, "", closingLine(s))
+	if f.NextExpiry != nil {
+		lines = append(lines, f.NextExpiry.asNext()...)
+	}
 	if edits := f.editsDue(s); len(edits) > 0 {
 		lines = append(lines, "Now edit the inventory:")
 		for _, edit := range edits {

@@ -28,6 +28,13 @@ func (b *bastion) apiClient(host, name string, ca []byte) *apiClient {
 	}}}
 }
 
+// writersToken makes an account that may do anything.
+func (b *bastion) writersToken(t *testing.T) string {
+	return b.on(t, "master1", `oc create serviceaccount writer > /dev/null && oc create clusterrolebinding writer --clusterrole=cluster-admin --serviceaccount=default:writer > /dev/null
+		for i in $(seq 60); do secret=$(oc get secrets -o name | grep -m 1 writer-token) && break; sleep 0.5; done
+		oc get $secret -o jsonpath={.data.token} | base64 -d`)
+}
+
 func (c *apiClient) do(ctx context.Context, method, path, body string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, method, "https://"+c.name+":8443"+path, strings.NewReader(body))
 	if err != nil {

@@ -99,9 +99,7 @@ func (h *haCluster) firstInstall(t *testing.T) {
 	h.wantNodes(t, "master1", threeMasters+" node1")
 	h.wantMembers(t, "master1", threeMasters)
 	h.wantBalanced(t, threeMasters)
-	h.token = h.on(t, "master1", `oc create serviceaccount writer > /dev/null && oc create clusterrolebinding writer --clusterrole=cluster-admin --serviceaccount=default:writer > /dev/null
-		for i in $(seq 60); do secret=$(oc get secrets -o name | grep -m 1 writer-token) && break; sleep 0.5; done
-		oc get $secret -o jsonpath={.data.token} | base64 -d`)
+	h.token = h.writersToken(t)
 	h.wantOurCA(t, threeMasters)
 	h.wantOn(t, "node1", "cat /etc/origin/node/client-ca.crt", strings.TrimSpace(string(h.ca.Cert)))
 }

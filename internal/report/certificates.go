@@ -1,0 +1,91 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+)
+
+// Certificate is one certificate in one place.
+type Certificate struct {
+	// Host is empty for one in a secret, whose Path is project/secret/key.
+	Host    string `json:"host,omitempty"`
+	Path    string `json:"path"`
+	Part    string `json:"part"`
+	Subject string `json:"subject"`
+	Issuer  string `json:"issuer"`
+	IsCA    bool   `json:"ca"`
+	// NotAfter is absent for one that cannot be read.
+	NotAfter time.Time `json:"notAfter,omitzero"`
+	DaysLeft int       `json:"daysLeft"`
+	// Status is ok, due, expired, damaged or unused.
+	Status string `json:"status"`
+	// Renewal says what gives it a new date.
+	Renewal string `json:"renewal,omitempty"`
+}
+
+func (c Certificate) asNext() []string {
+	where := "the secret " + c.Path
+	if c.Host != "" {
+		where = c.Path + " on " + c.Host
+	}
+	when := fmt.Sprintf("%s (%s)", c.NotAfter.Format(time.DateOnly), count(c.DaysLeft, "day"))
+	if c.Status == "expired" || c.Status == "damaged" {
+		when = c.Status
+	}
+	return []string{harmless("Next certificate to expire: " + when + ", " + where), "    " + harmless(c.Renewal)}
+}
+
+// WriteCertificates prints a table, with one row for what several hosts have alike, and then the run's failures.
+func WriteCertificates(w io.Writer, all []Certificate, s engine.Summary) error {
+	var rows []string
+	hosts := map[string][]string{}
+	for _, c := range all {
+		ends, days := c.NotAfter.Format(time.DateOnly), fmt.Sprint(c.DaysLeft)
+		if c.NotAfter.IsZero() {
+			ends, days = "-", "-"
+		}
+		row := strings.Join([]string{ends, days, c.Status, c.Part, harmless(c.Subject), harmless(c.Path)}, "\t")
+		if hosts[row] == nil {
+			rows = append(rows, row)
+		}
+		hosts[row] = append(hosts[row], harmless(c.Host))
+	}
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	if len(rows) > 0 {
+		fmt.Fprintln(table, "EXPIRES\tDAYS\tSTATUS\tPART\tSUBJECT\tPATH\tON")
+	}
+	for _, row := range rows {
+		on := hosts[row][0]
+		if on == "" {
+			on = "(secret)"
+		} else if more := len(hosts[row]) - 1; more > 0 {
+			on += fmt.Sprintf(" and %d more", more)
+		}
+		fmt.Fprintln(table, row+"\t"+on)
+	}
+	_ = table.Flush() // A builder takes everything.
+	if failures := s.Failures(); len(failures) > 0 {
+		out.WriteString(joinLines(append([]string{""}, failureLines(failures)...)))
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// WriteCertificatesJSON prints the same for programs, one entry a host.
+func WriteCertificatesJSON(w io.Writer, all []Certificate, s engine.Summary) error {
+	failures := []jsonFailure{}
+	for _, phase := range s.Phases {
+		failures = append(failures, phaseAsJSON(phase).Failures...)
+	}
+	return WriteJSON(w, struct {
+		Format       int           `json:"format"`
+		Certificates []Certificate `json:"certificates"`
+		Failures     []jsonFailure `json:"failures"`
+	}{jsonFormat, append([]Certificate{}, all...), failures})
+}

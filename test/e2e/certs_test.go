@@ -1,0 +1,209 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/shiftctl/shiftctl/internal/report"
+)
+
+const withRouterAndRegistry = "openshift_hosted_manage_router=true\nopenshift_hosted_manage_registry=true\n" +
+	"openshift_master_default_subdomain=apps.example.com\nopenshift_hosted_registry_storage_kind=hostpath"
+
+// TestImitatedExpiry has etcd as a pod and as two services, so that no member comes back without another.
+func TestImitatedExpiry(t *testing.T) {
+	options := imitatedHosts
+	options.Hosts = []string{"master1", "node1", "node2", "node3"}
+	b := newBastion(t, options)
+	b.requireRealServers(t)
+	b.steps(t, []step{
+		{"row 16: an install names the next expiry", (*bastion).installToExpire},
+		{"row 17: expired leaves come back, on hosts without shiftctl's records", (*bastion).renewExpired},
+		{"rows 17 and 18: expired CAs are replaced, one without its key", (*bastion).rotateExpired},
+		{"row 16: only the requests that a host bears out are approved", (*bastion).approvePending},
+	})
+}
+
+var expiringRoles = roles{"masters": "master1", "etcd": "master1 node2 node3", "nodes": "node1"}
+
+func (b *bastion) installToExpire(t *testing.T) {
+	b.arrange(t, expiringRoles, withRouterAndRegistry)
+	var ended struct{ NextExpiry report.Certificate }
+	if err := json.Unmarshal([]byte(b.install(t, 0, withoutVerify).summary), &ended); err != nil {
+		t.Fatal(err)
+	}
+	if next := ended.NextExpiry; next.Part != "node" || next.DaysLeft != 364 || !strings.Contains(next.Renewal, "certs approve") {
+		t.Errorf("the next to expire is %+v, want a kubelet's in 364 days", next)
+	}
+	b.on(t, "master1", `oc create configmap kept && oc new-project shop --skip-config-write && oc create service clusterip -n shop front --tcp=443 &&
+		oc annotate -n shop service front service.alpha.openshift.io/serving-cert-secret-name=front`)
+	b.certificates(t, 0)
+	b.certificates(t, 2, "--days=400")
+	b.run(t, 0, "certs renew").wantNoChange(t)
+}
+
+// certificates counts what `certs check` lists, by status.
+func (b *bastion) certificates(t *testing.T, status int, args ...string) map[string]int {
+	t.Helper()
+	var listed struct{ Certificates []report.Certificate }
+	if err := json.Unmarshal([]byte(b.run(t, status, "certs check", args...).summary), &listed); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.IsSortedFunc(listed.Certificates, func(a, b report.Certificate) int { return a.NotAfter.Compare(b.NotAfter) }) {
+		t.Error("the soonest is not first")
+	}
+	counts := map[string]int{}
+	for _, c := range listed.Certificates {
+		counts[c.Status]++
+	}
+	t.Log(counts)
+	return counts
+}
+
+const (
+	caSums     = `cd /etc/origin/master; sha256sum ca.crt front-proxy-ca.crt service-signer.crt /etc/etcd/ca.crt`
+	hostedPods = `oc get pods -n default -l deploymentconfig -o name`
+)
+
+func (b *bastion) lapse(t *testing.T, withCAs bool) {
+	b.age(t, time.Now().Add(-time.Minute), withCAs)
+	b.restartEverything(t)
+	b.on(t, "master1", `! oc get nodes --request-timeout=3s`)
+	if b.certificates(t, 2)["expired"] < 15 {
+		t.Error("too few have expired")
+	}
+}
+
+func (b *bastion) wantRescued(t *testing.T, formerPods string) {
+	t.Helper()
+	b.wantNodes(t, "master1", "master1 node1")
+	b.wantMembers(t, "node2", "master1 node2 node3")
+	b.wantOn(t, "master1", "oc get configmap -n default kept -o name", "configmap/kept")
+	b.on(t, "master1", `oc logs -n openshift-node $(oc get pods -n openshift-node -o name --field-selector spec.nodeName=node1.lab.example)`)
+	b.wantOn(t, "master1", served+`served router-certs 'tls\.crt' /etc/origin/master/ca.crt`, "*.apps.example.com apps.example.com")
+	b.on(t, "master1", served+`served registry-certificates 'registry\.crt' /etc/origin/node/client-ca.crt | grep docker-registry.default.svc`)
+	b.on(t, "master1", `oc get secret -n shop front -o 'jsonpath={.data.tls\.crt}' | base64 -d | openssl verify -CAfile /etc/origin/master/service-signer.crt`)
+	if now := strings.Fields(b.on(t, "master1", hostedPods)); len(now) != 2 || strings.Contains(formerPods, now[0]) || strings.Contains(formerPods, now[1]) {
+		t.Errorf("the router and the registry are %q, and were %q", now, formerPods)
+	}
+	b.certificates(t, 0, "--days=360")
+	b.wantOn(t, "master1", "ls -A /var/lib/shiftctl/restart; ls /var/lib/shiftctl; test -L /etc/origin/node/certificates/kubelet-client-current.pem", "backup\nrestart")
+	b.arrange(t, expiringRoles)
+	b.run(t, 0, "verify")
+}
+
+func (b *bastion) renewExpired(t *testing.T) {
+	cas, pods := b.on(t, "master1", caSums), b.on(t, "master1", hostedPods)
+	b.lapse(t, false)
+	// openshift-ansible keeps no records, has etcd's CA on one host, and leaves files that nothing reads.
+	b.onAll(t, `rm -rf /var/lib/shiftctl; [ "$(hostname -s)" = node2 ] || rm -rf /etc/etcd/ca`)
+	b.on(t, "master1", `cd /etc/origin/master; cp master.server.crt etcd.server.crt`)
+	b.arrange(t, expiringRoles, "openshift_master_identity_providers=[{'name': 'broken'", "openshift_metering_install=true")
+	b.run(t, 2, "certs renew", "--yes", "--only=master").wantFailureWith(t, "etcd have expired too")
+	b.run(t, 0, "certs renew", "--check")
+	b.run(t, 1, "certs renew").wantNoChange(t)
+	b.run(t, 0, "certs renew", "--yes")
+	b.run(t, 0, "certs renew").wantNoChange(t)
+	b.wantOn(t, "master1", caSums, cas)
+	b.wantOn(t, "node1", `tar -tzf /var/lib/shiftctl/backup/*/certificates.tar.gz | grep -c current.pem`, "2")
+	b.wantRescued(t, pods)
+}
+
+func (b *bastion) rotateExpired(t *testing.T) {
+	cas, pods := b.on(t, "master1", caSums), b.on(t, "master1", hostedPods)
+	b.on(t, "master1", "mkdir /etc/etcd/ca; cat > /etc/etcd/ca/ca.key <<END\n"+b.on(t, "node2", "cat /etc/etcd/ca/ca.key")+"\nEND\ncp /etc/etcd/ca.crt /etc/etcd/ca/")
+	b.lapse(t, true)
+	b.on(t, "master1", "rm /etc/origin/master/ca.key")
+	b.run(t, 2, "certs renew", "--yes").wantSomeFailure(t, "expired on", "certs rotate-ca")
+	b.run(t, 2, "certs rotate-ca", "--yes", "--ca=cluster").wantFailureWith(t, "the etcd CA", "--ca")
+	b.run(t, 0, "certs rotate-ca", "--yes")
+	for line := range strings.Lines(b.on(t, "master1", caSums)) {
+		if strings.Contains(cas, strings.Fields(line)[0]) {
+			t.Errorf("not replaced: %s", line)
+		}
+	}
+	b.wantRescued(t, pods)
+}
+
+func (b *bastion) approvePending(t *testing.T) {
+	for name, host := range map[string]string{"stranger": "node9", "greedy": "node1"} {
+		b.on(t, "master1", fmt.Sprintf(`request=$(openssl req -new -newkey rsa:2048 -nodes -keyout /dev/null -subj /O=system:nodes/CN=system:node:%[2]s.lab.example -addext subjectAltName=DNS:kubernetes.default 2> /dev/null | base64 -w 0)
+			echo '{"apiVersion": "certificates.k8s.io/v1beta1", "kind": "CertificateSigningRequest", "metadata": {"name": "%[1]s"},
+			"spec": {"request": "'$request'", "usages": ["server auth"]}}' | oc create --as system:node:%[2]s.lab.example --as-group system:masters -f -`, name, host))
+	}
+	b.on(t, "node1", `rm /etc/origin/node/node.kubeconfig /etc/origin/node/certificates/*; systemctl --no-block restart origin-node`)
+	b.until(t, `[ $(oc get csr | grep -c Pending) = 3 ]`)
+	o := b.run(t, 0, "certs approve")
+	for _, phrase := range []string{"kubernetes.default is not a name of the host", "node9.lab.example: that is no node of this run"} {
+		if !strings.Contains(o.progress, phrase) {
+			t.Errorf("no %q in:\n%s", phrase, o.progress)
+		}
+	}
+	b.wantOn(t, "master1", `oc get csr | awk '/Pending/ { print $1 }' | xargs; oc get --raw /api/v1/nodes/node1.lab.example/proxy/healthz`, "greedy stranger\nok")
+}
+
+// TestImitatedRotation kills the rotation as often as -kill-every says.
+func TestImitatedRotation(t *testing.T) {
+	options := imitatedHosts
+	options.Hosts = []string{"lb", "master1", "master2", "master3", "node1"}
+	b := newBastion(t, options)
+	b.arrange(t, roles{"masters": threeMasters, "etcd": threeMasters, "nodes": "node1", "lb": "lb"}, "openshift_master_cluster_hostname=api.lab.example")
+	b.install(t, 0, "-e", "openshift_master_cert_expire_days=20", "-e", "etcd_ca_default_days=400")
+	token := b.writersToken(t)
+	writer := func() *apiClient {
+		client := b.apiClient("lb", "api.lab.example", []byte(b.on(t, "master1", "cat /etc/origin/master/ca-bundle.crt")))
+		client.token = token
+		return client
+	}
+	b.certificates(t, 2)
+	stop := writer().keepWriting(t, "renew")
+	b.run(t, 0, "certs renew", "--yes")
+	stop()
+	b.certificates(t, 0)
+	b.install(t, 0, withoutVerify).wantNoChange(t)
+
+	const config = "sha256sum /etc/origin/master/master-config.yaml"
+	old, before := b.on(t, "master1", "cat /etc/origin/master/{ca,front-proxy-ca,service-signer}.crt /etc/etcd/ca.crt"), b.on(t, "master2", config)
+	b.on(t, "master1", "cp /etc/origin/master/admin.kubeconfig /tmp/former")
+	b.run(t, 2, "certs rotate-ca", "--yes", "--phase=drop").wantNoChange(t)
+	stop = writer().keepWriting(t, "trust")
+	b.run(t, 0, "certs rotate-ca", "--yes", "--phase=trust")
+	stop()
+	b.on(t, "master1", "oc --config=/tmp/former get nodes")
+	b.install(t, 2, "--yes").wantFailures(t, 1, "is unfinished")
+
+	stop = writer().keepWriting(t, "rotate")
+	kills, run := 0, b.start(t, "certs rotate-ca", "--yes")
+	// The last changes delete the record, after which the command would begin another rotation.
+	for ; run.makes(*killEvery) && b.on(t, "master1", "grep -cs '\"done\": [012]' /var/lib/shiftctl/rotation.json || :") == "1"; run = b.start(t, "resume", "--yes") {
+		_ = run.cmd.Process.Kill()
+		_ = run.cmd.Wait()
+		kills++
+	}
+	run.wait(0)
+	stop()
+	t.Logf("the rotation was killed %d times", kills)
+
+	b.wantMembers(t, "master2", threeMasters)
+	b.wantNodes(t, "master3", threeMasters+" node1")
+	b.wantOn(t, "master2", config, before)
+	b.on(t, "master1", "! oc --config=/tmp/former --insecure-skip-tls-verify get nodes")
+	held := b.onAll(t, `cat /etc/origin/*/*.crt /etc/etcd/{,ca/}*.crt /etc/origin/node/certificates/*-current.pem 2> /dev/null
+		sed -n 's/.*-data: //p' /etc/origin/*/*.kubeconfig 2> /dev/null | while read -r value; do base64 -d <<< $value; done; ls /var/lib/shiftctl/rotation.json 2> /dev/null || :`)
+	for _, former := range append(pemCertificate.FindAllString(old+"\n", -1), "rotation.json") {
+		if strings.Contains(held, former) {
+			t.Errorf("a host still has:\n%s", former)
+		}
+	}
+	processes := b.processes(t)
+	b.install(t, 0).wantNoChange(t)
+	if diff := cmp.Diff(processes, b.processes(t)); diff != "" {
+		t.Errorf("something has restarted:\n%s", diff)
+	}
+}
