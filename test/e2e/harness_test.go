@@ -58,7 +58,7 @@ type outcome struct {
 }
 
 func (b *bastion) command(t *testing.T, verb string, args ...string) *exec.Cmd {
-	cmd := b.Command(t.Context(), slices.Concat([]string{b.shiftctl, verb, "-i", filepath.Join(b.dir, "hosts"), "-o", "json"}, args)...)
+	cmd := b.Command(t.Context(), slices.Concat([]string{b.shiftctl}, strings.Fields(verb), []string{"-i", filepath.Join(b.dir, "hosts"), "-o", "json"}, args)...)
 	cmd.Env = append(cmd.Environ(), "HOME="+b.dir, "XDG_STATE_HOME=", "SSH_AUTH_SOCK=")
 	return cmd
 }
