@@ -39,7 +39,7 @@ func (r RewriteObject) Observe(ctx context.Context) (*engine.Change, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", r.Of, Unobservable(err))
 	}
-	patch, err := r.changes(tree{"data": live["data"], "spec": live["spec"]})
+	patch, err := r.changes(content(live))
 	if err != nil || len(patch) == 0 {
 		return nil, err
 	}
@@ -53,9 +53,11 @@ func (r RewriteObject) Observe(ctx context.Context) (*engine.Change, error) {
 
 // Changes reports whether an object from a list would be changed, which spares a request for each of the others.
 func (r RewriteObject) Changes(listed map[string]any) bool {
-	patch, err := r.changes(tree{"data": listed["data"], "spec": listed["spec"]})
+	patch, err := r.changes(content(listed))
 	return err != nil || len(patch) > 0
 }
+
+func content(object tree) tree { return tree{"data": object["data"], "spec": object["spec"]} }
 
 func (r RewriteObject) changes(object tree) (tree, error) {
 	patch := tree{}
@@ -107,7 +109,7 @@ func (r RewriteObject) annotations(live, before, after tree) (tree, error) {
 	}
 	if recorded, has := live[baselineAnnotation].(string); has {
 		baseline := decode(recorded)
-		changes, err := r.changes(baseline)
+		changes, err := r.changes(content(baseline))
 		if err != nil {
 			return nil, err
 		}
