@@ -37,6 +37,7 @@ chaos: ## interrupt installs on light lab hosts at random (TIME=45m, FAULTS=N, S
 	SHIFTCTL_LAB_FAULTS=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/chaos -run '^TestChaos$$' -v -count 1 -timeout 0 -artifacts -outputdir '$(CURDIR)/bin/chaos' \
 		-chaos.time $(or $(TIME),45m) -chaos.faults $(or $(FAULTS),0) -chaos.seed $(or $(SEED),0)
 	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedScaleupKilled$$' -v -count 1 -timeout 0 -kill-every 1
+	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedRotation$$' -v -count 1 -timeout 0 -kill-every 5
 
 lint: $(TOOLS)/golangci-lint ## run the compiler, go vet and golangci-lint
 	go build ./...

@@ -46,7 +46,15 @@ new_nodes
 		if err != nil {
 			t.Fatal(err)
 		}
-		for command, planOf := range map[string]func(*inventory.Inventory, phases.Options) (*phases.Plan, error){"install": phases.Install, "scaleup": scaleup, "verify": phases.Verify} {
+		for command, planOf := range map[string]func(*inventory.Inventory, phases.Options) (*phases.Plan, error){
+			"install": phases.Install, "scaleup": scaleup, "verify": phases.Verify, "certs approve": phases.ApproveRequests,
+			"certs renew": func(inv *inventory.Inventory, options phases.Options) (*phases.Plan, error) {
+				return phases.RenewCertificates(inv, nil, options)
+			},
+			"certs rotate-ca": func(inv *inventory.Inventory, options phases.Options) (*phases.Plan, error) {
+				return phases.RotateCAs(inv, nil, options)
+			},
+		} {
 			plan, err := planOf(inv, phases.Options{})
 			if err == nil {
 				_, err = plan.Run(interrupted, phases.RunOptions{StateDir: t.TempDir()})

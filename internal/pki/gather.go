@@ -133,9 +133,9 @@ func (g *gathering) adopt(own OwnCA) {
 	if running != nil {
 		if own.Cert != nil && !Contains(running, own.Cert) {
 			g.refuse(Refusal{
-				Cause:   "the inventory's CA is not the cluster's, and a CA is never replaced",
+				Cause:   "the inventory's CA is not the cluster's, and an install replaces no CA",
 				Details: []string{"inventory: " + Fingerprint(own.Cert), "cluster:   " + Fingerprint(running)},
-				Fix:     "Name the cluster's own CA in the inventory, or none.",
+				Fix:     "Name the cluster's own CA in the inventory, or none. To change to this one, run `shiftctl certs rotate-ca --ca cluster`.",
 			})
 		}
 		return

@@ -148,7 +148,7 @@ func (b *bastion) approvePending(t *testing.T) {
 	b.wantOn(t, "master1", `oc get csr | awk '/Pending/ { print $1 }' | xargs; oc get --raw /api/v1/nodes/node1.lab.example/proxy/healthz`, "greedy stranger\nok")
 }
 
-// TestImitatedRotation kills the rotation as often as -kill-every says.
+// TestImitatedRotation kills a renewal and a rotation as often as -kill-every says.
 func TestImitatedRotation(t *testing.T) {
 	options := imitatedHosts
 	options.Hosts = []string{"lb", "master1", "master2", "master3", "node1"}
@@ -163,7 +163,7 @@ func TestImitatedRotation(t *testing.T) {
 	}
 	b.certificates(t, 2)
 	stop := writer().keepWriting(t, "renew")
-	b.run(t, 0, "certs renew", "--yes")
+	b.killedAndResumed(t, func() bool { return true }, "certs renew")
 	stop()
 	b.certificates(t, 0)
 	b.install(t, 0, withoutVerify).wantNoChange(t)
@@ -179,16 +179,11 @@ func TestImitatedRotation(t *testing.T) {
 	b.install(t, 2, "--yes").wantFailures(t, 1, "is unfinished")
 
 	stop = writer().keepWriting(t, "rotate")
-	kills, run := 0, b.start(t, "certs rotate-ca", "--yes")
 	// The last changes delete the record, after which the command would begin another rotation.
-	for ; run.makes(*killEvery) && b.on(t, "master1", "grep -cs '\"done\": [012]' /var/lib/shiftctl/rotation.json || :") == "1"; run = b.start(t, "resume", "--yes") {
-		_ = run.cmd.Process.Kill()
-		_ = run.cmd.Wait()
-		kills++
-	}
-	run.wait(0)
+	b.killedAndResumed(t, func() bool {
+		return b.on(t, "master1", `grep -cs '"done": [012]' /var/lib/shiftctl/rotation.json || :`) == "1"
+	}, "certs rotate-ca")
 	stop()
-	t.Logf("the rotation was killed %d times", kills)
 
 	b.wantMembers(t, "master2", threeMasters)
 	b.wantNodes(t, "master3", threeMasters+" node1")
@@ -206,4 +201,17 @@ func TestImitatedRotation(t *testing.T) {
 	if diff := cmp.Diff(processes, b.processes(t)); diff != "" {
 		t.Errorf("something has restarted:\n%s", diff)
 	}
+}
+
+// killedAndResumed kills a command after each -kill-every changes, for as long as it may.
+func (b *bastion) killedAndResumed(t *testing.T, may func() bool, verb string) {
+	t.Helper()
+	kills, run := 0, b.start(t, verb, "--yes")
+	for ; run.makes(*killEvery) && may(); run = b.start(t, "resume", "--yes") {
+		_ = run.cmd.Process.Kill() // It may just have ended.
+		_ = run.cmd.Wait()
+		kills++
+	}
+	run.wait(0)
+	t.Logf("%s was killed %d times", verb, kills)
 }

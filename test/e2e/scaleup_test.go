@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-var killEvery = flag.Int("kill-every", 25, "kill a scaleup each time that it has made so many changes")
+var killEvery = flag.Int("kill-every", 25, "kill a run each time that it has made so many changes")
 
 // TestEtcdOnHostsOfItsOwn needs no runtime: the members and the balancer are plain services.
 func TestEtcdOnHostsOfItsOwn(t *testing.T) {
