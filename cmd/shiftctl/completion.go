@@ -79,6 +79,8 @@ func phaseNames(cmd *cobra.Command) (names []string) {
 	switch cmd.Name() {
 	case "uninstall":
 		return addOnNames
+	case "rotate-ca":
+		return []string{"trust", "reissue", "drop"}
 	case "scaleup":
 		if inv := typedInventory(cmd); inv != nil {
 			if plan, err := phases.Scaleup(inv, "", phases.Options{MayBeLive: true}); err == nil {
