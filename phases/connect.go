@@ -32,7 +32,7 @@ func (r *run) connect(ctx context.Context, s *site) error {
 	if !r.installsOn(s) {
 		return nil
 	}
-	problems := []error{checks.Installable(r.planned.Product, s.IsNode, s.found), checks.KeepsItsFirewall(s.Firewall.Kind, s.found)}
+	problems := []error{checks.Installable(r.planned.Product, s.IsNode, s.found), checks.KeepsItsFirewall(s.Firewall.Kind, s.found), checks.NoticeLostRules(ctx, r.subject(s))}
 	if s.Balancer != nil && r.command != scaleupCommand {
 		problems = append(problems, checks.KeepsItsBalancer(s.found, r.options.Overwrite))
 	}

@@ -14,7 +14,7 @@ const mountsScript = `# show the mounts that hold some folders
 for folder; do
   path=$folder
   while [ ! -e "$path" ]; do path=$(dirname -- "$path"); done
-  echo "$folder $(findmnt -rn -o TARGET,OPTIONS -T "$(readlink -f -- "$path")" | tail -n 1)"
+  echo "$folder $(findmnt -rn -o TARGET,OPTIONS -T "$path" | tail -n 1)"
 done`
 
 // pathsWritable finds the mounts and attributes, common on hardened hosts, that stop even root.

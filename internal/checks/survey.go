@@ -63,6 +63,7 @@ const resolvingMark = "-- resolving"
 // planned ones added, and keeps its cache and logs there too. Standard input
 // has the site's CAs, then each planned file as its name, whether it may replace one, and its text.
 // The host's own files may have passwords in URLs, which must not reach the log.
+// Only dnf has logdir, and yum's warning of it would be taken for the cause of a failure.
 const offersScript = `# list what the planned repositories offer
 ` + resource.YumOptions + `set -e -o pipefail
 work=$(mktemp -d /var/tmp/shiftctl-yum.XXXXXX)
@@ -79,7 +80,7 @@ while IFS= read -r -d '' name && IFS= read -r -d '' replace && IFS= read -r -d '
 done
 ask() {
   TMPDIR=$work yum "${options[@]}" --setopt=reposdir="$work/repos" --setopt=cachedir="$work/cache" --setopt=persistdir="$work/state" \
-    --setopt=logdir="$work" --setopt=logfile="$work/yum.log" --setopt=retries=2 "$@" < /dev/null 2>&1 | sed 's,://[^/ ]*@,://,g'
+    --setopt=logdir="$work" --setopt=logfile="$work/yum.log" --setopt=retries=2 "$@" < /dev/null 2>&1 | sed -e 's,://[^/ ]*@,://,g' -e '/have a logdir attr/d'
 }
 ask -y --showduplicates list "${@%-3.11*}"
 echo '` + resolvingMark + `'

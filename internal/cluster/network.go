@@ -135,7 +135,7 @@ func readFirewall(r *reader) Firewall {
 		nodePorts:   readPorts(r, "openshift_node_open_ports"),
 		masterPorts: readPorts(r, "openshift_master_open_ports"),
 	}
-	if r.boolean("os_firewall_use_firewalld") {
+	if r.boolean(FirewalldSetting) {
 		firewall.Kind = Firewalld
 	}
 	if !r.boolean("os_firewall_enabled") {
@@ -183,3 +183,6 @@ func readNetwork(r *reader) Network {
 	}
 	return n
 }
+
+// FirewalldSetting chooses the firewall.
+const FirewalldSetting = "os_firewall_use_firewalld"
