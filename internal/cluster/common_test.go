@@ -33,9 +33,11 @@ func commonVariables(t *testing.T) []string {
 }
 
 func TestEveryCommonVariableIsHonoured(t *testing.T) {
+	// The switch of a part that is refused is no setting.
+	settings, _ := cluster.HonouredVariables()
 	for _, name := range commonVariables(t) {
 		e := cluster.Explain(name, nil, "")
-		switch honoured := e.Standing == cluster.Honoured; {
+		switch honoured := slices.Contains(settings, name); {
 		case slices.ContainsFunc(notYetHonoured, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
 		case honoured && onlyNamed[name] != "":
 			t.Errorf("%s is honoured, though %s", name, onlyNamed[name])

@@ -86,6 +86,14 @@ func TestFormat1StaysReadable(t *testing.T) {
 	}})
 }
 
+func TestEachFormatHasAJournalThatIsKept(t *testing.T) {
+	for version := 1; version <= format; version++ {
+		if summary := summaryOf(t, fmt.Sprint("testdata/format-", version)); len(summary.Phases) == 0 {
+			t.Errorf("the journal of format %d has no phases", version)
+		}
+	}
+}
+
 func TestJournalCutAtAnyByteIsReadAndNeverInProgress(t *testing.T) {
 	whole := format1()
 	header, events, _ := strings.Cut(whole, "\n")

@@ -1,0 +1,3 @@
+servingInfo:
+  maxRequestsInFlight: 500
+  requestTimeoutSeconds: 60
