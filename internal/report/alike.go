@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,16 +8,15 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 )
 
-// mostAlike is how many failures of one kind a terminal gets, lest two hundred push the rest out of sight.
+// mostAlike is how many failures of one kind a reader gets at first, lest two hundred push the rest out of sight.
 const mostAlike = 3
 
 var number = regexp.MustCompile(`\d+`)
 
-// withoutTheAlike drops the later of failures that differ only in their host's name and in numbers, and says whose they are.
+// splitAlike sets apart the later of failures that differ only in their host's name and in numbers.
 // Those that are the very same stay, since they share their lines.
-func withoutTheAlike(failures []engine.Failure) (kept []engine.Failure, note []string) {
+func splitAlike(failures []engine.Failure) (kept, alike []engine.Failure) {
 	variants := map[string][]string{}
-	var hosts []string
 	for _, failure := range failures {
 		text := failure.Step + "\n" + joinLines(problemLines(failure.Problem, ""))
 		kind := number.ReplaceAllString(strings.ReplaceAll(text, hostLabel(failure.Host), ""), "")
@@ -27,12 +25,26 @@ func withoutTheAlike(failures []engine.Failure) (kept []engine.Failure, note []s
 		}
 		if slices.Contains(variants[kind], text) {
 			kept = append(kept, failure)
-		} else if host := hostLabel(failure.Host); !slices.Contains(hosts, host) {
-			hosts = append(hosts, host)
+		} else {
+			alike = append(alike, failure)
 		}
 	}
-	if len(hosts) <= mostAlike {
+	if len(alike) <= mostAlike {
 		return failures, nil
 	}
-	return kept, []string{fmt.Sprintf("    %s: failures like those above, which `shiftctl status | less` shows", SomeHosts(hosts))}
+	return kept, alike
+}
+
+// briefFailureLines only names the hosts of the failures that are alike.
+func briefFailureLines(failures []engine.Failure) []string {
+	kept, alike := splitAlike(failures)
+	var hosts []string
+	for _, failure := range alike {
+		hosts = append(hosts, hostLabel(failure.Host))
+	}
+	lines := failureLines(kept)
+	if len(hosts) > 0 {
+		lines = append(lines, "    "+SomeHosts(slices.Compact(hosts))+": failures like those above, which `shiftctl status | less` shows")
+	}
+	return lines
 }

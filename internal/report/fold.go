@@ -14,6 +14,8 @@ func widthOf(w io.Writer) (width int) {
 	return width
 }
 
+const narrowestColumn = 24
+
 var lastColumn = regexp.MustCompile(`^.*\S(  +| : )`)
 
 // fold breaks a line between words, and goes on beneath its last column if that leaves room.
@@ -25,7 +27,7 @@ func fold(line string, width int) string {
 	indent := len(line) - len(strings.TrimLeft(line, " "))
 	start := max(indent, len(lastColumn.FindString(line)))
 	hang := columns(line[:start])
-	if hang > width/2 {
+	if width-hang < min(narrowestColumn, width/2) {
 		hang = min(indent+4, width/2)
 	}
 	rows, row := []string{}, line[:start]

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -42,6 +43,7 @@ func TestATerminalGetsFewFailuresOfEachKindAndAPipeAll(t *testing.T) {
 	}
 	summary := engine.Summary{Ended: true, Phases: []engine.PhaseSummary{phase}}
 	expect(t, "in a pipe", strings.Count(joinLines(summaryLines(summary, footer, false, 0)), "does not answer"), 199)
+	expect(t, "on the page", strings.Count(written(t, func(w io.Writer) error { return WritePage(w, "", summary, footer) }), "does not answer"), 199)
 	shown := joinLines(summaryLines(summary, footer, false, 120))
 	if strings.Count(shown, "does not answer") != mostAlike || !strings.Contains(shown, "host key has changed") || !strings.Contains(shown, "node3, node4, node5 and 193 more") {
 		t.Error(shown)

@@ -24,7 +24,7 @@ type page struct {
 	Status                       engine.Status
 	Edits                        []string
 	Phases                       []pagePhase
-	Failures                     []pageFailure
+	Failures, Alike              []pageFailure
 	Ticks                        []pageBar
 	Path                         []pageStep
 }
@@ -66,7 +66,9 @@ func WritePage(w io.Writer, title string, s engine.Summary, f Footer) error {
 	for _, phase := range s.Phases {
 		shown := pagePhase{Title: harmless(phase.Title), Status: phase.Status, Detail: strings.TrimSpace(afterStatus(phase)), Changes: phase.Changes}
 		shown.Lanes, shown.Folded = lanes(s, phase)
-		p.Phases, p.Failures = append(p.Phases, shown), append(p.Failures, pageFailures(phase)...)
+		p.Phases = append(p.Phases, shown)
+		kept, alike := splitAlike(phase.Failures)
+		p.Failures, p.Alike = append(p.Failures, pageFailures(phase.Title, kept)...), append(p.Alike, pageFailures(phase.Title, alike)...)
 	}
 	for _, span := range s.CriticalPath {
 		p.Path = append(p.Path, pageStep{harmless(span.Phase), harmless(span.Step), hostLabel(span.Host), tenths(span.Start), tenths(span.Elapsed)})
@@ -127,11 +129,11 @@ func lanes(s engine.Summary, phase engine.PhaseSummary) (shown, folded []pageLan
 }
 
 // pageFailures has each failure once, with all the hosts that met it.
-func pageFailures(phase engine.PhaseSummary) (all []pageFailure) {
+func pageFailures(phase string, failures []engine.Failure) (all []pageFailure) {
 	hosts := map[pageFailure][]string{}
-	for _, f := range phase.Failures {
+	for _, f := range failures {
 		lines := func(texts ...string) string { return strings.Join(indented(strings.Join(texts, "\n"), ""), "\n") }
-		key := pageFailure{Phase: harmless(phase.Title), Step: harmless(f.Step), Cause: lines(f.Cause), Details: lines(f.Details...), Fix: lines(f.Fix)}
+		key := pageFailure{Phase: harmless(phase), Step: harmless(f.Step), Cause: lines(f.Cause), Details: lines(f.Details...), Fix: lines(f.Fix)}
 		if hosts[key] == nil {
 			all = append(all, key)
 		}

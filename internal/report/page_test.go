@@ -74,7 +74,7 @@ func TestThePageMarksTheCriticalPathAndHasEachFailure(t *testing.T) {
 			t.Errorf("no %s in:\n%s", want, page)
 		}
 	}
-	expect(t, "shared failures", pageFailures(failedChecks().summary().Phases[1])[0].Hosts, node1+", "+node2)
+	expect(t, "shared failures", pageFailures("", failedChecks().summary().Failures())[0].Hosts, node1+", "+node2)
 	if _, text := parsedPage(t, "install", engine.Summary{Ended: true}, Footer{}); !strings.Contains(text, "Interrupted") {
 		t.Errorf("a run without a plan: %s", text)
 	}

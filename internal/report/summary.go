@@ -46,11 +46,11 @@ func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
 			after = "\n" + fold("    "+strings.TrimSpace(after), width)
 		}
 		lines = append(lines, title+status+after)
-		failures, more := phase.Failures, []string(nil)
 		if width > 0 {
-			failures, more = withoutTheAlike(failures)
+			lines = append(lines, foldEach(briefFailureLines(phase.Failures), width)...)
+		} else {
+			lines = append(lines, failureLines(phase.Failures)...)
 		}
-		lines = append(lines, foldEach(append(failureLines(failures), more...), width)...)
 		for _, host := range phase.Hosts {
 			if !s.Ended && host.Activity != "" {
 				lines = append(lines, "    "+hostLabel(host.Name)+": "+harmless(host.Activity))
