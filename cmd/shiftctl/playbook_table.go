@@ -89,6 +89,34 @@ var entryPoints = map[string]entryPoint{
 	"openshift-node/scaleup.yml":   runs("scaleup nodes"),
 	"openshift-etcd/scaleup.yml":   runs("scaleup etcd"),
 
+	"openshift-checks/health.yml":                  runs("doctor"),
+	"openshift-glusterfs/cluster_health_check.yml": {instead: "`shiftctl doctor` looks at the whole cluster, though not inside GlusterFS's volumes"},
+	"openshift-glusterfs/uninstall.yml":            runs("uninstall --phase glusterfs"),
+	"byo/rhel_subscribe.yml":                       partOf("install --phase prerequisites"),
+
+	"openshift-checks/certificate_expiry/default.yaml":                            runs("certs check --days 365"),
+	"openshift-checks/certificate_expiry/easy-mode.yaml":                          runs("certs check --days 365"),
+	"openshift-checks/certificate_expiry/html_and_json_default_paths.yaml":        runs("certs check --days 365"),
+	"openshift-checks/certificate_expiry/html_and_json_timestamp.yaml":            runs("certs check --days 365"),
+	"openshift-checks/certificate_expiry/longer_warning_period.yaml":              runs("certs check --days 1500"),
+	"openshift-checks/certificate_expiry/longer-warning-period-json-results.yaml": runs("certs check --days 1500"),
+	"openshift-checks/certificate_expiry/easy-mode-upload.yaml":                   {instead: "`shiftctl certs check -o json` prints a report, and puts none on the masters"},
+
+	"redeploy-certificates.yml":                            runs("certs renew"),
+	"openshift-etcd/redeploy-certificates.yml":             runs("certs renew --only etcd"),
+	"openshift-master/redeploy-certificates.yml":           runs("certs renew --only master"),
+	"openshift-master/redeploy-named-certificates.yml":     runs("certs renew --only named"),
+	"openshift-hosted/redeploy-router-certificates.yml":    runs("certs renew --only router"),
+	"openshift-hosted/redeploy-registry-certificates.yml":  runs("certs renew --only registry"),
+	"openshift-console/redeploy-certificates.yml":          partOf("certs renew --only service"),
+	"openshift-web-console/redeploy-certificates.yml":      partOf("certs renew --only service"),
+	"openshift-monitoring/redeploy-certificates.yml":       partOf("certs renew --only service"),
+	"openshift-logging/redeploy-certificates.yml":          {instead: "`shiftctl install --phase logging` issues those that are missing or have expired"},
+	"openshift-service-catalog/redeploy-certificates.yml":  {instead: "`shiftctl install --phase service-catalog` replaces a certificate that no longer fits"},
+	"openshift-etcd/redeploy-ca.yml":                       partOf("certs rotate-ca --ca etcd"),
+	"openshift-master/redeploy-openshift-ca.yml":           partOf("certs rotate-ca --ca cluster"),
+	"byo/openshift-cluster/redeploy-node-certificates.yml": runs("certs renew --only node"),
+
 	"openshift-etcd/remove-etcdv2-data.yml":             lacks("the removal of etcd's v2 data"),
 	"byo/openshift-cluster/upgrades/docker/upgrade.yml": lacks("an update of docker alone"),
 }
@@ -116,6 +144,16 @@ var formerPaths = map[string]string{
 	"byo/openshift-nfs/config.yml":                "openshift-nfs/config.yml",
 	"byo/openshift-node/network_manager.yml":      "openshift-node/network_manager.yml",
 	"byo/openshift-node/scaleup.yml":              "openshift-node/scaleup.yml",
+
+	"byo/openshift-checks/health.yml": "openshift-checks/health.yml",
+
+	"byo/openshift-cluster/redeploy-certificates.yml":          "redeploy-certificates.yml",
+	"byo/openshift-cluster/redeploy-etcd-ca.yml":               "openshift-etcd/redeploy-ca.yml",
+	"byo/openshift-cluster/redeploy-etcd-certificates.yml":     "openshift-etcd/redeploy-certificates.yml",
+	"byo/openshift-cluster/redeploy-master-certificates.yml":   "openshift-master/redeploy-certificates.yml",
+	"byo/openshift-cluster/redeploy-openshift-ca.yml":          "openshift-master/redeploy-openshift-ca.yml",
+	"byo/openshift-cluster/redeploy-registry-certificates.yml": "openshift-hosted/redeploy-registry-certificates.yml",
+	"byo/openshift-cluster/redeploy-router-certificates.yml":   "openshift-hosted/redeploy-router-certificates.yml",
 }
 
 // refusedFamilies explain a refusal. No pattern ever leads to a command.

@@ -20,7 +20,7 @@ var onlyNamed = map[string]string{
 }
 
 // notYetHonoured begin the names of those that belong to something that shiftctl lacks.
-var notYetHonoured = []string{"glusterfs_", "openshift_storage_glusterfs_", "rhsub_", "system_images_registry"}
+var notYetHonoured = []string{"glusterfs_", "openshift_storage_glusterfs_", "system_images_registry"}
 
 func commonVariables(t *testing.T) []string {
 	t.Helper()

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,14 +14,19 @@ func TestImitatedPlaybooks(t *testing.T) {
 	if packaged := os.Getenv("SHIFTCTL_PROGRAM"); packaged != "" {
 		b.shiftctl = packaged
 	}
-	t.Cleanup(func() {
-		if err := os.CopyFS(t.ArtifactDir(), os.DirFS(filepath.Join(b.dir, ".local/state/shiftctl"))); err != nil {
-			t.Log("the journals were not kept:", err)
-		}
-	})
 	b.steps(t, []step{
 		{"the two playbooks make a cluster", (*bastion).installByPlaybooks},
 		{"a quota is refused without XFS", (*bastion).quotaNeedsXFS},
+	})
+}
+
+func TestImitatedPlaybooksOfTheMasters(t *testing.T) {
+	options := imitatedHosts
+	options.Hosts = []string{"master1"}
+	b := newBastion(t, options)
+	b.arrange(t, roles{"masters": "master1", "etcd": "master1"})
+	b.install(t, 0, withoutVerify)
+	b.steps(t, []step{
 		{"old named certificates are cleared", (*bastion).clearNamedCertificates},
 		{"the approver is admitted, and its script approves", (*bastion).approverApproves},
 	})
