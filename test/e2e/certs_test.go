@@ -188,7 +188,7 @@ func TestImitatedRotation(t *testing.T) {
 	b.wantMembers(t, "master2", threeMasters)
 	b.wantNodes(t, "master3", threeMasters+" node1")
 	b.wantOn(t, "master2", config, before)
-	b.on(t, "master1", "! oc --config=/tmp/former --insecure-skip-tls-verify get nodes")
+	b.on(t, "master1", "oc --config=/tmp/former --insecure-skip-tls-verify get nodes 2>&1 | grep -iE 'forbidden|unauthorized|credentials'")
 	held := b.onAll(t, `cat /etc/origin/*/*.crt /etc/etcd/{,ca/}*.crt /etc/origin/node/certificates/*-current.pem 2> /dev/null
 		sed -n 's/.*-data: //p' /etc/origin/*/*.kubeconfig 2> /dev/null | while read -r value; do base64 -d <<< $value; done; ls /var/lib/shiftctl/rotation.json 2> /dev/null || :`)
 	for _, former := range append(pemCertificate.FindAllString(old+"\n", -1), "rotation.json") {
