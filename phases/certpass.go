@@ -66,7 +66,12 @@ func (p *pass) files() []engine.Step {
 			// Looks at later stages, and earlier restarts, have left their notes. The markers are what counts.
 			s.on.ForgetRestarts()
 			items, err := p.fileChanges(ctx, s, p.to)
-			return s.on.Place(append(items, systemTrustRefresh)...), err
+			resources := s.on.Place(append(items, systemTrustRefresh)...)
+			// A server that is down has no restart to ask about, and may be up by its turn.
+			if len(items) > 0 && p.rotation == nil {
+				resources[0] = onChange(resources[0], func(change *engine.Change) { change.Disruptive = true })
+			}
+			return resources, err
 		}}
 	})
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -66,6 +67,10 @@ func (b *bastion) certificates(t *testing.T, status int, args ...string) map[str
 	return counts
 }
 
+func (o outcome) phaseTimes() []string {
+	return regexp.MustCompile(`\[\S+\] Complete \(.*?\)`).FindAllString(o.progress, -1)
+}
+
 const (
 	caSums     = `cd /etc/origin/master; sha256sum ca.crt front-proxy-ca.crt service-signer.crt /etc/etcd/ca.crt`
 	hostedPods = `oc get pods -n default -l deploymentconfig -o name`
@@ -108,7 +113,7 @@ func (b *bastion) renewExpired(t *testing.T) {
 	b.run(t, 2, "certs renew", "--yes", "--only=master").wantFailureWith(t, "etcd have expired too")
 	b.run(t, 0, "certs renew", "--check")
 	b.run(t, 1, "certs renew").wantNoChange(t)
-	b.run(t, 0, "certs renew", "--yes")
+	t.Log(b.run(t, 0, "certs renew", "--yes").phaseTimes())
 	b.run(t, 0, "certs renew").wantNoChange(t)
 	b.wantOn(t, "master1", caSums, cas)
 	b.wantOn(t, "node1", `tar -tzf /var/lib/shiftctl/backup/*/certificates.tar.gz | grep -c current.pem`, "2")
@@ -122,7 +127,7 @@ func (b *bastion) rotateExpired(t *testing.T) {
 	b.on(t, "master1", "rm /etc/origin/master/ca.key")
 	b.run(t, 2, "certs renew", "--yes").wantSomeFailure(t, "expired on", "certs rotate-ca")
 	b.run(t, 2, "certs rotate-ca", "--yes", "--ca=cluster").wantFailureWith(t, "the etcd CA", "--ca")
-	b.run(t, 0, "certs rotate-ca", "--yes")
+	t.Log(b.run(t, 0, "certs rotate-ca", "--yes").phaseTimes())
 	for line := range strings.Lines(b.on(t, "master1", caSums)) {
 		if strings.Contains(cas, strings.Fields(line)[0]) {
 			t.Errorf("not replaced: %s", line)
