@@ -14,16 +14,14 @@ import (
 // ApproveRequests plans the approval of the pending requests of the inventory's
 // kubelets, each once its names and addresses have been compared with its host's.
 func ApproveRequests(inv *inventory.Inventory, options Options) (*Plan, error) {
-	request := options.request()
-	request.OnlyRoles = true
-	return newPlan("certs approve", conduct{concerns: inCluster}, func(r *run) []engine.Phase {
+	return certsPlan("certs approve", conduct{}, func(r *run) []engine.Phase {
 		w := &renewer{run: r}
 		p := &pass{renewer: w, phase: "approve"}
 		plane := sync.OnceValue(r.watchControlPlane)
 		steps := p.layer("requests", func(s *site) bool { return s.IsNode }, func(s *site) engine.Step { return r.approveFor(s, plane) })
 		steps = append(steps, p.once(engine.Step{Name: "others", Inspect: w.tellOfOtherRequests}))
 		return []engine.Phase{r.initialize(w.requireAsInventoried, w.knowRotation, w.findCAs, w.requireAPI), {Name: p.phase, Title: "Approval", Steps: steps}}
-	}, inv, request)
+	}, inv, options.request())
 }
 
 // knowRotation is for a command that reads only, and so can work in the middle of one.
@@ -90,7 +88,7 @@ func (w *renewer) tellOfOtherRequests(ctx context.Context) error {
 // whyPending is empty for a sound request, which check mode leaves.
 func (w *renewer) whyPending(ctx context.Context, request resource.Request, purpose string) (string, error) {
 	for _, s := range w.clusterSites() {
-		if !s.IsNode || !w.visits(s.Host) || !request.From(s.Facts.NodeName) {
+		if !s.IsNode || s.awaited() || !w.visits(s.Host) || !request.From(s.Facts.NodeName) {
 			continue
 		}
 		approval := w.approval(s, purpose)

@@ -11,8 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/pki"
@@ -27,13 +25,11 @@ func CheckCertificates(inv *inventory.Inventory, days int, options Options) (*Pl
 	if days < 0 {
 		return nil, errors.New("--days must not be negative")
 	}
-	request := options.request()
-	request.OnlyRoles = true
-	return newPlan("certs check", conduct{concerns: inCluster, spares: inCluster, ignoresOthers: true, readsOnly: true}, func(r *run) []engine.Phase {
+	return certsPlan("certs check", conduct{spares: inCluster, ignoresOthers: true, readsOnly: true}, func(r *run) []engine.Phase {
 		census := &census{renewer: &renewer{run: r}, days: days}
 		r.answer = census.print
 		return []engine.Phase{r.initialize(), {Name: "certificates", Title: "Certificates", Steps: []engine.Step{{Name: "certificates", Inspect: census.judge}}}}
-	}, inv, request)
+	}, inv, options.request())
 }
 
 // census is the certificates of a cluster, as far as it can be reached.
@@ -47,26 +43,16 @@ type census struct {
 func (c *census) take(ctx context.Context) error {
 	var mu sync.Mutex
 	var places []expiry.Place
-	var problems []error
-	var reading errgroup.Group
-	reading.SetLimit(max(c.options.Forks, engine.DefaultForks))
-	for _, s := range slices.DeleteFunc(c.clusterSites(), func(s *site) bool { return !c.visits(s.Host) }) {
-		reading.Go(func() error {
-			found, err := []expiry.Place(nil), error(&engine.Problem{Cause: "it could not be reached, so its certificates are not listed", Class: engine.Unreachable})
-			if s.found.Known {
-				found, err = s.certificates(ctx)
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			places = append(places, found...)
-			for _, problem := range problemsOf(err) {
-				problem.Host = s.Name
-				problems = append(problems, &problem)
-			}
-			return nil
-		})
-	}
-	_ = reading.Wait() // none fails
+	problems := []error{c.onEveryHost(func(s *site) error {
+		if !s.found.Known {
+			return &engine.Problem{Cause: "it could not be reached, so its certificates are not listed", Class: engine.Unreachable}
+		}
+		found, err := s.certificates(ctx)
+		mu.Lock()
+		defer mu.Unlock()
+		places = append(places, found...)
+		return err
+	})}
 	secrets, err := c.inSecrets(ctx)
 	if err != nil {
 		problems = append(problems, &engine.Problem{Cause: "the secrets are not listed: " + engine.Problems(err)[0].Cause, Fix: "`shiftctl doctor` says what ails the API."})
@@ -79,13 +65,6 @@ func (c *census) take(ctx context.Context) error {
 		})
 	}
 	return errors.Join(problems...)
-}
-
-func problemsOf(err error) []engine.Problem {
-	if err == nil {
-		return nil
-	}
-	return engine.Problems(err)
 }
 
 // inSecrets reads the keys again after a run that may have changed them.

@@ -116,7 +116,7 @@ func clientTrust(both []byte) []resource.Item {
 func (w *renewer) namedChanges(s *site, places []expiry.Place) (items []resource.Item) {
 	supplied := w.cluster.Certificates
 	for _, named := range supplied.Named {
-		if !s.IsMaster || supplied.Files[named.Cert] == nil || supplied.Files[named.Key] == nil || !serves(places, named.Cert) {
+		if !s.IsMaster || !serves(places, named.Cert) {
 			continue
 		}
 		for _, file := range []string{named.Key, named.Cert} {
@@ -137,7 +137,7 @@ func serves(places []expiry.Place, file string) bool {
 func (w *renewer) backUp() engine.Phase {
 	phase := engine.Phase{Name: "backup", Title: "Certificate Backup", Barrier: true}
 	for _, s := range w.clusterSites() {
-		phase.Steps = append(phase.Steps, engine.Step{Name: "certificates", Host: s.Name, Want: func(ctx context.Context) ([]engine.Resource, error) {
+		phase.Steps = append(phase.Steps, unless(s.awaited, engine.Step{Name: "certificates", Host: s.Name, Want: func(ctx context.Context) ([]engine.Resource, error) {
 			items, err := w.fileChanges(ctx, s, pki.OldDropped)
 			for _, wanted := range s.on.Place(items...) {
 				if change, err := wanted.Observe(ctx); err != nil {
@@ -147,7 +147,7 @@ func (w *renewer) backUp() engine.Phase {
 				}
 			}
 			return nil, err
-		}})
+		}}))
 	}
 	return phase
 }

@@ -131,7 +131,7 @@ func (p *pass) podStep() engine.Step {
 			return resources, nil
 		},
 		Until: &engine.Condition{
-			What: "the pods to be replaced", Timeout: time.Duration(10+len(p.planned.Hosts)) * time.Minute, Reconverge: true,
+			What: "the pods to be replaced", Timeout: time.Duration(20+len(p.planned.Hosts)) * time.Minute, Reconverge: true,
 			Holds: func(ctx context.Context) error {
 				var reasons []error
 				for _, replacement := range replacements {
@@ -175,11 +175,11 @@ func (p *pass) stalePods(ctx context.Context) (all []*resource.Replacement, err 
 	}
 	projects, err := expiry.Projects(ctx, p.api)
 	for _, project := range projects {
-		some, err := p.api.Replacements(ctx, project, stale)
-		if err != nil {
+		if replacement, err := p.api.Replace(ctx, project, stale); err != nil {
 			return nil, err
+		} else if replacement != nil {
+			all = append(all, replacement)
 		}
-		all = append(all, some...)
 	}
 	return all, err
 }

@@ -35,7 +35,7 @@ func (p *pass) layer(name string, has func(*site) bool, describe func(*site) eng
 		if !has(s) {
 			continue
 		}
-		step := describe(s)
+		step := unless(s.awaited, describe(s))
 		step.Name, step.Host, step.Needs, step.Critical = name, s.Name, p.last, s.HoldsKeys()
 		if steps = append(steps, step); p.selection.changes(s.Name) {
 			selected = append(selected, stage{p.phase, name}.on(s))

@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shiftctl/shiftctl/internal/checks"
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/expiry"
+	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
@@ -33,7 +36,7 @@ func RenewCertificates(inv *inventory.Inventory, parts []string, options Options
 			return engine.Phase{Name: name, Title: title, Steps: steps()}
 		}
 		return []engine.Phase{
-			r.initialize(w.requireAsInventoried, r.refuseRotation, w.findCAs, w.refuseStandstill, w.refuseUnservedNames),
+			r.initialize(w.requireAsInventoried, w.refuseOtherClocks, r.refuseRotation, w.findCAs, w.refuseStandstill, w.refuseUnservedNames),
 			w.backUp(),
 			phase("certificates", "Certificates", p.files),
 			phase("control-plane", "Control Plane", p.controlPlane),
@@ -42,16 +45,16 @@ func RenewCertificates(inv *inventory.Inventory, parts []string, options Options
 			phase("ready", "Nodes Ready", p.nodesReady),
 		}
 	}
-	renewing := conduct{concerns: inCluster, deed: "restart parts of the cluster with new certificates", tellsExpiry: true}
+	renewing := conduct{deed: "restart parts of the cluster with new certificates", tellsExpiry: true}
 	request := options.request()
-	request.OnlyRoles, request.NamedCertificates = true, slices.Contains(chosen, expiry.Named)
-	plan, unsound := newPlan(renewCommand, renewing, contents, inv, request)
+	request.NamedCertificates = slices.Contains(chosen, expiry.Named)
+	plan, unsound := certsPlan(renewCommand, renewing, contents, inv, request)
 	if unsound == nil || len(parts) > 0 {
 		return plan, unsound
 	}
 	// A bought certificate that has lapsed too must not keep the cluster down.
 	request.NamedCertificates = false
-	if plan, err = newPlan(renewCommand, renewing, contents, inv, request); err == nil {
+	if plan, err = certsPlan(renewCommand, renewing, contents, inv, request); err == nil {
 		plan.problems = append(plan.problems, Problem{Severity: SeverityWarning, Message: "the named certificates stay as they are: " + strings.ReplaceAll(unsound.Error(), "\n", "; ")})
 	}
 	return plan, err
@@ -94,19 +97,34 @@ func (w *renewer) refuseUnservedNames(ctx context.Context) error {
 		return err
 	}
 	var problems []error
+	var sound []cluster.NamedCertificate
 	for _, named := range supplied.Named {
-		problem := &engine.Problem{Cause: "the masters do not serve " + named.Cert, Fix: "Give the new files the names of the old ones, or add them with `shiftctl install`."}
-		switch {
-		case supplied.Files[named.Cert] == nil || supplied.Files[named.Key] == nil:
-			problem.Cause, problem.Fix = "the pair for "+named.Cert+" is not on this machine", "Put it where the inventory says."
-		case serves(places, named.Cert):
-			continue
-		}
-		if only {
-			problems = append(problems, problem)
-		} else {
-			engine.Notify(ctx, "left as it is: "+problem.Cause)
+		switch why := w.whyNotServed(named, places); {
+		case why == nil:
+			sound = append(sound, named)
+		case only:
+			problems = append(problems, why)
+		default:
+			engine.Notify(ctx, "left as it is: "+why.Error())
 		}
 	}
+	w.setCluster(w.withNamed(sound...))
 	return errors.Join(problems...)
+}
+
+func (w *renewer) withNamed(named ...cluster.NamedCertificate) *cluster.Cluster {
+	copied := *w.cluster
+	copied.Certificates.Named = named
+	return &copied
+}
+
+func (w *renewer) whyNotServed(named cluster.NamedCertificate, places []expiry.Place) error {
+	switch files := w.cluster.Certificates.Files; {
+	case files[named.Cert] == nil || files[named.Key] == nil:
+		return &engine.Problem{Cause: "the pair for " + named.Cert + " is not on this machine", Fix: "Put it where the inventory says."}
+	case !serves(places, named.Cert):
+		return &engine.Problem{Cause: "the masters do not serve " + named.Cert, Fix: "Give the new files the names of the old ones, or add them with `shiftctl install`."}
+	default:
+		return checks.NamedCertificatesFit(w.withNamed(named), w.control.stored[pki.CABundle])
+	}
 }

@@ -31,12 +31,12 @@ func RotateCAs(inv *inventory.Inventory, names []string, options Options) (*Plan
 		return nil, err
 	}
 	request := options.request()
-	request.OnlyRoles, request.OwnCA = true, len(cas) == 0 || slices.Contains(cas, pki.OfCluster)
-	rotating := conduct{concerns: inCluster, deed: "replace CAs, and restart every part of the cluster up to three times", tellsExpiry: true}
-	return newPlan("certs rotate-ca", rotating, func(r *run) []engine.Phase {
+	request.OwnCA = len(cas) == 0 || slices.Contains(cas, pki.OfCluster)
+	rotating := conduct{deed: "replace CAs, and restart every part of the cluster up to three times", tellsExpiry: true}
+	return certsPlan("certs rotate-ca", rotating, func(r *run) []engine.Phase {
 		w := &renewer{run: r, parts: expiry.Parts}
 		settle := func(ctx context.Context) error { return w.settleRotation(ctx, cas) }
-		phases := []engine.Phase{r.initialize(w.requireAsInventoried, settle, w.findCAs, w.refuseStandstill, w.refuseStrangers), w.backUp()}
+		phases := []engine.Phase{r.initialize(w.requireAsInventoried, w.refuseOtherClocks, settle, w.findCAs, w.refuseStandstill, w.refuseStrangers), w.backUp()}
 		var last []engine.Need
 		for _, phase := range rotationPhases {
 			p := &pass{renewer: w, to: phase.to, phase: phase.name, last: last}
@@ -177,9 +177,11 @@ func (w *renewer) refuseStrangers(ctx context.Context) error {
 		problems = append(problems, &engine.Problem{Cause: what + " is not in the inventory, and would be cut off", Fix: "Add it to the inventory, or take it out of the cluster."})
 	}
 	var nodes kube.List[kube.Node]
-	if slices.Contains(w.rotation.CAs(), pki.OfCluster) && w.api.Get(ctx, kube.Ref{Kind: "Node"}, &nodes) == nil {
+	if w.api.Get(ctx, kube.Ref{Kind: "Node"}, &nodes) == nil {
 		for _, node := range nodes.Items {
-			if node.Ready() == nil && !slices.ContainsFunc(w.clusterSites(), func(s *site) bool { return s.Facts.NodeName == node.Metadata.Name }) {
+			affected := slices.Contains(w.rotation.CAs(), pki.OfCluster) || node.Metadata.Labels["node-role.kubernetes.io/master"] != ""
+			listed := slices.ContainsFunc(w.clusterSites(), func(s *site) bool { return s.found.Known && s.Facts.NodeName == node.Metadata.Name })
+			if affected && !listed && node.Ready() == nil {
 				refuse("the node " + node.Metadata.Name)
 			}
 		}

@@ -18,6 +18,8 @@ type conduct struct {
 	renders bool
 	// readsOnly is true if it changes nothing, and so takes no lock.
 	readsOnly bool
+	// onlyJoined is true if a host of a new_* group counts only once it has been set up.
+	onlyJoined bool
 	// tellsExpiry is true if a run that succeeds ends with the next certificate to expire.
 	tellsExpiry bool
 }

@@ -226,5 +226,8 @@ func (r *run) deleteNode() engine.Phase {
 
 // stays is false of a host that is leaving, and during a removal of one that has yet to be added.
 func (r *run) stays(s *site) bool {
+	if r.conduct.onlyJoined {
+		return !s.awaited()
+	}
 	return r.command != removeCommand || !strings.EqualFold(s.Name, r.removal.Host) && s.found.Known && (!s.Joins.Any() || s.established())
 }

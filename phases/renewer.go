@@ -1,20 +1,26 @@
 package phases
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/inventory"
 )
 
 // renewer is what the steps of the certs commands share. It goes by what is on
@@ -35,6 +41,57 @@ type renewer struct {
 
 func inCluster(_ *run, h *cluster.Host) bool { return h.HoldsKeys() || h.IsNode }
 
+// certsPlan takes in the hosts of the new_* groups, which may have joined long ago.
+func certsPlan(command string, how conduct, contents func(*run) []engine.Phase, inv *inventory.Inventory, request cluster.Request) (*Plan, error) {
+	request.Growth, request.OnlyRoles = cluster.AllGrowth, true
+	if how.concerns, how.onlyJoined = inCluster, true; how.spares == nil {
+		how.spares = func(_ *run, h *cluster.Host) bool { return h.Joins.Any() }
+	}
+	return newPlan(command, how, contents, inv, request)
+}
+
+// awaited is true of a host in a new_* group that is not yet part of the cluster.
+func (s *site) awaited() bool { return s.Joins.Any() && !s.established() && !s.found.IsNode() }
+
+// clockMargin is well within the hour by which certificates are backdated.
+const clockMargin = 30 * time.Minute
+
+// refuseOtherClocks keeps the run from handing out certificates that are not valid where they land.
+func (w *renewer) refuseOtherClocks(ctx context.Context) error {
+	return w.onEveryHost(func(s *site) error {
+		out, err := s.on.Run(ctx, "date +%s")
+		seconds, unreadable := strconv.ParseInt(strings.TrimSpace(out), 10, 64)
+		if err := cmp.Or(err, unreadable); err != nil {
+			return err
+		}
+		if there := time.Unix(seconds, 0); time.Since(there).Abs() > clockMargin {
+			return &engine.Problem{
+				Cause: fmt.Sprintf("its clock says %s UTC, and the bastion's %s", there.UTC().Format(time.DateTime), time.Now().UTC().Format(time.DateTime)),
+				Fix:   "Set the one that is wrong. Expired certificates are renewed without setting any clock back.",
+			}
+		}
+		return nil
+	})
+}
+
+// onEveryHost looks at the hosts of the run side by side, and gives all their problems.
+func (w *renewer) onEveryHost(look func(*site) error) error {
+	sites := slices.DeleteFunc(w.clusterSites(), func(s *site) bool { return !w.visits(s.Host) || s.awaited() })
+	found := make([]error, len(sites))
+	var looking errgroup.Group
+	looking.SetLimit(max(w.options.Forks, engine.DefaultForks))
+	for i, s := range sites {
+		looking.Go(func() error {
+			if err := look(s); err != nil {
+				problem := engine.Problems(err)[0]
+				problem.Host, found[i] = s.Name, &problem
+			}
+			return nil
+		})
+	}
+	return errors.Join(append(found, looking.Wait())...)
+}
+
 // requireAsInventoried refuses hosts that are not what the inventory says, in the ways that the steps rely on.
 func (w *renewer) requireAsInventoried(context.Context) error {
 	if !w.hasRun() {
@@ -47,9 +104,9 @@ func (w *renewer) requireAsInventoried(context.Context) error {
 			problems = append(problems, &engine.Problem{Host: s.Name, Cause: cause, Fix: fix})
 		}
 		switch {
-		case !w.visits(host):
+		case !w.visits(host), s.awaited():
 		case s.IsMaster && !s.found.HasAPIPod, s.IsEtcd && !s.found.HasEtcdData:
-			refuse("it has not been set up as the master or member that the inventory says", "Take it out of [masters] and [etcd].")
+			refuse("it has not been set up as the master or member that the inventory says", "Take it out of those groups, and their new_* ones, until it has.")
 		case s.IsMaster && s.IsEtcd && !s.found.HasEtcdPod:
 			refuse("its etcd member is not a static pod, as 3.11 has it on a master", "Finish the upgrade to 3.11 first.")
 		case s.found.IsNode() && !slices.Contains(s.found.NodeUnits, unit):
@@ -120,7 +177,9 @@ func (w *renewer) minds(place expiry.Place) bool {
 func (w *renewer) scope(s *site, file string, stage pki.Stage) pki.Scope {
 	scope := pki.Scope{Stage: stage, Early: w.early, OfClients: listsClientCAs(file)}
 	if !s.HoldsKeys() {
-		scope.May = func(c *x509.Certificate) bool { return c.Subject.CommonName == pki.NodeUser(s.Facts.NodeName) }
+		scope.May = func(c *x509.Certificate) bool {
+			return c.Subject.CommonName == pki.NodeUser(s.Facts.NodeName) && slices.Equal(c.Subject.Organization, []string{"system:nodes"})
+		}
 	}
 	return scope
 }

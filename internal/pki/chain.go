@@ -14,7 +14,11 @@ func Issued(by, c *x509.Certificate) bool {
 		return false
 	}
 	err := c.CheckSignatureFrom(by)
-	return err == nil || errors.As(err, new(x509.InsecureAlgorithmError))
+	// That error comes before any look at the signature.
+	if errors.As(err, new(x509.InsecureAlgorithmError)) {
+		err = by.CheckSignature(c.SignatureAlgorithm, c.RawTBSCertificate, c.Signature)
+	}
+	return err == nil
 }
 
 // Chain follows a certificate's issuers through a pool as far as they go. It begins with the certificate.

@@ -170,7 +170,8 @@ func (r *Renewal) rewriteChain(list []byte, held []*x509.Certificate, l *lineage
 
 // renewed returns c itself if it is to stay.
 func (r *Renewal) renewed(c *x509.Certificate, l *lineage, scope Scope) (*x509.Certificate, error) {
-	expired, by := r.now.After(c.NotAfter), signer{certificate: l.old, key: l.oldKey}
+	// One that is not valid yet was made under a wrong clock.
+	expired, by := r.now.After(c.NotAfter) || r.now.Before(c.NotBefore), signer{certificate: l.old, key: l.oldKey}
 	switch {
 	case l.next != nil && expired && Issued(l.next.certificate, c):
 		by = *l.next
@@ -200,7 +201,7 @@ func (r *Renewal) renewed(c *x509.Certificate, l *lineage, scope Scope) (*x509.C
 }
 
 func (r *Renewal) isFresh(c *x509.Certificate, end time.Time) bool {
-	return r.now.Before(c.NotAfter) && end.Sub(c.NotAfter) <= worthwhile
+	return r.now.After(c.NotBefore) && r.now.Before(c.NotAfter) && end.Sub(c.NotAfter) <= worthwhile
 }
 
 // newEnd shortens no certificate, unless its CA ends first.

@@ -105,6 +105,7 @@ func TestARenewalChangesOnlyDates(t *testing.T) {
 	if paths := differing(after, rewritten(t, after, nil, Scope{Early: true}, now.Add(time.Hour))); len(paths) > 0 {
 		t.Errorf("a second renewal changes %q", paths)
 	}
+	accepts(t, before, rewritten(t, after, nil, Scope{}, yearsOn(1)), yearsOn(1)) // as after a bastion's clock was ahead
 	cutShort := maps.Clone(after)
 	cutShort[adminConfig] = before[adminConfig]
 	if paths := differing(after, rewritten(t, cutShort, nil, Scope{Early: true}, now.Add(time.Hour))); len(paths) > 0 {
@@ -120,9 +121,14 @@ func TestOnlyWhatTheClusterSignedIsSignedAgain(t *testing.T) {
 	}
 	ca, _ := ParseCertificates(files[ClusterCA.Cert()])
 	namesake := pkitest.Issue(t, nil, ca[0].Subject.CommonName, pkitest.Authority())
-	forged := pkitest.Issue(t, namesake, AdminUser, x509.Certificate{NotBefore: now, NotAfter: yearsOn(1)}).Cert
-	if after, err := r.Rewrite(forged, Scope{Early: true}); err != nil || !bytes.Equal(after, forged) {
-		t.Errorf("a certificate from a CA of the same name was signed: %v", err)
+	for _, algorithm := range []x509.SignatureAlgorithm{x509.SHA256WithRSA, x509.SHA1WithRSA} {
+		forged := pkitest.Issue(t, namesake, AdminUser, x509.Certificate{NotBefore: now, NotAfter: yearsOn(1), SignatureAlgorithm: algorithm}).Cert
+		if after, err := r.Rewrite(forged, Scope{Early: true}); err != nil || !bytes.Equal(after, forged) {
+			t.Errorf("a certificate from a CA of the same name, with %s, was signed: %v", algorithm, err)
+		}
+		if !Trusts(namesake.Cert, forged) {
+			t.Errorf("its own CA does not vouch for it with %s", algorithm)
+		}
 	}
 	if after, _ := r.Rewrite(files[Admin.Cert()], Scope{May: func(*x509.Certificate) bool { return false }}); !bytes.Equal(after, files[Admin.Cert()]) {
 		t.Error("one that is out of place was signed")

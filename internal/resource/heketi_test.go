@@ -146,9 +146,9 @@ func TestADiskIsWipedOnlyWithConsentAndNeverOnceHeketiHasIt(t *testing.T) {
 
 func TestWhatKeepsADiskBusy(t *testing.T) {
 	for want, files := range map[string]map[string]string{
-		"[]":                                        {"a.tree": "/dev/a1 part\n"},
-		"[/dev/a1 is in use as /srv]":               {"a.tree": "/dev/a1 part /srv\n"},
-		"[it is part of /dev/md0]":                  {"a.tree": "/dev/md0 raid1\n"},
+		"[]":                          {"a.tree": "/dev/a1 part\n"},
+		"[/dev/a1 is in use as /srv]": {"a.tree": "/dev/a1 part /srv\n"},
+		"[it is part of /dev/md0]":    {"a.tree": "/dev/md0 raid1\n"},
 		"[the volume group data is on /dev/b1 too]": {"a.tree": "/dev/a1 part\n", "a.group": "  data\n", "members": "  /dev/a1\n  /dev/b1\n"},
 		"[GlusterFS has bricks in vg_1]":            {"a.group": "  vg_1\n", "glusterd/vols/v/bricks/one": "path=/var/lib/heketi/mounts/vg_1/brick_2/brick\n"},
 	} {

@@ -5,90 +5,117 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
 )
 
-// Replacement has some pods of one owner deleted, each only once the one before has a
-// Ready successor. Its step must observe it again while it waits for Finished.
+// Replacement has some pods of a project deleted, for their owners to make again. Those that
+// serve go one at a time across owners, since each node of a store may have an owner of its
+// own. Its step must observe it again while it waits for Finished.
 type Replacement struct {
 	api       *API
 	namespace string
-	owner     kube.Owner
 	old       map[string]bool
-	// ready is how many of the owner's pods were at the start.
-	ready int
+	// ready is the most Ready pods that each owner has been seen with.
+	ready map[kube.Owner]int
+	since time.Time
 	// taken is true from a deletion until the wait has looked again: one change is one turn.
 	taken bool
 }
 
-// Replacements groups by owner the pods of a project that stale picks. One that nothing would make again is left alone.
-func (a *API) Replacements(ctx context.Context, namespace string, stale func(kube.Pod) bool) ([]*Replacement, error) {
-	pods, err := a.Pods(ctx, kube.PodSelector{Namespace: namespace})
-	var all []*Replacement
+// unreadyPatience is how long a pod that was broken before holds the others back.
+const unreadyPatience = 5 * time.Minute
+
+// Replace is nil if stale picks no pod. One that nothing would make again is left alone.
+func (a *API) Replace(ctx context.Context, namespace string, stale func(kube.Pod) bool) (*Replacement, error) {
+	pods, err := a.ownedPods(ctx, namespace)
+	r := &Replacement{api: a, namespace: namespace, old: map[string]bool{}, ready: map[kube.Owner]int{}, since: time.Now()}
 	for _, pod := range pods {
-		if owners := pod.Metadata.OwnerReferences; len(owners) == 0 || owners[0].Kind == "Job" || pod.Ended() {
-			continue
-		}
-		at := slices.IndexFunc(all, func(r *Replacement) bool { return r.owns(pod) })
-		if at < 0 {
-			at, all = len(all), append(all, &Replacement{api: a, namespace: namespace, owner: pod.Metadata.OwnerReferences[0], old: map[string]bool{}})
-		}
-		if pod.Ready() {
-			all[at].ready++
-		}
 		if stale(pod) {
-			all[at].old[pod.Metadata.UID] = true
+			r.old[pod.Metadata.UID], r.ready[ownerOf(pod)] = true, 0
 		}
 	}
-	return slices.DeleteFunc(all, func(r *Replacement) bool { return len(r.old) == 0 }), Unobservable(err)
-}
-
-func (r *Replacement) ID() string {
-	return "the pods of " + kube.Ref{Kind: r.owner.Kind, Namespace: r.namespace, Name: r.owner.Name}.String()
-}
-
-func (r *Replacement) owns(pod kube.Pod) bool {
-	return slices.Contains(pod.Metadata.OwnerReferences, r.owner)
-}
-
-// look gives the old pods that are left, and says why it is too soon to take one more.
-func (r *Replacement) look(ctx context.Context) (left []kube.Pod, tooSoon, err error) {
-	pods, err := r.api.Pods(ctx, kube.PodSelector{Namespace: r.namespace})
-	ready, why := 0, "no new pod has been made"
-	for _, pod := range slices.DeleteFunc(pods, func(pod kube.Pod) bool { return !r.owns(pod) }) {
-		if r.old[pod.Metadata.UID] {
-			left = append(left, pod)
+	if len(r.old) == 0 {
+		return nil, err
+	}
+	for owner := range r.ready {
+		if r.ready[owner] = readyOf(pods, owner); r.ready[owner] == 0 {
+			engine.Notify(ctx, fmt.Sprintf("no pod of %s in %s is Ready, so the run does not depend on their successors", owner.Name, namespace))
 		}
-		if pod.Ready() {
+	}
+	return r, nil
+}
+
+func (a *API) ownedPods(ctx context.Context, namespace string) ([]kube.Pod, error) {
+	pods, err := a.Pods(ctx, kube.PodSelector{Namespace: namespace})
+	return slices.DeleteFunc(pods, func(pod kube.Pod) bool {
+		return len(pod.Metadata.OwnerReferences) == 0 || ownerOf(pod).Kind == "Job" || pod.Ended()
+	}), Unobservable(err)
+}
+
+func ownerOf(pod kube.Pod) kube.Owner { return pod.Metadata.OwnerReferences[0] }
+
+func readyOf(pods []kube.Pod, owner kube.Owner) (ready int) {
+	for _, pod := range pods {
+		if ownerOf(pod) == owner && pod.Ready() {
 			ready++
-		} else if stuck := pod.Running(); stuck != nil {
-			why = stuck.Error()
-		} else {
-			why = "pod " + pod.Metadata.Name + " runs and is not Ready"
 		}
 	}
-	if ready < r.ready {
-		tooSoon = fmt.Errorf("%d of %s are Ready, and %d were: %s", ready, r.ID(), r.ready, why)
+	return ready
+}
+
+func (r *Replacement) ID() string { return "the pods of " + r.namespace }
+
+// look gives the old pods that are left, and says why it is too soon to take one that serves, or to end.
+func (r *Replacement) look(ctx context.Context) (left []kube.Pod, tooSoon, err error) {
+	pods, err := r.api.ownedPods(ctx, r.namespace)
+	if err != nil {
+		return nil, nil, err
 	}
-	return left, tooSoon, Unobservable(err)
+	pods = slices.DeleteFunc(pods, func(pod kube.Pod) bool { _, concerned := r.ready[ownerOf(pod)]; return !concerned })
+	left = slices.DeleteFunc(slices.Clone(pods), func(pod kube.Pod) bool { return !r.old[pod.Metadata.UID] })
+	for owner, had := range r.ready {
+		ready := readyOf(pods, owner)
+		if r.ready[owner] = max(had, ready); ready < had {
+			tooSoon = fmt.Errorf("%s has no successor for a pod in %s", owner.Name, r.namespace)
+		}
+	}
+	for _, pod := range pods {
+		owner := ownerOf(pod)
+		ready := readyOf(pods, owner)
+		lastAtStake := ready == 1 && slices.ContainsFunc(left, func(old kube.Pod) bool { return ownerOf(old) == owner && old.Ready() })
+		holdsBack := len(left) > 0 && (lastAtStake || time.Since(r.since) < unreadyPatience) || ready < r.ready[owner]
+		// More replicas than nodes to run on is common, and no sign of trouble.
+		if !pod.Ready() && pod.Spec.NodeName != "" && holdsBack {
+			if tooSoon = pod.Running(); tooSoon == nil {
+				tooSoon = fmt.Errorf("pod %s runs and is not Ready", pod.Metadata.Name)
+			}
+		}
+	}
+	return left, tooSoon, nil
 }
 
 func (r *Replacement) Observe(ctx context.Context) (*engine.Change, error) {
 	left, tooSoon, err := r.look(ctx)
-	if err != nil || len(left) == 0 || tooSoon != nil || r.taken {
+	if len(left) == 0 || r.taken {
 		return nil, err
 	}
-	// Those that serve nobody need not take turns.
+	// Those that serve nobody go first, and need not take turns.
 	var names []string
-	serving := slices.IndexFunc(left, kube.Pod.Ready)
-	for i, pod := range left {
-		if i == serving || !pod.Ready() {
+	for _, pod := range left {
+		if !pod.Ready() {
 			names = append(names, pod.Metadata.Name)
 		}
 	}
-	return &engine.Change{Summary: "replace " + strings.Join(names, ", ") + " of " + r.ID(), Disruptive: true, Adjusts: true, Apply: func(ctx context.Context) error {
+	if len(names) == 0 && tooSoon == nil {
+		names = []string{left[0].Metadata.Name}
+	}
+	if len(names) == 0 {
+		return nil, nil
+	}
+	return &engine.Change{Summary: "replace the pod " + strings.Join(names, ", ") + " in " + r.namespace, Disruptive: true, Adjusts: true, Apply: func(ctx context.Context) error {
 		for _, name := range names {
 			if err := r.api.Delete(ctx, kube.Ref{Kind: "Pod", Namespace: r.namespace, Name: name}); err != nil {
 				return err
@@ -107,7 +134,7 @@ func (r *Replacement) Finished(ctx context.Context) error {
 	case err != nil:
 		return err
 	case tooSoon == nil && len(left) > 0:
-		return fmt.Errorf("%d of %s are still to be replaced", len(left), r.ID())
+		return fmt.Errorf("%d pods in %s are still to be replaced", len(left), r.namespace)
 	default:
 		return tooSoon
 	}

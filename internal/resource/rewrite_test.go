@@ -74,35 +74,45 @@ func TestARewrittenObjectIsNotTakenForAHandEdit(t *testing.T) {
 
 func TestPodsAreReplacedOnlyAsTheirSuccessorsBecomeReady(t *testing.T) {
 	api, s := resourcetest.NewAPI(t)
-	put := func(name, owners, ready string) {
+	put := func(name, owner, node, ready string) {
+		if owner != "" {
+			owner = `{"kind": "ReplicationController", "name": "` + owner + `"}`
+		}
 		s.Objects["/api/v1/namespaces/n/pods/"+name] = parse(fmt.Sprintf(`{"metadata": {"name": %[1]q, "uid": %[1]q, "ownerReferences": [%s]},
-			"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": %q}]}}`, name, owners, ready))
+			"spec": {"nodeName": %q}, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": %q}]}}`, name, owner, node, ready))
 	}
-	const router = `{"kind": "ReplicationController", "name": "router"}`
-	put("a", router, "True")
-	put("b", router, "True")
-	put("c", router, "False")
-	put("loner", "", "True")
-	all, err := api.Replacements(t.Context(), "n", func(kube.Pod) bool { return true })
-	if err != nil || len(all) != 1 {
-		t.Fatal(all, err)
+	// An earlier run has left the router with one pod that serves.
+	put("a", "router", "n1", "True")
+	put("b", "router", "n2", "False")
+	put("c", "store", "n1", "True")
+	put("loner", "", "n1", "True")
+	r, err := api.Replace(t.Context(), "n", func(kube.Pod) bool { return true })
+	if err != nil {
+		t.Fatal(err)
 	}
 	wantWaiting := func(phrase string) {
 		t.Helper()
-		if err := all[0].Finished(t.Context()); err == nil || !strings.Contains(err.Error(), phrase) {
+		if err := r.Finished(t.Context()); err == nil || !strings.Contains(err.Error(), phrase) {
 			t.Fatalf("got %v, want %q", err, phrase)
 		}
 	}
-	wantAPIChanges(t, all[0], "replace a, c of the pods of ReplicationController n/router")
-	put("d", router, "False")
-	wantWaiting("pod d runs and is not Ready")
-	wantAPIChanges(t, all[0])
-	put("d", router, "True")
-	wantWaiting("1 of the pods of ReplicationController n/router are still to be replaced")
-	wantAPIChanges(t, all[0], "replace b of the pods of ReplicationController n/router")
-	wantWaiting("and 2 were")
-	put("e", router, "True")
-	if err := all[0].Finished(t.Context()); err != nil || s.Objects["/api/v1/namespaces/n/pods/loner"] == nil {
+	wantAPIChanges(t, r, "replace the pod b in n")
+	put("b2", "router", "n2", "False")
+	wantWaiting("pod b2 runs and is not Ready")
+	wantAPIChanges(t, r)
+	put("b2", "router", "n2", "True")
+	put("unplaced", "router", "", "False")
+	wantWaiting("2 pods in n are still to be replaced")
+	wantAPIChanges(t, r, "replace the pod a in n")
+	wantWaiting("router has no successor for a pod")
+	wantAPIChanges(t, r)
+	put("a2", "router", "n1", "True")
+	wantWaiting("still to be replaced")
+	wantAPIChanges(t, r, "replace the pod c in n")
+	put("c2", "store", "n1", "False")
+	wantWaiting("pod c2 runs and is not Ready")
+	put("c2", "store", "n1", "True")
+	if err := r.Finished(t.Context()); err != nil || s.Objects["/api/v1/namespaces/n/pods/loner"] == nil {
 		t.Errorf("got %v, or the pod without an owner is gone", err)
 	}
 }
