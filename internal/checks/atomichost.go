@@ -27,6 +27,7 @@ func AtomicHostFit(ctx context.Context, s Subject, units []string) error {
 	const ordinary = "Use an ordinary RHEL 7 or CentOS 7 host for that."
 	refuse(h.RunsEtcdService(), "where etcd runs only on a master", ordinary)
 	refuse(h.Balancer != nil, "which cannot be the load balancer", ordinary)
+	refuse(h.Gluster == cluster.GlusterInstalled, "where GlusterFS runs only in pods", ordinary)
 	refuse(h.CRIO, "which cannot have CRI-O", ordinary)
 	refuse(h.Firewall.Kind == cluster.Firewalld && h.IsNode && !h.AtomicHost.AllowsFirewalld,
 		"where 3.11 does not support firewalld", "Use iptables, or set "+cluster.UnsupportedWaiver+"=true.")
