@@ -19,8 +19,10 @@ import (
 type component struct {
 	stage stage
 	// on is the selector of the nodes that must be Ready first, beside the masters.
-	on    []cluster.Label
-	needs []engine.Need
+	on []cluster.Label
+	// alsoOn are those of its other pods.
+	alsoOn [][]cluster.Label
+	needs  []engine.Need
 	// learn, if set, reads from the cluster what want needs. It is not called offline.
 	learn func(context.Context) error
 	// want is called once init is over, and offline. Its resources are applied in order.
@@ -45,11 +47,10 @@ func (r *run) done(g stage) engine.Need { return g.on(r.apiHost()) }
 func (r *run) componentSteps(components ...component) (steps []engine.Step) {
 	for _, c := range components {
 		needs := append(slices.Clone(c.needs), r.done(syncCreated))
-		if !c.unwatched {
-			for _, host := range r.planned.Nodes() {
-				if host.IsMaster || len(c.on) > 0 && r.planned.Matches(host, c.on) {
-					needs = append(needs, nodeReady.on(r.sites[host.Name]))
-				}
+		for _, host := range r.planned.Nodes() {
+			matches := func(selector []cluster.Label) bool { return r.planned.Matches(host, selector) }
+			if host.IsMaster && !c.unwatched || slices.ContainsFunc(c.selectors(), matches) {
+				needs = append(needs, nodeReady.on(r.sites[host.Name]))
 			}
 		}
 		steps = append(steps, engine.Step{
@@ -61,6 +62,9 @@ func (r *run) componentSteps(components ...component) (steps []engine.Step) {
 					}
 				}
 				resources := labelledFor(c.stage.phase, r.withRollouts(c.want()))
+				if len(c.selectors()) > 0 {
+					resources = append(r.placeable(resources), resources...)
+				}
 				if c.last != nil {
 					resources = append(resources, c.last()...)
 				}
@@ -69,6 +73,22 @@ func (r *run) componentSteps(components ...component) (steps []engine.Step) {
 		})
 	}
 	return steps
+}
+
+func (c component) selectors() [][]cluster.Label {
+	return slices.DeleteFunc(append(slices.Clone(c.alsoOn), c.on), func(selector []cluster.Label) bool { return len(selector) == 0 })
+}
+
+// placeable takes the selectors from the objects, since the planned ones may lack the hosts' facts.
+func (r *run) placeable(resources []engine.Resource) (checks []engine.Resource) {
+	for _, wanted := range resources {
+		if object, ok := wanted.(resource.Object); ok {
+			if selector := render.NodeSelectorOf(object.Want); selector != "" {
+				checks = append(checks, resource.Placeable{API: r.api, Workload: kube.RefOf(object.Want), Selector: selector})
+			}
+		}
+	}
+	return checks
 }
 
 var workloadKinds = []string{"DaemonSet", "Deployment", "DeploymentConfig", "Job", "ReplicationController", "StatefulSet"}

@@ -154,7 +154,7 @@ func (g gluster) lastingResources() []engine.Resource {
 	if !settings.Heketi.InPod {
 		return nil
 	}
-	return g.objects(render.GlusterEndpoints(settings.Namespace, render.HeketiEndpoints(settings), g.cluster.FirstPool(settings))...)
+	return g.objects(render.HeketiDatabaseEndpoints(settings, g.cluster.FirstPool(settings))...)
 }
 
 // everyServerRuns is more than a ready DaemonSet, which may have been kept off some nodes.
@@ -173,6 +173,12 @@ func (g gluster) everyServerRuns() func(context.Context) error {
 					Cause: fmt.Sprintf("DaemonSet %s/%s has no pod for %s", settings.Namespace, render.GlusterServers(settings), node),
 					Fix:   fmt.Sprintf("Compare the labels and taints in `oc describe node %s` with the node selectors of the DaemonSet and its project.", node),
 				}, placementTime)
+			}
+		}
+		sum := render.TemplateSumOf(render.GlusterDaemon(settings))
+		for _, pod := range pods {
+			if pod.Metadata.Annotations[render.TemplateSumAnnotation] != sum {
+				engine.Notify(ctx, fmt.Sprintf("the server %s/%s runs with earlier settings; delete the servers' pods one at a time, each once the volumes have healed", settings.Namespace, pod.Metadata.Name))
 			}
 		}
 		return nil

@@ -41,9 +41,13 @@ func (r *run) logging() engine.Phase {
 		for i := range labels {
 			labels[i].Critical, labels[i].Isolated = false, true
 		}
+		var kibanas, curators [][]cluster.Label
+		for _, store := range l.Stores {
+			kibanas, curators = append(kibanas, store.Kibana.Selector), append(curators, store.Curator.Selector)
+		}
 		components := []component{
-			{stage: kibanaRuns, on: l.Stores[0].Kibana.Selector, needs: stored, want: r.kibanaResources},
-			{stage: curatorScheduled, needs: prepared, unwatched: true, want: func() []engine.Resource {
+			{stage: kibanaRuns, alsoOn: kibanas, needs: stored, want: r.kibanaResources},
+			{stage: curatorScheduled, alsoOn: curators, needs: prepared, unwatched: true, want: func() []engine.Resource {
 				return append([]engine.Resource{r.loggingClient(render.Curator, "curator", "")}, r.objects(render.Curators(r.cluster.Logging)...)...)
 			}},
 			{stage: fluentdRuns, needs: append(slices.Clone(stored), r.done(fluentdLabelled)), want: r.fluentdResources},
@@ -134,11 +138,7 @@ func (r *run) elasticsearchSteps() (steps []engine.Step, stored []engine.Need) {
 	var starts []func() engine.Resource
 	for at, store := range r.planned.Logging.Stores {
 		start.needs = append(start.needs, afterExports(store.Storage)...)
-		for _, host := range r.planned.Nodes() {
-			if r.planned.Matches(host, store.Elasticsearch.Selector) {
-				start.needs = append(start.needs, nodeReady.on(r.sites[host.Name]))
-			}
-		}
+		start.alsoOn = append(start.alsoOn, store.Elasticsearch.Selector)
 		previous := elasticsearchStarted
 		for i := range store.Elasticsearch.Replicas {
 			member := func() render.Object {

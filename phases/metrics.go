@@ -46,11 +46,9 @@ func (r *run) metrics() engine.Phase {
 			identity, err = r.identityOf(ctx, m.Namespace)
 			return err
 		}
-		return r.componentSteps(
-			project, cassandra,
-			r.controllers(hawkularRuns, cassandraRuns, m.Hawkular, r.hawkularResources),
-			r.controllers(heapsterRuns, hawkularRuns, m.Heapster, r.heapsterResources),
-		)
+		hawkular := r.controllers(hawkularRuns, cassandraRuns, m.Hawkular, r.hawkularResources)
+		hawkular.alsoOn = append(hawkular.alsoOn, m.Schema.Selector)
+		return r.componentSteps(project, cassandra, hawkular, r.controllers(heapsterRuns, hawkularRuns, m.Heapster, r.heapsterResources))
 	})
 }
 
@@ -133,7 +131,8 @@ func (r *run) hawkularResources() []engine.Resource {
 func (r *run) heapsterResources() []engine.Resource {
 	m := r.cluster.Metrics
 	resources := []engine.Resource{resource.Secret{
-		API: r.api, Namespace: m.Namespace, Name: render.HeapsterSecrets, Given: resource.Data{"heapster.allowed-users": []byte(strings.Join(m.HeapsterUsers, ","))},
+		API: r.api, Namespace: m.Namespace, Name: render.HeapsterSecrets, Labels: map[string]string{"metrics-infra": "heapster"},
+		Given: resource.Data{"heapster.allowed-users": []byte(strings.Join(m.HeapsterUsers, ","))},
 	}}
 	if !m.Standalone {
 		// Named again, so that Heapster follows their changes too.

@@ -53,6 +53,15 @@ func HeketiConfig(h cluster.Heketi) map[string][]byte {
 	})}
 }
 
+// HeketiDatabaseEndpoints lead to the volume of its database.
+func HeketiDatabaseEndpoints(g *cluster.Gluster, addresses []string) []Object {
+	objects := GlusterEndpoints(g.Namespace, HeketiEndpoints(g), addresses)
+	for i, kind := range []string{"-db-service", "-db-endpoints"} {
+		objects[i] = labelled(objects[i], tree{"glusterfs": HeketiName(g) + kind, "heketi": g.Name + kind})
+	}
+	return objects
+}
+
 func heketiDatabase(g *cluster.Gluster) tree {
 	return tree{"name": "db", "glusterfs": tree{"endpoints": HeketiEndpoints(g), "path": HeketiVolume}}
 }

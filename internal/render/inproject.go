@@ -2,6 +2,7 @@ package render
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
@@ -133,6 +134,19 @@ func templateOf(labels tree, selector []cluster.Label, spec tree, read ...any) t
 	}
 	sum := sha256.Sum256(toJSON([]any{spec, read}))
 	return tree{"metadata": tree{"labels": labels, "annotations": tree{TemplateSumAnnotation: fmt.Sprintf("%x", sum[:8])}}, "spec": spec}
+}
+
+// TemplateSumOf is the one that a workload's present pods have.
+func TemplateSumOf(workload Object) string {
+	var fields struct {
+		Spec struct {
+			Template struct {
+				Metadata struct{ Annotations map[string]string }
+			}
+		}
+	}
+	_ = json.Unmarshal(toJSON(workload), &fields) // It has just been encoded.
+	return fields.Spec.Template.Metadata.Annotations[TemplateSumAnnotation]
 }
 
 func containerOf(name string, pods cluster.PodSet, fields tree) tree {

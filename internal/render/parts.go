@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 )
@@ -108,6 +109,35 @@ func SecretsOf(workload Object) (names []string) {
 	}
 	walk(plain(workload))
 	return names
+}
+
+// NodeSelectorOf spells that of an object's pods as the API takes it. It is empty for an object without any.
+func NodeSelectorOf(o Object) string {
+	var fields struct {
+		Spec struct {
+			podsOf
+			Replicas    *int
+			JobTemplate struct{ Spec podsOf }
+		}
+	}
+	_ = json.Unmarshal(toJSON(o), &fields) // Another kind may have these names for other things.
+	if replicas := fields.Spec.Replicas; replicas != nil && *replicas == 0 {
+		return ""
+	}
+	var terms []string
+	for _, pods := range []podsOf{fields.Spec.podsOf, fields.Spec.JobTemplate.Spec} {
+		for key, value := range pods.Template.Spec.NodeSelector {
+			terms = append(terms, key+"="+value)
+		}
+	}
+	slices.Sort(terms)
+	return strings.Join(terms, ",")
+}
+
+type podsOf struct {
+	Template struct {
+		Spec struct{ NodeSelector map[string]string }
+	}
 }
 
 // plain has only the types that JSON decodes to.

@@ -181,8 +181,9 @@ func (b *bastion) addOnFaults(t *testing.T) {
 	if t.Logf("a selector that no group has: %.1f s", took.Seconds()); err == nil || !strings.Contains(string(said), "matches no schedulable node") || took > 30*time.Second {
 		t.Errorf("%v after %s: %s", err, took, said)
 	}
-	// Only the scheduler knows this label.
-	b.failsSoon(t, "cannot be scheduled", "--phase", "console", "-e", "openshift_console_nodeselector=kubernetes.io/hostname=absent")
+	// The inventory cannot know this label, and a CronJob has no pod that would tell of it.
+	b.failsSoon(t, "CronJob openshift-logging/logging-curator has the node selector kubernetes.io/hostname=absent, which matches no node",
+		"--phase", "logging", "-e", "openshift_logging_curator_nodeselector=kubernetes.io/hostname=absent")
 	b.failsSoon(t, "there is no storage class gold", "--phase", "logging", "-e", "openshift_logging_es_pvc_storage_class_name=gold")
 	b.failsSoon(t, "keeps exiting", "--phase", "glusterfs", "-e", glusterSetting+"block_image="+placeholderImage+":crashing")
 }
