@@ -43,21 +43,11 @@ func checkPhases(r *run) []engine.Phase {
 
 // optional lays a phase out only if the inventory asks for it.
 func (r *run) optional(name, title string, steps func() []engine.Step) engine.Phase {
-	phase := r.absent(name, title)
-	if phase.Skipped == "" {
-		if phase.Steps = steps(); len(phase.Steps) == 0 {
-			phase.Skipped = "not asked for"
-		}
-	}
-	return phase
-}
-
-// absent is a phase that shiftctl does not have. Unless it is skipped, the plan
-// refuses to run, and so would the engine: it has no steps.
-func (r *run) absent(name, title string) engine.Phase {
 	phase := engine.Phase{Name: name, Title: title}
-	if missing := r.planned.OptionalPhases[name]; !missing.AskedFor {
-		phase.Skipped = missing.Reason
+	if part := r.planned.OptionalPhases[name]; !part.AskedFor {
+		phase.Skipped = part.Reason
+	} else if phase.Steps = steps(); len(phase.Steps) == 0 {
+		phase.Skipped = "not asked for"
 	}
 	return phase
 }

@@ -15,6 +15,8 @@ import (
 const (
 	glusterSetting = "openshift_storage_glusterfs_"
 	heketiKey      = "lab-heketi-Vb6nT1qe"
+	// glusterServer is no master here.
+	glusterServer = "master2"
 	// mockHeketiAt makes the test's own program a mock of heketi, so that it can run on the lab's bastion.
 	mockHeketiAt = "SHIFTCTL_TEST_HEKETI_AT"
 )
@@ -88,19 +90,20 @@ func everyAddOn() []string {
 	under(glusterSetting+"registry_", "is_native=true", "namespace=infra-storage", "heketi_url=heketi", "heketi_admin_key="+heketiKey, "block_deploy=true", "block_storageclass=true")
 	return append(variables,
 		"[OSEv3:children]", "nfs", "glusterfs", "glusterfs_registry", "[nfs]", site.Host("node2").FQDN(),
-		"[glusterfs]", fmt.Sprint(site.Host("lb").FQDN(), " ansible_host=", site.Host("lb").Address()),
+		"[glusterfs]", fmt.Sprint(site.Host(glusterServer).FQDN(), " ansible_host=", site.Host(glusterServer).Address()),
 		"[glusterfs_registry]", site.Host("master1").FQDN(), site.Host("node1").FQDN(), site.Host("node2").FQDN(),
 	)
 }
 
 func TestImitatedEveryAddOn(t *testing.T) {
 	options := imitatedHosts
-	options.Hosts = []string{"master1", "node1", "node2", "lb"}
+	options.Hosts = []string{"master1", "node1", "node2", glusterServer}
 	b := newBastion(t, options)
 	b.requireRealServers(t)
 	b.arrange(t, roles{"masters": "master1", "etcd": "master1", "nodes": "node1 node2"}, everyAddOn()...)
 	b.onAll(t, mockGlusterHost)
 	b.on(t, "node2", mockNFSServer)
+	b.on(t, "node1", `mkswap /srv/disk`)
 	b.serveHeketi(t, 8080)
 	b.serveHeketi(t, 8081)
 	b.steps(t, []step{
@@ -122,7 +125,6 @@ func TestImitatedEveryAddOn(t *testing.T) {
 }
 
 func (b *bastion) refuseUsedDevice(t *testing.T) {
-	b.on(t, "node1", `mkswap /srv/disk`)
 	b.install(t, 2, "--yes").wantFailures(t, 1, "node1", "/srv/disk, a device for GlusterFS, holds data", "swap", glusterSetting+"wipe=true")
 	b.install(t, 1, "-e", glusterSetting+"wipe=true").wantFailures(t, 1, "wipe /srv/disk", "--yes")
 	b.on(t, "node1", `wipefs /srv/disk | grep swap && ! rpm -q docker`)
@@ -171,7 +173,7 @@ func (b *bastion) glusterServes(t *testing.T) {
 	// The controllers' own client has had this from the mock, by the class and its secret.
 	b.wantOn(t, "master1", `oc get pvc -n openshift-infra metrics-cassandra-1 -o jsonpath='{.status.phase} {.spec.storageClassName}'`, "Bound glusterfs-storage")
 	b.on(t, "node1", `[ -z "$(wipefs /srv/disk)" ] && iptables -S | grep 49152:60999 && grep dm_thin_pool /run/modprobe-calls`)
-	b.on(t, "lb", `systemctl is-active glusterd && systemctl is-enabled glusterd && ! rpm -q iptables-services && ! rpm -q chrony`)
+	b.on(t, glusterServer, `systemctl is-active glusterd && systemctl is-enabled glusterd && ! rpm -q iptables-services && ! rpm -q chrony`)
 }
 
 func (b *bastion) addOnFaults(t *testing.T) {
