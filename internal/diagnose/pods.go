@@ -186,7 +186,11 @@ func (p *Pods) evidence(pod kube.Pod) *podEvidence {
 func (p *Pods) whyNotScheduled(ctx context.Context, pod kube.Pod, seen *podEvidence) (bool, error) {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == "PodScheduled" && condition.Reason == "Unschedulable" {
-			return seen.fault.Lasted(condition.Message, lasting), p.problem(pod, "cannot be scheduled", condition.Message)
+			details, patience := []string(nil), lasting
+			if strings.Contains(condition.Message, "unbound") {
+				details, patience = p.unboundClaims(ctx, pod)
+			}
+			return seen.fault.Lasted(condition.Message, patience), p.problem(pod, "cannot be scheduled", append([]string{condition.Message}, details...)...)
 		}
 	}
 	// The scheduler is one of the controllers.

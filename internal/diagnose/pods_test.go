@@ -70,6 +70,14 @@ func TestASlowPodIsWaitedFor(t *testing.T) {
 		w.put(kube.Ref{Kind: "Pod", Name: "plugin"}, `{"spec": {"nodeName": "n1", "hostNetwork": true}}`)
 		w.wantPatience(w.sync(), w.warning(syncPod, "FailedCreatePodSandBox", "the agent is not up"), "the agent is not up")
 	})
+	t.Run("its volume is being made", func(t *testing.T) {
+		w, claim := newWorld(t), kube.Ref{Kind: "PersistentVolumeClaim", Namespace: "ns", Name: "data"}
+		w.put(syncPod, `{"spec": {"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]},
+			"status": {"conditions": [{"type": "PodScheduled", "reason": "Unschedulable", "message": "pod has unbound PersistentVolumeClaims"}]}}`)
+		w.put(claim, `{"metadata": {"name": "data", "annotations": {"volume.beta.kubernetes.io/storage-provisioner": "kubernetes.io/glusterfs"}}}`)
+		pods := Pods{API: w.node.API, ControlPlane: w.plane, Selector: kube.PodSelector{Namespace: "ns"}}
+		w.wantPatience(func(ctx context.Context) error { _, err := pods.Running(ctx); return err }, w.warning(claim, "ProvisioningFailed", "heketi is busy"), "ns/data: heketi is busy")
+	})
 	t.Run("it crashed before the wait", func(t *testing.T) {
 		w := newWorld(t)
 		w.container(`"restartCount": 9, "state": {"waiting": {"reason": "CrashLoopBackOff", "message": "Back-off 5m0s restarting"}}, "lastState": {"terminated": {"containerID": "old"}}`)

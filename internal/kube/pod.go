@@ -30,6 +30,8 @@ type Volume struct {
 	Secret   *struct{ SecretName string }
 	HostPath *struct{ Path string }
 	EmptyDir *struct{}
+
+	PersistentVolumeClaim *struct{ ClaimName string }
 }
 
 // ContainerStatus is a container's present attempt, and the one before.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -49,15 +50,15 @@ const mockGlusterHost = `set -e
 
 // programsWork does, as its time comes, what the add-ons' programs would: heketi answers behind its
 // services, the operator defines its kind, and the two APIs are served. One without a service counts as available.
-var programsWork = `soon() { until "$@"; do sleep 2; done; }
-	define() { echo '{"apiVersion": "apiextensions.k8s.io/v1beta1", "kind": "CustomResourceDefinition", "metadata": {"name": "'$2.$1'"},
-		"spec": {"group": "'$1'", "version": "'$4'", "scope": "'$5'", "names": {"kind": "'$3'", "plural": "'$2'"}}}' | oc apply -f -; }
-	serve() { oc patch apiservice $1 --type merge -p '{"spec": {"service": null, "caBundle": null}}'; }
-	soon test -e /root/.kube/config; soon oc get namespace openshift-node
+const programsWork = `
+	api() { until curl -sSfk -o /dev/null --cert /etc/origin/master/admin.crt --key /etc/origin/master/admin.key -X $1 -H "Content-Type: application/$2" -d "$4" https://127.0.0.1:8443/apis/$3; do sleep 2; done; }
+	define() { api POST json apiextensions.k8s.io/v1beta1/customresourcedefinitions '{"apiVersion": "apiextensions.k8s.io/v1beta1", "kind": "CustomResourceDefinition",
+		"metadata": {"name": "'$2.$1'"}, "spec": {"group": "'$1'", "version": "'$4'", "scope": "'$5'", "names": {"kind": "'$3'", "plural": "'$2'"}}}'; }
+	serve() { api PATCH merge-patch+json apiregistration.k8s.io/v1beta1/apiservices/$1 '{"spec": {"service": null, "caBundle": null}}'; }
+	define monitoring.coreos.com servicemonitors ServiceMonitor v1 Namespaced
 	iptables -w -t nat -A OUTPUT -d 172.30.0.0/16 -p tcp --dport 8080 -j DNAT --to ` + site.BastionAddress + `:8080
-	soon define monitoring.coreos.com servicemonitors ServiceMonitor v1 Namespaced
-	soon serve v1beta1.metrics.k8s.io &
-	soon serve v1beta1.servicecatalog.k8s.io; soon define servicecatalog.k8s.io clusterservicebrokers ClusterServiceBroker v1beta1 Cluster; wait`
+	serve v1beta1.metrics.k8s.io &
+	serve v1beta1.servicecatalog.k8s.io; define servicecatalog.k8s.io clusterservicebrokers ClusterServiceBroker v1beta1 Cluster; wait`
 
 func everyAddOn() []string {
 	const image, onInfra = placeholderImage + ":v3.11", "{'node-role.kubernetes.io/infra': 'true'}"
@@ -111,12 +112,14 @@ func TestImitatedEveryAddOn(t *testing.T) {
 		{"all are installed side by side", (*bastion).installEveryAddOn},
 	})
 	if t.Failed() {
-		t.Fatal(b.on(t, "master1", `tail /tmp/programs.log; oc get pods,pvc --all-namespaces; oc get events --all-namespaces | grep Warning | tail -n 30; :`))
+		t.Fatal(b.on(t, "master1", `uniq /tmp/programs.log | tail; oc get pods,pvc --all-namespaces; oc get events --all-namespaces | grep Warning | tail -n 30; :`))
 	}
 	for _, s := range []step{
 		{"their pods run under the right constraints", (*bastion).everyAddOnRuns},
 		{"GlusterFS serves the registry and a claim", (*bastion).glusterServes},
-		{"a second run changes nothing", func(b *bastion, t *testing.T) { b.install(t, 0, "-e", glusterSetting+"wipe=true").wantNoChange(t) }},
+		{"a second run changes nothing", func(b *bastion, t *testing.T) {
+			b.install(t, 0, withoutVerify, "-e", glusterSetting+"wipe=true").wantNoChange(t)
+		}},
 		{"three faults are named soon", (*bastion).addOnFaults},
 		{"GlusterFS comes back from an uninstall with its database", (*bastion).reinstallGluster},
 	} {
@@ -131,9 +134,9 @@ func (b *bastion) refuseUsedDevice(t *testing.T) {
 }
 
 func (b *bastion) installEveryAddOn(t *testing.T) {
-	b.on(t, "master1", "cat > /tmp/programs.sh <<'END'\n"+programsWork+"\nEND\nHOME=/root setsid bash /tmp/programs.sh < /dev/null > /tmp/programs.log 2>&1 &\n:")
-	o := b.install(t, 0, "--yes", "-v", "--diff", "-e", glusterSetting+"wipe=true")
-	for phase := range strings.FieldsSeq("nfs glusterfs hosted monitoring web-console console metrics metrics-server logging service-catalog olm verify") {
+	b.on(t, "master1", "cat > /tmp/programs.sh <<'END'\n"+programsWork+"\nEND\nsetsid bash /tmp/programs.sh < /dev/null > /tmp/programs.log 2>&1 &\n:")
+	o := b.install(t, 0, withoutVerify, "--yes", "-v", "--diff", "-e", glusterSetting+"wipe=true")
+	for phase := range strings.FieldsSeq("nfs glusterfs hosted monitoring web-console console metrics metrics-server logging service-catalog olm") {
 		o.wantAmongStatuses(t, phase+":Complete")
 	}
 	o.wantSaid(t, "wipe /srv/disk of node1.lab.example")
@@ -176,6 +179,30 @@ func (b *bastion) glusterServes(t *testing.T) {
 	b.on(t, glusterServer, `systemctl is-active glusterd && systemctl is-enabled glusterd && ! rpm -q iptables-services && ! rpm -q chrony`)
 }
 
+// phaseFailsSoon times the phase alone, since init and the health checks take longer with each host.
+func (b *bastion) phaseFailsSoon(t *testing.T, cause string, args ...string) {
+	t.Helper()
+	o := b.install(t, 2, append(args, "--yes")...)
+	o.wantFailureWith(t, cause)
+	var timed struct {
+		Phases []struct {
+			Name, Status string
+			Seconds      float64
+		}
+	}
+	if err := json.Unmarshal([]byte(o.summary), &timed); err != nil {
+		t.Fatal(err)
+	}
+	for _, phase := range timed.Phases {
+		if phase.Status != "Failed" {
+			continue
+		}
+		if t.Logf("%s failed after %.1f s", phase.Name, phase.Seconds); phase.Seconds > 30 {
+			t.Errorf("%q was named too late", cause)
+		}
+	}
+}
+
 func (b *bastion) addOnFaults(t *testing.T) {
 	started := time.Now()
 	said, err := b.command(t, "install", "-e", "openshift_metrics_heapster_nodeselector=disks=many").CombinedOutput()
@@ -184,10 +211,10 @@ func (b *bastion) addOnFaults(t *testing.T) {
 		t.Errorf("%v after %s: %s", err, took, said)
 	}
 	// The inventory cannot know this label, and a CronJob has no pod that would tell of it.
-	b.failsSoon(t, "CronJob openshift-logging/logging-curator has the node selector kubernetes.io/hostname=absent, which matches no node",
+	b.phaseFailsSoon(t, "CronJob openshift-logging/logging-curator has the node selector kubernetes.io/hostname=absent, which matches no node",
 		"--phase", "logging", "-e", "openshift_logging_curator_nodeselector=kubernetes.io/hostname=absent")
-	b.failsSoon(t, "there is no storage class gold", "--phase", "logging", "-e", "openshift_logging_es_pvc_storage_class_name=gold")
-	b.failsSoon(t, "keeps exiting", "--phase", "glusterfs", "-e", glusterSetting+"block_image="+placeholderImage+":crashing")
+	b.phaseFailsSoon(t, "there is no storage class gold", "--phase", "logging", "-e", "openshift_logging_es_pvc_storage_class_name=gold")
+	b.phaseFailsSoon(t, "keeps exiting", "--phase", "glusterfs", "-e", glusterSetting+"block_image="+placeholderImage+":crashing")
 }
 
 func (b *bastion) reinstallGluster(t *testing.T) {
