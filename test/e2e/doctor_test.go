@@ -28,8 +28,8 @@ type ailment struct {
 const (
 	restartAPI  = "docker stop --time 1 $(docker ps --quiet --filter name=k8s_api)"
 	restartEtcd = "docker stop --time 5 $(docker ps --quiet --filter name=k8s_etcd)"
-	// expire gives a certificate's file one that ended yesterday, and keeps the old one beside it.
-	expire = `expire() { cp -L $1 /root/kept.pem; openssl req -new -newkey rsa:2048 -nodes -keyout /tmp/k -subj /CN=old 2> /dev/null | openssl x509 -req -signkey /tmp/k -days -1 > $1; }; `
+	// expire gives a certificate's file one that ended yesterday, and keeps the old one in /root.
+	expire = `expire() { cp $1 /root/; openssl req -new -newkey rsa:2048 -nodes -keyout /tmp/k -subj /CN=old -out /tmp/r 2> /dev/null; openssl x509 -req -in /tmp/r -signkey /tmp/k -days -1 > $1; }; `
 )
 
 var ailments = []ailment{
@@ -59,11 +59,11 @@ var ailments = []ailment{
 	},
 	{"a lost pod network", "node1", "mv /etc/cni/net.d /root/net.d", "mv /root/net.d /etc/cni/net.d", "node-no-network@node1", "/etc/cni/net.d"},
 	{
-		"an expired certificate", "master1", expire + "expire /etc/origin/master/master.proxy-client.crt", "cp /root/kept.pem /etc/origin/master/master.proxy-client.crt",
+		"an expired certificate", "master1", expire + "expire /etc/origin/master/master.proxy-client.crt", "mv /root/master.proxy-client.crt /etc/origin/master",
 		"certificate-expired@master1", "certs renew --only master",
 	},
 	{
-		"an expired CA", "master1", expire + "expire /etc/origin/master/service-signer.crt", "cp /root/kept.pem /etc/origin/master/service-signer.crt",
+		"an expired CA", "master1", expire + "expire /etc/origin/master/service-signer.crt", "mv /root/service-signer.crt /etc/origin/master",
 		"ca-expired@master1", "certs rotate-ca --ca service",
 	},
 	{
@@ -77,7 +77,8 @@ var ailments = []ailment{
 		"oc create -n default -f /root/kept", "pod-not-started@master1", "registry-certificates",
 	},
 	{
-		"a request that nobody approves", "node2", "systemctl stop origin-node; rm /etc/origin/node/certificates/kubelet-server-*; systemctl start --no-block origin-node", "",
+		"a request that nobody approves", "node2", "systemctl stop origin-node; rm /etc/origin/node/certificates/kubelet-server-*; systemctl start --no-block origin-node",
+		"",
 		"request-pending@node2", "certs approve",
 	},
 	{
@@ -86,7 +87,7 @@ var ailments = []ailment{
 		"etcd-alarm@", "NOSPACE",
 	},
 	{
-		"controllers without a manifest", "master1", "mv /etc/origin/node/pods/controller.yaml /root/kept", "mv /root/kept /etc/origin/node/pods/controller.yaml",
+		"controllers without a manifest", "master1", "mv /etc/origin/node/pods/controller.yaml /root", "mv /root/controller.yaml /etc/origin/node/pods",
 		"manifest-missing@master1", "controller.yaml",
 	},
 	{
@@ -105,7 +106,7 @@ func TestImitatedDoctor(t *testing.T) {
 	b := newBastion(t, imitatedHosts)
 	b.requireRealServers(t)
 	b.steps(t, []step{
-		{"bare hosts are called so", func(b *bastion, t *testing.T) { b.awaitFindings(t, "host-bare@master1,node1,node2", "") }},
+		{"bare hosts are called so", func(b *bastion, t *testing.T) { b.awaitFindings(t, []string{"host-bare@master1,node1,node2"}) }},
 		{"a healthy cluster has no finding", (*bastion).healthyForDoctor},
 		{"it changes nothing, minds no lock, and needs nothing of shiftctl's", (*bastion).doctorOnlyLooks},
 		{"the bundle has logs and no secret", (*bastion).doctorsBundle},
@@ -129,12 +130,10 @@ func (b *bastion) diagnosis(t *testing.T, args ...string) (d doctor.Diagnosis, t
 }
 
 // awaitFindings allows for the time that a fault takes to show, and to pass.
-func (b *bastion) awaitFindings(t *testing.T, want, phrase string) bool {
+func (b *bastion) awaitFindings(t *testing.T, want []string, phrases ...string) {
 	t.Helper()
-	patience := 40 * time.Second
-	if want == "" {
-		patience = 2 * time.Minute
-	}
+	const patience = 90 * time.Second
+	slices.Sort(want)
 	for began := time.Now(); ; time.Sleep(time.Second) {
 		asked := time.Now()
 		d, text := b.diagnosis(t)
@@ -142,13 +141,15 @@ func (b *bastion) awaitFindings(t *testing.T, want, phrase string) bool {
 		for _, f := range d.Findings {
 			found = append(found, f.Check+"@"+strings.ReplaceAll(strings.Join(f.Hosts, ","), "."+site.Domain, ""))
 		}
-		if strings.Join(found, " ") == want && strings.Contains(text, phrase) && (want != "" || len(d.NotExamined) == 0) {
+		slices.Sort(found)
+		unsaid := slices.DeleteFunc(slices.Clone(phrases), func(phrase string) bool { return strings.Contains(text, phrase) })
+		if slices.Equal(found, want) && len(unsaid) == 0 && (want != nil || len(d.NotExamined) == 0) {
 			t.Logf("after %.0f s, in %.1f s: %+v %q", asked.Sub(began).Seconds(), time.Since(asked).Seconds(), d.Findings, d.NotExamined)
-			return true
+			return
 		}
 		if time.Since(began) > patience {
-			t.Errorf("found %q, want %q with %q:\n%s", found, want, phrase, text)
-			return false
+			t.Errorf("found %q, want %q with %q:\n%s", found, want, unsaid, text)
+			return
 		}
 	}
 }
@@ -164,9 +165,9 @@ openshift_hosted_router_selector='role-of-router=true'
 openshift_node_groups=[{'name': 'node-config-master-infra', 'labels': ['node-role.kubernetes.io/master=true', 'node-role.kubernetes.io/infra=true', 'role-of-router=true']}, {'name': 'node-config-compute', 'labels': ['node-role.kubernetes.io/compute=true']}]
 `)
 	b.install(t, 0, withoutVerify)
-	b.awaitFindings(t, "cluster-dns@master1,node1,node2", "")
+	b.awaitFindings(t, []string{"cluster-dns@master1,node1,node2"})
 	b.onAll(t, `echo "server=/cluster.local/$(getent ahostsv4 master1.lab.example | awk '{ print $1; exit }')#8053" > /etc/dnsmasq.d/cluster.conf; systemctl restart dnsmasq`)
-	b.awaitFindings(t, "", "")
+	b.awaitFindings(t, nil)
 }
 
 func (b *bastion) doctorOnlyLooks(t *testing.T) {
@@ -228,22 +229,36 @@ func (b *bastion) doctorsBundle(t *testing.T) {
 	t.Logf("%d secrets; the bundle has %d bytes, packed in %d", len(secrets), len(whole), len(packed))
 }
 
-func (b *bastion) doctorNamesEach(t *testing.T) {
-	for _, a := range ailments {
-		cured := true
-		t.Run(a.name, func(t *testing.T) {
+// rounds are ailments that do not depend on each other. A round's findings must be
+// exactly its own, which also shows that those of the round before have gone.
+var rounds = [][]string{
+	{"a stopped kubelet", "a rewritten resolv.conf", "an expired certificate", "an expired CA"},
+	{"a stopped dnsmasq", "a kubelet with a broken configuration", "a registry without its secret"},
+	{"forwarding turned off", "a firewall before a kubelet", "a router without a node"},
+	{"a firewall on the way to the API", "a dnsmasq without servers"},
+	{"a lost pod network", "a request that nobody approves"},
+	{"a full etcd"},
+	{"a firewall before etcd"},
+	{"an API with a broken configuration", "controllers without a manifest"},
+	{"a stopped docker"},
+}
 
-			b.on(t, a.host, a.cause)
-			b.awaitFindings(t, a.found, a.phrase)
-			if a.cure == "" {
-				b.on(t, "master1", "oc get csr -o name | xargs oc adm certificate approve")
-			} else {
-				b.on(t, a.host, a.cure)
+func (b *bastion) doctorNamesEach(t *testing.T) {
+	for _, round := range rounds {
+		t.Run(strings.Join(round, ", "), func(t *testing.T) {
+			var found, phrases []string
+			for _, name := range round {
+				a := ailments[slices.IndexFunc(ailments, func(a ailment) bool { return a.name == name })]
+				b.on(t, a.host, a.cause)
+				if a.cure == "" {
+					defer b.on(t, "master1", "oc get csr -o name | xargs oc adm certificate approve")
+				} else {
+					defer b.on(t, a.host, a.cure)
+				}
+				found, phrases = append(found, a.found), append(phrases, a.phrase)
 			}
-			cured = b.awaitFindings(t, "", "")
+			b.awaitFindings(t, found, phrases...)
 		})
-		if !cured {
-			t.Fatalf("the cluster has not recovered from %s", a.name)
-		}
 	}
+	b.awaitFindings(t, nil)
 }
