@@ -58,21 +58,24 @@ func (r *run) readControlPlane(ctx context.Context) error {
 
 func (s *site) readKeysAndConfig(ctx context.Context) error {
 	s.stored = pki.Material{}
+	paths := []string{render.MasterConfigPath}
 	for _, file := range pki.Files(s.roles()) {
-		content, err := s.on.ReadFile(ctx, file.Path)
-		if err != nil {
-			return err
-		}
+		paths = append(paths, file.Path)
+	}
+	contents, err := s.on.ReadFiles(ctx, paths...)
+	if err != nil {
+		return err
+	}
+	for i, content := range contents[1:] {
 		if content != nil {
-			s.stored[file.Path] = content
+			s.stored[paths[i+1]] = content
 		}
 	}
-	content, err := s.on.ReadFile(ctx, render.MasterConfigPath)
 	// One that cannot be parsed is reported by the step that wants it.
-	if live, unreadable := render.ParseLiveConfig(content); unreadable == nil {
+	if live, unreadable := render.ParseLiveConfig(contents[0]); unreadable == nil {
 		s.config = &live
 	}
-	return err
+	return nil
 }
 
 // chooseControl takes a master whose API is ready, or else the one that has come furthest.

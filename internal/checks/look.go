@@ -19,13 +19,13 @@ func (s Subject) look(ctx context.Context, script string, args ...string) (strin
 type hostFile struct{ path, text string }
 
 func (s Subject) readFiles(ctx context.Context, paths ...string) ([]hostFile, error) {
+	contents, err := s.On.ReadFiles(ctx, paths...)
+	if err != nil {
+		return nil, err
+	}
 	files := make([]hostFile, len(paths))
 	for i, path := range paths {
-		content, err := s.On.ReadFile(ctx, path)
-		if err != nil {
-			return nil, err
-		}
-		files[i] = hostFile{path, string(content)}
+		files[i] = hostFile{path, string(contents[i])}
 	}
 	return files, nil
 }

@@ -19,7 +19,13 @@ func (n *Node) whyNoCertificate(ctx context.Context, approval *resource.Approval
 	}
 	earlier, begun := n.seen.earlier[approval.Purpose]
 	if !begun {
-		earlier, n.seen.earlier[approval.Purpose] = requests, requests
+		// Each node of a large cluster would otherwise keep all the others' too.
+		for _, request := range requests {
+			if request.From(n.Name) {
+				earlier = append(earlier, request)
+			}
+		}
+		n.seen.earlier[approval.Purpose] = earlier
 	}
 	if err := n.asksUnderItsName(ctx, requests); err != nil {
 		return err

@@ -37,12 +37,14 @@ type run struct {
 	Options
 	// ends counts the steps that have ended.
 	ends atomic.Int64
+	// waiting counts the steps that are polling.
+	waiting atomic.Int64
 	// stopping ends when nothing new may start; aborting when changes in
 	// flight are to be abandoned as well.
 	stopping, aborting context.Context
 	cancel             context.CancelFunc
 	announceStop       sync.Once
-	forks              chan struct{}
+	forks              *forkPool
 	rolls              map[string]chan struct{}
 
 	emitting sync.Mutex
@@ -59,7 +61,7 @@ func Run(ctx context.Context, phases []Phase, options Options) (Summary, error) 
 	if options.Forks < 1 {
 		options.Forks = DefaultForks
 	}
-	r := &run{Options: options, forks: make(chan struct{}, options.Forks), rolls: map[string]chan struct{}{}}
+	r := &run{Options: options, forks: newForkPool(options.Forks), rolls: map[string]chan struct{}{}}
 	for _, t := range tasks {
 		if t.Roll != "" && r.rolls[t.Roll] == nil {
 			r.rolls[t.Roll] = make(chan struct{}, 1)

@@ -96,11 +96,7 @@ func (s *stepRun) attempt() error {
 // withFork keeps the fork if the work fails, until the failure policy has had its say.
 func (s *stepRun) withFork(ctx context.Context, work func(context.Context) error) error {
 	if !s.holdsFork {
-		select {
-		case s.run.forks <- struct{}{}:
-			s.holdsFork = true
-		case <-ctx.Done():
-		}
+		s.holdsFork = s.run.forks.acquire(ctx, s.task.Host, s.task.Critical)
 	}
 	if ctx.Err() != nil {
 		return errStopped
@@ -117,7 +113,7 @@ func (s *stepRun) withFork(ctx context.Context, work func(context.Context) error
 func (s *stepRun) releaseFork() {
 	if s.holdsFork {
 		s.holdsFork = false
-		<-s.run.forks
+		s.run.forks.release(s.task.Host)
 	}
 }
 

@@ -9,6 +9,9 @@ import (
 const (
 	firstPoll   = 50 * time.Millisecond
 	slowestPoll = 500 * time.Millisecond
+	// pollsPerSecond bounds those of all steps together, until each pauses for crowdedPoll.
+	pollsPerSecond = 100
+	crowdedPoll    = 10 * time.Second
 	// diagnoseAfter spares the hosts a diagnosis of the many waits that are short.
 	diagnoseAfter = 3 * time.Second
 	// cleanupTime bounds a Cleanup, which runs even when the run is stopping.
@@ -43,6 +46,8 @@ func (s *stepRun) wait() (err error) {
 func (s *stepRun) poll(until *Condition) error {
 	ctx, cancel := context.WithTimeout(s.reading, until.Timeout)
 	defer cancel()
+	s.run.waiting.Add(1)
+	defer s.run.waiting.Add(-1)
 	var last error
 	began := time.Now()
 	for pause := firstPoll; ctx.Err() == nil; pause = min(2*pause, slowestPoll) {
@@ -66,7 +71,7 @@ func (s *stepRun) poll(until *Condition) error {
 			s.emit(Event{Kind: Waiting, Message: until.What, Detail: err.Error()})
 		}
 		last = err
-		sleep(ctx, pause)
+		sleep(ctx, s.amongOthers(pause))
 		if until.Reconverge && ctx.Err() == nil {
 			// What cannot be observed for the moment is the condition's to report.
 			if err := s.convergeAll(0); err != nil && !isNotYet(err) {
@@ -82,6 +87,19 @@ func (s *stepRun) poll(until *Condition) error {
 		last = ctx.Err()
 	}
 	return fmt.Errorf("gave up waiting for %s after %s: %w", until.What, until.Timeout, last)
+}
+
+// amongOthers lengthens a pause when many steps wait, since they hold no fork
+// and most of them ask the same API. All hosts wait for a critical one.
+func (s *stepRun) amongOthers(pause time.Duration) time.Duration {
+	if s.task.Critical {
+		return pause
+	}
+	return crowded(pause, s.run.waiting.Load())
+}
+
+func crowded(pause time.Duration, waiting int64) time.Duration {
+	return max(pause, min(time.Duration(waiting)*time.Second/pollsPerSecond, crowdedPoll))
 }
 
 // diagnose keeps looking for as long as Holds took to fail, or one that

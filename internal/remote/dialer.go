@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -96,6 +97,9 @@ func (d *Dialer) Connect(ctx context.Context, t Target) (*Conn, error) {
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	// The resolver passes on only the words.
+	case strings.Contains(err.Error(), syscall.EMFILE.Error()):
+		return nil, &UnreachableError{Host: t.Name, Err: err, Fix: "Each host keeps one file open on this machine. Raise `ulimit -n` to 100 more than the number of hosts."}
 	case errors.As(err, &privilege):
 		return nil, privilege
 	case errors.As(err, &unreachable):

@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"syscall"
 
 	"github.com/pkg/sftp"
 )
+
+const smallFile = 32 << 10
 
 // ReadFile returns a file's contents, read as root. A missing file gives fs.ErrNotExist.
 func (c *Conn) ReadFile(ctx context.Context, path string) ([]byte, error) {
@@ -22,9 +25,18 @@ func (c *Conn) ReadFile(ctx context.Context, path string) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		defer file.Close()
-		var data bytes.Buffer
-		_, err = file.WriteTo(&data)
+		// Nothing depends on the answer, which would cost a round trip.
+		defer func() { go file.Close() }()
+		// Most files end within this, and WriteTo would first ask for their size.
+		head := make([]byte, smallFile)
+		n, err := file.Read(head)
+		if err == io.EOF { //nolint:errorlint // the end of the connection may wrap it, and is not the end of the file
+			return bytes.Clone(head[:n]), nil
+		} else if err != nil {
+			return nil, err
+		}
+		data := bytes.NewBuffer(head[:n])
+		_, err = file.WriteTo(data)
 		return data.Bytes(), err
 	})
 }
@@ -57,8 +69,8 @@ func (c *Conn) WriteFile(ctx context.Context, path string, data []byte) error {
 func createAfresh(client *sftp.Client, path string) (*sftp.File, error) {
 	const exclusively = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	file, err := client.OpenFile(path, exclusively)
-	if err == nil {
-		return file, nil
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return file, err
 	}
 	// SFTP version 3 has no status for "exists", so look.
 	leftover, statErr := client.Lstat(path)

@@ -49,28 +49,27 @@ type Request struct {
 	Content *x509.CertificateRequest
 }
 
-// Requests lists those of every node for the approval's purpose, oldest first.
+// Requests lists those of every node for the approval's purpose, oldest first. The list must not be changed.
 func (a *Approval) Requests(ctx context.Context) ([]Request, error) {
-	return a.requests(ctx, func(kube.SigningRequest) bool { return true })
+	requests, _, err := a.API.requests(ctx, a.Purpose)
+	return requests, err
 }
 
-// requests parses only those that are wanted, as each costs a check of its signature.
-func (a *Approval) requests(ctx context.Context, wanted func(kube.SigningRequest) bool) ([]Request, error) {
-	var list kube.List[kube.SigningRequest]
-	if err := a.API.Get(ctx, kube.Ref{Kind: "CertificateSigningRequest"}, &list); err != nil {
-		return nil, fmt.Errorf("listing certificate requests: %w", Unobservable(err))
-	}
-	var requests []Request
-	for _, item := range list.Items {
-		if !wanted(item) || !slices.Contains(item.Spec.Usages, a.Purpose+" auth") {
-			continue
+// pending lists the node's own that nobody has decided on.
+func (a *Approval) pending(ctx context.Context) (own []Request, err error) {
+	requests, shared, err := a.API.requests(ctx, a.Purpose)
+	for _, request := range requests {
+		waits := len(request.Status.Conditions) == 0 && request.From(a.NodeName)
+		if waits && shared {
+			if waits, err = a.API.stillPending(ctx, request); err != nil {
+				return nil, err
+			}
 		}
-		if content, err := pki.ParseRequest(item.Spec.Request); err == nil {
-			requests = append(requests, Request{item, content})
+		if waits {
+			own = append(own, request)
 		}
 	}
-	slices.SortStableFunc(requests, func(a, b Request) int { return a.Metadata.CreationTimestamp.Compare(b.Metadata.CreationTimestamp) })
-	return requests, nil
+	return own, err
 }
 
 // From reports whether the request is made in a node's name.
@@ -82,16 +81,13 @@ func (r Request) From(nodeName string) bool {
 func (a *Approval) Refusal(request Request) error { return a.refused[request.Metadata.Name] }
 
 func (a *Approval) Observe(ctx context.Context) (*engine.Change, error) {
-	requests, err := a.requests(ctx, func(item kube.SigningRequest) bool { return len(item.Status.Conditions) == 0 })
+	requests, err := a.pending(ctx)
 	if err != nil {
 		return nil, err
 	}
 	a.refused = map[string]error{}
 	var sound []kube.SigningRequest
 	for _, pending := range requests {
-		if !pending.From(a.NodeName) {
-			continue
-		}
 		switch err := a.vouch(ctx, pending.SigningRequest, pending.Content); {
 		case err == nil:
 			sound = append(sound, pending.SigningRequest)

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/remote"
 )
@@ -56,16 +58,19 @@ type Item interface {
 // Placed is an Item with its host.
 type Placed struct {
 	Item
-	host *Host
+	turn turn
 }
 
-func (p Placed) Observe(ctx context.Context) (*engine.Change, error) { return p.observe(ctx, p.host) }
+func (p Placed) Observe(ctx context.Context) (*engine.Change, error) {
+	return p.turn.observe(ctx, p.Item)
+}
 
 // Place puts items on the host, in order.
 func (h *Host) Place(items ...Item) []engine.Resource {
 	resources := make([]engine.Resource, len(items))
+	together := &batch{host: h, items: items, staged: map[string]string{}}
 	for i, item := range items {
-		resources[i] = Placed{item, h}
+		resources[i] = Placed{item, turn{together, i}}
 	}
 	return resources
 }
@@ -145,6 +150,20 @@ func (h *Host) ReadFile(ctx context.Context, path string) ([]byte, error) {
 	default:
 		return append([]byte{}, content...), nil
 	}
+}
+
+// ReadFiles reads them all at once, and gives each as ReadFile does.
+func (h *Host) ReadFiles(ctx context.Context, paths ...string) ([][]byte, error) {
+	contents := make([][]byte, len(paths))
+	var reading errgroup.Group
+	reading.SetLimit(64)
+	for i, path := range paths {
+		reading.Go(func() (err error) {
+			contents[i], err = h.ReadFile(ctx, path)
+			return err
+		})
+	}
+	return contents, reading.Wait()
 }
 
 // Dial connects as the host would.

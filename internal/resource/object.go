@@ -26,6 +26,8 @@ type API struct {
 	*kube.Client
 	// Overwrite lets the inventory win over a conflicting hand edit.
 	Overwrite bool
+
+	requestList requestList
 }
 
 // Unobservable marks an API that does not answer as something that earlier steps may yet mend.

@@ -30,7 +30,7 @@ fi
 chmod -- "$2" "$1"`
 
 func (d Directory) observe(ctx context.Context, h *Host) (*engine.Change, error) {
-	out, err := h.Run(ctx, `[ ! -d "$1" ] || stat -L -c %a -- "$1"`, d.Path)
+	out, err := h.folderMode(ctx, d.Path)
 	if err != nil || d.Seed && out != "" {
 		return nil, err
 	}

@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/remote"
@@ -45,7 +48,14 @@ sha256sum < "$1"
 stat -L -c %a -- "$1"`
 
 func (h *Host) inspect(ctx context.Context, file string) (fileState, error) {
-	out, err := h.Run(ctx, inspectScript, file, h.baselinePath(file))
+	state, known, err := h.inspectInTurn(ctx, file)
+	if known {
+		return state, err
+	}
+	var out string
+	if err == nil {
+		out, err = h.Run(ctx, inspectScript, file, h.baselinePath(file))
+	}
 	if err != nil {
 		return fileState{}, fmt.Errorf("inspecting %s: %w", file, err)
 	}
@@ -106,10 +116,11 @@ make_dir "${1%/*}"
 [ -z "$2" ] || private_dir "${2%/*}"
 mark "${@:3}"`
 
-const commitScript = `# put a staged file and its baseline in place` + shellFunctions + `
+const commitScript = `# put a staged file and its baseline in place` + shellFunctions + surveyFunction + `
 target=$1 staged=$2 mode=$3 owner=$4 backup=$5 baseline=$6 staged_baseline=$7
+[ -z "$staged" ] || trap 'rm -f -- "$staged"' EXIT
+mark "${@:8}"
 if [ -n "$staged" ]; then
-  trap 'rm -f -- "$staged"' EXIT
   if [ -e "$target" ]; then chown --reference="$target" -- "$staged"; elif [ -n "$owner" ]; then chown -- "$owner" "$staged"; fi
   chmod -- "$mode" "$staged"
   if selinux && label=$(matchpathcon -n -m file -- "$target") && [ "$label" != '<<none>>' ]; then chcon -- "$label" "$staged"; fi
@@ -119,10 +130,11 @@ if [ -n "$staged" ]; then
 else
   chmod -- "$mode" "$target"
 fi
-if [ -n "$baseline" ]; then
+if [ -n "$staged_baseline" ]; then
   flush "$staged_baseline"
   mv -fT -- "$staged_baseline" "$baseline"
-fi`
+fi
+survey "$target" "$baseline" || :`
 
 func (h *Host) markerPaths(names []string) []string {
 	paths := make([]string, len(names))
@@ -133,23 +145,28 @@ func (h *Host) markerPaths(names []string) []string {
 }
 
 func (h *Host) apply(ctx context.Context, w write) error {
-	var staged, baseline, stagedBaseline string
+	var staged, stagedBaseline string
+	baseline, markers := h.baselinePath(w.path), h.markerPaths(w.restarts)
 	uploads := map[string][]byte{}
 	if w.content != nil {
 		staged = stagedPath(w.path)
 		uploads[staged] = w.content
 	}
 	if w.baseline != nil {
-		baseline = h.baselinePath(w.path)
 		stagedBaseline = stagedPath(baseline)
 		uploads[stagedBaseline] = w.baseline
 	}
-	if _, err := h.Run(ctx, prepareScript, append([]string{w.path, baseline}, h.markerPaths(w.restarts)...)...); err != nil {
-		return err
+	t, inTurn := turnOf(ctx, h)
+	if inTurn {
+		maps.DeleteFunc(uploads, t.isStaged)
 	}
-	for destination, content := range uploads {
-		if err := h.Transport.WriteFile(ctx, destination, content); err != nil {
-			return Classify(err)
+	if len(uploads) > 0 {
+		if _, err := h.Run(ctx, prepareScript, append([]string{w.path, stagedBaseline}, markers...)...); err != nil {
+			return err
+		}
+		markers = nil
+		if err := h.upload(ctx, uploads); err != nil {
+			return err
 		}
 	}
 	if staged != "" && w.judge != "" {
@@ -159,9 +176,23 @@ func (h *Host) apply(ctx context.Context, w write) error {
 	}
 	// Without a timeout the next holder of the lock waits for it. It could
 	// otherwise put in place a file that its successor has only half uploaded.
-	_, err := h.Do(ctx, remote.Command{
+	after, err := h.Do(ctx, remote.Command{
 		Script: commitScript, NoTimeout: true,
-		Args: []string{w.path, staged, fmt.Sprintf("%04o", w.mode), w.owner, h.backupPath(w.path), baseline, stagedBaseline},
+		Args: append([]string{w.path, staged, fmt.Sprintf("%04o", w.mode), w.owner, h.backupPath(w.path), baseline, stagedBaseline}, markers...),
 	})
+	if inTurn && err == nil {
+		t.note([]string{w.path, baseline}, after)
+	}
 	return err
+}
+
+func (h *Host) upload(ctx context.Context, contents map[string][]byte) error {
+	if t, inTurn := turnOf(ctx, h); inTurn {
+		defer t.stageAhead(ctx)()
+	}
+	var uploading errgroup.Group
+	for destination, content := range contents {
+		uploading.Go(func() error { return h.Transport.WriteFile(ctx, destination, content) })
+	}
+	return Classify(uploading.Wait())
 }
