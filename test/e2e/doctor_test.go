@@ -83,7 +83,7 @@ var ailments = []ailment{
 	},
 	{
 		"a full etcd", "master1", "echo ETCD_QUOTA_BACKEND_BYTES=100000 >> /etc/etcd/etcd.conf; " + restartEtcd,
-		"sed -i '$d' /etc/etcd/etcd.conf; " + restartEtcd + "; . /etc/profile.d/etcdctl.sh; for i in $(seq 30); do etcdctl3 defrag && etcdctl3 alarm disarm && exit; sleep 1; done; exit 1",
+		"sed -i '$d' /etc/etcd/etcd.conf; " + restartEtcd + "; . /etc/profile.d/etcdctl.sh; for i in $(seq 30); do etcdctl3 defrag; etcdctl3 alarm disarm; etcdctl3 put written again | grep -x OK && exit; sleep 1; done; exit 1",
 		"etcd-alarm@", "NOSPACE",
 	},
 	{
@@ -237,10 +237,10 @@ var rounds = [][]string{
 	{"forwarding turned off", "a firewall before a kubelet", "a router without a node"},
 	{"a firewall on the way to the API", "a dnsmasq without servers"},
 	{"a lost pod network", "a request that nobody approves"},
-	{"a full etcd"},
 	{"a firewall before etcd"},
 	{"an API with a broken configuration", "controllers without a manifest"},
 	{"a stopped docker"},
+	{"a full etcd"},
 }
 
 func (b *bastion) doctorNamesEach(t *testing.T) {
