@@ -84,9 +84,13 @@ var backupSaved = stage{"backup", "archive"}
 // backupFirst goes straight after init in a plan that changes a cluster. It is
 // a barrier, so no step need name it. It saves the hosts that init has reached.
 func (r *run) backupFirst(to backupDestination) engine.Phase {
-	phase := (&savedArchive{run: r, to: to}).phase()
+	return (&savedArchive{run: r, to: to}).first()
+}
+
+func (a *savedArchive) first() engine.Phase {
+	phase := a.phase()
 	phase.Barrier = true
-	if to.skip {
+	if a.to.skip {
 		phase.Skipped, phase.Steps = "left out by --no-backup", nil
 	}
 	return phase
@@ -96,6 +100,9 @@ func (r *run) backupFirst(to backupDestination) engine.Phase {
 type savedArchive struct {
 	run *run
 	to  backupDestination
+	// only, if set, picks the hosts. With needless there is nothing to save.
+	only     func(*cluster.Host) bool
+	needless bool
 	// path is empty until it has been written.
 	path string
 }
@@ -107,7 +114,7 @@ func (a *savedArchive) phase() engine.Phase {
 func (a *savedArchive) ID() string { return "the backup" }
 
 func (a *savedArchive) Observe(context.Context) (*engine.Change, error) {
-	if a.path != "" {
+	if a.path != "" || a.needless {
 		return nil, nil
 	}
 	return &engine.Change{Summary: "save a backup", Apply: a.save}, nil
@@ -184,7 +191,7 @@ func (a *savedArchive) collect(ctx context.Context, manifest *archive.Manifest) 
 	var sites []*site
 	for _, host := range a.run.cluster.Hosts {
 		switch s := a.run.sites[host.Name]; {
-		case !backedUp(a.run, host):
+		case !backedUp(a.run, host), a.only != nil && !a.only(host):
 		case s.found.Known:
 			sites = append(sites, s)
 		default:

@@ -14,6 +14,8 @@ type conduct struct {
 	installsOn func(*site) bool
 	// deed completes "this would ...". With one, consent is needed even where nothing is serving.
 	deed string
+	// asksItself is true if its init phase has said what will happen, in place of a list of every change.
+	asksItself bool
 	// renders is true if what the command writes can be known offline.
 	renders bool
 	// readsOnly is true if it changes nothing, and so takes no lock.

@@ -29,6 +29,9 @@ func (r *run) connect(ctx context.Context, s *site) error {
 		return r.doWithout(ctx, s, err)
 	}
 	engine.Log(ctx, fmt.Sprintf("node name %s, host name %s, address %s", s.found.NodeName, s.found.Hostname, s.found.IP), "")
+	if s.found.Restoring && !r.readOnly && r.command != restoreCommand && r.command != uninstallCommand {
+		return &engine.Problem{Cause: "a restore has stopped halfway on it", Fix: "Finish that first, by running `shiftctl restore` again."}
+	}
 	if !r.installsOn(s) {
 		return nil
 	}
@@ -47,6 +50,10 @@ func (r *run) doWithout(ctx context.Context, s *site, err error) error {
 	case r.spares(s.Host):
 		engine.Notify(ctx, "going on without it: "+problem.Cause)
 		return nil
+	case r.command == restoreCommand:
+		problem.Fix += " If it is lost, take it out of the inventory, and the cluster is restored without it."
+	case r.command == uninstallCommand && r.conduct.asksItself:
+		problem.Fix += " If it is lost, leave it out with --limit 'all:!" + s.Name + "'."
 	case r.command == removeCommand && s.Name == r.removal.Host:
 		problem.Fix += " If it is lost, add --dead."
 	case r.command == removeCommand && s.Joins.Any():

@@ -40,11 +40,14 @@ func (r *run) readControlPlane(ctx context.Context) error {
 	if err := reading.Wait(); err != nil {
 		return err
 	}
-	if len(r.masters()) == 0 && r.command != removeCommand {
-		return &engine.Problem{Cause: "no master can be reached", Fix: "Mend the way to one of them.", Class: engine.Unreachable}
-	}
-	if len(r.masters()) == 0 {
+	switch {
+	case len(r.masters()) > 0:
+	case r.command == uninstallCommand:
+		return nil // A node can be cleared without them.
+	case r.command == removeCommand:
 		return &engine.Problem{Cause: "no other master has been set up", Fix: "Add one with `shiftctl scaleup masters` first."}
+	default:
+		return &engine.Problem{Cause: "no master can be reached", Fix: "Mend the way to one of them.", Class: engine.Unreachable}
 	}
 	// Pods outlive a kubelet that has stopped, so it is the runtime that counts.
 	running := slices.ContainsFunc(r.cluster.Hosts, func(h *cluster.Host) bool {

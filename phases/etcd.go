@@ -100,6 +100,10 @@ func (r *run) memberHealthy(s *site) *engine.Condition {
 	if s.IsMaster {
 		return podHealthy(render.Etcd, sync.OnceValue(func() *diagnose.StaticPod { return r.watchEtcd(s) }))
 	}
+	return unitMemberHealthy(s)
+}
+
+func unitMemberHealthy(s *site) *engine.Condition {
 	var watch resource.UnitWatch
 	return &engine.Condition{What: "etcd to be healthy", Timeout: 6 * time.Minute, Holds: func(ctx context.Context) error {
 		if err := watch.Running(ctx, s.on, render.Etcd); err != nil {

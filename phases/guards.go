@@ -85,7 +85,7 @@ func (r *run) refuseOtherNodes() error {
 // before any of them starts: conflicts with hand edits are refused, and
 // restarts need the operator's consent.
 func (r *run) preview(ctx context.Context) error {
-	if err := r.refuseGaps(ctx); err != nil || r.readOnly || !r.established() {
+	if err := r.refuseGaps(ctx); err != nil || r.readOnly || r.conduct.asksItself || !r.established() {
 		return err
 	}
 	var restarts []string

@@ -54,6 +54,12 @@ new_nodes
 			"certs rotate-ca": func(inv *inventory.Inventory, options phases.Options) (*phases.Plan, error) {
 				return phases.RotateCAs(inv, nil, options)
 			},
+			"restore": func(inv *inventory.Inventory, options phases.Options) (*phases.Plan, error) {
+				return phases.Restore(inv, phases.RestoreOptions{Archive: "../internal/archive/testdata/format-1.tar.gz"}, options)
+			},
+			"uninstall": func(inv *inventory.Inventory, options phases.Options) (*phases.Plan, error) {
+				return phases.UninstallCluster(inv, []string{"node3.example.com"}, phases.BackupOptions{}, options)
+			},
 		} {
 			plan, err := planOf(inv, phases.Options{})
 			if err == nil {

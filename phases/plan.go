@@ -132,7 +132,7 @@ func newPlan(command string, conduct conduct, contents func(*run) []engine.Phase
 
 func load(inv *inventory.Inventory, request cluster.Request) (*cluster.Cluster, []Problem) {
 	c, found := cluster.Load(inv, request)
-	if c != nil {
+	if c != nil && !request.OnlyRoles {
 		if misfits := render.EditProblems(c); len(misfits) > 0 {
 			c, found = nil, append(found, misfits...)
 		}

@@ -89,10 +89,13 @@ func (r *run) nodeSystem(s *site) []resource.Item {
 		items = append(items, resource.Excluder(excluder))
 	}
 	if s.Facts.SELinux {
-		items = append(items, resource.SELinuxBooleans("containers",
-			"container_manage_cgroup", "virt_use_nfs", "virt_sandbox_use_nfs", "virt_use_fusefs", "virt_sandbox_use_fusefs"))
+		items = append(items, containerBooleans())
 	}
 	return items
+}
+
+func containerBooleans() resource.Item {
+	return resource.SELinuxBooleans("containers", "container_manage_cgroup", "virt_use_nfs", "virt_sandbox_use_nfs", "virt_use_fusefs", "virt_sandbox_use_fusefs")
 }
 
 func (r *run) system(s *site) (items []resource.Item) {

@@ -19,7 +19,7 @@ const uninstallCommand = "uninstall"
 // stays. Of the inventory it minds only the roles and the ways to the hosts.
 func Uninstall(inv *inventory.Inventory, addOn string, options Options) (*Plan, error) {
 	if !slices.Contains(addOns, addOn) {
-		return nil, fmt.Errorf("only single add-ons can be uninstalled; name one of %s with --phase", strings.Join(addOns, ", "))
+		return nil, fmt.Errorf("only single add-ons can be uninstalled with --phase; name one of %s", strings.Join(addOns, ", "))
 	}
 	request := options.request()
 	request.OnlyRoles = true

@@ -88,6 +88,7 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 		certsCommand(),
 		backupCommand(),
 		doctorCommand(),
+		restoreCommand(),
 		uninstallCommand(),
 	)
 	addGroup(root, "Without connecting to the hosts",

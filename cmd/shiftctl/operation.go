@@ -20,6 +20,8 @@ type operation struct {
 	plan  func(request) (*phases.Plan, error)
 	// heading, if set, goes above the changes that need consent. Otherwise they are restarts.
 	heading func(args []string) string
+	// confirm, if set, asks for that consent in a way of its own.
+	confirm func(changes []string) bool
 	// changesNothing is true of those that resume passes over.
 	changesNothing bool
 }
@@ -35,6 +37,7 @@ func operations() []operation {
 		certsApproveOperation(),
 		certsRotateOperation(),
 		backupOperation(),
+		restoreOperation(),
 		uninstallOperation(),
 		checkOperation(),
 		verifyOperation(),

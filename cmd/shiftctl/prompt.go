@@ -49,3 +49,10 @@ func confirmer(heading string) func(changes []string) bool {
 		return answer == "y" || answer == "yes"
 	}
 }
+
+// confirmByName is for what cannot be undone, where a habitual y must not do.
+func confirmByName(name string, losses []string) bool {
+	fmt.Fprintf(os.Stderr, "This destroys, for good:\n  %s\nTo go on, type the cluster's name, %s: ", strings.Join(losses, "\n  "), name)
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+	return strings.TrimSpace(answer) == name
+}

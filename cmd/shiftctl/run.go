@@ -108,6 +108,9 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 		if op.heading != nil {
 			options.Confirm = confirmer(op.heading(args))
 		}
+		if op.confirm != nil {
+			options.Confirm = op.confirm
+		}
 	}
 	if f.yes {
 		options.Confirm = func([]string) bool { return true }

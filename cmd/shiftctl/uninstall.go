@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,35 +12,79 @@ import (
 func uninstallCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:   "uninstall --phase NAME -i INVENTORY",
-		Short: "Remove one add-on, and keep its data",
-		Long: `Uninstall deletes the objects of one add-on, whether or not the inventory still asks for it.
-It lists them and asks before it begins. Only single add-ons can be uninstalled, not the cluster.
+		Use:   "uninstall [--limit PATTERN | --phase NAME] -i INVENTORY",
+		Short: "Destroy the cluster, clear some of its hosts, or remove one add-on",
+		Long: `Uninstall takes OpenShift, its keys and etcd's data off the hosts, and gives them back their
+DNS and firewall. It says what will be destroyed, asks for the cluster's name, and begins with
+a backup if there is a cluster to save. The data in volumes, docker and its images stay.
 
-Volumes, claims and custom resources stay, with the project and the secrets that they need.
-A later install takes them up again.`,
-		Example: "  shiftctl uninstall --phase logging -i hosts",
+With --phase it deletes only the objects of one add-on. Volumes, claims and custom resources
+stay, with the project and the secrets that they need, and a later install takes them up again.`,
+		Example: "  shiftctl uninstall -i hosts\n  shiftctl uninstall --limit node3.example.com -i hosts\n  shiftctl uninstall --phase logging -i hosts",
 		Args:    noArguments,
 	}
 	return f.runs(cmd, uninstallOperation(), func(cmd *cobra.Command) {
-		cmd.Flags().StringSliceVar(&f.selection.Phases, "phase", nil, "the `add-on`, by the name of its phase")
-		f.registerChanging(cmd, "remove the add-on without asking")
+		cmd.Flags().StringSliceVar(&f.selection.Phases, "phase", nil, "remove only this `add-on`, by the name of its phase")
+		f.selection.registerLimit(cmd)
+		f.registerChanging(cmd, "destroy or remove without asking")
 	})
 }
 
 func uninstallOperation() operation {
+	var first backupFlags
+	var clusterName string
 	return operation{
-		name:    "uninstall",
-		heading: func([]string) string { return "This removes an add-on, and keeps its data" },
+		name: "uninstall", flags: first.registerFirst,
+		confirm: func(changes []string) bool {
+			if clusterName == "" {
+				return confirmer("This removes an add-on, and keeps its data")(changes)
+			}
+			return confirmByName(clusterName, changes)
+		},
 		plan: func(r request) (*phases.Plan, error) {
-			if r.without("from", "skip-phase", "limit") != nil {
-				return nil, errors.New("an uninstall runs whole; leave out --from, --skip-phase and --limit")
+			if r.without("from", "skip-phase") != nil {
+				return nil, errors.New("an uninstall runs whole; leave out --from and --skip-phase")
 			}
-			addOn := ""
-			if len(r.selection.Phases) == 1 {
-				addOn = r.selection.Phases[0]
+			// An empty --phase, as from a script's unset variable, must not come to mean the cluster.
+			if r.cmd.Flags().Changed("phase") {
+				return uninstallAddOn(r)
 			}
-			return phases.Uninstall(r.inv, addOn, r.options)
+			plan, err := uninstallCluster(r, &first)
+			if err == nil {
+				clusterName = plan.ClusterName()
+			}
+			return plan, err
 		},
 	}
+}
+
+func uninstallAddOn(r request) (*phases.Plan, error) {
+	others := []string{"limit", "backup-to", "encrypt", "encrypt-to", "passphrase-file"}
+	if i := slices.IndexFunc(others, r.cmd.Flags().Changed); i >= 0 {
+		return nil, errors.New("an add-on is removed from the whole cluster, and without a backup; leave out --" + others[i])
+	}
+	addOn := ""
+	if len(r.selection.Phases) == 1 {
+		addOn = r.selection.Phases[0]
+	}
+	return phases.Uninstall(r.inv, addOn, r.options)
+}
+
+func uninstallCluster(r request, first *backupFlags) (_ *phases.Plan, err error) {
+	var hosts []string
+	if r.cmd.Flags().Changed("limit") {
+		if r.selection.limit == "" {
+			return nil, errors.New("--limit is empty; give it a value, or leave it out")
+		}
+		if hosts, err = r.inv.Select(r.selection.limit); err != nil {
+			return nil, err
+		}
+		// Nil would be every host.
+		hosts = append([]string{}, hosts...)
+	}
+	options, err := first.resolve(r.cmd.Flags())
+	if err != nil {
+		return nil, err
+	}
+	return phases.UninstallCluster(r.inv, hosts, options, r.options)
 }

@@ -29,7 +29,7 @@ const BaselineDir = "/var/lib/shiftctl/baseline"
 // of the format, so they are spelled out, and none may ever be taken away.
 var places = map[Use][]string{
 	Cluster: {
-		"/etc/origin", "/etc/etcd", BaselineDir,
+		"/etc/origin", "/etc/etcd", BaselineDir, "/var/lib/shiftctl/rotation.json",
 		"/etc/sysconfig/origin-node", "/etc/sysconfig/atomic-openshift-node",
 		"/etc/systemd/system/origin-node.service", "/etc/systemd/system/origin-node.service.d",
 		"/etc/systemd/system/atomic-openshift-node.service", "/etc/systemd/system/atomic-openshift-node.service.d",

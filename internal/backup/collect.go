@@ -108,6 +108,6 @@ func entryOf(found []string) (archive.Entry, error) {
 // isScratch is true of the sync pod's notes, and of what a run has staged.
 func isScratch(file string) bool {
 	name := path.Base(file)
-	return strings.HasPrefix(file, path.Dir(render.SyncNudgePath)+"/") || file == builderPodPath ||
+	return strings.HasPrefix(file, path.Dir(render.SyncNudgePath)+"/") || file == BuilderPodPath ||
 		strings.HasPrefix(name, ".") && strings.HasSuffix(name, ".shiftctl")
 }

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -54,6 +55,18 @@ func MemberOf(host string, on *resource.Host, file func(path string) []byte) (Me
 // Way leads to the member through its host.
 func (m Member) Way() (etcd.Way, error) {
 	return etcd.NewWay(m.PeerURL, m.ClientURL, m.credentials, m.On.Dial)
+}
+
+// Reaches reports whether another member of the same etcd answers, as seen from this one's host.
+func (m Member) Reaches(ctx context.Context, other etcd.Member) bool {
+	if len(other.PeerURLs) == 0 {
+		return false
+	}
+	way, err := etcd.NewWay(other.PeerURLs[0], other.PeerURLs[0], m.credentials, m.On.Dial)
+	if err == nil {
+		_, err = etcd.Look(ctx, []etcd.Way{way})
+	}
+	return err == nil
 }
 
 // database is the file that a snapshot is made of.

@@ -25,6 +25,8 @@ type Report struct {
 
 	// Managed is true once shiftctl has written to the host.
 	Managed bool
+	// Restoring is true while a restore has yet to put the data in place.
+	Restoring bool
 	// NodeUnits are the kubelet units that have been set up, under either product's name.
 	NodeUnits       []string
 	KubeletRunning  bool
@@ -111,6 +113,7 @@ func parse(out string) Report {
 		Facts:             f,
 		NetworkManager:    yes("network_manager"),
 		Managed:           yes("managed"),
+		Restoring:         yes("restoring"),
 		NodeUnits:         strings.Fields(values["node_units"]),
 		KubeletRunning:    yes("kubelet_running"),
 		HasMasterConfig:   yes("master_config"),

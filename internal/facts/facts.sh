@@ -47,6 +47,7 @@ say group "$(id -g -- "$1")"
 say home "$(getent passwd -- "$1" | cut -d : -f 6)"
 
 say_if managed test -d "$2/baseline"
+say_if restoring grep -q '"stage":"begun"' "$2/restore/record.json"
 units=
 for unit in origin-node atomic-openshift-node; do
   # An Atomic Host gets the unit last, with the container.

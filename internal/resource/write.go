@@ -22,9 +22,10 @@ func (h *Host) ReadBaseline(ctx context.Context, file string) ([]byte, error) {
 	return h.ReadFile(ctx, h.baselinePath(file))
 }
 
-func (h *Host) backupPath(file string) string {
-	return path.Join(h.StateDir, "backup", h.runStamp(), file)
-}
+// BackupDir holds the files that this run has replaced.
+func (h *Host) BackupDir() string { return path.Join(h.StateDir, "backup", h.runStamp()) }
+
+func (h *Host) backupPath(file string) string { return path.Join(h.BackupDir(), file) }
 
 func (h *Host) runStamp() string { return h.RunStarted.UTC().Format("20060102T150405Z") }
 

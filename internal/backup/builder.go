@@ -1,5 +1,0 @@
-package backup
-
-import "github.com/shiftctl/shiftctl/internal/render"
-
-const builderPodPath = render.PodsDir + "/etcd-restore.yaml"

@@ -1,0 +1,32 @@
+package resource
+
+import (
+	"context"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/remote"
+)
+
+// StoppedPod is a control plane pod without a running container. Its kubelet must be stopped, or its manifest gone.
+type StoppedPod struct{ Component string }
+
+func (p StoppedPod) ID() string { return "pod master-" + p.Component }
+
+func (p StoppedPod) observe(ctx context.Context, h *Host) (*engine.Change, error) {
+	containers, err := h.Containers(ctx, p.Component)
+	// The script passes over its first argument.
+	args := []string{""}
+	for _, container := range containers {
+		if container.Running {
+			args = append(args, container.ID)
+		}
+	}
+	if len(args) == 1 {
+		return nil, err
+	}
+	return &engine.Change{Summary: "stop " + p.ID(), Disruptive: true, Apply: func(ctx context.Context) error {
+		_, err := h.Do(ctx, remote.Command{Script: h.Runtime().stop, Args: args, Timeout: 5 * time.Minute})
+		return err
+	}}, nil
+}
