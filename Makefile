@@ -38,6 +38,7 @@ chaos: ## interrupt installs on light lab hosts at random (TIME=45m, FAULTS=N, S
 		-chaos.time $(or $(TIME),45m) -chaos.faults $(or $(FAULTS),0) -chaos.seed $(or $(SEED),0)
 	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedScaleupKilled$$' -v -count 1 -timeout 0 -kill-every 1
 	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedRotation$$' -v -count 1 -timeout 0 -kill-every 5
+	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedUpgrade$$' -v -count 1 -timeout 0 -kill-upgrade-every 1
 
 lint: $(TOOLS)/golangci-lint ## run the compiler, go vet and golangci-lint
 	go build ./...

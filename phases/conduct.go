@@ -16,6 +16,8 @@ type conduct struct {
 	deed string
 	// asksItself is true if its init phase has said what will happen, in place of a list of every change.
 	asksItself bool
+	// firstOptional, if set, is the phase before which a selection may leave out none.
+	firstOptional string
 	// renders is true if what the command writes can be known offline.
 	renders bool
 	// readsOnly is true if it changes nothing, and so takes no lock.

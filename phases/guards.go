@@ -34,7 +34,7 @@ func (r *run) refuseMisfits(ctx context.Context) error {
 	for _, s := range foreign {
 		problems = append(problems, &engine.Problem{
 			Host: s.Name, Cause: "it holds a control plane, or the keys of one, that shiftctl did not set up",
-			Fix: "shiftctl does not take over an existing cluster. Install on hosts that are not in use.",
+			Fix: "Take the cluster over with `shiftctl adopt`, which restarts nothing, or install on hosts that are not in use.",
 		})
 	}
 	if len(foreign) == 0 {

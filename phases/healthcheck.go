@@ -27,7 +27,7 @@ func (r *run) healthCheck() engine.Phase {
 }
 
 func (r *run) subject(s *site) checks.Subject {
-	return checks.Subject{Cluster: r.cluster, Host: s.Host, On: s.on, Found: s.found}
+	return checks.Subject{Cluster: r.cluster, Host: s.Host, On: s.on, Found: s.found, Upgrades: r.upgrade != nil}
 }
 
 // amongPeers adds what the checks across hosts need.

@@ -38,24 +38,28 @@ func (r *run) master() engine.Phase {
 			steps, needs = append(steps, r.masterKubelet(masterKubeletRunning, s)), append(needs, masterKubeletRunning.on(s))
 		}
 		return append(steps,
-			hostStep{stage: masterConfigured, needs: after(keysStored.on(s)), items: r.masterFiles},
-			hostStep{
-				stage: apiHealthy, needs: needs, roll: true, gate: gate("another master to be ready", s, r.keepsAnAPI),
-				items: func(*site) []resource.Item {
-					return r.controlPlanePod(render.API, render.APIPodPath, render.APIPod(r.cluster))
-				},
-				until: podHealthy(render.API, sync.OnceValue(func() *diagnose.StaticPod { return r.watchAPI(s, s.apiReady) })),
-			},
-			hostStep{
-				stage: controllersHealthy, needs: after(apiHealthy.on(s)), roll: true,
-				items: func(*site) []resource.Item {
-					return r.controlPlanePod(render.Controllers, render.ControllersPodPath, render.ControllersPod(r.cluster, s.Host))
-				},
-				until: podHealthy(render.Controllers, sync.OnceValue(func() *diagnose.StaticPod { return r.watchControllers(s) })),
-			},
+			hostStep{stage: masterConfigured, needs: after(keysStored.on(s)), items: r.unlessOnTrial(r.masterFiles)},
+			r.changeMaster(s, needs),
+			hostStep{stage: controllersHealthy, needs: after(apiHealthy.on(s)), roll: true, items: r.unlessOnTrial(r.controllersPod), until: r.controllersRun(s)},
 		)
 	})
 	return engine.Phase{Name: "master", Title: "Master Install", Steps: append(steps, r.onEach(r.clusterObjects)...)}
+}
+
+func (r *run) apiPod(*site) []resource.Item {
+	return r.controlPlanePod(render.API, render.APIPodPath, render.APIPod(r.cluster))
+}
+
+func (r *run) controllersPod(s *site) []resource.Item {
+	return r.controlPlanePod(render.Controllers, render.ControllersPodPath, render.ControllersPod(r.cluster, s.Host))
+}
+
+func (r *run) apiRuns(s *site) *engine.Condition {
+	return podHealthy(render.API, sync.OnceValue(func() *diagnose.StaticPod { return r.watchAPI(s, s.apiReady) }))
+}
+
+func (r *run) controllersRun(s *site) *engine.Condition {
+	return podHealthy(render.Controllers, sync.OnceValue(func() *diagnose.StaticPod { return r.watchControllers(s) }))
 }
 
 // clusterObjects wait until no API is about to restart. The objects are listed
@@ -73,15 +77,19 @@ func (r *run) clusterObjects(s *site) []hostStep {
 	if r.command != scaleupCommand {
 		groups.objects, groups.until = r.nodeGroups, r.syncHasToken()
 	}
-	return []hostStep{groups, {
-		stage: syncCreated, needs: after(nodeGroupsCreated.on(s)), objects: func(*site) (resources []engine.Resource) {
-			// Nothing feels the restart of a sync pod, so it needs no consent.
-			for _, object := range render.Sync(r.cluster) {
-				resources = append(resources, resource.Object{API: r.api, Want: object})
-			}
-			return resources
-		},
-	}}
+	steps, needs := []hostStep{groups}, after(nodeGroupsCreated.on(s))
+	for _, change := range r.changeGroups(needs) {
+		steps, needs = append(steps, change), after(change.stage.on(s))
+	}
+	return append(steps, hostStep{stage: syncCreated, needs: needs, objects: r.syncPods})
+}
+
+// syncPods need no consent, as nothing feels their restart.
+func (r *run) syncPods(*site) (resources []engine.Resource) {
+	for _, object := range render.Sync(r.cluster) {
+		resources = append(resources, resource.Object{API: r.api, Want: object})
+	}
+	return resources
 }
 
 // syncCreated is a step apart because a DaemonSet whose first pod is rejected,
@@ -229,11 +237,10 @@ func (r *run) nodeGroups(*site) []engine.Resource {
 	resources := append(r.objects(render.Project(render.NodeNamespace, "")), r.objects(render.SyncAccess()...)...)
 	resources = append(resources, r.grant(privileged, render.NodeNamespace, render.SyncAccount))
 	for _, group := range r.cluster.NodeGroups {
-		resources = append(resources, resource.Object{
-			API: r.api, Want: render.NodeGroupConfigMap(r.cluster, group), Document: render.NodeConfigKey, Frozen: r.beyondLimit(group.Name),
-			// The sync pods restart the group's kubelets.
-			Disruptive: slices.ContainsFunc(r.cluster.Hosts, func(h *cluster.Host) bool { return h.NodeGroup == group.Name }),
-		})
+		// One that has hosts has a step of its own.
+		if len(r.hostsOfGroup(group.Name)) == 0 {
+			resources = append(resources, r.groupMap(group))
+		}
 	}
 	return resources
 }

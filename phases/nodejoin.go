@@ -51,7 +51,7 @@ func (r *run) nodeJoin() engine.Phase {
 				objects: func(s *site) []engine.Resource {
 					return []engine.Resource{resource.Object{API: r.api, Want: render.Node(r.cluster, s.Host), MadeElsewhere: true}}
 				},
-				until: r.nodeInSync(s, node),
+				until: r.nodeInSync(s, s.NodeGroup, node),
 			},
 		}
 	})}
@@ -109,15 +109,15 @@ func (r *run) kubeletServes(s *site, node func() *diagnose.Node) *engine.Conditi
 	}
 }
 
-func (r *run) nodeInSync(s *site, node func() *diagnose.Node) *engine.Condition {
+func (r *run) nodeInSync(s *site, configMap string, node func() *diagnose.Node) *engine.Condition {
 	pod := sync.OnceValue(func() *diagnose.SyncPod {
-		return diagnose.NewSyncPod(node(), kube.Ref{Kind: "DaemonSet", Namespace: render.NodeNamespace, Name: "sync"}, s.NodeGroup, render.SyncRestartPath)
+		return diagnose.NewSyncPod(node(), kube.Ref{Kind: "DaemonSet", Namespace: render.NodeNamespace, Name: "sync"}, configMap, render.SyncRestartPath)
 	})
 	sdn := r.watchSDN(s, node)
 	return &engine.Condition{
 		What: "the node to be Ready", Timeout: joinTimeout,
 		Holds: func(ctx context.Context) error {
-			if err := r.readyAndInSync(ctx, s); err != nil {
+			if err := r.readyAndInSync(ctx, s, configMap); err != nil {
 				return err
 			}
 			return sdn.run(ctx)
@@ -132,7 +132,7 @@ func (r *run) nodeInSync(s *site, node func() *diagnose.Node) *engine.Condition 
 	}
 }
 
-func (r *run) readyAndInSync(ctx context.Context, s *site) error {
+func (r *run) readyAndInSync(ctx context.Context, s *site, configMap string) error {
 	var node kube.Node
 	if err := r.api.Get(ctx, nodeRef(s), &node); err != nil {
 		return err
@@ -141,7 +141,7 @@ func (r *run) readyAndInSync(ctx context.Context, s *site) error {
 		return err
 	}
 	var group struct{ Data map[string]string }
-	if err := r.api.Get(ctx, kube.Ref{Kind: "ConfigMap", Namespace: render.NodeNamespace, Name: s.NodeGroup}, &group); err != nil {
+	if err := r.api.Get(ctx, kube.Ref{Kind: "ConfigMap", Namespace: render.NodeNamespace, Name: configMap}, &group); err != nil {
 		return err
 	}
 	switch sum := fmt.Sprintf("%x", md5.Sum([]byte(group.Data[render.NodeConfigKey]))); sum {
@@ -155,8 +155,13 @@ func (r *run) readyAndInSync(ctx context.Context, s *site) error {
 			Fix:   "Correct the group's edits. `journalctl -u " + r.cluster.Product.NodeUnit() + "` on the host has the kubelet's reason.",
 		})
 	}
-	if _, err := s.on.Run(ctx, `[ ! -d "${1%/*}" ] || : > "$1"`, render.SyncNudgePath); err != nil {
+	if err := s.nudgeSyncPod(ctx); err != nil {
 		return err
 	}
-	return errors.New("the sync pod has not yet applied " + s.NodeGroup)
+	return errors.New("the sync pod has not yet applied " + configMap)
+}
+
+func (s *site) nudgeSyncPod(ctx context.Context) error {
+	_, err := s.on.Run(ctx, `[ ! -d "${1%/*}" ] || : > "$1"`, render.SyncNudgePath)
+	return err
 }

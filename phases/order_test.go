@@ -3,6 +3,7 @@ package phases_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -41,12 +42,23 @@ new_nodes
 	scaleup := func(inv *inventory.Inventory, options phases.Options) (*phases.Plan, error) {
 		return phases.Scaleup(inv, "", options)
 	}
+	plans := map[string]func(*inventory.Inventory, phases.Options) (*phases.Plan, error){"adopt": phases.Adopt}
+	for _, part := range []string{"", "control-plane", "nodes"} {
+		plans["upgrade "+part] = func(inv *inventory.Inventory, options phases.Options) (*phases.Plan, error) {
+			return phases.Upgrade(inv, part, phases.BackupOptions{}, options)
+		}
+	}
+	for name, asked := range map[string]phases.Restarts{"restart": {Drain: true}, "reboot": {Reboot: true}, "restart nodes": {Role: "nodes"}} {
+		plans[name] = func(inv *inventory.Inventory, options phases.Options) (*phases.Plan, error) {
+			return phases.Restart(inv, asked, options)
+		}
+	}
 	for _, storage := range []string{"nfs", "hostpath"} {
 		inv, err := inventory.Load(inventory.Options{Sources: []string{path}, ExtraVars: []string{"openshift_hosted_registry_storage_kind=" + storage}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		for command, planOf := range map[string]func(*inventory.Inventory, phases.Options) (*phases.Plan, error){
+		maps.Copy(plans, map[string]func(*inventory.Inventory, phases.Options) (*phases.Plan, error){
 			"install": phases.Install, "scaleup": scaleup, "verify": phases.Verify, "certs approve": phases.ApproveRequests,
 			"certs renew": func(inv *inventory.Inventory, options phases.Options) (*phases.Plan, error) {
 				return phases.RenewCertificates(inv, nil, options)
@@ -60,7 +72,8 @@ new_nodes
 			"uninstall": func(inv *inventory.Inventory, options phases.Options) (*phases.Plan, error) {
 				return phases.UninstallCluster(inv, []string{"node3.example.com"}, phases.BackupOptions{}, options)
 			},
-		} {
+		})
+		for command, planOf := range plans {
 			plan, err := planOf(inv, phases.Options{})
 			if err == nil {
 				_, err = plan.Run(interrupted, phases.RunOptions{StateDir: t.TempDir()})

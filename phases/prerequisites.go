@@ -43,6 +43,10 @@ func (r *run) prerequisites() engine.Phase {
 }
 
 func (r *run) packages(s *site) []resource.Item {
+	return append(repositories(s), r.subject(s).Packages())
+}
+
+func repositories(s *site) []resource.Item {
 	const metadata = "yum-metadata"
 	items := siteTrust(s)
 	for _, repository := range s.PlannedRepositories() {
@@ -51,10 +55,7 @@ func (r *run) packages(s *site) []resource.Item {
 			Format: merge.Text, Seed: repository.Default, Restarts: []string{metadata},
 		})
 	}
-	return append(append(items, subscription(s)...),
-		resource.Refresh{Name: metadata, Summary: "expire yum's metadata", Script: `yum -q clean expire-cache`},
-		r.subject(s).Packages(),
-	)
+	return append(append(items, subscription(s)...), resource.Refresh{Name: metadata, Summary: "expire yum's metadata", Script: `yum -q clean expire-cache`})
 }
 
 func systemUnits(s *site) []string {

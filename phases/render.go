@@ -72,10 +72,7 @@ func (p *Plan) renderFiles(ctx context.Context) ([]renderedFile, error) {
 	seen := map[string]bool{}
 	for _, phase := range p.contents(r) {
 		for _, step := range phase.Steps {
-			if step.Want == nil {
-				continue
-			}
-			resources, err := step.Want(ctx)
+			resources, err := wantedBy(ctx, step)
 			if err != nil {
 				return nil, err
 			}
@@ -92,6 +89,21 @@ func (p *Plan) renderFiles(ctx context.Context) ([]renderedFile, error) {
 		}
 	}
 	return files, nil
+}
+
+// wantedBy lists the resources of all of a step's parts.
+func wantedBy(ctx context.Context, step engine.Step) (all []engine.Resource, err error) {
+	for _, part := range step.Parts() {
+		if part.Want == nil {
+			continue
+		}
+		resources, err := part.Want(ctx)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, resources...)
+	}
+	return all, nil
 }
 
 // renderResource returns nil for a resource that is no file, such as a package.

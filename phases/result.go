@@ -11,6 +11,22 @@ type Result struct {
 	Log string `json:"log"`
 	// InventoryEdits are due after a scaleup or a removal that has succeeded.
 	InventoryEdits []string `json:"inventoryEdits,omitempty"`
+	// Differences are found by an adoption, and by a report of drift.
+	Differences []Difference `json:"differences,omitempty"`
+}
+
+// Difference is a setting that the cluster has, and the inventory does not. Secrets are masked.
+type Difference struct {
+	// Hosts is empty for an object in the API.
+	Hosts []string `json:"hosts,omitempty"`
+	// In is a file or an object. Key is dotted, or empty for a file that has no keys to compare.
+	In  string `json:"in"`
+	Key string `json:"key,omitempty"`
+	// Cluster and Inventory are the two values.
+	Cluster   string `json:"cluster,omitempty"`
+	Inventory string `json:"inventory,omitempty"`
+	// Line, if there is one, would make the inventory match.
+	Line string `json:"line,omitempty"`
 }
 
 // PhaseResult is one line of the status block.

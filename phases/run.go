@@ -19,6 +19,9 @@ import (
 type RunOptions struct {
 	// Check reports what would change, and changes nothing.
 	Check bool
+	// Drift has an install in check mode look for hand edits too, and end with ErrDrifted
+	// if a change is pending, or an edit has been made since the last adoption.
+	Drift bool
 	// Overwrite lets the inventory win where it conflicts with a hand edit.
 	Overwrite bool
 	// Forks bounds the remote operations in flight; 0 means 20.
@@ -71,13 +74,21 @@ var (
 	ErrUnreachable  = errors.New("a host was unreachable")
 	ErrNotConfirmed = errors.New("the restarts were not confirmed")
 	ErrInterrupted  = errors.New("the run was interrupted")
+	ErrDrifted      = errors.New("the cluster differs from the inventory")
 )
 
 // Run carries the plan out. Any error but those above means that it did not
 // begin, as with a plan that has unsupported problems.
 func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
 	r := p.newRun(p.selection, options)
-	phases := r.layOut(p.contents(r))
+	whole := p.contents(r)
+	if options.Drift {
+		if !options.Check || p.command != installCommand {
+			return Result{}, errors.New("only `install --check` reports drift; add --check, or leave out --exit-code")
+		}
+		whole = append(whole, r.drift())
+	}
+	phases := r.layOut(whole)
 	r.readOnly = options.Check || r.checksOnly() || p.conduct.readsOnly
 	if err := joinProblems(p.problems, SeverityUnsupported); err != nil && !r.checksOnly() {
 		return Result{}, err
@@ -107,6 +118,7 @@ func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 
 	out, footer := orDiscard(options.Summary), report.Footer{Restart: options.Invocation.Restart, LogPath: logFile.Name(), InventoryEdits: p.edits, NextExpiry: r.nextExpiry}
+	footer.Differences = r.differences.sorted()
 	switch {
 	case r.answer != nil:
 		err = r.answer(out, summary)
@@ -121,6 +133,12 @@ func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
 	result := resultOf(summary, logFile.Name())
 	if summary.Succeeded() && !options.Check {
 		result.InventoryEdits = slices.Clone(p.edits)
+	}
+	for _, difference := range footer.Differences {
+		result.Differences = append(result.Differences, Difference(difference))
+	}
+	if options.Drift && summary.Succeeded() && result.Changes+len(result.Differences) > 0 {
+		return result, ErrDrifted
 	}
 	return result, outcome(ctx, summary)
 }

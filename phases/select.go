@@ -55,6 +55,11 @@ func (p *Plan) Select(wanted Selection) (*Plan, error) {
 			selected.selection.without[phase.Name] = "left out by --phase"
 		}
 	}
+	for _, phase := range whole[:max(0, slices.IndexFunc(whole, func(phase engine.Phase) bool { return phase.Name == p.conduct.firstOptional }))] {
+		if selected.selection.without[phase.Name] != "" {
+			return nil, fmt.Errorf("%s cannot be left out; only %s and the phases after it can", phase.Name, p.conduct.firstOptional)
+		}
+	}
 	if wanted.Hosts != nil {
 		limit := map[string]bool{}
 		for _, name := range wanted.Hosts {

@@ -51,7 +51,7 @@ func masterScripts(s *site) []resource.Item {
 func staticPod(component, path string, manifest []byte) resource.StaticPod {
 	return resource.StaticPod{
 		Component: component,
-		Manifest:  resource.File{Path: path, Mode: 0o600, Content: manifest, Format: merge.YAML},
+		Manifest:  resource.File{Path: path, Mode: 0o600, Content: manifest, Format: merge.Manifest},
 	}
 }
 

@@ -65,6 +65,10 @@ type run struct {
 	// inherited is set in a scaleup, and leaver in a removal.
 	inherited *inheritance
 	leaver    *leaver
+	// upgrade is set in one.
+	upgrade *upgrade
+	// differences are found by an adoption, and for a report of drift.
+	differences differences
 
 	// answer, if a plan sets it, is printed in place of the status block.
 	answer     func(io.Writer, engine.Summary) error
@@ -135,6 +139,10 @@ type hostStep struct {
 	// roll keeps disruptive changes to one host at a time.
 	roll bool
 	gate *engine.Condition
+	// due, then and retreat are as in engine.Step.
+	due     func() bool
+	then    []engine.Part
+	retreat func(ctx context.Context, stopped bool) engine.Retreat
 }
 
 // onlyIf leaves the step with nothing to do where init has found it needless.
@@ -180,7 +188,7 @@ func (r *run) onNodes(stepsOf func(*site) []hostStep) []engine.Step {
 }
 
 func (h hostStep) build(s *site) engine.Step {
-	step := engine.Step{Name: h.stage.step, Host: s.Name, Needs: h.needs, Gate: h.gate, Until: h.until, Critical: s.HoldsKeys() || s.Balancer != nil}
+	step := engine.Step{Name: h.stage.step, Host: s.Name, Needs: h.needs, Gate: h.gate, Until: h.until, Due: h.due, Then: h.then, Retreat: h.retreat, Critical: s.HoldsKeys() || s.Balancer != nil}
 	if h.roll {
 		step.Roll = "restarts"
 	}

@@ -18,7 +18,10 @@ missing. Before it restarts part of a running cluster, it asks.`,
 		Example: "  shiftctl install -i hosts\n  shiftctl install -i hosts --check --diff\n  shiftctl install -i hosts --limit node3.example.com",
 		Args:    noArguments,
 	}
-	return f.runs(cmd, installOperation(), f.registerInstall)
+	return f.runs(cmd, installOperation(), func(cmd *cobra.Command) {
+		f.registerInstall(cmd)
+		cmd.Flags().BoolVar(&f.run.Drift, "exit-code", false, "with --check, list new hand edits too, and exit with 2 if there are any or a change is pending")
+	})
 }
 
 func installOperation() operation {

@@ -29,6 +29,7 @@ const (
 var explained = map[error]int{
 	errReported:            exitBadInput,
 	phases.ErrNotConfirmed: exitBadInput,
+	phases.ErrDrifted:      exitFailed,
 	phases.ErrFailed:       exitFailed,
 	phases.ErrLocked:       exitLocked,
 	phases.ErrUnreachable:  exitUnreachable,
@@ -81,8 +82,11 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 		playbookCommand(),
 	)
 	addGroup(root, "A running cluster",
+		adoptCommand(),
 		scaleupCommand(),
 		removeCommand(),
+		restartCommand(),
+		upgradeCommand(),
 	)
 	addGroup(root, "Rescue",
 		certsCommand(),

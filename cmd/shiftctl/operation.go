@@ -30,6 +30,7 @@ type operation struct {
 func operations() []operation {
 	return []operation{
 		installOperation(),
+		adoptOperation(),
 		scaleupOperation(),
 		removeOperation(),
 		certsCheckOperation(),
@@ -38,6 +39,8 @@ func operations() []operation {
 		certsRotateOperation(),
 		backupOperation(),
 		restoreOperation(),
+		restartOperation(),
+		upgradeOperation(),
 		uninstallOperation(),
 		checkOperation(),
 		verifyOperation(),

@@ -117,6 +117,14 @@ var entryPoints = map[string]entryPoint{
 	"openshift-master/redeploy-openshift-ca.yml":           partOf("certs rotate-ca --ca cluster"),
 	"byo/openshift-cluster/redeploy-node-certificates.yml": runs("certs renew --only node"),
 
+	"openshift-etcd/restart.yml":   runs("restart etcd"),
+	"openshift-master/restart.yml": runs("restart masters"),
+	"openshift-node/restart.yml":   runs("restart nodes"),
+
+	"byo/openshift-cluster/upgrades/v3_11/upgrade.yml":               runs("upgrade"),
+	"byo/openshift-cluster/upgrades/v3_11/upgrade_control_plane.yml": runs("upgrade control-plane"),
+	"byo/openshift-cluster/upgrades/v3_11/upgrade_nodes.yml":         runs("upgrade nodes"),
+
 	"openshift-etcd/remove-etcdv2-data.yml":             lacks("the removal of etcd's v2 data"),
 	"byo/openshift-cluster/upgrades/docker/upgrade.yml": lacks("an update of docker alone"),
 }

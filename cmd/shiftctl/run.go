@@ -45,8 +45,12 @@ func (f *runFlags) registerChanging(cmd *cobra.Command, yes string) {
 
 func (f *runFlags) registerInstall(cmd *cobra.Command) {
 	f.registerChanging(cmd, "restart parts of a running cluster without asking")
-	cmd.Flags().BoolVar(&f.run.Overwrite, "overwrite", false, "let the inventory win where it conflicts with a hand edit")
+	f.registerOverwrite(cmd)
 	f.selection.register(cmd)
+}
+
+func (f *runFlags) registerOverwrite(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.run.Overwrite, "overwrite", false, "let the inventory win where it conflicts with a hand edit")
 }
 
 func registerStateDir(cmd *cobra.Command, dir *string) {

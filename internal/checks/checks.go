@@ -23,6 +23,8 @@ type Subject struct {
 	Host    *cluster.Host
 	On      *resource.Host
 	Found   facts.Report
+	// Upgrades is true of a run that may change versions, and Adopts of one that takes a cluster as it is.
+	Upgrades, Adopts bool
 
 	// Masters are those that have given facts. What a master must see of a node
 	// is part of the node's check, so a node that is left out fails nothing.

@@ -25,7 +25,7 @@ func KeepsItsBalancer(host facts.Report, overwrite bool) error {
 	}
 	return &engine.Problem{
 		Cause: "haproxy runs with a configuration that shiftctl did not write", Class: engine.Conflict,
-		Fix: "Take the host out of [lb] to keep it as an outside balancer, or have " + render.BalancerConfigPath + " replaced with --overwrite.",
+		Fix: "If openshift-ansible wrote it, run `shiftctl adopt`. Otherwise take the host out of [lb] to keep it as an outside balancer, or have " + render.BalancerConfigPath + " replaced with --overwrite.",
 	}
 }
 
@@ -59,6 +59,9 @@ func KeepsItsFirewall(wanted cluster.FirewallKind, host facts.Report) error {
 // cluster has, as after a scaleup: an install would drop them from every list.
 func KeepsItsPeers(ctx context.Context, master Subject) error {
 	content, err := master.On.ReadBaseline(ctx, render.MasterConfigPath)
+	if content == nil && err == nil && master.Adopts {
+		content, err = master.On.ReadFile(ctx, render.MasterConfigPath)
+	}
 	applied, unreadable := render.ParseLiveConfig(content)
 	if unreadable != nil {
 		return err
@@ -93,6 +96,8 @@ type foundations struct {
 	}
 }
 
+const versionOf = "the version of "
+
 // foundationsOf leaves out what is absent or unreadable.
 func foundationsOf(content []byte) map[string]string {
 	var f foundations
@@ -107,7 +112,7 @@ func foundationsOf(content []byte) map[string]string {
 	}
 	if containers := f.Spec.Containers; len(containers) > 0 {
 		// The registry may change, as it does on a move to a mirror.
-		found["the version of "+containers[0].Name] = containers[0].Image[strings.LastIndex(containers[0].Image, ":")+1:]
+		found[versionOf+containers[0].Name] = containers[0].Image[strings.LastIndex(containers[0].Image, ":")+1:]
 	}
 	return found
 }
@@ -134,12 +139,21 @@ func SameFoundations(ctx context.Context, master Subject) error {
 		}
 		now, applied, wanted := foundationsOf(live), foundationsOf(baseline), foundationsOf(file.wanted)
 		for _, what := range slices.Sorted(maps.Keys(wanted)) {
-			if now[what] != "" && wanted[what] != now[what] && wanted[what] != applied[what] {
-				problems = append(problems, &engine.Problem{
-					Host: master.Host.Name, Cause: fmt.Sprintf("%s would change from %s to %s, which an install cannot do to an existing cluster", what, now[what], wanted[what]),
-					Fix: "Go back to " + now[what] + ".",
-				})
+			isVersion := strings.HasPrefix(what, versionOf)
+			if now[what] == "" || wanted[what] == now[what] || wanted[what] == applied[what] || isVersion && master.Upgrades {
+				continue
 			}
+			problem := &engine.Problem{
+				Host: master.Host.Name, Cause: fmt.Sprintf("%s would change from %s to %s, which an install cannot do to an existing cluster", what, now[what], wanted[what]),
+				Fix: "Go back to " + now[what] + ".",
+			}
+			if master.Adopts {
+				problem.Cause = fmt.Sprintf("%s is %s in the cluster and %s in the inventory", what, now[what], wanted[what])
+				problem.Fix = "Have the inventory say " + now[what] + " before the cluster is adopted."
+			} else if isVersion {
+				problem.Fix += " `shiftctl upgrade` takes a cluster to a later version."
+			}
+			problems = append(problems, problem)
 		}
 	}
 	return errors.Join(problems...)

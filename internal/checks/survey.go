@@ -91,6 +91,10 @@ func (s Subject) survey(ctx context.Context) (survey, error) {
 	if len(missing) == 0 {
 		return survey{}, err
 	}
+	return s.askYum(ctx, missing)
+}
+
+func (s Subject) askYum(ctx context.Context, missing resource.Packages) (survey, error) {
 	repositories, err := s.repositories(ctx)
 	if err == nil && s.awaitsSubscription(repositories) {
 		notice(ctx, "the packages were not checked, as the host gets its repositories only once it is subscribed")

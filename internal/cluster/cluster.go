@@ -40,6 +40,8 @@ type Cluster struct {
 	Metrics *Metrics
 	Logging *Logging
 
+	Upgrade Upgrade
+
 	NodeGroups []NodeGroup
 	// LocalQuota bounds what each fsGroup keeps in a node's emptyDir volumes. It may be empty.
 	LocalQuota string

@@ -43,6 +43,7 @@ func outcomeOf(t *testing.T, lines []string) string {
 				fmt.Fprintf(&out, "%s\n", render.RegistryConfig(registry)["config.yml"])
 			}
 		}
+		fmt.Fprintf(&out, "%+v\n", c.Upgrade)
 		fmt.Fprintln(&out, "monitoring has", c.Monitoring.Patience)
 		fmt.Fprintln(&out, unrenderedOfAddOns(c))
 		for _, g := range c.Glusters {

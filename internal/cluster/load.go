@@ -73,6 +73,7 @@ func (c *Cluster) readTheRest(master *reader, asked askedFor) {
 	c.Certificates, c.leftToScaleup = readCertificates(master, c, readOwnCA(master, c.Master.CertificateDays)), leftToScaleup(master.source)
 	c.Hosted, c.LocalQuota = readHosted(master, c), master.amount(LocalQuotaVariable)
 	c.Glusters = readGlusters(master, c)
+	c.Upgrade = readUpgrade(master)
 	c.AllImages, c.ImageCaveats = readAllImages(master, c, asked), imageCaveats(master, c, asked)
 	c.readConsolesAndOperators(master, asked)
 	c.AddOnStorage = readAddOnStorage(master)

@@ -209,6 +209,7 @@ var variableTable = []variableSection{
 	exampleVariables,
 	projectVariables,
 	consoleVariables, monitoringVariables, olmVariables,
+	upgradeVariables,
 	catalogSection, metricsSection, loggingSection,
 	addOnStorageSection,
 	glusterSection, glusterRegistrySection,

@@ -41,12 +41,31 @@ type Step struct {
 	// Gate, if set, must hold when the step's turn in the roll comes. Until it
 	// does the step lets others go first, since one of them may mend what it lacks.
 	Gate *Condition
+	// Pace, if set, lets several steps of the roll go at once. All of them must have the same.
+	Pace func() Pace
+	// Due, if set, says whether the step has anything to do. One that has waits
+	// for its turn before it looks at anything, since the steps ahead of it change what it would see.
+	Due func() bool
 
 	// Inspect only reads, so it runs in check mode too.
 	Inspect func(context.Context) error
 	Want    func(context.Context) ([]Resource, error)
 	Until   *Condition
+	// Then are further parts, in the same turn.
+	Then []Part
+	// Retreat, if set, is asked what to do about a step that has had its turn and
+	// has failed or been stopped. The next turn waits for that.
+	Retreat func(ctx context.Context, stopped bool) Retreat
 }
+
+// Part is resources, and what must hold after them. Either may be nil.
+type Part struct {
+	Want  func(context.Context) ([]Resource, error)
+	Until *Condition
+}
+
+// Parts lists all of a step's, in order.
+func (s Step) Parts() []Part { return append([]Part{{s.Want, s.Until}}, s.Then...) }
 
 // EveryHost in a Need stands for all hosts that have the step.
 const EveryHost = "*"
@@ -70,11 +89,13 @@ type Change struct {
 	Summary, Diff string
 	// Disruptive marks a restart of something that is running.
 	Disruptive bool
+	// InTurn waits for the step's turn in the roll, as a disruptive change does, and needs no consent.
+	InTurn bool
 	// Adjusts marks a change to something that is there, as opposed to its making.
 	Adjusts bool
 	// Apply must not wait for the change to take effect: it holds a fork.
 	Apply func(context.Context) error
-	// Settle, if set, runs once the step's condition holds.
+	// Settle, if set, runs once the condition of its part holds.
 	Settle func(context.Context) error
 }
 
@@ -163,7 +184,8 @@ func (p *Phase) validate(earlier []Phase) error {
 		return fmt.Errorf("phase %s has no steps and no reason to be skipped", p.Name)
 	}
 	for _, step := range p.Steps {
-		if step.Until != nil && step.Until.Timeout <= 0 || step.Gate != nil && step.Gate.Timeout <= 0 {
+		endless := func(part Part) bool { return part.Until != nil && part.Until.Timeout <= 0 }
+		if slices.ContainsFunc(append(step.Parts(), Part{Until: step.Gate}), endless) {
 			return fmt.Errorf("step %s/%s on %q waits without a timeout", p.Name, step.Name, step.Host)
 		}
 	}

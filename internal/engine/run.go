@@ -45,7 +45,7 @@ type run struct {
 	cancel             context.CancelFunc
 	announceStop       sync.Once
 	forks              *forkPool
-	rolls              map[string]chan struct{}
+	rolls              map[string]*roll
 
 	emitting sync.Mutex
 	tracker  Tracker
@@ -61,10 +61,10 @@ func Run(ctx context.Context, phases []Phase, options Options) (Summary, error) 
 	if options.Forks < 1 {
 		options.Forks = DefaultForks
 	}
-	r := &run{Options: options, forks: newForkPool(options.Forks), rolls: map[string]chan struct{}{}}
+	r := &run{Options: options, forks: newForkPool(options.Forks), rolls: map[string]*roll{}}
 	for _, t := range tasks {
 		if t.Roll != "" && r.rolls[t.Roll] == nil {
-			r.rolls[t.Roll] = make(chan struct{}, 1)
+			r.rolls[t.Roll] = newRoll(t.Pace)
 		}
 	}
 	var abort context.CancelFunc
@@ -191,7 +191,7 @@ func (r *run) perform(t *task) {
 func (r *run) stopsRun(failed *task, rolling bool) bool {
 	if rolling {
 		// One member is down already; the next restart could spend the quorum.
-		return true
+		return !r.rolls[failed.Roll].bearsFailure()
 	}
 	if r.Check || failed.phase.Barrier {
 		// Nothing is being changed, so going on only finds more to report.

@@ -25,6 +25,8 @@ type stepRun struct {
 	// reading is for work that may be dropped when the run stops; changing is
 	// for work that should finish.
 	reading, changing context.Context
+	// parts are those that are still to do, beginning with the one at hand.
+	parts             []Part
 	settle            []func(context.Context) error
 	withheld, rolling bool
 	holdsFork         bool
@@ -33,7 +35,7 @@ type stepRun struct {
 }
 
 func newStepRun(r *run, t *task) *stepRun {
-	s := &stepRun{run: r, task: t, cutOff: map[string]*Change{}}
+	s := &stepRun{run: r, task: t, parts: t.Parts(), cutOff: map[string]*Change{}}
 	s.reading = context.WithValue(r.stopping, emitterKey{}, s.emit)
 	s.changing = context.WithValue(r.aborting, emitterKey{}, s.emit)
 	return s
@@ -44,7 +46,16 @@ func (s *stepRun) emit(event Event) {
 	s.run.emit(event)
 }
 
-func (s *stepRun) execute() (err error) {
+func (s *stepRun) execute() error {
+	err := s.persist(s.attempt)
+	if err != nil && s.rolling && s.task.Retreat != nil {
+		return s.retreat(err)
+	}
+	return err
+}
+
+// persist makes another attempt after each lost connection.
+func (s *stepRun) persist(work func() error) (err error) {
 	// A bug must still end in a true status block, with other hosts' changes finished.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -54,7 +65,7 @@ func (s *stepRun) execute() (err error) {
 	}()
 	for attempt := 1; ; attempt++ {
 		began := time.Now()
-		err := s.attempt()
+		err := work()
 		if err == nil || errors.Is(err, errStopped) || s.run.Lost == nil || attempt == mostAttempts {
 			return err
 		}
@@ -74,20 +85,34 @@ func (s *stepRun) execute() (err error) {
 
 // attempt begins by observing, so nothing is ever replayed.
 func (s *stepRun) attempt() error {
+	if s.task.Due != nil && !s.task.Due() {
+		return nil
+	}
+	if s.task.Due != nil && !s.run.Check {
+		if err := s.enterRoll(); err != nil {
+			return err
+		}
+	}
 	if s.task.Inspect != nil {
 		if err := s.withFork(s.reading, s.task.Inspect); err != nil {
 			return s.pendingIfNotYet(err, s.task.Name)
 		}
 	}
-	if err := s.convergeAll(notYetPatience); err != nil {
-		return err
-	}
-	if err := s.wait(); err != nil {
-		return err
-	}
-	for _, settle := range s.settle {
-		if err := s.withFork(s.changing, settle); err != nil {
+	return s.finishParts()
+}
+
+func (s *stepRun) finishParts() error {
+	for ; len(s.parts) > 0; s.parts, s.settle = s.parts[1:], nil {
+		if err := s.convergeAll(notYetPatience); err != nil {
 			return err
+		}
+		if err := s.wait(); err != nil {
+			return err
+		}
+		for _, settle := range s.settle {
+			if err := s.withFork(s.changing, settle); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -132,12 +157,12 @@ func (s *stepRun) withhold(change *Change) {
 }
 
 func (s *stepRun) convergeAll(patience time.Duration) error {
-	if s.task.Want == nil {
+	if s.parts[0].Want == nil {
 		return nil
 	}
 	var resources []Resource
 	err := s.withFork(s.reading, func(ctx context.Context) (err error) {
-		resources, err = s.task.Want(ctx)
+		resources, err = s.parts[0].Want(ctx)
 		return err
 	})
 	if err != nil {
@@ -192,6 +217,8 @@ func (s *stepRun) converge(resource Resource, patience time.Duration) error {
 		if err := s.askConsent(change); err != nil {
 			return err
 		}
+	}
+	if change.Disruptive || change.InTurn {
 		if err := s.enterRoll(); err != nil {
 			return err
 		}

@@ -19,7 +19,7 @@ const (
 )
 
 func (s *stepRun) wait() (err error) {
-	until := s.task.Until
+	until := s.parts[0].Until
 	if until == nil {
 		return nil
 	}

@@ -23,7 +23,7 @@ type Report struct {
 	cluster.Facts
 	NetworkManager bool
 
-	// Managed is true once shiftctl has written to the host.
+	// Managed is true once shiftctl has written to the host, unless that was an adoption which has not ended.
 	Managed bool
 	// Restoring is true while a restore has yet to put the data in place.
 	Restoring bool

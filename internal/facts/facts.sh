@@ -46,7 +46,7 @@ say user "$1"
 say group "$(id -g -- "$1")"
 say home "$(getent passwd -- "$1" | cut -d : -f 6)"
 
-say_if managed test -d "$2/baseline"
+[ -e "$2/adopting" ] || say_if managed test -d "$2/baseline"
 say_if restoring grep -q '"stage":"begun"' "$2/restore/record.json"
 units=
 for unit in origin-node atomic-openshift-node; do

@@ -3,6 +3,9 @@ package kube
 import (
 	"context"
 	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // Controller is the kind of what has made the pod, or empty.
@@ -31,4 +34,26 @@ func (c *Client) Evict(ctx context.Context, pod Pod) error {
 		return err
 	}
 	return nil
+}
+
+// Serves reports a pod that its services send requests to.
+func (p Pod) Serves() bool {
+	return p.Metadata.DeletionTimestamp == "" && slices.ContainsFunc(p.Status.Conditions, func(c Condition) bool { return c.Type == "Ready" && c.Status == "True" })
+}
+
+// Budgets names the disruption budgets that cover a pod.
+func (c *Client) Budgets(ctx context.Context, pod Pod) ([]string, error) {
+	var list List[struct {
+		Metadata Metadata
+		Spec     struct{ Selector *metav1.LabelSelector }
+	}]
+	err := c.Get(ctx, Ref{Kind: "PodDisruptionBudget", Namespace: pod.Metadata.Namespace}, &list)
+	var names []string
+	for _, budget := range list.Items {
+		// In this version of the API an empty selector covers nothing.
+		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && !selector.Empty() && selector.Matches(labels.Set(pod.Metadata.Labels)) {
+			names = append(names, pod.Metadata.Namespace+"/"+budget.Metadata.Name)
+		}
+	}
+	return names, err
 }

@@ -30,6 +30,7 @@ var kinds = map[string]place{
 	"ClusterServiceBroker": {"/apis/servicecatalog.k8s.io/v1beta1", "clusterservicebrokers"},
 	"CronJob":              {"/apis/batch/v1beta1", "cronjobs"},
 	"Job":                  {"/apis/batch/v1", "jobs"},
+	"PodDisruptionBudget":  {"/apis/policy/v1beta1", "poddisruptionbudgets"},
 	"PriorityClass":        {"/apis/scheduling.k8s.io/v1beta1", "priorityclasses"},
 
 	"ClusterRole":        {rbac, "clusterroles"},

@@ -16,7 +16,7 @@ const (
 	newerRepo   = "openshift-newer"
 )
 
-// NewerRepoURL is a repository with empty origin-* packages of version 3.11.1.
+// NewerRepoURL is a repository with the origin-* packages as version 3.11.1.
 const NewerRepoURL = "http://" + site.RepoHost + "/" + newerRepo + "/"
 
 const cniConfig = `{

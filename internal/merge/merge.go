@@ -44,7 +44,8 @@ type Conflict struct {
 	Live, Want string
 }
 
-const absent = "(absent)"
+// Absent stands for the value of a key that one side lacks.
+const Absent = "(absent)"
 
 // Merge gives the content that the file should have. If nothing changes in
 // meaning, that is live byte for byte. A key in conflict keeps its live value,
@@ -128,7 +129,7 @@ func firstDifference(live, want []byte) Conflict {
 	}
 	show := func(lines [][]byte) string {
 		if at >= len(lines) || at == len(lines)-1 && len(lines[at]) == 0 {
-			return absent
+			return Absent
 		}
 		return string(lines[at])
 	}

@@ -53,7 +53,7 @@ func TestText(t *testing.T) {
 		{name: "inventory change", base: "a", live: "a", want: "b", merged: "b"},
 		{name: "same change", base: "a", live: "b", want: "b", merged: "b"},
 		{name: "conflict", base: "x\na\n", live: "x\nhand\n", want: "x\nb\n", merged: "x\nhand\n", conflicts: []Conflict{{"", "hand", "b"}}},
-		{name: "conflict at the end", base: "a\n", live: "x\n", want: "x\nb\n", merged: "x\n", conflicts: []Conflict{{"", absent, "b"}}},
+		{name: "conflict at the end", base: "a\n", live: "x\n", want: "x\nb\n", merged: "x\n", conflicts: []Conflict{{"", Absent, "b"}}},
 		{name: "overwrite", base: "a", live: "hand", want: "b", overwrite: true, merged: "b"},
 	})
 }
@@ -77,8 +77,8 @@ func TestYAML(t *testing.T) {
 			name: "lists are atomic", base: "m: {l: [a]}\nx: 1\n", live: "m: {l: [a, b]}\nx: 1\n", want: "m: {l: [a, c]}\nx: 2\n",
 			merged: "m: {l: [a, b]}\nx: 2\n", conflicts: []Conflict{{"m.l", `["a","b"]`, `["a","c"]`}},
 		},
-		{name: "deleted against changed", base: "a: 1\n", live: "", want: "a: 2\n", merged: "", conflicts: []Conflict{{"a", absent, "2"}}},
-		{name: "edited map against dropped", base: "m: {a: 1}\n", live: "m: {a: 1, b: 2}\n", want: "", merged: "m: {a: 1, b: 2}\n", conflicts: []Conflict{{"m", `{"a":1,"b":2}`, absent}}},
+		{name: "deleted against changed", base: "a: 1\n", live: "", want: "a: 2\n", merged: "", conflicts: []Conflict{{"a", Absent, "2"}}},
+		{name: "edited map against dropped", base: "m: {a: 1}\n", live: "m: {a: 1, b: 2}\n", want: "", merged: "m: {a: 1, b: 2}\n", conflicts: []Conflict{{"m", `{"a":1,"b":2}`, Absent}}},
 		{name: "overwrite takes only the conflict", base: "a: 1\nb: 1\n", live: "a: 5\nb: 5\n", want: "a: 2\nb: 1\n", overwrite: true, merged: "a: 2\nb: 5\n"},
 		{name: "empty file", base: none, live: "", want: "a:  1\n", merged: "a:  1\n"},
 		{name: "only comments", base: none, live: "# mine\n", want: "a: 1\n", merged: "# mine\n\na: 1\n"},
@@ -153,7 +153,7 @@ func TestHtpasswd(t *testing.T) {
 	runCases(t, Htpasswd, []mergeCase{
 		{name: "users added by hand stay", base: "ann:1\nbob:1\n", live: "# ours\neve:9\nann:1\nbob:1", want: "ann:2\ncat:a:b\n", merged: "# ours\neve:9\nann:2\ncat:a:b\n"},
 		{name: "a password changed by hand stays", base: "ann:1\n", live: "ann:9\n", want: "ann:1\n", merged: "ann:9\n"},
-		{name: "conflict", base: "ann:1\n", live: "ann:9\n", want: "", merged: "ann:9\n", conflicts: []Conflict{{"ann", "9", absent}}},
+		{name: "conflict", base: "ann:1\n", live: "ann:9\n", want: "", merged: "ann:9\n", conflicts: []Conflict{{"ann", "9", Absent}}},
 	})
 }
 

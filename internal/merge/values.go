@@ -130,7 +130,7 @@ func exactNumber(value any) *big.Rat {
 func show(tree map[string]any, key string) string {
 	value, present := tree[key]
 	if !present {
-		return absent
+		return Absent
 	}
 	if s, ok := value.(string); ok && s != "" {
 		return s

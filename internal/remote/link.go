@@ -21,6 +21,8 @@ type Link struct {
 	state atomic.Pointer[linkState]
 	// mending is held by the one caller who reconnects for all.
 	mending chan struct{}
+	// rebooting is true from ExpectReboot until the host is reached in its next boot.
+	rebooting atomic.Bool
 }
 
 type linkState struct {
@@ -35,6 +37,8 @@ const (
 	reconnectPause = time.Second
 	// mostHangUps is few because a host that turns the bastion away hangs up too, and must fail early.
 	mostHangUps = 3
+	// rebootPatience allows for a server's firmware.
+	rebootPatience = 20 * time.Minute
 )
 
 // Open connects and, given a holder's name, takes the host's lock.
@@ -123,9 +127,18 @@ func (l *Link) Mend(ctx context.Context, notify func(string)) error {
 	return err
 }
 
+// ExpectReboot, while true, has Mend wait for the host's next boot and accept it.
+func (l *Link) ExpectReboot(expected bool) { l.rebooting.Store(expected) }
+
+// Rebooting reports that the expected boot has not been seen yet.
+func (l *Link) Rebooting() bool { return l.rebooting.Load() }
+
 func (l *Link) reconnect(ctx context.Context) (*Conn, error) {
 	// That is longer than a shell which never heard of the loss keeps the lock.
 	deadline := time.Now().Add(l.dialer.system.reconnectPatience)
+	if l.Rebooting() {
+		deadline = time.Now().Add(rebootPatience)
+	}
 	for {
 		conn, err := l.dialer.Connect(ctx, l.target)
 		passing := errors.As(err, new(networkError)) || errors.As(err, new(timeoutError))
@@ -135,7 +148,8 @@ func (l *Link) reconnect(ctx context.Context) (*Conn, error) {
 			}
 			conn.Close()
 		}
-		if !passing || time.Now().After(deadline) {
+		// A host that is going down or coming up turns logins away.
+		if !passing && !l.Rebooting() || time.Now().After(deadline) {
 			return nil, fmt.Errorf("after a lost connection: %w", err)
 		}
 		if err := pause(ctx, reconnectPause); err != nil {
@@ -153,7 +167,7 @@ func (l *Link) reclaim(ctx context.Context, conn *Conn) (passing bool, err error
 	switch {
 	case err != nil:
 		return conn.isLost(ctx), err
-	case l.boot == "":
+	case l.boot == "", l.boot != boot && l.rebooting.Swap(false):
 		l.boot = boot
 	case l.boot != boot:
 		// The steps that have ended were seen on a host whose services were up.

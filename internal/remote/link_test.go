@@ -118,3 +118,21 @@ func TestAHostThatAlwaysHangsUpFailsEarly(t *testing.T) {
 	}
 	f.wantPhrases(err.Error(), "no SSH handshake")
 }
+
+func TestALinkAcceptsOnlyABootThatItExpects(t *testing.T) {
+	for _, expected := range []bool{true, false} {
+		f := newFixture(t)
+		server, _, link := f.openLink()
+		link.ExpectReboot(expected)
+		server.Drop()
+		f.check(link.Mend(t.Context(), func(string) {}))
+		if link.Rebooting() != expected {
+			t.Error("a connection to the same boot was taken for the reboot")
+		}
+		link.boot = "an earlier one"
+		server.Drop()
+		if err := link.Mend(t.Context(), func(string) {}); (err == nil) != expected || link.Rebooting() {
+			t.Errorf("with a reboot expected %t: %v, still rebooting %t", expected, err, link.Rebooting())
+		}
+	}
+}

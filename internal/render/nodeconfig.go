@@ -140,3 +140,13 @@ func NodeUnit(c *cluster.Cluster, h *cluster.Host) []byte {
 		"WantedBy=multi-user.target",
 	)
 }
+
+// ImageVersion is the images' tag in a kubelet's environment file.
+func ImageVersion(sysconfig []byte) string {
+	for line := range strings.Lines(string(sysconfig)) {
+		if tag, found := strings.CutPrefix(line, "IMAGE_VERSION="); found {
+			return strings.Trim(tag, "\"'\n")
+		}
+	}
+	return ""
+}

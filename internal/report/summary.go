@@ -24,6 +24,7 @@ type Footer struct {
 	LogPath string
 	// InventoryEdits are due once the run has succeeded.
 	InventoryEdits []string
+	Differences    []Difference
 	// NextExpiry is the cluster's first certificate to end.
 	NextExpiry *Certificate
 }
@@ -60,7 +61,7 @@ func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
 			lines = append(lines, "    This phase can be restarted by running: "+harmless(f.Restart))
 		}
 	}
-	lines = append(lines, "", closingLine(s))
+	lines = append(append(lines, differenceLines(f.Differences)...), "", closingLine(s))
 	if f.NextExpiry != nil {
 		lines = append(lines, f.NextExpiry.asNext()...)
 	}

@@ -93,7 +93,7 @@ func (f File) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 // Where checksums settle the matter, nothing is read and both are nil.
 func (f File) reconcile(ctx context.Context, h *Host, state fileState, want []byte) (live, merged []byte, err error) {
 	usesBaseline := f.Format != nil && !h.ForgetBaseline
-	if state.sum == checksum(want) || usesBaseline && state.baselineSum == checksum(want) {
+	if state.sum == checksum(want) || usesBaseline && state.baselineSum == checksum(want) || state.baselineSum == checksum(standsIn(state.sum, want)) {
 		return nil, nil, nil
 	}
 	if f.Irreplaceable {

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -44,23 +45,11 @@ func (c Cordon) Observe(ctx context.Context) (*engine.Change, error) {
 
 // Drained evicts what it may, and says which pods are left.
 func (c Cordon) Drained(ctx context.Context) error {
-	pods, err := c.API.Evictable(ctx, c.Node)
-	if err != nil || len(pods) == 0 {
-		return err
+	err := c.evict(ctx, func(context.Context, kube.Pod) (bool, error) { return false, nil })
+	if left, ok := errors.AsType[*engine.Problem](err); ok && left.Fix == budgetFix {
+		left.Fix += " The node stays cordoned."
 	}
-	left := &engine.Problem{Cause: fmt.Sprintf("pods are left on the node (%d)", len(pods))}
-	for _, pod := range pods {
-		why := "it is ending"
-		if pod.Metadata.DeletionTimestamp == "" {
-			if err := c.API.Evict(ctx, pod); IsUnreachable(err) {
-				return err
-			} else if err != nil {
-				why, left.Fix = err.Error(), "Give the pod's application more replicas elsewhere, or change its disruption budget. The node stays cordoned."
-			}
-		}
-		left.Details = append(left.Details, pod.Metadata.Namespace+"/"+pod.Metadata.Name+": "+why)
-	}
-	return left
+	return err
 }
 
 // Deletion is an object that does not exist.

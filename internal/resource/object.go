@@ -98,11 +98,14 @@ func (o Object) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, nil
 	}
 
-	recorded, _ := child(child(live, "metadata"), "annotations")[baselineAnnotation].(string)
+	recorded := baselineOf(live)
 	if recorded == string(encoded) {
 		return nil, nil
 	}
 	base := decode(recorded)
+	if change := o.retag(base, live, want, string(encoded)); change != nil {
+		return change, nil
+	}
 	current, _ := prune(live, base, want).(tree)
 	merged, err := o.merge(base, current, want)
 	if err != nil {
@@ -118,6 +121,37 @@ func (o Object) Observe(ctx context.Context) (*engine.Change, error) {
 		change.Summary, change.Diff, change.Disruptive = "update "+o.ID(), unifiedDiff(o.ID(), asYAML(current), asYAML(merged)), o.Disruptive
 	}
 	return change, nil
+}
+
+// Documents gives the text of the Document as it is, and as it would be once applied. Both are empty without the object.
+func (o Object) Documents(ctx context.Context) (now, next string, err error) {
+	live, want, err := o.read(ctx)
+	if live == nil {
+		return "", "", err
+	}
+	base := decode(baselineOf(live))
+	current, _ := prune(live, base, want).(tree)
+	merged, err := o.merge(base, current, want)
+	now, _ = child(live, "data")[o.Document].(string)
+	next, _ = child(merged, "data")[o.Document].(string)
+	return now, next, err
+}
+
+// read gives a nil live object for one that does not exist.
+func (o Object) read(ctx context.Context) (live, want tree, err error) {
+	encoded, err := json.Marshal(o.Want)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := o.API.Get(ctx, kube.RefOf(o.Want), &live); err != nil && !kube.IsNotFound(err) {
+		return nil, nil, fmt.Errorf("reading %s: %w", o.ID(), Unobservable(err))
+	}
+	return live, decode(string(encoded)), nil
+}
+
+func baselineOf(live tree) string {
+	recorded, _ := child(child(live, "metadata"), "annotations")[baselineAnnotation].(string)
+	return recorded
 }
 
 func (o Object) merge(base, current, want tree) (tree, error) {

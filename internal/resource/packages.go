@@ -38,6 +38,32 @@ func (p Packages) ID() string { return "packages" }
 // Missing lists those that are not installed. One that is installed at another
 // version is an error: changing it would be an update of a running cluster.
 func (p Packages) Missing(ctx context.Context, h *Host) (Packages, error) {
+	installed, err := p.installed(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	var missing Packages
+	var others []string
+	for _, wanted := range p {
+		version, present := installed[wanted.Name]
+		switch {
+		case !present, version == "provided" && wanted.Version != "":
+			missing = append(missing, wanted)
+		case !wanted.Accepts(version):
+			others = append(others, fmt.Sprintf("%s is at %s, and the inventory asks for %s", wanted.Name, version, wanted))
+		}
+	}
+	if len(others) > 0 {
+		return nil, &engine.Problem{
+			Cause: "other versions are installed, and an install does not update packages", Details: others,
+			Fix: "Ask for the installed version, or remove those packages from a host that is not in use. `shiftctl upgrade` takes a cluster to a later one.", Class: engine.Conflict,
+		}
+	}
+	return missing, nil
+}
+
+// installed has the VERSION-RELEASE of each that is, or "provided".
+func (p Packages) installed(ctx context.Context, h *Host) (map[string]string, error) {
 	if len(p) == 0 {
 		return nil, nil
 	}
@@ -62,24 +88,7 @@ done`, names...)
 		name, version, _ := strings.Cut(strings.TrimSpace(line), " ")
 		installed[name] = version
 	}
-	var missing Packages
-	var others []string
-	for _, wanted := range p {
-		version, present := installed[wanted.Name]
-		switch {
-		case !present, version == "provided" && wanted.Version != "":
-			missing = append(missing, wanted)
-		case !wanted.Accepts(version):
-			others = append(others, fmt.Sprintf("%s is at %s, and the inventory asks for %s", wanted.Name, version, wanted))
-		}
-	}
-	if len(others) > 0 {
-		return nil, &engine.Problem{
-			Cause: "other versions are installed, and an install does not update packages", Details: others,
-			Fix: "Ask for the installed version, or remove those packages from a host that is not in use.", Class: engine.Conflict,
-		}
-	}
-	return missing, nil
+	return installed, nil
 }
 
 // InstalledVersion is a package's VERSION-RELEASE, or empty.
@@ -110,10 +119,7 @@ func (p Packages) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 	if len(missing) == 0 {
 		return nil, err
 	}
-	specs := make([]string, len(missing))
-	for i, wanted := range missing {
-		specs[i] = wanted.String()
-	}
+	specs := missing.specs()
 	summary := fmt.Sprintf("install %d packages", len(specs))
 	if len(specs) <= 3 {
 		summary = "install " + strings.Join(specs, ", ")
@@ -121,12 +127,22 @@ func (p Packages) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 	return &engine.Change{
 		Summary: summary,
 		Diff:    "+" + strings.Join(specs, "\n+") + "\n",
-		Apply: func(ctx context.Context) error {
-			_, err := h.Do(ctx, remote.Command{Script: "# yum install\n" + YumOptions + `yum -y "${options[@]}" install "$@"`, Args: specs, Stdin: h.YumInput(), NoTimeout: true})
-			if problem := new(engine.Problem); errors.As(err, &problem) && problem.Fix == "" {
-				problem.Fix = "Mend what yum reports; the log has its whole output."
-			}
-			return err
-		},
+		Apply:   func(ctx context.Context) error { return h.yumInstall(ctx, specs...) },
 	}, nil
+}
+
+func (p Packages) specs() []string {
+	specs := make([]string, len(p))
+	for i, wanted := range p {
+		specs[i] = wanted.String()
+	}
+	return specs
+}
+
+func (h *Host) yumInstall(ctx context.Context, args ...string) error {
+	_, err := h.Do(ctx, remote.Command{Script: "# yum install\n" + YumOptions + `yum -y "${options[@]}" install "$@"`, Args: args, Stdin: h.YumInput(), NoTimeout: true})
+	if problem := new(engine.Problem); errors.As(err, &problem) && problem.Fix == "" {
+		problem.Fix = "Mend what yum reports; the log has its whole output."
+	}
+	return err
 }

@@ -31,6 +31,9 @@ func (h *Host) setRestart(state restartState, names ...string) {
 	}
 }
 
+// OweRestart has the next look at those services or pods restart them.
+func (h *Host) OweRestart(names ...string) { h.setRestart(restartOwed, names...) }
+
 // ForgetRestarts drops what observing has noted, after a look at changes that will not be made.
 func (h *Host) ForgetRestarts() {
 	h.mu.Lock()

@@ -67,6 +67,13 @@ func (r *Runtime) Image(name, source string) Setting {
 	return Setting{Summary: "pull " + source, Args: []string{name, source}, Timeout: 30 * time.Minute, Test: r.HasImage, Set: r.pull}
 }
 
+// Pull fetches an image even if the host has one of that name, since a tag such as v3.11 moves on.
+func (h *Host) Pull(ctx context.Context, name string) error {
+	image := h.Runtime().Image(name, name)
+	_, err := h.Do(ctx, remote.Command{Script: image.Set, Args: image.Args, Timeout: image.Timeout})
+	return err
+}
+
 // ImageDigest is the one under which an image was pulled from its own repository, or empty.
 func (h *Host) ImageDigest(ctx context.Context, image string) (string, error) {
 	result, err := h.Try(ctx, remote.Command{Script: h.Runtime().digests, Args: []string{image}})

@@ -40,9 +40,12 @@ type fileState struct {
 	sum, baselineSum string
 }
 
+// noBaseline stands for the checksum of one that is absent.
+const noBaseline = "none"
+
 const inspectScript = `# inspect a file and its baseline
 set -e
-if [ -f "$2" ]; then sha256sum < "$2"; else echo 'none -'; fi
+if [ -f "$2" ]; then sha256sum < "$2"; else echo '` + noBaseline + ` -'; fi
 [ -e "$1" ] || exit 0
 [ -f "$1" ] || { echo "$1 is not a regular file" >&2; exit 1; }
 sha256sum < "$1"

@@ -24,6 +24,8 @@ import (
 type bastion struct {
 	*lab.Lab
 	shiftctl, dir string
+	// unproven leaves out the verification, which cannot pass where there is a router and no pod runs.
+	unproven bool
 }
 
 // Light hosts take every phase before the container runtime, and cluster hosts take them all.
@@ -58,6 +60,9 @@ type outcome struct {
 }
 
 func (b *bastion) command(t *testing.T, verb string, args ...string) *exec.Cmd {
+	if b.unproven && slices.Contains([]string{"install", "scaleup", "upgrade"}, verb) {
+		args = append(slices.Clone(args), "--skip-phase=verify")
+	}
 	cmd := b.Command(t.Context(), slices.Concat([]string{b.shiftctl}, strings.Fields(verb), []string{"-i", filepath.Join(b.dir, "hosts"), "-o", "json"}, args)...)
 	cmd.Env = append(cmd.Environ(), "HOME="+b.dir, "XDG_STATE_HOME=", "SSH_AUTH_SOCK=")
 	return cmd

@@ -70,7 +70,7 @@ func (b Builder) Build(ctx context.Context) (Set, error) {
 	if err != nil {
 		return Set{}, err
 	}
-	newerRepo, err := b.cook(ctx, debian, recipe{name: "newer-repo"})
+	newerRepo, err := b.cook(ctx, debian, payload.newerRepo())
 	if err != nil {
 		return Set{}, err
 	}

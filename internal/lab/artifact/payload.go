@@ -30,6 +30,13 @@ func (p payload) recipe(name string) recipe {
 	return recipe{name: name, variant: variant, inputs: maps.Clone(p.programs), env: []string{"PAYLOAD=" + variant}}
 }
 
+// newerRepo has the same programs under OKD's names and a later version.
+func (p payload) newerRepo() recipe {
+	r := p.recipe("payload-repo")
+	r.variant, r.env = "newer-"+r.variant, append(r.env, "VERSION=3.11.1", "SERVICES=origin")
+	return r
+}
+
 func (b Builder) payload(ctx context.Context) (payload, error) {
 	if b.OpenShiftBin == "" {
 		return b.standIn(ctx)

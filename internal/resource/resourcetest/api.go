@@ -28,6 +28,8 @@ type Store struct {
 	// Objects and Texts may be changed between requests. Texts are health checks and logs.
 	Objects map[string]tree
 	Texts   map[string]string
+	// Refusals are the statuses that paths are answered with.
+	Refusals map[string]int
 
 	mu sync.Mutex
 }
@@ -70,6 +72,10 @@ func Patch(object, with tree) {
 func (s *Store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if status := s.Refusals[r.URL.Path]; status != 0 {
+		w.WriteHeader(status)
+		return
+	}
 	if text, found := s.Texts[r.URL.Path]; found {
 		fmt.Fprint(w, text)
 		return
@@ -81,7 +87,7 @@ func (s *Store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Method == http.MethodPost:
 		s.Objects[at+"/"+kube.RefOf(body).Name], answer = body, body
-	case slices.Contains([]string{"certificatesigningrequests", "pods", "events", "namespaces", "secrets"}, path.Base(at)):
+	case slices.Contains([]string{"certificatesigningrequests", "pods", "poddisruptionbudgets", "events", "namespaces", "secrets"}, path.Base(at)):
 		answer = tree{"items": s.list(at, r.URL.Query().Get("fieldSelector"))}
 	case answer == nil:
 		w.WriteHeader(http.StatusNotFound)

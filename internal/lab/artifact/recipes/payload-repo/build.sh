@@ -1,7 +1,7 @@
 #!/bin/bash
 # OpenShift's packages under both sets of names, in a repository that an inventory has to add.
 . /mnt/recipe/rpm.sh
-version=3.11.0
+version=${VERSION:-3.11.0}
 
 excluder() { # excluder NAME PATTERNS
   mkdir -p $stage/usr/sbin
@@ -11,7 +11,7 @@ excluder() { # excluder NAME PATTERNS
     pack "$1" $version 'BuildArch: noarch'
 }
 
-for service in origin atomic-openshift; do
+for service in ${SERVICES:-origin atomic-openshift}; do
   # The stand-in's commands are thin, and hyperkube does their work.
   needs=()
   [ "$PAYLOAD" = real ] || needs=("Requires: $service-hyperkube = $version")

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/shiftctl/shiftctl/phases"
+)
+
+func adoptCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "adopt -i INVENTORY",
+		Short: "Take over a cluster that openshift-ansible built, and list how it differs from the inventory",
+		Long: `Adopt lists each setting that differs from the inventory, with the line that would match it, and
+records a baseline. Later runs keep those differences, and change only what changes in the inventory.
+It restarts nothing, and changes none of the cluster's files.
+
+Run it again to accept the hand edits that install --check --exit-code reports.`,
+		Example: "  shiftctl adopt -i hosts --check\n  shiftctl adopt -i hosts",
+		Args:    noArguments,
+	}
+	return f.runs(cmd, adoptOperation(), func(cmd *cobra.Command) {
+		cmd.Flags().BoolVarP(&f.run.Check, "check", "C", false, "list the differences, and record nothing")
+	})
+}
+
+func adoptOperation() operation {
+	return operation{name: "adopt", plan: func(r request) (*phases.Plan, error) {
+		if err := r.without("phase", "from", "skip-phase", "limit"); err != nil {
+			return nil, err
+		}
+		return phases.Adopt(r.inv, r.options)
+	}}
+}

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"context"
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func hopeless(context.Context) error { return Final(errBoom) }
+
+func TestAFailedTurnIsTakenBackBeforeAnyOtherBegins(t *testing.T) {
+	step := func(host string, delay time.Duration) Step {
+		return Step{
+			Host: host, Roll: "masters", Want: want(&toy{id: "api" + host, disruptive: true, observe: after(delay, succeed)}), Until: until(after(time.Second, succeed)),
+			Then: []Part{{Want: want(&toy{id: "controllers" + host}), Until: until(hopeless)}, {Want: want(&toy{id: "never"})}},
+			Retreat: func(context.Context, bool) Retreat {
+				return Retreat{Parts: []Part{{Want: want(&toy{id: "old" + host}), Until: until(after(9*time.Second, succeed))}}, Outcome: "taken back"}
+			},
+		}
+	}
+	r := runPlan(t, Options{}, phase("a", step("1", 0), step("2", time.Millisecond)))
+	expect(t, "changes", r.story(Changed), []string{"changed create api1", "changed create controllers1", "changed create old1"})
+	r.expectCauses("waiting for health: boom")
+	expect(t, "details", r.Failures()[0].Details, []string{"taken back"})
+}
+
+func TestARetreatThatFailsIsReportedAndClaimsNothing(t *testing.T) {
+	r := runPlan(t, Options{}, phase("a", Step{
+		Host: "1", Roll: "masters", Want: want(&toy{id: "new", disruptive: true}), Until: until(hopeless),
+		Retreat: func(context.Context, bool) Retreat {
+			return Retreat{Parts: []Part{{Want: want(&toy{id: "old", apply: fail})}}, Outcome: "taken back"}
+		},
+	}))
+	r.expectCauses("waiting for health: boom", "backing out: create old: boom")
+	expect(t, "details", r.Failures()[0].Details, nil)
+}
+
+func TestAStepThatIsStoppedInItsTurnSaysHowThingsStand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		r := runInBubble(ctx, t, Options{}, phase("a", Step{
+			Host: "1", Roll: "nodes", Due: func() bool { return true }, Until: until(fail),
+			Retreat: func(_ context.Context, stopped bool) Retreat {
+				return Retreat{Parts: []Part{{Want: want(&toy{id: "uncordon"})}}, Outcome: "stopped " + strconv.FormatBool(stopped)}
+			},
+		}))
+		r.expectStatus(Interrupted)
+		expect(t, "story", r.story(Changed, Notice), []string{"changed create uncordon", "notice stopped true"})
+	})
+}
+
+func TestAPaceBoundsTheTurnsAndTheFailures(t *testing.T) {
+	for failures, wantBegun := range map[int]int{0: 2, 2: 4, 9: 6} {
+		var inTurn gauge
+		var steps []Step
+		for i := range 7 {
+			steps = append(steps, Step{
+				Host: strconv.Itoa(i), Roll: "nodes", Pace: func() Pace { return Pace{Width: 2, Failures: failures} }, Due: func() bool { return i < 6 },
+				Want: want(new(toy)), Until: until(func(ctx context.Context) error {
+					return inTurn.during(func(ctx context.Context) error {
+						return after(time.Duration(inTurn.now.Load())*time.Second+time.Duration(i)*time.Millisecond, hopeless)(ctx)
+					})(ctx)
+				}),
+			})
+		}
+		r := runPlan(t, Options{Cautious: func() bool { return true }}, phase("a", steps...))
+		expect(t, "steps that began", len(r.story(Changed)), wantBegun)
+		expect(t, "steps at once", inTurn.most.Load(), 2)
+	}
+}

@@ -1,0 +1,38 @@
+package report
+
+import "strings"
+
+// Difference is a setting that a cluster has and its inventory does not, or without a Key a whole file.
+type Difference struct {
+	Hosts     []string `json:"hosts,omitempty"`
+	In        string   `json:"in"`
+	Key       string   `json:"key,omitempty"`
+	Cluster   string   `json:"cluster,omitempty"`
+	Inventory string   `json:"inventory,omitempty"`
+	Line      string   `json:"line,omitempty"`
+}
+
+func differenceLines(differences []Difference) (lines []string) {
+	var settings, files []string
+	for _, d := range differences {
+		place := d.In
+		if len(d.Hosts) > 0 {
+			place += " on " + strings.Join(d.Hosts, ", ")
+		}
+		if d.Key == "" {
+			files = append(files, "    "+harmless(place))
+			continue
+		}
+		settings = append(settings, "    "+harmless(d.Key+" in "+place), "        cluster:   "+harmless(d.Cluster), "        inventory: "+harmless(d.Inventory))
+		if d.Line != "" {
+			settings = append(settings, "        to match:  "+harmless(d.Line))
+		}
+	}
+	if len(files) > 0 {
+		lines = append([]string{"", "Files that are not as shiftctl would write them:"}, files...)
+	}
+	if len(settings) > 0 {
+		lines = append(append(lines, "", "Settings that differ from the inventory:"), settings...)
+	}
+	return lines
+}

@@ -1,0 +1,85 @@
+package resource
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+)
+
+// Adopted is a resource's baseline alone, for something that another installer has made. What is wanted is recorded
+// as applied, so every difference counts as a hand edit and stays. It is nil for a resource that keeps no baseline.
+func Adopted(wanted engine.Resource) engine.Resource {
+	switch wanted := wanted.(type) {
+	case Placed:
+		if file, ok := fileOf(wanted.Item); ok && !file.Seed && !file.Irreplaceable {
+			return Placed{adoptedFile{file}, wanted.host}
+		}
+	case Object:
+		if !wanted.Seed {
+			return adoptedObject{wanted}
+		}
+	case Secret:
+		return adoptedSecret{wanted}
+	}
+	return nil
+}
+
+// standsIn is the baseline of a file that is never merged, such as a kubeconfig
+// in another's spelling. It stays for as long as neither it nor what is wanted changes.
+func standsIn(liveSum string, want []byte) []byte {
+	return fmt.Appendf(nil, "format 1: %s is adopted in place of %s\n", liveSum, checksum(want))
+}
+
+type adoptedFile struct{ File }
+
+func (f adoptedFile) observe(ctx context.Context, h *Host) (*engine.Change, error) {
+	state, err := h.inspect(ctx, f.Path)
+	if err != nil || !state.exists || state.baselineSum != noBaseline {
+		return nil, err
+	}
+	baseline, err := f.Wanted(ctx)
+	if err != nil || f.Format == nil && state.sum == checksum(baseline) {
+		return nil, err
+	}
+	if f.Format == nil {
+		baseline = standsIn(state.sum, baseline)
+	}
+	return h.change("record the baseline of "+f.Path, "", write{path: f.Path, mode: state.mode, exists: true, baseline: append([]byte{}, baseline...)}), nil
+}
+
+type adoptedObject struct{ Object }
+
+func (o adoptedObject) Observe(ctx context.Context) (*engine.Change, error) {
+	live, _, err := o.read(ctx)
+	if live == nil || baselineOf(live) != "" {
+		return nil, err
+	}
+	encoded, err := json.Marshal(o.Want)
+	return o.API.annotation(kube.RefOf(o.Want), baselineAnnotation, encoded), err
+}
+
+func (a *API) annotation(ref kube.Ref, key string, baseline []byte) *engine.Change {
+	return &engine.Change{Summary: "record the baseline of " + ref.String(), Adjusts: true, Apply: func(ctx context.Context) error {
+		return a.Patch(ctx, ref, tree{"metadata": tree{"annotations": tree{key: string(baseline)}}})
+	}}
+}
+
+type adoptedSecret struct{ Secret }
+
+func (s adoptedSecret) Observe(ctx context.Context) (*engine.Change, error) {
+	var live liveSecret
+	if err := s.API.Get(ctx, s.Ref(), &live); kube.IsNotFound(err) || live.Metadata.Annotations[sumsAnnotation] != "" {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", s.ID(), Unobservable(err))
+	}
+	sums := map[string]string{}
+	if _, err := s.updates(ctx, live.Data, sums); err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(sums)
+	return s.API.annotation(s.Ref(), sumsAnnotation, encoded), err
+}

@@ -1,0 +1,84 @@
+package resource_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/merge"
+	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
+)
+
+// adopt returns the differences, and checks that nothing is left to do afterwards.
+func adopt(t *testing.T, resources ...engine.Resource) (found []string) {
+	t.Helper()
+	for _, wanted := range resources {
+		differences, err := resource.Differences(t.Context(), wanted)
+		if err == nil {
+			_, err = converge(t, resource.Adopted(wanted))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, d := range differences {
+			found = append(found, fmt.Sprint(d.Path, d.Live, " ", d.Want))
+		}
+	}
+	if changes, err := converge(t, resources...); len(changes) > 0 || err != nil {
+		t.Errorf("after the adoption: %q, %v", changes, err)
+	}
+	return found
+}
+
+func TestAdoptedFilesStayUntilTheInventoryChanges(t *testing.T) {
+	m := resourcetest.New(t)
+	m.Write("config", "size: 4\nnames: [b, a]\nbindPassword: hush\nkept: 1\n", 0o600)
+	m.Write("script", "theirs", 0o600)
+	m.Write("kubeconfig", "their spelling", 0o600)
+	m.Write("users", "ann:hash\n", 0o600)
+	files := func(kept, key string) []resource.Item {
+		return items(
+			resource.File{Path: m.Path("config"), Mode: 0o600, Content: []byte("size: 5\nnames: [a, b]\nkept: " + kept + "\n"), Format: merge.YAML, SecretKeys: []string{"bindPassword"}},
+			resource.File{Path: m.Path("script"), Mode: 0o600, Content: []byte("ours"), Format: merge.Text},
+			resource.File{Path: m.Path("kubeconfig"), Mode: 0o600, Content: []byte(key), Secret: true},
+			resource.File{Path: m.Path("users"), Mode: 0o600, Format: merge.Htpasswd, Secret: true},
+		)
+	}
+	want := []string{"[bindPassword]******** (absent)", "[size]4 5", "[] ", "[ann]******** (absent)"}
+	if found := adopt(t, m.Host().Place(files("1", "key")...)...); !slices.Equal(found, want) {
+		t.Errorf("the differences are %q, want %q", found, want)
+	}
+	wantChanges(t, m, files("2", "new key"), "update config", "update kubeconfig")
+	if got := m.Read("config") + m.Read("script") + m.Read("users"); got != "size: 4\nnames: [b, a]\nbindPassword: hush\nkept: 2\ntheirsann:hash\n" {
+		t.Errorf("the files hold %q", got)
+	}
+}
+
+func TestAnAdoptedWorkloadGetsANewImageAndKeepsTheRest(t *testing.T) {
+	type tree = map[string]any
+	api, store := resourcetest.NewAPI(t)
+	workload := func(replicas int, container tree) tree {
+		return tree{
+			"kind": "Deployment", "metadata": tree{"namespace": "a", "name": "b"},
+			"spec": tree{"replicas": replicas, "template": tree{"spec": tree{"containers": []any{container}}}},
+		}
+	}
+	live := workload(3, tree{"name": "c", "image": "router:v1", "args": []any{"theirs"}, "workingDir": "/x"})
+	store.Objects["/apis/apps/v1/namespaces/a/deployments/b"] = live
+	store.Objects["/api/v1/namespaces/a/secrets/s"] = tree{"metadata": tree{}, "data": tree{"key": "dGhlaXJz"}}
+	wanted := func(image string) engine.Resource {
+		return resource.Object{API: api, Want: workload(2, tree{"name": "c", "image": image, "args": []any{"ours"}})}
+	}
+	secret := resource.Secret{API: api, Namespace: "a", Name: "s", Given: resource.Data{"key": []byte("ours")}}
+	if found := adopt(t, wanted("router:v1"), secret); !slices.Equal(found, []string{"[replicas]3 2"}) {
+		t.Errorf("the differences are %q", found)
+	}
+	if _, err := converge(t, wanted("router:v2")); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := fmt.Sprint(live["spec"]), "map[replicas:3 template:map[spec:map[containers:[map[args:[theirs] image:router:v2 name:c workingDir:/x]]]]]"; got != want {
+		t.Errorf("the workload is %s", got)
+	}
+}

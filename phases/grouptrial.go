@@ -1,0 +1,246 @@
+package phases
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/diagnose"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+func (r *run) hostsOfGroup(name string) []*cluster.Host {
+	return slices.DeleteFunc(r.cluster.Nodes(), func(h *cluster.Host) bool { return h.NodeGroup != name })
+}
+
+func (r *run) groupMap(group cluster.NodeGroup) resource.Object {
+	return resource.Object{
+		API: r.api, Want: render.NodeGroupConfigMap(r.cluster, group), Document: render.NodeConfigKey, Frozen: r.beyondLimit(group.Name),
+		// The sync pods restart the group's kubelets.
+		Disruptive: len(r.hostsOfGroup(group.Name)) > 0,
+	}
+}
+
+// changeGroups has a step for each node group that has hosts.
+func (r *run) changeGroups(needs []engine.Need) (steps []hostStep) {
+	if r.command == scaleupCommand {
+		return nil
+	}
+	for _, group := range r.planned.NodeGroups {
+		hosts := r.hostsOfGroup(group.Name)
+		if len(hosts) == 0 {
+			continue
+		}
+		t := &groupTrial{run: r, member: r.sites[hosts[0].Name], name: group.Name}
+		steps = append(steps, hostStep{
+			stage: stage{nodeGroupsCreated.phase, "group " + group.Name}, needs: needs, roll: true, retreat: t.retreat,
+			then: []engine.Part{
+				{Want: t.begin, Until: t.inSync(render.TrialGroup(group.Name), func() bool { return t.trying })},
+				{Want: t.promote},
+			},
+		})
+		needs = after(steps[len(steps)-1].stage.on(r.apiHost()))
+	}
+	return steps
+}
+
+// groupTrial has one node's sync pod follow a ConfigMap of its own, which holds the group's next
+// configuration. The group's is changed only once that node runs with it.
+type groupTrial struct {
+	run  *run
+	name string
+	// member is any host of the group.
+	member *site
+	// canary is nil if there is no trial, and none is left from an earlier run.
+	canary *site
+	trying bool
+}
+
+var kubeletTrial = resource.Trial{Name: "kubelet"}
+
+func (t *groupTrial) groupMap() resource.Object {
+	return t.run.groupMap(t.run.cluster.Group(t.member.Host))
+}
+
+func (t *groupTrial) trialMap() kube.Ref {
+	return kube.Ref{Kind: "ConfigMap", Namespace: render.NodeNamespace, Name: render.TrialGroup(t.name)}
+}
+
+func (t *groupTrial) begin(ctx context.Context) ([]engine.Resource, error) {
+	r, group := t.run, t.groupMap()
+	if t.canary, t.trying = nil, false; !r.serving.Load() {
+		return nil, nil
+	}
+	now, next, err := group.Documents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changes := now != next && group.Frozen == nil
+	if !changes && kube.IsNotFound(r.api.Get(ctx, t.trialMap(), nil)) {
+		return nil, nil
+	}
+	if err := t.chooseCanary(ctx, changes); err != nil || t.canary == nil || !changes {
+		return nil, err
+	}
+	t.trying = true
+	// It is shiftctl's alone, whatever an earlier trial has left in it.
+	own := &resource.API{Client: r.api.Client, Overwrite: true}
+	return []engine.Resource{resource.Object{API: own, Want: render.TrialConfigMap(r.cluster, r.cluster.Group(t.member.Host), next)}, t.follows(t.trialMap().Name)}, nil
+}
+
+// chooseCanary takes the node of an unfinished trial, or else the first that works. With none that works there is nothing to lose.
+func (t *groupTrial) chooseCanary(ctx context.Context, anew bool) error {
+	r := t.run
+	var candidates []*site
+	for _, host := range r.hostsOfGroup(t.name) {
+		s := r.sites[host.Name]
+		if !r.visits(host) {
+			continue
+		}
+		sysconfig, err := s.on.ReadFile(ctx, render.NodeSysconfigPath(r.cluster))
+		if err != nil {
+			return err
+		}
+		switch render.FollowedGroup(sysconfig) {
+		case t.trialMap().Name:
+			t.canary = s
+			return nil
+		case t.name:
+			candidates = append(candidates, s)
+		}
+	}
+	// A master is the last choice, and they are listed first.
+	for _, s := range slices.Backward(candidates) {
+		if anew && s.found.KubeletRunning && r.kubeletAnswers(ctx, s) == nil {
+			t.canary = s
+			break
+		}
+	}
+	return nil
+}
+
+func (r *run) kubeletAnswers(ctx context.Context, s *site) error {
+	var node kube.Node
+	if err := r.api.Get(ctx, nodeRef(s), &node); err != nil {
+		return err
+	}
+	if err := node.Ready(); err != nil {
+		return err
+	}
+	// Ready stays so for a while after a kubelet has gone.
+	_, err := r.api.Fetch(ctx, nodeRef(s).Path("proxy", "healthz"))
+	return err
+}
+
+func (t *groupTrial) promote(context.Context) ([]engine.Resource, error) {
+	resources := []engine.Resource{t.groupMap()}
+	if t.canary != nil {
+		resources = append(resources, t.follows(t.name))
+	}
+	if t.run.serving.Load() {
+		resources = append(resources, resource.Discarded{API: t.run.api, Ref: t.trialMap()})
+	}
+	return resources, nil
+}
+
+func (t *groupTrial) retreat(_ context.Context, stopped bool) engine.Retreat {
+	if !t.trying {
+		return engine.Retreat{}
+	}
+	r, s := t.run, t.canary
+	if stopped {
+		return engine.Retreat{Outcome: s.Name + " is still trying the change of " + t.name + "; the next install sees that through"}
+	}
+	return engine.Retreat{
+		Parts: []engine.Part{wanting(func() []engine.Resource {
+			back := t.follows(t.name)
+			back.keepsTrial = true
+			return slices.Concat(
+				[]engine.Resource{back}, s.on.Place(kubeletTrial.TakenBack(r.kubelet().Unit), r.kubelet()),
+				[]engine.Resource{resource.Discarded{API: r.api, Ref: t.trialMap()}},
+			)
+		}, t.inSync(t.name, func() bool { return true }))},
+		Outcome: "The change was tried on this node alone and has been taken back. The node is Ready again.",
+	}
+}
+
+// inSync is the canary's wait, and blames that host.
+func (t *groupTrial) inSync(configMap string, needed func() bool) *engine.Condition {
+	r := t.run
+	wait := sync.OnceValue(func() *engine.Condition {
+		return r.nodeInSync(t.canary, configMap, sync.OnceValue(func() *diagnose.Node { return r.watchNode(t.canary, r.watchControlPlane(), nil) }))
+	})
+	return &engine.Condition{
+		What: "a node to run with " + configMap, Timeout: joinTimeout,
+		Holds: func(ctx context.Context) error {
+			if !needed() {
+				return nil
+			}
+			return blaming(t.canary, wait().Holds(ctx))
+		},
+		Diagnose: func(ctx context.Context, why error) error { return blaming(t.canary, wait().Diagnose(ctx, why)) },
+	}
+}
+
+func blaming(s *site, err error) error {
+	if err == nil {
+		return nil
+	}
+	problem := engine.Problems(err)[0]
+	if problem.Host == "" {
+		problem.Host = s.Name
+	}
+	if engine.IsFinal(err) {
+		return engine.Final(&problem)
+	}
+	return &problem
+}
+
+func (t *groupTrial) follows(configMap string) following {
+	return following{site: t.canary, sysconfig: render.NodeSysconfigPath(t.run.cluster), configMap: configMap}
+}
+
+// following is a node whose sync pod follows a ConfigMap. The kubelet does not read that setting, so it is not restarted for it.
+type following struct {
+	site                 *site
+	sysconfig, configMap string
+	// keepsTrial leaves the old configuration to be put back.
+	keepsTrial bool
+}
+
+func (f following) ID() string { return "the node group of " + f.site.Name }
+
+func (f following) Observe(ctx context.Context) (*engine.Change, error) {
+	s := f.site
+	edit := resource.Edit{Path: f.sysconfig, Transform: func(live []byte) []byte { return render.FollowingGroup(live, f.configMap) }}
+	change, err := s.on.Place(edit)[0].Observe(ctx)
+	if change == nil {
+		return nil, err
+	}
+	write, begins := change.Apply, f.configMap != s.NodeGroup
+	change.Summary, change.Diff = "have "+s.Name+" follow "+f.configMap, ""
+	if begins {
+		change.Summary, change.Disruptive = "try the change of "+s.NodeGroup+" on "+s.Name+" first", true
+	}
+	change.Apply = func(ctx context.Context) (err error) {
+		if !f.keepsTrial {
+			err = kubeletTrial.End(ctx, s.on)
+		}
+		// The sync pod of openshift-ansible takes nothing back.
+		if err == nil && begins {
+			err = kubeletTrial.Keep(ctx, s.on, render.NodeDir+"/"+render.NodeConfigKey)
+		}
+		if err == nil {
+			err = write(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		return s.nudgeSyncPod(ctx)
+	}
+	return change, nil
+}

@@ -1,0 +1,223 @@
+package phases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/diagnose"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+const (
+	drainTime = 10 * time.Minute
+	// replacementTime is how long an application's last ready pod waits for another.
+	replacementTime = 3 * time.Minute
+)
+
+// maintenance takes a host out of service and back, in one turn of a roll.
+type maintenance struct {
+	// drains is nil where the pods stay.
+	drains *resource.Drains
+	// goOnAfter, unless 0, is when a drain that has not ended counts as done.
+	goOnAfter time.Duration
+	work      []engine.Part
+	// record notes on the host that it is done.
+	record engine.Part
+}
+
+func (r *run) maintain(as stage, s *site, due func() bool, m maintenance) hostStep {
+	step := hostStep{stage: as, due: due, roll: true, gate: gate("the cluster to be able to spare the host", s, r.keepsQuorum, r.keepsAnAPI)}
+	if m.drains == nil || !s.IsNode {
+		step.then = slices.Concat(m.work, []engine.Part{m.record})
+		return step
+	}
+	cordon := func() resource.Cordon { return resource.Cordon{API: r.api, Node: s.Facts.NodeName} }
+	var began time.Time
+	drained := false
+	drain := wanting(func() []engine.Resource {
+		began = time.Now()
+		return []engine.Resource{resource.Borrowed{Cordon: cordon(), By: r.command}}
+	}, &engine.Condition{What: "the pods to leave", Timeout: drainTime + m.goOnAfter, Holds: func(ctx context.Context) error {
+		// Without a kubelet no pod would ever be seen to end.
+		running, err := s.on.Run(ctx, `! systemctl -q is-active "$1" || echo yes`, r.kubelet().Unit)
+		if running != "" {
+			err = m.drains.Drained(ctx, cordon())
+		}
+		if err != nil && !resource.IsUnreachable(err) && m.goOnAfter > 0 && time.Since(began) > m.goOnAfter {
+			engine.Notify(ctx, fmt.Sprintf("going on after %s, as the inventory says, though %v", m.goOnAfter, err))
+			err = nil
+		}
+		drained = err == nil
+		return err
+	}})
+	giveBack := wanting(func() []engine.Resource { return []engine.Resource{resource.Returned{Cordon: cordon()}} }, nil)
+	step.then = slices.Concat([]engine.Part{drain}, m.work, []engine.Part{giveBack, m.record})
+	step.retreat = func(ctx context.Context, _ bool) engine.Retreat {
+		brief, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		switch change, err := (resource.Returned{Cordon: cordon()}).Observe(brief); {
+		case change == nil && err == nil:
+			return engine.Retreat{}
+		case !drained && r.kubeletAnswers(brief, s) == nil:
+			return engine.Retreat{Parts: []engine.Part{giveBack}, Outcome: "The drain was given up, and the node takes pods again."}
+		default:
+			return engine.Retreat{Outcome: fmt.Sprintf("The node stays cordoned until the run is resumed, or until `oc adm uncordon %s`.", s.Facts.NodeName)}
+		}
+	}
+	return step
+}
+
+// noticeCordons tells of the nodes that a run which was killed has left cordoned.
+func (r *run) noticeCordons(ctx context.Context) error {
+	if !r.serving.Load() {
+		return nil
+	}
+	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	var nodes kube.List[kube.Node]
+	_ = r.api.Get(brief, kube.Ref{Kind: "Node"}, &nodes) // The run may be about to mend the API.
+	for _, node := range nodes.Items {
+		if by := node.Metadata.Annotations[resource.CordonAnnotation]; by != "" && node.Spec.Unschedulable {
+			engine.Notify(ctx, fmt.Sprintf("%[1]s is still cordoned by an unfinished %[2]s; run `shiftctl %[2]s` again, or `oc adm uncordon %[1]s`", node.Metadata.Name, by))
+		}
+	}
+	return ctx.Err()
+}
+
+// restarted is a part that restarts a service or a pod.
+func (s *site) restarted(name string, item func() resource.Item, until *engine.Condition) engine.Part {
+	return s.part(func() []resource.Item {
+		s.on.OweRestart(name)
+		return []resource.Item{item()}
+	}, until)
+}
+
+func (r *run) restartedKubelet(s *site) engine.Part {
+	return s.restarted(r.kubelet().Unit, func() resource.Item { return r.kubelet() }, r.nodeServes(s))
+}
+
+func (r *run) nodeServes(s *site) *engine.Condition {
+	var watch resource.UnitWatch
+	node := sync.OnceValue(func() *diagnose.Node { return r.watchNode(s, r.watchControlPlane(), nil) })
+	sdn := r.watchSDN(s, node)
+	return &engine.Condition{
+		What: "the node to be Ready", Timeout: joinTimeout,
+		Holds: func(ctx context.Context) error {
+			if err := watch.Running(ctx, s.on, r.kubelet().Unit); err != nil {
+				return err
+			}
+			if err := r.kubeletAnswers(ctx, s); err != nil {
+				return err
+			}
+			return sdn.run(ctx)
+		},
+		Diagnose: func(ctx context.Context, _ error) error { return node().Ready(ctx) },
+	}
+}
+
+// hostServes waits for all that runs on a host, from the bottom up.
+func (r *run) hostServes(s *site) (parts []engine.Part) {
+	if s.IsEtcd {
+		parts = append(parts, engine.Part{Until: r.memberHealthy(s)})
+	}
+	if s.IsMaster {
+		parts = append(parts, engine.Part{Until: r.apiRuns(s)}, engine.Part{Until: r.controllersRun(s)})
+	}
+	if s.IsNode {
+		parts = append(parts, engine.Part{Until: r.nodeServes(s)})
+	}
+	return parts
+}
+
+// The delay lets the command's answer get out first.
+const rebootScript = `systemd-run --on-active=2 --timer-property=AccuracySec=100ms systemctl reboot`
+
+// rebooted leans on the engine, which mends the lost connection and looks at the condition again.
+func (r *run) rebooted(s *site) []engine.Part {
+	reboot := &act{summary: "reboot", disruptive: true, do: func(ctx context.Context) error {
+		s.link.Load().ExpectReboot(true)
+		_, err := s.on.Run(ctx, rebootScript)
+		if err != nil && !resource.IsUnreachable(err) {
+			s.link.Load().ExpectReboot(false)
+		}
+		return err
+	}}
+	return append([]engine.Part{reboot.part(&engine.Condition{What: "the host to reboot", Timeout: 20 * time.Minute, Holds: func(ctx context.Context) error {
+		if !s.link.Load().Rebooting() {
+			return nil
+		}
+		_, err := s.on.Run(ctx, ":")
+		return cmp.Or(err, errors.New("it has not gone down yet"))
+	}})}, r.hostServes(s)...)
+}
+
+func refuseReboots(hosts []*site) error {
+	if i := slices.IndexFunc(hosts, func(s *site) bool { return s.Connection.Local }); i >= 0 {
+		return &engine.Problem{Host: hosts[i].Name, Cause: "shiftctl runs on this host, and would not outlive its reboot", Fix: "Run it from another machine."}
+	}
+	return refuseGlusterOutages(hosts)
+}
+
+// refuseGlusterOutages lets a run stop one server at most, since it cannot tell when that one's bricks have healed.
+func refuseGlusterOutages(hosts []*site) error {
+	var servers []string
+	for _, s := range hosts {
+		if s.Gluster != cluster.NoGluster {
+			servers = append(servers, s.Name)
+		}
+	}
+	if len(servers) < 2 {
+		return nil
+	}
+	return &engine.Problem{
+		Cause: "this would stop several GlusterFS servers, one before the last has healed", Details: servers,
+		Fix: "Restart them one at a time with `restart --limit`, and between them wait until `gluster volume heal VOLUME info` lists nothing.",
+	}
+}
+
+// refuseBare is for a command that works on what runs, and sets nothing up.
+func (r *run) refuseBare(context.Context) error {
+	if !r.hasRun() {
+		return &engine.Problem{Cause: "there is no cluster on these masters", Fix: "Run `shiftctl install` first."}
+	}
+	var problems []error
+	for _, s := range r.visited(func(*site) bool { return true }) {
+		if s.IsNode && !s.found.IsNode() || s.IsMaster && !s.found.HasAPIPod || s.IsEtcd && !s.found.HasEtcdData {
+			problems = append(problems, &engine.Problem{
+				Host: s.Name, Cause: "it has not been set up in all of its roles", Fix: "Finish it with `shiftctl install`, or take it out of the inventory.",
+			})
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// visited lists, in the inventory's order, those of the run's hosts that are wanted.
+func (r *run) visited(wanted func(*site) bool) (sites []*site) {
+	for _, host := range r.planned.Hosts {
+		if s := r.sites[host.Name]; r.visits(host) && wanted(s) {
+			sites = append(sites, s)
+		}
+	}
+	return sites
+}
+
+// newNetworkPods replaces the pods of openshift-sdn, which wait for a drain to follow their DaemonSets.
+func (r *run) newNetworkPods(s *site) engine.Part {
+	replace := &act{summary: "replace the pods of openshift-sdn", disruptive: true, do: func(ctx context.Context) error {
+		old, err := r.api.Pods(ctx, kube.PodSelector{Namespace: render.SDNNamespace, NodeName: s.Facts.NodeName})
+		for _, pod := range old {
+			err = cmp.Or(err, r.api.Delete(ctx, kube.Ref{Kind: "Pod", Namespace: render.SDNNamespace, Name: pod.Metadata.Name}))
+		}
+		return err
+	}}
+	return replace.part(r.nodeServes(s))
+}

@@ -1,0 +1,259 @@
+package phases
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/shiftctl/shiftctl/internal/checks"
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/inventory"
+)
+
+// Upgrade plans the move of a running cluster to the 3.11 build that the inventory
+// asks for. The part is "control-plane" or "nodes", or empty for both.
+func Upgrade(inv *inventory.Inventory, part string, backup BackupOptions, options Options) (*Plan, error) {
+	if !slices.Contains([]string{"", "control-plane", nodesRole}, part) {
+		return nil, errors.New("there is no part " + part + " to upgrade; the parts are control-plane and nodes")
+	}
+	to, err := backup.destination()
+	if err != nil {
+		return nil, err
+	}
+	ofControlPlane, ofNodes := part != nodesRole, part != "control-plane"
+	return newPlan("upgrade", conduct{
+		concerns: func(_ *run, h *cluster.Host) bool { return h.HoldsKeys() || h.IsNode && ofNodes },
+		deed:     "upgrade a running cluster",
+		// Their order is what makes the others safe.
+		firstOptional: map[bool]string{true: projectsMade.phase, false: podRan.phase}[ofControlPlane],
+	}, func(r *run) []engine.Phase {
+		r.upgrade = &upgrade{run: r, ofControlPlane: ofControlPlane, hosts: map[string]*upgradee{}, drains: &resource.Drains{Patience: replacementTime}}
+		return r.upgrade.phases(to)
+	}, inv, options.request())
+}
+
+// upgrade is what the steps of one share. Init fills in the hosts and the target.
+type upgrade struct {
+	*run
+	ofControlPlane bool
+	drains         *resource.Drains
+	hosts          map[string]*upgradee
+	// target is the VERSION-RELEASE of the product's packages.
+	target string
+}
+
+// phases is the upgrade's table of contents. The DaemonSets go before the
+// nodes, so that each node gets its new network pods while it is drained.
+func (u *upgrade) phases(to backupDestination) []engine.Phase {
+	daemonSets, workloads := u.installedPhases()
+	one := func(phase engine.Phase) []engine.Phase { return []engine.Phase{phase} }
+	return inSequence(
+		one(u.initialize(u.refuseBare, u.takeKeptFiles, u.refuseMisfits, u.completeKeys, u.reachEtcd, u.settleMembers, u.settleVersions)),
+		one(u.healthCheck()),
+		one(u.backup(to)),
+		one(u.onHosts("download", "Download", func(*site) bool { return true }, u.download)),
+		one(u.onHosts(etcdHealthy.phase, "etcd Upgrade", func(s *site) bool { return s.IsEtcd }, u.member)),
+		one(u.onHosts(apiHealthy.phase, "Master Upgrade", func(s *site) bool { return s.IsMaster }, func(s *site) hostStep { return u.changeMaster(s, nil) })),
+		daemonSets,
+		one(u.onHosts("master-nodes", "Master Node Upgrade", func(s *site) bool { return s.IsNode && s.HoldsKeys() }, u.node)),
+		one(u.workers()),
+		workloads,
+		one(u.proof()),
+	)
+}
+
+func (u *upgrade) backup(to backupDestination) engine.Phase {
+	phase := u.backupFirst(to)
+	for i := range phase.Steps {
+		phase.Steps[i].Due = func() bool { return len(u.visited(func(s *site) bool { return u.hosts[s.Name].due() })) > 0 }
+	}
+	return phase
+}
+
+// takes is true of the hosts that this run upgrades, unless they turn out to need nothing.
+func (u *upgrade) takes(s *site) bool {
+	return u.visits(s.Host) && u.selection.changes(s.Name) && (u.ofControlPlane || !s.HoldsKeys())
+}
+
+func (u *upgrade) onHosts(name, title string, has func(*site) bool, step func(*site) hostStep) engine.Phase {
+	phase := engine.Phase{Name: name, Title: title}
+	for _, s := range u.visited(func(s *site) bool { return u.takes(s) && has(s) }) {
+		phase.Steps = append(phase.Steps, step(s).build(s))
+	}
+	return phase
+}
+
+func (u *upgrade) healthCheck() engine.Phase {
+	phase := engine.Phase{Name: healthCheckPhase, Title: "Health Check", Barrier: true}
+	for _, s := range u.visited(u.takes) {
+		all := checks.ForUpgrade(s.Host, func() resource.Updated { return u.packagesOf(s) })
+		for _, check := range append(all, checks.Check{Name: "in_service", Run: func(ctx context.Context, _ checks.Subject) error { return u.inService(ctx, s) }}) {
+			phase.Steps = append(phase.Steps, engine.Step{Name: check.Name, Host: s.Name, Inspect: func(ctx context.Context) error {
+				if !u.hosts[s.Name].due() {
+					return nil
+				}
+				return check.Run(ctx, u.amongPeers(s, nil))
+			}})
+		}
+	}
+	return phase
+}
+
+// inService keeps an upgrade from beginning on a host that is in trouble. One that it has begun on may be in the middle of a restart.
+func (u *upgrade) inService(ctx context.Context, s *site) (err error) {
+	if u.hosts[s.Name].begun {
+		return nil
+	}
+	if s.IsEtcd {
+		err = s.way.Health(ctx)
+	}
+	if err == nil && s.IsMaster {
+		err = s.apiAnswers(ctx)
+	}
+	if err == nil && s.IsNode {
+		err = u.kubeletAnswers(ctx, s)
+	}
+	if err == nil || resource.IsUnreachable(err) {
+		return err
+	}
+	return &engine.Problem{Cause: "it is not healthy: " + err.Error(), Fix: "Mend it first. `upgrade nodes --limit` can leave a node out."}
+}
+
+func (u *upgrade) download(s *site) hostStep {
+	fetch := []engine.Resource{&act{summary: "download the packages", do: func(ctx context.Context) error { return u.packagesOf(s).Download(ctx, s.on) }}}
+	if s.IsNode {
+		fetch = append(fetch, &act{summary: "pull the images", do: func(ctx context.Context) error {
+			for _, image := range u.cluster.RequiredImages(s.Host) {
+				if err := u.pull(ctx, s, image); err != nil {
+					return err
+				}
+			}
+			return nil
+		}})
+	}
+	return hostStep{stage: stage{"download", "all"}, due: func() bool { return u.hosts[s.Name].due() && u.hosts[s.Name].downloads }, objects: func(s *site) []engine.Resource {
+		return slices.Concat(s.on.Place(repositories(s)...), fetch, s.on.Place(u.downloaded(s)))
+	}}
+}
+
+// pull asks the registry again only for a tag that moves, so that images which were loaded by hand will do.
+func (u *upgrade) pull(ctx context.Context, s *site, image string) error {
+	if checks.MinorOf(tagOf(image)) != "" && "v"+checks.MinorOf(tagOf(image)) == tagOf(image) {
+		return s.on.Pull(ctx, image)
+	}
+	change, err := s.on.Place(u.images(s, image)...)[0].Observe(ctx)
+	if change == nil {
+		return err
+	}
+	return change.Apply(ctx)
+}
+
+func (u *upgrade) member(s *site) hostStep {
+	step := hostStep{stage: etcdHealthy, roll: true, gate: gate("etcd to be able to spare a member", s, u.keepsQuorum), objects: u.etcdMember, until: u.memberHealthy(s)}
+	if s.RunsEtcdService() {
+		step.items = func(s *site) []resource.Item { return []resource.Item{u.hosts[s.Name].etcdPackage} }
+	}
+	if !s.IsNode {
+		step.then = []engine.Part{s.part(just(upgraded), nil)}
+	}
+	return step
+}
+
+func (u *upgrade) node(s *site) hostStep {
+	settings := u.planned.Upgrade
+	m := maintenance{drains: u.drains, goOnAfter: settings.DrainTimeout, record: s.part(just(upgraded), nil), work: []engine.Part{
+		s.part(func() []resource.Item {
+			items := append([]resource.Item{u.productOf(s)}, u.kubeletFiles(s)...)
+			for _, excluder := range u.cluster.Excluders(s.Host) {
+				items = append(items, resource.Excluder(excluder))
+			}
+			return items
+		}, nil),
+		u.restartedKubelet(s),
+	}}
+	if u.planned.Network.SDN {
+		m.work = append(m.work, u.newNetworkPods(s))
+	}
+	if settings.Reboots {
+		m.work = append(m.work, u.rebooted(s)...)
+	}
+	return u.maintain(stage{step: "node"}, s, func() bool { return u.hosts[s.Name].due() }, m)
+}
+
+func (u *upgrade) workers() engine.Phase {
+	isWorker := func(s *site) bool { return s.IsNode && !s.HoldsKeys() }
+	phase := u.onHosts(nodesRole, "Node Upgrade", isWorker, u.node)
+	pace := func() (pace engine.Pace) {
+		// Those that are done count too, so that a share stays the same number when the run is resumed.
+		chosen := u.visited(func(s *site) bool { return isWorker(s) && u.hosts[s.Name] != nil })
+		pace.Width, pace.Failures = u.planned.Upgrade.Pace(len(chosen))
+		return pace
+	}
+	for i := range phase.Steps {
+		phase.Steps[i].Roll, phase.Steps[i].Pace = nodesRole, pace
+	}
+	return phase
+}
+
+// installedPhases are those of an install whose objects name images: the ones that run on every node, and the rest.
+func (u *upgrade) installedPhases() (daemonSets, workloads []engine.Phase) {
+	if !u.ofControlPlane {
+		return nil, nil
+	}
+	install := installPhases(u.run)
+	at := func(name string) int {
+		return slices.IndexFunc(install, func(p engine.Phase) bool { return p.Name == name })
+	}
+	first, end := at(projectsMade.phase), at(podRan.phase)
+	isWorkload := func(step engine.Need) bool { return at(step.Phase) >= first && at(step.Phase) < end }
+	kept, _ := engine.Select(install, func(step engine.Need) bool {
+		return (step.Host == "" || u.visits(u.sites[step.Host].Host)) && isWorkload(step)
+	})
+	return []engine.Phase{{Name: "network", Title: "Sync and SDN Upgrade", Steps: clusterStep(stage{step: "daemon-sets"}, func() []engine.Resource {
+		resources := u.syncPods(nil)
+		if u.cluster.Network.SDN {
+			resources = append(resources, u.sdn()...)
+		}
+		if u.cluster.Hosted.Approver {
+			resources = append(resources, u.approver()...)
+		}
+		return resources
+	})}}, kept[first:end]
+}
+
+// proof is the verification, on the hosts of this run.
+func (u *upgrade) proof() engine.Phase {
+	whole := u.verify()
+	phase := engine.Phase{Name: whole.Name, Title: whole.Title}
+	for _, step := range whole.Steps {
+		if !u.takes(u.sites[step.Host]) {
+			continue
+		}
+		step.Needs = slices.DeleteFunc(step.Needs, func(need engine.Need) bool { return need.Phase != whole.Name })
+		step.Due = func() bool { return u.hosts[step.Host] != nil }
+		phase.Steps = append(phase.Steps, step)
+	}
+	return phase
+}
+
+// upgradeMarker is owed by a host from its download until its upgrade has been seen through.
+const upgradeMarker = "upgrade"
+
+var upgraded = resource.Refresh{Name: upgradeMarker, Summary: "note that the host is upgraded", Script: ":"}
+
+// downloaded says for which build. With it come the restarts that no file would call for under a tag that moves.
+func (u *upgrade) downloaded(s *site) resource.File {
+	host := u.hosts[s.Name]
+	file := resource.File{Path: s.on.StateDir + "/downloaded-v1", Mode: 0o600, Restarts: []string{upgradeMarker}}
+	file.Content = []byte(u.target + " " + u.cluster.Images.Tag + " " + host.etcdTarget + "\n")
+	if s.IsMaster && host.behind {
+		file.Restarts = append(file.Restarts, controlPlane...)
+	}
+	if s.RunsEtcdService() && host.etcdBehind {
+		file.Restarts = append(file.Restarts, render.Etcd)
+	}
+	return file
+}
