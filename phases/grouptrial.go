@@ -216,12 +216,12 @@ func (f following) ID() string { return "the node group of " + f.site.Name }
 
 func (f following) Observe(ctx context.Context) (*engine.Change, error) {
 	s := f.site
-	edit := resource.Edit{Path: f.sysconfig, Transform: func(live []byte) []byte { return render.FollowingGroup(live, f.configMap) }}
-	change, err := s.on.Place(edit)[0].Observe(ctx)
+	edit := s.on.Place(resource.Edit{Path: f.sysconfig, Transform: func(live []byte) []byte { return render.FollowingGroup(live, f.configMap) }})[0]
+	change, err := edit.Observe(ctx)
 	if change == nil {
 		return nil, err
 	}
-	write, begins := change.Apply, f.configMap != s.NodeGroup
+	begins := f.configMap != s.NodeGroup
 	change.Summary, change.Diff = "have "+s.Name+" follow "+f.configMap, ""
 	if begins {
 		change.Summary, change.Disruptive = "try the change of "+s.NodeGroup+" on "+s.Name+" first", true
@@ -234,8 +234,9 @@ func (f following) Observe(ctx context.Context) (*engine.Change, error) {
 		if err == nil && begins {
 			err = kubeletTrial.Keep(ctx, s.on, render.NodeDir+"/"+render.NodeConfigKey)
 		}
+		// Another step may have written the file while this one waited for its turn.
 		if err == nil {
-			err = write(ctx)
+			err = ensure(ctx, edit)
 		}
 		if err != nil {
 			return err

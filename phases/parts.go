@@ -72,6 +72,15 @@ func (a *act) part(until *engine.Condition) engine.Part {
 	return wanting(func() []engine.Resource { return []engine.Resource{a} }, until)
 }
 
+// ensure applies a resource within another's change.
+func ensure(ctx context.Context, wanted engine.Resource) error {
+	change, err := wanted.Observe(ctx)
+	if change == nil {
+		return err
+	}
+	return change.Apply(ctx)
+}
+
 // inSequence has each set of phases wait for all of the set before it. A phase without steps is skipped.
 func inSequence(phases ...[]engine.Phase) (all []engine.Phase) {
 	var previous []engine.Need

@@ -141,14 +141,10 @@ func (u *upgrade) download(s *site) hostStep {
 
 // pull asks the registry again only for a tag that moves, so that images which were loaded by hand will do.
 func (u *upgrade) pull(ctx context.Context, s *site, image string) error {
-	if checks.MinorOf(tagOf(image)) != "" && "v"+checks.MinorOf(tagOf(image)) == tagOf(image) {
+	if tag := tagOf(image); tag == "v"+checks.MinorOf(tag) {
 		return s.on.Pull(ctx, image)
 	}
-	change, err := s.on.Place(u.images(s, image)...)[0].Observe(ctx)
-	if change == nil {
-		return err
-	}
-	return change.Apply(ctx)
+	return ensure(ctx, s.on.Place(u.images(s, image)...)[0])
 }
 
 func (u *upgrade) member(s *site) hostStep {

@@ -90,7 +90,7 @@ type Drains struct {
 
 	mu sync.Mutex
 	// replicated has the owners that were seen with several pods, and spared when each pod first was, by UID.
-	replicated map[string]bool
+	replicated map[kube.Ref]bool
 	spared     map[string]time.Time
 }
 
@@ -99,7 +99,7 @@ func (d *Drains) Drained(ctx context.Context, node Cordon) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.spared == nil {
-		d.replicated, d.spared = map[string]bool{}, map[string]time.Time{}
+		d.replicated, d.spared = map[kube.Ref]bool{}, map[string]time.Time{}
 	}
 	return node.evict(ctx, func(ctx context.Context, pod kube.Pod) (bool, error) {
 		if last, err := d.isLast(ctx, node.API, pod); !last {
@@ -121,6 +121,7 @@ func (d *Drains) isLast(ctx context.Context, api *API, pod kube.Pod) (bool, erro
 	others = slices.DeleteFunc(others, func(other kube.Pod) bool {
 		return other.Metadata.UID == pod.Metadata.UID || other.Ended() || !slices.Contains(other.Metadata.OwnerReferences, owner)
 	})
-	d.replicated[owner.UID] = d.replicated[owner.UID] || len(others) > 0
-	return err == nil && d.replicated[owner.UID] && !slices.ContainsFunc(others, kube.Pod.Serves), err
+	ref := kube.Ref{Kind: owner.Kind, Namespace: pod.Metadata.Namespace, Name: owner.Name}
+	d.replicated[ref] = d.replicated[ref] || len(others) > 0
+	return err == nil && d.replicated[ref] && !slices.ContainsFunc(others, kube.Pod.Serves), err
 }

@@ -31,7 +31,7 @@ func TestADrainSparesTheLastReadyPodAndNamesABudget(t *testing.T) {
 	api, store := resourcetest.NewAPI(t)
 	pod := func(name, owner, node, ready string) {
 		object := tree{
-			"metadata": tree{"name": name, "namespace": "shop", "uid": name, "labels": tree{"app": owner}, "ownerReferences": []any{tree{"kind": "ReplicaSet", "uid": owner}}},
+			"metadata": tree{"name": name, "namespace": "shop", "uid": name, "labels": tree{"app": owner}, "ownerReferences": []any{tree{"kind": "ReplicaSet", "name": owner}}},
 			"spec":     tree{"nodeName": node}, "status": tree{"conditions": []any{tree{"type": "Ready", "status": ready}}},
 		}
 		store.Objects[project+name], store.Objects["/api/v1/pods/"+name] = object, object

@@ -174,7 +174,7 @@ func (c *liveCluster) killedUpgrade(t *testing.T) {
 		run = c.start(t, "resume", "--yes")
 	}
 	if *killUpgradeEvery == 0 {
-		run.await("and restart pod master-controllers")
+		run.await("changed: update /etc/origin/node/pods/controller.yaml")
 		kill()
 		c.on(t, "master1", "oc create poddisruptionbudget both --selector app=app --min-available 2")
 		run = c.start(t, "resume", "--yes")
