@@ -142,12 +142,27 @@ var (
 
 func TestImitatedUpgrade(t *testing.T) {
 	c := newLiveCluster(t, threeMasters, "node1 node2")
-	c.on(t, "master2", `sed -i 's/^\( *\)name: api$/&\n\1workingDir: \/tmp/' /etc/origin/node/pods/apiserver.yaml; grep -q workingDir /etc/origin/node/pods/apiserver.yaml`)
+	c.editManifest(t)
 	c.wantBalanced(t, threeMasters)
 	c.keep(t, latestBuild...)
 	t.Run("refusals", c.refusedUpgrades)
 	t.Run("killed and resumed", c.killedUpgrade)
 	t.Run("afterwards", c.afterUpgrade)
+}
+
+// editManifest makes a hand edit beside the image, and waits out the restart that it causes.
+func (c *liveCluster) editManifest(t *testing.T) {
+	t.Helper()
+	c.on(t, "master2", `set -e
+		old=$(docker ps -q --filter name=k8s_api_)
+		sed 's/^\( *\)name: api$/&\n\1workingDir: \/tmp/' /etc/origin/node/pods/apiserver.yaml > /root/edited.yaml
+		grep -q workingDir /root/edited.yaml
+		chmod 600 /root/edited.yaml
+		mv /root/edited.yaml /etc/origin/node/pods/apiserver.yaml
+		for i in $(seq 360); do
+			[ "$(docker ps -q --filter name=k8s_api_)" != "$old" ] && curl -skf https://127.0.0.1:8443/healthz/ready && exit
+			sleep 0.5
+		done; exit 1`)
 }
 
 func (c *liveCluster) refusedUpgrades(t *testing.T) {
