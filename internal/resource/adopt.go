@@ -15,7 +15,7 @@ func Adopted(wanted engine.Resource) engine.Resource {
 	switch wanted := wanted.(type) {
 	case Placed:
 		if file, ok := fileOf(wanted.Item); ok && !file.Seed && !file.Irreplaceable {
-			return Placed{adoptedFile{file}, wanted.host}
+			return wanted.turn.host.Place(adoptedFile{file})[0]
 		}
 	case Object:
 		if !wanted.Seed {

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -172,7 +173,7 @@ func (h *Host) inspectInTurn(ctx context.Context, file string) (state fileState,
 	if entries == nil || entries[0].kind != isFile && entries[0].kind != isAbsent {
 		return state, false, err
 	}
-	state = fileState{exists: entries[0].kind == isFile, sum: entries[0].sum, baselineSum: entries[1].sum}
+	state = fileState{exists: entries[0].kind == isFile, sum: entries[0].sum, baselineSum: cmp.Or(entries[1].sum, noBaseline)}
 	if state.exists {
 		state.mode, err = parseMode(entries[0].mode)
 	}

@@ -30,7 +30,7 @@ func Differences(ctx context.Context, wanted engine.Resource) ([]Difference, err
 	case Placed:
 		// Logins add to the secret files of other kinds.
 		if file, ok := fileOf(wanted.Item); ok && !file.Seed && file.Format != nil && (!file.Secret || file.Format == merge.Htpasswd) {
-			return file.differences(ctx, wanted.host)
+			return file.differences(ctx, wanted.turn.host)
 		}
 	case Object:
 		if !wanted.Seed {
