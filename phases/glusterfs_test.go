@@ -43,7 +43,7 @@ type glusterRun struct {
 }
 
 func newGlusterRun(t *testing.T, variables ...string) glusterRun {
-	lines := append(variables, threeGlusterNodes...)
+	lines := slices.Concat(variables, threeGlusterNodes)
 	plan, err := Install(clustertest.Inventory(t, lines...), Options{})
 	if err != nil {
 		t.Fatal(err)

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,10 +17,18 @@ import (
 	"github.com/shiftctl/shiftctl/internal/remote/sshtest"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"shiftctl": main}) }
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"shiftctl": mainWithoutDNS}) }
 
-// TestScripts runs testdata/*.txtar. Each starts with an inventory called hosts,
-// whose hosts are never reached but through $TO_SERVER: a server on this
+// mainWithoutDNS fails a script that would look up the name of an example host.
+func mainWithoutDNS() {
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		panic("a script may reach only loopback: give its hosts $TO_SERVER")
+	}}
+	main()
+}
+
+// TestScripts runs testdata/*.txtar. One that brings no inventory called hosts is given
+// one, whose hosts are never reached but through $TO_SERVER: a server on this
 // machine that refuses every login.
 func TestScripts(t *testing.T) {
 	server, other := sshtest.Start(t, sshtest.Config{}), sshtest.NewKey(t)
@@ -31,10 +41,14 @@ func TestScripts(t *testing.T) {
 				// Hosts that are reached in the very same way are refused as one machine.
 				" ansible_ssh_extra_args='-o ConnectTimeout={{ 30 + group_names | length }}'")
 			other.Write(t, filepath.Join(env.WorkDir, "key"), "")
-			return errors.Join(
-				os.WriteFile(filepath.Join(env.WorkDir, "hosts"), []byte(clustertest.Minimal), 0o600),
-				os.WriteFile(filepath.Join(env.WorkDir, "stale_known_hosts"), []byte(staleLine(t, server)), 0o600),
-			)
+			if err := os.WriteFile(filepath.Join(env.WorkDir, "stale_known_hosts"), []byte(staleLine(t, server)), 0o600); err != nil {
+				return err
+			}
+			hosts := filepath.Join(env.WorkDir, "hosts")
+			if _, err := os.Stat(hosts); !errors.Is(err, os.ErrNotExist) {
+				return err
+			}
+			return os.WriteFile(hosts, []byte(clustertest.Minimal), 0o600)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 	})
