@@ -48,7 +48,7 @@ func (r *run) glusterFS() engine.Phase {
 		// The groups may share a project, and do share a role.
 		var before []engine.Need
 		for _, g := range r.glusters() {
-			project := component{stage: g.stage("the project"), needs: before, unwatched: true, want: g.projectResources, last: g.lastingResources}
+			project := component{stage: g.stage("the project"), needs: before, unwatched: true, learn: g.refuseRivals, want: g.projectResources, last: g.lastingResources}
 			before = after(r.done(project.stage))
 			steps = slices.Concat(steps, g.hostSteps(), r.componentSteps(g.components(project)...))
 		}

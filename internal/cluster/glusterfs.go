@@ -13,9 +13,10 @@ import (
 // Gluster is the GlusterFS of one group of hosts, with the heketi that manages it.
 type Gluster struct {
 	Group, Name, Namespace string
-	// InPods is false for servers that have GlusterFS installed.
-	InPods bool
-	Image  string
+	// InPods is false for servers that have GlusterFS installed, and InPodsSetting names its variable.
+	InPods        bool
+	InPodsSetting string
+	Image         string
 	// DeviceFolder is where the servers' pods see the host's /dev.
 	DeviceFolder string
 	// Labels are given to the servers' nodes, and select them.
@@ -119,7 +120,7 @@ func glusterReaders(master *reader) (readers []glusterReader) {
 func readGlusters(master *reader, c *Cluster) (all []*Gluster) {
 	for _, r := range glusterReaders(master) {
 		g := &Gluster{
-			Group: r.group, InPods: r.on("is_native"), KeepsDefaultSelector: r.on("use_default_selector"),
+			Group: r.group, InPods: r.on("is_native"), InPodsSetting: r.named("is_native"), KeepsDefaultSelector: r.on("use_default_selector"),
 			Name: cmp.Or(r.matching(r.named("name"), shortName, "a name of at most 24 lower-case letters, digits and dashes"), declaration(r.named("name")).fallback),
 			Wipe: r.on("wipe"), WipeSetting: r.named("wipe"), OpenBlockHosts: r.integer(r.named("block_host_vol_max"), 1, 512),
 		}

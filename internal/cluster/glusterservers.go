@@ -70,10 +70,18 @@ func (h *Host) OnlyServesGluster() bool {
 // readServers leaves out a node that a scaleup has yet to add.
 func (g *Gluster) readServers(group glusterReader, c *Cluster) {
 	nodes, pools := setOf(hostsOf(group.Inventory, "nodes", "new_nodes")), map[string][]*reader{}
+	takers := map[[2]string]string{}
 	for _, name := range group.Hosts(g.Group) {
 		r := group.source.reader(name)
 		server := readGlusterServer(r, g.Group)
 		pools[server.Pool] = append(pools[server.Pool], r)
+		// heketi would take two hosts for one server, and write to the disks of the one for the other.
+		for _, given := range [][2]string{{"glusterfs_hostname", server.managedAs}, {"glusterfs_ip", server.address}} {
+			if other := takers[given]; other != "" && given[1] != "" {
+				r.refuse(given[0], "is the same for "+other+" and "+name, "give each server its own")
+			}
+			takers[given] = name
+		}
 		if g.InPods && !nodes[name] {
 			r.refuseHost("is in ["+g.Group+"] but not in [nodes], where GlusterFS would run as a pod", "add it there, or set "+group.named("is_native")+"=false")
 		}

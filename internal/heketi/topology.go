@@ -63,13 +63,26 @@ func (c Client) Topology(ctx context.Context) (Topology, error) {
 	return pools, nil
 }
 
-// Find gives the node that has either of the names, with its pool, or nil.
+// Find gives the node that is managed under that name, or else the one with that address, with its pool; or nil.
 func (t Topology) Find(names Hostnames) (*Pool, *Node) {
+	if pool, node := t.first(func(n Node) bool { return slices.Equal(n.Hostnames.Manage, names.Manage) }); node != nil {
+		return pool, node
+	}
+	return t.first(func(n Node) bool { return slices.Equal(n.Hostnames.Storage, names.Storage) })
+}
+
+// Owner gives the node whose device one of the volume groups is, or nil.
+func (t Topology) Owner(volumeGroups []string) *Node {
+	_, node := t.first(func(n Node) bool {
+		return slices.ContainsFunc(n.Devices, func(d Device) bool { return slices.Contains(volumeGroups, d.VolumeGroup()) })
+	})
+	return node
+}
+
+func (t Topology) first(is func(Node) bool) (*Pool, *Node) {
 	for p, pool := range t {
-		for n, node := range pool.Nodes {
-			if slices.Equal(node.Hostnames.Manage, names.Manage) || slices.Equal(node.Hostnames.Storage, names.Storage) {
-				return &t[p], &pool.Nodes[n]
-			}
+		if n := slices.IndexFunc(pool.Nodes, is); n >= 0 {
+			return &t[p], &pool.Nodes[n]
 		}
 	}
 	return nil, nil

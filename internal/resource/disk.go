@@ -27,18 +27,33 @@ type Disk struct {
 const GlusterState = "/var/lib/glusterd"
 
 // The mounts of a server's pod are not the host's, so its bricks are looked for in its volumes.
+// Where LVM gives no answer, as under a filter or for two groups of one name, nothing is known to be unused.
+// A thin pool is open whenever its volumes are active, so only they count.
 const diskScript = `# look at what a disk holds
 [ -z "$(ls -A -- "$2/peers" 2> /dev/null)" ] || echo pool
 [ -e "$1" ] || { echo absent; exit 0; }
-tree=$(lsblk --raw --noheadings --paths --output NAME,TYPE,MOUNTPOINT -- "$1") && signs=$(wipefs --parsable -- "$1") || exit
-sed -n 's/^[^#].*,/holds /p' <<< "$signs"
+tree=$(lsblk --raw --noheadings --paths --output NAME,TYPE,MOUNTPOINT -- "$1") || exit
+groups=
+for part in "$1" $(awk 'NR > 1 && $2 == "part" { print $1 }' <<< "$tree"); do
+  signs=$(wipefs --parsable -- "$part") || exit
+  sed -n 's/^[^#].*,/holds /p' <<< "$signs"
+  if group=$(pvs --noheadings --options vg_name -- "$part" 2> /dev/null); then
+    groups+=" $group"
+  elif grep -q ',LVM2_member$' <<< "$signs"; then
+    echo "busy $part is a physical volume, and the host's LVM does not say whose"
+  fi
+done
 awk 'NR > 1 { print "holds", $1 } $3 != "" { print "busy", $1, "is in use as", $3 } NR > 1 && $2 != "part" && $2 != "lvm" { print "busy it is part of", $1 }' <<< "$tree"
-parts=$(cut -d ' ' -f 1 <<< "$tree")
-for group in $(pvs --noheadings --options vg_name $parts 2> /dev/null | sort -u); do
+names=$(cut -d ' ' -f 1 <<< "$tree")
+findmnt --fstab --evaluate --raw --noheadings --output SOURCE | grep -xF -- "$names" | sed 's|.*|busy & is in /etc/fstab|'
+for group in $(printf '%s\n' $groups | sort -u); do
   echo "group $group"
-  for other in $(vgs --noheadings --options pv_name -- "$group"); do
-    grep -qxF -- "$other" <<< "$parts" || echo "busy the volume group $group is on $other too"
+  members=$(vgs --noheadings --options pv_name -- "$group") && volumes=$(lvs --noheadings --options lv_name,lv_attr -- "$group") ||
+    { echo "busy the host's LVM cannot read the volume group $group"; continue; }
+  for other in $members; do
+    grep -qxF -- "$other" <<< "$names" || echo "busy the volume group $group is on $other too"
   done
+  awk -v group="$group" '$2 ~ /^[^t]....o/ { print "busy the volume", group "/" $1, "is open" }' <<< "$volumes"
   ! grep -rqsF -- "/$group/" "$2/vols" || echo "busy GlusterFS has bricks in $group"
 done`
 
@@ -70,10 +85,12 @@ func (d Disk) OfSomeHeketi() bool {
 	return slices.ContainsFunc(d.VolumeGroups, heketiGroup.MatchString)
 }
 
-// Without --force, wipefs refuses a device that the kernel has open.
+// Without --force, wipefs refuses a disk of which the kernel has any part open. The trial
+// finds that out before the first partition has been erased.
 const wipeScript = `# erase the signatures on a disk
 set -e
 for group in "${@:2}"; do vgchange --activate n -- "$group"; done
+wipefs --all --no-act -- "$1" > /dev/null
 parts=$(lsblk --raw --noheadings --paths --output NAME,TYPE -- "$1" | awk 'NR > 1 && $2 == "part" { print $1 }')
 for part in $parts; do wipefs --all -- "$part"; done
 wipefs --all -- "$1"

@@ -84,7 +84,15 @@ type GlusterDevice struct {
 
 func (d GlusterDevice) ID() string { return d.Path + " of " + d.Node.Manage[0] + " in heketi" }
 
-func (d GlusterDevice) Observe(ctx context.Context) (*engine.Change, error) {
+// offer is a disk that heketi lacks and may have.
+type offer struct {
+	client heketi.Client
+	node   string
+	disk   Disk
+}
+
+// look gives nil for a disk that heketi has.
+func (d GlusterDevice) look(ctx context.Context) (*offer, error) {
 	client, topology, err := d.Heketi.look(ctx)
 	if err != nil {
 		return nil, err
@@ -98,27 +106,53 @@ func (d GlusterDevice) Observe(ctx context.Context) (*engine.Change, error) {
 	if err != nil || has(func(device heketi.Device) bool { return slices.Contains(disk.VolumeGroups, device.VolumeGroup()) }) {
 		return nil, err
 	}
+	// A server that has two names in heketi, or a disk that two servers see.
+	if owner := topology.Owner(disk.VolumeGroups); owner != nil {
+		disk.Busy = append(disk.Busy, "heketi has it as a device of "+strings.Join(owner.Hostnames.Manage, ", "))
+	}
 	if err := d.Judge(disk); err != nil {
 		return nil, err
 	}
 	if node == nil {
 		return nil, unknownToHeketi(d.Node)
 	}
-	summary, used := fmt.Sprintf("give %s of %s to heketi", d.Path, d.Node.Manage[0]), len(disk.Holds) > 0
-	if used {
-		summary = fmt.Sprintf("wipe %s of %s, which holds %s, and give it to heketi", d.Path, d.Node.Manage[0], strings.Join(disk.Holds, ", "))
+	return &offer{client, node.ID, disk}, nil
+}
+
+func (d GlusterDevice) Observe(ctx context.Context) (*engine.Change, error) {
+	o, err := d.look(ctx)
+	if o == nil {
+		return nil, err
 	}
-	return &engine.Change{Summary: summary, Apply: func(ctx context.Context) error {
-		if used {
-			if err := d.MayWipe(ctx, disk); err != nil {
-				return err
-			}
-			if err := d.On.Wipe(ctx, disk); err != nil {
-				return err
-			}
-		}
-		return client.AddDevice(ctx, node.ID, d.Path)
-	}}, nil
+	if len(o.disk.Holds) == 0 {
+		return &engine.Change{
+			Summary: fmt.Sprintf("give %s of %s to heketi", d.Path, d.Node.Manage[0]),
+			Apply:   func(ctx context.Context) error { return o.client.AddDevice(ctx, o.node, d.Path) },
+		}, nil
+	}
+	return &engine.Change{
+		Summary: fmt.Sprintf("wipe %s of %s, which holds %s, and give it to heketi", d.Path, d.Node.Manage[0], strings.Join(o.disk.Holds, ", ")),
+		Apply:   func(ctx context.Context) error { return d.wipeAndGive(ctx, o.disk) },
+	}, nil
+}
+
+// wipeAndGive looks again after the question, which may have waited for hours,
+// and since heketi lists a disk only some time after it has written to it.
+func (d GlusterDevice) wipeAndGive(ctx context.Context, seen Disk) error {
+	if err := d.MayWipe(ctx, seen); err != nil {
+		return err
+	}
+	o, err := d.look(ctx)
+	if o == nil {
+		return err
+	}
+	if !slices.Equal(o.disk.Holds, seen.Holds) || !slices.Equal(o.disk.VolumeGroups, seen.VolumeGroups) {
+		return &engine.Problem{Cause: d.Path + " of " + d.Node.Manage[0] + " has changed since it was looked at, and was not wiped", Fix: "Find out what writes to it, and run the command again."}
+	}
+	if err := d.On.Wipe(ctx, o.disk); err != nil {
+		return err
+	}
+	return o.client.AddDevice(ctx, o.node, d.Path)
 }
 
 // GlusterVolume exists in the pool of a server. One that exists is never changed.

@@ -35,9 +35,14 @@ func newGlusterSite(t *testing.T) *glusterSite {
 	t.Cleanup(listener.Close)
 	s.client = heketi.Client{Address: listener.Listener.Addr().String(), Key: "right", Dial: s.Host().Dial}
 	s.Program("lsblk", `echo "${@: -1} disk"; cat "${@: -1}.tree" 2> /dev/null; :`)
-	s.Program("pvs", `cat "$4.group"`)
+	s.Program("pvs", `cat "${@: -1}.group"`)
 	s.Program("vgs", `cat "$ROOT/members"`)
-	for _, name := range []string{"a", "b", "c"} {
+	s.Program("lvs", `cat "$ROOT/volumes"; :`)
+	s.Program("findmnt", `cat "$ROOT/fstab"`)
+	for _, program := range []string{"vgchange", "pvscan", "udevadm", "blockdev"} {
+		s.Program(program, "")
+	}
+	for _, name := range []string{"a", "a1", "b", "c"} {
 		s.Write(name, strings.Repeat("\x00", 1<<20), 0o600)
 	}
 	return s
@@ -49,10 +54,15 @@ func namesOf(server string) heketi.Hostnames {
 	return heketi.Hostnames{Manage: []string{server}, Storage: []string{server + ".storage"}}
 }
 
-func (s *glusterSite) device(server, disk string, answer error) engine.Resource {
+func (s *glusterSite) device(server, disk string, answer error) resource.GlusterDevice {
 	return resource.GlusterDevice{
 		Heketi: s.way, Node: namesOf(server), On: s.Host(), Path: s.Path(disk), State: s.Path("glusterd"),
-		Judge: func(resource.Disk) error { return nil },
+		Judge: func(disk resource.Disk) error {
+			if len(disk.Busy) > 0 {
+				return errors.New(strings.Join(disk.Busy, "; "))
+			}
+			return nil
+		},
 		MayWipe: func(_ context.Context, disk resource.Disk) error {
 			s.wiped = append(s.wiped, disk.Holds...)
 			return answer
@@ -144,20 +154,99 @@ func TestADiskIsWipedOnlyWithConsentAndNeverOnceHeketiHasIt(t *testing.T) {
 	}
 }
 
+func TestADiskOfAnotherServerIsNotWiped(t *testing.T) {
+	s := newGlusterSite(t)
+	if _, err := applyEach(t.Context(), append(s.nodes("a", "b"), s.device("a", "a", nil))...); err != nil {
+		t.Fatal(err)
+	}
+	s.fill(t, "b")
+	s.Write("b.group", fmt.Sprint("  vg_", s.server.All("devices")[0]["id"], "\n"), 0o600)
+	s.Write("members", s.Path("b"), 0o600)
+	if _, err := applyEach(t.Context(), s.device("b", "b", nil)); fmt.Sprint(err) != "heketi has it as a device of a" || !strings.Contains(s.Read("b"), "SWAPSPACE") {
+		t.Error(err)
+	}
+}
+
+func TestADiskIsLookedAtAgainAfterTheQuestion(t *testing.T) {
+	for want, meanwhile := range map[string]func(*glusterSite){
+		"is in use as /srv": func(s *glusterSite) { s.Write("a.tree", s.Path("a1")+" part /srv\n", 0o600) },
+		"has changed since": func(s *glusterSite) { s.Write("a.tree", s.Path("a1")+" part\n", 0o600) },
+		"<nil>": func(s *glusterSite) {
+			if err := s.client.AddDevice(t.Context(), fmt.Sprint(s.server.All("nodes")[0]["id"]), s.Path("a")); err != nil {
+				t.Fatal(err)
+			}
+		},
+	} {
+		s := newGlusterSite(t)
+		s.fill(t, "a")
+		device := s.device("a", "a", nil)
+		device.MayWipe = func(context.Context, resource.Disk) error { meanwhile(s); return nil }
+		if _, err := applyEach(t.Context(), append(s.nodes("a"), device)...); !strings.Contains(fmt.Sprint(err), want) || !strings.Contains(s.Read("a"), "SWAPSPACE") {
+			t.Errorf("%v, want %s and the disk as it was", err, want)
+		}
+	}
+}
+
+func TestNoPartitionIsWipedWhileTheKernelHoldsTheDisk(t *testing.T) {
+	s := newGlusterSite(t)
+	s.Write("a.tree", s.Path("a1")+" part\n", 0o600)
+	s.Program("wipefs", `[ "${@: -1}" != "$ROOT/a" ] && echo "$*" >> "$ROOT/erased"`)
+	if err := s.Host().Wipe(t.Context(), resource.Disk{Path: s.Path("a")}); err == nil || s.Read("erased") != "(absent)" {
+		t.Errorf("%v; erased: %s", err, s.Read("erased"))
+	}
+}
+
+func TestWhatAPartitionHoldsIsNamed(t *testing.T) {
+	s := newGlusterSite(t)
+	s.Write("a.tree", s.Path("a1")+" part\n", 0o600)
+	s.fill(t, "a1")
+	if disk, err := s.Host().Disk(t.Context(), s.Path("a"), s.Path("glusterd")); err != nil || strings.Join(disk.Holds, " ") != "swap "+s.Path("a1") {
+		t.Errorf("%+v, %v", disk, err)
+	}
+}
+
 func TestWhatKeepsADiskBusy(t *testing.T) {
+	// @ is the host's folder.
 	for want, files := range map[string]map[string]string{
-		"[]":                          {"a.tree": "/dev/a1 part\n"},
-		"[/dev/a1 is in use as /srv]": {"a.tree": "/dev/a1 part /srv\n"},
-		"[it is part of /dev/md0]":    {"a.tree": "/dev/md0 raid1\n"},
-		"[the volume group data is on /dev/b1 too]": {"a.tree": "/dev/a1 part\n", "a.group": "  data\n", "members": "  /dev/a1\n  /dev/b1\n"},
-		"[GlusterFS has bricks in vg_1]":            {"a.group": "  vg_1\n", "glusterd/vols/v/bricks/one": "path=/var/lib/heketi/mounts/vg_1/brick_2/brick\n"},
+		"": {"a.tree": "@/a1 part\n", "a1.group": "  data\n", "members": "  @/a1\n", "volumes": "  pool twi-aotz--\n  thin Vwi-a-tz--\n", "fstab": "@/b\n\n"},
+
+		"@/a1 is in use as /srv":              {"a.tree": "@/a1 part /srv\n"},
+		"@/a1 is in /etc/fstab":               {"a.tree": "@/a1 part\n", "fstab": "@/a1\n"},
+		"it is part of @/md0":                 {"a.tree": "@/md0 raid1\n"},
+		"the volume group data is on @/b too": {"a.tree": "@/a1 part\n", "a1.group": "  data\n", "members": "  @/a1\n  @/b\n"},
+		"the volume data/guest is open":       {"a.group": "  data\n", "members": "  @/a\n", "volumes": "  guest -wi-ao----\n"},
+		"GlusterFS has bricks in vg_1":        {"a.group": "  vg_1\n", "members": "  @/a\n", "glusterd/vols/v/bricks/one": "path=/var/lib/heketi/mounts/vg_1/brick_2/brick\n"},
+
+		"the host's LVM cannot read the volume group data":                {"a.group": "  data\n"},
+		"@/a is a physical volume, and the host's LVM does not say whose": {"bin/wipefs": "#!/bin/sh\necho 0x218,some-uuid,,LVM2_member\n"},
 	} {
 		s := newGlusterSite(t)
 		for name, content := range files {
-			s.Write(name, content, 0o600)
+			s.Write(name, strings.ReplaceAll(content, "@", s.Root), 0o700)
 		}
-		if disk, err := s.Host().Disk(t.Context(), s.Path("a"), s.Path("glusterd")); err != nil || fmt.Sprint(disk.Busy) != want {
+		if disk, err := s.Host().Disk(t.Context(), s.Path("a"), s.Path("glusterd")); err != nil || strings.Join(disk.Busy, "; ") != strings.ReplaceAll(want, "@", s.Root) {
 			t.Errorf("%+v, %v; want busy: %s", disk, err, want)
+		}
+	}
+}
+
+func TestAServerIsFoundByItsNameBeforeItsAddress(t *testing.T) {
+	old, renumbered := namesOf("old"), namesOf("new")
+	topology := heketi.Topology{{Nodes: []heketi.Node{{ID: "old", Hostnames: old}, {ID: "new", Hostnames: renumbered}}}}
+	if _, node := topology.Find(heketi.Hostnames{Manage: renumbered.Manage, Storage: old.Storage}); node == nil || node.ID != "new" {
+		t.Errorf("%+v", node)
+	}
+}
+
+func TestWhatAHostHasOfGlusterFS(t *testing.T) {
+	m := resourcetest.New(t)
+	for _, want := range []resource.GlusterHost{{}, {Installed: true, HasVolume: true}} {
+		m.Program("systemctl", fmt.Sprint(want.Installed))
+		if want.HasVolume {
+			m.Write("glusterd/vols/db/info", "", 0o600)
+		}
+		if got, err := m.Host().Gluster(t.Context(), m.Path("glusterd"), "db"); err != nil || got != want {
+			t.Errorf("%+v, %v; want %+v", got, err, want)
 		}
 	}
 }
