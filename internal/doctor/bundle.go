@@ -66,6 +66,9 @@ func (b *bundle) add(text string, name ...string) {
 
 // WriteBundle packs the given texts, by name, with the hosts' logs and settings. It reads no key and no Secret.
 func (v *Visit) WriteBundle(ctx context.Context, w io.Writer, texts map[string]string) error {
+	if err := v.learnTheRest(ctx); err != nil {
+		return err
+	}
 	zipped := gzip.NewWriter(w)
 	b := &bundle{scrubber: v.Scrubber, at: time.Now(), archive: tar.NewWriter(zipped)}
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
@@ -82,17 +85,34 @@ func (v *Visit) WriteBundle(ctx context.Context, w io.Writer, texts map[string]s
 	return errors.Join(ctx.Err(), b.err, b.archive.Close(), zipped.Close())
 }
 
+// learnTheRest asks again the hosts that have not told their secrets, which any host's log may have.
+func (v *Visit) learnTheRest(ctx context.Context) error {
+	failures := make([]error, len(v.sites))
+	each(v.forks, len(v.sites), func(i int) {
+		if s := v.sites[i]; s.Lost == nil && !s.secretsKnown {
+			if err := v.Scrubber.learnFrom(ctx, s.on); err != nil {
+				failures[i] = fmt.Errorf("the secrets of %s cannot be read, and so could not be masked: %s", s.Name, v.Scrubber.Scrub(err.Error()))
+			}
+		}
+	})
+	return errors.Join(failures...)
+}
+
 func (s *site) addTo(ctx context.Context, b *bundle) {
-	run := func(name, script string, args ...string) {
+	read := func(script string, args ...string) string {
 		result, err := s.on.Try(ctx, remote.Command{Script: script, Args: args, Timeout: time.Minute})
 		text := string(result.Stdout) + string(result.Stderr)
 		if err != nil {
 			text += "it could not be read: " + err.Error() + "\n"
 		}
+		return text
+	}
+	keep := func(name, text string) {
 		if text != "" {
 			b.add(text, "hosts", s.Name, name)
 		}
 	}
+	run := func(name, script string, args ...string) { keep(name, read(script, args...)) }
 	run("system.txt", systemScript)
 	for _, unit := range []Unit{s.Runtime, s.Kubelet, s.Dnsmasq, s.EtcdUnit, s.Haproxy} {
 		if unit.Name != "" {
@@ -100,7 +120,7 @@ func (s *site) addTo(ctx context.Context, b *bundle) {
 		}
 	}
 	for _, file := range []string{render.MasterConfigPath, render.NodeDir + "/" + render.NodeConfigKey, pki.EtcdDir + "/etcd.conf"} {
-		run(path.Base(file), fileScript, file)
+		keep(path.Base(file), withoutValues(read(fileScript, file)))
 	}
 	for _, server := range []*Server{s.EtcdServer, s.API, s.Controllers} {
 		if server == nil || server.Manifest == "" || s.RuntimeSilence != "" {

@@ -39,6 +39,8 @@ type Host struct {
 	Lost *engine.Problem
 	// Bare is true if it has not been set up for its roles.
 	Bare bool
+	// Restoring is true if a restore has stopped its servers, and has yet to put the data in place.
+	Restoring bool
 
 	NodeName, IP string
 	Addresses    []string

@@ -48,6 +48,8 @@ type site struct {
 	found facts.Report
 	api   *kube.Client
 	way   *etcd.Way
+	// secretsKnown is true once the scrubber has those in its files.
+	secretsKnown bool
 }
 
 func (s *site) end() diagnose.End { return diagnose.End{Name: s.Name, Host: s.on} }

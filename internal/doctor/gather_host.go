@@ -64,7 +64,7 @@ func (s *site) nameUnits() (units []*Unit) {
 }
 
 func (v *Visit) readHost(ctx context.Context, s *site) error {
-	s.NodeName, s.IP = s.found.NodeName, s.found.IP
+	s.NodeName, s.IP, s.Restoring = s.found.NodeName, s.found.IP, s.found.Restoring
 	for _, address := range s.found.Addresses {
 		s.Addresses = append(s.Addresses, address.IP)
 	}
@@ -89,7 +89,11 @@ func (v *Visit) readHost(ctx context.Context, s *site) error {
 	}
 	look("its clock", s.readClock)
 	look("its certificates", s.readCertificates)
-	look("its secrets, to mask them", func(ctx context.Context) error { return v.Scrubber.learnFrom(ctx, s.on) })
+	look("its secrets, to mask them", func(ctx context.Context) error {
+		err := v.Scrubber.learnFrom(ctx, s.on)
+		s.secretsKnown = err == nil
+		return err
+	})
 	for _, unit := range units {
 		if !unit.stopped() && (!unit.runs() || unit == &s.Kubelet) {
 			look("the journal of "+unit.Name, func(ctx context.Context) error { return s.readWords(ctx, unit) })

@@ -84,6 +84,7 @@ type judge struct {
 // Judge finds the causes in the evidence.
 func Judge(e *Evidence) Diagnosis {
 	j := &judge{Evidence: e, broken: map[part]*Finding{}}
+	j.restores()
 	j.hostsAnswer()
 	j.certificates()
 	j.onEach(j.disks, j.runtime, j.resolver, j.masterKubelet, j.balancer, j.forwarding)
@@ -120,6 +121,10 @@ func (j *judge) onEach(verdicts ...func(*Host)) {
 // fault records a broken part: as a symptom if something beneath it is broken too, and otherwise as a cause.
 func (j *judge) fault(broken part, f Finding, beneath ...part) {
 	root := j.rootOf(beneath...)
+	if f.Check != "host-unreachable" && f.Check != "disk" {
+		// Any other fix could start servers on data that is half replaced.
+		root = cmp.Or(j.broken[part{name: restorePart}], root)
+	}
 	if root == nil {
 		f.Severity = Fault
 		root = j.add(broken.host, f)
@@ -206,6 +211,7 @@ func merged(found []*Finding) []Finding {
 // The names of the parts.
 const (
 	hostPart        = "host"
+	restorePart     = "restore"
 	diskPart        = "disk"
 	clockPart       = "clock"
 	runtimePart     = "runtime"

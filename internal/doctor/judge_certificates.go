@@ -85,9 +85,11 @@ func (j *judge) authority(h *Host, name string, l lifetime) {
 	case l.end.IsZero():
 		f.Check, f.Cause, f.Fix = "ca-damaged", "the "+name+" CA cannot be read", "Put the file back from another host or a backup. Failing that, run `shiftctl certs rotate-ca --ca "+name+"`."
 	case l.end.After(j.Now):
-		f.Check, f.Cause = "ca-expiring", fmt.Sprintf("the %s CA expires within %d days", name, soonDays)
+		f.Check, f.Cause, f.Fix = "ca-expiring", fmt.Sprintf("the %s CA expires within %d days", name, soonDays), j.mindingTheClock(f.Fix)
 		j.warn(h.Name, f)
 		return
+	default:
+		f.Fix = j.mindingTheClock(f.Fix)
 	}
 	own := part{name + " CA", h.Name}
 	j.fault(own, f)
@@ -97,6 +99,15 @@ func (j *judge) authority(h *Host, name string, l lifetime) {
 			j.broken[part{string(of) + " certificates", h.Name}] = j.broken[own]
 		}
 	}
+}
+
+// mindingTheClock keeps masters whose clocks are wrong from having sound certificates replaced.
+func (j *judge) mindingTheClock(fix string) string {
+	const day = 24 * time.Hour
+	if ahead := referenceClock(j.Hosts).Least; ahead > day {
+		return fmt.Sprintf("The masters' clocks are %d days ahead of this machine's: if they are wrong, set them and look again. Otherwise: %s", ahead.Round(day)/day, fix)
+	}
+	return fix
 }
 
 // leaves makes one finding of all that one command mends.
@@ -117,7 +128,7 @@ func (j *judge) leaves(host string, all []expiry.Certificate, endingCAs map[stri
 		if of == expiry.Named {
 			fix = "Put the new files where the inventory names them, and run `shiftctl certs renew --only named`."
 		}
-		if len(ended) > 0 {
+		if fix = j.mindingTheClock(fix); len(ended) > 0 {
 			f := Finding{Check: "certificate-expired", Layer: Certificates, Cause: subject + " have expired or are damaged", Details: ended, Fix: fix}
 			j.fault(part{subject, host}, f, caPart(signers[of]))
 		} else if len(ending) > 0 && !endingCAs[signers[of]] {

@@ -11,6 +11,17 @@ import (
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
+func (j *judge) restores() {
+	for _, h := range j.Hosts {
+		if h.Restoring {
+			j.broken[part{name: restorePart}] = j.add(h.Name, Finding{
+				Check: "restore-unfinished", Severity: Fault, Layer: Hosts, Cause: "a restore has begun on it, and has not ended",
+				Fix: "Unless it is still running, run `shiftctl restore` again with the same archive. Start nothing by hand.",
+			})
+		}
+	}
+}
+
 func (j *judge) hostsAnswer() {
 	for _, h := range j.Hosts {
 		switch {
@@ -42,7 +53,8 @@ func (j *judge) disks(h *Host) {
 		}
 		f := Finding{
 			Check: "disk", Layer: Hosts, Cause: fmt.Sprintf("%s has used %d%% of its %s", disk.Mount, used, what),
-			Fix: "Make room there: `journalctl --vacuum-size=500M`, and unused images and logs. Delete nothing in " + render.EtcdDataDir + ".",
+			Fix: "Make room there: `journalctl --vacuum-size=500M`, and unused images and logs. Delete nothing in " + render.EtcdDataDir +
+				", nor in /var/lib/origin, where the pods' volumes are mounted.",
 		}
 		if used >= full {
 			j.fault(part{diskPart, h.Name}, f)
@@ -103,7 +115,7 @@ func (j *judge) runtime(h *Host) {
 	if h.RuntimeSilence != "" {
 		j.fault(part{runtimePart, h.Name}, Finding{
 			Check: "runtime-silent", Layer: Services, Cause: h.Runtime.Name + " runs, and does not list its containers", Details: []string{h.RuntimeSilence},
-			Fix: fmt.Sprintf("See `journalctl -u %[1]s`, and run `systemctl restart %[1]s`, which restarts the host's pods.", h.Runtime.Name),
+			Fix: fmt.Sprintf("See `journalctl -u %[1]s`, and run `systemctl restart %[1]s`, which restarts the host's pods: on one host at a time.", h.Runtime.Name),
 		}, on(h, diskPart)...)
 	}
 }
@@ -163,7 +175,8 @@ func (j *judge) resolver(h *Host) {
 		f := Finding{
 			Check: "resolv-conf", Layer: DNS, Cause: "/etc/resolv.conf does not lead to the node's dnsmasq, so the host cannot pull from the cluster's registry",
 			Details: []string{"name servers: " + cmp.Or(strings.Join(r.Servers, " "), "none"), "search: " + cmp.Or(strings.Join(r.Search, " "), "none")},
-			Fix:     "Make the host's own address its only name server, put " + cluster.DNSDomain + " first in its search list, and stop what rewrites the file.",
+			Fix: "Once dnsmasq runs there and resolves the site's names, make the host's own address its only name server, put " + cluster.DNSDomain +
+				" first in its search list, and stop what rewrites the file.",
 		}
 		broken := part{resolverPart, h.Name}
 		if own {

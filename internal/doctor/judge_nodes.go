@@ -50,7 +50,8 @@ func (j *judge) requests() {
 		case !known:
 		case r.Denial != "":
 			f.Check, f.Cause, f.Details = "request-denied", "its request for a "+r.purpose()+" certificate has been denied", append(f.Details, r.Denial)
-			f.Fix = "Run `oc delete csr " + r.Name + "`, restart the kubelet, and run `shiftctl certs approve`."
+			// The name stays out of the command: whoever asks chooses it, and the API takes any.
+			f.Fix = "Unless that was meant, delete the request with `oc delete csr`, restart the kubelet, and run `shiftctl certs approve`."
 			j.fault(broken, f)
 		case !r.Approved:
 			f.Check, f.Cause, f.Fix = "request-pending", "its request for a "+r.purpose()+" certificate waits for approval", "Run `shiftctl certs approve`."

@@ -23,7 +23,8 @@ func (j *judge) server(h *Host, name string, layer Layer, s *Server, beneath ...
 	switch {
 	case s.NoManifest:
 		f.Check, f.Cause = "manifest-missing", "the manifest "+s.Manifest+" is missing"
-		f.Fix, beneath = "Put it back, from /etc/origin/node/disabled, another master or a backup. `shiftctl install` writes it again on a cluster that it manages.", nil
+		// Another master's has that master's address.
+		f.Fix, beneath = "Unless it was taken away on purpose, put this host's own back, from /etc/origin/node/disabled or a backup. `shiftctl install` writes it again on a cluster that it manages.", nil
 	case s.Route.Obstacle != "" && s.Route.Listening:
 		f.Check, f.Cause = "port-blocked", fmt.Sprintf("%s listens on %s, and connections to it fail: %s", s.Component, s.Route.Address, s.Route.Obstacle)
 		f.Details, f.Fix, beneath = s.Route.Rules, "Open that port in the host's firewall.", nil
@@ -76,9 +77,14 @@ func (j *judge) etcd() {
 	j.noneLeft(etcdPart, func(h *Host) bool { return h.Etcd })
 	j.quorum(down)
 	for _, alarm := range j.EtcdAlarms {
-		f := Finding{Check: "etcd-alarm", Layer: Etcd, Cause: "etcd has raised the alarm " + alarm + ", and takes no writes", Fix: "Restore the cluster with `shiftctl restore`."}
+		f := Finding{
+			Check: "etcd-alarm", Layer: Etcd, Cause: "etcd has raised the alarm " + alarm + ", and takes no writes",
+			Fix: "Run `shiftctl backup`. Replace the member that `etcdctl3 alarm list` names, and run `etcdctl3 alarm disarm`. Only if no member is sound, restore an earlier backup.",
+		}
 		if alarm == "NOSPACE" {
-			f.Fix = "Its database has reached its quota. Run `etcdctl3 defrag` on each member in turn, and then `etcdctl3 alarm disarm`."
+			// The API compacts by way of a write, so it has stopped doing so.
+			f.Fix = "Its database has reached its quota. Run `shiftctl backup`, `etcdctl3 compact REVISION` with the revision that `etcdctl3 endpoint status -w json` gives, " +
+				"`etcdctl3 defrag` on each member in turn, and then `etcdctl3 alarm disarm`."
 		}
 		j.fault(part{name: etcdPart}, f)
 	}
@@ -112,7 +118,7 @@ func (j *judge) quorum(down []part) {
 	if root == nil || len(j.Members) < 2 || slices.ContainsFunc(j.Members, func(m etcd.Member) bool { return m.Down == nil }) {
 		return
 	}
-	const wayOut = " etcd has no quorum until most of its members are back; if they are lost, run `shiftctl restore ARCHIVE`."
+	const wayOut = " etcd has no quorum until most of its members are back; if they are lost for good, take them out of the inventory, run `shiftctl backup`, and give that archive to `shiftctl restore`: an older one loses what was written since."
 	for _, member := range down {
 		if cause := j.broken[member]; cause != nil && !strings.HasSuffix(cause.Fix, wayOut) {
 			cause.Fix += wayOut

@@ -280,7 +280,7 @@ func TestVerdicts(t *testing.T) {
 		{"a request that a later one has replaced", "", "", func(w world) {
 			w.Objects.Requests = append(w.Objects.Requests, Request{Node: "n1", Created: w.Now.Add(-2 * time.Hour)})
 		}},
-		{"a denied request", "request-denied@n1", "oc delete csr csr-1", func(w world) { w.request(Request{Node: "n1", Serving: true, Denial: "no"}) }},
+		{"a denied request", "request-denied@n1", "with `oc delete csr`,", func(w world) { w.request(Request{Node: "n1", Serving: true, Denial: "no"}) }},
 		{"an unsigned request", "request-unsigned@n1", "do not sign", func(w world) { w.request(Request{Node: "n1", Approved: true}) }},
 		{"a stranger's request", "request-unknown@x9?", "deny", func(w world) { w.request(Request{Node: "x9"}) }},
 
@@ -301,6 +301,22 @@ func TestVerdicts(t *testing.T) {
 			w.node("n1").Spec.Unschedulable, w.node("m1").Spec.Unschedulable, w.host("m1").KeptUnschedulable = true, true, true
 		}},
 		{"a silent kubelet", "kubelet-silent@n1", "tls: internal error", func(w world) { w.node("n1").Silence = "tls: internal error" }},
+		{"a restore that has stopped halfway", "restore-unfinished@m1,m2 disk@m2", "m1: origin-node is not running", func(w world) {
+			w.noAPI("no etcd")
+			for _, name := range []string{"m1", "m2"} {
+				h := w.host(name)
+				h.Restoring, h.Kubelet.Active, h.EtcdServer.NoManifest = true, "inactive", true
+			}
+			w.host("m2").Disks[0].Space = 100
+		}},
+		{"a CA that has expired only by the masters' clocks", "ca-expired@m1", "3650 days ahead of this machine's", func(w world) {
+			const ahead = 3650 * 24 * time.Hour
+			for _, h := range w.Hosts {
+				h.Clock = Clock{ahead, ahead + time.Second}
+			}
+			w.certificate("m1", pki.ServiceSigner.Cert(), expiry.Service, true, -2000)
+		}},
+		{"a full etcd is compacted first", "etcd-alarm@", "`etcdctl3 compact", func(w world) { w.EtcdAlarms = []string{"NOSPACE"} }},
 		{"a blocked kubelet", "kubelet-blocked@n1", "firewalls", func(w world) {
 			w.node("n1").Silence, w.node("n1").Route = "timeout", diagnose.Route{Obstacle: "no answer", Listening: true}
 		}},

@@ -23,10 +23,14 @@ func NewScrubber(secrets ...string) *Scrubber {
 }
 
 // secretName ends the name of a setting whose value is one.
-const secretName = `(?:passw(?:or)?d|passphrase|[_-]pass|secret|token|(?:secret|access|account|api|private)[_-]?key(?:_id)?|-key-data|\bauth|\bauthentication|\bencryption)`
+const secretName = `(?:passw(?:or)?d|passphrase|[_-]pass|secret|token|(?:secret|access|account|api|private|admin|user|cli|activation)[_-]?key(?:_id)?|-key-data|\bauth|\bauthentication|\bencryption)`
 
-// Each shape's first group is kept, and the rest of the match is the secret.
-var shapes = []*regexp.Regexp{
+// loggedName allows for a known secret that is such a word or a part of one, and has been masked in the name.
+const loggedName = `(?:` + secretName + `|\*{8}[\w-]*)`
+
+// Each shape's first group is kept, and the rest of the match is the secret. Those of keys and
+// tokens go before the known secrets, which share their first lines and headers and would spoil them.
+var keyShapes = []*regexp.Regexp{
 	// A log that was cut may have lost either end of a key.
 	regexp.MustCompile(`()-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?-----END [A-Z ]*PRIVATE KEY-----|[^\n]*)`),
 	regexp.MustCompile(`(?m)(^|[ \t])(?:[A-Za-z0-9+/]{60,}={0,2}\r?\n(?:.*[ \t])?)*[A-Za-z0-9+/]+={0,2}\r?\n.*-----END [A-Z ]*PRIVATE KEY-----`),
@@ -34,29 +38,67 @@ var shapes = []*regexp.Regexp{
 	// "-----BEGIN" in base64, as in a kubeconfig or a Secret.
 	regexp.MustCompile(`()LS0tLS1CRUdJTi[A-Za-z0-9+/=]+`),
 	regexp.MustCompile(`()eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`),
+}
+
+var namedShapes = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)(\bbearer\s+|authorization\W+basic\s+)[\w.~+/=-]{8,}`),
 	// In 3.11 the name of such an object is the token itself.
 	regexp.MustCompile(`(?i)(oauth(?:access|authorize)tokens?(?:\.oauth\.openshift\.io)?(?:/| \\?"))[\w~-]{20,}`),
 	regexp.MustCompile(`([?&]code=)[\w~%-]+`),
 	regexp.MustCompile(`()(?:\$(?:2[aby]|apr1|[156])\$|\{SHA\})[\w./$+=]{16,}`),
-	regexp.MustCompile(`(?i)(--[\w-]*` + secretName + ` +)[^\s-]\S*`),
+	regexp.MustCompile(`(?i)(--[\w-]*` + loggedName + ` +)[^\s-]\S*`),
 }
 
 var (
-	inURL   = regexp.MustCompile(`(\w://[^\s/:@]*:)([^\s/]+)@`)
-	setting = regexp.MustCompile(`(?i)(` + secretName + `\\?["']?[ \t]*[:=][ \t]*)(\\"(?:[^\\\n]|\\[^"])*\\"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|[^\s&]+)`)
+	// A password may have a slash, but what begins with a port and a slash is a path. A proxy may lack its scheme.
+	inURL = regexp.MustCompile(`(?i)((?:\w://|proxy\\?["']?[ \t]*[:=][ \t]*\\?["']?)[^\s/:@]*:)(\d*[^\s\d/]\S*|\d+)@`)
+	// A token may stand alone in a URL, as the user.
+	tokenInURL = regexp.MustCompile(`(https?://)[\w.~%-]{20,}@`)
+	setting    = regexp.MustCompile(`(?i)(` + loggedName + `\\?["']?[ \t]*[:=][ \t]*)(\\"(?:[^\\\n]|\\[^"])*\\"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|[^\s&]+)`)
 	// In a file an unquoted value runs to the end of its line, and in YAML it may be on the lines beneath.
-	inFile = regexp.MustCompile(`(?im)^([ \t-]*)["']?[\w.-]*` + secretName + `["']?[ \t]*[:=][ \t]*(.*)$`)
+	inFile = regexp.MustCompile(`(?im)^([ \t#-]*)["']?[\w.-]*` + secretName + `["']?[ \t]*[:=][ \t]*(.*)$`)
+	// Nothing says which of the variables that a master gives to builds are secret.
+	variable = regexp.MustCompile(`(?m)^([ \t#-]*)value:[ \t]*(.*)$`)
 )
 
 // Scrub masks too much rather than too little.
 func (s *Scrubber) Scrub(text string) string {
-	text = s.known.Redact(text)
-	for _, shape := range shapes {
+	for _, shape := range keyShapes {
 		text = shape.ReplaceAllString(text, "${1}"+engine.Mask)
 	}
-	text = inURL.ReplaceAllString(text, "${1}"+engine.Mask+"@")
+	text = s.known.Redact(text)
+	for _, shape := range namedShapes {
+		text = shape.ReplaceAllString(text, "${1}"+engine.Mask)
+	}
+	for _, shape := range []*regexp.Regexp{inURL, tokenInURL} {
+		text = shape.ReplaceAllString(text, "${1}"+engine.Mask+"@")
+	}
 	return setting.ReplaceAllString(text, "${1}"+engine.Mask)
+}
+
+// withoutValues takes a configuration file's secrets out by their places in it,
+// so that one goes too which is short or has not been learnt.
+func withoutValues(file string) string {
+	var kept strings.Builder
+	within := -1
+	for line := range strings.Lines(file) {
+		if text := strings.TrimLeft(line, " "); within >= 0 && (len(line)-len(text) > within || strings.TrimSpace(text) == "") {
+			continue
+		}
+		within = -1
+		for _, shape := range []*regexp.Regexp{inFile, variable} {
+			if at := shape.FindStringSubmatchIndex(line); at != nil {
+				name := line[:at[4]]
+				if strings.HasSuffix(name, ":") {
+					name += " "
+				}
+				line, within = name+engine.Mask+"\n", at[3]
+				break
+			}
+		}
+		kept.WriteString(line)
+	}
+	return kept.String()
 }
 
 // A cluster that was built by other hands has secrets that its inventory does not know.

@@ -4,12 +4,15 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/base64"
 	"io"
 	"strings"
 	"testing"
 
 	"github.com/shiftctl/shiftctl/internal/pki/pkitest"
+	"github.com/shiftctl/shiftctl/internal/remote"
+	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
 )
 
@@ -21,6 +24,7 @@ func TestWhatLooksLikeASecretIsMasked(t *testing.T) {
 		"GET /x?access_token=@&y=1", "GET /cb?code=@", "Authorization: Bearer @", `Authorization:[Basic @]`, "--token @", "--password=@",
 		"https://user:p%40@" + "\x00proxy:3128", "GET /apis/oauth.openshift.io/v1/oauthaccesstokens/@: 200", `oauthaccesstokens.oauth.openshift.io "@" not found`,
 		"eyJhbGciOiJSUzI1NiJ9.eyJpc3MiOiJrdWJl.@", "ann:$2y$05$@", "ann:$apr1$salt$@", "tls.key: LS0tLS1CRUdJTi@", `"auth": "@"`, "- authentication: @",
+		"http://user:a/@\x00proxy:3128", "HTTP_PROXY=user:@\x00proxy:3128", "https://@\x00git.example.com/a.git", "HEKETI_ADMIN_KEY=@",
 	} {
 		text = strings.NewReplacer("@", planted, "\x00", "@").Replace(text)
 		if got := NewScrubber().Scrub(text); strings.Contains(got, planted[8:]) {
@@ -50,7 +54,8 @@ func TestWhatExplainsAFailureStays(t *testing.T) {
 keyFile: master.server.key
 Unable to authenticate the request due to an error: x509: certificate has expired
 removing container 0f9e8d7c6b5a49382716f5e4d3c2b1a00f9e8d7c6b5a49382716f5e4d3c2b1a0
-dial https://master1.example.com:8443/api/v1/nodes`
+dial https://master1.example.com:8443/api/v1/nodes
+pulling docker://registry.example.com:5000/origin-pod@sha256:0f9e`
 	if got := NewScrubber().Scrub(text); got != text {
 		t.Error(got)
 	}
@@ -79,6 +84,62 @@ HTTP_PROXY=http://user:of-the-proxy@proxy:3128
 	}
 }
 
+func TestAKnownSecretHidesNoOther(t *testing.T) {
+	known, other := string(pkitest.Issue(t, nil, "a", pkitest.Authority()).Key), "-----BEGIN RSA PRIVATE KEY-----\\n"+planted+"\\n-----END RSA PRIVATE KEY-----"
+	for _, text := range []string{"password: " + planted, "client_secret=" + planted, "--password " + planted, other} {
+		if got := NewScrubber("pass", "secret", known).Scrub(text); strings.Contains(got, planted) {
+			t.Errorf("%s\n gives %s", text, got)
+		}
+	}
+}
+
+func TestAFilesSecretsGoByTheirPlaces(t *testing.T) {
+	const file = `provider:
+  bindPassword: a b
+  # bindPassword: the old one
+  clientSecret:
+    value: abc
+  password: |
+    one
+
+    two
+  keyFile: kept.key
+env:
+- name: GIT_LOGIN
+  value: of the builds
+- name: NEXT
+`
+	const want = `provider:
+  bindPassword: ********
+  # bindPassword: ********
+  clientSecret: ********
+  password: ********
+  keyFile: kept.key
+env:
+- name: GIT_LOGIN
+  value: ********
+- name: NEXT
+`
+	if got := withoutValues(file); got != want {
+		t.Error(got)
+	}
+}
+
+// silentHost answers no command.
+type silentHost struct{ resource.Transport }
+
+func (silentHost) Run(context.Context, remote.Command) (remote.Result, error) {
+	return remote.Result{TimedOut: true}, nil
+}
+
+func TestThereIsNoBundleWithoutAHostsSecrets(t *testing.T) {
+	v := &Visit{Scrubber: NewScrubber(), sites: []*site{{Host: &Host{Name: "m1", Bare: true}, on: &resource.Host{Transport: silentHost{}}}}}
+	var packed bytes.Buffer
+	if err := v.WriteBundle(t.Context(), &packed, nil); err == nil || !strings.Contains(err.Error(), "the secrets of m1") || packed.Len() > 0 {
+		t.Errorf("%v, and %d bytes", err, packed.Len())
+	}
+}
+
 func TestADiagnosisIsMasked(t *testing.T) {
 	said := []string{planted}
 	d := NewScrubber(planted).Diagnosis(Diagnosis{NotExamined: said, Findings: []Finding{{Cause: planted, Fix: planted, Details: said, Symptoms: said}}})
@@ -95,7 +156,7 @@ func TestABundleHasMaskedLogsUnderSafeNames(t *testing.T) {
 	m.Program("journalctl", "echo the kubelet says "+planted)
 	m.Program("docker", `case $1 in ps) printf 'new Up\nold Exited\n' ;; logs) echo "log of $4: token=unknown-to-all" >&2 ;; esac`)
 	host := &Host{Name: "../../m1", Kubelet: Unit{Name: "origin-node"}, API: &Server{Component: "api", Manifest: "api.yaml"}}
-	v := &Visit{Scrubber: NewScrubber(planted), sites: []*site{{Host: host, on: m.Host()}}}
+	v := &Visit{Scrubber: NewScrubber(planted), sites: []*site{{Host: host, on: m.Host(), secretsKnown: true}}}
 	var packed bytes.Buffer
 	if err := v.WriteBundle(t.Context(), &packed, map[string]string{"findings.txt": base64.StdEncoding.EncodeToString([]byte(planted))}); err != nil {
 		t.Fatal(err)
