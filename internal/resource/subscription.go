@@ -19,10 +19,16 @@ func (h *Host) SubscriptionManager() Setting {
 	return h.subscriptionSetting("install subscription-manager", `type -P subscription-manager`, `yum -y install subscription-manager`)
 }
 
+// It exits with 1 where there is no identity. Any other failure does not show that there is none.
+const registered = `registered() { type -P subscription-manager > /dev/null || return; subscription-manager identity > /dev/null 2>&1; [ $? != 1 ]; }
+`
+
+const satelliteScript = registered + `! registered || { echo "the host is registered with another server, and would lose its repositories; run 'subscription-manager unregister', or unset rhsub_server" >&2; exit 1; }
+rpm -Uvh "http://$1/pub/katello-ca-consumer-latest.noarch.rpm"`
+
 // Satellite points subscription-manager at a server, by the package that this publishes for it.
 func (h *Host) Satellite(server string) Setting {
-	return h.subscriptionSetting("take the Satellite's settings and CA",
-		`[ -e /etc/rhsm/ca/katello-server-ca.pem ]`, `rpm -Uvh "http://$1/pub/katello-ca-consumer-latest.noarch.rpm"`, server)
+	return h.subscriptionSetting("take the Satellite's settings and CA", `[ -e /etc/rhsm/ca/katello-server-ca.pem ]`, satelliteScript, server)
 }
 
 // An activation key can be given only as an argument, which every user of the host could read.
@@ -35,8 +41,7 @@ runpy.run_path(sys.argv[0], run_name="__main__")' "$program" register "$@"`
 
 // Registration leaves a host that is registered as it is, whichever account that was with.
 func (h *Host) Registration(secretOption string, options ...string) Setting {
-	// It exits with 1 where there is no identity. Any other failure is no reason to register again.
-	setting := h.subscriptionSetting("register with the subscription service", `subscription-manager identity > /dev/null; [ $? != 1 ]`, registerScript, options...)
+	setting := h.subscriptionSetting("register with the subscription service", registered+`registered`, registerScript, options...)
 	setting.Stdin = append(setting.Stdin, secretOption...)
 	return setting
 }
@@ -64,9 +69,11 @@ subscription-manager attach --pool="$id"`, held, wanted)
 }
 
 // SubscribedRepositories are enabled. If one was not, the subscription's others are turned off.
+// That is a second command, since subscription-manager turns them off even where it fails to enable one.
 func (h *Host) SubscribedRepositories(ids ...string) Setting {
 	return h.subscriptionSetting("enable OpenShift's repositories", `enabled=$(subscription-manager repos --list-enabled | awk '/^Repo ID:/ { print $3 }')
-for id; do grep -qxF -- "$id" <<< "$enabled" || exit; done`, `subscription-manager repos --disable='*' "${@/#/--enable=}" > /dev/null`, ids...)
+for id; do grep -qxF -- "$id" <<< "$enabled" || exit; done`,
+		`subscription-manager repos "${@/#/--enable=}" && subscription-manager repos --disable='*' "${@/#/--enable=}" > /dev/null`, ids...)
 }
 
 // NoCloudRepositories turns off those of RHEL's images for AWS, which would compete with the subscription's.

@@ -79,3 +79,26 @@ func TestRepositoriesAreChosenOnlyWhileOneIsMissing(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestNoRepositoryIsDisabledUnlessOpenShiftsCanBeEnabled(t *testing.T) {
+	m := resourcetest.New(t)
+	m.Program("subscription-manager", `echo "$*" >> "$ROOT/calls"; echo "Error: 'b' does not match a valid repository ID."; exit 1`)
+	_, err := converge(t, m.Host().Place(m.Host().SubscribedRepositories("a", "b"))...)
+	if err == nil || !strings.Contains(strings.Join(engine.Problems(err)[0].Details, ""), "'b' does not match") || strings.Contains(m.Read("calls"), "--disable") {
+		t.Errorf("%v, after:\n%s", err, m.Read("calls"))
+	}
+}
+
+func TestARegisteredHostIsNotPointedAtASatellite(t *testing.T) {
+	// 70 is a server that does not answer.
+	for identity, installed := range map[string]bool{"0": false, "70": false, "1": true} {
+		m := resourcetest.New(t)
+		m.Program("subscription-manager", "exit "+identity)
+		m.Program("rpm", `echo "$*" > "$ROOT/installed"`)
+		setting := m.Host().Satellite("satellite.example.com")
+		setting.Test = `[ -e "$ROOT/installed" ]`
+		if _, err := converge(t, m.Host().Place(setting)...); (err == nil) != installed || (m.Read("installed") != "(absent)") != installed {
+			t.Errorf("identity exits with %s: %v, installed %s", identity, err, m.Read("installed"))
+		}
+	}
+}
