@@ -176,7 +176,7 @@ func (b *bastion) glusterServes(t *testing.T) {
 	// The controllers' own client has had this from the mock, by the class and its secret.
 	b.wantOn(t, "master1", `oc get pvc -n openshift-infra metrics-cassandra-1 -o jsonpath='{.status.phase} {.spec.storageClassName}'`, "Bound glusterfs-storage")
 	b.on(t, "node1", `[ -z "$(wipefs /srv/disk)" ] && iptables -S | grep 49152:60999 && grep dm_thin_pool /run/modprobe-calls`)
-	b.on(t, glusterServer, `systemctl is-active glusterd && systemctl is-enabled glusterd && ! rpm -q iptables-services && ! rpm -q chrony`)
+	b.on(t, glusterServer, `systemctl is-active glusterd && systemctl is-enabled glusterd && ! rpm -q iptables-services && ! rpm -q docker`)
 }
 
 // phaseFailsSoon times the phase alone, since init and the health checks take longer with each host.

@@ -24,7 +24,8 @@ func TestImitatedHardenedHosts(t *testing.T) {
 	options.Hosts = []string{"master1", "node1"}
 	b := newBastion(t, options)
 	b.onAll(t, hardening)
-	b.wantOn(t, "node1", `cp /bin/true /tmp; /tmp/true 2> /dev/null; echo $?; su `+lab.CloudUser+` -c '. ~/.bashrc 2> /dev/null; umask'`, "126\nAuthorised use only\n0077")
+	// Under sshd, bash may read the file once more by itself.
+	b.wantOn(t, "node1", `cp /bin/true /tmp; /tmp/true 2> /dev/null; echo $?; su `+lab.CloudUser+` -c '. ~/.bashrc 2> /dev/null; umask' | uniq`, "126\nAuthorised use only\n0077")
 	asUser := []string{"-e", "ansible_user=" + lab.CloudUser + " ansible_become=true"}
 
 	b.install(t, 2, asUser...).wantSomeFailure(t, "Defaults:"+lab.CloudUser+" !requiretty")
