@@ -163,27 +163,33 @@ func (r *run) ownName() string {
 
 var unfitForFileName = regexp.MustCompile(`[^-\w.]`)
 
-func (a *savedArchive) choosePath(manifest archive.Manifest) (path string, err error) {
-	folder := a.to.out
-	if folder == "" {
-		if folder = a.run.options.StateDir; folder == "" {
-			if folder, err = journal.DefaultStateDir(); err != nil {
-				return "", err
-			}
-		}
-		folder = filepath.Join(folder, "backups")
-		if err := os.MkdirAll(folder, 0o700); err != nil {
+// place is the file or the folder that the archive goes to.
+func (a *savedArchive) place() (_ string, err error) {
+	if a.to.out != "" {
+		return filepath.Abs(a.to.out)
+	}
+	state := a.run.options.StateDir
+	if state == "" {
+		if state, err = journal.DefaultStateDir(); err != nil {
 			return "", err
 		}
 	}
-	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-		return filepath.Abs(a.to.out)
+	return filepath.Abs(filepath.Join(state, "backups"))
+}
+
+func (a *savedArchive) choosePath(manifest archive.Manifest) (string, error) {
+	place, err := a.place()
+	if err == nil && a.to.out == "" {
+		err = os.MkdirAll(place, 0o700)
+	}
+	if info, absent := os.Stat(place); err != nil || absent != nil || !info.IsDir() {
+		return place, err
 	}
 	name := unfitForFileName.ReplaceAllString(manifest.Cluster, "_") + "-" + manifest.Created.Format("20060102T150405Z") + ".tar.gz"
 	if len(a.to.lock) > 0 {
 		name += ".age"
 	}
-	return filepath.Abs(filepath.Join(folder, name))
+	return filepath.Join(place, name), nil
 }
 
 // collect fills in the hosts, and gives the members among them.

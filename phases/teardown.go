@@ -1,7 +1,6 @@
 package phases
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shiftctl/shiftctl/internal/archive"
 	"github.com/shiftctl/shiftctl/internal/backup"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -59,6 +57,8 @@ type destroyer struct {
 	saved   *savedArchive
 	// members are the doomed hosts that have an etcd.conf, by name.
 	members map[string]backup.Member
+	// hasData is true if any of them has a database.
+	hasData bool
 	// leaving are the Nodes that a cluster which stays is to forget.
 	leaving []string
 }
@@ -79,7 +79,7 @@ func (d *destroyer) phases() []engine.Phase {
 	if !slices.ContainsFunc(d.sitesDoomed(), holdsKeys) {
 		first.Skipped, first.Steps = "no master or member is within --limit", nil
 	}
-	phases := []engine.Phase{d.initialize(d.refuseDamage, d.settleBackup, d.findLeavers, d.ask), first}
+	phases := []engine.Phase{d.initialize(d.readMembers, d.refuseDamage, d.refuseHalfAControlPlane, d.settleBackup, d.findLeavers, d.ask), first}
 	parts := []struct {
 		name, title string
 		want        func(*site) []engine.Resource
@@ -109,7 +109,10 @@ func (d *destroyer) phases() []engine.Phase {
 			for _, part := range parts {
 				wanted = append(wanted, part.want(s)...)
 			}
-			return verifyClear(ctx, s, wanted)
+			if err := verifyClear(ctx, s, wanted); err != nil {
+				return err
+			}
+			return d.tellWhatStays(ctx, s)
 		}}}
 	})
 	return phases
@@ -121,87 +124,30 @@ func (s *site) wasNode() bool { return s.IsNode || s.found.IsNode() }
 
 func (s *site) wasMember() bool { return s.IsEtcd || s.found.HasEtcdPod }
 
-func (s *site) folders() (folders []string) {
+// folders are all that are emptied on the host.
+func (d *destroyer) folders(s *site) (folders []teardown.Folder) {
 	if s.wasNode() {
 		folders = teardown.NodeFolders
 	}
 	if s.wasMember() {
-		folders = slices.Concat(folders, teardown.MemberFolders)
+		folders = slices.Concat(folders, d.dataFolders(s), []teardown.Folder{teardown.MemberKeys})
 	}
 	return folders
 }
 
-// sameCluster is false where there is no evidence.
-func sameCluster(a, b *site) bool {
-	return slices.ContainsFunc([]string{pki.ServiceAccountKey, pki.MemberEtcdCA}, func(file string) bool {
-		return a.stored[file] != nil && bytes.Equal(a.stored[file], b.stored[file])
-	}) || pki.Contains(a.stored[pki.MasterEtcdCA], b.stored[pki.MemberEtcdCA]) || pki.Contains(a.stored[pki.MemberEtcdCA], b.stored[pki.MasterEtcdCA])
+func (d *destroyer) dataFolders(s *site) (folders []teardown.Folder) {
+	member := d.members[s.Name]
+	for _, folder := range slices.Compact([]string{path.Clean(member.WALDir), member.DataDir, render.EtcdDataDir}) {
+		if path.IsAbs(folder) && s.wasMember() {
+			folders = append(folders, teardown.MemberData(folder))
+		}
+	}
+	return folders
 }
 
-// isStranger is true of a host that belongs to another cluster than the master in control.
-func (d *destroyer) isStranger(s *site) bool {
-	ca := d.control.stored[pki.ClusterCA.Cert()]
-	if s.stored[pki.ServiceAccountKey] != nil || s.stored[pki.MemberEtcdCA] != nil {
-		return d.control.stored[pki.ServiceAccountKey] != nil && d.control.stored[pki.MasterEtcdCA] != nil && !sameCluster(s, d.control)
-	}
-	return ca != nil && distrusts(s.found.NodeCA, ca)
-}
-
-// refuseDamage keeps the run from more than it was asked to destroy.
-func (d *destroyer) refuseDamage(ctx context.Context) error {
-	var problems []error
-	for _, s := range d.sitesDoomed() {
-		refuse := func(cause, fix string, details ...string) {
-			problems = append(problems, &engine.Problem{Host: s.Name, Cause: cause, Fix: fix, Details: details})
-		}
-		staying := d.holdersWhere(func(other *site) bool { return !d.doomed(other.Host) && other.established() && sameCluster(s, other) })
-		switch {
-		case len(staying) > 0 && (s.found.HasAPIPod || s.found.HasEtcdData):
-			refuse("it is part of the control plane, which would go on without it on "+staying[0].Name, "Take it out first, with `shiftctl remove "+s.Name+"`.")
-		case !s.HoldsKeys() && (s.found.HasAPIPod || s.found.HasEtcdPod):
-			refuse("it runs a master or a member, and is in neither [masters] nor [etcd]", "Correct its address, or list it in the groups that it has in the cluster.")
-		case !d.limited && d.isStranger(s):
-			refuse("it belongs to another cluster than "+d.control.Name, "Take it out of the inventory. To clear it all the same, name it with --limit.")
-		}
-		mounts, err := teardown.OtherMounts(ctx, s.on, s.folders())
-		if err != nil {
-			return blame(s, err)
-		}
-		if len(mounts) > 0 {
-			refuse("other file systems are mounted within the folders that would be deleted", "Unmount them, and take them out of /etc/fstab.", mounts...)
-		}
-		if s.found.ResolverSwitched && len(s.found.Nameservers) == 0 {
-			refuse("the site's name servers are not on record, and the host would be left without any", "List them in "+render.NodeResolvConf+".")
-		}
-	}
-	return errors.Join(problems...)
-}
-
-// settleBackup does without one only where there is no cluster left to save.
-func (d *destroyer) settleBackup(ctx context.Context) error {
-	hasData, hasKeys := false, false
-	for _, s := range d.sitesDoomed() {
-		hasKeys = hasKeys || s.found.HasMasterConfig && s.stored[pki.ServiceAccountKey] != nil
-		if !s.IsEtcd {
-			continue
-		}
-		own, err := s.readOwn(ctx)
-		if err != nil {
-			return blame(s, err)
-		}
-		if member, unfit := backup.MemberOf(s.Name, s.on, own.File); unfit == nil {
-			present, err := member.HasData(ctx)
-			if err != nil {
-				return blame(s, err)
-			}
-			d.members[s.Name], hasData = member, hasData || present
-		}
-	}
-	d.saved.needless = !hasData || !hasKeys
-	if d.saved.needless && !d.saved.to.skip && slices.ContainsFunc(d.sitesDoomed(), holdsKeys) {
-		engine.Notify(ctx, "no backup is saved, as the hosts do not have both etcd's data and a master's keys")
-	}
-	return nil
+// sshPorts has the inventory's too, since sshd does not always tell its own.
+func (s *site) sshPorts() []int {
+	return append([]int{cmp.Or(s.Connection.Port, 22)}, s.Facts.SSHPorts...)
 }
 
 func (d *destroyer) findLeavers(ctx context.Context) (err error) {
@@ -230,54 +176,6 @@ func (d *destroyer) deletions(context.Context) (resources []engine.Resource, _ e
 	return resources, nil
 }
 
-// ask lists the hosts by what each loses.
-func (d *destroyer) ask(ctx context.Context) error {
-	if d.readOnly {
-		return nil
-	}
-	var losses []string
-	hosts := map[string][]string{}
-	for _, s := range d.sitesDoomed() {
-		for _, loss := range d.losses(s) {
-			if hosts[loss] == nil {
-				losses = append(losses, loss)
-			}
-			hosts[loss] = append(hosts[loss], s.Name)
-		}
-	}
-	for i, loss := range losses {
-		losses[i] = onHost(strings.Join(hosts[loss], ", "), loss)
-	}
-	switch {
-	case len(d.leaving) > 0:
-		losses = append(losses, "their Nodes are deleted, and not drained first")
-	case d.saved.needless || d.saved.to.skip:
-		losses = append(losses, "no backup is saved")
-	default:
-		losses = append(losses, "a backup of the control plane is saved first; no volume's data is in it")
-	}
-	return d.confirm(ctx, losses)
-}
-
-func (d *destroyer) losses(s *site) (losses []string) {
-	for _, loss := range []struct {
-		applies bool
-		what    string
-	}{
-		{s.wasMember(), "etcd's data, which is every project and secret, and all else in " + render.EtcdDataDir + " and " + pki.EtcdDir},
-		{s.IsMaster, "the cluster's CAs, keys and configuration"},
-		{s.wasNode(), "every pod, all in " + render.OriginDir + " and " + render.DataDir + ", and OpenShift's packages"},
-		{s.Balancer != nil, "haproxy and its configuration"},
-		{s.IsNFS, "the cluster's exports, but not the data in them"},
-		{d.isStranger(s), "all this belongs to ANOTHER cluster than " + d.control.Name},
-	} {
-		if loss.applies {
-			losses = append(losses, loss.what)
-		}
-	}
-	return losses
-}
-
 func (d *destroyer) stopped(s *site) []engine.Resource {
 	var items []resource.Item
 	for _, unit := range s.found.NodeUnits {
@@ -285,7 +183,7 @@ func (d *destroyer) stopped(s *site) []engine.Resource {
 	}
 	// On a host that never was a node, such containers are another Kubernetes's.
 	if s.found.IsNode() {
-		items = append(items, resource.NoPods(), teardown.NoContainers(), teardown.Unmounted(teardown.NodeFolders...))
+		items = append(items, teardown.NoContainers(), teardown.Unmounted(teardown.NodeFolders))
 	}
 	if s.wasMember() {
 		items = append(items, resource.Stopped(render.Etcd))
@@ -297,14 +195,9 @@ func (d *destroyer) stopped(s *site) []engine.Resource {
 }
 
 func (d *destroyer) data(s *site) []engine.Resource {
-	if !s.wasMember() {
-		return nil
-	}
-	items := []resource.Item{teardown.Emptied("etcd's data", render.EtcdDataDir)}
-	for _, folder := range []string{d.members[s.Name].DataDir, d.members[s.Name].WALDir} {
-		if path.IsAbs(folder) && !archive.Within(path.Clean(folder), render.EtcdDataDir) {
-			items = append(items, teardown.OwnDataFolder(folder))
-		}
+	var items []resource.Item
+	for _, folder := range d.dataFolders(s) {
+		items = append(items, folder.Emptied("etcd's data"))
 	}
 	return s.on.Place(items...)
 }
@@ -313,7 +206,7 @@ func (d *destroyer) network(s *site) (resources []engine.Resource) {
 	if s.wasNode() {
 		resources = s.on.Place(teardown.DNS(s.Facts.Nameservers)...)
 	}
-	resources = append(resources, teardown.Rules{SSHPorts: s.Facts.SSHPorts, OfNode: s.found.IsNode()}.From(s.on)...)
+	resources = append(resources, teardown.Rules{SSHPorts: s.sshPorts(), OfNode: s.found.IsNode()}.From(s.on)...)
 	// Neither a port of firewalld's nor a mask says whose it is.
 	if !s.found.Managed && !s.found.IsNode() && !s.found.IsBalancer && !s.found.HasExports && d.members[s.Name].On == nil || s.Firewall.Kind == cluster.NoFirewall {
 		return resources
@@ -321,21 +214,36 @@ func (d *destroyer) network(s *site) (resources []engine.Resource) {
 	if s.found.Firewall == cluster.Firewalld {
 		var ports []string
 		for _, port := range d.cluster.OpenPorts(s.Host) {
-			if !slices.ContainsFunc(s.Facts.SSHPorts, func(ssh int) bool { return port.From <= ssh && ssh <= port.To }) {
+			if !slices.ContainsFunc(s.sshPorts(), func(ssh int) bool { return port.From <= ssh && ssh <= port.To }) {
 				ports = append(ports, port.String())
 			}
 		}
 		resources = append(resources, s.on.Place(teardown.ClosedInFirewalld(ports))...)
 	}
-	return append(resources, s.on.Place(teardown.Unmasked(s.Facts.SSHPorts))...)
+	return append(resources, s.on.Place(teardown.Unmasked())...)
+}
+
+func (s *site) packagesToRemove() teardown.NoPackages {
+	packages := teardown.NoPackages{On: s.on}
+	if s.found.Atomic {
+		return packages // They are part of its image.
+	}
+	if s.wasMember() {
+		packages.Names = append(packages.Names, "etcd")
+	}
+	if s.Balancer != nil && s.found.IsBalancer {
+		packages.Names = append(packages.Names, haproxy)
+	}
+	if s.wasNode() {
+		packages.Names = slices.Concat(packages.Names, backup.ProductPackages(), teardown.AddedPackages)
+	}
+	return packages
 }
 
 func (d *destroyer) files(s *site) []engine.Resource {
-	var packages []string
 	var items []resource.Item
 	if s.wasMember() {
-		packages = append(packages, "etcd")
-		items = append(items, teardown.MemberFiles(), teardown.Emptied("etcd's keys and configuration", pki.EtcdDir))
+		items = append(items, teardown.MemberFiles(), teardown.MemberKeys.Emptied("the keys and configuration"))
 	}
 	if s.IsMaster && s.found.HasMasterConfig {
 		// It may hold logins to other clusters too.
@@ -344,22 +252,21 @@ func (d *destroyer) files(s *site) []engine.Resource {
 		}
 	}
 	if s.Balancer != nil && s.found.IsBalancer {
-		packages, items = append(packages, haproxy), append(items, teardown.BalancerFiles())
+		items = append(items, teardown.BalancerFiles())
 	}
 	if s.IsNFS {
 		items = append(items, teardown.Exports())
 	}
 	if s.wasNode() {
-		packages = append(packages, backup.ProductPackages()...)
 		for _, unit := range teardown.KubeletUnits {
 			items = append(items, teardown.NoSystemContainer(unit))
 		}
-		items = append(append(items, teardown.Emptied("the node's keys, configuration and pods' data", teardown.NodeFolders...)), teardown.NodeFiles()...)
+		for _, folder := range teardown.NodeFolders {
+			items = append(items, folder.Emptied("the node's files"))
+		}
+		items = append(items, teardown.NodeFiles()...)
 	}
-	if s.found.Atomic {
-		packages = nil // They are part of its image.
-	}
-	return append([]engine.Resource{teardown.NoPackages{On: s.on, Names: packages}}, s.on.Place(append(items, teardown.Records(s.on)...)...)...)
+	return append([]engine.Resource{s.packagesToRemove()}, s.on.Place(append(items, teardown.Records(s.on)...)...)...)
 }
 
 // verifyClear looks at everything once more, since a later step or a service may have
@@ -389,6 +296,26 @@ func verifyClear(ctx context.Context, s *site, wanted []engine.Resource) error {
 	}
 	if slices.Sort(left); len(left) > 0 {
 		return engine.Final(&engine.Problem{Cause: "something of the cluster is left", Details: left, Fix: "Look for what puts it back, and run the command again."})
+	}
+	return nil
+}
+
+func (d *destroyer) tellWhatStays(ctx context.Context, s *site) error {
+	for _, folder := range d.folders(s) {
+		others, err := folder.Others(ctx, s.on)
+		if err != nil {
+			return err
+		}
+		if len(others) > 0 {
+			engine.Notify(ctx, "kept, as no installer's; it may hold the cluster's secrets: "+strings.Join(others, ", "))
+		}
+	}
+	_, needed, err := s.packagesToRemove().Installed(ctx)
+	if err != nil {
+		return err
+	}
+	if len(needed) > 0 {
+		engine.Notify(ctx, "kept, as other packages need them: "+strings.Join(needed, ", "))
 	}
 	out, err := s.on.Run(ctx, `[ ! -e /sys/class/net/tun0 ] || [ ! -e /sys/class/net/ovs-system ] || echo present`)
 	if out != "" {

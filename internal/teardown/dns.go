@@ -15,14 +15,17 @@ func DNS(nameservers []string) []resource.Item {
 	stopped := resource.Stopped("dnsmasq")
 	// Without that file it is not the cluster's.
 	stopped.Args, stopped.Test = append(stopped.Args, settings), `[ -e "$2" ] || exit 0; `+stopped.Test
+	unset := removed("dnsmasq's settings", reloadUnits,
+		"/etc/dnsmasq.d/origin-upstream-dns.conf", "/etc/dnsmasq.d/node-dnsmasq.conf", "/etc/systemd/system/dnsmasq.service.d/override.conf", settings)
+	// A drop-in of that name alone may be the operator's.
+	unset.Test = `set -- "$1" "$2" "$4"; ` + unset.Test
 	return []resource.Item{
 		removed("NetworkManager's script for dnsmasq", "", "/etc/NetworkManager/dispatcher.d/"+render.ResolverMark),
 		resource.Edit{Path: "/etc/resolv.conf", Mode: 0o644, Transform: func(live []byte) []byte { return siteResolvConf(live, nameservers) }},
 		removed("the setting that keeps NetworkManager from resolv.conf", `! systemctl -q is-active NetworkManager || systemctl reload NetworkManager`,
 			"/etc/NetworkManager/conf.d/99-origin.conf"),
 		stopped,
-		removed("dnsmasq's settings", reloadUnits,
-			"/etc/dnsmasq.d/origin-upstream-dns.conf", "/etc/dnsmasq.d/node-dnsmasq.conf", "/etc/systemd/system/dnsmasq.service.d/override.conf", settings),
+		unset,
 	}
 }
 

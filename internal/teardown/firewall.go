@@ -2,6 +2,7 @@ package teardown
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -41,18 +42,22 @@ func valueOf(fields []string, flag string) string {
 // without edits the output of iptables-save.
 func (r Rules) without(saved []byte) []byte {
 	var forwarding []string
-	var forSSH []byte
+	var moved []byte
 	for line := range strings.Lines(string(saved)) {
 		fields := strings.Fields(line)
 		if valueOf(fields, "-A") != render.FirewallChain {
 			continue
 		}
 		// The rule that lets the pods ask for names tells their network.
-		if pods := valueOf(fields, "-s"); pods != "" && valueOf(fields, "--dport") == "53" {
+		pods, port := valueOf(fields, "-s"), valueOf(fields, "--dport")
+		if pods != "" && port == "53" {
 			forwarding = append(forwarding, "-A FORWARD -s "+pods+" -j ACCEPT", "-A FORWARD -d "+pods+" -j ACCEPT")
 		}
-		if valueOf(fields, "-p") != "udp" && r.coversSSH(valueOf(fields, "--dport")+","+valueOf(fields, "--dports")) {
-			forSSH = append(forSSH, strings.Replace(line, render.FirewallChain, "INPUT", 1)...)
+		// An installer only opens single ports and ranges. Another rule is the operator's, and may be their way in.
+		target := valueOf(fields, "-j")
+		installers := target == "ACCEPT" && port != "" && (pods == "" || port == "53")
+		if !installers && target != "RETURN" || valueOf(fields, "-p") != "udp" && target == "ACCEPT" && r.coversSSH(port) {
+			moved = append(moved, strings.Replace(line, render.FirewallChain, "INPUT", 1)...)
 		}
 	}
 	var kept []byte
@@ -60,7 +65,7 @@ func (r Rules) without(saved []byte) []byte {
 		switch fields := strings.Fields(line); {
 		case len(fields) > 0 && strings.HasPrefix(line, ":") && r.owns(fields[0][1:]):
 		case valueOf(fields, "-A") == "INPUT" && valueOf(fields, "-j") == render.FirewallChain:
-			kept, forSSH = append(kept, forSSH...), nil
+			kept, moved = append(kept, moved...), nil
 		case r.owns(valueOf(fields, "-A")), r.owns(valueOf(fields, "-j")), r.owns(valueOf(fields, "-g")), slices.Contains(forwarding, strings.TrimSpace(line)):
 		default:
 			kept = append(kept, line...)
@@ -69,20 +74,12 @@ func (r Rules) without(saved []byte) []byte {
 	return kept
 }
 
-// coversSSH takes ports and ranges, as in "80,9000:10000".
-func (r Rules) coversSSH(ports string) bool {
-	for span := range strings.SplitSeq(ports, ",") {
-		from, to, isRange := strings.Cut(span, ":")
-		if !isRange {
-			to = from
-		}
-		first, _ := strconv.Atoi(from)
-		last, _ := strconv.Atoi(to)
-		if slices.ContainsFunc(r.SSHPorts, func(port int) bool { return first <= port && port <= last }) {
-			return true
-		}
-	}
-	return false
+// coversSSH takes a port, or a range as in "9000:10000".
+func (r Rules) coversSSH(span string) bool {
+	from, to, _ := strings.Cut(span, ":")
+	first, _ := strconv.Atoi(from)
+	last, _ := strconv.Atoi(cmp.Or(to, from))
+	return slices.ContainsFunc(r.SSHPorts, func(port int) bool { return first <= port && port <= last })
 }
 
 type liveRules struct {
@@ -119,24 +116,19 @@ done`,
 	}
 }
 
-// Unmasked lifts the masks with which an install keeps the other firewall away. A firewalld
-// that had been enabled takes over again, unless it might not know of sshd's port.
-func Unmasked(sshPorts []int) resource.Setting {
-	const list = `masked=$(for unit in firewalld iptables ip6tables; do [ "$(readlink "/etc/systemd/system/$unit.service")" != /dev/null ] || echo $unit; done)
+// Unmasked lifts the masks with which an install keeps the other firewall away. The one that runs stays in charge:
+// firewalld would start with rules from before the install, drop docker's, and stop iptables and docker with it.
+func Unmasked() resource.Setting {
+	const list = `masked=$(for pair in firewalld:iptables iptables:firewalld ip6tables:firewalld; do
+  if [ "$(readlink "$1/${pair%:*}.service")" = /dev/null ] && systemctl -q is-active "${pair#*:}"; then echo "${pair%:*}"; fi
+done)
 `
-	usual := !slices.ContainsFunc(sshPorts, func(port int) bool { return port != 22 })
 	return resource.Setting{
-		Summary: "unmask the firewall that the install put aside", Args: []string{strconv.FormatBool(usual)},
+		Summary: "unmask the firewall that the install put aside, and leave it disabled", Args: []string{"/etc/systemd/system"},
 		Test: "# look for masked firewalls\n" + list + `[ -z "$masked" ]`,
 		Set: "# unmask the firewalls\nset -e\n" + list + `for unit in $masked; do
   systemctl -q unmask $unit
-  systemctl -q is-enabled $unit 2>/dev/null || continue
-  if [ $unit = firewalld ] && [ "$1" = true ]; then
-    systemctl -q disable iptables 2>/dev/null || :
-    systemctl start firewalld
-  else
-    systemctl -q disable $unit
-  fi
+  ! systemctl -q is-enabled $unit 2>/dev/null || systemctl -q disable $unit
 done`,
 	}
 }

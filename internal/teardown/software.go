@@ -10,13 +10,21 @@ import (
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
-// NoContainers removes the kubelet's, once they have been stopped. Others, and all images, stay.
+// NoContainers stops and removes the kubelet's, which outlive it. Others, and all images, stay.
+// docker takes the filter as a pattern, and matches it anywhere in a name that begins with a slash.
 func NoContainers() resource.Setting {
-	const list = `docker=$(! systemctl -q is-active docker || docker ps --all --quiet --filter name=k8s_) && crio=$(! systemctl -q is-active crio || crictl pods --quiet) || exit; `
+	const list = `docker=$(! systemctl -q is-active docker || docker ps --all --quiet --filter 'name=^/?k8s_') && crio=$(! systemctl -q is-active crio || crictl pods --quiet) || exit
+`
 	return resource.Setting{
-		Summary: "remove the containers of the node's pods", Timeout: 30 * time.Minute,
+		Summary: "stop and remove the containers of the node's pods", Disruptive: true, Timeout: time.Hour,
 		Test: list + `[ -z "$docker$crio" ]`,
-		Set:  list + `{ [ -z "$docker" ] || docker rm $docker; } && for pod in $crio; do crictl stopp "$pod"; crictl rmp "$pod" || exit; done`,
+		Set: list + `set -e
+if [ -n "$docker" ]; then
+  docker ps --quiet --filter 'name=^/?k8s_' | xargs -r docker stop --time 30
+  docker rm $docker
+fi
+[ -z "$crio" ] || crictl ps --quiet | xargs -r crictl stop --timeout 30
+for pod in $crio; do crictl stopp "$pod" || :; crictl rmp "$pod"; done`,
 	}
 }
 
@@ -28,7 +36,13 @@ func NoSystemContainer(unit string) resource.Setting {
 	}
 }
 
-// NoPackages are removed in one transaction.
+// AddedPackages are OpenShift's too, and need the usual ones. Clusters have them from earlier releases, or for cockpit.
+var AddedPackages = []string{
+	"origin-master", "origin-sdn-ovs", "tuned-profiles-origin-node",
+	"atomic-openshift-master", "atomic-openshift-sdn-ovs", "tuned-profiles-atomic-openshift-node", "cockpit-kubernetes",
+}
+
+// NoPackages are removed in one transaction. One that other software needs stays, since yum would remove that too.
 type NoPackages struct {
 	On    *resource.Host
 	Names []string
@@ -36,20 +50,40 @@ type NoPackages struct {
 
 func (NoPackages) ID() string { return "packages" }
 
-func (p NoPackages) Observe(ctx context.Context) (*engine.Change, error) {
-	if len(p.Names) == 0 {
-		return nil, nil
-	}
-	out, err := p.On.Run(ctx, `# list the installed packages
+// rpm names the capability that is needed and not its package, so those that can go are found by trying.
+const packagesScript = `# sort the installed packages by whether others need them
 rpm --version > /dev/null || exit
-rpm -q --qf 'installed %{NAME}\n' "$@" | sed -n 's/^installed //p'`, p.Names...)
-	installed := strings.Fields(out)
-	if err != nil || len(installed) == 0 {
+left=$(rpm -q --qf 'installed %{NAME}\n' "$@" | sed -n 's/^installed //p') free=
+needed() { [[ $(rpm -e --test "$@" 2>&1) == *'is needed by'* ]]; }
+[ -z "$left" ] || needed $left || { free=$left; left=; }
+for round in $left; do
+  trying=$left left=
+  for name in $trying; do
+    if needed $free $name; then left="$left $name"; else free="$free $name"; fi
+  done
+done
+echo $free / $left`
+
+// Installed tells those that can go from those that other software needs.
+func (p NoPackages) Installed(ctx context.Context) (free, needed []string, err error) {
+	if len(p.Names) == 0 {
+		return nil, nil, nil
+	}
+	out, err := p.On.Run(ctx, packagesScript, p.Names...)
+	before, after, _ := strings.Cut(out, "/")
+	return strings.Fields(before), strings.Fields(after), err
+}
+
+func (p NoPackages) Observe(ctx context.Context) (*engine.Change, error) {
+	free, _, err := p.Installed(ctx)
+	if err != nil || len(free) == 0 {
 		return nil, err
 	}
-	return &engine.Change{Summary: "remove " + strings.Join(installed, ", "), Apply: func(ctx context.Context) error {
-		// A repository that has gone must not keep a host from being cleared.
-		_, err := p.On.Do(ctx, remote.Command{Script: `yum -y --disablerepo='*' --disableexcludes=all remove "$@"`, Args: installed, NoTimeout: true})
+	return &engine.Change{Summary: "remove " + strings.Join(free, ", "), Apply: func(ctx context.Context) error {
+		// A repository that has gone must not keep a host from being cleared, and dnf would take along all that these brought in.
+		_, err := p.On.Do(ctx, remote.Command{
+			Script: `yum -y --disablerepo='*' --disableexcludes=all --setopt=clean_requirements_on_remove=0 remove "$@"`, Args: free, NoTimeout: true,
+		})
 		return err
 	}}, nil
 }

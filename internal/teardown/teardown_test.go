@@ -43,32 +43,34 @@ func wantFiles(t *testing.T, m *resourcetest.Machine, want map[string]string) {
 func TestNothingIsDeletedThroughAMount(t *testing.T) {
 	m := resourcetest.New(t)
 	const volumes = "disk/openshift.local.volumes"
-	for _, path := range []string{"disk/.docker/config.json", volumes + "/pods/1/a b/data", volumes + "/lost+found/x", "disk/own/data", "disk2/data"} {
+	for _, path := range []string{"disk/.docker/config.json", volumes + "/pods/1/a b/data", volumes + "/lost+found/x", "disk/plugins/own/data", "disk2/data"} {
 		m.Write(path, "there", 0o600)
 	}
 	if err := os.Symlink("disk", m.Path("origin")); err != nil {
 		t.Fatal(err)
 	}
-	m.Write("mounts", strings.Join([]string{"/", m.Path(volumes), m.Path(volumes + `/pods/1/a\x20b`), m.Path("disk/own"), m.Path("disk2")}, "\n")+"\n", 0o600)
+	m.Write("mounts", strings.Join([]string{"/", m.Path(volumes), m.Path(volumes + `/pods/1/a\x20b`), m.Path("disk/plugins/own"), m.Path("disk2")}, "\n")+"\n", 0o600)
 	m.Program("findmnt", `cat "$ROOT/mounts"`)
 	// As with a server that has gone, only a lazy one succeeds.
 	m.Program("umount", `[ "$2" = --lazy ] && grep -vxF -- "${4// /\\x20}" "$ROOT/mounts" > "$ROOT/left" && mv "$ROOT/left" "$ROOT/mounts"`)
-	h, folders := m.Host(), []string{m.Path("origin/openshift.local.volumes"), m.Path("origin"), m.Path("absent")}
+	h, folders := m.Host(), []Folder{{Path: m.Path("origin/openshift.local.volumes")}, {Path: m.Path("origin")}, {Path: m.Path("absent")}}
 
-	if others, err := OtherMounts(t.Context(), h, folders); err != nil || !cmp.Equal(others, []string{m.Path("disk/own")}) {
+	if others, err := OtherMounts(t.Context(), h, folders); err != nil || !cmp.Equal(others, []string{m.Path("disk/plugins/own")}) {
 		t.Errorf("other mounts: %q, %v", others, err)
 	}
-	if err := apply(t, h, Unmounted(folders...)); err != nil {
+	if err := apply(t, h, Unmounted(folders)); err != nil {
 		t.Fatal(err)
 	}
-	if err := apply(t, h, Emptied("it", folders...)); !strings.Contains(fmt.Sprint(engine.Problems(err)), "mounted: "+m.Path("disk/own")) {
+	if err := apply(t, h, folders[1].Emptied("it")); !strings.Contains(fmt.Sprint(engine.Problems(err)), "mounted: "+m.Path("disk/plugins/own")) {
 		t.Errorf("with a mount left: %v", engine.Problems(err))
 	}
-	wantFiles(t, m, map[string]string{"disk/own/data": "there", "disk/.docker/config.json": "there"})
+	wantFiles(t, m, map[string]string{"disk/plugins/own/data": "there", "disk/.docker/config.json": "there"})
 
 	m.Write("mounts", "/\n"+m.Path(volumes)+"\n", 0o600)
-	if err := apply(t, h, Emptied("it", folders...)); err != nil {
-		t.Fatal(engine.Problems(err))
+	for _, folder := range folders[:2] {
+		if err := apply(t, h, folder.Emptied("it")); err != nil {
+			t.Fatal(engine.Problems(err))
+		}
 	}
 	wantFiles(t, m, map[string]string{
 		"disk/.docker/config.json": "(absent)", volumes + "/pods/1/a b/data": "(absent)", volumes + "/lost+found/x": "there", "disk2/data": "there",
@@ -76,7 +78,7 @@ func TestNothingIsDeletedThroughAMount(t *testing.T) {
 
 	m.Write("disk/again", "there", 0o600)
 	m.Program("findmnt", "exit 1")
-	if apply(t, h, Emptied("it", folders...)) == nil || m.Read("disk/again") != "there" {
+	if apply(t, h, folders[1].Emptied("it")) == nil || m.Read("disk/again") != "there" {
 		t.Error("it went on without knowing what is mounted")
 	}
 }
@@ -84,18 +86,123 @@ func TestNothingIsDeletedThroughAMount(t *testing.T) {
 func TestOnlyWhatIsTheClustersGoes(t *testing.T) {
 	m := resourcetest.New(t)
 	const key, resolver = "state/backup/20200101T000000Z/etc/origin/master/ca.key", "state/backup/20300102T030405Z/etc/resolv.conf"
-	for _, path := range []string{"data/member/snap/db", "data/replaced-1/snap/db", "data/photos", "state/baseline/etc/x", key, resolver} {
+	for _, path := range []string{"data/member/snap/db", "data/replaced-20300102T030405Z/snap/db", "data/photos", "state/baseline/etc/x", key, resolver} {
 		m.Write(path, "there", 0o600)
 	}
+	m.Program("findmnt", "echo /")
 	h := m.Host()
-	for _, item := range []resource.Item{OwnDataFolder(m.Path("data")), Records(h)[1]} {
+	for _, item := range []resource.Item{MemberData(m.Path("data")).Emptied("it"), Records(h)[1]} {
 		if err := apply(t, h, item); err != nil {
 			t.Fatal(engine.Problems(err))
 		}
 	}
 	wantFiles(t, m, map[string]string{
-		"data/member/snap/db": "(absent)", "data/replaced-1/snap/db": "(absent)", "data/photos": "there", "state/baseline/etc/x": "(absent)", key: "(absent)", resolver: "there",
+		"data/member/snap/db": "(absent)", "data/replaced-20300102T030405Z/snap/db": "(absent)", "data/photos": "there", "state/baseline/etc/x": "(absent)", key: "(absent)", resolver: "there",
 	})
+}
+
+func TestAFolderOnASharedDiskKeepsWhatIsTheOperators(t *testing.T) {
+	m := resourcetest.New(t)
+	m.Program("findmnt", "echo /")
+	want := map[string]string{
+		"disk/.docker/config.json": "(absent)", "disk/openshift.local.volumes/pods/1/x": "(absent)", "disk/member/snap/db": "(absent)",
+		"disk/snapshot-20300102T030405Z.db": "(absent)", "disk/snapshot-monday.db": "there", "disk/pv/1/data": "there", "disk/openshift.local.volumes/mine": "there",
+	}
+	for path := range want {
+		m.Write(path, "there", 0o600)
+	}
+	if err := os.Symlink("disk", m.Path("link")); err != nil {
+		t.Fatal(err)
+	}
+	h, data := m.Host(), Folder{m.Path("link"), NodeFolders[1].Own}
+	for _, folder := range []Folder{{m.Path("link/openshift.local.volumes"), NodeFolders[0].Own}, data, MemberData(m.Path("link"))} {
+		if err := apply(t, h, folder.Emptied("it")); err != nil {
+			t.Fatal(engine.Problems(err))
+		}
+	}
+	wantFiles(t, m, want)
+	if others, err := data.Others(t.Context(), h); err != nil || !cmp.Equal(others, []string{m.Path("link/pv"), m.Path("link/snapshot-monday.db")}) {
+		t.Errorf("said to stay: %q, %v", others, err)
+	}
+}
+
+func TestADropInOfTheOperatorsStays(t *testing.T) {
+	m := resourcetest.New(t)
+	m.Program("systemctl", "")
+	h, item := m.Host(), dockerDropIn(m.Path("custom.conf"))
+	m.Write("custom.conf", "[Service]\nLimitNOFILE=9000\n", 0o644)
+	if change, err := h.Place(item)[0].Observe(t.Context()); change != nil || err != nil {
+		t.Errorf("%+v, %v", change, err)
+	}
+	m.Write("custom.conf", "[Unit]\nPartOf=iptables.service\n", 0o644)
+	if err := apply(t, h, item); err != nil || m.Read("custom.conf") != "(absent)" {
+		t.Errorf("the installer's stays: %v", err)
+	}
+}
+
+func TestOnlyTheKubeletsContainersGo(t *testing.T) {
+	m := resourcetest.New(t)
+	m.Write("containers", "/k8s_api_x\n/my_k8s_tool\n/k8s_POD_x\n", 0o600)
+	m.Program("systemctl", `[ "$3" = docker ]`)
+	m.Program("docker", `cd "$ROOT"; case $1 in
+		ps) filter=${*: -1}; grep -E "${filter#name=}" containers || : ;;
+		stop) echo "${@:4}" > stopped ;;
+		rm) for name in "${@:2}"; do sed -i "\|^$name$|d" containers; done ;;
+		esac`)
+	if err := apply(t, m.Host(), NoContainers()); err != nil {
+		t.Fatal(engine.Problems(err))
+	}
+	wantFiles(t, m, map[string]string{"containers": "/my_k8s_tool\n", "stopped": "/k8s_api_x /k8s_POD_x\n"})
+}
+
+func TestAPackageThatOthersNeedStays(t *testing.T) {
+	for needs, want := range map[string]string{
+		"origin:origin-clients":                                      "[origin-clients origin etcd] []",
+		"origin:origin-clients tool:etcd":                            "[origin origin-clients] [etcd]",
+		"origin:origin-clients tool:origin tool:etcd":                "[] [origin-clients origin etcd]",
+		"origin:origin-clients openshift-ansible:origin-clients x:y": "[origin etcd] [origin-clients]",
+	} {
+		m := resourcetest.New(t)
+		m.Program("rpm", `case $1 in
+			-q) printf 'installed %s\n' origin-clients origin etcd; echo package haproxy is not installed ;;
+			-e) [ "$2" = --test ] && for need in `+needs+`; do
+				[[ " $* " != *" ${need#*:} "* || " $* " == *" ${need%:*} "* ]] || { echo "x is needed by (installed) ${need%:*}" >&2; exit 1; }
+			done ;;
+			esac`)
+		free, needed, err := NoPackages{m.Host(), []string{"origin-clients", "origin", "etcd", "haproxy"}}.Installed(t.Context())
+		if got := fmt.Sprint(free, needed); got != want || err != nil {
+			t.Errorf("with %s: %s, %v; want %s", needs, got, err, want)
+		}
+	}
+}
+
+func TestTheRunningFirewallStaysInCharge(t *testing.T) {
+	m := resourcetest.New(t)
+	m.Program("systemctl", `case $2 in
+		is-active) [ "$3" = iptables ] ;;
+		is-enabled) ;;
+		*) echo "$*" >> "$ROOT/calls"; [ "$2" != unmask ] || rm "$ROOT/$3.service" ;;
+		esac`)
+	for _, unit := range []string{"firewalld", "ip6tables"} {
+		if err := os.Symlink("/dev/null", m.Path(unit+".service")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	unmasked := Unmasked()
+	unmasked.Args = []string{m.Root}
+	if err := apply(t, m.Host(), unmasked); err != nil {
+		t.Fatal(engine.Problems(err))
+	}
+	wantFiles(t, m, map[string]string{"calls": "-q unmask firewalld\n-q disable firewalld\n"})
+}
+
+func TestTheOperatorsRulesLeaveTheChainWithIt(t *testing.T) {
+	const own = "-A CHAIN -s 192.0.2.0/24 -j ACCEPT\n-A CHAIN -s 192.0.2.9/32 -p tcp -m tcp --dport 10050 -j ACCEPT\n-A CHAIN -p tcp -m tcp --dport 25 -j DROP\n"
+	saved := "*filter\n:CHAIN - [0:0]\n-A INPUT -j CHAIN\n-A INPUT -j REJECT\n-A CHAIN -p tcp -m tcp --dport 8443 -j ACCEPT\n" + own + "-A CHAIN -j RETURN\nCOMMIT\n"
+	got := Rules{}.without([]byte(strings.ReplaceAll(saved, "CHAIN", render.FirewallChain)))
+	if diff := cmp.Diff("*filter\n"+strings.ReplaceAll(own, "CHAIN", "INPUT")+"-A INPUT -j REJECT\nCOMMIT\n", string(got)); diff != "" {
+		t.Error(diff)
+	}
 }
 
 func TestResolvConfGoesBack(t *testing.T) {
