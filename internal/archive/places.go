@@ -30,7 +30,7 @@ const BaselineDir = "/var/lib/shiftctl/baseline"
 var places = map[Use][]string{
 	Cluster: {
 		"/etc/origin", "/etc/etcd", BaselineDir, "/var/lib/shiftctl/rotation.json",
-		"/etc/sysconfig/origin-node", "/etc/sysconfig/atomic-openshift-node",
+		"/etc/sysconfig/origin-node", "/etc/sysconfig/atomic-openshift-node", "/etc/sysconfig/KUBELET_HOSTNAME_OVERRIDE",
 		"/etc/systemd/system/origin-node.service", "/etc/systemd/system/origin-node.service.d",
 		"/etc/systemd/system/atomic-openshift-node.service", "/etc/systemd/system/atomic-openshift-node.service.d",
 		"/etc/systemd/system/etcd.service.d", "/etc/profile.d/etcdctl.sh",

@@ -29,7 +29,6 @@ func Collect(ctx context.Context, h *resource.Host) (archive.Host, error) {
 	if err != nil {
 		return saved, err
 	}
-	slices.SortFunc(saved.Entries, func(a, b archive.Entry) int { return strings.Compare(a.Path, b.Path) })
 	var reading errgroup.Group
 	reading.SetLimit(8)
 	for i := range saved.Entries {
@@ -43,6 +42,15 @@ func Collect(ctx context.Context, h *resource.Host) (archive.Host, error) {
 	err = reading.Wait()
 	// A kubelet may have replaced a file since it was listed.
 	saved.Entries = slices.DeleteFunc(saved.Entries, func(e archive.Entry) bool { return e.Kind == archive.File && e.Content == nil })
+	for _, manifest := range Manifests {
+		// A restore that has not finished holds it back, and without it the archive could not rebuild the host.
+		if held := slices.IndexFunc(saved.Entries, func(e archive.Entry) bool { return e.Path == HeldPath(manifest) }); held >= 0 && saved.File(manifest) == nil {
+			saved.Entries[held].Path = manifest
+		} else if held >= 0 {
+			saved.Entries = slices.Delete(saved.Entries, held, held+1)
+		}
+	}
+	slices.SortFunc(saved.Entries, func(a, b archive.Entry) int { return strings.Compare(a.Path, b.Path) })
 	return saved, err
 }
 
@@ -108,6 +116,9 @@ func entryOf(found []string) (archive.Entry, error) {
 // isScratch is true of the sync pod's notes, and of what a run has staged.
 func isScratch(file string) bool {
 	name := path.Base(file)
+	if slices.ContainsFunc(Manifests, func(manifest string) bool { return file == HeldPath(manifest) }) {
+		return false
+	}
 	return strings.HasPrefix(file, path.Dir(render.SyncNudgePath)+"/") || file == BuilderPodPath ||
 		strings.HasPrefix(name, ".") && strings.HasSuffix(name, ".shiftctl")
 }

@@ -3,6 +3,7 @@ package backup
 import (
 	"bytes"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -29,6 +30,9 @@ func TestCollect(t *testing.T) {
 	m.Write("etc/origin/master/.ca.key.shiftctl", "staged", 0o600)
 	m.Write("etc/origin/master/line\nbreak", "", 0o600)
 	m.Write("etc/bought/live/key.pem", "bought", 0o400)
+	m.Write("etc/origin/node/pods/.held-etcd.yaml.shiftctl", "held", 0o600)
+	m.Write("etc/origin/node/pods/.held-apiserver.yaml.shiftctl", "held", 0o600)
+	m.Write("etc/origin/node/pods/apiserver.yaml", "live", 0o600)
 	m.Write("etc/unrelated", "other", 0o600)
 	must(t, errors.Join(
 		os.Truncate(m.Path("etc/origin/master/audit.log"), archive.LargestFile+1),
@@ -46,7 +50,10 @@ func TestCollect(t *testing.T) {
 			got = append(got, fmt.Sprintf("%s %s %o %s%s", strings.TrimPrefix(e.Path, "/etc/origin/master/"), e.Kind, e.Mode, e.Content, e.Target))
 		}
 	}
-	want := []string{"ca.key file 600 key", "inside link 777 ca.key", "named/key.pem file 400 bought", "outside file 400 bought", "with blank file 640 "}
+	want := []string{
+		"ca.key file 600 key", "inside link 777 ca.key", "named/key.pem file 400 bought", "outside file 400 bought", "with blank file 640 ",
+		"/etc/origin/node/pods/apiserver.yaml file 600 live", "/etc/origin/node/pods/etcd.yaml file 600 held",
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -113,5 +120,29 @@ func TestWithoutAQuorumTheNewestDatabaseIsCopied(t *testing.T) {
 		}
 		wantOnlyMember()
 		must(t, os.Remove(fresh.Path("bin/"+program)))
+	}
+}
+
+// databaseAt has a former root on its third page, and the present one on its fourth.
+func databaseAt(former, applied uint64) string {
+	const size = 4096
+	pages := make([]byte, 4*size)
+	for i, index := range []uint64{former, applied} {
+		binary.LittleEndian.PutUint32(pages[i*size+pageSizeAt:], size)
+		pages[i*size+rootAt], pages[i*size+transactionAt] = byte(2+i), byte(7+i)
+		copy(pages[(2+i)*size+100:], binary.BigEndian.AppendUint64([]byte(appliedKey), index))
+	}
+	return string(pages)
+}
+
+func TestAMemberThatOnlyRestartsIsNotTheNewest(t *testing.T) {
+	const db = "data/etcd/member/snap/db"
+	crashing, survivor := resourcetest.New(t), resourcetest.New(t)
+	crashing.Write(db, databaseAt(200, 255), 0o600)
+	survivor.Write(db, databaseAt(100, 256), 0o600)
+	must(t, os.Chtimes(survivor.Path(db), time.Time{}, time.Now().Add(-time.Hour)))
+	snapshot, err := TakeSnapshot(t.Context(), []Member{memberOn(t, "crashing", crashing, nil), memberOn(t, "survivor", survivor, nil)})
+	if must(t, err); snapshot.Host != "survivor" {
+		t.Errorf("the database of %s is copied", snapshot.Host)
 	}
 }

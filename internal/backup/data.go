@@ -189,6 +189,8 @@ const swapScript = `# put the restored data in place, and keep the old
 set -e` + noteFunction + `
 data=$3 made=$4/data/member kept=$5 owner=$6
 [ -s "$made/snap/db" ]
+# A member that still ran would go on with the old data, and pass for restored.
+[ ! -e "$data/member/snap/db" ] || flock -n "$data/member/snap/db" true || { echo "an etcd still runs on $data; stop it, and repeat the restore" >&2; exit 1; }
 if [ -n "$owner" ]; then
   chown -- "$owner" "$data"
   chown -R -- "$owner" "$made"

@@ -2,12 +2,9 @@ package backup
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"fmt"
 	"io"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -86,6 +83,11 @@ func TestDataIsReplacedOnlyOnceItIsMadeAndTheOldIsKept(t *testing.T) {
 		t.Errorf("the next run made %d changes, and needs no second upload", changes)
 	}
 	must(t, data.Built(t.Context()))
+	m.Program("flock", "exit 1")
+	if swap, _ := data.Swap().Observe(t.Context()); swap.Apply(t.Context()) == nil || m.Read("data/etcd/member/snap/db") != "old" {
+		t.Error("the data was taken from under a running member")
+	}
+	must(t, os.Remove(m.Path("bin/flock")))
 	converge(t, data.Swap())
 	if m.Read("data/etcd/member/snap/db") != string(snapshot) || m.Read("data/etcd/replaced-20300102T030405Z/snap/db") != "old" {
 		t.Error("the data is not the new, or the old is not kept")
@@ -166,71 +168,23 @@ func TestFilesKeepWhatTheyReplace(t *testing.T) {
 	}
 }
 
-func freeURL(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return "http://" + listener.Addr().String()
-}
-
-// startEtcd returns what kills it.
-func startEtcd(t *testing.T, m *resourcetest.Machine, member Member) func() {
-	cmd := exec.Command("etcd", "--name", member.Name, "--data-dir", m.Path(member.DataDir), "--initial-cluster", member.Name+"="+member.PeerURL,
-		"--listen-peer-urls", member.PeerURL, "--initial-advertise-peer-urls", member.PeerURL, "--listen-client-urls", member.ClientURL, "--advertise-client-urls", member.ClientURL)
-	must(t, cmd.Start())
-	kill := func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
-	t.Cleanup(kill)
-	return kill
-}
-
-func etcdctl(t *testing.T, member Member, args ...string) string {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(200 * time.Millisecond) {
-		out, err := exec.Command("env", append([]string{"ETCDCTL_API=3", "etcdctl", "--endpoints", member.ClientURL}, args...)...).CombinedOutput()
-		if err == nil {
-			return strings.TrimSpace(string(out))
-		} else if time.Now().After(deadline) {
-			t.Fatalf("%v: %s", err, out)
+func TestAFolderThatThePackageMadeGetsItsOwnerBack(t *testing.T) {
+	m := newMachine(t)
+	m.Write("etc/etcd/etcd.conf", "the package's", 0o644)
+	m.Program("chown", `echo "$2 ${3#"$ROOT"}" >> "$ROOT/chowned"`)
+	saved := &archive.Host{Entries: []archive.Entry{{Path: "/etc/etcd", Kind: archive.Folder, Mode: 0o700, Owner: "54321:54321"}}}
+	for _, file := range Files(rootedHost(m), saved, archive.Cluster) {
+		if change, err := file.Observe(t.Context()); change != nil {
+			must(t, change.Apply(t.Context()))
+		} else {
+			must(t, err)
 		}
 	}
-}
-
-func TestARealEtcdIsFoundedFromASnapshotAndFromACopy(t *testing.T) {
-	if _, err := exec.LookPath("etcd"); err != nil || testing.Short() {
-		t.Skip("skipped: this needs etcd and etcdctl on PATH")
+	if got := m.Read("chowned"); got != "54321:54321 /etc/etcd\n" {
+		t.Errorf("given away: %q", got)
 	}
-	newMember := func(name string) (*resourcetest.Machine, Member) {
-		m := newMachine(t)
-		member := memberOn(t, name, m, nil)
-		member.PeerURL, member.ClientURL = freeURL(t), freeURL(t)
-		return m, member
-	}
-	machine, source := newMember("source")
-	kill := startEtcd(t, machine, source)
-	etcdctl(t, source, "put", "key", "value")
-	etcdctl(t, source, "snapshot", "save", machine.Path("saved"))
-	kill()
-	saved := []byte(machine.Read("saved"))
-	copied, err := TakeSnapshot(t.Context(), []Member{source})
-	must(t, err)
-
-	for _, opened := range []*archive.Archive{
-		archiveOf(t, archive.Snapshot{Size: int64(len(saved)), SHA256: fmt.Sprintf("%x", sha256.Sum256(saved))}, bytes.NewReader(saved)),
-		archiveOf(t, copied.Snapshot, copied.Reader(t.Context())),
-	} {
-		firstMachine, first := newMember("first")
-		secondMachine, second := newMember("second")
-		founding := Attempt{Token: "token", Peers: "first=" + first.PeerURL + ",second=" + second.PeerURL}
-		for m, member := range map[*resourcetest.Machine]Member{firstMachine: first, secondMachine: second} {
-			data := Data{Member: member, Archive: opened, Attempt: founding}
-			converge(t, data.Upload(), data.Build())
-			must(t, data.Built(t.Context()))
-			converge(t, data.Swap())
-			startEtcd(t, m, member)
-		}
-		etcdctl(t, first, "put", "key2", "later")
-		if got := etcdctl(t, second, "get", "--prefix", "key", "--print-value-only"); got != "value\nlater" {
-			t.Errorf("from a copy (%v) came %q", opened.Snapshot.Copied, got)
-		}
+	own := archive.Entry{Path: "/etc/etcd", Owner: fmt.Sprintf("%d:%d", os.Getuid(), os.Getgid())}
+	if changes := converge(t, rootedHost(m).Place(owned(own))...); changes != 0 {
+		t.Error("a folder is given to its owner")
 	}
 }

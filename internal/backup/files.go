@@ -10,6 +10,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/archive"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
@@ -31,8 +32,20 @@ func Files(h *resource.Host, saved *archive.Host, use archive.Use) []engine.Reso
 			placed = unlessPresent{placed, h, entry.Path}
 		}
 		resources = append(resources, placed)
+		if use == archive.Cluster && entry.Kind != archive.Link && archive.Within(entry.Path, pki.EtcdDir) && entry.Owner != "root:root" {
+			resources = append(resources, h.Place(owned(entry))...)
+		}
 	}
 	return resources
+}
+
+// owned is for what exists already, and so has kept its owner. etcd's package gives its folder to
+// root, and with the archive's mode of 0700 a member that is a unit could not read its keys.
+func owned(entry archive.Entry) resource.Setting {
+	return resource.Setting{
+		Summary: "give " + entry.Path + " to " + entry.Owner, Args: []string{entry.Path, entry.Owner},
+		Test: `[ -z "$(find -H "$1" -maxdepth 0 \( ! -user "${2%:*}" -o ! -group "${2#*:}" \))" ]`, Set: `chown -- "$2" "$1"`,
+	}
 }
 
 func itemOf(entry archive.Entry) resource.Item {

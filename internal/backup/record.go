@@ -111,7 +111,7 @@ func NotRebuilt() resource.Setting { return resource.Absent(rebuiltPath) }
 const refreshScript = `# restart what watches the API
 set -e` + noteFunction + `
 for name in sdn router; do
-  if systemctl -q is-active docker; then docker ps --quiet --filter "name=k8s_${name}_" | xargs -r docker stop --time 10; fi
+  if systemctl -q is-active docker; then docker ps --quiet --filter "name=^/?k8s_${name}_" | xargs -r docker stop --time 10; fi
   if systemctl -q is-active crio; then crictl ps --quiet --label "io.kubernetes.container.name=$name" | xargs -r crictl stop --timeout 10; fi
 done
 for unit in "${@:3}"; do systemctl --no-block restart -- "$unit"; done

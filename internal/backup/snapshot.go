@@ -36,10 +36,11 @@ type candidate struct {
 	Member
 	healthy bool
 	written int64
+	applied uint64
 }
 
 // TakeSnapshot asks a member that has a quorum. Where none can be asked, as when
-// the certificates have expired, it copies the database that was written last.
+// the certificates have expired, it copies the database that has come furthest.
 func TakeSnapshot(ctx context.Context, members []Member) (*Snapshot, error) {
 	candidates, err := withData(ctx, members)
 	if err != nil {
@@ -67,7 +68,8 @@ func TakeSnapshot(ctx context.Context, members []Member) (*Snapshot, error) {
 	return nil, ErrNoData
 }
 
-// withData puts the healthy first, and then the most recently written.
+// withData puts the healthy first, and then those that have come furthest. A file's time is the last
+// resort: etcd writes at every start, so a member that has been crashing for months has the newest.
 func withData(ctx context.Context, members []Member) ([]candidate, error) {
 	candidates, failures := make([]candidate, len(members)), make([]error, len(members))
 	var looking sync.WaitGroup
@@ -77,18 +79,26 @@ func withData(ctx context.Context, members []Member) ([]candidate, error) {
 			out, failures[i] = m.On.Run(ctx, `[ ! -s "$1" ] || stat -c %Y -- "$1"`, m.database())
 			written, _ := strconv.ParseInt(strings.TrimSpace(out), 10, 64)
 			way, unusable := m.Way()
-			candidates[i] = candidate{m, written > 0 && unusable == nil && way.Health(ctx) == nil, written}
+			candidates[i] = candidate{Member: m, healthy: written > 0 && unusable == nil && way.Health(ctx) == nil, written: written}
+			if written > 0 {
+				candidates[i].applied, _ = m.applied(ctx) // One bad disk must not stop the backup.
+			}
 		})
 	}
 	looking.Wait()
 	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.written == 0 })
+	told := !slices.ContainsFunc(candidates, func(c candidate) bool { return c.applied == 0 })
 	slices.SortStableFunc(candidates, func(a, b candidate) int {
-		if a.healthy == b.healthy {
-			return cmp.Compare(b.written, a.written)
-		} else if a.healthy {
+		switch {
+		case a.healthy && !b.healthy:
 			return -1
+		case b.healthy && !a.healthy:
+			return 1
+		case told && a.applied != b.applied:
+			return cmp.Compare(b.applied, a.applied)
+		default:
+			return cmp.Compare(b.written, a.written)
 		}
-		return 1
 	})
 	return candidates, errors.Join(failures...)
 }
@@ -155,13 +165,15 @@ func (m Member) etcdctl(ctx context.Context) ([]string, error) {
 // pieceSize bounds what a transfer of gigabytes holds in memory, here and on the host.
 const pieceSize = 8 << 20
 
+const pieceScript = `dd if="$1" bs="$2" skip="$3" count=1 iflag=fullblock status=none`
+
 // Reader downloads the snapshot as it is read.
 func (s *Snapshot) Reader(ctx context.Context) io.Reader {
 	next := 0
 	return &pieceReader{fetch: func() ([]byte, error) {
 		next++
 		return unlogged(ctx, s.on, remote.Command{
-			Script: `dd if="$1" bs="$2" skip="$3" count=1 iflag=fullblock status=none`, Args: []string{s.path, strconv.Itoa(pieceSize), strconv.Itoa(next - 1)},
+			Script: pieceScript, Args: []string{s.path, strconv.Itoa(pieceSize), strconv.Itoa(next - 1)},
 		})
 	}}
 }
