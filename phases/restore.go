@@ -28,6 +28,8 @@ type RestoreOptions struct {
 	DataOnly bool
 	// Again begins anew where an earlier restore of the archive would be continued, or found finished.
 	Again bool
+	// OnlyContinue refuses to begin a restore. It is for consent that was given without naming the archive.
+	OnlyContinue bool
 }
 
 const restoreCommand = "restore"
@@ -48,7 +50,7 @@ func Restore(inv *inventory.Inventory, wanted RestoreOptions, options Options) (
 	}
 	plan, err := newPlan(restoreCommand, restoring, func(r *run) []engine.Phase {
 		x := newRestorer(r, opened, wanted)
-		return []engine.Phase{r.initialize(x.judge, x.ask), x.prepare(), x.stop(), x.replace(), x.start(), x.nodes()}
+		return []engine.Phase{r.initialize(r.followRuntimes, x.judge, x.ask), x.prepare(), x.stop(), x.replace(), x.start(), x.nodes()}
 	}, inv, request)
 	if err == nil && len(plan.cluster.EtcdMembers()) == 0 {
 		return nil, errors.New("the inventory has no host in [etcd]; list there the members that are to get the data")
@@ -79,9 +81,10 @@ type restoredHost struct {
 	*site
 	// own has the host's keys and configuration as they are, and source as they will be: own, or the archive's.
 	own, source *archive.Host
-	rebuilt     bool
-	record      backup.Record
-	member      backup.Member
+	// rebuilt is true of a bare host, and begunRebuilding of one that an earlier run has set to work on.
+	rebuilt, begunRebuilding bool
+	record                   backup.Record
+	member                   backup.Member
 }
 
 // replaced is true if the host has got that far in the attempt that this run is part of.
@@ -124,18 +127,27 @@ func (x *restorer) stop() engine.Phase {
 				stage: restoreRecorded, needs: after(snapshotUploaded.everywhere()), needed: func() bool { return !x.replaced(h) },
 				want: func() []engine.Resource { return h.on.Place(x.attempt.Reached(backup.Begun)) },
 			},
-			{stage: controlPlaneDown, needs: after(restoreRecorded.everywhere()), needed: func() bool { return !x.underWay() }, want: func() []engine.Resource {
-				items := []resource.Item{resource.Stopped(x.kubelet().Unit), resource.Absent(backup.BuilderPodPath)}
-				for _, manifest := range backup.Manifests {
-					items = append(items, backup.Held(manifest))
-				}
-				for _, component := range []string{render.Controllers, render.API, render.Etcd, backup.Builder} {
-					items = append(items, resource.StoppedPod{Component: component})
-				}
-				return h.on.Place(append(items, resource.Stopped(render.Etcd))...)
-			}},
+			{
+				stage: controlPlaneDown, needs: after(restoreRecorded.everywhere()), needed: func() bool { return !x.underWay() },
+				want: func() []engine.Resource { return h.on.Place(x.stopped(h)...) },
+			},
 		}
 	})
+}
+
+func (x *restorer) stopped(h *restoredHost) (items []resource.Item) {
+	// The kubelet of a worker with etcd as a unit runs no part of the control plane, and the start would not enable it again.
+	if h.IsMaster || h.member.Pod != nil {
+		items = append(items, resource.Stopped(x.kubelet().Unit))
+	}
+	items = append(items, resource.Absent(backup.BuilderPodPath))
+	for _, manifest := range backup.Manifests {
+		items = append(items, backup.Held(manifest))
+	}
+	for _, component := range []string{render.Controllers, render.API, render.Etcd, backup.Builder} {
+		items = append(items, resource.StoppedPod{Component: component})
+	}
+	return append(items, resource.Stopped(render.Etcd))
 }
 
 func (x *restorer) replace() engine.Phase {
@@ -144,11 +156,8 @@ func (x *restorer) replace() engine.Phase {
 		return []restoreStep{
 			{stage: filesRestored, needs: after(controlPlaneDown.everywhere()), needed: pending, want: func() []engine.Resource { return x.files(h) }},
 			{
-				stage: dataBuilt, needs: after(filesRestored.on(h.site)), needed: func() bool { return h.IsEtcd && pending() },
+				stage: dataBuilt, needs: after(filesRestored.on(h.site)), needed: func() bool { return h.member.Pod != nil && pending() },
 				want: func() []engine.Resource {
-					if h.member.Pod == nil {
-						return []engine.Resource{x.data(h).Build()}
-					}
 					return append([]engine.Resource{x.data(h).Build()}, h.on.Place(x.kubelet())...)
 				},
 				what: "etcdctl to restore the snapshot", timeout: time.Hour, until: func() *engine.Condition { return x.built(h) },

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -49,7 +49,8 @@ func (x *restorer) readHosts(ctx context.Context) error {
 	for _, h := range x.hostsWhere(everyHost) {
 		reading.Go(func() (err error) {
 			if h.own, err = h.readOwn(ctx); err == nil {
-				h.record, h.rebuilt, err = backup.ReadRecord(ctx, h.on)
+				h.record, h.begunRebuilding, err = backup.ReadRecord(ctx, h.on)
+				h.rebuilt = h.begunRebuilding
 			}
 			if err != nil {
 				return blame(h.site, err)
@@ -211,6 +212,9 @@ func (x *restorer) archivedNames() string {
 	return strings.Join(names, ", ")
 }
 
+// remoteRuntime is how a kubelet's configuration names CRI-O.
+var remoteRuntime = regexp.MustCompile(`(?m)^ *- "?remote"?$`)
+
 func (h *restoredHost) readSource() (err error) {
 	h.material = pki.Material{}
 	for _, file := range pki.Files(h.roles()) {
@@ -222,6 +226,9 @@ func (h *restoredHost) readSource() (err error) {
 			return fmt.Errorf("%s: %w", render.MasterConfigPath, err)
 		}
 		h.config = &config
+	}
+	if config := h.source.File(render.NodeDir + "/node-config.yaml"); h.rebuilt && config != nil {
+		h.on.UsesCRIO = remoteRuntime.Match(config)
 	}
 	if !h.IsEtcd {
 		return nil
@@ -322,70 +329,4 @@ func (x *restorer) followSources() (err error) {
 	}
 	x.api.Client, x.bootstrapToken = x.control.api.Client, x.readBootstrapToken
 	return nil
-}
-
-// settleAttempt continues an earlier run only if every host is still as that left it.
-// A member that has been given its data twice would have forgotten what it promised the others.
-func (x *restorer) settleAttempt(ctx context.Context) error {
-	var peers []string
-	intact := true
-	for _, h := range x.hostsWhere(isMember) {
-		for peerURL := range strings.SplitSeq(h.member.PeerURL, ",") {
-			peers = append(peers, h.member.Name+"="+peerURL)
-		}
-		hasData, err := h.member.HasData(ctx)
-		if err != nil {
-			return blame(h.site, err)
-		}
-		intact = intact && (hasData || h.record.Stage == backup.Begun)
-	}
-	slices.Sort(peers)
-	x.attempt = backup.Attempt{
-		Archive: x.archive.ID, Began: time.Now().UTC().Truncate(time.Second), Token: "restore-" + rand.Text(), Peers: strings.Join(peers, ","), DataOnly: x.wanted.DataOnly,
-	}
-	var records []backup.Record
-	for _, s := range x.holders {
-		records = append(records, x.hosts[s.Name].record)
-	}
-	earlier, continues := x.attempt.Continued(records)
-	if !continues || !intact || x.wanted.Again {
-		return nil
-	}
-	news := "continuing the restore of this archive that began at " + earlier.Began.Format(time.RFC3339) + "; --again starts over"
-	if !slices.ContainsFunc(records, func(record backup.Record) bool { return record.Stage != backup.Finished }) {
-		if !slices.ContainsFunc(x.ownWays(), func(way etcd.Way) bool { return way.Health(ctx) == nil }) {
-			return ctx.Err() // It has been lost once more.
-		}
-		news = "this archive was restored at " + earlier.Began.Format(time.RFC3339) + ", and the data stays as it is; --again goes back to it once more"
-	}
-	x.attempt = earlier
-	engine.Notify(ctx, news)
-	return nil
-}
-
-// ask needs no answer once all that is left is to start what has been agreed to.
-func (x *restorer) ask(ctx context.Context) error {
-	if x.readOnly || x.underWay() {
-		x.agreed = true
-		return nil
-	}
-	lines := []string{fmt.Sprintf("%s goes back to %s, and the API is down meanwhile", x.archive.Cluster, x.archive.Created.Format(time.RFC3339))}
-	for _, h := range x.hostsWhere(everyHost) {
-		var deeds []string
-		switch {
-		case h.rebuilt:
-			deeds = append(deeds, "install its packages and all its files")
-		case h.source != h.own:
-			deeds = append(deeds, "put back its keys and configuration")
-		case h.IsMaster:
-			deeds = append(deeds, "restart it with its own keys and configuration")
-		}
-		if h.IsEtcd {
-			deeds = append(deeds, "replace etcd's data, keeping any that is there in "+h.member.DataDir)
-		}
-		if len(deeds) > 0 {
-			lines = append(lines, onHost(h.Name, strings.Join(deeds, "; ")))
-		}
-	}
-	return x.confirm(ctx, append(lines, "every node: restart the kubelet, the SDN and the routers; pods that are newer than the backup end"))
 }

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,7 +44,12 @@ func (c *restoreCase) judge(t *testing.T) (*restorer, error) {
 	}
 	r.holders = []*site{r.control}
 	x := newRestorer(r, &archive.Archive{ID: "id", Manifest: archive.Manifest{Hosts: []archive.Host{saved}}}, c.wanted)
-	return x, x.judge(t.Context())
+	err := errors.Join(r.followRuntimes(t.Context()), x.judge(t.Context()))
+	if err == nil && c.wanted.OnlyContinue {
+		r.options.Confirm = func([]string) bool { return true }
+		err = x.ask(t.Context())
+	}
+	return x, err
 }
 
 func TestRestoreJudgesTheHosts(t *testing.T) {
@@ -80,6 +86,17 @@ func TestRestoreJudgesTheHosts(t *testing.T) {
 		"an API that never ran":     {func(c *restoreCase) { c.rebuild(); delete(c.archived, render.APIPodPath) }, "neither the archive nor the host"},
 		"expired, since renewed":    {func(c *restoreCase) { c.archived[pki.APIServer.Cert()] = expired.Cert }, "Keep those, with --data-only"},
 		"expired, and all there is": {func(c *restoreCase) { c.rebuild(); c.archived[pki.APIServer.Cert()] = expired.Cert }, "true, files and data are restored, but"},
+		"CRI-O on the host":         {func(c *restoreCase) { c.master.KubeletConfigured, c.master.KubeletUsesCRIO = true, true }, "CRI-O: true"},
+		"CRI-O in the archive": {func(c *restoreCase) {
+			c.rebuild()
+			c.archived[render.NodeDir+"/node-config.yaml"] = []byte("  - remote\n")
+		}, "CRI-O: true"},
+		"resumed, never begun": {func(c *restoreCase) { c.rebuild(); c.wanted.OnlyContinue = true }, "no restore is under way"},
+		"resumed, and begun": {
+			func(c *restoreCase) {
+				c.wanted.OnlyContinue, c.own["/var/lib/shiftctl/restore/record.json"] = true, []byte(`{"archive": "id", "token": "t", "stage": "begun"}`)
+			}, "the archive's files",
+		},
 		"a log kept apart": {
 			func(c *restoreCase) {
 				c.archived[render.EtcdConfigPath] = append([]byte("ETCD_WAL_DIR=/wal\n"), files[render.EtcdConfigPath]...)
@@ -98,9 +115,19 @@ func TestRestoreJudgesTheHosts(t *testing.T) {
 					t.Errorf("port %d, under way %v:\n%s", x.cluster.Master.APIPort, x.underWay(), config)
 				}
 			}
-			if !strings.Contains(got, test.want) {
+			if got += fmt.Sprint(", CRI-O: ", x.control.on.UsesCRIO); !strings.Contains(got, test.want) {
 				t.Errorf("got %s\nwant %s", got, test.want)
 			}
 		})
+	}
+}
+
+func TestRestoreStopsOnlyTheKubeletsThatItStartsAgain(t *testing.T) {
+	x := newRestorer((&Plan{cluster: clustertest.Cluster(t)}).newRun(selection{}, RunOptions{}), nil, RestoreOptions{})
+	x.hosts[firstNode].IsEtcd = true
+	for name, want := range map[string]bool{firstMaster: true, firstNode: false} {
+		if got := x.stopped(x.hosts[name])[0].ID() == "stop and disable origin-node"; got != want {
+			t.Errorf("the kubelet of %s is stopped: %v", name, got)
+		}
 	}
 }

@@ -34,7 +34,19 @@ func (x *restorer) prepare() engine.Phase {
 			}},
 			{
 				stage: snapshotUploaded, needs: after(rebuiltResolving.on(h.site)), needed: func() bool { return h.IsEtcd && !x.replaced(h) },
-				want: func() []engine.Resource { return []engine.Resource{x.data(h).Upload()} },
+				// Where etcdctl needs no kubelet, its failure is known before anything has stopped.
+				want: func() []engine.Resource {
+					if h.member.Pod != nil {
+						return []engine.Resource{x.data(h).Upload()}
+					}
+					return []engine.Resource{x.data(h).Upload(), x.data(h).Build()}
+				},
+				what: "etcdctl to restore the snapshot", timeout: time.Minute, until: func() *engine.Condition {
+					if h.member.Pod != nil {
+						return nil
+					}
+					return &engine.Condition{Holds: x.data(h).Built}
+				},
 			},
 		}
 	})
@@ -48,6 +60,7 @@ func (h *restoredHost) system() (items []resource.Item) {
 	if h.source.Master {
 		items = append(items,
 			resource.Sysctl("net.ipv4.ip_forward", "1"), resource.Edit{Path: "/etc/fstab", Mode: 0o644, Transform: render.FstabWithoutSwap}, resource.NoSwap(),
+			resource.Directory{Path: render.DataDir, Mode: 0o755, Seed: true}, // The kubelet's unit starts in it.
 			resource.Directory{Path: render.KubeletPlugins + "/volume/exec", Mode: 0o755},
 			resource.Directory{Path: "/root/.kube", Mode: 0o700, Seed: true},
 			resource.File{Path: "/root/.kube/config", Mode: 0o600, Content: h.source.File(adminKubeconfigPath), Seed: true, Secret: true},

@@ -79,7 +79,7 @@ func (d *destroyer) phases() []engine.Phase {
 	if !slices.ContainsFunc(d.sitesDoomed(), holdsKeys) {
 		first.Skipped, first.Steps = "no master or member is within --limit", nil
 	}
-	phases := []engine.Phase{d.initialize(d.readMembers, d.refuseDamage, d.refuseHalfAControlPlane, d.settleBackup, d.findLeavers, d.ask), first}
+	phases := []engine.Phase{d.initialize(d.followRuntimes, d.readMembers, d.refuseDamage, d.refuseHalfAControlPlane, d.settleBackup, d.findLeavers, d.ask), first}
 	parts := []struct {
 		name, title string
 		want        func(*site) []engine.Resource

@@ -25,12 +25,10 @@ import (
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
 )
 
-const masterOne, masterTwo, onlyWorker = "m1.example.com", "m2.example.com", "n1.example.com"
-
 // newDestroyer has two masters with members, and a worker. Only its guards may be called: the rest names this machine's own paths.
 func newDestroyer(t *testing.T, ca *pkitest.Pair, limit ...string) *destroyer {
-	c := clustertest.Cluster(t, "openshift_master_cluster_hostname=api.example.com", "[masters]", masterTwo, "[etcd]", masterTwo,
-		"[nodes]", masterTwo+" openshift_node_group_name=node-config-master-infra")
+	c := clustertest.Cluster(t, "openshift_master_cluster_hostname=api.example.com", "[masters]", secondMaster, "[etcd]", secondMaster,
+		"[nodes]", secondMaster+" openshift_node_group_name=node-config-master-infra")
 	r := (&Plan{cluster: c}).newRun(selection{}, RunOptions{StateDir: t.TempDir()})
 	for _, host := range c.Hosts {
 		machine, s := resourcetest.New(t), r.sites[host.Name]
@@ -58,22 +56,22 @@ func wantRefusal(t *testing.T, name string, err error, phrase string) {
 func TestUninstallRefusesMoreThanWasAsked(t *testing.T) {
 	ca, other := pkitest.Issue(t, nil, "ca", pkitest.Authority()), pkitest.Issue(t, nil, "other", pkitest.Authority())
 	asItIs := func(*destroyer) {}
-	foreignWorker := func(d *destroyer) { d.sites[onlyWorker].found.NodeCA = other.Cert }
+	foreignWorker := func(d *destroyer) { d.sites[firstNode].found.NodeCA = other.Cert }
 	for name, test := range map[string]struct {
 		limit  []string
 		change func(*destroyer)
 		want   string
 	}{
 		"the cluster":                     {nil, asItIs, ""},
-		"a worker":                        {[]string{onlyWorker}, asItIs, ""},
-		"one master":                      {[]string{masterTwo}, asItIs, "shiftctl remove " + masterTwo},
+		"a worker":                        {[]string{firstNode}, asItIs, ""},
+		"one master":                      {[]string{secondMaster}, asItIs, "shiftctl remove " + secondMaster},
 		"another's worker":                {nil, foreignWorker, "another cluster"},
-		"another's worker, by name":       {[]string{onlyWorker}, foreignWorker, ""},
-		"another's worker, among all but": {[]string{masterOne, masterTwo, onlyWorker}, foreignWorker, "another cluster"},
-		"an etcd without a CA":            {nil, func(d *destroyer) { d.sites[masterTwo].stored = nil }, "another cluster"},
-		"a member that [etcd] lacks":      {nil, func(d *destroyer) { d.sites[masterTwo].IsEtcd = false }, "[etcd] lacks it"},
+		"another's worker, by name":       {[]string{firstNode}, foreignWorker, ""},
+		"another's worker, among all but": {[]string{firstMaster, secondMaster, firstNode}, foreignWorker, "another cluster"},
+		"an etcd without a CA":            {nil, func(d *destroyer) { d.sites[secondMaster].stored = nil }, "another cluster"},
+		"a member that [etcd] lacks":      {nil, func(d *destroyer) { d.sites[secondMaster].IsEtcd = false }, "[etcd] lacks it"},
 		"one member, its data elsewhere": {
-			[]string{masterTwo}, func(d *destroyer) { d.sites[masterTwo].found = facts.Report{EtcdRunning: true} }, "shiftctl remove",
+			[]string{secondMaster}, func(d *destroyer) { d.sites[secondMaster].found = facts.Report{EtcdRunning: true} }, "shiftctl remove",
 		},
 	} {
 		d := newDestroyer(t, ca, test.limit...)
@@ -91,7 +89,7 @@ func TestUninstallAsksEtcdForMembersThatItCannotSee(t *testing.T) {
 	}
 	var members []etcd.Member
 	var servers []*httptest.Server
-	for _, name := range []string{masterOne, masterTwo} {
+	for _, name := range []string{firstMaster, secondMaster} {
 		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(members) }))
 		server.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 		at := []string{"https://localhost:" + (&url.URL{Host: server.Listener.Addr().String()}).Port()}
@@ -101,15 +99,15 @@ func TestUninstallAsksEtcdForMembersThatItCannotSee(t *testing.T) {
 		server.StartTLS()
 		defer server.Close()
 	}
-	d := newDestroyer(t, ca, masterOne, onlyWorker)
+	d := newDestroyer(t, ca, firstMaster, firstNode)
 	files := pki.Material{
 		pki.MemberEtcdCA: ca.Cert, pki.EtcdPeer.Cert(): leaf.Cert, pki.EtcdPeer.Key(): leaf.Key,
 		render.EtcdConfigPath: fmt.Appendf(nil, "ETCD_LISTEN_PEER_URLS=%[1]s\nETCD_ADVERTISE_CLIENT_URLS=%[1]s\n", members[0].PeerURLs[0]),
 	}
-	if d.members[masterOne], err = backup.MemberOf(masterOne, d.control.on, func(path string) []byte { return files[path] }); err != nil {
+	if d.members[firstMaster], err = backup.MemberOf(firstMaster, d.control.on, func(path string) []byte { return files[path] }); err != nil {
 		t.Fatal(err)
 	}
-	wantRefusal(t, "the other runs", d.refuseHalfAControlPlane(t.Context()), masterTwo+" is running")
+	wantRefusal(t, "the other runs", d.refuseHalfAControlPlane(t.Context()), secondMaster+" is running")
 	servers[1].Close()
 	wantRefusal(t, "the other is lost", d.refuseHalfAControlPlane(t.Context()), "")
 }
@@ -120,7 +118,7 @@ func TestUninstallDoesNotDeleteItsOwnBackup(t *testing.T) {
 	if err := os.Symlink(data, link); err != nil {
 		t.Fatal(err)
 	}
-	d.members[masterOne] = backup.Member{DataDir: data}
+	d.members[firstMaster] = backup.Member{DataDir: data}
 	for out, want := range map[string]string{"": "", "/etc/origin-backups": "", "/etc/origin/last.tar.gz": "/etc/origin is emptied", link + "/a.tar.gz": data + " is emptied"} {
 		d.saved.to.out = out
 		wantRefusal(t, out, d.settleBackup(t.Context()), want)

@@ -56,3 +56,9 @@ func confirmByName(name string, losses []string) bool {
 	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
 	return strings.TrimSpace(answer) == name
 }
+
+// resumesUnasked is true of `resume --yes`, whose last run may be one that was declined, or somebody else's.
+func (r request) resumesUnasked() bool {
+	yes, _ := r.cmd.Flags().GetBool("yes") // Without the flag it is false.
+	return yes && r.cmd.Name() == "resume"
+}

@@ -43,6 +43,7 @@ func restoreOperation() operation {
 				return nil, errors.New("a restore runs whole; leave out --phase, --from, --skip-phase and --limit")
 			}
 			wanted.Archive, wanted.IdentityFiles, wanted.Passphrase = r.args[0], keys.identities, keys.passphrase()
+			wanted.OnlyContinue = r.resumesUnasked()
 			return phases.Restore(r.inv, wanted, r.options)
 		},
 	}

@@ -14,8 +14,8 @@ func uninstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall [--limit PATTERN | --phase NAME] -i INVENTORY",
 		Short: "Destroy the cluster, clear some of its hosts, or remove one add-on",
-		Long: `Uninstall takes OpenShift, its keys and etcd's data off the hosts, and gives them back their
-DNS and firewall. It says what will be destroyed, asks for the cluster's name, and begins with
+		Long: `Uninstall takes OpenShift, its keys and etcd's data off the hosts, gives them back their DNS and
+closes its ports. It says what will be destroyed, asks for the cluster's name, and begins with
 a backup if there is a cluster to save. The data in volumes, docker and its images stay.
 
 With --phase it deletes only the objects of one add-on. Volumes, claims and custom resources
@@ -71,6 +71,9 @@ func uninstallAddOn(r request) (*phases.Plan, error) {
 }
 
 func uninstallCluster(r request, first *backupFlags) (_ *phases.Plan, err error) {
+	if r.resumesUnasked() {
+		return nil, errors.New("the last run was an uninstall, which `resume --yes` does not take up; to destroy the hosts, repeat that command itself")
+	}
 	var hosts []string
 	if r.cmd.Flags().Changed("limit") {
 		if r.selection.limit == "" {
