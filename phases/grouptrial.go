@@ -36,6 +36,7 @@ func (r *run) changeGroups(needs []engine.Need) (steps []hostStep) {
 			continue
 		}
 		t := &groupTrial{run: r, member: r.sites[hosts[0].Name], name: group.Name}
+		t.resumed = act{summary: "finish or take back the interrupted change of " + group.Name, disruptive: true, do: func(context.Context) error { return nil }}
 		steps = append(steps, hostStep{
 			stage: stage{nodeGroupsCreated.phase, "group " + group.Name}, needs: needs, roll: true, retreat: t.retreat,
 			then: []engine.Part{
@@ -57,7 +58,10 @@ type groupTrial struct {
 	member *site
 	// canary is nil if there is no trial, and none is left from an earlier run.
 	canary *site
-	trying bool
+	// trying is true until the canary has passed, and passed from then on.
+	trying, passed bool
+	// resumed gives the step its turn where an earlier run has done all that begins a trial.
+	resumed act
 }
 
 var kubeletTrial = resource.Trial{Name: "kubelet"}
@@ -72,7 +76,7 @@ func (t *groupTrial) trialMap() kube.Ref {
 
 func (t *groupTrial) begin(ctx context.Context) ([]engine.Resource, error) {
 	r, group := t.run, t.groupMap()
-	if t.canary, t.trying = nil, false; !r.serving.Load() {
+	if t.canary, t.trying, t.passed = nil, false, false; !r.serving.Load() {
 		return nil, nil
 	}
 	now, next, err := group.Documents(ctx)
@@ -83,17 +87,26 @@ func (t *groupTrial) begin(ctx context.Context) ([]engine.Resource, error) {
 	if !changes && kube.IsNotFound(r.api.Get(ctx, t.trialMap(), nil)) {
 		return nil, nil
 	}
-	if err := t.chooseCanary(ctx, changes); err != nil || t.canary == nil || !changes {
+	unfinished, err := t.chooseCanary(ctx, changes)
+	if err != nil || !changes {
 		return nil, err
 	}
+	if t.canary == nil {
+		engine.Notify(ctx, "no node of "+t.name+" is Ready and answers, so its change is not tried on one first")
+		return nil, nil
+	}
 	t.trying = true
+	var resources []engine.Resource
+	if unfinished {
+		resources = append(resources, &t.resumed)
+	}
 	// It is shiftctl's alone, whatever an earlier trial has left in it.
 	own := &resource.API{Client: r.api.Client, Overwrite: true}
-	return []engine.Resource{resource.Object{API: own, Want: render.TrialConfigMap(r.cluster, r.cluster.Group(t.member.Host), next)}, t.follows(t.trialMap().Name)}, nil
+	return append(resources, resource.Object{API: own, Want: render.TrialConfigMap(r.cluster, r.cluster.Group(t.member.Host), next)}, t.follows(t.trialMap().Name)), nil
 }
 
 // chooseCanary takes the node of an unfinished trial, or else the first that works. With none that works there is nothing to lose.
-func (t *groupTrial) chooseCanary(ctx context.Context, anew bool) error {
+func (t *groupTrial) chooseCanary(ctx context.Context, anew bool) (unfinished bool, err error) {
 	r := t.run
 	var candidates []*site
 	for _, host := range r.hostsOfGroup(t.name) {
@@ -103,12 +116,12 @@ func (t *groupTrial) chooseCanary(ctx context.Context, anew bool) error {
 		}
 		sysconfig, err := s.on.ReadFile(ctx, render.NodeSysconfigPath(r.cluster))
 		if err != nil {
-			return err
+			return false, err
 		}
 		switch render.FollowedGroup(sysconfig) {
 		case t.trialMap().Name:
 			t.canary = s
-			return nil
+			return true, nil
 		case t.name:
 			candidates = append(candidates, s)
 		}
@@ -120,7 +133,7 @@ func (t *groupTrial) chooseCanary(ctx context.Context, anew bool) error {
 			break
 		}
 	}
-	return nil
+	return false, nil
 }
 
 func (r *run) kubeletAnswers(ctx context.Context, s *site) error {
@@ -137,6 +150,7 @@ func (r *run) kubeletAnswers(ctx context.Context, s *site) error {
 }
 
 func (t *groupTrial) promote(context.Context) ([]engine.Resource, error) {
+	t.trying, t.passed = false, t.passed || t.trying
 	resources := []engine.Resource{t.groupMap()}
 	if t.canary != nil {
 		resources = append(resources, t.follows(t.name))
@@ -148,6 +162,10 @@ func (t *groupTrial) promote(context.Context) ([]engine.Resource, error) {
 }
 
 func (t *groupTrial) retreat(_ context.Context, stopped bool) engine.Retreat {
+	// The group may have the change by now, so there is no going back for one node.
+	if t.passed {
+		return engine.Retreat{Outcome: t.canary.Name + " runs with the change of " + t.name + "; the next install takes it to the rest of the group"}
+	}
 	if !t.trying {
 		return engine.Retreat{}
 	}

@@ -96,6 +96,31 @@ func (t Trial) Files(ctx context.Context, h *Host) ([]string, error) {
 	return slices.Sorted(slices.Values(strings.FieldsFunc(out, func(r rune) bool { return r == '\n' }))), err
 }
 
+// Resumed is a change, once, if an earlier run has left the trial unfinished. It goes before the trial's
+// items: they may all be in place, and only a step that has had its turn takes anything back.
+func (t Trial) Resumed() Item { return &resumed{trial: t} }
+
+type resumed struct {
+	trial Trial
+	taken bool
+}
+
+func (r *resumed) ID() string { return "the unfinished trial of " + r.trial.Name }
+
+func (r *resumed) observe(ctx context.Context, h *Host) (*engine.Change, error) {
+	if r.taken {
+		return nil, nil
+	}
+	files, err := r.trial.Files(ctx, h)
+	if len(files) == 0 {
+		return nil, err
+	}
+	return &engine.Change{
+		Summary: "finish or take back the interrupted change of " + strings.Join(files, ", "), Disruptive: true, Adjusts: true,
+		Apply: func(context.Context) error { r.taken = true; return nil },
+	}, nil
+}
+
 // endTrial begins with a rename, so that a crash cannot leave half of the entries.
 const endTrial = `
 rm -rf -- "$1.ended"
