@@ -152,7 +152,7 @@ func (r *run) renderedFiles(s *site) []resource.Item {
 	items := []resource.Item{
 		environmentFile(render.MasterEnvPath, render.MasterEnv(c, s.Host), controlPlane...),
 		resource.File{Path: render.SchedulerPath, Mode: 0o644, Content: render.SchedulerPolicy(c), Format: merge.JSON, Restarts: []string{render.Controllers}},
-		resource.File{Path: render.RecyclerPath, Mode: 0o644, Content: render.RecyclerPod(c), Format: merge.YAML, Restarts: []string{render.Controllers}},
+		resource.File{Path: render.RecyclerPath, Mode: 0o644, Content: render.RecyclerPod(c), Format: merge.Manifest, Restarts: []string{render.Controllers}},
 		// The API reads this again whenever it changes.
 		resource.File{Path: render.HtpasswdPath, Mode: 0o600, Content: render.Htpasswd(c), Format: merge.Htpasswd, Seed: !c.Master.Htpasswd.Managed, Secret: true},
 	}

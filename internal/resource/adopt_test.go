@@ -65,20 +65,23 @@ func TestAnAdoptedWorkloadGetsANewImageAndKeepsTheRest(t *testing.T) {
 			"spec": tree{"replicas": replicas, "template": tree{"spec": tree{"containers": []any{container}}}},
 		}
 	}
-	live := workload(3, tree{"name": "c", "image": "router:v1", "args": []any{"theirs"}, "workingDir": "/x"})
+	live := workload(3, tree{"name": "c", "image": "router:v1", "args": []any{"theirs", "-tag=v1"}, "workingDir": "/x"})
 	store.Objects["/apis/apps/v1/namespaces/a/deployments/b"] = live
 	store.Objects["/api/v1/namespaces/a/secrets/s"] = tree{"metadata": tree{}, "data": tree{"key": "dGhlaXJz"}}
-	wanted := func(image string) engine.Resource {
-		return resource.Object{API: api, Want: workload(2, tree{"name": "c", "image": image, "args": []any{"ours"}})}
+	wanted := func(tag string) engine.Resource {
+		want := workload(2, tree{"name": "c", "image": "router:" + tag, "args": []any{"-tag=" + tag, "ours"}})
+		resourcetest.Patch(want, tree{"spec": tree{"template": tree{"metadata": tree{"annotations": tree{"shiftctl.io/template-sum": "of-" + tag}}}}})
+		return resource.Object{API: api, Want: want}
 	}
 	secret := resource.Secret{API: api, Namespace: "a", Name: "s", Given: resource.Data{"key": []byte("ours")}}
-	if found := adopt(t, wanted("router:v1"), secret); !slices.Equal(found, []string{"[replicas]3 2"}) {
+	if found := adopt(t, wanted("v1"), secret); !slices.Equal(found, []string{"[replicas]3 2"}) {
 		t.Errorf("the differences are %q", found)
 	}
-	if _, err := converge(t, wanted("router:v2")); err != nil {
+	if _, err := converge(t, wanted("v2")); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := fmt.Sprint(live["spec"]), "map[replicas:3 template:map[spec:map[containers:[map[args:[theirs] image:router:v2 name:c workingDir:/x]]]]]"; got != want {
+	if got, want := fmt.Sprint(live["spec"]), "map[replicas:3 template:map[metadata:map[annotations:map[shiftctl.io/template-sum:of-v2]] "+
+		"spec:map[containers:[map[args:[theirs -tag=v2] image:router:v2 name:c workingDir:/x]]]]]"; got != want {
 		t.Errorf("the workload is %s", got)
 	}
 }

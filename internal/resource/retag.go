@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -12,6 +13,10 @@ import (
 )
 
 func podSpecOf(workload tree) tree { return child(child(child(workload, "spec"), "template"), "spec") }
+
+func podAnnotationsOf(workload tree) tree {
+	return child(child(child(child(workload, "spec"), "template"), "metadata"), "annotations")
+}
 
 func containersOf(workload tree) (containers []tree) {
 	list, _ := podSpecOf(workload)["containers"].([]any)
@@ -23,7 +28,7 @@ func containersOf(workload tree) (containers []tree) {
 	return containers
 }
 
-// retag is the change for a workload of which the inventory changes nothing but images. Lists
+// retag is the change for a workload of which the inventory changes nothing but images, and what follows from them. Lists
 // change as a whole, so a merge would conflict with every edit of a container. It is nil in any other case.
 func (o Object) retag(base, live, want tree, baseline string) *engine.Change {
 	rebased, retagged := runtime.DeepCopyJSON(base), runtime.DeepCopyJSON(live)
@@ -44,12 +49,43 @@ func (o Object) retag(base, live, want tree, baseline string) *engine.Change {
 			return nil
 		}
 		container["image"], running[at]["image"], diff = image, image, diff+"-image: "+old+"\n+image: "+image+"\n"
+		diff += retagArguments(container, running[at], wanted[i], old[strings.LastIndex(old, ":")+1:], image[strings.LastIndex(image, ":")+1:])
+	}
+	// A sum of the template moves with the image, and another installer's workload has none.
+	sums := tree{}
+	for key, value := range podAnnotationsOf(want) {
+		if own := podAnnotationsOf(rebased); strings.HasPrefix(key, "shiftctl.io/") && own[key] != nil {
+			own[key], sums[key] = value, value
+		}
 	}
 	if diff == "" || !reflect.DeepEqual(rebased, want) {
 		return nil
 	}
-	patch := withBaseline(tree{"spec": tree{"template": tree{"spec": tree{"containers": running}}}}, baseline)
+	template := tree{"spec": tree{"containers": running}}
+	if len(sums) > 0 {
+		template["metadata"] = tree{"annotations": sums}
+	}
+	patch := withBaseline(tree{"spec": tree{"template": template}}, baseline)
 	return &engine.Change{Summary: "update " + o.ID(), Diff: diff, Disruptive: o.Disruptive, Adjusts: true, Apply: func(ctx context.Context) error {
 		return o.API.Patch(ctx, kube.RefOf(want), patch)
 	}}
+}
+
+// retagArguments moves those that name the image's tag, as an operator's do for what it deploys. One that was edited by hand stays.
+func retagArguments(applied, running, wanted tree, from, to string) (diff string) {
+	before, _ := applied["args"].([]any)
+	now, _ := running["args"].([]any)
+	after, _ := wanted["args"].([]any)
+	for i := range min(len(before), len(after)) {
+		old, _ := before[i].(string)
+		moved := strings.ReplaceAll(old, from, to)
+		if moved == old || after[i] != moved {
+			continue
+		}
+		before[i] = moved
+		if at := slices.Index(now, any(old)); at >= 0 {
+			now[at], diff = moved, diff+"-argument: "+old+"\n+argument: "+moved+"\n"
+		}
+	}
+	return diff
 }
