@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
@@ -45,11 +44,12 @@ func (r *run) maintain(as stage, s *site, due func() bool, m maintenance) hostSt
 	drained := false
 	drain := wanting(func() []engine.Resource {
 		began = time.Now()
-		return []engine.Resource{resource.Borrowed{Cordon: cordon(), By: r.command}}
+		return []engine.Resource{resource.Borrowed{Cordon: cordon(), By: r.drainingCommand()}}
 	}, &engine.Condition{What: "the pods to leave", Timeout: drainTime + m.goOnAfter, Holds: func(ctx context.Context) error {
-		// Without a kubelet no pod would ever be seen to end.
-		running, err := s.on.Run(ctx, `! systemctl -q is-active "$1" || echo yes`, r.kubelet().Unit)
-		if running != "" {
+		gone, err := r.kubeletIsGone(ctx, s)
+		if gone {
+			engine.Notify(ctx, "its kubelet is down, so its pods cannot be seen to end and are not evicted")
+		} else if err == nil {
 			err = m.drains.Drained(ctx, cordon())
 		}
 		if err != nil && !resource.IsUnreachable(err) && m.goOnAfter > 0 && time.Since(began) > m.goOnAfter {
@@ -76,6 +76,27 @@ func (r *run) maintain(as stage, s *site, due func() bool, m maintenance) hostSt
 	return step
 }
 
+// kubeletIsGone asks the API too. A kubelet that is only restarting is no reason to pass over a drain, and the budgets with it.
+func (r *run) kubeletIsGone(ctx context.Context, s *site) (bool, error) {
+	running, err := s.on.Run(ctx, `! systemctl -q is-active "$1" || echo yes`, r.kubelet().Unit)
+	if err != nil || running != "" {
+		return false, err
+	}
+	var node kube.Node
+	if err := r.api.Get(ctx, nodeRef(s), &node); err != nil && !kube.IsNotFound(err) {
+		return false, err
+	}
+	return node.Ready() != nil, nil
+}
+
+// drainingCommand is the one that gives a cordoned node back.
+func (r *run) drainingCommand() string {
+	if r.upgrade != nil {
+		return r.command
+	}
+	return "restart --drain"
+}
+
 // noticeCordons tells of the nodes that a run which was killed has left cordoned.
 func (r *run) noticeCordons(ctx context.Context) error {
 	if !r.serving.Load() {
@@ -87,7 +108,7 @@ func (r *run) noticeCordons(ctx context.Context) error {
 	_ = r.api.Get(brief, kube.Ref{Kind: "Node"}, &nodes) // The run may be about to mend the API.
 	for _, node := range nodes.Items {
 		if by := node.Metadata.Annotations[resource.CordonAnnotation]; by != "" && node.Spec.Unschedulable {
-			engine.Notify(ctx, fmt.Sprintf("%[1]s is still cordoned by an unfinished %[2]s; run `shiftctl %[2]s` again, or `oc adm uncordon %[1]s`", node.Metadata.Name, by))
+			engine.Notify(ctx, fmt.Sprintf("%[1]s is still cordoned by an unfinished `shiftctl %[2]s`, until that has been through it or `oc adm uncordon %[1]s` is run", node.Metadata.Name, by))
 		}
 	}
 	return ctx.Err()
@@ -136,52 +157,6 @@ func (r *run) hostServes(s *site) (parts []engine.Part) {
 		parts = append(parts, engine.Part{Until: r.nodeServes(s)})
 	}
 	return parts
-}
-
-// The delay lets the command's answer get out first.
-const rebootScript = `systemd-run --on-active=2 --timer-property=AccuracySec=100ms systemctl reboot`
-
-// rebooted leans on the engine, which mends the lost connection and looks at the condition again.
-func (r *run) rebooted(s *site) []engine.Part {
-	reboot := &act{summary: "reboot", disruptive: true, do: func(ctx context.Context) error {
-		s.link.Load().ExpectReboot(true)
-		_, err := s.on.Run(ctx, rebootScript)
-		if err != nil && !resource.IsUnreachable(err) {
-			s.link.Load().ExpectReboot(false)
-		}
-		return err
-	}}
-	return append([]engine.Part{reboot.part(&engine.Condition{What: "the host to reboot", Timeout: 20 * time.Minute, Holds: func(ctx context.Context) error {
-		if !s.link.Load().Rebooting() {
-			return nil
-		}
-		_, err := s.on.Run(ctx, ":")
-		return cmp.Or(err, errors.New("it has not gone down yet"))
-	}})}, r.hostServes(s)...)
-}
-
-func refuseReboots(hosts []*site) error {
-	if i := slices.IndexFunc(hosts, func(s *site) bool { return s.Connection.Local }); i >= 0 {
-		return &engine.Problem{Host: hosts[i].Name, Cause: "shiftctl runs on this host, and would not outlive its reboot", Fix: "Run it from another machine."}
-	}
-	return refuseGlusterOutages(hosts)
-}
-
-// refuseGlusterOutages lets a run stop one server at most, since it cannot tell when that one's bricks have healed.
-func refuseGlusterOutages(hosts []*site) error {
-	var servers []string
-	for _, s := range hosts {
-		if s.Gluster != cluster.NoGluster {
-			servers = append(servers, s.Name)
-		}
-	}
-	if len(servers) < 2 {
-		return nil
-	}
-	return &engine.Problem{
-		Cause: "this would stop several GlusterFS servers, one before the last has healed", Details: servers,
-		Fix: "Restart them one at a time with `restart --limit`, and between them wait until `gluster volume heal VOLUME info` lists nothing.",
-	}
 }
 
 // refuseBare is for a command that works on what runs, and sets nothing up.

@@ -77,7 +77,7 @@ func (r *restarter) phases() []engine.Phase {
 	if r.asked.Drain {
 		r.drains = &resource.Drains{Patience: replacementTime}
 	}
-	sequence := [][]engine.Phase{{r.initialize(r.refuseBare, r.refuseOutages, r.completeKeys, r.reachEtcd, r.readProgress)}}
+	sequence := [][]engine.Phase{{r.initialize(r.refuseBare, r.refuseOutages, r.completeKeys, r.noticeCordons, r.reachEtcd, r.readProgress)}}
 	for _, phase := range []engine.Phase{{Name: etcdRole, Title: "etcd Restart"}, {Name: mastersRole, Title: "Master Restart"}, {Name: nodesRole, Title: "Node Restart"}} {
 		for _, s := range r.hostsOf(phase.Name) {
 			phase.Steps = append(phase.Steps, r.step(phase.Name, s).build(s))
@@ -98,10 +98,10 @@ func (r *restarter) hostsOf(role string) []*site {
 	})
 }
 
-func (r *restarter) refuseOutages(context.Context) error {
+func (r *restarter) refuseOutages(ctx context.Context) error {
 	switch {
 	case r.asked.Reboot:
-		return refuseReboots(slices.Concat(r.hostsOf(etcdRole), r.hostsOf(mastersRole), r.hostsOf(nodesRole)))
+		return refuseReboots(ctx, slices.Concat(r.hostsOf(etcdRole), r.hostsOf(mastersRole), r.hostsOf(nodesRole)))
 	case r.asked.Drain:
 		return refuseGlusterOutages(r.hostsOf(nodesRole))
 	default:

@@ -3,164 +3,17 @@ package phases
 import (
 	"context"
 	"crypto/md5"
-	"encoding/pem"
 	"fmt"
-	"net"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/shiftctl/shiftctl/internal/cluster"
-	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
-	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
-	"github.com/shiftctl/shiftctl/internal/pki"
-	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
-	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
 )
-
-// serving is a cluster whose hosts are temporary folders, and whose servers are all one store.
-type serving struct {
-	t        *testing.T
-	api      *resource.API
-	store    *resourcetest.Store
-	machines map[string]*resourcetest.Machine
-}
-
-const (
-	firstMaster, secondMaster = "m1.example.com", "m2.example.com"
-	firstNode, secondNode     = "n1.example.com", "n2.example.com"
-
-	moreHosts = "openshift_master_cluster_hostname=api.example.com\n[masters]\n" + secondMaster + "\n[nodes]\n" +
-		secondMaster + " openshift_node_group_name=node-config-master-infra\n" + secondNode + " openshift_node_group_name=node-config-compute\n[OSEv3:vars]"
-)
-
-// A container that is stopped starts again, and the API's keeps exiting with a fatal configuration.
-const fakeDocker = `case $1 in
-ps) if [[ $* == *k8s_api* && -e $ROOT/crashing ]]; then echo "c$RANDOM Exited"; else echo "c Up"; fi ;;
-logs) echo 'F0101 00:00:00.000000 1 start.go:1] unknown flag: --fatal' ;;
-*) echo "$1" >> $ROOT/restarts; if grep -q fatal $ROOT/etc/origin/master/master-config.yaml; then touch $ROOT/crashing; else rm -f $ROOT/crashing; fi ;;
-esac`
-
-func newServing(t *testing.T) *serving {
-	c := &serving{t: t, machines: map[string]*resourcetest.Machine{}}
-	c.api, c.store = resourcetest.NewAPI(t)
-	for _, path := range []string{readyPath, "/healthz"} {
-		c.store.Texts[path] = "ok"
-	}
-	for _, ref := range []kube.Ref{
-		{Kind: "Namespace", Name: render.NodeNamespace}, {Kind: "Role", Namespace: render.NodeNamespace, Name: render.NodeConfigReader},
-		{Kind: "SecurityContextConstraints", Name: privileged}, {Kind: "ImageStream", Namespace: render.NodeNamespace},
-	} {
-		c.store.Objects[ref.Path()] = render.Object{}
-	}
-	for _, name := range []string{firstMaster, secondMaster, firstNode, secondNode} {
-		m, node := resourcetest.New(t), kube.Ref{Kind: "Node", Name: name}
-		m.Program("docker", fakeDocker)
-		// A diagnosis must not look at this machine.
-		for _, program := range []string{"journalctl", "timeout", "ss", "iptables"} {
-			m.Program(program, ":")
-		}
-		m.Program("systemctl", `case $* in show*) echo ActiveState=active ;; is-enabled*) echo enabled ;; *restart*) echo kubelet >> $ROOT/restarts; [ ! -e $ROOT/broken ] ;; esac`)
-		m.Write("restarts", "", 0o600)
-		c.machines[name], c.store.Texts[node.Path("proxy", "healthz")] = m, "ok"
-		c.store.Objects[node.Path()] = render.Object{
-			"metadata": render.Object{"name": name, "annotations": render.Object{}}, "spec": render.Object{},
-			"status": render.Object{"conditions": []any{render.Object{"type": "Ready", "status": "True"}}},
-		}
-	}
-	return c
-}
-
-// inFolder moves a host's paths into its machine's folder, and leads every connection to the store.
-type inFolder struct {
-	resource.Transport
-	root, store string
-}
-
-func (f inFolder) moved(path string) string {
-	baselines := f.root + "/state/baseline"
-	if file, found := strings.CutPrefix(path, baselines+"/"); found {
-		return baselines + f.moved("/"+file)
-	}
-	if strings.HasPrefix(path, "/") && !strings.HasPrefix(path, f.root) {
-		return f.root + path
-	}
-	return path
-}
-
-func (f inFolder) Run(ctx context.Context, command remote.Command) (remote.Result, error) {
-	args := command.Args
-	command.Args = nil
-	for _, arg := range args {
-		command.Args = append(command.Args, f.moved(arg))
-	}
-	return f.Transport.Run(ctx, command)
-}
-
-func (f inFolder) ReadFile(ctx context.Context, path string) ([]byte, error) {
-	return f.Transport.ReadFile(ctx, f.moved(path))
-}
-
-func (f inFolder) WriteFile(ctx context.Context, path string, data []byte) error {
-	return f.Transport.WriteFile(ctx, f.moved(path), data)
-}
-
-func (f inFolder) Dial(ctx context.Context, _ string) (net.Conn, error) {
-	return f.Transport.Dial(ctx, f.store)
-}
-
-// begin is a run as init leaves it.
-func (c *serving) begin(lines ...string) *run {
-	r := (&Plan{command: installCommand, cluster: clustertest.Cluster(c.t, append([]string{moreHosts}, lines...)...)}).newRun(selection{}, RunOptions{})
-	r.api, r.bootstrapToken = c.api, func(context.Context, *resource.API) (string, error) { return "token", nil }
-	r.serving.Store(true)
-	keys := pki.Material{pki.CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.store.Certificate().Raw})}
-	for name, s := range r.sites {
-		s.on, s.api, s.stored, s.material, s.config = c.machines[name].Host(), c.api, keys, keys, new(render.LiveConfig)
-		s.on.Transport = inFolder{s.on.Transport, c.machines[name].Root, c.store.Listener.Addr().String()}
-		s.found.KubeletRunning, s.found.HasAPIPod, s.IsEtcd = true, s.IsMaster, false
-		s.Facts.Login = cluster.Account{User: "root", Group: "root", Home: "/root"}
-		c.machines[name].Write("root/.kube/config", "", 0o600)
-		if s.IsMaster {
-			r.holders = append(r.holders, s)
-		}
-	}
-	return r
-}
-
-// carryOut gives the failures and the notices, as one text.
-func (c *serving) carryOut(ctx context.Context, steps ...engine.Step) string {
-	c.t.Helper()
-	var said []string
-	summary, err := engine.Run(ctx, []engine.Phase{{Name: "master", Steps: steps}}, engine.Options{Emit: func(event engine.Event) {
-		if event.Kind == engine.Notice {
-			said = append(said, event.Message)
-		}
-	}})
-	if err != nil {
-		c.t.Fatal(err)
-	}
-	for _, failure := range summary.Failures() {
-		said = append(said, fmt.Sprint(failure.Host, ": ", failure.Cause, failure.Details))
-	}
-	return strings.Join(said, "\n")
-}
-
-func (c *serving) wantSaid(said string, phrases ...string) {
-	c.t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(said, phrase) {
-			c.t.Errorf("no %q in %q", phrase, said)
-		}
-	}
-	if len(phrases) == 0 && said != "" {
-		c.t.Fatal(said)
-	}
-}
 
 func TestAFatalSettingStopsAtOneMasterAndIsTakenBack(t *testing.T) {
 	t.Parallel()
@@ -175,7 +28,11 @@ func TestAFatalSettingStopsAtOneMasterAndIsTakenBack(t *testing.T) {
 		configs[name] = c.machines[name].Read(render.MasterConfigPath)
 		c.machines[name].Write("restarts", "", 0o600)
 	}
-	said := install("osm_api_server_args={'fatal': ['1']}")
+	const fatal = "osm_api_server_args={'fatal': ['1']}"
+	// The next run finds the files in place, and an API that is down.
+	c.killAfter("restart pod master-api")
+	install(fatal)
+	said := install(fatal)
 	c.wantSaid(said, "keeps exiting", "--fatal", "has been taken back")
 	c.wantSaid(install())
 	for name, config := range configs {
@@ -257,6 +114,12 @@ func TestAGroupChangesOnlyOnceOneNodeRunsWithTheChange(t *testing.T) {
 	}
 	c.wantSaid(install("8802"))
 	wantOnNodes("8802")
+
+	// The next run finds the trial begun.
+	c.killAfter("try the change")
+	install("fatal")
+	c.wantSaid(install("fatal"), "has been taken back")
+	wantOnNodes("8802")
 }
 
 func TestNoNodeIsLeftCordonedWithoutAWord(t *testing.T) {
@@ -289,5 +152,34 @@ func TestNoNodeIsLeftCordonedWithoutAWord(t *testing.T) {
 	c.wantSaid(restart(t.Context(), false))
 	if got := m.Read("state/restarted-v1/nodes"); got != "one\n" {
 		t.Errorf("the host has noted %q", got)
+	}
+}
+
+func TestADrainIsPassedOverOnlyOnANodeThatIsDown(t *testing.T) {
+	t.Parallel()
+	c := newServing(t)
+	r := c.begin()
+	for _, test := range []struct {
+		unit, ready string
+		gone        bool
+	}{{"true", "False", false}, {"false", "True", false}, {"false", "Unknown", true}} {
+		c.machines[firstNode].Program("systemctl", test.unit)
+		c.store.Objects[kube.Ref{Kind: "Node", Name: firstNode}.Path()]["status"] = render.Object{"conditions": []any{render.Object{"type": "Ready", "status": test.ready}}}
+		if gone, err := r.kubeletIsGone(t.Context(), r.sites[firstNode]); gone != test.gone || err != nil {
+			t.Errorf("%+v: %t, %v", test, gone, err)
+		}
+	}
+}
+
+func TestTheBastionIsNotRebootedByWayOfSSH(t *testing.T) {
+	t.Parallel()
+	c := newServing(t)
+	r := c.begin()
+	c.machines[secondNode].Program("cat", "echo another-boot")
+	if err := refuseReboots(t.Context(), []*site{r.sites[secondNode]}); err != nil {
+		t.Error(err)
+	}
+	if runtime.GOOS == "linux" {
+		c.wantSaid(fmt.Sprint(refuseReboots(t.Context(), []*site{r.sites[firstNode]})), "shiftctl runs on this host")
 	}
 }

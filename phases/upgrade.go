@@ -3,11 +3,13 @@ package phases
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/shiftctl/shiftctl/internal/checks"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/inventory"
@@ -18,6 +20,10 @@ import (
 func Upgrade(inv *inventory.Inventory, part string, backup BackupOptions, options Options) (*Plan, error) {
 	if !slices.Contains([]string{"", "control-plane", nodesRole}, part) {
 		return nil, errors.New("there is no part " + part + " to upgrade; the parts are control-plane and nodes")
+	}
+	// A resumed upgrade takes another backup, and none replaces a file.
+	if info, err := os.Stat(backup.Out); backup.Out != "" && (err != nil || !info.IsDir()) {
+		return nil, errors.New(backup.Out + " is no folder; the backups of an upgrade need one, since each run takes its own")
 	}
 	to, err := backup.destination()
 	if err != nil {
@@ -51,7 +57,7 @@ func (u *upgrade) phases(to backupDestination) []engine.Phase {
 	daemonSets, workloads := u.installedPhases()
 	one := func(phase engine.Phase) []engine.Phase { return []engine.Phase{phase} }
 	return inSequence(
-		one(u.initialize(u.refuseBare, u.takeKeptFiles, u.refuseMisfits, u.completeKeys, u.reachEtcd, u.settleMembers, u.settleVersions)),
+		one(u.initialize(u.refuseBare, u.takeKeptFiles, u.refuseMisfits, u.completeKeys, u.noticeCordons, u.reachEtcd, u.settleMembers, u.settleVersions)),
 		one(u.healthCheck()),
 		one(u.backup(to)),
 		one(u.onHosts("download", "Download", func(*site) bool { return true }, u.download)),
@@ -153,16 +159,19 @@ func (u *upgrade) member(s *site) hostStep {
 		step.items = func(s *site) []resource.Item { return []resource.Item{u.hosts[s.Name].etcdPackage} }
 	}
 	if !s.IsNode {
-		step.then = []engine.Part{s.part(just(upgraded), nil)}
+		step.then = []engine.Part{u.finished(s)}
 	}
 	return step
 }
 
 func (u *upgrade) node(s *site) hostStep {
 	settings := u.planned.Upgrade
-	m := maintenance{drains: u.drains, goOnAfter: settings.DrainTimeout, record: s.part(just(upgraded), nil), work: []engine.Part{
+	m := maintenance{drains: u.drains, goOnAfter: settings.DrainTimeout, record: u.finished(s), work: []engine.Part{
 		s.part(func() []resource.Item {
-			items := append([]resource.Item{u.productOf(s)}, u.kubeletFiles(s)...)
+			// The group's ConfigMap may have edits that the inventory lacks, and a kubelet is down here only between two starts.
+			items := append([]resource.Item{u.productOf(s)}, slices.DeleteFunc(u.kubeletFiles(s), func(item resource.Item) bool {
+				return item.ID() == render.NodeDir+"/"+render.NodeConfigKey
+			})...)
 			for _, excluder := range u.cluster.Excluders(s.Host) {
 				items = append(items, resource.Excluder(excluder))
 			}
@@ -175,6 +184,9 @@ func (u *upgrade) node(s *site) hostStep {
 	}
 	if settings.Reboots {
 		m.work = append(m.work, u.rebooted(s)...)
+	} else if s.HoldsKeys() {
+		// A new kubelet may start the static pods anew.
+		m.work = append(m.work, u.hostServes(s)...)
 	}
 	return u.maintain(stage{step: "node"}, s, func() bool { return u.hosts[s.Name].due() }, m)
 }
@@ -211,13 +223,22 @@ func (u *upgrade) installedPhases() (daemonSets, workloads []engine.Phase) {
 	return []engine.Phase{{Name: "network", Title: "Sync and SDN Upgrade", Steps: clusterStep(stage{step: "daemon-sets"}, func() []engine.Resource {
 		resources := u.syncPods(nil)
 		if u.cluster.Network.SDN {
-			resources = append(resources, u.sdn()...)
+			resources = slices.Concat(resources, u.heldNetworkPods(), u.sdn())
 		}
 		if u.cluster.Hosted.Approver {
 			resources = append(resources, u.approver()...)
 		}
 		return resources
 	})}}, kept[first:end]
+}
+
+// heldNetworkPods goes before any new image. Early releases of openshift-ansible let these
+// DaemonSets roll by themselves, which would cut off the pods of nodes that are not drained.
+func (r *run) heldNetworkPods() (resources []engine.Resource) {
+	for _, name := range render.SDNDaemonSets(r.cluster) {
+		resources = append(resources, resource.UpdatedOnDelete{API: r.api, Ref: kube.Ref{Kind: "DaemonSet", Namespace: render.SDNNamespace, Name: name}})
+	}
+	return resources
 }
 
 // proof is the verification, on the hosts of this run.
@@ -238,7 +259,12 @@ func (u *upgrade) proof() engine.Phase {
 // upgradeMarker is owed by a host from its download until its upgrade has been seen through.
 const upgradeMarker = "upgrade"
 
-var upgraded = resource.Refresh{Name: upgradeMarker, Summary: "note that the host is upgraded", Script: ":"}
+// finished forgets the download too. A host that fell behind again would otherwise go through its next upgrade without a marker.
+func (u *upgrade) finished(s *site) engine.Part {
+	return s.part(func() []resource.Item {
+		return []resource.Item{resource.Absent(u.downloaded(s).Path), resource.Refresh{Name: upgradeMarker, Summary: "note that the host is upgraded", Script: ":"}}
+	}, nil)
+}
 
 // downloaded says for which build. With it come the restarts that no file would call for under a tag that moves.
 func (u *upgrade) downloaded(s *site) resource.File {

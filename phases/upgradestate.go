@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -34,7 +35,9 @@ func tagOf(image string) string {
 	if strings.Contains(image, "@") {
 		return ""
 	}
-	return image[strings.LastIndex(image, ":")+1:]
+	// A registry's port has a colon too.
+	_, tag, _ := strings.Cut(path.Base(image), ":")
+	return tag
 }
 
 func (u *upgrade) nodePackage() resource.Package {
@@ -59,6 +62,9 @@ func (u *upgrade) settleVersions(ctx context.Context) error {
 		return err
 	}
 	if err := u.chooseTarget(ctx); err != nil {
+		return err
+	}
+	if err := checks.ImagesKeepUp(u.target, u.cluster.Images.Tag); err != nil {
 		return err
 	}
 	isNode := func(h *cluster.Host) bool { return h.IsNode }
@@ -99,7 +105,7 @@ func (u *upgrade) settleVersions(ctx context.Context) error {
 	}
 	engine.Notify(ctx, fmt.Sprintf("the target is %s, with images tagged %s; %d of %d hosts have yet to reach it", u.target, u.cluster.Images.Tag, due, len(chosen)))
 	if u.planned.Upgrade.Reboots {
-		return refuseReboots(chosen)
+		return refuseReboots(ctx, slices.DeleteFunc(chosen, func(s *site) bool { return !s.IsNode || !u.hosts[s.Name].due() }))
 	}
 	return nil
 }

@@ -60,6 +60,17 @@ func Onward(host, what, from, to string) error {
 	return problem
 }
 
+// ImagesKeepUp refuses a tag of an earlier build than the packages': the kubelets come from those, and the control plane from the images.
+func ImagesKeepUp(packages, tag string) error {
+	version, _, _ := strings.Cut(packages, "-")
+	tagged, _, _ := strings.Cut(tag, "-")
+	if len(digitRun.FindAllString(tagged, -1)) < 3 || compareVersions(version, tagged) <= 0 {
+		return nil
+	}
+	return refusal("Have openshift_image_tag and "+cluster.PackageVersionSetting+" name the same build.",
+		"the nodes would get %s, and be ahead of a control plane whose images are tagged %s", version, tag)
+}
+
 // ForUpgrade lists the checks that are on for a host whose packages are to be updated.
 func ForUpgrade(host *cluster.Host, packages func() resource.Updated) []Check {
 	kept := slices.DeleteFunc(For(host), func(check Check) bool {

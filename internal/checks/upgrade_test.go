@@ -24,3 +24,11 @@ func TestAnUpgradeGoesOnlyOnwardWithinItsRelease(t *testing.T) {
 		}
 	}
 }
+
+func TestTheImagesAreNotOfAnEarlierBuildThanThePackages(t *testing.T) {
+	for tag, refused := range map[string]bool{"v3.11": false, "v3.11.117": false, "v3.11.117-2": false, "v3.11.219": false, "v3.11.98": true, "v3.11.98-200": true} {
+		if err := ImagesKeepUp("3.11.117-1.git.0.14e54a3.el7", tag); (err != nil) != refused {
+			t.Errorf("%s: %v", tag, err)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/remote"
 )
 
 // Updated are packages at the versions given, whichever are installed.
@@ -26,6 +27,10 @@ func (u Updated) Behind(ctx context.Context, h *Host) (Packages, error) {
 func (u Updated) Download(ctx context.Context, h *Host) error {
 	behind, err := u.Behind(ctx, h)
 	if len(behind) == 0 {
+		return err
+	}
+	// The build was chosen from fresh metadata, and the host's own may be hours old.
+	if _, err := h.Do(ctx, remote.Command{Script: "yum -q clean expire-cache", NoTimeout: true}); err != nil {
 		return err
 	}
 	return h.yumInstall(ctx, append([]string{"--downloadonly"}, behind.specs()...)...)
