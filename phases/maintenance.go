@@ -24,6 +24,8 @@ const (
 
 // maintenance takes a host out of service and back, in one turn of a roll.
 type maintenance struct {
+	// safe are the tests of the gate.
+	safe []func(context.Context, *site) error
 	// drains is nil where the pods stay.
 	drains *resource.Drains
 	// goOnAfter, unless 0, is when a drain that has not ended counts as done.
@@ -34,7 +36,7 @@ type maintenance struct {
 }
 
 func (r *run) maintain(as stage, s *site, due func() bool, m maintenance) hostStep {
-	step := hostStep{stage: as, due: due, roll: true, gate: gate("the cluster to be able to spare the host", s, r.keepsQuorum, r.keepsAnAPI)}
+	step := hostStep{stage: as, due: due, roll: true, gate: gate("the cluster to be able to spare the host", s, m.safe...)}
 	if m.drains == nil || !s.IsNode {
 		step.then = slices.Concat(m.work, []engine.Part{m.record})
 		return step

@@ -79,9 +79,7 @@ func (r *restarter) phases() []engine.Phase {
 	}
 	sequence := [][]engine.Phase{{r.initialize(r.refuseBare, r.refuseOutages, r.completeKeys, r.noticeCordons, r.reachEtcd, r.readProgress)}}
 	for _, phase := range []engine.Phase{{Name: etcdRole, Title: "etcd Restart"}, {Name: mastersRole, Title: "Master Restart"}, {Name: nodesRole, Title: "Node Restart"}} {
-		for _, s := range r.hostsOf(phase.Name) {
-			phase.Steps = append(phase.Steps, r.step(phase.Name, s).build(s))
-		}
+		phase.Steps = r.steps(phase.Name)
 		if r.asked.Role != "" && r.asked.Role != phase.Name {
 			phase.Skipped = "not asked for"
 		}
@@ -131,7 +129,21 @@ func (r *restarter) readProgress(ctx context.Context) error {
 	return nil
 }
 
-func (r *restarter) step(role string, s *site) hostStep {
+func (r *restarter) steps(role string) (steps []engine.Step) {
+	order := &precedence{run: r.run, due: func() []*site {
+		return slices.DeleteFunc(r.hostsOf(role), func(s *site) bool { return r.done[restartOf(role).on(s)] })
+	}}
+	for _, s := range r.hostsOf(role) {
+		m := r.maintenanceOf(role, s)
+		if role == nodesRole || r.asked.Reboot {
+			m.safe = append(m.safe, order.admits)
+		}
+		steps = append(steps, r.maintain(restartOf(role), s, func() bool { return !r.done[restartOf(role).on(s)] }, m).build(s))
+	}
+	return steps
+}
+
+func (r *restarter) maintenanceOf(role string, s *site) maintenance {
 	m := maintenance{record: s.part(just(r.record(role, s)), nil)}
 	pod := func(component string, until *engine.Condition) engine.Part {
 		return s.restarted(component, func() resource.Item { return resource.StaticPod{Component: component} }, until)
@@ -158,7 +170,6 @@ func (r *restarter) step(role string, s *site) hostStep {
 	default:
 		m.work, safe = []engine.Part{r.restartedKubelet(s)}, nil
 	}
-	step := r.maintain(restartOf(role), s, func() bool { return !r.done[restartOf(role).on(s)] }, m)
-	step.gate = gate(step.gate.What, s, safe...)
-	return step
+	m.safe = safe
+	return m
 }

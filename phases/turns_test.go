@@ -129,7 +129,8 @@ func TestNoNodeIsLeftCordonedWithoutAWord(t *testing.T) {
 	restart := func(ctx context.Context, wantCordoned bool) string {
 		t.Helper()
 		r := &restarter{run: c.begin(), asked: Restarts{Drain: true, ID: "one"}, drains: new(resource.Drains)}
-		said := c.carryOut(ctx, r.step(nodesRole, r.sites[firstNode]).build(r.sites[firstNode]))
+		r.selection.hosts = map[string]bool{firstNode: true}
+		said := c.carryOut(ctx, r.steps(nodesRole)...)
 		if cordoned := node["spec"].(render.Object)["unschedulable"] == true; cordoned != wantCordoned {
 			t.Errorf("after %q the node is cordoned: %t", said, cordoned)
 		}
@@ -181,5 +182,25 @@ func TestTheBastionIsNotRebootedByWayOfSSH(t *testing.T) {
 	}
 	if runtime.GOOS == "linux" {
 		c.wantSaid(fmt.Sprint(refuseReboots(t.Context(), []*site{r.sites[firstNode]})), "shiftctl runs on this host")
+	}
+}
+
+func TestANodeThatIsOutOfServiceGoesFirst(t *testing.T) {
+	t.Parallel()
+	c := newServing(t)
+	r := c.begin()
+	healthy, cordoned, down := r.sites[firstMaster], r.sites[firstNode], r.sites[secondNode]
+	if err := ensure(t.Context(), resource.Borrowed{Cordon: resource.Cordon{API: c.api, Node: firstNode}, By: "upgrade"}); err != nil {
+		t.Fatal(err)
+	}
+	delete(c.store.Texts, nodeRef(down).Path("proxy", "healthz"))
+	order := &precedence{run: r, due: func() []*site { return []*site{healthy, cordoned, down} }}
+	for i, turn := range []struct {
+		of       *site
+		admitted bool
+	}{{healthy, false}, {cordoned, true}, {healthy, false}, {down, true}, {healthy, true}} {
+		if err := order.admits(t.Context(), turn.of); (err == nil) != turn.admitted {
+			t.Errorf("turn %d, of %s: %v", i, turn.of.Name, err)
+		}
 	}
 }

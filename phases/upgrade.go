@@ -64,7 +64,7 @@ func (u *upgrade) phases(to backupDestination) []engine.Phase {
 		one(u.onHosts(etcdHealthy.phase, "etcd Upgrade", func(s *site) bool { return s.IsEtcd }, u.member)),
 		one(u.onHosts(apiHealthy.phase, "Master Upgrade", func(s *site) bool { return s.IsMaster }, func(s *site) hostStep { return u.changeMaster(s, nil) })),
 		daemonSets,
-		one(u.onHosts("master-nodes", "Master Node Upgrade", func(s *site) bool { return s.IsNode && s.HoldsKeys() }, u.node)),
+		one(u.nodePhase("master-nodes", "Master Node Upgrade", func(s *site) bool { return s.IsNode && s.HoldsKeys() })),
 		one(u.workers()),
 		workloads,
 		one(u.proof()),
@@ -164,7 +164,14 @@ func (u *upgrade) member(s *site) hostStep {
 	return step
 }
 
-func (u *upgrade) node(s *site) hostStep {
+func (u *upgrade) nodePhase(name, title string, has func(*site) bool) engine.Phase {
+	order := &precedence{run: u.run, due: func() []*site {
+		return u.visited(func(s *site) bool { return has(s) && u.hosts[s.Name].due() })
+	}}
+	return u.onHosts(name, title, has, func(s *site) hostStep { return u.node(s, order) })
+}
+
+func (u *upgrade) node(s *site, order *precedence) hostStep {
 	settings := u.planned.Upgrade
 	m := maintenance{drains: u.drains, goOnAfter: settings.DrainTimeout, record: u.finished(s), work: []engine.Part{
 		s.part(func() []resource.Item {
@@ -179,6 +186,7 @@ func (u *upgrade) node(s *site) hostStep {
 		}, nil),
 		u.restartedKubelet(s),
 	}}
+	m.safe = append(m.safe, u.keepsQuorum, u.keepsAnAPI, order.admits)
 	if u.planned.Network.SDN {
 		m.work = append(m.work, u.newNetworkPods(s))
 	}
@@ -193,7 +201,7 @@ func (u *upgrade) node(s *site) hostStep {
 
 func (u *upgrade) workers() engine.Phase {
 	isWorker := func(s *site) bool { return s.IsNode && !s.HoldsKeys() }
-	phase := u.onHosts(nodesRole, "Node Upgrade", isWorker, u.node)
+	phase := u.nodePhase(nodesRole, "Node Upgrade", isWorker)
 	pace := func() (pace engine.Pace) {
 		// Those that are done count too, so that a share stays the same number when the run is resumed.
 		chosen := u.visited(func(s *site) bool { return isWorker(s) && u.hosts[s.Name] != nil })
