@@ -2,7 +2,6 @@ package phases
 
 import (
 	"cmp"
-	"context"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
@@ -43,10 +42,14 @@ esac`
 )
 
 // upgradable is a serving cluster at the earlier build, with an etcd member on its first master.
-type upgradable struct{ *serving }
+type upgradable struct {
+	*serving
+	// confirm, if set, has the runs begin with their preview.
+	confirm func(restarts []string) bool
+}
 
 func newUpgradable(t *testing.T) upgradable {
-	c := upgradable{newServing(t)}
+	c := upgradable{serving: newServing(t)}
 	c.store.Texts["/health"] = `{"health": "true"}`
 	for name, m := range c.machines {
 		for program, script := range map[string]string{
@@ -125,7 +128,11 @@ func (c upgradable) upgrade(part string, lines ...string) string {
 	// As a run finds it that follows one which was killed during the restart.
 	r.sites[firstNode].found.KubeletRunning = false
 	phases := r.layOut(plan.contents(r))
-	phases[0].Steps = []engine.Step{{Name: recognised.step, Inspect: func(ctx context.Context) error { return r.upgrade.settleVersions(ctx) }}}
+	phases[0].Steps = []engine.Step{{Name: recognised.step, Inspect: r.upgrade.settleVersions}}
+	if c.confirm != nil {
+		r.options.Confirm, r.sites[firstMaster].found.HasMasterConfig = c.confirm, true
+		phases[0].Steps = append(phases[0].Steps, engine.Step{Name: "preview", Needs: after(recognised.everywhere()), Inspect: r.preview})
+	}
 	return c.carryOutPhases(c.t.Context(), phases[:len(phases)-1]...)
 }
 
@@ -219,9 +226,20 @@ func TestAnUpgradeIsFinishedHoweverOftenItIsKilled(t *testing.T) {
 	c.wantSaid(c.upgrade(""), "0 of 4 hosts")
 }
 
-func TestNoNodeGetsAheadOfTheMasters(t *testing.T) {
+func TestAnUpgradeAsksFirstAndPutsNoNodeAheadOfTheMasters(t *testing.T) {
 	t.Parallel()
 	c := newUpgradable(t)
+	c.confirm = func(restarts []string) bool {
+		c.wantSaid(strings.Join(restarts, "\n"), "restart pod master-etcd", "restart pod master-api", "cordon "+secondNode, secondNode+": update the packages")
+		return false
+	}
+	c.watch(func(event engine.Event) bool {
+		t.Errorf("without consent: %s: %s", event.Host, event.Message)
+		return true
+	})
+	c.wantSaid(c.upgrade(""), "the answer was no")
+
+	c.confirm = func([]string) bool { return true }
 	c.watch(func(engine.Event) bool { return false })
 	c.store.Objects["/api/v1/nodes"] = render.Object{"items": []any{render.Object{"metadata": render.Object{"name": secondNode}}}}
 	for _, step := range []struct{ part, line, said, builds string }{
@@ -236,5 +254,30 @@ func TestNoNodeGetsAheadOfTheMasters(t *testing.T) {
 		if c.wantSaid(said, step.said); c.kubelets() != step.builds {
 			t.Fatalf("after %+v the kubelets run %s: %s", step, c.kubelets(), said)
 		}
+	}
+}
+
+func TestAKilledRestartGoesOnWhereItWas(t *testing.T) {
+	t.Parallel()
+	c := newUpgradable(t)
+	var restarts []string
+	c.sees = func(event engine.Event) bool {
+		if event.Kind != engine.Changed || !event.Disruptive {
+			return false
+		}
+		restarts = append(restarts, strings.TrimPrefix(event.Message, "restart "))
+		return len(restarts) == 4
+	}
+	for range 3 {
+		r := &restarter{run: c.begin(upgradeSettings, earlierBuild), asked: Restarts{ID: "one"}, done: map[engine.Need]bool{}}
+		c.reachMember(r.run)
+		phases := r.phases()
+		phases[0].Steps = []engine.Step{{Name: recognised.step, Inspect: r.readProgress}}
+		c.carryOutPhases(t.Context(), phases...)
+	}
+	// Only the master that was in the middle of its turn has its API restarted twice.
+	const want = "pod master-etcd, pod master-api, pod master-controllers, pod master-api, pod master-api, pod master-controllers, origin-node, origin-node, origin-node, origin-node"
+	if got := strings.Join(restarts, ", "); got != want {
+		t.Errorf("the restarts were: %s", got)
 	}
 }
