@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -226,8 +227,12 @@ func (u *upgrade) installedPhases() (daemonSets, workloads []engine.Phase) {
 	first, end := at(projectsMade.phase), at(podRan.phase)
 	isWorkload := func(step engine.Need) bool { return at(step.Phase) >= first && at(step.Phase) < end }
 	kept, _ := engine.Select(install, func(step engine.Need) bool {
-		return (step.Host == "" || u.visits(u.sites[step.Host].Host)) && isWorkload(step)
+		return (step.Host == "" || u.visits(u.sites[step.Host].Host)) && isWorkload(step) && u.selection.without[step.Phase] == ""
 	})
+	// One that is left out goes here, or the proof would wait for it, and the run be refused unless all of it is installed.
+	for i, phase := range kept {
+		kept[i].Skipped = cmp.Or(phase.Skipped, u.selection.without[phase.Name])
+	}
 	return []engine.Phase{{Name: "network", Title: "Sync and SDN Upgrade", Steps: clusterStep(stage{step: "daemon-sets"}, func() []engine.Resource {
 		resources := u.syncPods(nil)
 		if u.cluster.Network.SDN {

@@ -281,3 +281,22 @@ func TestAKilledRestartGoesOnWhereItWas(t *testing.T) {
 		t.Errorf("the restarts were: %s", got)
 	}
 }
+
+func TestAnUpgradeNeedsNothingOfAnAddOnThatIsLeftOut(t *testing.T) {
+	t.Parallel()
+	plan, err := Upgrade(clustertest.Inventory(t, "openshift_console_install=true"), "", BackupOptions{}, Options{})
+	if err == nil {
+		plan, err = plan.Select(Selection{Skip: []string{"console"}})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := plan.newRun(plan.selection, RunOptions{})
+	phases := r.layOut(plan.contents(r))
+	if console := phases[slices.IndexFunc(phases, func(p engine.Phase) bool { return p.Name == "console" })]; console.Skipped != "left out by --skip-phase" {
+		t.Errorf("the console is skipped as %q", console.Skipped)
+	}
+	for _, phase := range r.assumed {
+		t.Errorf("the run would be refused unless %s is installed", phase.Name)
+	}
+}
