@@ -41,9 +41,19 @@ func (r *run) masterAdditional() engine.Phase {
 
 func (r *run) sdn() []engine.Resource {
 	resources := append(r.objects(render.SDNAccess()...), r.grant("privileged", render.SDNNamespace, render.SDNAccount))
+	resources = append(resources, r.heldNetworkPods()...)
 	// Their pods are replaced only by hand, so a change needs no consent.
 	for _, object := range render.SDN(r.cluster) {
 		resources = append(resources, resource.Object{API: r.api, Want: object})
+	}
+	return resources
+}
+
+// heldNetworkPods goes before any new image. Early releases of openshift-ansible let these
+// DaemonSets roll by themselves, which would cut off the pods of nodes that are not drained.
+func (r *run) heldNetworkPods() (resources []engine.Resource) {
+	for _, name := range render.SDNDaemonSets(r.cluster) {
+		resources = append(resources, resource.UpdatedOnDelete{API: r.api, Ref: kube.Ref{Kind: "DaemonSet", Namespace: render.SDNNamespace, Name: name}})
 	}
 	return resources
 }

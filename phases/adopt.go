@@ -37,7 +37,7 @@ func (r *run) refuseStrangers(context.Context) error {
 // reachAPIAsFound does not trust the inventory for the port, which is among what is compared.
 func (r *run) reachAPIAsFound(context.Context) (err error) {
 	s := r.control
-	r.api.Client, err = s.client(s.stored, "127.0.0.1", cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort), pki.CABundle, pki.Admin)
+	r.api.Client, err = s.client(s.stored, cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort), pki.CABundle, pki.Admin)
 	return err
 }
 

@@ -49,21 +49,11 @@ func Backup(inv *inventory.Inventory, wanted BackupOptions, options Options) (*P
 		saved := &savedArchive{run: r, to: to}
 		phase := saved.phase()
 		phase.Steps = append(phase.Steps, engine.Step{Name: "hosts", Needs: after(backupSaved.everywhere()), Inspect: saved.lacksNoHost})
-		return []engine.Phase{r.initialize(r.followRuntimes), phase}
+		return []engine.Phase{r.initialize(), phase}
 	}, inv, request)
 }
 
 func backedUp(_ *run, h *cluster.Host) bool { return h.HoldsKeys() || h.Balancer != nil }
-
-// followRuntimes looks for containers where the kubelets put them, whatever the inventory says.
-func (r *run) followRuntimes(context.Context) error {
-	for _, s := range r.sites {
-		if s.found.KubeletConfigured {
-			s.on.UsesCRIO = s.found.KubeletUsesCRIO
-		}
-	}
-	return nil
-}
 
 // backupDestination is BackupOptions that have been found usable.
 type backupDestination struct {

@@ -102,7 +102,7 @@ func isCertificateTrouble(err error) bool {
 
 func (p *pass) controlPlane() []engine.Step {
 	kubelets := p.layer("master kubelet", masterHost, func(s *site) engine.Step {
-		return restart(s, p.kubelet(), nil, nil, unitsRunning(s, "the kubelet", func() []string { return []string{p.kubelet().Unit} }))
+		return restart(s, p.kubelet(), nil, nil, p.kubeletRuns(s))
 	})
 	members := p.layer("etcd", func(s *site) bool { return s.IsEtcd }, p.member)
 	apis := p.layer("api", masterHost, func(s *site) engine.Step {

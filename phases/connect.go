@@ -86,11 +86,19 @@ func (r *run) gather(ctx context.Context, s *site, holder string) (err error) {
 		s.link.Store(link)
 	}
 	s.found, err = facts.Gather(ctx, s.on, link.LoginUser())
+	r.followRuntime(s)
 	s.on.ForgetBaseline = !s.found.IsNode() && !s.found.HasEtcdData && !s.found.IsBalancer && !s.found.HasExports
 	if err != nil {
 		return err
 	}
 	return r.askCloud(ctx, s)
+}
+
+// followRuntime looks for containers where the kubelet puts them, unless the run sets the host up by the inventory.
+func (r *run) followRuntime(s *site) {
+	if s.found.KubeletConfigured && !r.installsOn(s) {
+		s.on.UsesCRIO = s.found.KubeletUsesCRIO
+	}
 }
 
 // glanceTime is short because a host is often left out for being down.

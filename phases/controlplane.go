@@ -104,14 +104,14 @@ func (r *run) servesAsFound(ctx context.Context, s *site) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	return healthy(ctx, func() (*kube.Client, error) {
-		return s.client(s.stored, "127.0.0.1", cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort), pki.CABundle, pki.Admin)
+		return s.client(s.stored, cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort), pki.CABundle, pki.Admin)
 	}, readyPath, "ok")
 }
 
 // client reaches a server on a host through that host's connection.
-func (s *site) client(keys pki.Material, address string, port int, caPath string, pair pki.Pair) (*kube.Client, error) {
+func (s *site) client(keys pki.Material, port int, caPath string, pair pki.Pair) (*kube.Client, error) {
 	return kube.New(kube.Endpoint{
-		Address: hostPort(address, port), ServerName: s.Facts.Hostname, Dial: s.on.Dial,
+		Address: hostPort("127.0.0.1", port), ServerName: s.Facts.Hostname, Dial: s.on.Dial,
 		CA: keys[caPath], Cert: keys[pair.Cert()], Key: keys[pair.Key()],
 	})
 }

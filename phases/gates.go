@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -47,4 +49,25 @@ func (r *run) keepsAnAPI(ctx context.Context, s *site) error {
 		return nil
 	}
 	return errors.New("its API is the only one that is ready")
+}
+
+// servesVolumesFromAPod is true of a GlusterFS server that ends with the host's containers.
+func (s *site) servesVolumesFromAPod(ctx context.Context) (bool, error) {
+	if s.Gluster != cluster.GlusterInPod {
+		return false, nil
+	}
+	found, err := s.on.Gluster(ctx, resource.GlusterState, render.HeketiVolume)
+	return found.HasAny, err
+}
+
+// keepsGlusterVolumes lets a run stop one server at most, since it cannot tell when that one's bricks have healed.
+func (r *run) keepsGlusterVolumes(ctx context.Context, s *site) error {
+	serves, err := s.servesVolumesFromAPod(ctx)
+	if !serves || r.stoppedGluster.CompareAndSwap(nil, s) || r.stoppedGluster.Load() == s {
+		return err
+	}
+	return engine.Final(&engine.Problem{
+		Cause: "a restart of its runtime would stop a GlusterFS server, and the one on " + r.stoppedGluster.Load().Name + " may not have healed",
+		Fix:   "Wait until `gluster volume heal VOLUME info` lists nothing for any volume, and continue.",
+	})
 }

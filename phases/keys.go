@@ -75,7 +75,7 @@ func (r *run) useKeys(all map[string]pki.Material) (err error) {
 		if !s.IsMaster {
 			continue
 		}
-		if s.api.Client, err = s.client(s.material, "127.0.0.1", r.cluster.Master.APIPort, pki.CABundle, pki.Admin); err != nil {
+		if s.api.Client, err = s.client(s.material, r.cluster.Master.APIPort, pki.CABundle, pki.Admin); err != nil {
 			return err
 		}
 	}

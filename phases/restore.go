@@ -50,7 +50,7 @@ func Restore(inv *inventory.Inventory, wanted RestoreOptions, options Options) (
 	}
 	plan, err := newPlan(restoreCommand, restoring, func(r *run) []engine.Phase {
 		x := newRestorer(r, opened, wanted)
-		return []engine.Phase{r.initialize(r.followRuntimes, x.judge, x.ask), x.prepare(), x.stop(), x.replace(), x.start(), x.nodes()}
+		return []engine.Phase{r.initialize(x.judge, x.ask), x.prepare(), x.stop(), x.replace(), x.start(), x.nodes()}
 	}, inv, request)
 	if err == nil && len(plan.cluster.EtcdMembers()) == 0 {
 		return nil, errors.New("the inventory has no host in [etcd]; list there the members that are to get the data")

@@ -2,7 +2,6 @@ package phases
 
 import (
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -41,10 +40,11 @@ func (c *restoreCase) judge(t *testing.T) (*restorer, error) {
 		machine := resourcetest.New(t)
 		machine.Files = c.own
 		r.sites[name].found, r.sites[name].on = found, machine.Host()
+		r.followRuntime(r.sites[name])
 	}
 	r.holders = []*site{r.control}
 	x := newRestorer(r, &archive.Archive{ID: "id", Manifest: archive.Manifest{Hosts: []archive.Host{saved}}}, c.wanted)
-	err := errors.Join(r.followRuntimes(t.Context()), x.judge(t.Context()))
+	err := x.judge(t.Context())
 	if err == nil && c.wanted.OnlyContinue {
 		r.options.Confirm = func([]string) bool { return true }
 		err = x.ask(t.Context())

@@ -28,7 +28,7 @@ func (r *run) runtime() engine.Phase {
 		start := func(g stage, runtime *resource.Runtime, items func(*site) []resource.Item) {
 			steps = append(steps, hostStep{
 				stage: g, needs: needs, items: items, until: runtimeAnswers(s, runtime), roll: true,
-				gate: gate("the cluster to be able to spare the host", s, r.keepsQuorum, r.keepsAnAPI),
+				gate: gate("the cluster to be able to spare the host", s, r.keepsQuorum, r.keepsAnAPI, r.keepsGlusterVolumes),
 			})
 			needs = after(g.on(s))
 		}

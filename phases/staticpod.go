@@ -29,8 +29,13 @@ func (r *run) masterKubelet(as stage, s *site) hostStep {
 	return hostStep{
 		stage: as, needs: kubeletNeeds(s), roll: true,
 		items: r.runningKubelet,
-		until: unitsRunning(s, "the kubelet", func() []string { return []string{r.kubelet().Unit} }),
+		until: r.kubeletRuns(s),
 	}
+}
+
+// kubeletRuns looks at the runtime first, since a kubelet without one only keeps starting.
+func (r *run) kubeletRuns(s *site) *engine.Condition {
+	return unitsRunning(s, "the kubelet", func() []string { return []string{s.on.Runtime().Unit, r.kubelet().Unit} })
 }
 
 const masterExecPath = "/usr/local/bin/master-exec"

@@ -46,6 +46,8 @@ type run struct {
 	frozen atomic.Bool
 	// serving is true of a cluster that was set up and had something running at the start.
 	serving atomic.Bool
+	// stoppedGluster is the GlusterFS server whose runtime the run has restarted.
+	stoppedGluster atomic.Pointer[site]
 	// asking guards agreed, which is true once the operator has allowed restarts.
 	asking sync.Mutex
 	agreed bool

@@ -79,7 +79,7 @@ func (d *destroyer) phases() []engine.Phase {
 	if !slices.ContainsFunc(d.sitesDoomed(), holdsKeys) {
 		first.Skipped, first.Steps = "no master or member is within --limit", nil
 	}
-	phases := []engine.Phase{d.initialize(d.followRuntimes, d.readMembers, d.refuseDamage, d.refuseHalfAControlPlane, d.settleBackup, d.findLeavers, d.ask), first}
+	phases := []engine.Phase{d.initialize(d.readMembers, d.refuseDamage, d.refuseHalfAControlPlane, d.settleBackup, d.findLeavers, d.ask), first}
 	parts := []struct {
 		name, title string
 		want        func(*site) []engine.Resource
@@ -164,7 +164,7 @@ func (d *destroyer) findLeavers(ctx context.Context) (err error) {
 		d.leaving = nil
 	}
 	if len(d.leaving) > 0 {
-		d.api.Client, err = d.control.client(d.control.stored, "127.0.0.1", cmp.Or(d.control.config.Running().APIPort, d.cluster.Master.APIPort), pki.CABundle, pki.Admin)
+		d.api.Client, err = d.control.client(d.control.stored, cmp.Or(d.control.config.Running().APIPort, d.cluster.Master.APIPort), pki.CABundle, pki.Admin)
 	}
 	return err
 }

@@ -73,6 +73,11 @@ func (d *destroyer) refuseDamage(ctx context.Context) error {
 		case d.doomed(d.control.Host) && d.isStranger(s):
 			refuse("it belongs to another cluster than "+d.control.Name, "Take it out of the inventory. To clear it all the same, name it alone with --limit.")
 		}
+		if serves, err := s.servesVolumesFromAPod(ctx); err != nil {
+			return blame(s, err)
+		} else if serves && !d.doomed(d.control.Host) {
+			refuse("it is a GlusterFS server of a cluster that goes on", "Move its bricks with `heketi-cli`, and take it out of its GlusterFS group.")
+		}
 		mounts, err := teardown.OtherMounts(ctx, s.on, d.folders(s))
 		if err != nil {
 			return blame(s, err)

@@ -10,7 +10,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/checks"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
-	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/inventory"
@@ -236,22 +235,13 @@ func (u *upgrade) installedPhases() (daemonSets, workloads []engine.Phase) {
 	return []engine.Phase{{Name: "network", Title: "Sync and SDN Upgrade", Steps: clusterStep(stage{step: "daemon-sets"}, func() []engine.Resource {
 		resources := u.syncPods(nil)
 		if u.cluster.Network.SDN {
-			resources = slices.Concat(resources, u.heldNetworkPods(), u.sdn())
+			resources = append(resources, u.sdn()...)
 		}
 		if u.cluster.Hosted.Approver {
 			resources = append(resources, u.approver()...)
 		}
 		return resources
 	})}}, kept[first:end]
-}
-
-// heldNetworkPods goes before any new image. Early releases of openshift-ansible let these
-// DaemonSets roll by themselves, which would cut off the pods of nodes that are not drained.
-func (r *run) heldNetworkPods() (resources []engine.Resource) {
-	for _, name := range render.SDNDaemonSets(r.cluster) {
-		resources = append(resources, resource.UpdatedOnDelete{API: r.api, Ref: kube.Ref{Kind: "DaemonSet", Namespace: render.SDNNamespace, Name: name}})
-	}
-	return resources
 }
 
 // proof is the verification, on the hosts of this run.

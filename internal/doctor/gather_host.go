@@ -47,9 +47,6 @@ func (a answer) word(key string) string { return cmp.Or(a.words(key)...) }
 func (s *site) nameUnits() (units []*Unit) {
 	name := func(unit *Unit, as string) { unit.Name, units = as, append(units, unit) }
 	if s.Node && s.found.IsNode() {
-		if s.found.KubeletConfigured {
-			s.on.UsesCRIO = s.found.KubeletUsesCRIO
-		}
 		name(&s.Runtime, s.on.Runtime().Unit)
 		name(&s.Kubelet, s.found.NodeUnits[0])
 		name(&s.Dnsmasq, "dnsmasq")

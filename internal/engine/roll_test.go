@@ -37,3 +37,11 @@ func TestAGateThatStaysShutChangesNothing(t *testing.T) {
 		expect(t, "changes", r.story(Changing), nil)
 	}
 }
+
+func TestAChangeIsObservedAgainOnceItsTurnHasCome(t *testing.T) {
+	late := &toy{id: "late", disruptive: true, observe: after(time.Second, succeed)}
+	first := &toy{id: "first", disruptive: true, apply: after(time.Minute, func(context.Context) error { late.exists.Store(true); return nil })}
+	r := runPlan(t, Options{}, phase("a", Step{Host: "1", Roll: "masters", Want: want(first)}, Step{Host: "2", Roll: "masters", Want: want(late)}))
+	r.expectStatus(Complete)
+	expect(t, "changes", r.story(Changed), []string{"changed create first"})
+}

@@ -218,10 +218,12 @@ func (s *stepRun) converge(resource Resource, patience time.Duration) error {
 			return err
 		}
 	}
-	if change.Disruptive || change.InTurn {
+	if (change.Disruptive || change.InTurn) && !s.rolling && s.task.Roll != "" {
 		if err := s.enterRoll(); err != nil {
 			return err
 		}
+		// What was seen before the wait in line may no longer hold.
+		return s.converge(resource, patience)
 	}
 	return s.withFork(s.changing, func(ctx context.Context) error { return s.apply(ctx, resource, change) })
 }

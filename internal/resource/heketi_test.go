@@ -240,7 +240,7 @@ func TestAServerIsFoundByItsNameBeforeItsAddress(t *testing.T) {
 
 func TestWhatAHostHasOfGlusterFS(t *testing.T) {
 	m := resourcetest.New(t)
-	for _, want := range []resource.GlusterHost{{}, {Installed: true, HasVolume: true}} {
+	for _, want := range []resource.GlusterHost{{}, {Installed: true, HasVolume: true, HasAny: true}} {
 		m.Program("systemctl", fmt.Sprint(want.Installed))
 		if want.HasVolume {
 			m.Write("glusterd/vols/db/info", "", 0o600)

@@ -19,7 +19,7 @@ func Stopped(unit string) Setting {
 
 // NoPods is a runtime without running containers of the kubelet's, which outlive it.
 func NoPods() Setting {
-	const list = `docker=$(! systemctl -q is-active docker || docker ps --quiet --filter name=k8s_) && crio=$(! systemctl -q is-active crio || crictl ps --quiet) || exit; `
+	const list = `docker=$(! systemctl -q is-active docker || docker ps --quiet --filter 'name=^/?k8s_') && crio=$(! systemctl -q is-active crio || crictl ps --quiet) || exit; `
 	return Setting{
 		Summary: "stop the containers of the node's pods", Disruptive: true, Timeout: 10 * time.Minute,
 		Test: list + `[ -z "$docker$crio" ]`,
