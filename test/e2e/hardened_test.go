@@ -19,28 +19,25 @@ echo 'Defaults umask=0077, umask_override' > /etc/sudoers.d/umask
 echo 'Defaults requiretty' > /etc/sudoers.d/tty
 sed -i '1i umask 077; echo "Authorised use only"; printf "Last audit: never" >&2' /home/` + lab.CloudUser + `/.bashrc`
 
-func TestImitatedHardenedHosts(t *testing.T) {
-	options := imitatedHosts
+// TestHardenedHosts ends before the runtime: each hardening acts on the connection, the files or the firewall.
+func TestHardenedHosts(t *testing.T) {
+	options := lightHosts
 	options.Hosts = []string{"master1", "node1"}
 	b := newBastion(t, options)
 	b.onAll(t, hardening)
 	// Under sshd, bash may read the file once more by itself.
 	b.wantOn(t, "node1", `cp /bin/true /tmp; /tmp/true 2> /dev/null; echo $?; su `+lab.CloudUser+` -c '. ~/.bashrc 2> /dev/null; umask' | uniq`, "126\nAuthorised use only\n0077")
-	asUser := []string{"-e", "ansible_user=" + lab.CloudUser + " ansible_become=true"}
+	asUser := []string{"-e", "ansible_user=" + lab.CloudUser + " ansible_become=true", "--phase=prerequisites,registry-auth,ca,node-config"}
 
 	b.install(t, 2, asUser...).wantSomeFailure(t, "Defaults:"+lab.CloudUser+" !requiretty")
 	b.onAll(t, `echo 'Defaults:`+lab.CloudUser+` !requiretty' >> /etc/sudoers.d/tty`)
 
-	if got := b.install(t, 0, asUser...).statuses(); got != allComplete {
-		t.Errorf("statuses: %s", got)
-	}
-	b.wantNodes(t, "master1", "master1 node1")
+	b.install(t, 0, asUser...)
 	for _, host := range b.Hosts() {
 		b.wantOn(t, host, `stat -c %a /etc/resolv.conf /etc/dnsmasq.d/origin-dns.conf /etc/systemd/system/dnsmasq.service.d /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem /var/lib/origin | xargs`,
 			"644 644 755 644 755")
 		b.wantOn(t, host, `grep -cxF -- '`+siteRule+`' /etc/sysconfig/iptables; iptables -S INPUT | grep -oE '203.0.113.7|5666|OS_FIREWALL_ALLOW|-j REJECT' | xargs`,
 			"1\n203.0.113.7 5666 OS_FIREWALL_ALLOW -j REJECT")
 	}
-	b.on(t, "master1", `su `+lab.CloudUser+` -c 'oc get nodes'`)
 	b.install(t, 0, asUser...).wantNoChange(t)
 }

@@ -63,6 +63,13 @@ func (b *bastion) controlPlaneState(t *testing.T) string {
 	return b.processes(t) + b.onAll(t, `find /etc/origin/master /etc/origin/node/pods /etc/etcd /var/lib/shiftctl -type f -exec sha256sum {} + 2> /dev/null | sort; ls -A /var/lib/etcd 2>&1; :`)
 }
 
+func (b *bastion) wantControlPlaneState(t *testing.T, want string) {
+	t.Helper()
+	if diff := cmp.Diff(want, b.controlPlaneState(t)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 // killAt starts a restore, and kills it once it has said something.
 func (b *bastion) killAt(t *testing.T, phrase, path string, args ...string) {
 	t.Helper()
@@ -95,9 +102,7 @@ func TestImitatedRestore(t *testing.T) {
 			if saved, o = b.backUp(t, "whole.tar.gz"); strings.Contains(o.progress, "is copied") || strings.Contains(o.progress, "left out") {
 				t.Error(o.progress)
 			}
-			if diff := cmp.Diff(before, b.controlPlaneState(t)); diff != "" {
-				t.Error(diff)
-			}
+			b.wantControlPlaneState(t, before)
 			b.on(t, "master1", "oc -n shop create configmap later")
 		}},
 		{"bad archives, and a restore without consent, change nothing", func(b *bastion, t *testing.T) { b.refusedArchives(t, saved) }},
@@ -157,8 +162,7 @@ func (b *bastion) foreign(t *testing.T, path string) string {
 	return b.write(t, "foreign.tar.gz", out.String())
 }
 
-func (b *bastion) refusedArchives(t *testing.T, saved string) {
-	before := b.controlPlaneState(t)
+func (b *bastion) refusesDamaged(t *testing.T, saved string) {
 	whole, err := os.ReadFile(saved)
 	if err != nil {
 		t.Fatal(err)
@@ -171,6 +175,11 @@ func (b *bastion) refusedArchives(t *testing.T, saved string) {
 			t.Errorf("no %q with exit status %d:\n%s", phrase, cmd.ProcessState.ExitCode(), out)
 		}
 	}
+}
+
+func (b *bastion) refusedArchives(t *testing.T, saved string) {
+	before := b.controlPlaneState(t)
+	b.refusesDamaged(t, saved)
 	b.run(t, 2, "restore", b.foreign(t, saved), "--yes").wantFailures(t, 2, "of another cluster")
 	b.run(t, 1, "restore", saved).wantFailures(t, 1, "--yes", "replace etcd's data")
 	b.run(t, 0, "restore", saved, "--check")
@@ -178,9 +187,7 @@ func (b *bastion) refusedArchives(t *testing.T, saved string) {
 	b.arrange(t, roles{"masters": "master1", "etcd": "master1", "lb": "lb", "nodes": "node1"})
 	b.run(t, 2, "restore", saved, "--yes").wantFailures(t, 2, "is running, and is not in [etcd]")
 	b.arrange(t, mixedMembers)
-	if diff := cmp.Diff(before, b.controlPlaneState(t)); diff != "" {
-		t.Error(diff)
-	}
+	b.wantControlPlaneState(t, before)
 }
 
 func (b *bastion) lostQuorum(t *testing.T) {
