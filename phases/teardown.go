@@ -124,6 +124,8 @@ func (s *site) wasNode() bool { return s.IsNode || s.found.IsNode() }
 
 func (s *site) wasMember() bool { return s.IsEtcd || s.found.HasEtcdPod }
 
+func (s *site) wasMaster() bool { return s.IsMaster || s.found.HasMasterConfig }
+
 // folders are all that are emptied on the host.
 func (d *destroyer) folders(s *site) (folders []teardown.Folder) {
 	if s.wasNode() {
@@ -131,6 +133,8 @@ func (d *destroyer) folders(s *site) (folders []teardown.Folder) {
 	}
 	if s.wasMember() {
 		folders = slices.Concat(folders, d.dataFolders(s), []teardown.Folder{teardown.MemberKeys})
+	} else if s.wasMaster() {
+		folders = slices.Concat(folders, []teardown.Folder{teardown.EtcdSigner})
 	}
 	return folders
 }
@@ -244,6 +248,8 @@ func (d *destroyer) files(s *site) []engine.Resource {
 	var items []resource.Item
 	if s.wasMember() {
 		items = append(items, teardown.MemberFiles(), teardown.MemberKeys.Emptied("the keys and configuration"))
+	} else if s.wasMaster() {
+		items = append(items, teardown.EtcdSigner.Emptied("etcd's CA"))
 	}
 	if s.IsMaster && s.found.HasMasterConfig {
 		// It may hold logins to other clusters too.

@@ -28,6 +28,9 @@ var NodeFolders = []Folder{
 // MemberKeys has a member's configuration too.
 var MemberKeys = Folder{Path: pki.EtcdDir}
 
+// EtcdSigner is what a master that is no member has there. The rest may be another etcd's.
+var EtcdSigner = Folder{pki.EtcdDir, []string{"ca", "generated_certs"}}
+
 // MemberData is a folder for etcd's data or its log, with the copies that shiftctl has left there.
 func MemberData(path string) Folder {
 	const stamp = "????????T??????Z"

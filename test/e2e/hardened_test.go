@@ -27,6 +27,7 @@ func TestHardenedHosts(t *testing.T) {
 	b.onAll(t, hardening)
 	// Under sshd, bash may read the file once more by itself.
 	b.wantOn(t, "node1", `cp /bin/true /tmp; /tmp/true 2> /dev/null; echo $?; su `+lab.CloudUser+` -c '. ~/.bashrc 2> /dev/null; umask' | uniq`, "126\nAuthorised use only\n0077")
+	b.onAll(t, "chmod 644 /etc/resolv.conf")
 	asUser := []string{"-e", "ansible_user=" + lab.CloudUser + " ansible_become=true", "--phase=prerequisites,registry-auth,ca,node-config"}
 
 	b.install(t, 2, asUser...).wantSomeFailure(t, "Defaults:"+lab.CloudUser+" !requiretty")
