@@ -7,7 +7,7 @@ NFPM_VERSION := v2.48.0
 # Tools stay out of go.mod, and out of the checkout, so that a fresh clone finds them built.
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shiftctl-tools/$(GOLANGCI_LINT_VERSION)-$(GOTESTSUM_VERSION)
 
-.PHONY: build chaos demo dist test test-cluster test-imitated test-quick lint help
+.PHONY: bench build chaos demo dist test test-cluster test-imitated test-quick lint help
 
 build: ## build bin/shiftctl, one static program
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/shiftctl/shiftctl/internal/version.release=$(VERSION)' -o bin/shiftctl ./cmd/shiftctl
@@ -25,7 +25,7 @@ test: $(TOOLS)/gotestsum ## run the tests, on light lab hosts too; those are ski
 test-cluster: $(TOOLS)/gotestsum ## install whole clusters in the lab; use a machine that you can afford to restart
 	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 40m -count 1 -run '^TestCluster' $(TESTFLAGS) ./internal/lab ./test/e2e
 
-test-imitated: $(TOOLS)/gotestsum ## install, grow and repair clusters on light hosts that imitate docker and the kubelet
+test-imitated: $(TOOLS)/gotestsum ## install, grow and repair clusters on light hosts that imitate docker and the kubelet; use a machine that you can afford to restart
 	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 90m -count 1 -run '^TestImitated' $(TESTFLAGS) ./test/e2e
 
 test-quick: ## run the tests that boot nothing
@@ -39,6 +39,9 @@ chaos: ## interrupt installs on light lab hosts at random (TIME=45m, FAULTS=N, S
 	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedScaleupKilled$$' -v -count 1 -timeout 0 -kill-every 1
 	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedRotation$$' -v -count 1 -timeout 0 -kill-every 5
 	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedUpgrade$$' -v -count 1 -timeout 0 -kill-upgrade-every 1
+
+bench: ## measure plans and model hosts for 8 minutes; with SHIFTCTL_LAB_IMITATED=1 imitated hosts too; BENCH=REGEXP picks some
+	go test ./test/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 $(TESTFLAGS)
 
 lint: $(TOOLS)/golangci-lint ## run the compiler, go vet and golangci-lint
 	go build ./...

@@ -79,7 +79,7 @@ osm_use_cockpit=false
 `
 
 // newFleet serves until the function that it returns is called.
-func newFleet(b *testing.B, command string, size int, far bool) (f *fleet, end func()) {
+func newFleet(b testing.TB, command string, size int, far bool) (f *fleet, end func()) {
 	f = &fleet{dir: b.TempDir(), command: command}
 	api, server := newModelAPI(f)
 	f.api = api
@@ -113,11 +113,26 @@ func newFleet(b *testing.B, command string, size int, far bool) (f *fleet, end f
 }
 
 // install runs with 1,024 open files at most, and starts the counts afresh.
-func (f *fleet) install(b *testing.B) cost {
+func (f *fleet) install(b testing.TB) cost {
 	for _, count := range []*atomic.Int64{&f.commands, &f.transfers, &f.requests, &f.served} {
 		count.Store(0)
 	}
 	return measure(b, exec.Command("sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", f.command, "install", "-i", filepath.Join(f.dir, "hosts"), "--skip-phase=verify"), f.dir)
+}
+
+// TestAnInstallOnModelHosts is the one whole install that needs no lab. It also keeps the models in step with the scripts.
+func TestAnInstallOnModelHosts(t *testing.T) {
+	f, end := newFleet(t, program(t), 3, false)
+	defer end()
+	f.install(t)
+	for _, h := range f.hosts {
+		if h.readyAt.IsZero() {
+			t.Errorf("%s has not joined", h.name)
+		}
+	}
+	if progress := f.install(t).progress; strings.Contains(progress, "changed: ") {
+		t.Errorf("the re-run made changes:\n%s", progress)
+	}
 }
 
 func BenchmarkFleet(b *testing.B) {

@@ -1,4 +1,4 @@
-// Package bench measures the real command. It has only benchmarks, which `make bench` runs: see docs/performance.md.
+// Package bench measures the real command. `make bench` runs its benchmarks: see docs/performance.md.
 package bench
 
 import (
@@ -85,7 +85,7 @@ type cost struct {
 }
 
 // measure fails the benchmark unless the command succeeds.
-func measure(b *testing.B, cmd *exec.Cmd, home string) cost {
+func measure(b testing.TB, cmd *exec.Cmd, home string) cost {
 	b.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Environ(), "HOME="+home, "XDG_STATE_HOME=", "SSH_AUTH_SOCK="), &stdout, &stderr
@@ -125,7 +125,7 @@ func watchMemory(pid int) (peak func() float64) {
 	return func() float64 { close(stop); return <-found }
 }
 
-func write(b *testing.B, dir, name, text string) string {
+func write(b testing.TB, dir, name, text string) string {
 	b.Helper()
 	path := filepath.Join(dir, name)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/lab/labtest"
 )
 
-func program(b *testing.B) string {
+func program(b testing.TB) string {
 	if *shiftctl != "" {
 		return *shiftctl
 	}
