@@ -30,6 +30,8 @@ type serving struct {
 	// sees, if set, is told of each event. If it returns true, the run reaches nothing from then on, as if it were killed.
 	sees   func(engine.Event) (kill bool)
 	killed *atomic.Bool
+	// failed is true if the last run had a failure.
+	failed bool
 }
 
 const (
@@ -216,6 +218,7 @@ func (c *serving) carryOutPhases(ctx context.Context, phases ...engine.Phase) st
 	if err != nil {
 		c.t.Fatal(err)
 	}
+	c.failed = len(summary.Failures()) > 0
 	for _, failure := range summary.Failures() {
 		said = append(said, fmt.Sprint(failure.Host, ": ", failure.Cause, failure.Details))
 	}

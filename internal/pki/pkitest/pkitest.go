@@ -5,8 +5,8 @@ import (
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
+	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/pem"
 	"testing"
 	"time"
@@ -31,7 +31,7 @@ func Issue(t testing.TB, issuer *Pair, name string, template x509.Certificate) *
 	}
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	check(err)
-	template.Subject = pkix.Name{CommonName: name}
+	template.Subject.CommonName = name
 	if template.NotAfter.IsZero() {
 		template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().AddDate(10, 0, 0)
 	}
@@ -45,6 +45,16 @@ func Issue(t testing.TB, issuer *Pair, name string, template x509.Certificate) *
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	check(err)
 	return &Pair{pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), parsed, key}
+}
+
+// Load takes a pair that was made elsewhere, so that it can sign.
+func Load(t testing.TB, cert, key []byte) *Pair {
+	t.Helper()
+	pair, err := tls.X509KeyPair(cert, key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Pair{cert, key, pair.Leaf, pair.PrivateKey.(crypto.Signer)}
 }
 
 // Authority is the template of a CA.
