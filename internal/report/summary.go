@@ -107,11 +107,13 @@ func restartPoint(s engine.Summary) int {
 
 // failureLines prints each failure once, under all the hosts that met it.
 func failureLines(failures []engine.Failure) []string {
-	type shared struct{ step, text string }
+	const indent = "        "
+	type shared struct{ step, evidence, fix string }
 	var distinct []shared
 	hosts := map[shared][]string{}
 	for _, failure := range failures {
-		key := shared{harmless(failure.Step), strings.Join(problemLines(failure.Problem, "        "), "\n")}
+		evidence := engine.Problem{Cause: failure.Cause, Details: failure.Details}
+		key := shared{harmless(failure.Step), strings.Join(problemLines(evidence, indent), "\n"), failure.Fix}
 		if hosts[key] == nil {
 			distinct = append(distinct, key)
 		}
@@ -120,17 +122,24 @@ func failureLines(failures []engine.Failure) []string {
 		}
 	}
 	var headings []string
-	beneath := map[string][]string{}
+	beneath := map[string][]shared{}
 	for _, key := range distinct {
 		heading := "    " + strings.Join(hosts[key], ", ") + ": " + key.step
 		if beneath[heading] == nil {
 			headings = append(headings, heading)
 		}
-		beneath[heading] = append(beneath[heading], key.text)
+		beneath[heading] = append(beneath[heading], key)
 	}
 	var lines []string
 	for _, heading := range headings {
-		lines = append(append(lines, heading), beneath[heading]...)
+		lines = append(lines, heading)
+		for i, problem := range beneath[heading] {
+			lines = append(lines, problem.evidence)
+			// Problems in a row that have one fix end with it once.
+			if rest := beneath[heading][i+1:]; len(rest) == 0 || rest[0].fix != problem.fix {
+				lines = append(lines, indented(problem.fix, indent)...)
+			}
+		}
 	}
 	return lines
 }

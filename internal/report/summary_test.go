@@ -140,3 +140,14 @@ func TestWriteErrorsAreReturned(t *testing.T) {
 		}
 	}
 }
+
+func TestProblemsInARowShareTheirFix(t *testing.T) {
+	var failures []engine.Failure
+	for _, problem := range [][2]string{{"a", "Mirror it."}, {"b", "Mirror it."}, {"c", "Log in."}} {
+		failures = append(failures, engine.Failure{Step: "images", Problem: engine.Problem{Host: "h", Cause: problem[0], Fix: problem[1]}})
+	}
+	const want = "h: images a b Mirror it. c Log in."
+	if got := strings.Join(strings.Fields(strings.Join(failureLines(failures), " ")), " "); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
