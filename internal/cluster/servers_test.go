@@ -111,7 +111,7 @@ func (j *judge) accepts(t *testing.T, inv *inventory.Inventory) {
 		path = "/etc/origin/" + path
 		var group struct{ Data map[string]string }
 		switch {
-		case strings.Contains(name, "/configmap/") && yaml.Unmarshal([]byte(content), &group) == nil:
+		case strings.Contains(name, "/"+render.NodeNamespace+"/configmap/") && yaml.Unmarshal([]byte(content), &group) == nil:
 			configs[group.Data[render.NodeConfigKey]] = render.NodeDir + "/" + render.NodeConfigKey
 		case path == masterConfig, strings.HasSuffix(path, render.NodeConfigKey):
 			configs[content] = path
