@@ -12,7 +12,6 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/checks"
 	"github.com/shiftctl/shiftctl/internal/engine"
-	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/inventory"
 )
@@ -37,7 +36,7 @@ func (r *run) refuseStrangers(context.Context) error {
 // reachAPIAsFound does not trust the inventory for the port, which is among what is compared.
 func (r *run) reachAPIAsFound(context.Context) (err error) {
 	s := r.control
-	r.api.Client, err = s.client(s.stored, cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort), pki.CABundle, pki.Admin)
+	r.api.Client, err = s.client(s.stored, cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort))
 	return err
 }
 

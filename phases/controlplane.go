@@ -104,15 +104,15 @@ func (r *run) servesAsFound(ctx context.Context, s *site) error {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	return healthy(ctx, func() (*kube.Client, error) {
-		return s.client(s.stored, cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort), pki.CABundle, pki.Admin)
+		return s.client(s.stored, cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort))
 	}, readyPath, "ok")
 }
 
-// client reaches a server on a host through that host's connection.
-func (s *site) client(keys pki.Material, port int, caPath string, pair pki.Pair) (*kube.Client, error) {
+// client reaches a server on a host, as the administrator, through that host's connection.
+func (s *site) client(keys pki.Material, port int) (*kube.Client, error) {
 	return kube.New(kube.Endpoint{
 		Address: hostPort("127.0.0.1", port), ServerName: s.Facts.Hostname, Dial: s.on.Dial,
-		CA: keys[caPath], Cert: keys[pair.Cert()], Key: keys[pair.Key()],
+		CA: keys[pki.CABundle], Cert: keys[pki.Admin.Cert()], Key: keys[pki.Admin.Key()],
 	})
 }
 

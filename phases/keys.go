@@ -75,7 +75,7 @@ func (r *run) useKeys(all map[string]pki.Material) (err error) {
 		if !s.IsMaster {
 			continue
 		}
-		if s.api.Client, err = s.client(s.material, r.cluster.Master.APIPort, pki.CABundle, pki.Admin); err != nil {
+		if s.api.Client, err = s.client(s.material, r.cluster.Master.APIPort); err != nil {
 			return err
 		}
 	}

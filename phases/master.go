@@ -181,7 +181,7 @@ func (r *run) watchAPI(s *site, answers func(context.Context) error) *diagnose.S
 
 func (r *run) watchControllers(s *site) *diagnose.StaticPod {
 	client := sync.OnceValues(func() (*kube.Client, error) {
-		return s.client(s.material, cluster.ControllersPort, pki.CABundle, pki.Admin)
+		return s.client(s.material, cluster.ControllersPort)
 	})
 	pod := r.watchStaticPod(s, render.Controllers, render.ControllersPodPath, hostPort("127.0.0.1", cluster.ControllersPort), func(ctx context.Context) error {
 		if err := healthy(ctx, client, "/healthz", "ok"); err != nil {

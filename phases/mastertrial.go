@@ -44,7 +44,7 @@ func (r *run) wasSound(s *site) func(context.Context) bool {
 // noTrialElsewhere lets a master whose trial was interrupted go first, so that a bad change reaches no second one.
 func (r *run) noTrialElsewhere(ctx context.Context, s *site) error {
 	// One that is down has nothing to lose, and the other may be waiting for it.
-	if !r.onTrial(s) || s.apiAnswers(ctx) != nil {
+	if atStake := r.onTrial(s) && s.apiAnswers(ctx) == nil; !atStake {
 		return nil
 	}
 	var why error

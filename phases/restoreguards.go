@@ -323,7 +323,7 @@ func (x *restorer) followSources() (err error) {
 	followed.Product.Enterprise = slices.Contains(control.found.NodeUnits, enterprise) || control.source.File("/etc/systemd/system/"+enterprise+".service") != nil
 	x.setCluster(&followed)
 	for _, s := range x.masters() {
-		if s.api.Client, err = s.client(s.material, followed.Master.APIPort, pki.CABundle, pki.Admin); err != nil {
+		if s.api.Client, err = s.client(s.material, followed.Master.APIPort); err != nil {
 			return blame(s, err)
 		}
 	}

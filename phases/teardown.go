@@ -14,7 +14,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/facts"
 	"github.com/shiftctl/shiftctl/internal/kube"
-	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/internal/teardown"
@@ -168,7 +167,7 @@ func (d *destroyer) findLeavers(ctx context.Context) (err error) {
 		d.leaving = nil
 	}
 	if len(d.leaving) > 0 {
-		d.api.Client, err = d.control.client(d.control.stored, cmp.Or(d.control.config.Running().APIPort, d.cluster.Master.APIPort), pki.CABundle, pki.Admin)
+		d.api.Client, err = d.control.client(d.control.stored, cmp.Or(d.control.config.Running().APIPort, d.cluster.Master.APIPort))
 	}
 	return err
 }

@@ -63,7 +63,7 @@ func newUpgradable(t *testing.T) upgradable {
 	}
 	r := c.begin(upgradeSettings, earlierBuild)
 	c.reachMember(r)
-	c.wantSaid(c.carryOut(t.Context(), r.onEach(func(s *site) []hostStep {
+	c.wantSaid(c.carryOut(t.Context(), r.onEach(func(*site) []hostStep {
 		return []hostStep{{stage: masterConfigured, objects: func(s *site) []engine.Resource {
 			all := s.on.Place(r.kubeletFiles(s)...)
 			if s.IsMaster {

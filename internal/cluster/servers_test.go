@@ -105,6 +105,10 @@ func (j *judge) accepts(t *testing.T, inv *inventory.Inventory) {
 		}
 		j.put(t, file.Path, content)
 	}
+	// A render leaves out keys.
+	for _, named := range c.Certificates.Named {
+		j.put(t, named.Key, string(c.Certificates.Files[named.Key]))
+	}
 	configs := map[string]string{}
 	for name, content := range clustertest.Rendered(t, plan) {
 		_, path, _ := strings.Cut(name, "/etc/origin/")
