@@ -117,6 +117,9 @@ var entryPoints = map[string]entryPoint{
 	"openshift-master/redeploy-openshift-ca.yml":           partOf("certs rotate-ca --ca cluster"),
 	"byo/openshift-cluster/redeploy-node-certificates.yml": runs("certs renew --only node"),
 
+	"adhoc/uninstall.yml":           runs("uninstall"),
+	"adhoc/uninstall_openshift.yml": runs("uninstall"),
+
 	"openshift-etcd/restart.yml":   runs("restart etcd"),
 	"openshift-master/restart.yml": runs("restart masters"),
 	"openshift-node/restart.yml":   runs("restart nodes"),
@@ -152,8 +155,18 @@ var formerPaths = map[string]string{
 	"byo/openshift-nfs/config.yml":                "openshift-nfs/config.yml",
 	"byo/openshift-node/network_manager.yml":      "openshift-node/network_manager.yml",
 	"byo/openshift-node/scaleup.yml":              "openshift-node/scaleup.yml",
+	"byo/openshift-etcd/restart.yml":              "openshift-etcd/restart.yml",
+	"byo/openshift-master/restart.yml":            "openshift-master/restart.yml",
+	"byo/openshift-node/restart.yml":              "openshift-node/restart.yml",
 
-	"byo/openshift-checks/health.yml": "openshift-checks/health.yml",
+	"byo/openshift-checks/health.yml":                                                 "openshift-checks/health.yml",
+	"byo/openshift-checks/certificate_expiry/default.yaml":                            "openshift-checks/certificate_expiry/default.yaml",
+	"byo/openshift-checks/certificate_expiry/easy-mode-upload.yaml":                   "openshift-checks/certificate_expiry/easy-mode-upload.yaml",
+	"byo/openshift-checks/certificate_expiry/easy-mode.yaml":                          "openshift-checks/certificate_expiry/easy-mode.yaml",
+	"byo/openshift-checks/certificate_expiry/html_and_json_default_paths.yaml":        "openshift-checks/certificate_expiry/html_and_json_default_paths.yaml",
+	"byo/openshift-checks/certificate_expiry/html_and_json_timestamp.yaml":            "openshift-checks/certificate_expiry/html_and_json_timestamp.yaml",
+	"byo/openshift-checks/certificate_expiry/longer-warning-period-json-results.yaml": "openshift-checks/certificate_expiry/longer-warning-period-json-results.yaml",
+	"byo/openshift-checks/certificate_expiry/longer_warning_period.yaml":              "openshift-checks/certificate_expiry/longer_warning_period.yaml",
 
 	"byo/openshift-cluster/redeploy-certificates.yml":          "redeploy-certificates.yml",
 	"byo/openshift-cluster/redeploy-etcd-ca.yml":               "openshift-etcd/redeploy-ca.yml",

@@ -19,8 +19,8 @@ var onlyNamed = map[string]string{
 	"ansible_python_interpreter":          "it chooses the Python for Ansible's modules",
 }
 
-// notYetHonoured begin the names of those that belong to something that shiftctl lacks.
-var notYetHonoured = []string{"glusterfs_", "openshift_storage_glusterfs_", "system_images_registry"}
+// withoutEffectHere would choose a registry for an Atomic Host's node, which comes from the image that docker has pulled.
+const withoutEffectHere = "system_images_registry"
 
 func commonVariables(t *testing.T) []string {
 	t.Helper()
@@ -38,7 +38,7 @@ func TestEveryCommonVariableIsHonoured(t *testing.T) {
 	for _, name := range commonVariables(t) {
 		e := cluster.Explain(name, nil, "")
 		switch honoured := slices.Contains(settings, name); {
-		case slices.ContainsFunc(notYetHonoured, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
+		case name == withoutEffectHere:
 		case honoured && onlyNamed[name] != "":
 			t.Errorf("%s is honoured, though %s", name, onlyNamed[name])
 		case !honoured && onlyNamed[name] == "":
