@@ -1,7 +1,6 @@
 package phases
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,8 +34,7 @@ func (r *run) refuseStrangers(context.Context) error {
 
 // reachAPIAsFound does not trust the inventory for the port, which is among what is compared.
 func (r *run) reachAPIAsFound(context.Context) (err error) {
-	s := r.control
-	r.api.Client, err = s.client(s.stored, cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort))
+	r.api.Client, err = r.clientAsFound(r.control)
 	return err
 }
 

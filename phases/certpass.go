@@ -12,7 +12,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/expiry"
-	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -148,13 +147,7 @@ func (p *pass) nodes() []engine.Step {
 func (p *pass) nodesReady() []engine.Step {
 	return p.layer("ready", func(s *site) bool { return s.IsNode }, func(s *site) engine.Step {
 		return unless(func() bool { return !s.found.IsNode() }, engine.Step{Until: &engine.Condition{
-			What: "the node to be Ready", Timeout: 5 * time.Minute, Holds: func(ctx context.Context) error {
-				var node kube.Node
-				if err := p.api.Get(ctx, nodeRef(s), &node); err != nil {
-					return err
-				}
-				return node.Ready()
-			},
+			What: "the node to be Ready", Timeout: 5 * time.Minute, Holds: func(ctx context.Context) error { return p.nodeIsReady(ctx, s) },
 		}})
 	})
 }

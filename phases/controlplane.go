@@ -103,9 +103,12 @@ func (r *run) servesAsFound(ctx context.Context, s *site) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	return healthy(ctx, func() (*kube.Client, error) {
-		return s.client(s.stored, cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort))
-	}, readyPath, "ok")
+	return healthy(ctx, func() (*kube.Client, error) { return r.clientAsFound(s) }, readyPath, "ok")
+}
+
+// clientAsFound goes by the master's own keys and port, whatever the inventory says.
+func (r *run) clientAsFound(s *site) (*kube.Client, error) {
+	return s.client(s.stored, cmp.Or(s.config.Running().APIPort, r.cluster.Master.APIPort))
 }
 
 // client reaches a server on a host, as the administrator, through that host's connection.

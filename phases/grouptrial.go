@@ -137,11 +137,7 @@ func (t *groupTrial) chooseCanary(ctx context.Context, anew bool) (unfinished bo
 }
 
 func (r *run) kubeletAnswers(ctx context.Context, s *site) error {
-	var node kube.Node
-	if err := r.api.Get(ctx, nodeRef(s), &node); err != nil {
-		return err
-	}
-	if err := node.Ready(); err != nil {
+	if err := r.nodeIsReady(ctx, s); err != nil {
 		return err
 	}
 	// Ready stays so for a while after a kubelet has gone.

@@ -85,6 +85,15 @@ func (r *run) approval(s *site, purpose string) *resource.Approval {
 
 func nodeRef(s *site) kube.Ref { return kube.Ref{Kind: "Node", Name: s.Facts.NodeName} }
 
+// nodeIsReady says why the API does not call it so.
+func (r *run) nodeIsReady(ctx context.Context, s *site) error {
+	var node kube.Node
+	if err := r.api.Get(ctx, nodeRef(s), &node); err != nil {
+		return err
+	}
+	return node.Ready()
+}
+
 // kubeletServes holds once the API reaches the kubelet, which takes both of its
 // certificates. The kubelet asks for the second only when it has the first, so
 // the approvals are looked at again all through the wait.

@@ -83,8 +83,7 @@ func (w *renewer) onEveryHost(look func(*site) error) error {
 	for i, s := range sites {
 		looking.Go(func() error {
 			if err := look(s); err != nil {
-				problem := engine.Problems(err)[0]
-				problem.Host, found[i] = s.Name, &problem
+				found[i] = blame(s, err)
 			}
 			return nil
 		})

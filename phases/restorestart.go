@@ -10,7 +10,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/backup"
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
-	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
@@ -90,20 +89,14 @@ func (x *restorer) nodes() engine.Phase {
 	phase := engine.Phase{Name: "nodes", Title: "Nodes"}
 	for _, host := range x.planned.Nodes() {
 		s := x.sites[host.Name]
-		approvals := sync.OnceValue(func() []*resource.Approval {
-			return []*resource.Approval{x.approval(s, resource.ClientCertificate), x.approval(s, resource.ServingCertificate)}
-		})
+		approvals := sync.OnceValue(func() []*resource.Approval { return x.approvals(s) })
 		until := x.kubeletServes(s, sync.OnceValue(func() *diagnose.Node { return x.watchNode(s, plane(), approvals()) }))
 		serves := until.Holds
 		until.Holds = func(ctx context.Context) error {
 			if s.Joins.Nodes && !s.IsMaster && !s.found.IsNode() {
 				return nil
 			}
-			var node kube.Node
-			if err := cmp.Or(serves(ctx), x.api.Get(ctx, nodeRef(s), &node)); err != nil {
-				return err
-			}
-			return node.Ready()
+			return cmp.Or(serves(ctx), x.nodeIsReady(ctx, s))
 		}
 		phase.Steps = append(phase.Steps, engine.Step{
 			Name: "kubelet", Host: s.Name, Needs: after(restoredServes.everywhere()), Isolated: true, Until: until,

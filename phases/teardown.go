@@ -167,7 +167,7 @@ func (d *destroyer) findLeavers(ctx context.Context) (err error) {
 		d.leaving = nil
 	}
 	if len(d.leaving) > 0 {
-		d.api.Client, err = d.control.client(d.control.stored, cmp.Or(d.control.config.Running().APIPort, d.cluster.Master.APIPort))
+		d.api.Client, err = d.clientAsFound(d.control)
 	}
 	return err
 }
