@@ -43,10 +43,11 @@ linters:
             - pkg: github.com/shiftctl/shiftctl/internal/lab
               desc: the product never knows of the lab
         foundations:
-          files: ["**/inventory/**", "**/internal/engine/**", "**/internal/remote/**", "**/internal/merge/**", "**/internal/pki/**", "**/internal/excerpt/**", "!$test"]
+          files: ["**/inventory/**", "**/internal/engine/**", "**/internal/remote/**", "**/internal/merge/**", "**/internal/pki/**", "**/internal/excerpt/**", "**/internal/parallel/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/shiftctl/shiftctl/inventory/internal
+            - github.com/shiftctl/shiftctl/internal/parallel
           deny:
             - pkg: github.com/shiftctl/shiftctl
               desc: this package stands on no other part of the project

@@ -16,12 +16,10 @@ import (
 // Steps are laid out before it is known which hosts are Atomic Hosts, so they have no step of their own.
 
 func (r *run) refuseUnfitAtomicHosts(ctx context.Context) error {
-	var problems []error
+	problems := []error{r.lookAtAll(r.visited(func(s *site) bool { return s.Facts.Atomic && r.installsOn(s) }), func(s *site) error {
+		return checks.AtomicHostFit(ctx, r.subject(s), append(systemUnits(s), append(storageUnits(s), dnsmasq, tuned)...))
+	})}
 	for _, host := range r.cluster.Hosts {
-		s := r.sites[host.Name]
-		if host.Facts.Atomic && r.visits(host) && r.installsOn(s) {
-			problems = append(problems, checks.AtomicHostFit(ctx, r.subject(s), append(systemUnits(s), append(storageUnits(s), dnsmasq, tuned)...)))
-		}
 		if host.Joins.Masters && host.Facts.Known && host.Facts.Atomic != r.control.Facts.Atomic {
 			problems = append(problems, &engine.Problem{
 				Host: host.Name, Cause: "only one of it and " + r.control.Name + " is an Atomic Host, and a new master takes its peer's pods and paths",

@@ -4,17 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/user"
 	"slices"
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shiftctl/shiftctl/internal/checks"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/facts"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
@@ -108,26 +108,19 @@ const glanceTime = 10 * time.Second
 // locking them. A new node that has taken the name or address of one would
 // otherwise get past the guards.
 func (r *run) glanceAtOthers(ctx context.Context) {
-	var glances errgroup.Group
-	glances.SetLimit(max(r.options.Forks, engine.DefaultForks))
-	for _, s := range r.sites {
-		if r.visits(s.Host) || r.conduct.ignoresOthers {
-			continue
+	others := slices.DeleteFunc(slices.Collect(maps.Values(r.sites)), func(s *site) bool { return r.visits(s.Host) || r.conduct.ignoresOthers })
+	parallel.Each(r.breadth(), others, func(_ int, s *site) error {
+		brief, cancel := context.WithTimeout(ctx, glanceTime)
+		defer cancel()
+		where := "outside --limit"
+		if !r.concerns(s.Host) {
+			where = "no part of the run"
 		}
-		glances.Go(func() error {
-			brief, cancel := context.WithTimeout(ctx, glanceTime)
-			defer cancel()
-			where := "outside --limit"
-			if !r.concerns(s.Host) {
-				where = "no part of the run"
-			}
-			if err := r.gather(brief, s, ""); err != nil && ctx.Err() == nil && s.Name != r.removal.Host {
-				engine.Notify(ctx, fmt.Sprintf("%s is %s and gave no facts, so no host is compared with it: %v", s.Name, where, err))
-			}
-			return nil
-		})
-	}
-	_ = glances.Wait() // none fails
+		if err := r.gather(brief, s, ""); err != nil && ctx.Err() == nil && s.Name != r.removal.Host {
+			engine.Notify(ctx, fmt.Sprintf("%s is %s and gave no facts, so no host is compared with it: %v", s.Name, where, err))
+		}
+		return nil
+	})
 }
 
 // lost is the engine's question after a step has failed. Past init, any step

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
@@ -30,14 +28,12 @@ func (r *run) members() []*site { return r.holdersWhere(func(s *site) bool { ret
 // any, and chooses the master through which the API is reached.
 func (r *run) readControlPlane(ctx context.Context) error {
 	r.holders = nil
-	var reading errgroup.Group
 	for _, host := range r.cluster.Hosts {
 		if s := r.sites[host.Name]; host.HoldsKeys() && r.stays(s) && (s.found.Known || !r.spares(host)) {
 			r.holders = append(r.holders, s)
-			reading.Go(func() error { return s.readKeysAndConfig(ctx) })
 		}
 	}
-	if err := reading.Wait(); err != nil {
+	if err := r.lookAtAll(r.holders, func(s *site) error { return s.readKeysAndConfig(ctx) }); err != nil {
 		return err
 	}
 	switch {

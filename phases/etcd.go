@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,11 +30,14 @@ func (r *run) etcdInstall() engine.Phase {
 		case s.RunsEtcdService():
 			return []hostStep{{stage: memberPrepared, needs: after(keysStored.on(s), portsOpen.on(s)), items: memberFiles}}
 		default:
-			// The kubelet goes first. It sees a new manifest at once, but one that
-			// was there when it started only 20 seconds later.
-			return []hostStep{r.masterKubelet(memberKubeletRunning, s), {stage: memberPrepared, needs: after(memberKubeletRunning.on(s)), items: memberFiles}}
+			return []hostStep{r.masterKubelet(memberKubeletRunning, s), {stage: memberPrepared, needs: after(keysStored.on(s)), items: memberFiles}}
 		}
 	})
+	prepared := after(memberPrepared.everywhere())
+	if slices.ContainsFunc(prepare, func(step engine.Step) bool { return step.Name == memberKubeletRunning.step }) {
+		// A kubelet sees a new manifest at once, but one that was there when it started only 20 seconds later.
+		prepared = append(prepared, memberKubeletRunning.everywhere())
+	}
 	start := r.onEach(func(s *site) []hostStep {
 		if !s.IsEtcd {
 			return nil
@@ -41,7 +45,7 @@ func (r *run) etcdInstall() engine.Phase {
 		// Founders start together, as one alone would give up. Of those that join,
 		// none is added before all that is left to do is to start it.
 		return []hostStep{{
-			stage: etcdHealthy, needs: after(memberPrepared.everywhere()), roll: true,
+			stage: etcdHealthy, needs: prepared, roll: true,
 			objects: r.etcdMember, gate: gate("etcd to be able to spare a member", s, r.mayJoin, r.keepsQuorum), until: r.memberHealthy(s),
 		}}
 	})

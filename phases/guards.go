@@ -25,11 +25,8 @@ func (r *run) refuseMisfits(ctx context.Context) error {
 			problems = append(problems, checks.MasterFit(ctx, r.subject(s)))
 		}
 	}
-	for _, host := range r.cluster.Nodes() {
-		if r.visits(host) {
-			problems = append(problems, checks.RuntimeFit(ctx, r.subject(r.sites[host.Name])))
-		}
-	}
+	nodes := r.visited(func(s *site) bool { return s.IsNode })
+	problems = append(problems, r.lookAtAll(nodes, func(s *site) error { return checks.RuntimeFit(ctx, r.subject(s)) }))
 	foreign := r.holdersWhere(func(s *site) bool { return !s.found.Managed && (s.established() || len(s.stored) > 0) })
 	for _, s := range foreign {
 		problems = append(problems, &engine.Problem{
@@ -47,10 +44,7 @@ func (r *run) refuseOtherFoundations(ctx context.Context) error {
 	if r.command == scaleupCommand || !slices.ContainsFunc(r.holders, func(s *site) bool { return s.found.HasEtcdData }) {
 		return nil
 	}
-	var problems []error
-	for _, master := range r.masters() {
-		problems = append(problems, checks.SameFoundations(ctx, r.subject(master)))
-	}
+	problems := []error{r.lookAtAll(r.masters(), func(master *site) error { return checks.SameFoundations(ctx, r.subject(master)) })}
 	if r.hasRun() {
 		problems = append(problems, checks.KeepsItsPeers(ctx, r.subject(r.control)))
 	}

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -14,6 +15,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/merge"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -24,6 +26,7 @@ var (
 	masterConfigured     = stage{"master", "config"}
 	apiHealthy           = stage{"master", "api"}
 	controllersHealthy   = stage{"master", "controllers"}
+	syncAllowed          = stage{"master", "sync-account"}
 	nodeGroupsCreated    = stage{"master", "node-groups"}
 )
 
@@ -71,13 +74,17 @@ func (r *run) clusterObjects(s *site) []hostStep {
 	groups := hostStep{stage: nodeGroupsCreated, needs: after(controllersHealthy.everywhere()), items: func(*site) []resource.Item {
 		return append(r.formerCertificates(), r.bootstrapKubeconfig(masterBootstrapKubeconfig))
 	}}
-	if s != r.apiHost() {
+	switch {
+	case s != r.apiHost():
 		return []hostStep{groups}
+	case r.command == scaleupCommand:
+		return []hostStep{groups, {stage: syncCreated, needs: after(nodeGroupsCreated.on(s)), objects: r.syncPods}}
 	}
-	if r.command != scaleupCommand {
-		groups.objects, groups.until = r.nodeGroups, r.syncHasToken()
-	}
-	steps, needs := []hostStep{groups}, after(nodeGroupsCreated.on(s))
+	// Every node waits for the sync pods, and those need nothing of the groups that have no hosts.
+	allowed := hostStep{stage: syncAllowed, needs: groups.needs, objects: r.syncAccess, until: r.syncHasToken()}
+	needs := after(syncAllowed.on(s))
+	groups.needs, groups.objects = needs, r.emptyGroups
+	steps := []hostStep{allowed, groups}
 	for _, change := range r.changeGroups(needs) {
 		steps, needs = append(steps, change), after(change.stage.on(s))
 	}
@@ -218,26 +225,25 @@ func (s *site) apiReady(ctx context.Context) error {
 	if err := s.apiAnswers(ctx); err != nil {
 		return err
 	}
-	for _, ref := range []kube.Ref{
+	made := []kube.Ref{
 		{Kind: "Namespace", Name: render.NodeNamespace},
 		{Kind: "Role", Namespace: render.NodeNamespace, Name: render.NodeConfigReader},
 		{Kind: "SecurityContextConstraints", Name: privileged},
 		{Kind: "ImageStream", Namespace: render.NodeNamespace},
-	} {
-		if err := s.api.Get(ctx, ref, nil); err != nil {
-			return err
-		}
 	}
-	return nil
+	return cmp.Or(parallel.Each(parallel.All, made, func(_ int, ref kube.Ref) error { return s.api.Get(ctx, ref, nil) })...)
 }
 
 const privileged = "privileged"
 
-func (r *run) nodeGroups(*site) []engine.Resource {
+func (r *run) syncAccess(*site) []engine.Resource {
 	resources := append(r.objects(render.Project(render.NodeNamespace, "")), r.objects(render.SyncAccess()...)...)
-	resources = append(resources, r.grant(privileged, render.NodeNamespace, render.SyncAccount))
+	return append(resources, r.grant(privileged, render.NodeNamespace, render.SyncAccount))
+}
+
+// emptyGroups leaves out those that have hosts, which have a step each.
+func (r *run) emptyGroups(*site) (resources []engine.Resource) {
 	for _, group := range r.cluster.NodeGroups {
-		// One that has hosts has a step of its own.
 		if len(r.hostsOfGroup(group.Name)) == 0 {
 			resources = append(resources, r.groupMap(group))
 		}

@@ -13,8 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/expiry"
@@ -77,18 +75,7 @@ func (w *renewer) refuseOtherClocks(ctx context.Context) error {
 // onEveryHost looks at the hosts of the run side by side, and gives all their problems.
 func (w *renewer) onEveryHost(look func(*site) error) error {
 	sites := slices.DeleteFunc(w.clusterSites(), func(s *site) bool { return !w.visits(s.Host) || s.awaited() })
-	found := make([]error, len(sites))
-	var looking errgroup.Group
-	looking.SetLimit(max(w.options.Forks, engine.DefaultForks))
-	for i, s := range sites {
-		looking.Go(func() error {
-			if err := look(s); err != nil {
-				found[i] = blame(s, err)
-			}
-			return nil
-		})
-	}
-	return errors.Join(append(found, looking.Wait())...)
+	return w.lookAtAll(sites, look)
 }
 
 // requireAsInventoried refuses hosts that are not what the inventory says, in the ways that the steps rely on.

@@ -9,12 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shiftctl/shiftctl/internal/checks"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
@@ -75,24 +74,17 @@ func (u *upgrade) settleVersions(ctx context.Context) error {
 	}
 	// The masters are looked at even where only nodes are upgraded, since those must not get ahead.
 	sites := u.visited(func(s *site) bool { return s.IsMaster || slices.Contains(chosen, s) })
-	states, problems := make([]*upgradee, len(sites)), make([]error, len(sites))
-	var looks errgroup.Group
-	looks.SetLimit(max(u.options.Forks, engine.DefaultForks))
-	for i, s := range sites {
-		looks.Go(func() error {
-			states[i], problems[i] = u.lookAt(ctx, s)
-			return nil
-		})
-	}
-	_ = looks.Wait() // none fails
+	states := make([]*upgradee, len(sites))
+	problems := parallel.Each(u.breadth(), sites, func(i int, s *site) (err error) {
+		states[i], err = u.lookAt(ctx, s)
+		return err
+	})
 	due := 0
 	for i, s := range sites {
 		switch {
 		case problems[i] != nil:
 		case slices.Contains(chosen, s):
 			u.hosts[s.Name] = states[i]
-			last, err := s.on.ReadFile(ctx, u.downloaded(s).Path)
-			states[i].downloads, problems[i] = states[i].due() && !bytes.Equal(last, u.downloaded(s).Content), err
 			if states[i].due() {
 				due++
 			}
@@ -103,11 +95,21 @@ func (u *upgrade) settleVersions(ctx context.Context) error {
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}
+	if err := u.lookAtAll(chosen, func(s *site) error { return u.settleDownloads(ctx, s) }); err != nil {
+		return err
+	}
 	engine.Notify(ctx, fmt.Sprintf("the target is %s, with images tagged %s; %d of %d hosts have yet to reach it", u.target, u.cluster.Images.Tag, due, len(chosen)))
 	if u.planned.Upgrade.Reboots {
 		return refuseReboots(ctx, slices.DeleteFunc(chosen, func(s *site) bool { return !s.IsNode || !u.hosts[s.Name].due() }))
 	}
 	return nil
+}
+
+func (u *upgrade) settleDownloads(ctx context.Context, s *site) error {
+	record, host := u.downloaded(s), u.hosts[s.Name]
+	last, err := s.on.ReadFile(ctx, record.Path)
+	host.downloads = host.due() && !bytes.Equal(last, record.Content)
+	return err
 }
 
 func mastersFirst(s *site) error {

@@ -108,7 +108,7 @@ func TestEveryWaitOnTheClusterBlamesAMissingEtcd(t *testing.T) {
 	i := newImitation(t)
 	i.machine.Program("docker", "")
 	i.machine.Program("timeout", "echo Connection refused; exit 1")
-	for _, g := range []stage{etcdHealthy, apiHealthy, controllersHealthy, nodeGroupsCreated, kubeletJoined, nodeReady, podRan} {
+	for _, g := range []stage{etcdHealthy, apiHealthy, controllersHealthy, syncAllowed, kubeletJoined, nodeReady, podRan} {
 		i.wantReason(i.waitOf(g), "has not yet made the container etcd")
 	}
 }

@@ -15,7 +15,7 @@ const DefaultForks = 20
 type Options struct {
 	// Check observes and reports, and applies nothing.
 	Check bool
-	// Forks bounds the remote operations in flight. Waits do not count.
+	// Forks bounds the steps that are at work on a host or the API. Waits do not count.
 	Forks int
 	// Cautious, while it returns true, makes every step critical.
 	Cautious func() bool

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"runtime/debug"
 	"time"
+
+	"github.com/shiftctl/shiftctl/internal/parallel"
 )
 
 // errStopped ends a step that was sound but was not allowed to finish.
@@ -30,6 +32,8 @@ type stepRun struct {
 	settle            []func(context.Context) error
 	withheld, rolling bool
 	holdsFork         bool
+	// changedLast is true if the resource before the one at hand was changed.
+	changedLast bool
 	// cutOff is a change that was begun and not seen to succeed, by resource.
 	cutOff map[string]*Change
 }
@@ -59,7 +63,11 @@ func (s *stepRun) persist(work func() error) (err error) {
 	// A bug must still end in a true status block, with other hosts' changes finished.
 	defer func() {
 		if cause := recover(); cause != nil {
-			Log(s.reading, "panic", string(debug.Stack()))
+			stack := debug.Stack()
+			if passedOn, is := cause.(*parallel.Panic); is {
+				stack = passedOn.Stack
+			}
+			Log(s.reading, "panic", string(stack))
 			err = fmt.Errorf("internal error: %v", cause)
 		}
 	}()
@@ -169,7 +177,15 @@ func (s *stepRun) convergeAll(patience time.Duration) error {
 		return s.pendingIfNotYet(err, s.task.Name)
 	}
 	var found []error
-	for _, resource := range resources {
+	var ahead []Resource
+	for i, resource := range resources {
+		// After a change more are likely, and each would spoil what was seen ahead.
+		if len(ahead) == 0 && !s.changedLast {
+			ahead = s.lookAhead(resources[i:])
+		}
+		if s.changedLast = false; len(ahead) > 0 {
+			resource = shift(&ahead)
+		}
 		err := s.converge(resource, patience)
 		if err != nil && (!s.run.Check || errors.Is(err, errStopped)) {
 			return err
@@ -256,6 +272,7 @@ func (s *stepRun) apply(ctx context.Context, resource Resource, change *Change) 
 
 func (s *stepRun) changed(resource Resource, change *Change) {
 	delete(s.cutOff, resource.ID())
+	s.changedLast = true
 	s.emit(Event{Kind: Changed, Message: change.Summary, Disruptive: change.Disruptive})
 	if change.Settle != nil {
 		s.settle = append(s.settle, change.Settle)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 )
 
 // AddOnLabel has the name of the phase that made an object. By it an add-on is found whatever the inventory now says.
@@ -40,14 +41,19 @@ type Found struct {
 // Find lists the objects of some kinds, in their order, but for those that go with an owner.
 // Without a namespace it looks in all.
 func (a *API) Find(ctx context.Context, namespace, selector string, kinds ...string) (found []Found, err error) {
-	for _, kind := range kinds {
-		var list kube.List[struct{ Metadata kube.Metadata }]
+	lists, err := parallel.Map(parallel.All, kinds, func(kind string) (list kube.List[struct{ Metadata kube.Metadata }], err error) {
 		if err := a.List(ctx, kube.Ref{Kind: kind, Namespace: namespace}, selector, &list); err != nil && !kube.IsNotFound(err) {
-			return nil, fmt.Errorf("listing the objects of the kind %s: %w", kind, err)
+			return list, fmt.Errorf("listing the objects of the kind %s: %w", kind, err)
 		}
+		return list, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, list := range lists {
 		for _, item := range list.Items {
 			if m := item.Metadata; len(m.OwnerReferences) == 0 {
-				found = append(found, Found{kube.Ref{Kind: kind, Namespace: m.Namespace, Name: m.Name}, m.Labels[AddOnLabel]})
+				found = append(found, Found{kube.Ref{Kind: kinds[i], Namespace: m.Namespace, Name: m.Name}, m.Labels[AddOnLabel]})
 			}
 		}
 	}

@@ -43,8 +43,11 @@ func turnOf(ctx context.Context, h *Host) (turn, bool) {
 
 // pathsOf is empty for an item that may change anything, or must be looked at afresh.
 func (h *Host) pathsOf(item Item) []string {
+	if file, writes := fileOf(item); writes {
+		return []string{file.Path, h.baselinePath(file.Path)}
+	}
 	switch i := item.(type) {
-	case File:
+	case Withdrawn:
 		return []string{i.Path, h.baselinePath(i.Path)}
 	case Copy:
 		return []string{i.File.Path, h.baselinePath(i.File.Path)}

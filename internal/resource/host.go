@@ -12,9 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/remote"
 )
 
@@ -154,16 +153,7 @@ func (h *Host) ReadFile(ctx context.Context, path string) ([]byte, error) {
 
 // ReadFiles reads them all at once, and gives each as ReadFile does.
 func (h *Host) ReadFiles(ctx context.Context, paths ...string) ([][]byte, error) {
-	contents := make([][]byte, len(paths))
-	var reading errgroup.Group
-	reading.SetLimit(64)
-	for i, path := range paths {
-		reading.Go(func() (err error) {
-			contents[i], err = h.ReadFile(ctx, path)
-			return err
-		})
-	}
-	return contents, reading.Wait()
+	return parallel.Map(64, paths, func(path string) ([]byte, error) { return h.ReadFile(ctx, path) })
 }
 
 // Dial connects as the host would.

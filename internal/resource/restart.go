@@ -52,6 +52,15 @@ func (h *Host) owesRestart(name string, markerExists bool) bool {
 	return state == restartOwed || state == restartUnknown && markerExists
 }
 
+// askWhetherOwed goes to the host only for what the run has not settled itself.
+func (h *Host) askWhetherOwed(ctx context.Context, name string) (owed bool, err error) {
+	var marked bool
+	if h.restartState(name) == restartUnknown {
+		marked, err = h.RestartOwed(ctx, name)
+	}
+	return h.owesRestart(name, marked), err
+}
+
 func (h *Host) clearMarker(name string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		_, err := h.Run(ctx, `rm -f -- "$1"`, h.markerPath(name))
@@ -73,8 +82,7 @@ type Refresh struct {
 func (r Refresh) ID() string { return r.Name }
 
 func (r Refresh) observe(ctx context.Context, h *Host) (*engine.Change, error) {
-	marked, err := h.RestartOwed(ctx, r.Name)
-	if err != nil || !h.owesRestart(r.Name, marked) {
+	if owed, err := h.askWhetherOwed(ctx, r.Name); err != nil || !owed {
 		return nil, err
 	}
 	return &engine.Change{

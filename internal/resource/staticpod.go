@@ -52,8 +52,8 @@ func (p StaticPod) observe(ctx context.Context, h *Host) (*engine.Change, error)
 			return nil, err
 		}
 	}
-	marked, err := h.RestartOwed(ctx, p.Component)
-	if err != nil || !h.owesRestart(p.Component, marked) {
+	owed, err := h.askWhetherOwed(ctx, p.Component)
+	if err != nil || !owed {
 		return written, err
 	}
 	containers, err := h.Containers(ctx, p.Component)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/excerpt"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 )
 
 // CrashLimit is how many exits show that something will not come up by itself.
@@ -39,12 +40,13 @@ type UnitWatch struct {
 
 // Running says why a unit is not. One that has failed, or keeps exiting, ends the wait.
 func (w *UnitWatch) Running(ctx context.Context, h *Host, units ...string) error {
-	for _, unit := range units {
-		state, err := h.unit(ctx, unit)
-		if err != nil {
-			w.exits = nil
-			return err
-		}
+	states, err := parallel.Map(parallel.All, units, func(unit string) (unitState, error) { return h.unit(ctx, unit) })
+	if err != nil {
+		w.exits = nil
+		return err
+	}
+	for i, unit := range units {
+		state := states[i]
 		if state["SubState"] == "auto-restart" && w.countExit(unit, state["ExecMainExitTimestampMonotonic"]) >= CrashLimit {
 			return h.deadUnit(ctx, unit, state, "keeps exiting")
 		}

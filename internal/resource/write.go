@@ -1,17 +1,18 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
 	"maps"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/remote"
 )
 
@@ -194,9 +195,7 @@ func (h *Host) upload(ctx context.Context, contents map[string][]byte) error {
 	if t, inTurn := turnOf(ctx, h); inTurn {
 		defer t.stageAhead(ctx)()
 	}
-	var uploading errgroup.Group
-	for destination, content := range contents {
-		uploading.Go(func() error { return h.Transport.WriteFile(ctx, destination, content) })
-	}
-	return Classify(uploading.Wait())
+	return Classify(cmp.Or(parallel.Each(parallel.All, slices.Sorted(maps.Keys(contents)), func(_ int, destination string) error {
+		return h.Transport.WriteFile(ctx, destination, contents[destination])
+	})...))
 }

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/shiftctl/shiftctl/internal/parallel"
+)
+
+// mostAhead bounds the observations that one fork has in flight.
+const mostAhead = 16
+
+// Separable is a Resource that may be observed before its turn, together with its neighbours, which saves a round trip
+// for each. Its Observe must leave no trace, in memory either, and so must not rest on that of another separable one.
+type Separable interface {
+	Resource
+	Separable() bool
+}
+
+// foreseen gives the answer that was taken ahead once, and looks afresh from then on.
+type foreseen struct {
+	Resource
+	change *Change
+	err    error
+	fresh  bool
+}
+
+func (f *foreseen) Observe(ctx context.Context) (*Change, error) {
+	if f.fresh {
+		f.fresh = false
+		return f.change, f.err
+	}
+	return f.Resource.Observe(ctx)
+}
+
+// lookAhead observes the separable resources at the head of the list at once. It returns those
+// whose answers may be used: none after the first that calls for a change, which could alter them.
+func (s *stepRun) lookAhead(resources []Resource) (seen []Resource) {
+	var group []*foreseen
+	for _, resource := range resources[:min(len(resources), mostAhead)] {
+		if separable, is := resource.(Separable); !is || !separable.Separable() {
+			break
+		}
+		group = append(group, &foreseen{Resource: resource})
+	}
+	if len(group) < 2 {
+		return nil
+	}
+	// A run that is stopping leaves them unanswered, and the first one's turn reports that.
+	_ = s.withFork(s.reading, func(ctx context.Context) error {
+		parallel.Each(parallel.All, group, func(_ int, f *foreseen) error {
+			f.change, f.err = f.Resource.Observe(ctx)
+			f.fresh = true
+			return nil
+		})
+		return nil
+	})
+	for _, f := range group {
+		if seen = append(seen, f); !s.run.Check && (f.change != nil || f.err != nil) {
+			break
+		}
+	}
+	return seen
+}
