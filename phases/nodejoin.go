@@ -12,6 +12,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -106,10 +107,14 @@ func (r *run) kubeletServes(s *site, node func() *diagnose.Node) *engine.Conditi
 			if err := watch.Running(ctx, s.on, r.cluster.Product.NodeUnit()); err != nil {
 				return err
 			}
-			for _, approval := range node().Approvals {
+			lacking := parallel.Each(parallel.All, node().Approvals, func(_ int, approval *resource.Approval) error {
 				if held, err := approval.Held(ctx); !held {
 					return cmp.Or(err, fmt.Errorf("the kubelet has no %s certificate", approval.Purpose))
 				}
+				return nil
+			})
+			if err := cmp.Or(lacking...); err != nil {
+				return err
 			}
 			_, err := r.api.Fetch(ctx, nodeRef(s).Path("proxy", "healthz"))
 			return err

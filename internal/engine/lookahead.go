@@ -10,7 +10,7 @@ import (
 const mostAhead = 16
 
 // Separable is a Resource that may be observed before its turn, together with its neighbours, which saves a round trip
-// for each. Its Observe must leave no trace, in memory either, and so must not rest on that of another separable one.
+// for each. An answer may be dropped, so its Observe must leave nothing that another resource or a later Observe sees.
 type Separable interface {
 	Resource
 	Separable() bool
