@@ -24,7 +24,7 @@ type RunOptions struct {
 	Drift bool
 	// Overwrite lets the inventory win where it conflicts with a hand edit.
 	Overwrite bool
-	// Forks bounds the remote operations in flight; 0 means 20.
+	// Forks bounds the steps that are at work at a time; 0 means 20.
 	Forks int
 	// ConnectTimeout bounds the connection to each host; 0 means 30 seconds.
 	ConnectTimeout time.Duration

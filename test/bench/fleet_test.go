@@ -170,14 +170,14 @@ func BenchmarkRoundTrips(b *testing.B) {
 		for _, far := range []bool{false, true} {
 			f, end := newFleet(b, command, 3, far)
 			where := map[bool]string{false: ", near: s", true: ", 50 ms away: s"}[far]
-			// Init is left out, since the time that its keys take is a matter of luck.
-			f.install(b)
-			all.add("install after init"+where, time.Since(f.hosts[0].checkedAt).Seconds())
+			// What lies between the facts and the health checks is left out, since the time that the keys take is a matter of luck.
+			took, master := f.install(b).wall, f.hosts[0]
+			all.add("install without its keys"+where, took-master.checkedAt.Sub(master.gatheredAt).Seconds())
 			all.add("re-run"+where, f.install(b).wall)
 			end()
 		}
 	}
-	for _, work := range []string{"install after init", "re-run"} {
+	for _, work := range []string{"install without its keys", "re-run"} {
 		all.derive(work+": round trips in a row", (all.median(work+", 50 ms away: s")-all.median(work+", near: s"))/roundTrip.Seconds(), "")
 	}
 }

@@ -25,8 +25,8 @@ type modelHost struct {
 	files map[string]*modelFile
 	// has holds folders' modes, links' targets, and the units, images and packages that are there.
 	has map[string]string
-	// checkedAt is when its health was last checked, and readyAt when its node became Ready.
-	checkedAt, readyAt time.Time
+	// These are when it last gave its facts and had its health checked, and when its node became Ready.
+	gatheredAt, checkedAt, readyAt time.Time
 }
 
 type modelFile struct {
@@ -74,6 +74,7 @@ func each(words []string, format string) (lines string) {
 func (h *modelHost) answer(title string, args []string) (out string, status int) {
 	switch title {
 	case "# gather facts":
+		h.gatheredAt = time.Now()
 		return h.facts(), 0
 	case "# list the installed versions":
 		if h.has["packages"] != "" {
