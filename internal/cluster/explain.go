@@ -73,17 +73,27 @@ func shownValue(inv *inventory.Inventory, host, name string, secret bool, mask s
 	if err != nil {
 		return "(" + err.Error() + ")"
 	}
+	text, err := inJSON(value)
+	if err != nil {
+		return "(" + err.Error() + ")"
+	}
+	fromVault := slices.ContainsFunc(inv.Secrets(), func(decrypted string) bool {
+		// JSON spells a quote, a backslash and a line end otherwise.
+		quoted, _ := inJSON(decrypted) // Text always encodes.
+		return strings.Contains(text, decrypted) || strings.Contains(text, quoted[1:len(quoted)-1])
+	})
+	if secret || fromVault || passwordInURL.MatchString(text) {
+		return mask
+	}
+	return text
+}
+
+func inJSON(value any) (string, error) {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return "(" + err.Error() + ")"
-	}
-	fromVault := slices.ContainsFunc(inv.Secrets(), func(decrypted string) bool { return strings.Contains(text.String(), decrypted) })
-	if secret || fromVault || passwordInURL.MatchString(text.String()) {
-		return mask
-	}
-	return strings.TrimSpace(text.String())
+	err := encoder.Encode(value)
+	return strings.TrimSpace(text.String()), err
 }
 
 // DisableCheckFix tells how a health check is turned off.
