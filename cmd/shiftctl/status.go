@@ -52,7 +52,7 @@ Its exit status is 0 whenever it could show a run, however that run ended.`,
 		},
 	}
 	cmd.Flags().StringArrayVarP(&sources, "inventory", "i", nil, "show the last run of this inventory `file`")
-	cmd.Flags().BoolVar(&timeline, "timeline", false, "also show when each phase was at work on each host")
+	cmd.Flags().BoolVar(&timeline, "timeline", false, "also show when each phase was at work on each host, and the critical path")
 	cmd.Flags().BoolVar(&asPage, "html", false, "print one self-contained page with the summary, the timeline and each failure")
 	output.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("html", "output")

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"strings"
+	"text/tabwriter"
 	"unicode"
 	"unicode/utf8"
 
@@ -98,4 +99,16 @@ func (s style) paint(text string, color bool) string {
 		return text
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+}
+
+// aligned makes columns of cells that tabs part.
+func aligned(rows []string) []string {
+	if len(rows) == 0 {
+		return nil
+	}
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, strings.Join(rows, "\n"))
+	_ = table.Flush() // A builder takes everything.
+	return strings.Split(out.String(), "\n")
 }

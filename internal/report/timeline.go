@@ -3,8 +3,8 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -26,25 +26,51 @@ func barWidth(s engine.Summary, window int) int {
 	return max(narrowestBar, min(widestBar, window-names-hosts-len("    999.9s  999.9s  ||  Interrupted")))
 }
 
-// WriteTimeline shows when each phase was at work on each host.
+// axis lays the times of a run out over so many columns.
+type axis struct {
+	whole time.Duration
+	width int
+}
+
+func (a axis) heading() string { return pad("0", a.width-len(clock(a.whole))+2) + clock(a.whole) }
+
+func (a axis) column(at time.Duration) int {
+	return min(a.width-1, max(0, int(float64(a.width)*at.Seconds()/max(a.whole.Seconds(), 0.001))))
+}
+
+// cells are the start, the time taken and the bar, between tabs.
+func (a axis) cells(start, elapsed time.Duration) string {
+	from := a.column(start)
+	bar := strings.Repeat(" ", from) + strings.Repeat("#", max(0, a.column(start+elapsed)-from)+1)
+	return fmt.Sprintf("%.1fs\t%.1fs\t|%s|", start.Seconds(), elapsed.Seconds(), pad(bar, a.width))
+}
+
+const criticalPathHeading = "Critical path: these steps, each waiting for the last, set the run's length."
+
+// WriteTimeline shows when each phase was at work on each host, and beneath that the steps of the critical path.
 func WriteTimeline(w io.Writer, s engine.Summary) error {
-	timelineWidth := barWidth(s, widthOf(w))
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "PHASE\tHOST\tSTART\tTOOK\t%s\tSTATUS\n", pad("0", timelineWidth-len(clock(s.Elapsed))+2)+clock(s.Elapsed))
-	column := func(at time.Duration) int {
-		return min(timelineWidth-1, max(0, int(float64(timelineWidth)*at.Seconds()/max(s.Elapsed.Seconds(), 0.001))))
-	}
+	times := axis{s.Elapsed, barWidth(s, widthOf(w))}
+	heading := "PHASE\tHOST\tSTART\tTOOK\t" + times.heading() + "\t"
+	rows := []string{heading + "STATUS"}
 	for _, phase := range s.Phases {
 		for _, host := range phase.Hosts {
-			if host.Status == engine.NotStarted {
-				continue
+			if host.Status != engine.NotStarted {
+				rows = append(rows, strings.Join([]string{harmless(phase.Name), hostLabel(host.Name), times.cells(host.Start, host.Elapsed), string(host.Status)}, "\t"))
 			}
-			from := column(host.Start)
-			bar := strings.Repeat(" ", from) + strings.Repeat("#", max(0, column(host.Start+host.Elapsed)-from)+1)
-			fmt.Fprintf(table, "%s\t%s\t%.1fs\t%.1fs\t|%s|\t%s\n",
-				harmless(phase.Name), hostLabel(host.Name), host.Start.Seconds(), host.Elapsed.Seconds(), pad(bar, timelineWidth), host.Status)
 		}
 	}
-	fmt.Fprintln(table)
-	return table.Flush()
+	pathAt := len(rows)
+	if len(s.CriticalPath) > 0 {
+		rows = append(rows, heading+"STEP")
+	}
+	for _, span := range s.CriticalPath {
+		rows = append(rows, strings.Join([]string{harmless(span.Phase), hostLabel(span.Host), times.cells(span.Start, span.Elapsed), harmless(span.Step)}, "\t"))
+	}
+	// The two tables are aligned as one, so that a step's bar lies under its phase's.
+	lines := aligned(rows)
+	if len(s.CriticalPath) > 0 {
+		lines = slices.Insert(lines, pathAt, "", criticalPathHeading)
+	}
+	_, err := io.WriteString(w, joinLines(append(lines, "")))
+	return err
 }
