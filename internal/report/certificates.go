@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -55,10 +54,9 @@ func WriteCertificates(w io.Writer, all []Certificate, s engine.Summary) error {
 		}
 		hosts[row] = append(hosts[row], harmless(c.Host))
 	}
-	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	var table []string
 	if len(rows) > 0 {
-		fmt.Fprintln(table, "EXPIRES\tDAYS\tSTATUS\tPART\tSUBJECT\tPATH\tON")
+		table = append(table, "EXPIRES\tDAYS\tSTATUS\tPART\tSUBJECT\tPATH\tON")
 	}
 	for _, row := range rows {
 		on := hosts[row][0]
@@ -67,13 +65,13 @@ func WriteCertificates(w io.Writer, all []Certificate, s engine.Summary) error {
 		} else if more := len(hosts[row]) - 1; more > 0 {
 			on += fmt.Sprintf(" and %d more", more)
 		}
-		fmt.Fprintln(table, row+"\t"+on)
+		table = append(table, row+"\t"+on)
 	}
-	_ = table.Flush() // A builder takes everything.
+	lines := aligned(table)
 	if failures := s.Failures(); len(failures) > 0 {
-		out.WriteString(joinLines(append([]string{""}, failureLines(failures)...)))
+		lines = append(append(lines, ""), failureLines(failures)...)
 	}
-	_, err := io.WriteString(w, out.String())
+	_, err := io.WriteString(w, joinLines(lines))
 	return err
 }
 

@@ -76,10 +76,7 @@ func WriteSummaryJSON(w io.Writer, command string, s engine.Summary, f Footer) e
 	for _, phase := range s.Phases {
 		out.Phases = append(out.Phases, phaseAsJSON(phase))
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(out)
+	return WriteJSON(w, out)
 }
 
 func phaseAsJSON(p engine.PhaseSummary) jsonPhase {
@@ -102,3 +99,11 @@ func phaseAsJSON(p engine.PhaseSummary) jsonPhase {
 }
 
 func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
+
+// WriteJSON prints a command's answer for programs.
+func WriteJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
