@@ -105,9 +105,6 @@ func create(runs string, h Header) (*Journal, error) {
 	return j, nil
 }
 
-// Dir is the run's own directory.
-func (j *Journal) Dir() string { return j.dir }
-
 // Record writes an event at once, leaving traces and diffs to the log. A full
 // disk must not break off a change on a host, so Close returns any error.
 func (j *Journal) Record(event engine.Event) {

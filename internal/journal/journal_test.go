@@ -147,11 +147,11 @@ func TestRunReadsBackAsTheEngineSawIt(t *testing.T) {
 		}}}, engine.Options{Check: true, Emit: j.Record}))
 		expect(t, "error", j.Close(), nil)
 
-		header, got, err := Read(j.Dir())
+		header, got, err := Read(j.dir)
 		expect(t, "error", err, nil)
 		expect(t, "summary", got, summary)
 		expect(t, "header", header, Header{Command: "install", Check: true, Dir: must(os.Getwd()), PID: os.Getpid(), Started: time.Now().Add(-time.Second)})
-		content := string(must(os.ReadFile(filepath.Join(j.Dir(), journalName))))
+		content := string(must(os.ReadFile(filepath.Join(j.dir, journalName))))
 		if !strings.HasPrefix(content, `{"format":1,`) || strings.Contains(content, "the diff") || strings.Contains(content, "the trace") {
 			t.Errorf("journal:\n%s", content)
 		}
@@ -192,7 +192,7 @@ func TestKilledRunIsInterrupted(t *testing.T) {
 func TestWriteErrorIsKeptForClose(t *testing.T) {
 	j := must(Create(t.TempDir(), Header{}))
 	writable := j.file
-	readOnly := must(os.Open(filepath.Join(j.Dir(), journalName)))
+	readOnly := must(os.Open(filepath.Join(j.dir, journalName)))
 	defer readOnly.Close()
 	j.file = readOnly
 	j.Record(engine.Event{Kind: engine.Notice})
@@ -230,10 +230,10 @@ func TestLatestPrefersTheRunThatWasLastAtWork(t *testing.T) {
 	long := must(Create(stateDir, Header{Command: "install"}))
 	lockedOut := must(Create(stateDir, Header{Command: "check"}))
 	expect(t, "error", lockedOut.Close(), nil)
-	expect(t, "while it is alive", must(Latest(stateDir, anyRun)), long.Dir())
-	expect(t, "error", errors.Join(long.Close(), os.Chtimes(filepath.Join(long.Dir(), journalName), time.Time{}, time.Now().Add(time.Minute))), nil)
-	expect(t, "once it has ended", must(Latest(stateDir, anyRun)), long.Dir())
-	expect(t, "of a kind", must(Latest(stateDir, func(h Header) bool { return h.Command == "check" })), lockedOut.Dir())
+	expect(t, "while it is alive", must(Latest(stateDir, anyRun)), long.dir)
+	expect(t, "error", errors.Join(long.Close(), os.Chtimes(filepath.Join(long.dir, journalName), time.Time{}, time.Now().Add(time.Minute))), nil)
+	expect(t, "once it has ended", must(Latest(stateDir, anyRun)), long.dir)
+	expect(t, "of a kind", must(Latest(stateDir, func(h Header) bool { return h.Command == "check" })), lockedOut.dir)
 }
 
 func TestLatest(t *testing.T) {
@@ -246,7 +246,7 @@ func TestLatest(t *testing.T) {
 			time.Sleep(pause)
 			j := must(Create(stateDir, Header{}))
 			expect(t, "error", errors.Join(j.Close(), os.MkdirAll(filepath.Join(stateDir, runsName, "stray"), 0o700)), nil)
-			expect(t, "latest", must(Latest(stateDir, anyRun)), j.Dir())
+			expect(t, "latest", must(Latest(stateDir, anyRun)), j.dir)
 		}
 	})
 }
