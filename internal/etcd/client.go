@@ -87,7 +87,8 @@ func (w Way) members(ctx context.Context) ([]Member, error) {
 		return nil, err
 	}
 	var members []Member
-	return members, json.Unmarshal(answer, &members)
+	err = json.Unmarshal(answer, &members)
+	return members, err
 }
 
 // health says why a member does not take part in a quorum.
