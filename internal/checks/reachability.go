@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/knock"
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
@@ -118,7 +119,7 @@ func (r route) try(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case closed && !r.opened && answer != noNetwork:
+	case closed && !r.opened && answer != knock.NoNetwork:
 		// A stock firewall answers "No route to host", which is not worth a word.
 		if answer == unanswered {
 			notice(ctx, "%s. That may be the firewall of %s, which the install opens", cause, r.to.Host.Name)

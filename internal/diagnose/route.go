@@ -6,23 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shiftctl/shiftctl/internal/knock"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
-
-// bash makes the connection, since sshd 7.4 would not say why one failed.
-const connectScript = `# try a connection
-said=$(timeout 3 bash -c ': 3<> "/dev/tcp/$1/$2"' bash "$1" "$2" 2>&1)
-case $? in
-0) ;;
-124) echo 'no answer' ;;
-*) said=${said%%$'\n'*}; echo "${said##*: }" ;;
-esac`
 
 // obstacle says why a host cannot connect to an address, or is empty if it can.
 func obstacle(ctx context.Context, from *resource.Host, address string) (string, error) {
 	host, port, _ := net.SplitHostPort(address)
-	out, err := from.Run(ctx, connectScript, host, port)
-	return strings.ToLower(strings.TrimSpace(out)), err
+	const seconds = 3
+	answers, err := knock.Try(ctx, from, seconds, port, host)
+	if len(answers) == 0 {
+		return "", err
+	}
+	return strings.ToLower(string(answers[0])), err
 }
 
 // unresolved reports an obstacle that lies in the name, and not on the way.
