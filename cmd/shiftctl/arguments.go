@@ -1,25 +1,32 @@
 package main
 
 import (
-	"os"
-	"strings"
-	"unsafe"
+	"fmt"
+
+	"github.com/spf13/cobra"
 )
 
-// hideValuesFromProcessList overwrites what -e may have been given, in the
-// memory that ps and /proc show to every user. os.Args is left with copies.
-func hideValuesFromProcessList() {
-	for i := 1; i < len(os.Args); i++ {
-		argument := os.Args[i]
-		start := strings.IndexAny(argument, "={")
-		if start < 0 || strings.HasPrefix(argument, "--") && !strings.HasPrefix(argument, "--extra-vars=") {
-			continue
-		}
-		os.Args[i] = strings.Clone(argument)
-		// The runtime makes os.Args of the kernel's own bytes, which are writable.
-		shown := unsafe.Slice(unsafe.StringData(argument), len(argument))
-		for j := start + 1; j < len(shown); j++ {
-			shown[j] = '*'
-		}
+// noArguments has a word for those who name an inventory or a playbook without a flag.
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no argument, and got %q; see `%s --help`", cmd.Name(), args[0], cmd.CommandPath())
 	}
+	return nil
+}
+
+// atMostOne refuses an empty argument too: a script's unset variable must not widen a run.
+func atMostOne(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) > 1 || len(args) == 1 && args[0] == "" {
+			return fmt.Errorf("%s takes %s, and got %q", cmd.Name(), what, args)
+		}
+		return nil
+	}
+}
+
+func oneArchive(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("%s takes the path of one archive; see `%s --help`", cmd.Name(), cmd.CommandPath())
+	}
+	return nil
 }

@@ -1,12 +1,6 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"os"
-	"strings"
-	"sync"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -42,92 +36,5 @@ func backupOperation() operation {
 			}
 			return phases.Backup(r.inv, options, r.options)
 		},
-	}
-}
-
-// backupFlags are those of every command that saves a backup.
-type backupFlags struct {
-	phases.BackupOptions
-	outFlag, passphraseFile string
-	ask                     bool
-}
-
-func (f *backupFlags) register(flags *pflag.FlagSet, out string) {
-	f.outFlag = out
-	flags.StringVar(&f.Out, out, "", "new `file` or existing folder for the backup (default: backups in the state folder)")
-	flags.StringArrayVar(&f.Recipients, "encrypt-to", nil, "encrypt the backup to this public `key` of age's, or to those in this file")
-	flags.BoolVar(&f.ask, "encrypt", false, "encrypt the backup with a passphrase that is asked for")
-	flags.StringVar(&f.passphraseFile, "passphrase-file", "", "encrypt the backup with the first line of this `file`")
-}
-
-// registerFirst is for a command that begins with a backup.
-func (f *backupFlags) registerFirst(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.Skip, "no-backup", false, "do not begin with a backup")
-	f.register(flags, "backup-to")
-}
-
-func (f *backupFlags) resolve(flags *pflag.FlagSet) (options phases.BackupOptions, err error) {
-	// A script's unset variable must not leave a backup in plain text, or elsewhere.
-	for name, value := range map[string]string{f.outFlag: f.Out, "passphrase-file": f.passphraseFile} {
-		if value == "" && flags.Changed(name) {
-			return options, fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
-		}
-	}
-	switch options = f.BackupOptions; {
-	case f.passphraseFile != "":
-		options.Passphrase, err = readPassphrase(f.passphraseFile)
-	case f.ask && len(f.Recipients) == 0 && !f.Skip:
-		options.Passphrase, err = askNewPassphrase()
-	}
-	return options, err
-}
-
-func readPassphrase(path string) (string, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return "", err
-	}
-	passphrase, _, _ := strings.Cut(string(content), "\n")
-	if passphrase = strings.TrimSuffix(passphrase, "\r"); passphrase == "" {
-		return "", errors.New("the first line of " + path + " is empty, and should be the passphrase")
-	}
-	return passphrase, nil
-}
-
-func askNewPassphrase() (string, error) {
-	if !interactive() {
-		return "", errors.New("--encrypt needs a terminal to ask on; use --passphrase-file or --encrypt-to")
-	}
-	passphrase, err := askSecret("Passphrase for the backup: ")
-	if err != nil {
-		return "", err
-	}
-	again, err := askSecret("Once more: ")
-	if err == nil && (again != passphrase || passphrase == "") {
-		err = errors.New("the passphrases are empty, or differ")
-	}
-	return passphrase, err
-}
-
-// keyFlags open an encrypted archive.
-type keyFlags struct {
-	identities     []string
-	passphraseFile string
-}
-
-func (f *keyFlags) register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.identities, "identity", nil, "`file` with a secret key of age's that opens the archive")
-	flags.StringVar(&f.passphraseFile, "passphrase-file", "", "`file` whose first line is the archive's passphrase")
-}
-
-// passphrase is nil if there is no way to learn one.
-func (f *keyFlags) passphrase() func() (string, error) {
-	switch {
-	case f.passphraseFile != "":
-		return sync.OnceValues(func() (string, error) { return readPassphrase(f.passphraseFile) })
-	case interactive():
-		return sync.OnceValues(func() (string, error) { return askSecret("Passphrase of the archive: ") })
-	default:
-		return nil
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -31,11 +30,4 @@ It connects to nothing and writes nothing. Its exit status is 1 for an archive t
 	keys.register(cmd.Flags())
 	output.register(cmd)
 	return cmd
-}
-
-func oneArchive(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("%s takes the path of one archive; see `%s --help`", cmd.Name(), cmd.CommandPath())
-	}
-	return nil
 }

@@ -25,6 +25,9 @@ const (
 	exitSignal      = 99
 )
 
+// errReported ends a command whose own output has said what is wrong.
+var errReported = errors.New("the inventory has errors")
+
 // explained are the errors whose cause is already on standard output.
 var explained = map[error]int{
 	errReported:            exitBadInput,
@@ -115,12 +118,4 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 		command.GroupID = title
 		root.AddCommand(command)
 	}
-}
-
-// noArguments has a word for those who name an inventory or a playbook without a flag.
-func noArguments(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return fmt.Errorf("%s takes no argument, and got %q; see `%s --help`", cmd.Name(), args[0], cmd.CommandPath())
-	}
-	return nil
 }

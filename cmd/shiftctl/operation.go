@@ -91,3 +91,17 @@ func (f *runFlags) runs(cmd *cobra.Command, op operation, shared func(*cobra.Com
 	})
 	return cmd
 }
+
+// argument is the only one, or empty.
+func (r request) argument() string {
+	if len(r.args) == 0 {
+		return ""
+	}
+	return r.args[0]
+}
+
+// resumesUnasked is true of `resume --yes`, whose last run may be one that was declined, or somebody else's.
+func (r request) resumesUnasked() bool {
+	yes, _ := r.cmd.Flags().GetBool("yes") // Without the flag it is false.
+	return yes && r.cmd.Name() == "resume"
+}

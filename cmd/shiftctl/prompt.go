@@ -57,8 +57,9 @@ func confirmByName(name string, losses []string) bool {
 	return strings.TrimSpace(answer) == name
 }
 
-// resumesUnasked is true of `resume --yes`, whose last run may be one that was declined, or somebody else's.
-func (r request) resumesUnasked() bool {
-	yes, _ := r.cmd.Flags().GetBool("yes") // Without the flag it is false.
-	return yes && r.cmd.Name() == "resume"
+func askFor(flag, prompt, alternative string) (string, error) {
+	if !interactive() {
+		return "", fmt.Errorf("%s needs a terminal; put the password in a file, and give that with %s", flag, alternative)
+	}
+	return askSecret(prompt)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,24 +27,6 @@ It changes no configuration, and asks before it begins.`,
 		f.registerChanging(cmd, "restart without asking")
 		f.selection.registerLimit(cmd)
 	})
-}
-
-// atMostOne refuses an empty argument too: a script's unset variable must not widen a run.
-func atMostOne(what string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) > 1 || len(args) == 1 && args[0] == "" {
-			return fmt.Errorf("%s takes %s, and got %q", cmd.Name(), what, args)
-		}
-		return nil
-	}
-}
-
-// argument is the only one, or empty.
-func (r request) argument() string {
-	if len(r.args) == 0 {
-		return ""
-	}
-	return r.args[0]
 }
 
 func restartOperation() operation {

@@ -12,9 +12,6 @@ import (
 	"github.com/shiftctl/shiftctl/phases"
 )
 
-// errReported ends a command whose own output has said what is wrong.
-var errReported = errors.New("the inventory has errors")
-
 func validateCommand() *cobra.Command {
 	var input inventoryFlags
 	var output outputFlag
