@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 	"sync"
@@ -34,11 +33,8 @@ func (f *backupFlags) registerFirst(flags *pflag.FlagSet) {
 }
 
 func (f *backupFlags) resolve(flags *pflag.FlagSet) (options phases.BackupOptions, err error) {
-	// A script's unset variable must not leave a backup in plain text, or elsewhere.
-	for name, value := range map[string]string{f.outFlag: f.Out, "passphrase-file": f.passphraseFile} {
-		if value == "" && flags.Changed(name) {
-			return options, fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
-		}
+	if err := refuseEmpty(flags, f.outFlag, "passphrase-file"); err != nil {
+		return options, err
 	}
 	switch options = f.BackupOptions; {
 	case f.passphraseFile != "":

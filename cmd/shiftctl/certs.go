@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -68,28 +67,18 @@ restarts what reads them: one server at a time on a healthy cluster, and from et
 
 func certsRenewOperation() operation {
 	var parts []string
-	var own *pflag.FlagSet
 	return operation{
 		name: "certs renew",
 		flags: func(flags *pflag.FlagSet) {
-			own = flags
 			flags.StringSliceVar(&parts, "only", nil, "renew only these `parts`: etcd, master, node, router, registry, service, named")
 		},
 		plan: func(r request) (*phases.Plan, error) {
-			if err := errors.Join(r.without("phase", "from", "skip-phase"), notEmpty(own, "only", parts)); err != nil {
+			if err := errors.Join(r.without("phase", "from", "skip-phase"), refuseEmpty(r.cmd.Flags(), "only")); err != nil {
 				return nil, err
 			}
 			return r.selected(phases.RenewCertificates(r.inv, parts, r.options))
 		},
 	}
-}
-
-// notEmpty keeps a script's unset variable from widening a run.
-func notEmpty(flags *pflag.FlagSet, name string, values []string) error {
-	if len(values) == 0 && flags.Changed(name) {
-		return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
-	}
-	return nil
 }
 
 func certsApproveCommand() *cobra.Command {
@@ -134,16 +123,14 @@ reissue. Run --phase trust first to have time for them.`,
 
 func certsRotateOperation() operation {
 	var cas []string
-	var own *pflag.FlagSet
 	return operation{
 		name: "certs rotate-ca",
 		flags: func(flags *pflag.FlagSet) {
-			own = flags
 			flags.StringSliceVar(&cas, "ca", nil, "replace only these `CAs`: cluster, etcd, service, front-proxy")
 		},
 		heading: func([]string) string { return "This replaces CAs, and restarts every part of the cluster" },
 		plan: func(r request) (*phases.Plan, error) {
-			if err := errors.Join(r.without("limit"), notEmpty(own, "ca", cas)); err != nil {
+			if err := errors.Join(r.without("limit"), refuseEmpty(r.cmd.Flags(), "ca")); err != nil {
 				return nil, err
 			}
 			return r.selected(phases.RotateCAs(r.inv, cas, r.options))

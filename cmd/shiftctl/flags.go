@@ -2,11 +2,13 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/shiftctl/shiftctl/internal/report"
 	"github.com/shiftctl/shiftctl/inventory"
@@ -109,5 +111,20 @@ func (f *outputFlag) Set(value string) error {
 		return errors.New("use text or json")
 	}
 	f.json = value == "json"
+	return nil
+}
+
+// refuseEmpty refuses the first of some flags that was given with nothing in it.
+// A script's unset variable must not widen a run, or leave a backup in plain text or elsewhere.
+func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		if !flags.Changed(name) {
+			continue
+		}
+		value := flags.Lookup(name).Value
+		if list, isList := value.(pflag.SliceValue); value.String() == "" || isList && len(list.GetSlice()) == 0 {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
 	return nil
 }

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
-	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
 )
 
@@ -21,23 +18,13 @@ changes only the lists of masters and etcd members, and for a new member it rest
 APIs one at a time. It asks only before it restarts anything else that is in service.`,
 		Example:   "  shiftctl scaleup -i hosts --check\n  shiftctl scaleup masters -i hosts",
 		ValidArgs: []string{"masters", "nodes", "etcd"},
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 1 || len(args) == 1 && args[0] == "" {
-				return fmt.Errorf("scaleup takes one of masters, nodes and etcd, or none for all three, and got %q", args)
-			}
-			return nil
-		},
+		Args:      atMostOne("one of masters, nodes and etcd, or none for all three"),
 	}
 	return f.runs(cmd, scaleupOperation(), f.registerInstall)
 }
 
 func scaleupOperation() operation {
-	return operation{name: "scaleup", plan: func(r request) (*phases.Plan, error) { return r.selected(planScaleup(r.inv, r.args, r.options)) }}
-}
-
-func planScaleup(inv *inventory.Inventory, args []string, options phases.Options) (*phases.Plan, error) {
-	if len(args) == 0 {
-		return phases.Scaleup(inv, "", options)
-	}
-	return phases.Scaleup(inv, args[0], options)
+	return operation{name: "scaleup", plan: func(r request) (*phases.Plan, error) {
+		return r.selected(phases.Scaleup(r.inv, r.argument(), r.options))
+	}}
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/shiftctl/shiftctl/inventory"
@@ -28,11 +26,8 @@ func (f *selectionFlags) registerLimit(cmd *cobra.Command) {
 }
 
 func (f *selectionFlags) apply(cmd *cobra.Command, inv *inventory.Inventory, plan *phases.Plan) (_ *phases.Plan, err error) {
-	// A script's unset variable must not widen a run to the whole cluster.
-	for name, empty := range map[string]bool{"limit": f.limit == "", "from": f.From == "", "phase": len(f.Phases) == 0, "skip-phase": len(f.Skip) == 0} {
-		if empty && cmd.Flags().Changed(name) {
-			return nil, fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
-		}
+	if err := refuseEmpty(cmd.Flags(), "phase", "from", "skip-phase", "limit"); err != nil {
+		return nil, err
 	}
 	selection := f.Selection
 	if f.limit != "" {

@@ -76,8 +76,8 @@ func uninstallCluster(r request, first *backupFlags) (_ *phases.Plan, err error)
 	}
 	var hosts []string
 	if r.cmd.Flags().Changed("limit") {
-		if r.selection.limit == "" {
-			return nil, errors.New("--limit is empty; give it a value, or leave it out")
+		if err := refuseEmpty(r.cmd.Flags(), "limit"); err != nil {
+			return nil, err
 		}
 		if hosts, err = r.inv.Select(r.selection.limit); err != nil {
 			return nil, err
