@@ -10,6 +10,10 @@ import (
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
+func fileSystemsFit(ctx context.Context, s Subject) error {
+	return errors.Join(pathsWritable(ctx, s), quotaPossible(ctx, s))
+}
+
 const mountsScript = `# show the mounts that hold some folders
 for folder; do
   path=$folder

@@ -3,6 +3,7 @@ package checks
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/remote"
@@ -74,4 +75,10 @@ func assignments(text string) map[string]string {
 		values[strings.TrimSpace(name)] = strings.TrimSpace(value)
 	}
 	return values
+}
+
+// number is 0 for what is not one.
+func number(text string) float64 {
+	n, _ := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	return n
 }

@@ -2,17 +2,12 @@ package checks
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/render"
 )
-
-func fileSystemsFit(ctx context.Context, s Subject) error {
-	return errors.Join(pathsWritable(ctx, s), quotaPossible(ctx, s))
-}
 
 const volumesMountScript = `# show the mount that holds a folder
 path=$1

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
@@ -163,12 +162,6 @@ func tooFull(what string, used, size, limit float64, fix string) error {
 		return nil
 	}
 	return refusal(fix, "%s is %.1f%% full, and %g%% is the limit", what, 100*used/size, limit)
-}
-
-// number is 0 for what is not one.
-func number(text string) float64 {
-	n, _ := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	return n
 }
 
 // bytesOf reads one of docker's sizes, such as "10.3 GB".

@@ -146,19 +146,6 @@ func parseOffers(out string) map[string][]string {
 	return offers
 }
 
-var digitRun = regexp.MustCompile(`\d+`)
-
-// compareVersions goes by the numbers alone, which is enough for the product's own.
-func compareVersions(a, b string) int {
-	numbers := func(version string) (all []float64) {
-		for _, digits := range digitRun.FindAllString(version, -1) {
-			all = append(all, number(digits))
-		}
-		return all
-	}
-	return slices.Compare(numbers(a), numbers(b))
-}
-
 var dependencyTrouble = regexp.MustCompile(`(?m)^(Error: Package: |Error: .* conflicts with |Error: +Multilib|Error: Protected multilib| *Problem( \d+)?: )`)
 
 // parseConflicts knows the words of yum and of dnf. Both also fail when they are told no.
