@@ -32,7 +32,7 @@ func enoughMemory(_ context.Context, s Subject) error {
 // ones that are backed by a device.
 const freeSpaceScript = `# show free space
 path=$1
-while [ ! -e "$path" ]; do path=$(dirname -- "$path"); done
+` + climbToExisting + `
 df -B1 --output=source,avail,target -- "$path" | tail -n +2
 df -B1 --output=source,avail,target --local 2>/dev/null | grep '^/dev/' || :`
 

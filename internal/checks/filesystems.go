@@ -17,7 +17,7 @@ func fileSystemsFit(ctx context.Context, s Subject) error {
 const mountsScript = `# show the mounts that hold some folders
 for folder; do
   path=$folder
-  while [ ! -e "$path" ]; do path=$(dirname -- "$path"); done
+  ` + climbToExisting + `
   echo "$folder $(findmnt -rn -o TARGET,OPTIONS -T "$path" | tail -n 1)"
 done`
 

@@ -16,6 +16,9 @@ func (s Subject) look(ctx context.Context, script string, args ...string) (strin
 	return strings.TrimSpace(string(result.Stdout)), err
 }
 
+// climbToExisting is a line of script. It takes $path up to the folder that will hold it, if it is yet to be made.
+const climbToExisting = `while [ ! -e "$path" ]; do path=$(dirname -- "$path"); done`
+
 // hostFile is a file of the host. One that is absent has no text.
 type hostFile struct{ path, text string }
 

@@ -39,10 +39,7 @@ func packagesOnOffer(ctx context.Context, s Subject) error {
 	}
 	var problems []error
 	if len(found.conflicts) > 0 && !s.Host.Checks.Disabled(packageAvailability) {
-		problems = append(problems, &engine.Problem{
-			Cause: "yum cannot install the packages together", Details: found.conflicts,
-			Fix: "Enable a repository that has what they require, or remove the package that conflicts.",
-		})
+		problems = append(problems, found.conflict("install"))
 	}
 	if !s.Host.Checks.Disabled(packageVersion) {
 		problems = append(problems, s.getsMastersVersion(ctx, found))

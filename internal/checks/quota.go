@@ -11,7 +11,7 @@ import (
 
 const volumesMountScript = `# show the mount that holds a folder
 path=$1
-while [ ! -e "$path" ]; do path=$(dirname -- "$path"); done
+` + climbToExisting + `
 findmnt -rn -o TARGET,FSTYPE,OPTIONS -T "$path" | tail -n 1`
 
 // quotaPossible holds for a serving node too, whose kubelet would not come back from its restart.

@@ -62,14 +62,16 @@ func (p *registryProbe) find(ctx context.Context, image string) error {
 	if p.login.User != "" {
 		credentials = &authn.Basic{Username: p.login.User, Password: p.login.Password}
 	}
+	once := []registry.Option{
+		registry.WithContext(bounded), registry.WithTransport(p.transport), registry.WithAuth(credentials),
+		registry.WithRetryPredicate(func(error) bool { return false }), registry.WithRetryStatusCodes(),
+	}
 	// Docker Hub does not count a HEAD against its limit. Only a server's passing trouble is worth a second try.
-	_, err = registry.Head(reference, registry.WithContext(bounded), registry.WithTransport(p.transport), registry.WithAuth(credentials),
-		registry.WithRetryPredicate(func(error) bool { return false }), registry.WithRetryStatusCodes())
+	_, err = registry.Head(reference, once...)
 	if answer, answered := errors.AsType[*transport.Error](err); answered && (answer.StatusCode >= 500 || answer.StatusCode == http.StatusMethodNotAllowed) ||
 		err != nil && strings.Contains(err.Error(), "response did not include") {
 		// Some registries and caches serve only the GET that docker sends.
-		_, err = registry.Get(reference, registry.WithContext(bounded), registry.WithTransport(p.transport), registry.WithAuth(credentials),
-			registry.WithRetryPredicate(func(error) bool { return false }), registry.WithRetryStatusCodes())
+		_, err = registry.Get(reference, once...)
 	}
 	if err == nil || resource.IsUnreachable(err) {
 		return err

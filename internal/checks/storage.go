@@ -102,7 +102,7 @@ func (s Subject) plannedStorage(ctx context.Context) (storage, error) {
 
 const backingScript = `# describe the file system under a folder
 path=$1
-while [ ! -e "$path" ]; do path=$(dirname -- "$path"); done
+` + climbToExisting + `
 read -r type size free target < <(df -B1 --output=fstype,size,avail,target -- "$path" | tail -n +2)
 printf '%s\n' "type=$type" "size=$size" "free=$free" "target=$target" "kernel=$(uname -r)"
 [ "$type" != xfs ] || xfs_info "$target" | grep -o 'ftype=[01]'`

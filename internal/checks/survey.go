@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -32,6 +33,14 @@ func (s survey) choice(p resource.Package) string {
 		}
 	}
 	return ""
+}
+
+// conflict is the refusal of a transaction that has conflicts. The verb is yum's.
+func (s survey) conflict(verb string) error {
+	return &engine.Problem{
+		Cause: "yum cannot " + verb + " the packages together", Details: s.conflicts,
+		Fix: "Enable a repository that has what they require, or remove the package that conflicts.",
+	}
 }
 
 // Surveys keeps each host's survey for a run, since every node is compared with the master's.

@@ -54,10 +54,7 @@ func ForUpgrade(host *cluster.Host, packages func() resource.Updated) []Check {
 			return err
 		}
 		if err = judgeOffers(behind, found.offers, cluster.CheckSettings{}); err == nil && len(found.conflicts) > 0 {
-			return &engine.Problem{
-				Cause: "yum cannot update the packages together", Details: found.conflicts,
-				Fix: "Enable a repository that has what they require, or remove the package that conflicts.",
-			}
+			return found.conflict("update")
 		}
 		return err
 	}})
