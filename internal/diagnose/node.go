@@ -56,8 +56,6 @@ type failureLog struct {
 
 func (n *Node) ref() kube.Ref { return kube.Ref{Kind: "Node", Name: n.Name} }
 
-func (n *Node) seeKubelet() string { return "See `journalctl -u " + n.Kubelet + "` on the host." }
-
 // Joined says why the API does not reach the kubelet, which takes both of its certificates.
 func (n *Node) Joined(ctx context.Context) error {
 	if err := n.ControlPlane.APIServes(ctx); err != nil {
@@ -123,7 +121,7 @@ func (n *Node) reachesAPI(ctx context.Context) error {
 
 // judgeRoute gathers its evidence only when it ends the wait.
 func (n *Node) judgeRoute(ctx context.Context, problem *engine.Problem, address, kubeletsWords string) error {
-	if !n.seen.fault.Lasted(problem.Cause, settled) {
+	if !n.seen.fault.lasted(problem.Cause, settled) {
 		return problem
 	}
 	own, err := blockingRules(ctx, n.Host, n.Name, address)
@@ -172,12 +170,12 @@ func (n *Node) judgeFailures(ctx context.Context, problem *engine.Problem, patte
 		failures.last = lines[max(0, len(lines)-1):]
 	}
 	// Errors from before this fault began were another's.
-	ongoing := n.seen.fault.Lasted(problem.Cause, settled)
+	ongoing := n.seen.fault.lasted(problem.Cause, settled)
 	if ongoing && failures.spans(12*time.Second) && now().Sub(failures.tally.last) < retried {
 		problem.Details = failures.last
 		return engine.Final(problem)
 	}
-	if n.seen.fault.Lasted(problem.Cause, stalled) {
+	if n.seen.fault.lasted(problem.Cause, stalled) {
 		return n.giveUp(ctx, problem, "")
 	}
 	return problem
@@ -186,7 +184,7 @@ func (n *Node) judgeFailures(ctx context.Context, problem *engine.Problem, patte
 func (n *Node) reachedByAPI(ctx context.Context) error {
 	switch err := n.API.Get(ctx, n.ref(), nil); {
 	case kube.IsNotFound(err):
-		return n.judgeFailures(ctx, &engine.Problem{Cause: "the kubelet has not registered as " + n.Name, Fix: n.seeKubelet()}, "Unable to register node")
+		return n.judgeFailures(ctx, &engine.Problem{Cause: "the kubelet has not registered as " + n.Name, Fix: seeJournal(n.Kubelet)}, "Unable to register node")
 	case err != nil:
 		return err
 	}
@@ -211,7 +209,7 @@ func (n *Node) reachedByAPI(ctx context.Context) error {
 	if cutOff(ctx, err) {
 		return err
 	}
-	problem := &engine.Problem{Cause: "the API cannot reach the kubelet at " + address, Fix: n.seeKubelet()}
+	problem := &engine.Problem{Cause: "the API cannot reach the kubelet at " + address, Fix: seeJournal(n.Kubelet)}
 	switch {
 	case n.ByAddress:
 	case unresolved(why):
@@ -224,7 +222,7 @@ func (n *Node) reachedByAPI(ctx context.Context) error {
 		return n.judgeRoute(ctx, problem, address, "")
 	}
 	problem.Details = excerpt.Last(failure.Error()+"\n"+string(answer), 4)
-	if n.seen.fault.Lasted(problem.Cause, stalled) {
+	if n.seen.fault.lasted(problem.Cause, stalled) {
 		return n.giveUp(ctx, problem, "")
 	}
 	return problem
@@ -243,12 +241,12 @@ func (n *Node) Ready(ctx context.Context) error {
 		n.seen.notReady.Reset()
 		return lost
 	}
-	problem := &engine.Problem{Cause: unready.Error(), Fix: n.seeKubelet()}
+	problem := &engine.Problem{Cause: unready.Error(), Fix: seeJournal(n.Kubelet)}
 	if strings.Contains(problem.Cause, "cni config uninitialized") {
 		return n.whyNoNetwork(ctx, problem)
 	}
 	// The kubelet's reasons hold times, so they differ from one report to the next.
-	if n.seen.notReady.Lasted("not ready", stalled) {
+	if n.seen.notReady.lasted("not ready", stalled) {
 		return n.giveUp(ctx, problem, "")
 	}
 	return problem
@@ -279,5 +277,5 @@ func (n *Node) whyNoNetwork(ctx context.Context, problem *engine.Problem) error 
 		return problem
 	}
 	problem.Details = []string{n.NetworkDir + " is empty, and the node has no pod that could fill it"}
-	return finalIf(n.seen.notReady.Lasted("no network", lasting), problem)
+	return finalIf(n.seen.notReady.lasted("no network", lasting), problem)
 }

@@ -125,7 +125,7 @@ func (p *Pods) whyEnded(ctx context.Context, pod kube.Pod) error {
 		}
 	}
 	// An owner may make another.
-	return finalIf(p.Owner.Name == "" || p.ended.Lasted("ended", time.Minute), p.problem(pod, "has ended", details...))
+	return finalIf(p.Owner.Name == "" || p.ended.lasted("ended", time.Minute), p.problem(pod, "has ended", details...))
 }
 
 func (p *Pods) lastWords(ctx context.Context, pod kube.Pod, container string, end kube.Termination) ([]string, error) {
@@ -190,7 +190,7 @@ func (p *Pods) whyNotScheduled(ctx context.Context, pod kube.Pod, seen *podEvide
 			if strings.Contains(condition.Message, "unbound") {
 				details, patience = p.unboundClaims(ctx, pod)
 			}
-			return seen.fault.Lasted(condition.Message, patience), p.problem(pod, "cannot be scheduled", append([]string{condition.Message}, details...)...)
+			return seen.fault.lasted(condition.Message, patience), p.problem(pod, "cannot be scheduled", append([]string{condition.Message}, details...)...)
 		}
 	}
 	// The scheduler is one of the controllers.
@@ -237,7 +237,7 @@ func (p *Pods) whyNotReady(ctx context.Context, pod kube.Pod, container kube.Con
 		reason, message = waiting.Reason, waiting.Message
 	}
 	if slices.Contains([]string{"InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError", "CreateContainerError"}, reason) && !overloaded.MatchString(message) {
-		return seen.fault.Lasted(reason, lasting), p.problem(pod, "cannot make its container "+container.Name, reason+": "+message)
+		return seen.fault.lasted(reason, lasting), p.problem(pod, "cannot make its container "+container.Name, reason+": "+message)
 	}
 	seen.fault.Reset()
 	switch {

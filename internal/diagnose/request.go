@@ -33,7 +33,7 @@ func (n *Node) whyNoCertificate(ctx context.Context, approval *resource.Approval
 	request, found := newest(requests, n.Name)
 	// One that has been issued may be from long ago, for a key that is gone.
 	if !found || len(request.Status.Certificate) > 0 {
-		problem := &engine.Problem{Cause: "the kubelet has sent no request for a " + approval.Purpose + " certificate", Fix: n.seeKubelet()}
+		problem := &engine.Problem{Cause: "the kubelet has sent no request for a " + approval.Purpose + " certificate", Fix: seeJournal(n.Kubelet)}
 		if found {
 			problem.Cause = "the kubelet has not stored the certificate of the request " + request.Metadata.Name
 		}

@@ -48,7 +48,7 @@ func (s *SyncPod) Why(ctx context.Context) error {
 		Fix:   "See `oc logs -n " + pod.Namespace + " " + pod.Name + "` on the master.",
 	}
 	// Unless it is nudged, it looks at its group every three minutes.
-	if !s.behind.Lasted(problem.Cause, 4*time.Minute) {
+	if !s.behind.lasted(problem.Cause, 4*time.Minute) {
 		return problem
 	}
 	log, err := s.node.API.Log(ctx, pod, s.pods.Owner.Name)
