@@ -115,10 +115,10 @@ func catalogDaemon(catalog *cluster.Catalog, name, account, secret string, flags
 		"ports":          []tree{{"containerPort": catalogPort}},
 		"readinessProbe": catalogProbe(catalogPort, "/healthz/ready", 5, 1), "livenessProbe": catalogProbe(catalogPort, "/healthz", 10, 3),
 	}
-	mounts := []tree{mountToRead(secret, "/var/run/kubernetes-service-catalog")}
+	mounts := []tree{readOnlyMount(secret, "/var/run/kubernetes-service-catalog")}
 	volumes := []tree{withValue(secretVolume(secret, secret), []string{"secret", "items"}, []tree{{"key": "tls.crt", "path": "apiserver.crt"}, {"key": "tls.key", "path": "apiserver.key"}})}
 	if account == CatalogAccount {
-		mounts, volumes = append(mounts, mountToRead("etcd-host-cert", pki.MasterDir)), append(volumes, volumeOfHost("etcd-host-cert", pki.MasterDir))
+		mounts, volumes = append(mounts, readOnlyMount("etcd-host-cert", pki.MasterDir)), append(volumes, volumeOfHost("etcd-host-cert", pki.MasterDir))
 	} else {
 		container["env"] = environment(tree{"K8S_NAMESPACE": fromField("metadata.namespace")})
 	}

@@ -57,10 +57,10 @@ func CloudAccess(c *cluster.Cloud) []Object {
 	name := "system:" + c.Kind + "-cloud-provider"
 	switch c.Kind {
 	case "azure":
-		return []Object{clusterRole(name, rule("", []string{"secrets"}, "get", "create")), binding("", name, name, accountSubject("kube-system", "persistent-volume-binder"))}
+		return []Object{clusterRole(name, may("", "secrets", "get create")), binding("", name, name, accountSubject("kube-system", "persistent-volume-binder"))}
 	case "vsphere":
 		return []Object{
-			clusterRole(name, rule("", []string{"nodes"}, "get", "list", "watch"), rule("", []string{"events"}, "create", "patch", "update")),
+			clusterRole(name, may("", "nodes", "get list watch"), may("", "events", "create patch update")),
 			binding("", name, name, accountSubject("kube-system", "vsphere-cloud-provider")),
 		}
 	default:

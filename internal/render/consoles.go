@@ -26,7 +26,7 @@ const (
 
 // consoleService has the controllers put a certificate in the secret NAME-serving-cert.
 func consoleService(namespace, name string, selector, annotations tree) Object {
-	annotations["service.alpha.openshift.io/serving-cert-secret-name"] = name + "-serving-cert"
+	annotations[servingCertRequest] = name + "-serving-cert"
 	return object("v1", "Service", namespace, name, tree{
 		"metadata": tree{"labels": tree{"app": namespace}, "annotations": annotations},
 		"spec":     tree{"selector": selector, "ports": []tree{{"name": "https", "port": 443, "targetPort": consolePort}}},

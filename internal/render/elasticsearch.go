@@ -100,8 +100,8 @@ func ElasticsearchMember(l *cluster.Logging, s cluster.LogStore, member int) Obj
 			"PRIMARY_SHARDS": strconv.Itoa(s.Shards), "REPLICA_SHARDS": strconv.Itoa(s.Copies),
 		}),
 		"volumeMounts": []tree{
-			mountToRead(container, elasticsearchKeys), mountToRead("elasticsearch-config", "/usr/share/java/elasticsearch/config"),
-			mount("elasticsearch-storage", "/elasticsearch/persistent"), mountToRead("podinfo", "/etc/podinfo"),
+			readOnlyMount(container, elasticsearchKeys), readOnlyMount("elasticsearch-config", "/usr/share/java/elasticsearch/config"),
+			mount("elasticsearch-storage", "/elasticsearch/persistent"), readOnlyMount("podinfo", "/etc/podinfo"),
 		},
 		"readinessProbe": joined(runs("/usr/share/elasticsearch/probe/readiness.sh"), tree{"initialDelaySeconds": 10, "timeoutSeconds": 30, "periodSeconds": 5}),
 	})
@@ -130,6 +130,6 @@ func elasticsearchProxy(s cluster.LogStore) tree {
 			"client-id=system:serviceaccount:" + LoggingNamespace + ":" + elasticsearchAccount, "client-secret-file=/var/run/secrets/kubernetes.io/serviceaccount/token",
 			"openshift-sar=" + access, `openshift-delegate-urls={"/": ` + access + "}", "pass-access-token", "pass-user-headers", "pass-user-bearer-token",
 		}),
-		"ports": []tree{portNamed("proxy", 4443)}, "volumeMounts": []tree{mountToRead("proxy-tls", "/etc/tls/private"), mountToRead("elasticsearch", elasticsearchKeys)},
+		"ports": []tree{portNamed("proxy", 4443)}, "volumeMounts": []tree{readOnlyMount("proxy-tls", "/etc/tls/private"), readOnlyMount("elasticsearch", elasticsearchKeys)},
 	})
 }

@@ -49,15 +49,15 @@ func fluentdEnvironment(l *cluster.Logging, container, keys string) []tree {
 // FluentdDaemon reads the logs of every node that has its label.
 func FluentdDaemon(l *cluster.Logging) []Object {
 	const name, keys, priority = "fluentd-elasticsearch", "/etc/fluent/keys", "cluster-logging"
-	mounts := []tree{mountToRead("config", "/etc/fluent/configs.d/user"), mountToRead("certs", keys), mountToRead("dockerhostname", "/etc/docker-hostname")}
+	mounts := []tree{readOnlyMount("config", "/etc/fluent/configs.d/user"), readOnlyMount("certs", keys), readOnlyMount("dockerhostname", "/etc/docker-hostname")}
 	volumes := []tree{volumeOfConfig("config", Fluentd), secretVolume("certs", Fluentd), volumeOfHost("dockerhostname", "/etc/hostname")}
 	for _, shared := range []struct {
 		name, path string
 		mount      func(name, path string) tree
 	}{
 		{"runlogjournal", "/run/log/journal", mount}, {"varlog", "/var/log", mount}, {"filebufferstorage", "/var/lib/fluentd", mount},
-		{"varlibdockercontainers", "/var/lib/docker", mountToRead}, {"localtime", "/etc/localtime", mountToRead}, {"originnodecfg", NodeDir, mountToRead},
-		{"dockercfg", "/etc/sysconfig/docker", mountToRead}, {"dockerdaemoncfg", "/etc/docker", mountToRead},
+		{"varlibdockercontainers", "/var/lib/docker", readOnlyMount}, {"localtime", "/etc/localtime", readOnlyMount}, {"originnodecfg", NodeDir, readOnlyMount},
+		{"dockercfg", "/etc/sysconfig/docker", readOnlyMount}, {"dockerdaemoncfg", "/etc/docker", readOnlyMount},
 	} {
 		mounts, volumes = append(mounts, shared.mount(shared.name, shared.path)), append(volumes, volumeOfHost(shared.name, shared.path))
 	}
@@ -65,7 +65,7 @@ func FluentdDaemon(l *cluster.Logging) []Object {
 	labels := loggingLabels("fluentd", "fluentd")
 	template := annotatedWith(templateOf(labels, l.Fluentd.Selector, tree{
 		"serviceAccountName": FluentdAccount, "priorityClassName": priority, "tolerations": []tree{{"operator": "Exists"}}, "containers": []tree{container}, "volumes": volumes,
-	}), tree{"scheduler.alpha.kubernetes.io/critical-pod": ""})
+	}), tree{criticalPodAnnotation: ""})
 	return []Object{
 		inLogging.account(FluentdAccount), inLogging.clusterWide("logging-fluentd-cluster-reader", "cluster-reader", FluentdAccount),
 		object("scheduling.k8s.io/v1beta1", "PriorityClass", "", priority, tree{"value": 100000}),

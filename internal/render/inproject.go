@@ -118,9 +118,9 @@ func joined(trees ...tree) tree {
 	return all
 }
 
-// may takes its resources and verbs as words.
+// may is a rule of a role. It takes its resources and verbs as words.
 func may(group, resources, verbs string) tree {
-	return rule(group, strings.Fields(resources), strings.Fields(verbs)...)
+	return tree{"apiGroups": []string{group}, "resources": strings.Fields(resources), "verbs": strings.Fields(verbs)}
 }
 
 func mayOnly(resource, name, verbs string) tree {
@@ -163,8 +163,6 @@ func containerOf(name string, pods cluster.PodSet, fields tree) tree {
 	}
 	return joined(fields, tree{"name": name, "image": pods.Image, "imagePullPolicy": "IfNotPresent"})
 }
-
-func mountToRead(name, path string) tree { return joined(mount(name, path), tree{"readOnly": true}) }
 
 func volumeOfConfig(name, configMap string) tree {
 	return tree{"name": name, "configMap": tree{"name": configMap}}

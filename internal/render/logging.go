@@ -62,7 +62,7 @@ func kibanaDeployment(s cluster.LogStore, site cluster.Proxy) Object {
 	containers := []tree{
 		containerOf(name, s.Kibana, tree{
 			"env":            environment(tree{"ELASTICSEARCH_URL": "https://logging-es" + s.Suffix + ":9200", "KIBANA_MEMORY_LIMIT": fromLimit(name, "memory")}),
-			"volumeMounts":   []tree{mountToRead(name, "/etc/kibana/keys")},
+			"volumeMounts":   []tree{readOnlyMount(name, "/etc/kibana/keys")},
 			"readinessProbe": joined(runs("/usr/share/kibana/probe/readiness.sh"), tree{"initialDelaySeconds": 5, "timeoutSeconds": 4, "periodSeconds": 5}),
 		}),
 		containerOf(proxy, s.KibanaProxy, tree{
@@ -73,7 +73,7 @@ func kibanaDeployment(s cluster.LogStore, site cluster.Proxy) Object {
 				"scope=user:info user:check-access user:list-projects", "pass-access-token", "skip-provider-button",
 			}),
 			"env":   environment(joined(siteProxyEnvironment(site), tree{"OAP_DEBUG": "False", "OCP_AUTH_PROXY_MEMORY_LIMIT": fromLimit(proxy, "memory")})),
-			"ports": []tree{portNamed("oaproxy", 3000)}, "volumeMounts": []tree{mountToRead(proxy, "/secret")},
+			"ports": []tree{portNamed("oaproxy", 3000)}, "volumeMounts": []tree{readOnlyMount(proxy, "/secret")},
 		}),
 	}
 	labels := loggingLabels(name+s.Suffix, name)
@@ -103,7 +103,7 @@ func Curators(l *cluster.Logging) []Object {
 				"K8S_HOST_URL": loggingAPI, "ES_HOST": "logging-es" + s.Suffix, "ES_PORT": "9200", "ES_CA": keys + "/ca", "ES_CLIENT_CERT": keys + "/cert", "ES_CLIENT_KEY": keys + "/key",
 				"CURATOR_DEFAULT_DAYS": strconv.Itoa(s.Days), "CURATOR_SCRIPT_LOG_LEVEL": "INFO", "CURATOR_LOG_LEVEL": "ERROR", "CURATOR_TIMEOUT": "300",
 			}),
-			"volumeMounts": []tree{mountToRead("certs", keys), mountToRead("config", "/etc/curator/settings")},
+			"volumeMounts": []tree{readOnlyMount("certs", keys), readOnlyMount("config", "/etc/curator/settings")},
 		})
 		labels := loggingLabels("curator"+s.Suffix, "curator")
 		objects = append(objects, inLogging.object("batch/v1beta1", "CronJob", Curator+s.Suffix, labels, tree{"spec": tree{

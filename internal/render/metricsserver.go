@@ -26,11 +26,11 @@ func metricsServerAccess() []Object {
 	account, support := accountSubject(MetricsServerNamespace, metricsServer), metricsServerLabels("support")
 	return []Object{
 		labelled(Account(MetricsServerNamespace, metricsServer), support),
-		labelled(clusterRole(role, allow("", "pods nodes nodes/stats namespaces", read)), support),
+		labelled(clusterRole(role, may("", "pods nodes nodes/stats namespaces", read)), support),
 		labelled(binding("", role, role, account), support),
 		labelled(binding("", metricsServer+":system:auth-delegator", "system:auth-delegator", account), support),
-		labelled(withValue(binding("kube-system", metricsServer+"-auth-reader", "extension-apiserver-authentication-reader", account), []string{"roleRef", "kind"}, "Role"), support),
-		labelled(clusterRole("system:aggregated-metrics-reader", allow("metrics.k8s.io", "pods nodes", read)),
+		labelled(inProject("kube-system").bind(metricsServer+"-auth-reader", authReader, account), support),
+		labelled(clusterRole("system:aggregated-metrics-reader", may("metrics.k8s.io", "pods nodes", read)),
 			tree{rbacGroup + "/aggregate-to-admin": "true", rbacGroup + "/aggregate-to-cluster-reader": "true"}),
 	}
 }

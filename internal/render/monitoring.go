@@ -1,10 +1,6 @@
 package render
 
-import (
-	"strings"
-
-	"github.com/shiftctl/shiftctl/internal/cluster"
-)
+import "github.com/shiftctl/shiftctl/internal/cluster"
 
 // Names that the monitoring operator expects.
 const (
@@ -70,36 +66,31 @@ func monitoringConfig(m cluster.Monitoring) tree {
 	return config
 }
 
-// allow is a rule whose resources and verbs are words.
-func allow(group, resources, verbs string) tree {
-	return rule(group, strings.Fields(resources), strings.Fields(verbs)...)
-}
-
 // monitoringRole holds all that the operator does and all that it hands on, since no one may grant more than they have.
 func monitoringRole() Object {
 	const manage, follow = "create delete get list update watch", "list watch"
 	return clusterRole(monitoringOperator,
-		allow("", "configmaps secrets", "*"),
-		allow("", "serviceaccounts", manage),
-		allow("", "endpoints services", "create get list update watch"),
-		allow("", "pods", "delete get list watch"),
-		allow("", "namespaces nodes", "get list watch"),
-		allow("", "nodes/metrics", "get"),
-		allow("", "limitranges persistentvolumeclaims persistentvolumes replicationcontrollers resourcequotas", follow),
-		allow("apps", "statefulsets", "*"),
-		allow("apps", "daemonsets deployments", manage),
-		allow("apps", "replicasets", follow),
-		allow("extensions", "daemonsets deployments replicasets", follow),
-		withValue(allow("extensions", "deployments", "get update"), []string{"resourceNames"}, []string{"kube-state-metrics"}),
-		allow("autoscaling", "horizontalpodautoscalers", follow),
-		allow("batch", "cronjobs jobs", follow),
-		allow(rbacGroup, "clusterrolebindings clusterroles rolebindings roles", manage),
-		allow("route.openshift.io", "routes", manage),
-		allow("security.openshift.io", "securitycontextconstraints", manage),
-		allow("authentication.k8s.io", "tokenreviews", "create"),
-		allow("authorization.k8s.io", "subjectaccessreviews", "create"),
-		allow("apiextensions.k8s.io", "customresourcedefinitions", "*"),
-		allow("monitoring.coreos.com", "alertmanagers alertmanagers/finalizers prometheuses prometheuses/finalizers prometheusrules servicemonitors", "*"),
+		may("", "configmaps secrets", "*"),
+		may("", "serviceaccounts", manage),
+		may("", "endpoints services", "create get list update watch"),
+		may("", "pods", "delete get list watch"),
+		may("", "namespaces nodes", "get list watch"),
+		may("", "nodes/metrics", "get"),
+		may("", "limitranges persistentvolumeclaims persistentvolumes replicationcontrollers resourcequotas", follow),
+		may("apps", "statefulsets", "*"),
+		may("apps", "daemonsets deployments", manage),
+		may("apps", "replicasets", follow),
+		may("extensions", "daemonsets deployments replicasets", follow),
+		withValue(may("extensions", "deployments", "get update"), []string{"resourceNames"}, []string{"kube-state-metrics"}),
+		may("autoscaling", "horizontalpodautoscalers", follow),
+		may("batch", "cronjobs jobs", follow),
+		may(rbacGroup, "clusterrolebindings clusterroles rolebindings roles", manage),
+		may("route.openshift.io", "routes", manage),
+		may("security.openshift.io", "securitycontextconstraints", manage),
+		may("authentication.k8s.io", "tokenreviews", "create"),
+		may("authorization.k8s.io", "subjectaccessreviews", "create"),
+		may("apiextensions.k8s.io", "customresourcedefinitions", "*"),
+		may("monitoring.coreos.com", "alertmanagers alertmanagers/finalizers prometheuses prometheuses/finalizers prometheusrules servicemonitors", "*"),
 		tree{"nonResourceURLs": []string{"/metrics"}, "verbs": []string{"get"}},
 	)
 }

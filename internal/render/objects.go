@@ -54,10 +54,7 @@ func NodeGroupConfigMap(c *cluster.Cluster, group cluster.NodeGroup) Object {
 // Node is what shiftctl sets on a host's Node. The kubelet applies its labels
 // only when it first registers.
 func Node(c *cluster.Cluster, h *cluster.Host) Object {
-	labels, spec := tree{}, tree{}
-	for _, label := range c.Group(h).Labels {
-		labels[label.Key] = label.Value
-	}
+	labels, spec := labelsOf(c.Group(h).Labels), tree{}
 	if !h.Schedulable {
 		spec["unschedulable"] = true
 	}
@@ -68,10 +65,7 @@ func Node(c *cluster.Cluster, h *cluster.Host) Object {
 func SyncAccess() []Object {
 	return []Object{
 		Account(NodeNamespace, SyncAccount),
-		object(rbacGroup+"/v1", "RoleBinding", NodeNamespace, "sync-node-config-reader-binding", tree{
-			"roleRef":  tree{"apiGroup": rbacGroup, "kind": "Role", "name": NodeConfigReader},
-			"subjects": []tree{{"kind": "ServiceAccount", "name": SyncAccount, "namespace": NodeNamespace}},
-		}),
+		inProject(NodeNamespace).bind("sync-node-config-reader-binding", NodeConfigReader, accountSubject(NodeNamespace, SyncAccount)),
 	}
 }
 

@@ -56,11 +56,11 @@ func OLM(o cluster.OLM) []Object {
 	return append(olmKinds(),
 		Project(olmNamespace, ""), Account(olmNamespace, olmAccount),
 		// It grants the operators that it installs whatever they ask for.
-		clusterRole(role, allow("*", "*", "*"), tree{"nonResourceURLs": []string{"*"}, "verbs": []string{"*"}}),
+		clusterRole(role, may("*", "*", "*"), tree{"nonResourceURLs": []string{"*"}, "verbs": []string{"*"}}),
 		binding("", "olm-operator-binding-"+olmNamespace, role, accountSubject(olmNamespace, olmAccount)),
-		labelled(clusterRole("aggregate-olm-edit", allow(olmGroup, kinds, "get list watch create update patch delete")),
+		labelled(clusterRole("aggregate-olm-edit", may(olmGroup, kinds, "get list watch create update patch delete")),
 			tree{aggregate + "admin": "true", aggregate + "edit": "true"}),
-		labelled(clusterRole("aggregate-olm-view", allow(olmGroup, kinds, "get list watch")),
+		labelled(clusterRole("aggregate-olm-view", may(olmGroup, kinds, "get list watch")),
 			tree{aggregate + "admin": "true", aggregate + "edit": "true", aggregate + "view": "true"}),
 		olmOperator("olm-operator", o.Operator, tree{
 			"command": []string{"/bin/olm"}, "env": environment(tree{"OPERATOR_NAMESPACE": fromField("metadata.namespace"), "OPERATOR_NAME": "olm-operator"}),

@@ -43,10 +43,6 @@ func clusterRole(name string, rules ...tree) Object {
 	return object(rbacGroup+"/v1", "ClusterRole", "", name, tree{"rules": rules})
 }
 
-func rule(group string, resources []string, verbs ...string) tree {
-	return tree{"apiGroups": []string{group}, "resources": resources, "verbs": verbs}
-}
-
 func labelled(o Object, labels tree) Object {
 	return withValue(o, []string{"metadata", "labels"}, labels)
 }

@@ -15,8 +15,8 @@ func ManageIQ() []Object {
 	objects := []Object{
 		object("v1", "Namespace", "", ManageIQNamespace, tree{"metadata": tree{"annotations": tree{"openshift.io/description": "Management Infrastructure"}}}),
 		Account(ManageIQNamespace, ManageIQAdmin), Account(ManageIQNamespace, ManageIQInspector),
-		clusterRole("management-infra-admin", rule("", []string{"pods/log"}, "get"), rule("", []string{"pods/proxy"}, "*")),
-		clusterRole("hawkular-metrics-admin", rule("", []string{"hawkular-alerts", "hawkular-metrics"}, "*")),
+		clusterRole("management-infra-admin", may("", "pods/log", "get"), may("", "pods/proxy", "*")),
+		clusterRole("hawkular-metrics-admin", may("", "hawkular-alerts hawkular-metrics", "*")),
 		binding(ManageIQNamespace, "admin", "admin", admin),
 		binding("", "manageiq-system:image-puller", "system:image-puller", accountSubject(ManageIQNamespace, ManageIQInspector)),
 	}

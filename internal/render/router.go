@@ -46,7 +46,7 @@ func Router(r cluster.Router) []Object {
 	service := tcpService(r.Namespace, r.Name, tree{"router": r.Name}, r.HostPorts()...)
 	deployment, _ := withEdits(routerDeployment(r), r.Edits)
 	return []Object{
-		withValue(service, []string{"metadata", "annotations"}, tree{"service.alpha.openshift.io/serving-cert-secret-name": routerServingSecret(r)}),
+		withValue(service, []string{"metadata", "annotations"}, tree{servingCertRequest: routerServingSecret(r)}),
 		deployment,
 	}
 }
@@ -78,7 +78,7 @@ func routerDeployment(r cluster.Router) Object {
 		env["ROUTER_LISTEN_ADDR"], env["ROUTER_METRICS_TYPE"] = fmt.Sprint("0.0.0.0:", r.StatsPort), "haproxy"
 		env["ROUTER_METRICS_TLS_CERT_FILE"], env["ROUTER_METRICS_TLS_KEY_FILE"] = metrics+"tls.crt", metrics+"tls.key"
 		volumes = []tree{secretVolume("metrics-server-certificate", routerServingSecret(r))}
-		mounts = []tree{{"name": "metrics-server-certificate", "mountPath": metrics, "readOnly": true}}
+		mounts = []tree{readOnlyMount("metrics-server-certificate", metrics)}
 	}
 	probe := func(path string) tree {
 		return tree{"httpGet": tree{"host": "localhost", "port": r.HealthPort(), "path": path}, "initialDelaySeconds": 10}
@@ -90,7 +90,7 @@ func routerDeployment(r cluster.Router) Object {
 		"volumes": append(volumes, secretVolume("server-certificate", RouterCertificateSecret(r))),
 		"containers": []tree{{
 			"name": "router", "image": r.Image, "imagePullPolicy": "IfNotPresent", "ports": ports, "env": environment(env), "resources": requests("100m", "256Mi"),
-			"volumeMounts":  append(mounts, tree{"name": "server-certificate", "mountPath": certificates, "readOnly": true}),
+			"volumeMounts":  append(mounts, readOnlyMount("server-certificate", certificates)),
 			"livenessProbe": probe("/healthz"), "readinessProbe": probe(readyPath),
 		}},
 	})

@@ -75,8 +75,6 @@ func startMaster(arguments string) []string {
 	))}
 }
 
-func httpsGet(port int, path string) tree { return tree{"scheme": "HTTPS", "port": port, "path": path} }
-
 // APIPod is apiserver.yaml.
 func APIPod(c *cluster.Cluster) []byte {
 	mounts := []hostMount{masterConfigMount, cloudProviderMount, {name: "master-data", path: DataDir}, trustMount, localTimeMount}
@@ -85,8 +83,8 @@ func APIPod(c *cluster.Cluster) []byte {
 	}
 	return staticPod(API, c.Images.Component("control-plane"), tree{
 		"command": []string{"/bin/bash", "-c"}, "args": startMaster(API),
-		"livenessProbe":  tree{"httpGet": httpsGet(c.Master.APIPort, "healthz"), "initialDelaySeconds": 45, "timeoutSeconds": 10},
-		"readinessProbe": tree{"httpGet": httpsGet(c.Master.APIPort, "healthz/ready"), "initialDelaySeconds": 10, "timeoutSeconds": 10},
+		"livenessProbe":  joined(probeAt("HTTPS", c.Master.APIPort, "healthz"), tree{"initialDelaySeconds": 45, "timeoutSeconds": 10}),
+		"readinessProbe": joined(probeAt("HTTPS", c.Master.APIPort, "healthz/ready"), tree{"initialDelaySeconds": 10, "timeoutSeconds": 10}),
 	}, mounts...)
 }
 
@@ -95,7 +93,7 @@ func ControllersPod(c *cluster.Cluster, master *cluster.Host) []byte {
 	return staticPod(Controllers, c.Images.Component("control-plane"), tree{
 		"command":       []string{"/bin/bash", "-c"},
 		"args":          startMaster(Controllers + " --listen=https://" + everyAddress(cluster.ControllersPort)),
-		"livenessProbe": tree{"httpGet": httpsGet(cluster.ControllersPort, "healthz")},
+		"livenessProbe": probeAt("HTTPS", cluster.ControllersPort, "healthz"),
 	},
 		masterConfigMount, cloudProviderMount, hostMount{name: "signature-import", path: "/etc/containers/registries.d"},
 		hostMount{name: "kubelet-plugins", path: kubeletPluginsOf(master), propagation: "HostToContainer"}, trustMount, localTimeMount)
