@@ -8,7 +8,7 @@ import (
 
 // The names of the catalog's two brokers.
 const (
-	TemplateBrokerNamespace = "openshift-template-service-broker"
+	templateBrokerNamespace = "openshift-template-service-broker"
 	TemplateBrokerConfigKey = "apiserver-config.yaml"
 	AnsibleBrokerNamespace  = "openshift-ansible-service-broker"
 	AnsibleBrokerConfigKey  = "broker-config"
@@ -20,7 +20,7 @@ const (
 )
 
 const (
-	inTemplateBroker inProject = TemplateBrokerNamespace
+	inTemplateBroker inProject = templateBrokerNamespace
 	inAnsibleBroker  inProject = AnsibleBrokerNamespace
 )
 
@@ -117,7 +117,7 @@ func AnsibleBroker(b *cluster.AnsibleBroker, storage cluster.Storage, proxy clus
 	})
 	configVolume := withValue(volumeOfConfig("config-volume", "broker-config"), []string{"configMap", "items"}, []tree{{"key": AnsibleBrokerConfigKey, "path": "config.yaml"}})
 	return append(ansibleBrokerAccess(b.SandboxRole),
-		Volume(storage, string(p)), Claim(storage, string(p)),
+		persistentVolume(storage, string(p)), volumeClaim(storage, string(p)),
 		p.configMap("broker-config", tree{"app": string(p)}, tree{AnsibleBrokerConfigKey: config}),
 		annotatedWith(p.service(name, labels, labels, tree{"name": "port-1338", "port": port, "targetPort": port}), tree{servingCertRequest: "asb-tls"}),
 		p.route("asb-1338", labels, tree{"to": tree{"kind": "Service", "name": name}, "port": tree{"targetPort": port}, "tls": tree{"termination": "reencrypt"}}),
@@ -129,7 +129,7 @@ func AnsibleBroker(b *cluster.AnsibleBroker, storage cluster.Storage, proxy clus
 
 // TemplateBrokerRegistration takes the CA of the services' certificates.
 func TemplateBrokerRegistration(ca []byte) Object {
-	return inTemplateBroker.broker("template-service-broker", "https://apiserver."+TemplateBrokerNamespace+".svc:443/brokers/template.openshift.io", templateBrokerClient, ca)
+	return inTemplateBroker.broker("template-service-broker", "https://apiserver."+templateBrokerNamespace+".svc:443/brokers/template.openshift.io", templateBrokerClient, ca)
 }
 
 // AnsibleBrokerRegistration takes the CA of the services' certificates.

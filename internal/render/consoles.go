@@ -9,7 +9,7 @@ import (
 
 // The API server looks for the web console under these names, and the admin console's image expects the rest.
 const (
-	WebConsoleNamespace = "openshift-web-console"
+	webConsoleNamespace = "openshift-web-console"
 	WebConsoleConfigKey = "webconsole-config.yaml"
 
 	ConsoleNamespace   = "openshift-console"
@@ -70,7 +70,7 @@ NSS_SDB_USE_CACHE=no exec curl --insecure --fail --silent --show-error --output 
 
 // WebConsole is the whole of it.
 func WebConsole(c *cluster.Cluster) []Object {
-	const namespace, name, configDir = WebConsoleNamespace, "webconsole", "/var/webconsole-config"
+	const namespace, name, configDir = webConsoleNamespace, "webconsole", "/var/webconsole-config"
 	const configPath = configDir + "/" + WebConsoleConfigKey
 	app := tree{"app": namespace}
 	return []Object{

@@ -75,9 +75,9 @@ func (p inProject) deploymentConfig(name string, labels tree, replicas int, temp
 
 // dataClaims reserves the volume that the install makes for the first of them.
 func (p inProject) dataClaims(storage cluster.Storage, claims []cluster.DataClaim, labels tree) []Object {
-	volume := Volume(storage, string(p))
+	volume := persistentVolume(storage, string(p))
 	if len(claims) == 0 {
-		return []Object{volume, Claim(storage, string(p))}
+		return []Object{volume, volumeClaim(storage, string(p))}
 	}
 	if volume != nil {
 		volume = withValue(volume, []string{"spec", "claimRef"}, tree{"namespace": string(p), "name": claims[0].Name})

@@ -15,17 +15,17 @@ const (
 	Cassandra       = "hawkular-cassandra"
 	CassandraCerts  = Cassandra + "-certs"
 	HeapsterSecrets = "heapster-secrets"
-	// MetricsLabel is on all of them.
-	MetricsLabel = "metrics-infra"
+	// metricsLabel is on all of them.
+	metricsLabel = "metrics-infra"
 
 	apiInPods     = "https://kubernetes.default.svc"
 	hawkularTrust = "/" + HawkularCerts + "/tls.truststore.crt"
 )
 
-func metricsLabels(name string) tree { return tree{MetricsLabel: name, "name": name} }
+func metricsLabels(name string) tree { return tree{metricsLabel: name, "name": name} }
 
 func metricsAccount(m *cluster.Metrics, name string) Object {
-	return labelled(Account(m.Namespace, name), tree{MetricsLabel: "support"})
+	return labelled(Account(m.Namespace, name), tree{metricsLabel: "support"})
 }
 
 func metricsController(m *cluster.Metrics, name string, labels tree, replicas int, template tree) Object {
@@ -45,7 +45,7 @@ func hawkularVolumes() []tree {
 
 // CassandraClaims is the metrics' volume and claims.
 func CassandraClaims(c *cluster.Cluster) []Object {
-	return inProject(c.Metrics.Namespace).dataClaims(c.AddOnStorage.Metrics, c.Metrics.Claims, tree{MetricsLabel: Cassandra})
+	return inProject(c.Metrics.Namespace).dataClaims(c.AddOnStorage.Metrics, c.Metrics.Claims, tree{metricsLabel: Cassandra})
 }
 
 // ProjectIdentity is what a project's pods run as. It is zero offline. Cassandra is told it, since nothing
@@ -95,7 +95,7 @@ func cassandraTemplate(m *cluster.Metrics, member int, ports []tree, as ProjectI
 	if as.Level != "" {
 		security["runAsUser"], security["fsGroup"], security["seLinuxOptions"] = as.User, as.Group, tree{"level": as.Level}
 	}
-	return templateOf(tree{MetricsLabel: Cassandra, "name": name, "type": Cassandra}, m.Cassandra.Selector, tree{
+	return templateOf(tree{metricsLabel: Cassandra, "name": name, "type": Cassandra}, m.Cassandra.Selector, tree{
 		"serviceAccountName": "cassandra", "securityContext": security, "terminationGracePeriodSeconds": 1800,
 		"containers": []tree{container}, "volumes": []tree{volumeOfData("cassandra-data", m.Claims, member), secretVolume(CassandraCerts, CassandraCerts)},
 	})
@@ -108,7 +108,7 @@ func HawkularSchema(m *cluster.Metrics) Object {
 		return nil
 	}
 	container := containerOf(name, m.Schema, tree{"env": environment(tree{"TRUSTSTORE_AUTHORITIES": hawkularTrust}), "volumeMounts": hawkularMounts()})
-	labels := tree{MetricsLabel: Hawkular, "name": name}
+	labels := tree{metricsLabel: Hawkular, "name": name}
 	return inProject(m.Namespace).object("batch/v1", "Job", name, labels, tree{"spec": tree{"template": templateOf(labels, m.Schema.Selector, tree{
 		"restartPolicy": "OnFailure", "containers": []tree{container}, "volumes": hawkularVolumes(),
 	}, cassandraTemplate(m, 0, nil, ProjectIdentity{}))}})
@@ -136,16 +136,16 @@ func HawkularServer(m *cluster.Metrics) []Object {
 		"env": environment(tree{
 			"POD_NAMESPACE": fromField("metadata.namespace"), "MASTER_URL": apiInPods, "JGROUPS_PASSWORD": fromSecret(HawkularAccount, "jgroups.password"),
 			"TRUSTSTORE_AUTHORITIES": hawkularTrust, "ENABLE_PROMETHEUS_ENDPOINT": "True", "STARTUP_TIMEOUT": strconv.Itoa(m.StartupSeconds),
-			"OPENSHIFT_KUBE_PING_NAMESPACE": fromField("metadata.namespace"), "OPENSHIFT_KUBE_PING_LABELS": MetricsLabel + "=" + Hawkular + ",name=" + Hawkular,
+			"OPENSHIFT_KUBE_PING_NAMESPACE": fromField("metadata.namespace"), "OPENSHIFT_KUBE_PING_LABELS": metricsLabel + "=" + Hawkular + ",name=" + Hawkular,
 		}),
 		"readinessProbe": runs(scripts + "readiness.py"), "livenessProbe": runs(scripts + "liveness.py"),
 	})
-	p, labels, own := inProject(m.Namespace), metricsLabels(Hawkular), tree{MetricsLabel: Hawkular}
+	p, labels, own := inProject(m.Namespace), metricsLabels(Hawkular), tree{metricsLabel: Hawkular}
 	return []Object{
 		metricsAccount(m, "hawkular"),
-		labelled(binding(m.Namespace, "hawkular-view", "view", p.subject("hawkular")), tree{MetricsLabel: "hawkular"}),
+		labelled(binding(m.Namespace, "hawkular-view", "view", p.subject("hawkular")), tree{metricsLabel: "hawkular"}),
 		labelled(clusterRole(Hawkular, may("", "namespaces", "get list watch")), own),
-		labelled(p.clusterWide("hawkular-namespace-watcher", Hawkular, "hawkular"), tree{MetricsLabel: "hawkular"}),
+		labelled(p.clusterWide("hawkular-namespace-watcher", Hawkular, "hawkular"), tree{metricsLabel: "hawkular"}),
 		p.service(Hawkular, labels, tree{"name": Hawkular}, tree{"port": 443, "targetPort": "https-endpoint"}),
 		annotatedWith(p.route(Hawkular, own, tree{"host": m.Route.Host, "tls": tree{"termination": "reencrypt"}}), labelsOf(m.RouteAnnotations)),
 		metricsController(m, Hawkular, labels, m.Hawkular.Replicas, templateOf(labels, m.Hawkular.Selector, tree{
@@ -179,7 +179,7 @@ func Heapster(m *cluster.Metrics) []Object {
 	container["command"], container["volumeMounts"] = command, mounts
 	p, labels := inProject(m.Namespace), metricsLabels(name)
 	return []Object{
-		metricsAccount(m, name), labelled(p.clusterWide("heapster-cluster-reader", "cluster-reader", name), tree{MetricsLabel: name}),
+		metricsAccount(m, name), labelled(p.clusterWide("heapster-cluster-reader", "cluster-reader", name), tree{metricsLabel: name}),
 		annotatedWith(p.service(name, labels, tree{"name": name}, tree{"port": 80, "targetPort": "http-endpoint"}), tree{servingCertRequest: certs}),
 		metricsController(m, name, labels, 1, templateOf(labels, m.Heapster.Selector, tree{
 			"serviceAccountName": name, "containers": []tree{containerOf(name, m.Heapster, container)}, "volumes": volumes,

@@ -47,7 +47,7 @@ func RegistryStorage(r *cluster.Registry) (objects []Object) {
 	if r.Storage.Kind == cluster.GlusterFSStorage && len(r.GlusterAddresses) > 0 {
 		objects = GlusterEndpoints(RegistryNamespace, r.Storage.GlusterEndpoints, r.GlusterAddresses)
 	}
-	return append(objects, Volume(r.Storage, RegistryNamespace), Claim(r.Storage, RegistryNamespace))
+	return append(objects, persistentVolume(r.Storage, RegistryNamespace), volumeClaim(r.Storage, RegistryNamespace))
 }
 
 // RegistryRoute is without the keys that a route which re-encrypts needs.

@@ -2,8 +2,8 @@ package render
 
 import "github.com/shiftctl/shiftctl/internal/cluster"
 
-// Volume is the persistent volume of a component's storage, or nil if the install makes none.
-func Volume(s cluster.Storage, claimNamespace string) Object {
+// persistentVolume is the persistent volume of a component's storage, or nil if the install makes none.
+func persistentVolume(s cluster.Storage, claimNamespace string) Object {
 	var source tree
 	switch s.Kind {
 	case cluster.NFSStorage:
@@ -30,15 +30,15 @@ func Volume(s cluster.Storage, claimNamespace string) Object {
 	return object("v1", "PersistentVolume", "", s.VolumeName+"-volume", tree{"metadata": tree{"labels": labelsOf(s.Labels)}, "spec": source})
 }
 
-// Claim is the claim to a component's storage, or nil if the install makes none.
-func Claim(s cluster.Storage, namespace string) Object {
+// volumeClaim is the claim to a component's storage, or nil if the install makes none.
+func volumeClaim(s cluster.Storage, namespace string) Object {
 	if !s.UsesClaim() || !s.CreateVolume || !s.CreateClaim {
 		return nil
 	}
 	spec := tree{"accessModes": s.AccessModes, "resources": tree{"requests": tree{"storage": s.Size}}}
 	if s.Class != nil {
 		spec["storageClassName"] = *s.Class
-	} else if Volume(s, namespace) != nil {
+	} else if persistentVolume(s, namespace) != nil {
 		// A default class would have another volume made.
 		spec["storageClassName"] = ""
 	}
