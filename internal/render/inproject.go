@@ -1,20 +1,9 @@
 package render
 
-import (
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
-	"maps"
-	"strings"
-
-	"github.com/shiftctl/shiftctl/internal/cluster"
-)
+import "github.com/shiftctl/shiftctl/internal/cluster"
 
 // inProject makes the objects of one namespace.
 type inProject string
-
-// TemplateSumAnnotation, on a pod template, changes with the template and with the configuration that its pods read at their start.
-const TemplateSumAnnotation = "shiftctl.io/template-sum"
 
 const servingCertRequest = "service.alpha.openshift.io/serving-cert-secret-name"
 
@@ -94,105 +83,4 @@ func (p inProject) dataClaims(storage cluster.Storage, claims []cluster.DataClai
 		objects = append(objects, annotatedWith(p.object("v1", "PersistentVolumeClaim", claim.Name, labels, tree{"spec": spec}), labelsOf(storage.Annotations)))
 	}
 	return objects
-}
-
-func annotatedWith(o Object, annotations tree) Object {
-	for key, value := range annotations {
-		o = withValue(o, []string{"metadata", "annotations", key}, value)
-	}
-	return o
-}
-
-func withSpec(o Object, fields tree) Object {
-	for key, value := range fields {
-		o = withValue(o, []string{"spec", key}, value)
-	}
-	return o
-}
-
-func joined(trees ...tree) tree {
-	all := tree{}
-	for _, one := range trees {
-		maps.Copy(all, one)
-	}
-	return all
-}
-
-// may is a rule of a role. It takes its resources and verbs as words.
-func may(group, resources, verbs string) tree {
-	return tree{"apiGroups": []string{group}, "resources": strings.Fields(resources), "verbs": strings.Fields(verbs)}
-}
-
-func mayOnly(resource, name, verbs string) tree {
-	return joined(may("", resource, verbs), tree{"resourceNames": []string{name}})
-}
-
-// templateOf is a pod template. Its sum covers what the pods read, too.
-func templateOf(labels tree, selector []cluster.Label, spec tree, read ...any) tree {
-	if len(selector) > 0 {
-		spec["nodeSelector"] = labelsOf(selector)
-	}
-	sum := sha256.Sum256(toJSON([]any{spec, read}))
-	return tree{"metadata": tree{"labels": labels, "annotations": tree{TemplateSumAnnotation: fmt.Sprintf("%x", sum[:8])}}, "spec": spec}
-}
-
-// TemplateSumOf is the one that a workload's present pods have.
-func TemplateSumOf(workload Object) string {
-	var fields struct {
-		Spec struct {
-			Template struct {
-				Metadata struct{ Annotations map[string]string }
-			}
-		}
-	}
-	_ = json.Unmarshal(toJSON(workload), &fields) // It has just been encoded.
-	return fields.Spec.Template.Metadata.Annotations[TemplateSumAnnotation]
-}
-
-func containerOf(name string, pods cluster.PodSet, fields tree) tree {
-	resources := tree{}
-	for kind, amounts := range map[string]tree{
-		"requests": {"cpu": pods.CPURequest, "memory": pods.MemoryRequest}, "limits": {"cpu": pods.CPULimit, "memory": pods.MemoryLimit},
-	} {
-		if len(withoutUnset(amounts, "cpu", "memory")) > 0 {
-			resources[kind] = amounts
-		}
-	}
-	if len(resources) > 0 {
-		fields["resources"] = resources
-	}
-	return joined(fields, tree{"name": name, "image": pods.Image, "imagePullPolicy": "IfNotPresent"})
-}
-
-func volumeOfConfig(name, configMap string) tree {
-	return tree{"name": name, "configMap": tree{"name": configMap}}
-}
-
-func volumeOfHost(name, path string) tree { return tree{"name": name, "hostPath": tree{"path": path}} }
-
-// volumeOfData is that of one member, and lasts only as long as its pod where there are no claims.
-func volumeOfData(name string, claims []cluster.DataClaim, member int) tree {
-	if len(claims) == 0 {
-		return tree{"name": name, "emptyDir": tree{}}
-	}
-	return tree{"name": name, "persistentVolumeClaim": tree{"claimName": claims[member].Name}}
-}
-
-func portNamed(name string, port int) tree { return tree{"name": name, "containerPort": port} }
-
-func runs(script string) tree { return tree{"exec": tree{"command": []string{script}}} }
-
-func fromLimit(container, resource string) tree {
-	return tree{"resourceFieldRef": tree{"containerName": container, "resource": "limits." + resource}}
-}
-
-// SiteProxySecret holds the site's proxy for a project's pods, since its URL may have a password.
-const SiteProxySecret = "site-proxy"
-
-func siteProxyEnvironment(proxy cluster.Proxy) tree {
-	values := tree{}
-	for _, variable := range proxy.Environment() {
-		values[variable.Key] = fromSecret(SiteProxySecret, variable.Key)
-	}
-	return values
 }

@@ -197,14 +197,3 @@ func (l LiveConfig) MovedTo(c *cluster.Cluster, peer, master *cluster.Host) ([]b
 	}
 	return l.with(values)
 }
-
-// ImageOf reads a static pod's image from its manifest, or gives "".
-func ImageOf(manifest []byte) string {
-	var pod struct {
-		Spec struct{ Containers []struct{ Image string } }
-	}
-	if yaml.Unmarshal(manifest, &pod) != nil || len(pod.Spec.Containers) == 0 {
-		return ""
-	}
-	return pod.Spec.Containers[0].Image
-}

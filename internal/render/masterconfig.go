@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"reflect"
 	"regexp"
 	"slices"
 
@@ -195,16 +194,6 @@ func kubernetesMasterConfig(c *cluster.Cluster, master *cluster.Host) tree {
 		"servicesSubnet":        c.Network.Services.String(),
 		"staticNodeNames":       []string{},
 	}
-}
-
-// withoutUnset drops those of the keys whose values are empty, so that the server's defaults hold.
-func withoutUnset(config tree, keys ...string) tree {
-	for _, key := range keys {
-		if value := reflect.ValueOf(config[key]); !value.IsValid() || value.IsZero() {
-			delete(config, key)
-		}
-	}
-	return config
 }
 
 func networkConfig(c *cluster.Cluster) tree {

@@ -80,21 +80,6 @@ func NodeConfig(c *cluster.Cluster, group cluster.NodeGroup) []byte {
 	return YAML(config)
 }
 
-// withValue copies what it descends into, which may be the inventory's own data.
-func withValue(node tree, keys []string, value any) tree {
-	if len(keys) > 1 {
-		child, _ := node[keys[0]].(tree)
-		value = withValue(child, keys[1:], value)
-	}
-	edited := tree{keys[0]: value}
-	for key, kept := range node {
-		if key != keys[0] {
-			edited[key] = kept
-		}
-	}
-	return edited
-}
-
 // NodeSysconfigPath is the environment file of the kubelet's unit.
 func NodeSysconfigPath(c *cluster.Cluster) string { return "/etc/sysconfig/" + c.Product.NodeUnit() }
 

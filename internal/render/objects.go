@@ -1,10 +1,6 @@
 package render
 
-import (
-	"fmt"
-
-	"github.com/shiftctl/shiftctl/internal/cluster"
-)
+import "github.com/shiftctl/shiftctl/internal/cluster"
 
 // Names in the API that the servers or upstream's tools expect.
 const (
@@ -41,112 +37,40 @@ func object(apiVersion, kind, namespace, name string, fields tree) Object {
 	return fields
 }
 
-// NodeGroupConfigMap is where the sync pods find a group's configuration.
-func NodeGroupConfigMap(c *cluster.Cluster, group cluster.NodeGroup) Object {
-	data := tree{NodeConfigKey: string(NodeConfig(c, group))}
-	// shiftctl writes this file itself. Upstream's sync pod expects to find it here too.
-	if quota := VolumeConfig(c); quota != nil {
-		data[volumeConfigKey] = string(quota)
+// Project lifts or replaces the default node selector.
+func Project(name, nodeSelector string) Object {
+	return object("v1", "Namespace", "", name, tree{"metadata": tree{"annotations": tree{"openshift.io/node-selector": nodeSelector}}})
+}
+
+// PlainProject has the default node selector.
+func PlainProject(name string) Object { return object("v1", "Namespace", "", name, tree{}) }
+
+func labelled(o Object, labels tree) Object {
+	return withValue(o, []string{"metadata", "labels"}, labels)
+}
+
+func labelsOf(labels []cluster.Label) tree {
+	mapping := tree{}
+	for _, label := range labels {
+		mapping[label.Key] = label.Value
 	}
-	return object("v1", "ConfigMap", NodeNamespace, group.Name, tree{"data": data})
+	return mapping
 }
 
-// Node is what shiftctl sets on a host's Node. The kubelet applies its labels
-// only when it first registers.
-func Node(c *cluster.Cluster, h *cluster.Host) Object {
-	labels, spec := labelsOf(c.Group(h).Labels), tree{}
-	if !h.Schedulable {
-		spec["unschedulable"] = true
+func annotatedWith(o Object, annotations tree) Object {
+	for key, value := range annotations {
+		o = withValue(o, []string{"metadata", "annotations", key}, value)
 	}
-	return object("v1", "Node", "", h.Facts.NodeName, tree{"metadata": tree{"labels": labels}, "spec": spec})
+	return o
 }
 
-// SyncAccess is the account of the sync pods, and its right to read the groups.
-func SyncAccess() []Object {
-	return []Object{
-		Account(NodeNamespace, SyncAccount),
-		inProject(NodeNamespace).bind("sync-node-config-reader-binding", NodeConfigReader, accountSubject(NodeNamespace, SyncAccount)),
+func withSpec(o Object, fields tree) Object {
+	for key, value := range fields {
+		o = withValue(o, []string{"spec", key}, value)
 	}
+	return o
 }
 
-// Sync keeps each node's configuration equal to its group's. The image is
-// named outright, so that no pod waits for a trigger; the stream and the
-// trigger are there because upstream's updates work through them.
-func Sync(c *cluster.Cluster) []Object {
-	image := c.Images.Component("node")
-	volumes, mounts := hostVolumes(
-		hostMount{name: "host-config", path: NodeDir},
-		hostMount{name: "host-sysconfig-node", path: "/etc/sysconfig", readOnly: true},
-		hostMount{name: "var-run-dbus", path: "/var/run/dbus", readOnly: true},
-		hostMount{name: "run-systemd-system", path: "/run/systemd/system", readOnly: true},
-		hostMount{name: "host-pki", path: "/etc/pki"},
-		hostMount{name: "host-pki-usr", path: "/usr/share/pki"},
-	)
-	return []Object{
-		nodeImageStream(c, NodeNamespace),
-		object("apps/v1", "DaemonSet", NodeNamespace, "sync", tree{
-			"metadata": tree{"annotations": nodeImageTrigger("sync")},
-			"spec": tree{
-				"selector":       tree{"matchLabels": tree{"app": "sync"}},
-				"updateStrategy": tree{"type": "RollingUpdate", "rollingUpdate": tree{"maxUnavailable": "50%"}},
-				"template": tree{
-					"metadata": tree{
-						"labels":      tree{"app": "sync", "component": "network", "type": "infra", "openshift.io/component": "sync"},
-						"annotations": tree{criticalPodAnnotation: ""},
-					},
-					"spec": tree{
-						"serviceAccountName": SyncAccount,
-						// It signals the kubelet, and must run before any pod network does.
-						"hostPID": true, "hostNetwork": true,
-						"priorityClassName":             "system-node-critical",
-						"terminationGracePeriodSeconds": 1,
-						"tolerations":                   []tree{{"operator": "Exists"}},
-						"volumes":                       volumes,
-						"containers": []tree{{
-							"name": "sync", "image": image,
-							"command": []string{"/bin/bash", "-c", string(Fixed("sync.sh"))},
-							"env": []tree{
-								{"name": "NODE_NAME", "valueFrom": tree{"fieldRef": tree{"fieldPath": "spec.nodeName"}}},
-								{"name": "NODE_SYSCONFIG", "value": NodeSysconfigPath(c)},
-							},
-							"securityContext": tree{"runAsUser": 0, "privileged": true},
-							"volumeMounts":    mounts,
-						}},
-					},
-				},
-			},
-		}),
-	}
-}
-
-func nodeImageStream(c *cluster.Cluster, namespace string) Object {
-	return object("image.openshift.io/v1", "ImageStream", namespace, "node", tree{"spec": tree{"tags": []tree{{
-		"name": nodeImageTag, "reference": true, "from": tree{"kind": "DockerImage", "name": c.Images.Component("node")},
-	}}}})
-}
-
-func nodeImageTrigger(container string) tree {
-	const format = `[{"from":{"kind":"ImageStreamTag","name":"node:%s"},"fieldPath":"spec.template.spec.containers[?(@.name==\"%s\")].image"}]`
-	return tree{"image.openshift.io/triggers": fmt.Sprintf(format, nodeImageTag, container)}
-}
-
-// ProbeLabel marks the pods of ProbePod; its value is the Node's UID.
-const ProbeLabel = "shiftctl.io/verifies-node"
-
-// ProbePod proves that a node can be scheduled to and can start a pod on the
-// pod network. It ends by itself if nothing deletes it.
-func ProbePod(c *cluster.Cluster, nodeUID, hostnameLabel string) Object {
-	return Object{
-		"apiVersion": "v1", "kind": "Pod",
-		"metadata": tree{"generateName": "shiftctl-verify-", "namespace": NodeNamespace, "labels": tree{ProbeLabel: nodeUID}},
-		"spec": tree{
-			"nodeSelector":                  tree{HostnameLabel: hostnameLabel},
-			"tolerations":                   []tree{{"operator": "Exists"}},
-			"automountServiceAccountToken":  false,
-			"restartPolicy":                 "Never",
-			"activeDeadlineSeconds":         900,
-			"terminationGracePeriodSeconds": 0,
-			"containers":                    []tree{{"name": "probe", "image": c.Images.OfServers("pod")}},
-		},
-	}
+func yamlConfigMap(namespace, name, key string, document tree) Object {
+	return object("v1", "ConfigMap", namespace, name, tree{"data": tree{key: string(YAML(document))}})
 }

@@ -53,9 +53,6 @@ const (
 	InternalRegistry = cluster.RegistryHost + ":5000"
 )
 
-// tree is a YAML or JSON mapping.
-type tree = map[string]any
-
 //go:embed files
 var files embed.FS
 

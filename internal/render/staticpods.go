@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 
@@ -16,29 +15,6 @@ const (
 	Etcd        = "etcd"
 )
 
-// hostMount shows a host's path in a container.
-type hostMount struct {
-	name, path string
-	// at is the place in the container, if that differs.
-	at          string
-	readOnly    bool
-	propagation string
-}
-
-func hostVolumes(all ...hostMount) (volumes, mounts []any) {
-	for _, m := range all {
-		mount := tree{"name": m.name, "mountPath": cmp.Or(m.at, m.path)}
-		if m.readOnly {
-			mount["readOnly"] = true
-		}
-		if m.propagation != "" {
-			mount["mountPropagation"] = m.propagation
-		}
-		volumes, mounts = append(volumes, tree{"name": m.name, "hostPath": tree{"path": m.path}}), append(mounts, mount)
-	}
-	return volumes, mounts
-}
-
 // The volumes keep upstream's names, by which its playbooks edit these pods.
 var (
 	masterConfigMount  = hostMount{name: "master-config", path: pki.MasterDir + "/"}
@@ -46,8 +22,6 @@ var (
 	trustMount         = hostMount{name: "master-pki", path: "/etc/pki"}
 	localTimeMount     = hostMount{name: "host-localtime", path: "/etc/localtime"}
 )
-
-const criticalPodAnnotation = "scheduler.alpha.kubernetes.io/critical-pod"
 
 func staticPod(component, image string, settings tree, hostMounts ...hostMount) []byte {
 	volumes, mounts := hostVolumes(hostMounts...)

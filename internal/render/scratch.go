@@ -1,6 +1,10 @@
 package render
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+)
 
 // ScratchLabel marks the projects of Scratch; its value is the UID of the Node that one proves.
 const ScratchLabel = "shiftctl.io/scratch-for-node"
@@ -59,4 +63,25 @@ func (s Scratch) Route() Object {
 // PullingPod has the node pull an image, which need not be able to run.
 func (s Scratch) PullingPod(image string) Object {
 	return s.pod("pull", tree{"image": image, "imagePullPolicy": "Always", "command": []string{"/probe"}}, s.onNode())
+}
+
+// ProbeLabel marks the pods of ProbePod; its value is the Node's UID.
+const ProbeLabel = "shiftctl.io/verifies-node"
+
+// ProbePod proves that a node can be scheduled to and can start a pod on the
+// pod network. It ends by itself if nothing deletes it.
+func ProbePod(c *cluster.Cluster, nodeUID, hostnameLabel string) Object {
+	return Object{
+		"apiVersion": "v1", "kind": "Pod",
+		"metadata": tree{"generateName": "shiftctl-verify-", "namespace": NodeNamespace, "labels": tree{ProbeLabel: nodeUID}},
+		"spec": tree{
+			"nodeSelector":                  tree{HostnameLabel: hostnameLabel},
+			"tolerations":                   []tree{{"operator": "Exists"}},
+			"automountServiceAccountToken":  false,
+			"restartPolicy":                 "Never",
+			"activeDeadlineSeconds":         900,
+			"terminationGracePeriodSeconds": 0,
+			"containers":                    []tree{{"name": "probe", "image": c.Images.OfServers("pod")}},
+		},
+	}
 }
