@@ -3,7 +3,6 @@ package checks
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -40,7 +39,7 @@ func imagesPullable(ctx context.Context, s Subject) error {
 
 // fullNames follows Red Hat's docker, which tries a short name in each registry that it searches.
 func fullNames(image string, docker cluster.Docker) []string {
-	if strings.HasPrefix(image, cluster.RegistryOf(image)+"/") || len(docker.Search) == 0 {
+	if cluster.NamesRegistry(image) || len(docker.Search) == 0 {
 		return []string{image}
 	}
 	var names []string

@@ -181,7 +181,7 @@ func (m *Mirroring) addCaveats() {
 		if image.Elsewhere != "" {
 			m.Caveats = append(m.Caveats, fmt.Sprintf("an install would still pull %s; write %s where the inventory names it, such as in %s or for one host", image.Elsewhere, image.Mirror, routersVariable))
 		}
-		if !namesRegistry(image.Source) {
+		if !NamesRegistry(image.Source) {
 			m.Caveats = append(m.Caveats, image.Source+" names no registry, and is taken from Docker Hub; name another with --from")
 		}
 		if image.Source == image.Mirror {

@@ -17,7 +17,7 @@ func ParseMirror(text string) (Mirror, error) {
 	if !mirrorForm.MatchString(text) {
 		return "", errors.New("is not HOST[:PORT][/PATH]; leave out any https:// and login, and write the path in lower case")
 	}
-	if !namesRegistry(text + "/") {
+	if !NamesRegistry(text + "/") {
 		return "", errors.New("has a host that docker would take for a user of Docker Hub; give it a dot or a port")
 	}
 	return Mirror(text), nil
@@ -33,8 +33,6 @@ func (m Mirror) Place(name, path string) string {
 }
 
 func (m Mirror) holds(name string) bool { return m != "" && strings.HasPrefix(name, string(m)+"/") }
-
-func namesRegistry(image string) bool { return strings.HasPrefix(image, RegistryOf(image)+"/") }
 
 // pathOf is a name without its registry, and without the path of the mirror that it is in now.
 func (i Images) pathOf(name string) string {

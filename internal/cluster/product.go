@@ -44,14 +44,19 @@ func (i Images) OfServers(name string) string {
 // Registry is the host, with its port, that Format pulls from.
 func (i Images) Registry() string { return RegistryOf(i.Format) }
 
-// RegistryOf follows docker: a first segment that does not look like a host
-// belongs to a name on Docker Hub.
+// RegistryOf follows docker: a name without a registry is one on Docker Hub.
 func RegistryOf(image string) string {
-	first, _, hasPath := strings.Cut(image, "/")
-	if hasPath && (strings.ContainsAny(first, ".:") || first == "localhost") {
-		return first
+	if !NamesRegistry(image) {
+		return "docker.io"
 	}
-	return "docker.io"
+	registry, _, _ := strings.Cut(image, "/")
+	return registry
+}
+
+// NamesRegistry reports whether the first segment of an image's name looks like a host to docker.
+func NamesRegistry(image string) bool {
+	first, _, hasPath := strings.Cut(image, "/")
+	return hasPath && (strings.ContainsAny(first, ".:") || first == "localhost")
 }
 
 const redHatRegistry = "registry.redhat.io"
@@ -115,7 +120,7 @@ func readProduct(r *reader) (Product, Images) {
 // format names no registry. Unlike upstream it takes "mirror:5000" for a host.
 func mirrorRoot(format string) string {
 	segments := strings.Split(format, "/")
-	if RegistryOf(format) != segments[0] || segments[0] == "docker.io" {
+	if !NamesRegistry(format) || segments[0] == "docker.io" {
 		return ""
 	}
 	return strings.Join(segments[:max(1, len(segments)-2)], "/")
