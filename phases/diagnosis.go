@@ -59,9 +59,8 @@ func isAddress(name string) bool {
 func (r *run) namesInUse(s *site) []string {
 	names := []string{r.cluster.APIHost(), s.Facts.Hostname}
 	for _, image := range r.cluster.RequiredImages(s.Host) {
-		// An image's first part is a host only if it looks like one.
-		if registry, _, found := strings.Cut(image, "/"); found && strings.ContainsAny(registry, ".:") {
-			name, _, _ := strings.Cut(registry, ":")
+		if cluster.NamesRegistry(image) {
+			name, _, _ := strings.Cut(cluster.RegistryOf(image), ":")
 			names = append(names, name)
 		}
 	}
