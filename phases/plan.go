@@ -175,9 +175,6 @@ func (p *Plan) Phases() []Phase {
 				phase.Hosts = append(phase.Hosts, host.Name)
 			}
 		}
-		if missing := p.cluster.OptionalPhases[phase.Name]; missing.AskedFor && missing.Missing {
-			phase.Hosts, phase.Refused = append(phase.Hosts, missing.Hosts...), "shiftctl does not have this phase"
-		}
 		phases = append(phases, phase)
 	}
 	return phases
