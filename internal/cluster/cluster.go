@@ -49,7 +49,7 @@ type Cluster struct {
 	Hosts []*Host
 	// OptionalPhases are by name.
 	OptionalPhases map[string]OptionalPhase
-	// AllImages are all that the inventory needs, for its missing phases too.
+	// AllImages are all that the inventory needs, for the parts that shiftctl does not install too.
 	AllImages []Image
 	// ImageCaveats say how AllImages may fall short.
 	ImageCaveats []string

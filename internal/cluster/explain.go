@@ -46,7 +46,7 @@ func Explain(name string, inv *inventory.Inventory, mask string) Explanation {
 		e.Similar = unique(slices.Concat(nearNames(name, most), containing))
 		e.Similar = e.Similar[:min(most, len(e.Similar))]
 	}
-	if i := slices.IndexFunc(parts, func(p part) bool { return !p.installed && slices.Contains(p.switches, name) }); i >= 0 {
+	if i := slices.IndexFunc(parts, func(p part) bool { return !p.isPhase && slices.Contains(p.switches, name) }); i >= 0 {
 		e.Reason = "only false can be installed, since true asks for " + parts[i].String() + ", which shiftctl does not have"
 	}
 	if inv == nil {

@@ -37,8 +37,8 @@ func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
 	master := s.reader(masters[0])
 	c := &Cluster{}
 	c.Product, c.Images = readProduct(master)
-	asked, missing := readParts(master, c.Product)
-	c.OptionalPhases = missing
+	asked, phases := readParts(master, c.Product)
+	c.OptionalPhases = phases
 	c.Network = readNetwork(master)
 	c.Master = readMaster(master, c.Product)
 	c.Cloud, c.exceptsNodes = readCloud(master), master.boolean("openshift_generate_no_proxy_hosts")

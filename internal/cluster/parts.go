@@ -8,11 +8,9 @@ import (
 // part is an optional piece of deploy_cluster.yml. An inventory may ask for one
 // that shiftctl does not install and be valid; an install then refuses it by name.
 type part struct {
-	// name is that of a phase, if isPhase.
-	name    string
+	name string
+	// isPhase is true of one that shiftctl installs, in the phase of that name. The others have only switches, which are off by default.
 	isPhase bool
-	// installed is true of one that shiftctl has.
-	installed bool
 	// It is asked for by hosts in any of the groups, or by any true switch.
 	groups, switches []string
 	// settings are the prefixes of the variables that only tune it.
@@ -21,35 +19,35 @@ type part struct {
 
 // parts is searched in order for the one that a variable tunes.
 var parts = []part{
-	{name: "nfs", isPhase: true, installed: true, groups: []string{"nfs"}},
+	{name: "nfs", isPhase: true, groups: []string{"nfs"}},
 	{
-		name: "master-additional", isPhase: true, installed: true,
+		name: "master-additional", isPhase: true,
 		switches: []string{
 			"openshift_use_openshift_sdn", "openshift_install_examples", "openshift_use_manageiq", "osm_use_cockpit",
 			"openshift_project_request_template_manage", "openshift_master_bootstrap_auto_approve",
 		},
 		settings: []string{"openshift_examples_", "osm_cockpit_", "openshift_project_request_template_", "openshift_sdn_", "openshift_manageiq_"},
 	},
-	{name: "glusterfs", isPhase: true, installed: true, groups: []string{"glusterfs", "glusterfs_registry"}, settings: []string{"openshift_storage_glusterfs_", "glusterfs_"}},
+	{name: "glusterfs", isPhase: true, groups: []string{"glusterfs", "glusterfs_registry"}, settings: []string{"openshift_storage_glusterfs_", "glusterfs_"}},
 	{
-		name: "service-catalog", isPhase: true, installed: true, switches: []string{"openshift_enable_service_catalog"},
+		name: "service-catalog", isPhase: true, switches: []string{"openshift_enable_service_catalog"},
 		settings: []string{"openshift_service_catalog_", "ansible_service_broker_", "template_service_broker_", "openshift_template_service_broker_", "openshift_hosted_etcd_"},
 	},
 	{
-		name: "hosted", isPhase: true, installed: true,
+		name: "hosted", isPhase: true,
 		switches: []string{"openshift_hosted_manage_router", "openshift_hosted_manage_registry", "openshift_hosted_manage_registry_console"},
 		settings: []string{"openshift_hosted_", "openshift_router_selector", "openshift_registry_selector", "openshift_cockpit_", "openshift_storageclass_"},
 	},
-	{name: "monitoring", isPhase: true, installed: true, switches: []string{"openshift_cluster_monitoring_operator_install"}, settings: []string{"openshift_cluster_monitoring_"}},
-	{name: "web-console", isPhase: true, installed: true, switches: []string{"openshift_web_console_install"}, settings: []string{"openshift_web_console_"}},
-	{name: "console", isPhase: true, installed: true, switches: []string{"openshift_console_install"}, settings: []string{"openshift_console_"}},
-	{name: "metrics-server", isPhase: true, installed: true, switches: []string{"openshift_metrics_server_install"}, settings: []string{"openshift_metrics_server_"}},
-	{name: "metrics", isPhase: true, installed: true, switches: []string{"openshift_metrics_install_metrics"}, settings: []string{"openshift_metrics_"}},
+	{name: "monitoring", isPhase: true, switches: []string{"openshift_cluster_monitoring_operator_install"}, settings: []string{"openshift_cluster_monitoring_"}},
+	{name: "web-console", isPhase: true, switches: []string{"openshift_web_console_install"}, settings: []string{"openshift_web_console_"}},
+	{name: "console", isPhase: true, switches: []string{"openshift_console_install"}, settings: []string{"openshift_console_"}},
+	{name: "metrics-server", isPhase: true, switches: []string{"openshift_metrics_server_install"}, settings: []string{"openshift_metrics_server_"}},
+	{name: "metrics", isPhase: true, switches: []string{"openshift_metrics_install_metrics"}, settings: []string{"openshift_metrics_"}},
 	{
-		name: "logging", isPhase: true, installed: true, switches: []string{"openshift_logging_install_logging"},
+		name: "logging", isPhase: true, switches: []string{"openshift_logging_install_logging"},
 		settings: []string{"openshift_logging_", "openshift_loggingops_", "logging_elasticsearch_", "openshift_prometheus_namespace", "openshift_master_logging_public_url"},
 	},
-	{name: "olm", isPhase: true, installed: true, switches: []string{"openshift_enable_olm"}, settings: []string{"olm_"}},
+	{name: "olm", isPhase: true, switches: []string{"openshift_enable_olm"}, settings: []string{"olm_"}},
 
 	{name: "Calico", switches: []string{"openshift_use_calico"}, settings: []string{"calico_"}},
 	{name: "Contiv", switches: []string{"openshift_use_contiv"}, settings: []string{"contiv_"}},
@@ -90,11 +88,8 @@ func hasAnyPrefix(name string, prefixes []string) bool {
 // OptionalPhase is one that an inventory may do without.
 type OptionalPhase struct {
 	AskedFor bool
-	// Missing is true of one that shiftctl does not have, and would refuse.
-	Missing bool
 	// Reason is why it is not asked for.
 	Reason string
-	Hosts  []string
 }
 
 // askedFor holds the names of the parts that an inventory asks for.
@@ -103,42 +98,34 @@ type askedFor map[string]bool
 func readParts(r *reader, product Product) (askedFor, map[string]OptionalPhase) {
 	asked, phases := askedFor{}, map[string]OptionalPhase{}
 	for _, p := range parts {
-		refusal := p.String() + ", which shiftctl does not have"
-		phase := OptionalPhase{Reason: "not asked for", Missing: !p.installed}
-		for _, group := range p.groups {
-			phase.Reason = "no hosts in [" + p.groups[0] + "]"
-			if hosts := r.Hosts(group); len(hosts) > 0 {
-				phase.AskedFor, phase.Hosts = true, unique(slices.Concat(phase.Hosts, hosts))
-				if !p.installed {
-					r.add(Problem{Position: r.Host(hosts[0]).Position(), Severity: Unsupported, Message: "[" + group + "] asks for " + refusal, Fix: "leave the group empty"})
-				}
-			}
+		if p.isPhase {
+			phases[p.name] = readOptionalPhase(r, p, product)
+			asked[p.name] = phases[p.name].AskedFor
+			continue
 		}
 		for _, name := range p.switches {
-			byDefault := name == "openshift_metrics_server_install" && !r.isSet(name) && r.boolean("openshift_metrics_install_metrics")
-			switch {
-			case !r.boolean(name) && !byDefault, name == "osm_use_cockpit" && !product.Enterprise:
-				if r.isSet(name) {
-					phase.Reason = "turned off in the inventory"
-				}
-			case p.installed:
-				phase.AskedFor = true
-			case r.isSet(name):
-				phase.AskedFor = true
-				r.lack(name, "asks for "+refusal, "set it to false")
-			case !byDefault:
-				phase.AskedFor = true
-				r.lack(name, "is true by default and asks for "+refusal, "set "+name+"=false")
-			default:
-				// It follows metrics, whose refusal says what to do.
-				phase.AskedFor = true
+			if r.boolean(name) {
+				asked[p.name] = true
+				r.lack(name, "asks for "+p.name+", which shiftctl does not have", "set it to false")
 			}
-		}
-		phase.AskedFor = phase.AskedFor || p.name == "hosted" && (len(r.mapping("openshift_additional_projects")) > 0 || r.text(cloudKind) != "")
-		asked[p.name] = phase.AskedFor
-		if p.isPhase {
-			phases[p.name] = phase
 		}
 	}
 	return asked, phases
+}
+
+func readOptionalPhase(r *reader, p part, product Product) OptionalPhase {
+	phase := OptionalPhase{Reason: "not asked for"}
+	if len(p.groups) > 0 {
+		phase.AskedFor, phase.Reason = len(hostsOf(r.Inventory, p.groups...)) > 0, "no hosts in ["+p.groups[0]+"]"
+	}
+	for _, name := range p.switches {
+		followsMetrics := name == "openshift_metrics_server_install" && !r.isSet(name) && r.boolean("openshift_metrics_install_metrics")
+		if (r.boolean(name) || followsMetrics) && (name != "osm_use_cockpit" || product.Enterprise) {
+			phase.AskedFor = true
+		} else if r.isSet(name) {
+			phase.Reason = "turned off in the inventory"
+		}
+	}
+	phase.AskedFor = phase.AskedFor || p.name == "hosted" && (len(r.mapping("openshift_additional_projects")) > 0 || r.text(cloudKind) != "")
+	return phase
 }

@@ -145,7 +145,7 @@ func accountForUninstalled(r *reader, name, reason string, asked askedFor) {
 	p := partTunedBy(name)
 	value, _, err := r.host.Lookup(name)
 	switch {
-	case p != nil && asked[p.name] && !p.installed:
+	case p != nil && asked[p.name] && !p.isPhase:
 		// The part itself is refused.
 	case p != nil && asked[p.name]:
 		if err != nil || !isOff(name, value) {
