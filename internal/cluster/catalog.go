@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"regexp"
-	"slices"
 )
 
 // Catalog is the service catalog. A broker that is off is nil.
@@ -66,7 +65,7 @@ func readCatalog(r *reader, c *Cluster, asked askedFor) *Catalog {
 
 func readAnsibleBroker(r *reader, c *Cluster) *AnsibleBroker {
 	on := func(suffix string) bool { return r.boolean(ansibleBroker + suffix) }
-	_, selector := placements[slices.IndexFunc(placements, func(p placement) bool { return p.variables[0] == ansibleBroker+"node_selector" })].selector(r)
+	selector := r.placedBy(ansibleBroker + "node_selector")
 	return &AnsibleBroker{
 		PodSet:   PodSet{Image: r.imageNamedBy(c, ansibleBrokerImage), Selector: selector, Replicas: 1},
 		Registry: readBundleRegistry(r, c), LocalAllowed: r.bundlePatterns(ansibleBroker + "local_registry_whitelist"),

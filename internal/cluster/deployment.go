@@ -1,7 +1,5 @@
 package cluster
 
-import "slices"
-
 // Deployment is what an inventory says of the pods of one deployment.
 type Deployment struct {
 	Image    string
@@ -11,15 +9,7 @@ type Deployment struct {
 
 // readDeployment gives one replica. Both variables are in the parts' tables; selector may be empty.
 func readDeployment(r *reader, c *Cluster, image, selector string) Deployment {
-	pods := Deployment{Image: imageNamedBy(r, c, image), Replicas: 1}
-	if at := slices.IndexFunc(placements, func(p placement) bool { return p.variables[0] == selector }); at >= 0 {
-		_, pods.Selector = placements[at].selector(r)
-	}
-	return pods
-}
-
-func imageNamedBy(r *reader, c *Cluster, variable string) string {
-	return partImages[slices.IndexFunc(partImages, func(i partImage) bool { return i.variable == variable })].name(r, c)
+	return Deployment{Image: r.imageNamedBy(c, image), Selector: r.placedBy(selector), Replicas: 1}
 }
 
 // readConsolesAndOperators reads the settings of those that are off too, so that a mistake in one does not wait to be found.

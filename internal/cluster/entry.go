@@ -18,6 +18,10 @@ type entry struct {
 	asked  map[string]bool
 }
 
+func (r *reader) entryOf(variable, label string, fields map[string]any) *entry {
+	return &entry{reader: r, variable: variable, label: label, fields: fields, asked: map[string]bool{}}
+}
+
 func (r *reader) entriesOf(variable, noun string, list []any) []*entry {
 	var entries []*entry
 	for i, item := range list {
@@ -27,7 +31,7 @@ func (r *reader) entriesOf(variable, noun string, list []any) []*entry {
 			r.refuse(variable, label+" is not a mapping", "write it as {'key': 'value'}")
 			continue
 		}
-		entries = append(entries, &entry{r, variable, label, fields, map[string]bool{}})
+		entries = append(entries, r.entryOf(variable, label, fields))
 	}
 	return entries
 }

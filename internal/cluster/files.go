@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
 // largestFile bounds what a setting can make shiftctl read.
@@ -90,9 +92,6 @@ func (r *reader) keptFileAt(variable, name string) []byte {
 // file reads the file that is a variable's whole value.
 func (r *reader) file(variable string) []byte { return r.fileAt(variable, r.text(variable)) }
 
-// MasterDir is where the control plane's files are, and what its relative paths start from.
-const MasterDir = "/etc/origin/master"
-
 // AuditLogDir is mounted in the API's pod when the audit log is there.
 const AuditLogDir = "/var/log/origin"
 
@@ -106,16 +105,17 @@ type MasterFile struct {
 	Setting string
 }
 
+// onMaster resolves a path as the control plane does.
 func onMaster(name string) string {
 	if path.IsAbs(name) {
 		return path.Clean(name)
 	}
-	return path.Join(MasterDir, name)
+	return path.Join(pki.MasterDir, name)
 }
 
 // VisibleToControlPlane reports whether a path is in a folder that the API's pod mounts.
 func VisibleToControlPlane(name string) bool {
-	return slices.ContainsFunc([]string{MasterDir, "/etc/origin/cloudprovider", "/var/lib/origin", "/etc/pki"}, func(dir string) bool {
+	return slices.ContainsFunc([]string{pki.MasterDir, CloudProviderDir, "/var/lib/origin", "/etc/pki"}, func(dir string) bool {
 		return strings.HasPrefix(onMaster(name), dir+"/")
 	})
 }
@@ -125,7 +125,7 @@ func (m *MasterSettings) expectOnMaster(r *reader, variable, name string) {
 	switch {
 	case name == "":
 	case !VisibleToControlPlane(name):
-		r.refuse(variable, "names "+name+", which the control plane's pods cannot see", "keep it under "+MasterDir)
+		r.refuse(variable, "names "+name+", which the control plane's pods cannot see", "keep it under "+pki.MasterDir)
 	default:
 		m.Files = append(m.Files, MasterFile{Path: onMaster(name), Setting: r.setting(variable)})
 	}

@@ -70,7 +70,6 @@ var (
 	glusterGroups = []string{"glusterfs", "glusterfs_registry"}
 	// shortName leaves room for what is put round it in the names of services and pods.
 	shortName        = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,22}[a-z0-9])?$`)
-	projectLabel     = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
 	glusterVolume    = regexp.MustCompile(`^[-\w]+$`)
 	glusterType      = regexp.MustCompile(`^(none|replicate:\d|disperse:\d:\d)$`)
 	glusterImageTag  = regexp.MustCompile(`:v?(\d+)\.(\d+)(?:\.(\d+))?[^/:]*$`)
@@ -132,7 +131,7 @@ func readGlusters(master *reader, c *Cluster) (all []*Gluster) {
 		if r.group == glusterGroups[0] && (g.InPods || g.Heketi.InPod) {
 			g.Namespace = "glusterfs"
 		}
-		g.Namespace = cmp.Or(r.matching(r.named("namespace"), projectLabel, "a project's name"), g.Namespace)
+		g.Namespace = cmp.Or(r.matching(r.named("namespace"), dnsLabel, "a project's name"), g.Namespace)
 		if g.InPods {
 			g.Image = r.image(c, "image", glusterImageOf)
 			g.DeviceFolder = glusterDeviceFolder(c.Product, g.Image)

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"net/netip"
 	"regexp"
 	"strings"
 	"time"
@@ -51,7 +50,7 @@ var retention = regexp.MustCompile(`^\d+(ms|[smhdwy])$`)
 func readMonitoring(r *reader, c *Cluster, asked askedFor) Monitoring {
 	const prefix = monitoringPrefix
 	untagged := func(suffix string) string {
-		image := imageNamedBy(r, c, prefix+suffix)
+		image := r.imageNamedBy(c, prefix+suffix)
 		if at := strings.LastIndex(image, ":"); at > strings.LastIndex(image, "/") {
 			return image[:at]
 		}
@@ -71,7 +70,7 @@ func readMonitoring(r *reader, c *Cluster, asked askedFor) Monitoring {
 		AlertmanagerConfig: read(r, prefix+"alertmanager_config", asAlertmanagerConfig, "YAML text with a route and receivers"),
 		Proxy:              readMonitoringProxy(r, asked),
 		WatchesEtcd:        r.boolean(prefix + "etcd_enabled"),
-		EtcdAddresses:      r.wordsMatching(prefix+"etcd_hosts", func(word string) bool { _, err := netip.ParseAddr(word); return err == nil }, "an IP address"),
+		EtcdAddresses:      r.wordsMatching(prefix+"etcd_hosts", isAddress, "an IP address"),
 		Patience:           time.Duration(r.integer(prefix+"crd_retries", 1, 10000)*r.integer(prefix+"crd_delay", 1, 3600)) * time.Second,
 	}
 }

@@ -15,8 +15,8 @@ import (
 
 // Where the masters keep the operator's certificates.
 const (
-	NamedCertificatesDir = MasterDir + "/named_certificates"
-	additionalCAPath     = MasterDir + "/additional_ca.crt"
+	NamedCertificatesDir = pki.MasterDir + "/named_certificates"
+	additionalCAPath     = pki.MasterDir + "/additional_ca.crt"
 )
 
 const namedVariable = "openshift_master_named_certificates"

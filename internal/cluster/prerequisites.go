@@ -8,21 +8,20 @@ var storageUsers = []struct {
 	// nfsUnsupported is upstream's judgement.
 	nfsUnsupported bool
 }{
-	{"openshift_hosted_registry_storage_", "hosted", false},
-	{"openshift_hosted_etcd_storage_", "service-catalog", false},
-	{"openshift_metrics_storage_", "metrics", true},
-	{"openshift_logging_storage_", "logging", true},
-	{"openshift_loggingops_storage_", "logging", true},
+	{registryStorage, "hosted", false},
+	{brokerStoragePrefix, "service-catalog", false},
+	{metricsStoragePrefix, "metrics", true},
+	{loggingStoragePrefix, "logging", true},
+	{loggingOpsStoragePrefix, "logging", true},
 }
 
 func checkStorage(r *reader, _ *Cluster, asked askedFor) {
-	const waiver = UnsupportedWaiver
-	waived := r.boolean(waiver)
+	waived := r.boolean(UnsupportedWaiver)
 	for _, user := range storageUsers {
 		name := user.prefix + "kind"
 		switch kind := r.text(name); {
 		case kind == "nfs" && user.nfsUnsupported && !waived:
-			r.refuse(name, "is nfs, which is not supported for that data", "use other storage, or set "+waiver+"=true")
+			r.refuse(name, "is nfs, which is not supported for that data", "use other storage, or set "+UnsupportedWaiver+"=true")
 		case kind == "nfs" && asked[user.part] && !asked["nfs"] && !r.isSet(user.prefix+"host"):
 			r.refuse(name, "is nfs, and there is no NFS server", "add a host to [nfs], or set "+user.prefix+"host")
 		case kind == "dynamic" && !waived && r.boolean("dynamic_volumes_check") && !r.isSet(cloudKind) &&
@@ -51,7 +50,7 @@ func checkBrokers(r *reader, _ *Cluster, _ askedFor) {
 		}
 	}
 	for _, name := range []string{"openshift_hosted_prometheus_deploy", "openshift_hosted_grafana_deploy"} {
-		if r.boolean(name) && !r.boolean("openshift_enable_unsupported_configurations") {
+		if r.boolean(name) && !r.boolean(UnsupportedWaiver) {
 			r.refuse(name, "is no longer valid in 3.11", "use openshift_cluster_monitoring_operator_install")
 		}
 	}

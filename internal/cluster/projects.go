@@ -38,7 +38,7 @@ func readProjects(r *reader) []Project {
 			r.refuse(name, "is not like {'my-project': {'default_node_selector': 'key=value'}}", "use names of lower-case letters, digits and dashes")
 			continue
 		}
-		e := &entry{r, name, "project " + project, fields, map[string]bool{}}
+		e := r.entryOf(name, "project "+project, fields)
 		selectors[project] = spell(field(e, "default_node_selector", nil, asSelector, "a node selector such as key=value"))
 		e.finish()
 	}

@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
 const (
@@ -152,7 +154,7 @@ func readProviderKeys(e *entry, keys []providerKey) map[string]any {
 		switch {
 		case e.asked[spelled]:
 		case plain(spelled) == "filename":
-			e.refuse("has the key "+spelled+", which 3.11 no longer takes", "remove it: the file is always "+MasterDir+"/htpasswd")
+			e.refuse("has the key "+spelled+", which 3.11 no longer takes", "remove it: the file is always "+pki.MasterDir+"/htpasswd")
 		default:
 			e.refuse("has the unknown key "+spelled, didYouMean(spelled, names, "remove it"))
 		}
@@ -177,7 +179,7 @@ func readProviderValue(e *entry, spelled string, key providerKey) any {
 		if fields == nil {
 			return nil
 		}
-		return readProviderKeys(&entry{e.reader, e.variable, e.label + ", " + key.name + ",", fields, map[string]bool{}}, key.inner)
+		return readProviderKeys(e.reader.entryOf(e.variable, e.label+", "+key.name+",", fields), key.inner)
 	case aSecret:
 		// The server also takes {'env': NAME}, {'file': PATH} and {'value': TEXT}.
 		if source, ok := asTextMapping(e.fields[spelled]); ok {
@@ -207,8 +209,8 @@ func checkProvider(e *entry, p *IdentityProvider) {
 	switch p.Kind {
 	case HtpasswdKind:
 		const managed = "openshift_master_manage_htpasswd"
-		rule(has("file") && (!e.reader.isSet(managed) || !e.reader.boolean(managed)), "has the key file, which 3.11 no longer takes", "remove it: the file is always "+MasterDir+"/htpasswd")
-		p.Settings["file"] = MasterDir + "/htpasswd"
+		rule(has("file") && (!e.reader.isSet(managed) || !e.reader.boolean(managed)), "has the key file, which 3.11 no longer takes", "remove it: the file is always "+pki.MasterDir+"/htpasswd")
+		p.Settings["file"] = pki.MasterDir + "/htpasswd"
 	case ldapKind:
 		address, _ := p.Settings["url"].(string)
 		rule(has("url") && !isLDAPURL(address), "has a url that is not an LDAP URL", "write it as ldap://host/base?attribute?scope?(filter), with a scope of sub, one or base")
@@ -245,7 +247,7 @@ func placeProviderFiles(e *entry, p *IdentityProvider, m *MasterSettings) {
 		if ca.kind != p.Kind || p.Settings["insecure"] == true || p.Kind == gitHubKind && p.Settings["hostname"] == nil {
 			continue
 		}
-		path := MasterDir + "/" + p.Name + ca.suffix
+		path := pki.MasterDir + "/" + p.Name + ca.suffix
 		if variable, content := r.textOrFile(ca.variable); r.isSet(variable) {
 			r.certificates(variable, content)
 			m.Files = append(m.Files, MasterFile{Path: path, Mode: 0o600, Content: append([]byte{}, content...), Setting: r.setting(variable)})

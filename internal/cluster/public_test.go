@@ -10,6 +10,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
+	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
 )
@@ -85,7 +86,7 @@ func TestPublicInventoriesRenderOrFailForATrueReason(t *testing.T) {
 	}
 }
 
-const masterConfig = cluster.MasterDir + "/master-config.yaml"
+const masterConfig = pki.MasterDir + "/master-config.yaml"
 
 func TestEveryVariableOfRealInventoriesIsAccountedFor(t *testing.T) {
 	table, err := os.ReadFile(publicDirectory + "/variables.tsv")

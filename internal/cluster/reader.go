@@ -191,7 +191,7 @@ func (r *reader) entries(name string) []*entry {
 // single reads a mapping key by key. It returns nil for one that is unset or empty.
 func (r *reader) single(name string) *entry {
 	if fields := r.mapping(name); len(fields) > 0 {
-		return &entry{reader: r, variable: name, fields: fields, asked: map[string]bool{}}
+		return r.entryOf(name, "", fields)
 	}
 	return nil
 }

@@ -101,7 +101,7 @@ func readRouter(e *entry, c *Cluster, router Router) Router {
 		router.StatsPort = e.integer("stats_port", highestPort)
 	}
 	if fields := field(e, "certificate", nil, asMapping, "a mapping"); len(fields) > 0 {
-		router.Certificate = c.Certificates.keepPair(&entry{e.reader, e.variable, e.label, fields, map[string]bool{}}, router.Namespace+"-"+router.Name+"-")
+		router.Certificate = c.Certificates.keepPair(e.reader.entryOf(e.variable, e.label, fields), router.Namespace+"-"+router.Name+"-")
 	}
 	for _, edit := range readObjectEdits(e.reader.entriesOf(e.variable, e.label+", edit", e.list("edits"))) {
 		router.Edits = append(slices.Clip(router.Edits), edit)

@@ -90,6 +90,14 @@ func (p placement) selector(r *reader) (variable string, labels []Label) {
 	return p.variables[0], labels
 }
 
+// placedBy is the selector of the placement whose strongest variable that is, or nil if there is none.
+func (r *reader) placedBy(variable string) (labels []Label) {
+	if at := slices.IndexFunc(placements, func(p placement) bool { return p.variables[0] == variable }); at >= 0 {
+		_, labels = placements[at].selector(r)
+	}
+	return labels
+}
+
 // setElsewhere reports a label that no group gives: the kubelet or a phase does.
 func setElsewhere(label Label) bool {
 	return hasAnyPrefix(label.Key, []string{"kubernetes.io/", "beta.kubernetes.io/", "failure-domain.beta.kubernetes.io/", "glusterfs", "logging-"})

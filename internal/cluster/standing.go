@@ -31,13 +31,7 @@ const (
 //go:embed upstream_names.txt
 var upstreamNames string
 
-var upstreamSet = sync.OnceValue(func() map[string]bool {
-	set := map[string]bool{}
-	for _, name := range strings.Fields(upstreamNames) {
-		set[name] = true
-	}
-	return set
-})
+var upstreamSet = sync.OnceValue(func() map[string]bool { return setOf(strings.Fields(upstreamNames)) })
 
 // composedName matches those that upstream puts together at run time, or that the list leaves out.
 var composedName = regexp.MustCompile(`^(r_openshift_|r_etcd_|(calico|contiv|flannel|kuryr|nsx|nuage)_|` +
