@@ -9,7 +9,7 @@ const (
 	loggingOpsStoragePrefix = "openshift_loggingops_storage_"
 )
 
-var addOnStorageSection = variableSection{"Storage of add-ons", slices.Concat(
+var addOnStorageVariables = variableSection{"Storage of add-ons", slices.Concat(
 	storageVariables(brokerStoragePrefix, "the Ansible broker", "etcd", "1Gi", "ReadWriteOnce", "false"),
 	storageVariables(metricsStoragePrefix, "metrics", "metrics", "10Gi", "ReadWriteOnce", "false"),
 	storageVariables(loggingStoragePrefix, "logging", "logging-es", "10Gi", "ReadWriteOnce", "false"),

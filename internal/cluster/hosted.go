@@ -49,7 +49,7 @@ func isAddress(text string) bool {
 	return err == nil
 }
 
-func within(network netip.Prefix, address string) bool {
+func inNetwork(network netip.Prefix, address string) bool {
 	parsed, err := netip.ParseAddr(address)
 	return err == nil && network.Contains(parsed)
 }

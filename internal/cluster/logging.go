@@ -77,7 +77,7 @@ func readLogging(r *reader, c *Cluster, asked askedFor) *Logging {
 
 func readLoggingAllowance(r *reader, prefix string) Allowance {
 	memory := r.amount(prefix + "memory_limit")
-	return Allowance{CPURequest: r.within(prefix+"cpu_request", prefix+"cpu_limit"), CPULimit: r.amount(prefix + "cpu_limit"), MemoryRequest: memory, MemoryLimit: memory}
+	return Allowance{CPURequest: r.requestWithin(prefix+"cpu_request", prefix+"cpu_limit"), CPULimit: r.amount(prefix + "cpu_limit"), MemoryRequest: memory, MemoryLimit: memory}
 }
 
 func readLoggingPods(r *reader, c *Cluster, prefix, image string, replicas int) PodSet {

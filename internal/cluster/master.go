@@ -119,9 +119,9 @@ func readMaster(r *reader, product Product) MasterSettings {
 	readIdentityProviders(r, &m, product)
 	readOAuth(r, &m)
 	readAudit(r, &m)
-	usesHtpasswd := slices.ContainsFunc(m.IdentityProviders, func(p IdentityProvider) bool { return p.Kind == HtpasswdKind })
+	usesHtpasswd := slices.ContainsFunc(m.IdentityProviders, func(p IdentityProvider) bool { return p.Kind == htpasswdKind })
 	if len(m.Htpasswd.Users) > 0 && !usesHtpasswd && r.reliable(providersVariable) {
-		r.warn(r.firstSet("openshift_master_htpasswd_file", "openshift_master_htpasswd_users"), "has no effect without a provider of kind "+HtpasswdKind, "add one to "+providersVariable)
+		r.warn(r.firstSet("openshift_master_htpasswd_file", "openshift_master_htpasswd_users"), "has no effect without a provider of kind "+htpasswdKind, "add one to "+providersVariable)
 	}
 	return m
 }

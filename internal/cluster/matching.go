@@ -109,7 +109,7 @@ func providersOf(value any, mask string) any {
 		maps.Copy(flat, inner)
 		delete(flat, "provider")
 		delete(flat, "apiVersion")
-		if flat["kind"] == HtpasswdKind {
+		if flat["kind"] == htpasswdKind {
 			delete(flat, "file")
 		}
 		for _, key := range SecretProviderKeys {

@@ -51,8 +51,8 @@ func readMetrics(r *reader, c *Cluster, asked askedFor) *Metrics {
 
 func readMetricsPods(r *reader, c *Cluster, prefix, image string, replicas int) PodSet {
 	return PodSet{Image: r.imageNamedBy(c, prefix+image), Selector: r.selector(prefix + "nodeselector"), Replicas: replicas, Allowance: Allowance{
-		CPURequest: r.within(prefix+"requests_cpu", prefix+"limits_cpu"), CPULimit: r.amount(prefix + "limits_cpu"),
-		MemoryRequest: r.within(prefix+"requests_memory", prefix+"limits_memory"), MemoryLimit: r.amount(prefix + "limits_memory"),
+		CPURequest: r.requestWithin(prefix+"requests_cpu", prefix+"limits_cpu"), CPULimit: r.amount(prefix + "limits_cpu"),
+		MemoryRequest: r.requestWithin(prefix+"requests_memory", prefix+"limits_memory"), MemoryLimit: r.amount(prefix + "limits_memory"),
 	}}
 }
 

@@ -21,8 +21,8 @@ const (
 
 const namedVariable = "openshift_master_named_certificates"
 
-// InternalNameFix is for a named certificate that the cluster's own parts would be shown and not trust.
-const InternalNameFix = "use separate internal and public names, or add a cafile"
+// internalNameFix is for a named certificate that the cluster's own parts would be shown and not trust.
+const internalNameFix = "use separate internal and public names, or add a cafile"
 
 // NamedCertificate is shown by the API to those who ask for one of its names.
 type NamedCertificate struct {
@@ -133,7 +133,7 @@ func readCertificates(r *reader, c *Cluster, ownCA *pki.OwnCA) Certificates {
 	for i, named := range s.Named {
 		// With a cafile it has been judged by that.
 		if at := slices.IndexFunc(c.InternalNames(), named.Covers); at >= 0 && named.CA == "" && s.Files[named.Cert] != nil && !pki.Trusts(bundle, s.Files[named.Cert]) {
-			entries[i].refuse("covers the internal name "+c.InternalNames()[at]+", where the cluster trusts only its own CA", InternalNameFix)
+			entries[i].refuse("covers the internal name "+c.InternalNames()[at]+", where the cluster trusts only its own CA", internalNameFix)
 		}
 	}
 	return s

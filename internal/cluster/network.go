@@ -94,7 +94,7 @@ func (c *Cluster) OpenPorts(h *Host) []Port {
 		ports = append(ports, glusterPorts...)
 	}
 	if h.IsNFS {
-		ports = append(ports, tcp(NFSPort))
+		ports = append(ports, tcp(nfsPort))
 	}
 	if h.Balancer != nil {
 		ports = append(append(ports, tcp(BalancerStatsPort), tcp(c.Master.APIPort)), h.Balancer.ports...)

@@ -2,8 +2,8 @@ package cluster
 
 import "slices"
 
-// NFSPort is the only one that version 4 needs.
-const NFSPort = 2049
+// nfsPort is the only one that version 4 needs.
+const nfsPort = 2049
 
 // Export is a folder that the host in [nfs] serves.
 type Export struct{ Path, Clients string }

@@ -59,8 +59,8 @@ func (r *reader) amount(name string) string {
 	}, "an amount such as 500m or 2Gi")
 }
 
-// within lowers a request to its limit, above which the API refuses it.
-func (r *reader) within(request, limit string) string {
+// requestWithin lowers a request to its limit, above which the API refuses it.
+func (r *reader) requestWithin(request, limit string) string {
 	asked, most := r.amount(request), r.amount(limit)
 	if asked == "" || most == "" {
 		return asked

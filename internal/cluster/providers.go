@@ -12,7 +12,7 @@ import (
 const (
 	providersVariable = "openshift_master_identity_providers"
 
-	HtpasswdKind      = "HTPasswdPasswordIdentityProvider"
+	htpasswdKind      = "HTPasswdPasswordIdentityProvider"
 	allowAllKind      = "AllowAllPasswordIdentityProvider"
 	denyAllKind       = "DenyAllPasswordIdentityProvider"
 	ldapKind          = "LDAPPasswordIdentityProvider"
@@ -67,7 +67,7 @@ var (
 	clientKeys = []providerKey{need("clientID", aText), need("clientSecret", aSecret)}
 	keysOfKind = map[string][]providerKey{
 		allowAllKind: nil, denyAllKind: nil,
-		HtpasswdKind:                        {may("file", aText)},
+		htpasswdKind:                        {may("file", aText)},
 		"BasicAuthPasswordIdentityProvider": remoteKeys,
 		"KeystonePasswordIdentityProvider":  slices.Concat(remoteKeys, []providerKey{need("domainName", aText), may("useKeystoneIdentity", aSwitch)}),
 		ldapKind: {
@@ -207,7 +207,7 @@ func checkProvider(e *entry, p *IdentityProvider) {
 	}
 	rule(has("certFile") != has("keyFile"), "has only one of certFile and keyFile", "give both")
 	switch p.Kind {
-	case HtpasswdKind:
+	case htpasswdKind:
 		const managed = "openshift_master_manage_htpasswd"
 		rule(has("file") && (!e.reader.isSet(managed) || !e.reader.boolean(managed)), "has the key file, which 3.11 no longer takes", "remove it: the file is always "+pki.MasterDir+"/htpasswd")
 		p.Settings["file"] = pki.MasterDir + "/htpasswd"

@@ -83,7 +83,7 @@ func readRegistry(r *reader, c *Cluster) *Registry {
 	if g.Storage.Kind == ObjectStorage {
 		g.Bucket = readBucket(r)
 	}
-	if g.ClusterIP != "" && !within(c.Network.Services, g.ClusterIP) {
+	if g.ClusterIP != "" && !inNetwork(c.Network.Services, g.ClusterIP) {
 		r.refuse(registryPrefix+"clusterip", "is outside the service network "+c.Network.Services.String(), "choose an address in it")
 	}
 	if kind := g.Storage.Kind; g.Replicas > 1 && (kind == EmptyStorage || kind == HostPathStorage) {

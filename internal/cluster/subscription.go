@@ -15,8 +15,8 @@ type Subscription struct {
 	Satellite string
 }
 
-// SubscriptionSettings names where a subscription comes from, for messages.
-const SubscriptionSettings = "rhsub_user and rhsub_pass, or rhsub_ak and rhsub_orgid"
+// subscriptionSettings names where a subscription comes from, for messages.
+const subscriptionSettings = "rhsub_user and rhsub_pass, or rhsub_ak and rhsub_orgid"
 
 var siteVariables = variableSection{"Subscriptions, trust and Atomic Host", []variable{
 	{"rhsub_user", kindText, perHost, "", public, "the Red Hat account that registers a RHEL host (openshift-enterprise only)"},
@@ -44,7 +44,7 @@ func readSubscription(r *reader, product Product) *Subscription {
 	case !product.Enterprise:
 		r.warn(names[given], "has no effect: only openshift-enterprise registers its hosts", "")
 	case !byLogin && !byKey:
-		r.warn(names[given], "has no effect without "+SubscriptionSettings, "set a pair, and check the environment if it comes from there")
+		r.warn(names[given], "has no effect without "+subscriptionSettings, "set a pair, and check the environment if it comes from there")
 	case byLogin && byKey:
 		r.refuse("rhsub_ak", "is set, and so are rhsub_user and rhsub_pass", "keep the key or the login")
 	case byLogin:

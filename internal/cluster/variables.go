@@ -210,9 +210,9 @@ var variableTable = []variableSection{
 	projectVariables,
 	consoleVariables, monitoringVariables, olmVariables,
 	upgradeVariables,
-	catalogSection, metricsSection, loggingSection,
-	addOnStorageSection,
-	glusterSection, glusterRegistrySection,
+	catalogVariables, metricsVariables, loggingVariables,
+	addOnStorageVariables,
+	glusterVariables, glusterRegistryVariables,
 	{"Waivers", []variable{
 		{"openshift_enable_unsupported_configurations", kindSwitch, clusterWide, "false", public, "allows storage that upstream does not support"},
 		{"dynamic_volumes_check", kindSwitch, clusterWide, "true", public, "false allows dynamic storage that nothing provisions"},

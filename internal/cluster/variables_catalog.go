@@ -1,6 +1,6 @@
 package cluster
 
-var catalogSection = variableSection{"Service catalog", []variable{
+var catalogVariables = variableSection{"Service catalog", []variable{
 	tuning("openshift_enable_service_catalog", kindSwitch, "true", "the service catalog with its brokers"),
 	tuning("openshift_service_catalog_image", kindText, "", "the catalog's image"),
 	tuning("openshift_service_catalog_async_bindings_enabled", kindSwitch, "true", "let brokers bind in the background"),

@@ -63,7 +63,7 @@ func glusterSharedOfRegistry() []variable {
 	return inherited
 }
 
-var glusterSection = variableSection{"GlusterFS", slices.Concat(
+var glusterVariables = variableSection{"GlusterFS", slices.Concat(
 	[]variable{
 		{"glusterfs_devices", kindList, perHost, "", public, "the host's disks, which heketi takes whole"},
 		{"glusterfs_hostname", kindText, perHost, "", public, "the name under which heketi manages it; by default the node's"},
@@ -80,7 +80,7 @@ var glusterSection = variableSection{"GlusterFS", slices.Concat(
 	})...),
 )}
 
-var glusterRegistrySection = variableSection{"GlusterFS of [glusterfs_registry]", append(
+var glusterRegistryVariables = variableSection{"GlusterFS of [glusterfs_registry]", append(
 	underPrefix(glusterRegistryPrefix, glusterOwn("registry", "false")...), glusterSharedOfRegistry()...,
 )}
 

@@ -2,7 +2,7 @@ package cluster
 
 import "slices"
 
-var loggingSection = variableSection{"Logging", slices.Concat(
+var loggingVariables = variableSection{"Logging", slices.Concat(
 	[]variable{
 		tuning(loggingPrefix+"install_logging", kindSwitch, "false", "Fluentd, Elasticsearch, Kibana and Curator"),
 		tuning(loggingPrefix+"use_ops", kindSwitch, "false", "a second Elasticsearch, Kibana and Curator, for the logs of the hosts and of the cluster's own projects"),

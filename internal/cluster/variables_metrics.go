@@ -2,7 +2,7 @@ package cluster
 
 import "slices"
 
-var metricsSection = variableSection{"Metrics", slices.Concat(
+var metricsVariables = variableSection{"Metrics", slices.Concat(
 	[]variable{
 		tuning(metricsPrefix+"install_metrics", kindSwitch, "false", "Heapster, Hawkular and Cassandra"),
 		tuning(metricsPrefix+"project", kindText, "openshift-infra", "the project of the metrics' pods"),
