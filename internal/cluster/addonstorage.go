@@ -1,6 +1,11 @@
 package cluster
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
 
 const (
 	brokerStoragePrefix     = "openshift_hosted_etcd_storage_"
@@ -23,5 +28,53 @@ func readAddOnStorage(r *reader) AddOnStorage {
 	return AddOnStorage{
 		Broker: readStorage(r, brokerStoragePrefix), Metrics: readStorage(r, metricsStoragePrefix),
 		Logging: readStorage(r, loggingStoragePrefix), LoggingOps: readStorage(r, loggingOpsStoragePrefix),
+	}
+}
+
+// DataClaim is the claim of one pod that holds data.
+type DataClaim struct {
+	Name, Size  string
+	AccessModes []string
+	Selector    []Label
+	// Class is nil for the default one.
+	Class *string
+	// ClassSetting names the variable that gives it, where it must exist already.
+	ClassSetting string
+}
+
+// claimsFor gives each name a claim. The first gets the volume that the install makes, if there is one.
+func (s Storage) claimsFor(r *reader, prefix, claimPrefix string, names []string, dynamic bool) []DataClaim {
+	s.checkFit(r, prefix, claimPrefix+"pvc_size")
+	size, classVariable := r.amount(claimPrefix+"pvc_size"), r.firstSet(claimPrefix+"pvc_storage_class_name", prefix+"storageclass")
+	class := r.text(classVariable)
+	claims := make([]DataClaim, len(names))
+	for i, name := range names {
+		claim := DataClaim{Name: name, Size: cmp.Or(size, s.Size), AccessModes: s.AccessModes}
+		if class != "" {
+			claim.Class, claim.ClassSetting = &class, r.setting(classVariable)
+		}
+		// A provisioner refuses a claim that has a selector.
+		if !dynamic && s.Kind != DynamicStorage {
+			claim.Selector = s.Labels
+		}
+		if i == 0 && s.MakesVolume() {
+			claim.Class, claim.ClassSetting = cmp.Or(s.Class, new(string)), ""
+		}
+		if i == 0 && s.UsesClaim() && s.CreateVolume && s.CreateClaim {
+			claim.Name = s.ClaimName()
+		}
+		claims[i] = claim
+	}
+	return claims
+}
+
+// checkFit refuses a claim that would wait for ever beside the volume that is made for it.
+func (s Storage) checkFit(r *reader, prefix, claimSize string) {
+	asked, has := r.amount(claimSize), r.amount(prefix+"volume_size")
+	if !s.MakesVolume() || asked == "" || has == "" {
+		return
+	}
+	if parsed := resource.MustParse(asked); parsed.Cmp(resource.MustParse(has)) > 0 {
+		r.refuse(claimSize, "is more than the volume's "+has, "lower it, or raise "+prefix+"volume_size")
 	}
 }

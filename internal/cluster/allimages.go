@@ -155,3 +155,8 @@ func imageCaveats(r *reader, c *Cluster, asked askedFor) []string {
 	}
 	return caveats
 }
+
+// imageNamedBy gives the image that a variable may replace.
+func (r *reader) imageNamedBy(c *Cluster, variable string) string {
+	return partImages[slices.IndexFunc(partImages, func(i partImage) bool { return i.variable == variable })].name(r, c)
+}

@@ -18,6 +18,9 @@ type CheckSettings struct {
 	MaxOverlayUsage, MaxPoolDataUsage, MaxPoolMetadataUsage float64
 }
 
+// DisableCheckFix tells how a health check is turned off.
+const DisableCheckFix = "openshift_disable_check turns single checks off"
+
 // What to tell an operator whose host falls short.
 const (
 	MemoryFix = "Add memory, or lower openshift_check_min_host_memory_gb."

@@ -139,3 +139,9 @@ func asTextMapping(value any) (map[string]string, bool) {
 	}
 	return texts, ok
 }
+
+// titled spells a boolean as the images' scripts get it from openshift-ansible.
+func titled(truth bool) string {
+	text, _ := asText(truth)
+	return text
+}

@@ -112,3 +112,8 @@ func declaration(name string) declared {
 
 // DeclaredNames are those of docs/variables.md's tables, sorted.
 func DeclaredNames() []string { return slices.Sorted(maps.Keys(declarations)) }
+
+// tuning declares a variable of an add-on.
+func tuning(name string, k kind, fallback, help string) variable {
+	return variable{name, k, clusterWide, fallback, public, help}
+}

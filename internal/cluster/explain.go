@@ -95,13 +95,3 @@ func inJSON(value any) (string, error) {
 	err := encoder.Encode(value)
 	return strings.TrimSpace(text.String()), err
 }
-
-// DisableCheckFix tells how a health check is turned off.
-const DisableCheckFix = "openshift_disable_check turns single checks off"
-
-// MayBeStored reports whether a variable's value, given as text, is known to
-// hold no secret. An operator's own variable may well hold one.
-func MayBeStored(name, value string) bool {
-	v, declared := declarations[name]
-	return declared && !v.secret && !passwordInURL.MatchString(value)
-}

@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-
-	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // Gluster is the GlusterFS of one group of hosts, with the heketi that manages it.
@@ -242,12 +240,6 @@ func (c *Cluster) RegistryGluster() *Gluster {
 		return nil
 	}
 	return c.Glusters[len(c.Glusters)-1]
-}
-
-// GiB is its size, rounded up.
-func (s Storage) GiB() int {
-	size, _ := resource.ParseQuantity(s.Size) // It has been validated.
-	return int((size.Value() + 1<<30 - 1) >> 30)
 }
 
 // checkGlusterFS judges the groups together.

@@ -112,21 +112,3 @@ func EditAfterRemoval(inv *inventory.Inventory, host string) []string {
 	}
 	return []string{"take " + host + " out of " + strings.Join(groups, ", ")}
 }
-
-// SuggestHost is a fix that names the host that a name is short for or near to, or else the fallback.
-func (c *Cluster) SuggestHost(name, fallback string) string {
-	names := NamesOf(c.Hosts)
-	if i := slices.IndexFunc(names, func(full string) bool { return strings.HasPrefix(full, name+".") }); i >= 0 {
-		return "did you mean " + names[i] + "?"
-	}
-	return didYouMean(name, names, fallback)
-}
-
-// NamesOf gives the inventory's names.
-func NamesOf(hosts []*Host) []string {
-	names := make([]string, len(hosts))
-	for i, host := range hosts {
-		names[i] = host.Name
-	}
-	return names
-}

@@ -149,3 +149,12 @@ var storagePlugins = []string{"ceph", "glusterfs", "iscsi"}
 
 // UsesISCSI reports whether the host gets the iSCSI and multipath services.
 func (h *Host) UsesISCSI() bool { return !h.Facts.Atomic && slices.Contains(h.storagePlugins, "iscsi") }
+
+// NamesOf gives the inventory's names.
+func NamesOf(hosts []*Host) []string {
+	names := make([]string, len(hosts))
+	for i, host := range hosts {
+		names[i] = host.Name
+	}
+	return names
+}

@@ -1,7 +1,5 @@
 package cluster
 
-import "net/netip"
-
 // Hosted is what the phases master-additional and hosted put in the API. A part that is off is nil.
 type Hosted struct {
 	ManageIQ        bool
@@ -42,14 +40,4 @@ func (c *Cluster) hostedImages(h *Host) (images []string) {
 		images = append(images, registry.Image)
 	}
 	return unique(images)
-}
-
-func isAddress(text string) bool {
-	_, err := netip.ParseAddr(text)
-	return err == nil
-}
-
-func inNetwork(network netip.Prefix, address string) bool {
-	parsed, err := netip.ParseAddr(address)
-	return err == nil && network.Contains(parsed)
 }

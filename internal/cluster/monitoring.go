@@ -39,12 +39,6 @@ type MonitoringClaim struct {
 	ClassSetting string
 }
 
-// MetricsServer serves the API that autoscalers and `oc adm top` read.
-type MetricsServer struct {
-	Deployment
-	Resolution string
-}
-
 var retention = regexp.MustCompile(`^\d+(ms|[smhdwy])$`)
 
 func readMonitoring(r *reader, c *Cluster, asked askedFor) Monitoring {
@@ -101,9 +95,4 @@ func asAlertmanagerConfig(value any) (string, bool) {
 	text, _ := value.(string)
 	var config struct{ Route, Receivers any }
 	return text, yaml.Unmarshal([]byte(text), &config) == nil && config.Route != nil && config.Receivers != nil
-}
-
-func readMetricsServer(r *reader, c *Cluster) MetricsServer {
-	const prefix = "openshift_metrics_server_"
-	return MetricsServer{readDeployment(r, c, prefix+"image", prefix+"node_selector"), r.matching(prefix+"resolution", duration, "a time such as 30s")}
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"net/netip"
 	"regexp"
 	"strconv"
 	"strings"
@@ -102,18 +103,6 @@ func (c *Cluster) OpenPorts(h *Host) []Port {
 	return unique(ports)
 }
 
-func unique[T comparable](items []T) []T {
-	seen := map[T]bool{}
-	var kept []T
-	for _, item := range items {
-		if !seen[item] {
-			seen[item] = true
-			kept = append(kept, item)
-		}
-	}
-	return kept
-}
-
 var portPattern = regexp.MustCompile(`^(\d+)(?:-(\d+))?/(tcp|udp)$`)
 
 func parsePort(text string) (Port, bool) {
@@ -186,3 +175,13 @@ func readNetwork(r *reader) Network {
 
 // FirewalldSetting chooses the firewall.
 const FirewalldSetting = "os_firewall_use_firewalld"
+
+func isAddress(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil
+}
+
+func inNetwork(network netip.Prefix, address string) bool {
+	parsed, err := netip.ParseAddr(address)
+	return err == nil && network.Contains(parsed)
+}

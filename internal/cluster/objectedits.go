@@ -34,25 +34,6 @@ var (
 	objectEditStep = regexp.MustCompile(`\[(-?\d+)\]|[-\w/]+`)
 )
 
-// keepSecretsIn finds the passwords among a container's variables.
-func (r *reader) keepSecretsIn(value any) {
-	switch v := value.(type) {
-	case string:
-		r.keepURLPasswords(v)
-	case []any:
-		for _, item := range v {
-			r.keepSecretsIn(item)
-		}
-	case map[string]any:
-		if name, _ := v["name"].(string); secretName.MatchString(name) {
-			r.keepSecret(v["value"])
-		}
-		for _, item := range v {
-			r.keepSecretsIn(item)
-		}
-	}
-}
-
 func readObjectEdits(entries []*entry) (edits []ObjectEdit) {
 	for _, e := range entries {
 		edit := ObjectEdit{

@@ -122,7 +122,6 @@ const PackagesFix = "Enable a repository that has them (openshift_additional_rep
 var (
 	repositoryID     = regexp.MustCompile(`^\w[-\w.:]*$`)
 	retiredMirror    = regexp.MustCompile(`://mirror(list)?\.centos\.org/`)
-	passwordInURL    = regexp.MustCompile(`://[^/:@\s]+:([^/\s]+)@`)
 	originRepository = Repository{
 		ID: "centos-openshift-origin311", File: "CentOS-OpenShift-Origin311", Description: "OKD 3.11 from the CentOS vault",
 		// CentOS 7 has left the mirrors.

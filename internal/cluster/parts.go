@@ -1,10 +1,5 @@
 package cluster
 
-import (
-	"slices"
-	"strings"
-)
-
 // part is an optional piece of deploy_cluster.yml. An inventory may ask for one
 // that shiftctl does not install and be valid; an install then refuses it by name.
 type part struct {
@@ -79,10 +74,6 @@ func partTunedBy(name string) *part {
 		}
 	}
 	return nil
-}
-
-func hasAnyPrefix(name string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // OptionalPhase is one that an inventory may do without.

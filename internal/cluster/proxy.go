@@ -122,9 +122,3 @@ func (r *reader) proxy(name string) string {
 	}
 	return text
 }
-
-func (r *reader) keepURLPasswords(text string) {
-	for _, match := range passwordInURL.FindAllStringSubmatch(text, -1) {
-		r.secrets[match[1]] = true
-	}
-}

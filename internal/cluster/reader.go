@@ -1,11 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/shiftctl/shiftctl/inventory"
 )
@@ -194,4 +197,29 @@ func (r *reader) single(name string) *entry {
 		return r.entryOf(name, "", fields)
 	}
 	return nil
+}
+
+// amount is spelled as the API will give it back, or 2.5G would look edited by hand.
+func (r *reader) amount(name string) string {
+	return read(r, name, func(value any) (string, bool) {
+		text, ok := asText(value)
+		if ok && text == "" {
+			return "", true
+		}
+		parsed, err := resource.ParseQuantity(text)
+		return parsed.String(), err == nil && parsed.Sign() > 0
+	}, "an amount such as 500m or 2Gi")
+}
+
+func (r *reader) objectName(name string) string {
+	return cmp.Or(r.matching(name, objectName, "a name of lower-case letters, digits and dashes"), declaration(name).fallback)
+}
+
+func (r *reader) pairs(name string) []Label {
+	var labels []Label
+	for key, value := range read(r, name, asTextMapping, "a mapping of texts") {
+		labels = append(labels, Label{key, value})
+	}
+	slices.SortFunc(labels, func(a, b Label) int { return strings.Compare(a.Key, b.Key) })
+	return labels
 }

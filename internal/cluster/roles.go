@@ -61,14 +61,6 @@ func checkRoles(master *reader, c *Cluster, _ askedFor) {
 	checkHosts(s, c)
 }
 
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}
-
 // checkHosts compares each host with the others, and each node with its group.
 func checkHosts(s *source, c *Cluster) {
 	inParent, reachedAs := setOf(s.Hosts("OSEv3")), map[string]string{}

@@ -182,25 +182,6 @@ func accountForUnknown(r *reader, name, reason string) {
 	}
 }
 
-var secretName = regexp.MustCompile(`(?i)(password|passwd|_pass|secret_?key|_secret|_secrets|_token|access_?key|_ak|account_?key|admin_key|user_key)$`)
-
-// looksSecret covers the variables that are not declared too.
-func looksSecret(name string) bool {
-	if v, declared := declarations[name]; declared {
-		return v.secret && v.kind == kindText
-	}
-	return secretName.MatchString(name) && !strings.HasSuffix(name, "pull_secret")
-}
-
-func (r *reader) keepSecret(value any) {
-	if _, isSwitch := asBoolean(value); isSwitch {
-		return
-	}
-	if text, ok := asText(value); ok {
-		r.secrets[text] = true
-	}
-}
-
 // knownNames are those worth suggesting, sorted.
 var knownNames = sync.OnceValue(func() []string {
 	names := slices.Concat(slices.Collect(maps.Keys(declarations)), slices.Collect(maps.Keys(upstreamSet())))

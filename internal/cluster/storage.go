@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 // StorageKind is where a component keeps its data.
@@ -129,4 +131,15 @@ func readStorage(r *reader, prefix string, more ...StorageKind) Storage {
 		r.refuse(prefix+"kind", "is openstack, and no volume is named", "set "+prefix+"openstack_volumeID")
 	}
 	return s
+}
+
+// MakesVolume is true if the install makes a persistent volume for it.
+func (s Storage) MakesVolume() bool {
+	return s.CreateVolume && slices.Contains([]StorageKind{NFSStorage, HostPathStorage, GlusterFSStorage, OpenStackStorage}, s.Kind)
+}
+
+// GiB is its size, rounded up.
+func (s Storage) GiB() int {
+	size, _ := resource.ParseQuantity(s.Size) // It has been validated.
+	return int((size.Value() + 1<<30 - 1) >> 30)
 }

@@ -53,3 +53,12 @@ func didYouMean(word string, candidates []string, fallback string) string {
 	}
 	return fallback
 }
+
+// SuggestHost is a fix that names the host that a name is short for or near to, or else the fallback.
+func (c *Cluster) SuggestHost(name, fallback string) string {
+	names := NamesOf(c.Hosts)
+	if i := slices.IndexFunc(names, func(full string) bool { return strings.HasPrefix(full, name+".") }); i >= 0 {
+		return "did you mean " + names[i] + "?"
+	}
+	return didYouMean(name, names, fallback)
+}

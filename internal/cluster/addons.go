@@ -10,3 +10,10 @@ func (c *Cluster) readCatalogMetricsAndLogging(r *reader, asked askedFor) {
 		c.WebConsole.LoggingURL = "https://" + c.Logging.Stores[0].Route.Host
 	}
 }
+
+// readConsolesAndOperators reads the settings of those that are off too, so that a mistake in one does not wait to be found.
+func (c *Cluster) readConsolesAndOperators(r *reader, asked askedFor) {
+	c.WebConsole, c.Console = readConsoles(r, c, asked)
+	c.RegistryConsole, c.Hosts[0].cockpitPackages = readRegistryConsole(r, c), readCockpit(r, c)
+	c.Monitoring, c.MetricsServer, c.OLM = readMonitoring(r, c, asked), readMetricsServer(r, c), readOLM(r, c, asked)
+}
