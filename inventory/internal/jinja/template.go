@@ -127,11 +127,7 @@ func (r *run) result() any {
 			return r.settle(value)
 		}
 	}
-	var joined strings.Builder
-	for _, value := range r.output {
-		r.write(&joined, r.text(value))
-	}
-	return r.convert(joined.String())
+	return r.convert(r.join(r.output, ""))
 }
 
 func (r *run) convert(text string) any {
