@@ -30,11 +30,7 @@ esac`
 // AskCloud follows the providers of Kubernetes 1.11.
 func AskCloud(ctx context.Context, host *resource.Host, kind string) (Instance, error) {
 	out, err := host.Run(ctx, instanceScript, kind)
-	said := map[string]string{}
-	for line := range strings.Lines(out) {
-		item, value, _ := strings.Cut(line, "=")
-		said[item] = strings.TrimSpace(value)
-	}
+	said := valuesOf(out)
 	instance := Instance{Names: strings.Fields(said["local-hostname"] + " " + said["public-hostname"] + " " + said["public-ipv4"])}
 	var openStack struct{ Name string }
 	if json.Unmarshal([]byte(said["openstack"]), &openStack) == nil {

@@ -66,12 +66,18 @@ func Gather(ctx context.Context, host *resource.Host, loginUser string) (Report,
 	return parse(out), nil
 }
 
-func parse(out string) Report {
+// valuesOf reads a script's KEY=VALUE lines.
+func valuesOf(out string) map[string]string {
 	values := map[string]string{}
 	for line := range strings.Lines(out) {
 		key, value, _ := strings.Cut(line, "=")
 		values[key] = strings.TrimSpace(value)
 	}
+	return values
+}
+
+func parse(out string) Report {
+	values := valuesOf(out)
 	yes := func(key string) bool { return values[key] == "yes" }
 	number := func(text string) int {
 		n, _ := strconv.Atoi(text)

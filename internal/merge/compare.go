@@ -2,7 +2,6 @@ package merge
 
 import (
 	"bytes"
-	"maps"
 	"slices"
 )
 
@@ -43,9 +42,7 @@ func Compare(f Format, live, want []byte) (differences []Difference, tree map[st
 
 // CompareValues is Compare for decoded trees.
 func CompareValues(live, want map[string]any) (differences []Difference) {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(live)), maps.Keys(want))
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
+	for _, key := range keysOfEither(live, want) {
 		liveMap, liveIsMap := live[key].(map[string]any)
 		wantMap, wantIsMap := want[key].(map[string]any)
 		if _, wanted := want[key]; !liveIsMap || !wantIsMap {

@@ -49,11 +49,9 @@ type comparison struct {
 }
 
 func (c *comparison) compare(path []string, base, live, want map[string]any) edits {
-	// A key that only live has is a hand edit, so it needs no look.
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(want)), maps.Keys(base))
-	slices.Sort(keys)
 	changes := edits{}
-	for _, key := range slices.Compact(keys) {
+	// A key that only live has is a hand edit, so it needs no look.
+	for _, key := range keysOfEither(want, base) {
 		if agree(key, want, base) || agree(key, want, live) {
 			continue
 		}
@@ -75,6 +73,13 @@ func (c *comparison) compare(path []string, base, live, want map[string]any) edi
 		}
 	}
 	return changes
+}
+
+// keysOfEither is sorted, and has each once.
+func keysOfEither(a, b map[string]any) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
 }
 
 // agree reports whether both maps lack the key or hold the same value for it.
