@@ -55,24 +55,15 @@ func foundationsOf(content []byte) map[string]string {
 // SameFoundations refuses an inventory that changes a foundation. One that
 // follows a change made by hand, or leaves it alone, is accepted.
 func SameFoundations(ctx context.Context, master Subject) error {
+	paths := []string{render.MasterConfigPath, render.APIPodPath, render.EtcdPodPath}
+	rendered := [][]byte{render.MasterConfig(master.Cluster, master.Host), render.APIPod(master.Cluster), render.EtcdPod(master.Cluster, master.Host)}
+	live, baselines, err := master.On.ReadWithBaselines(ctx, paths...)
+	if err != nil {
+		return err
+	}
 	var problems []error
-	for _, file := range []struct {
-		path   string
-		wanted []byte
-	}{
-		{render.MasterConfigPath, render.MasterConfig(master.Cluster, master.Host)},
-		{render.APIPodPath, render.APIPod(master.Cluster)},
-		{render.EtcdPodPath, render.EtcdPod(master.Cluster, master.Host)},
-	} {
-		live, err := master.On.ReadFile(ctx, file.path)
-		if err != nil {
-			return err
-		}
-		baseline, err := master.On.ReadBaseline(ctx, file.path)
-		if err != nil {
-			return err
-		}
-		now, applied, wanted := foundationsOf(live), foundationsOf(baseline), foundationsOf(file.wanted)
+	for i := range paths {
+		now, applied, wanted := foundationsOf(live[i]), foundationsOf(baselines[i]), foundationsOf(rendered[i])
 		for _, what := range slices.Sorted(maps.Keys(wanted)) {
 			isVersion := strings.HasPrefix(what, versionOf)
 			if now[what] == "" || wanted[what] == now[what] || wanted[what] == applied[what] || isVersion && master.Upgrades {

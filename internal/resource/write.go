@@ -23,6 +23,16 @@ func (h *Host) ReadBaseline(ctx context.Context, file string) ([]byte, error) {
 	return h.ReadFile(ctx, h.baselinePath(file))
 }
 
+// ReadWithBaselines is ReadFiles for the files and for their baselines.
+func (h *Host) ReadWithBaselines(ctx context.Context, files ...string) (live, baselines [][]byte, err error) {
+	paths := slices.Clone(files)
+	for _, file := range files {
+		paths = append(paths, h.baselinePath(file))
+	}
+	contents, err := h.ReadFiles(ctx, paths...)
+	return contents[:len(files)], contents[len(files):], err
+}
+
 // BackupDir holds the files that this run has replaced.
 func (h *Host) BackupDir() string { return path.Join(h.StateDir, "backup", h.runStamp()) }
 
