@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/backup"
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
@@ -124,5 +126,24 @@ func (x *restorer) nodeWants(ctx context.Context, s *site, approvals []*resource
 	if err := x.control.apiAnswers(ctx); err != nil {
 		return nil, engine.NotYet(errors.New(err.Error()))
 	}
-	return append(s.on.Place(x.attempt.Refreshed(kubelets...)), approvals[0], approvals[1]), nil
+	watchers, err := x.watchersOn(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return append(s.on.Place(x.attempt.Refreshed(watchers, kubelets...)), approvals[0], approvals[1]), nil
+}
+
+// watchersOn lists the SDN and the routers. A router may be in any project and have any name, so it is known by
+// a variable that both installers and `oc adm router` give it. One that is newer than the backup ends anyway.
+func (x *restorer) watchersOn(ctx context.Context, s *site) ([]backup.Watcher, error) {
+	pods, err := x.api.Pods(ctx, kube.PodSelector{NodeName: s.Facts.NodeName})
+	watchers := []backup.Watcher{{Namespace: render.SDNNamespace, Container: "sdn"}}
+	for _, pod := range pods {
+		for _, container := range pod.Spec.Containers {
+			if slices.Contains(container.Env, kube.Variable{Name: "ROUTER_SERVICE_NAMESPACE"}) {
+				watchers = append(watchers, backup.Watcher{Namespace: pod.Metadata.Namespace, Container: container.Name, Pod: pod.Metadata.Name})
+			}
+		}
+	}
+	return watchers, resource.Unobservable(err)
 }

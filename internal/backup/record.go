@@ -110,17 +110,31 @@ func NotRebuilt() resource.Setting { return resource.Absent(rebuiltPath) }
 // now lies in the future, and would hear of no change until etcd has got there again.
 const refreshScript = `# restart what watches the API
 set -e` + noteFunction + `
-for name in sdn router; do
-  if systemctl -q is-active docker; then docker ps --quiet --filter "name=^/?k8s_${name}_" | xargs -r docker stop --time 10; fi
-  if systemctl -q is-active crio; then crictl ps --quiet --label "io.kubernetes.container.name=$name" | xargs -r crictl stop --timeout 10; fi
+mapfile -t watchers
+for watcher in "${watchers[@]}"; do
+  read -r namespace name pod <<< "$watcher"
+  if systemctl -q is-active docker; then
+    docker ps --quiet --filter "name=^/?k8s_${name}_${pod:-[^_]*}_${namespace}_" | xargs -r docker stop --time 10
+  fi
+  if systemctl -q is-active crio; then
+    crictl ps --quiet --label "io.kubernetes.pod.namespace=$namespace" --label "io.kubernetes.container.name=$name" ${pod:+--label "io.kubernetes.pod.name=$pod"} |
+      xargs -r crictl stop --timeout 10
+  fi
 done
 for unit in "${@:3}"; do systemctl --no-block restart -- "$unit"; done
 note "$1" "$2"`
 
-// Refreshed restarts a node's SDN, its routers and the units, once in an attempt.
-func (a Attempt) Refreshed(units ...string) resource.Setting {
+// Watcher is a container that watches the API. Without a Pod it is that of any pod in the namespace.
+type Watcher struct{ Namespace, Container, Pod string }
+
+// Refreshed restarts a node's watchers and the units, once in an attempt.
+func (a Attempt) Refreshed(watchers []Watcher, units ...string) resource.Setting {
+	var lines []byte
+	for _, w := range watchers {
+		lines = fmt.Appendln(lines, w.Namespace, w.Container, w.Pod)
+	}
 	return resource.Setting{
-		Summary: "restart what has cached the replaced data", Args: append([]string{refreshedPath, a.Token}, units...), Test: noted, Set: refreshScript,
+		Summary: "restart what has cached the replaced data", Args: append([]string{refreshedPath, a.Token}, units...), Stdin: lines, Test: noted, Set: refreshScript,
 	}
 }
 

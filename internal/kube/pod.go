@@ -16,6 +16,7 @@ type Pod struct {
 		NodeName, ServiceAccountName string
 		HostNetwork                  bool
 		Volumes                      []Volume
+		Containers                   []Container
 	}
 	Status struct {
 		Phase, PodIP, Reason, Message            string
@@ -23,6 +24,15 @@ type Pod struct {
 		InitContainerStatuses, ContainerStatuses []ContainerStatus
 	}
 }
+
+// Container is one of a pod's, as it is described.
+type Container struct {
+	Name string
+	Env  []Variable
+}
+
+// Variable is one of an environment. Its value may be a secret, and is not read.
+type Variable struct{ Name string }
 
 // Volume has at most one of its sources set.
 type Volume struct {

@@ -31,7 +31,7 @@ var Docker = &Runtime{
 	HasImage: `systemctl -q is-active docker && docker inspect --type=image --format '{{.Id}}' "$1"`,
 	list: `# list a component's containers
 systemctl -q is-active docker || exit 0
-docker ps --all --no-trunc --filter "name=k8s_${1}_master-${1}-" --format '{{.ID}} {{.Status}}'`,
+docker ps --all --no-trunc --filter "name=k8s_${1}_master-${1}-[^_]*_kube-system_" --format '{{.ID}} {{.Status}}'`,
 	stop: `# stop a pod's container
 for id in "${@:2}"; do docker stop --time 30 "$id" || ! docker ps --quiet --no-trunc | grep -x "$id" || exit; done`,
 	pull:    `docker pull "$2" && { [ "$1" = "$2" ] || docker tag "$2" "$1"; }`,
