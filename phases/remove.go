@@ -77,7 +77,7 @@ var (
 func removePhases(r *run) []engine.Phase {
 	phases := []engine.Phase{
 		r.initialize(r.completeKeys, r.reachEtcd, r.identifyLeaver),
-		r.drain(), r.forgetOnMasters(), r.forgetOnBalancers(), r.removeMember(), r.stopHost(), r.deleteNode(),
+		r.drain(), r.forgetOnMasters(), r.forgetOnBalancers(), r.removeMember(), r.stopHost(), r.takeKeysOff(), r.deleteNode(),
 	}
 	var previous []engine.Need
 	for i := range phases[1:] {

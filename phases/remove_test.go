@@ -1,0 +1,108 @@
+package phases
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/pki/pkitest"
+	"github.com/shiftctl/shiftctl/internal/render"
+)
+
+// leave carries out those phases of a removal that are about the host itself.
+func (c trusting) leave(removal Removal) string {
+	r := c.beginPlan(&Plan{command: removeCommand, removal: removal}, threeMembers)
+	r.holders, r.leaver = nil, new(leaver)
+	for _, name := range trustingMembers {
+		if r.sites[name].IsEtcd, r.sites[name].found.Known = true, true; name != removal.Host {
+			r.holders = append(r.holders, r.sites[name])
+		}
+	}
+	if m := c.machines[removal.Host]; m != nil {
+		m.Program("docker", ":")
+		m.Program("systemctl", "exit 1")
+	}
+	phases := slices.DeleteFunc(removePhases(r), func(p engine.Phase) bool { return p.Name != "stop" && p.Name != "keys" })
+	for _, phase := range phases {
+		for i := range phase.Steps {
+			phase.Steps[i].Needs = slices.DeleteFunc(slices.Clone(phase.Steps[i].Needs), func(n engine.Need) bool { return n.Phase != "stop" })
+		}
+	}
+	said := c.carryOutPhases(c.t.Context(), phases...)
+	if c.failed {
+		c.t.Fatal(said)
+	}
+	return said
+}
+
+// copiesOn lists the files of a host's disk that have the content.
+func (c trusting) copiesOn(host, content string) (paths []string) {
+	for _, folder := range []string{"etc", "state"} {
+		_ = filepath.WalkDir(c.machines[host].Path(folder), func(path string, _ fs.DirEntry, _ error) error {
+			if found, _ := os.ReadFile(path); string(found) == content {
+				paths = append(paths, path)
+			}
+			return nil
+		})
+	}
+	return paths
+}
+
+func TestARemovedHostLosesTheKeysThatAnotherHas(t *testing.T) {
+	t.Parallel()
+	c := newTrusting(t, time.Now())
+	stays, leaves := c.machines[firstMaster], c.machines[secondMaster]
+	shared := map[string]string{}
+	for _, path := range []string{pki.ClusterCA.Key(), pki.FrontProxyCA.Key(), pki.EtcdCA.Key(), pki.ServiceAccountKey, render.SessionSecretsPath} {
+		shared[path] = stays.Read(path)
+	}
+	leaves.Write("state/backup/20200101T000000Z/etc/etcd/ca/ca.key", shared[pki.EtcdCA.Key()], 0o600)
+	// The other master has lost one, and openshift-ansible leaves the rest on a single host.
+	signer, logging := stays.Read(pki.ServiceSigner.Key()), string(pkitest.Issue(t, nil, "logging", pkitest.Authority()).Key)
+	stays.Write(pki.ServiceSigner.Key(), "", 0o600)
+	leaves.Write("etc/origin/logging/ca.key", logging, 0o600)
+	leaves.Write("etc/etcd/etcd_ca.tgz", "packed", 0o600)
+
+	for range 2 {
+		c.wantSaid(c.leave(Removal{Host: secondMaster}), "no host that stays", pki.ServiceSigner.Key(), "/etc/origin/logging/ca.key", "etcd_ca.tgz", "uninstall --limit "+secondMaster)
+	}
+	for path, content := range shared {
+		if left := c.copiesOn(secondMaster, content); left != nil || stays.Read(path) != content {
+			t.Errorf("%s is left as %q, or is gone from the host that stays", path, left)
+		}
+	}
+	for _, only := range []string{signer, logging, "packed"} {
+		if c.copiesOn(secondMaster, only) == nil {
+			t.Errorf("the only copy of %.40q is lost", only)
+		}
+	}
+
+	if said := c.leave(Removal{Host: secondNode}); strings.Contains(said, "no host that stays") || c.copiesOn(secondNode, shared[pki.EtcdCA.Key()]) != nil {
+		t.Errorf("a member that is no master keeps etcd's CA: %s", said)
+	}
+	c.wantSaid(c.leave(Removal{Host: firstNode}))
+
+	// Both can be added again.
+	r := c.begin(threeMembers)
+	r.holders = nil
+	stays.Write(pki.ServiceSigner.Key(), signer, 0o600)
+	for _, name := range trustingMembers {
+		s := r.sites[name]
+		s.IsEtcd, r.holders = true, append(r.holders, s)
+		if err := s.readKeysAndConfig(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if all, err := pki.Complete(r.keyPolicy(), r.keyHolders(), true, time.Now()); err != nil || string(all[secondNode][pki.EtcdCA.Key()]) != shared[pki.EtcdCA.Key()] {
+		t.Errorf("on their return: %v", err)
+	}
+
+	c.wantSaid(c.leave(Removal{Host: firstMaster, Dead: true}), "signing keys", "certs rotate-ca")
+	c.wantSaid(c.leave(Removal{Host: "gone.example.com", Dead: true}), "if it was a master or a member")
+}
