@@ -56,7 +56,9 @@ type destroyer struct {
 	saved   *savedArchive
 	// members are the doomed hosts that have an etcd.conf, by name.
 	members map[string]backup.Member
-	// hasData is true if any of them has a database.
+	// moved are the folders that a doomed node has in place of the usual ones, by its name.
+	moved map[string][]teardown.Folder
+	// hasData is true if any member has a database.
 	hasData bool
 	// leaving are the Nodes that a cluster which stays is to forget.
 	leaving []string
@@ -78,7 +80,7 @@ func (d *destroyer) phases() []engine.Phase {
 	if !slices.ContainsFunc(d.sitesDoomed(), holdsKeys) {
 		first.Skipped, first.Steps = "no master or member is within --limit", nil
 	}
-	phases := []engine.Phase{d.initialize(d.readMembers, d.refuseDamage, d.refuseHalfAControlPlane, d.settleBackup, d.findLeavers, d.ask), first}
+	phases := []engine.Phase{d.initialize(d.readMembers, d.readNodes, d.refuseDamage, d.refuseHalfAControlPlane, d.settleBackup, d.findLeavers, d.ask), first}
 	parts := []struct {
 		name, title string
 		want        func(*site) []engine.Resource
@@ -128,7 +130,7 @@ func (s *site) wasMaster() bool { return s.IsMaster || s.found.HasMasterConfig }
 // folders are all that are emptied on the host.
 func (d *destroyer) folders(s *site) (folders []teardown.Folder) {
 	if s.wasNode() {
-		folders = teardown.NodeFolders
+		folders = d.nodeFolders(s)
 	}
 	if s.wasMember() {
 		folders = slices.Concat(folders, d.dataFolders(s), []teardown.Folder{teardown.MemberKeys})
@@ -136,6 +138,11 @@ func (d *destroyer) folders(s *site) (folders []teardown.Folder) {
 		folders = slices.Concat(folders, []teardown.Folder{teardown.EtcdSigner})
 	}
 	return folders
+}
+
+// nodeFolders has the moved ones first, since a run that is repeated finds them by a file in the others.
+func (d *destroyer) nodeFolders(s *site) []teardown.Folder {
+	return slices.Concat(d.moved[s.Name], teardown.NodeFolders)
 }
 
 func (d *destroyer) dataFolders(s *site) (folders []teardown.Folder) {
@@ -186,7 +193,7 @@ func (d *destroyer) stopped(s *site) []engine.Resource {
 	}
 	// On a host that never was a node, such containers are another Kubernetes's.
 	if s.found.IsNode() {
-		items = append(items, teardown.NoContainers(), teardown.Unmounted(teardown.NodeFolders))
+		items = append(items, teardown.NoContainers(), teardown.Unmounted(d.nodeFolders(s)))
 	}
 	if s.wasMember() {
 		items = append(items, resource.Stopped(render.Etcd))
@@ -205,11 +212,24 @@ func (d *destroyer) data(s *site) []engine.Resource {
 	return s.on.Place(items...)
 }
 
+// cockpitPort is within the nodes' range, and openshift-ansible opens it by itself too.
+var cockpitPort = cluster.Port{From: 9090, To: 9090, Protocol: "tcp"}
+
+func (d *destroyer) rules(s *site) teardown.Rules {
+	was := *s.Host
+	was.IsNode, was.IsMaster, was.IsEtcd, was.CRIO = s.wasNode(), s.wasMaster(), s.wasMember(), s.CRIO || s.found.CRIORunning
+	ports := d.cluster.OpenPorts(&was)
+	if was.IsMaster {
+		ports = append(ports, cockpitPort)
+	}
+	return teardown.Rules{Ports: ports, Pods: d.cluster.Network.Pods, SSHPorts: s.sshPorts(), OfNode: s.found.IsNode()}
+}
+
 func (d *destroyer) network(s *site) (resources []engine.Resource) {
 	if s.wasNode() {
 		resources = s.on.Place(teardown.DNS(s.Facts.Nameservers)...)
 	}
-	resources = append(resources, teardown.Rules{SSHPorts: s.sshPorts(), OfNode: s.found.IsNode()}.From(s.on)...)
+	resources = append(resources, d.rules(s).From(s.on)...)
 	// Neither a port of firewalld's nor a mask says whose it is.
 	if !s.found.Managed && !s.found.IsNode() && !s.found.IsBalancer && !s.found.HasExports && d.members[s.Name].On == nil || s.Firewall.Kind == cluster.NoFirewall {
 		return resources
@@ -266,7 +286,7 @@ func (d *destroyer) files(s *site) []engine.Resource {
 		for _, unit := range teardown.KubeletUnits {
 			items = append(items, teardown.NoSystemContainer(unit))
 		}
-		for _, folder := range teardown.NodeFolders {
+		for _, folder := range d.nodeFolders(s) {
 			items = append(items, folder.Emptied("the node's files"))
 		}
 		items = append(items, teardown.NodeFiles()...)
@@ -314,6 +334,13 @@ func (d *destroyer) tellWhatStays(ctx context.Context, s *site) error {
 		if len(others) > 0 {
 			engine.Notify(ctx, "kept, as no installer's; it may hold the cluster's secrets: "+strings.Join(others, ", "))
 		}
+	}
+	rules, err := d.rules(s).Others(ctx, s.on)
+	if err != nil {
+		return err
+	}
+	if len(rules) > 0 {
+		engine.Notify(ctx, "kept in the firewall, as not known to be the cluster's: "+strings.Join(rules, "; "))
 	}
 	_, needed, err := s.packagesToRemove().Installed(ctx)
 	if err != nil {

@@ -38,6 +38,25 @@ func (d *destroyer) readMembers(ctx context.Context) error {
 	return nil
 }
 
+// readNodes goes by the file that the kubelet does, which the inventory may no longer agree with.
+func (d *destroyer) readNodes(ctx context.Context) error {
+	const file = render.NodeDir + "/" + render.NodeConfigKey
+	d.moved = map[string][]teardown.Folder{}
+	for _, s := range d.sitesDoomed() {
+		if !s.wasNode() {
+			continue
+		}
+		config, err := s.on.ReadFile(ctx, file)
+		if err != nil {
+			return blame(s, err)
+		}
+		if d.moved[s.Name], err = teardown.MovedFolders(config); err != nil {
+			engine.Notify(ctx, onHost(s.Name, "the pods' data is looked for only in "+render.DataDir+", whatever "+file+" says: "+err.Error()))
+		}
+	}
+	return nil
+}
+
 // sameCluster is false where there is no evidence.
 func sameCluster(a, b *site) bool {
 	return slices.ContainsFunc([]string{pki.ServiceAccountKey, pki.MemberEtcdCA}, func(file string) bool {
@@ -212,6 +231,9 @@ func (d *destroyer) losses(s *site) (losses []string) {
 		if loss.applies {
 			losses = append(losses, loss.what)
 		}
+	}
+	for _, folder := range d.moved[s.Name] {
+		losses = append(losses, "the kubelet's files in "+folder.Path)
 	}
 	return losses
 }

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/render"
@@ -16,6 +19,9 @@ import (
 
 // Rules are the cluster's in iptables.
 type Rules struct {
+	// Ports are those that an install opens on the host, and Pods the network that may ask it for names.
+	Ports []cluster.Port
+	Pods  netip.Prefix
 	// SSHPorts stay open, even if it was the install that opened them.
 	SSHPorts []int
 	// OfNode takes those of the service proxy and the SDN too.
@@ -27,8 +33,8 @@ func (r Rules) From(h *resource.Host) []engine.Resource {
 	return append([]engine.Resource{liveRules{r, h}}, h.Place(resource.Edit{Path: "/etc/sysconfig/iptables", Mode: 0o600, Transform: r.without})...)
 }
 
-func (r Rules) owns(chain string) bool {
-	return chain == render.FirewallChain || r.OfNode && (strings.HasPrefix(chain, "KUBE-") || strings.HasPrefix(chain, "OPENSHIFT-"))
+func (r Rules) isProxys(chain string) bool {
+	return r.OfNode && (strings.HasPrefix(chain, "KUBE-") || strings.HasPrefix(chain, "OPENSHIFT-"))
 }
 
 // valueOf gives the word after a flag.
@@ -39,40 +45,71 @@ func valueOf(fields []string, flag string) string {
 	return ""
 }
 
-// without edits the output of iptables-save.
-func (r Rules) without(saved []byte) []byte {
-	var forwarding []string
-	var moved []byte
+// opening is the one form of rule that either installer puts into the chain.
+var opening = regexp.MustCompile(`^-A ` + render.FirewallChain + ` (?:-s (\S+) )?-p (tcp|udp) -m (?:state --state|conntrack --ctstate) NEW -m (?:tcp|udp) --dport (\S+) -j ACCEPT$`)
+
+// staying lists the rules of the chain that are not the cluster's. Operators add theirs there, often in the same form.
+func (r Rules) staying(saved []byte) (others, ofSSH []string) {
 	for line := range strings.Lines(string(saved)) {
-		fields := strings.Fields(line)
-		if valueOf(fields, "-A") != render.FirewallChain {
+		rule := strings.TrimSpace(line)
+		if valueOf(strings.Fields(rule), "-A") != render.FirewallChain || rule == chainEnd {
 			continue
 		}
-		// The rule that lets the pods ask for names tells their network.
-		pods, port := valueOf(fields, "-s"), valueOf(fields, "--dport")
-		if pods != "" && port == "53" {
-			forwarding = append(forwarding, "-A FORWARD -s "+pods+" -j ACCEPT", "-A FORWARD -d "+pods+" -j ACCEPT")
+		parts := opening.FindStringSubmatch(rule)
+		if parts == nil {
+			others = append(others, rule)
+			continue
 		}
-		// An installer only opens single ports and ranges. Another rule is the operator's, and may be their way in.
-		target := valueOf(fields, "-j")
-		installers := target == "ACCEPT" && port != "" && (pods == "" || port == "53")
-		if !installers && target != "RETURN" || valueOf(fields, "-p") != "udp" && target == "ACCEPT" && r.coversSSH(port) {
-			moved = append(moved, strings.Replace(line, render.FirewallChain, "INPUT", 1)...)
+		switch source, protocol, span := parts[1], parts[2], parts[3]; {
+		case source == "" && protocol == "tcp" && r.coversSSH(span):
+			ofSSH = append(ofSSH, rule)
+		case source == "" && slices.ContainsFunc(r.Ports, func(p cluster.Port) bool { return p.Protocol == protocol && p.Span(":") == span }):
+		case source == r.Pods.String() && span == "53":
+		default:
+			others = append(others, rule)
 		}
+	}
+	return others, ofSSH
+}
+
+const chainEnd = "-A " + render.FirewallChain + " -j RETURN"
+
+// without edits the output of iptables-save. The chain stays for as long as it has a rule
+// of the operator's, which elsewhere might match other packets, and which their scripts may look for.
+func (r Rules) without(saved []byte) []byte {
+	others, ofSSH := r.staying(saved)
+	goes := func(chain string) bool { return chain == render.FirewallChain && len(others) == 0 || r.isProxys(chain) }
+	var forwarding []string
+	// The rule that lets the pods ask for names shows that it was an install which let them through.
+	if pods := r.Pods.String(); bytes.Contains(saved, []byte("-A "+render.FirewallChain+" -s "+pods+" -p udp ")) {
+		forwarding = []string{"-A FORWARD -s " + pods + " -j ACCEPT", "-A FORWARD -d " + pods + " -j ACCEPT"}
 	}
 	var kept []byte
 	for line := range strings.Lines(string(saved)) {
-		switch fields := strings.Fields(line); {
-		case len(fields) > 0 && strings.HasPrefix(line, ":") && r.owns(fields[0][1:]):
-		case valueOf(fields, "-A") == "INPUT" && valueOf(fields, "-j") == render.FirewallChain:
-			kept, moved = append(kept, moved...), nil
-		case r.owns(valueOf(fields, "-A")), r.owns(valueOf(fields, "-j")), r.owns(valueOf(fields, "-g")), slices.Contains(forwarding, strings.TrimSpace(line)):
+		switch rule, fields := strings.TrimSpace(line), strings.Fields(line); {
+		case len(fields) > 0 && strings.HasPrefix(line, ":") && goes(fields[0][1:]):
+		case valueOf(fields, "-A") == "INPUT" && valueOf(fields, "-j") == render.FirewallChain && len(others) == 0:
+			for _, ssh := range ofSSH {
+				kept = append(kept, strings.Replace(ssh, render.FirewallChain, "INPUT", 1)+"\n"...)
+			}
+			ofSSH = nil
+		case goes(valueOf(fields, "-A")), goes(valueOf(fields, "-j")), goes(valueOf(fields, "-g")), slices.Contains(forwarding, rule):
+		case opening.MatchString(rule) && !slices.Contains(others, rule) && !slices.Contains(ofSSH, rule):
 		default:
 			kept = append(kept, line...)
 		}
 	}
 	return kept
 }
+
+// Others lists the running firewall's rules for which the chain stays.
+func (r Rules) Others(ctx context.Context, h *resource.Host) ([]string, error) {
+	out, err := h.Run(ctx, listRules)
+	others, _ := r.staying([]byte(out))
+	return others, err
+}
+
+const listRules = `! hash iptables-save 2>/dev/null || iptables-save`
 
 // coversSSH takes a port, or a range as in "9000:10000".
 func (r Rules) coversSSH(span string) bool {
@@ -90,7 +127,7 @@ type liveRules struct {
 func (liveRules) ID() string { return "the running firewall" }
 
 func (l liveRules) Observe(ctx context.Context) (*engine.Change, error) {
-	out, err := l.on.Run(ctx, `! hash iptables-save 2>/dev/null || iptables-save`)
+	out, err := l.on.Run(ctx, listRules)
 	left := l.without([]byte(out))
 	if err != nil || bytes.Equal(left, []byte(out)) {
 		return nil, err

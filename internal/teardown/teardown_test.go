@@ -2,12 +2,14 @@ package teardown
 
 import (
 	"fmt"
+	"net/netip"
 	"os"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -196,12 +198,45 @@ func TestTheRunningFirewallStaysInCharge(t *testing.T) {
 	wantFiles(t, m, map[string]string{"calls": "-q unmask firewalld\n-q disable firewalld\n"})
 }
 
-func TestTheOperatorsRulesLeaveTheChainWithIt(t *testing.T) {
-	const own = "-A CHAIN -s 192.0.2.0/24 -j ACCEPT\n-A CHAIN -s 192.0.2.9/32 -p tcp -m tcp --dport 10050 -j ACCEPT\n-A CHAIN -p tcp -m tcp --dport 25 -j DROP\n"
-	saved := "*filter\n:CHAIN - [0:0]\n-A INPUT -j CHAIN\n-A INPUT -j REJECT\n-A CHAIN -p tcp -m tcp --dport 8443 -j ACCEPT\n" + own + "-A CHAIN -j RETURN\nCOMMIT\n"
-	got := Rules{}.without([]byte(strings.ReplaceAll(saved, "CHAIN", render.FirewallChain)))
-	if diff := cmp.Diff("*filter\n"+strings.ReplaceAll(own, "CHAIN", "INPUT")+"-A INPUT -j REJECT\nCOMMIT\n", string(got)); diff != "" {
-		t.Error(diff)
+func TestTheOperatorsRulesKeepTheChain(t *testing.T) {
+	open := func(source, protocol, port string) string {
+		return fmt.Sprintf("-A CHAIN %s-p %[2]s -m state --state NEW -m %[2]s --dport %s -j ACCEPT\n", source, protocol, port)
+	}
+	const head = "*filter\n:CHAIN - [0:0]\n-A INPUT -j CHAIN\n-A INPUT -j REJECT\n"
+	rules := Rules{Ports: []cluster.Port{{From: 8443, To: 8443, Protocol: "tcp"}}, Pods: netip.MustParsePrefix("10.128.0.0/14"), SSHPorts: []int{2222}}
+	for _, own := range []string{
+		open("", "tcp", "10050"), open("", "udp", "8443"), open("-s 192.0.2.0/24 ", "udp", "53") + "-A FORWARD -s 192.0.2.0/24 -j ACCEPT\n",
+		"-A CHAIN -i eth1 -p tcp -m tcp --dport 8443 -j ACCEPT\n", "-A CHAIN -s 192.0.2.9/32 -j RETURN\n",
+	} {
+		tail := open("", "tcp", "2222") + own + "-A CHAIN -j RETURN\nCOMMIT\n"
+		saved := strings.ReplaceAll(head+open("", "tcp", "8443")+open("-s 10.128.0.0/14 ", "udp", "53")+tail, "CHAIN", render.FirewallChain)
+		want := strings.ReplaceAll(head+tail, "CHAIN", render.FirewallChain)
+		left := rules.without([]byte(saved))
+		if diff := cmp.Diff(want, string(left)) + cmp.Diff(want, string(rules.without(left))); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestMovedFoldersAreThoseThatTheKubeletHas(t *testing.T) {
+	for config, want := range map[string]string{
+		"": "",
+		"volumeDirectory: /var/lib/origin/openshift.local.volumes/":      "",
+		"volumeDirectory: /data/openshift.local.volumes":                 "/data/openshift.local.volumes /data/.docker",
+		"volumeDirectory: /root/openshift.local.volumes":                 "/root/openshift.local.volumes",
+		"kubeletArguments: {root-dir: [/data/kubelet], max-pods: ['9']}": "/data/kubelet",
+		"volumeDirectory: /":    "refused",
+		"volumeDirectory: here": "refused",
+		"[":                     "refused",
+	} {
+		folders, err := MovedFolders([]byte(config))
+		got := strings.Join(pathsOf(folders), " ")
+		if err != nil {
+			got += "refused"
+		}
+		if got != want {
+			t.Errorf("%q: %s, %v", config, got, err)
+		}
 	}
 }
 
@@ -226,8 +261,8 @@ func TestRulesGoAndSSHStaysOpen(t *testing.T) {
 		proxys = "*nat\n:KUBE-SERVICES - [0:0]\n:OPENSHIFT-MASQUERADE - [0:0]\n-A OUTPUT -m comment --comment \"a b\" -j KUBE-SERVICES\n-A KUBE-SERVICES -j RETURN\nCOMMIT\n"
 	)
 	installed := append(render.SavedIPTables([]byte(head+tail), []string{
-		"INPUT -j OS_FIREWALL_ALLOW", "OS_FIREWALL_ALLOW -p tcp -m tcp --dport 9000:10000 -j ACCEPT", "OS_FIREWALL_ALLOW" + sshd,
-		"OS_FIREWALL_ALLOW -s 10.128.0.0/14 -p udp -m udp --dport 53 -j ACCEPT", "FORWARD -s 10.128.0.0/14 -j ACCEPT", "FORWARD -d 10.128.0.0/14 -j ACCEPT",
+		"INPUT -j OS_FIREWALL_ALLOW", "OS_FIREWALL_ALLOW -p tcp -m state --state NEW -m tcp --dport 9000:10000 -j ACCEPT", "OS_FIREWALL_ALLOW" + sshd,
+		"OS_FIREWALL_ALLOW -s 10.128.0.0/14 -p udp -m state --state NEW -m udp --dport 53 -j ACCEPT", "FORWARD -s 10.128.0.0/14 -j ACCEPT", "FORWARD -d 10.128.0.0/14 -j ACCEPT",
 	}), proxys...)
 	for _, c := range []struct {
 		rules Rules
@@ -235,8 +270,9 @@ func TestRulesGoAndSSHStaysOpen(t *testing.T) {
 	}{
 		{Rules{SSHPorts: []int{22}, OfNode: true}, head + tail + "*nat\nCOMMIT\n"},
 		{Rules{SSHPorts: []int{22, 2222}}, head + "-A INPUT" + sshd + "\n" + tail + proxys},
-		{Rules{SSHPorts: []int{9022}}, head + "-A INPUT -p tcp -m tcp --dport 9000:10000 -j ACCEPT\n" + tail + proxys},
+		{Rules{SSHPorts: []int{9022}}, head + "-A INPUT -p tcp -m state --state NEW -m tcp --dport 9000:10000 -j ACCEPT\n" + tail + proxys},
 	} {
+		c.rules.Ports, c.rules.Pods = []cluster.Port{{From: 9000, To: 10000, Protocol: "tcp"}, {From: 2222, To: 2222, Protocol: "tcp"}}, netip.MustParsePrefix("10.128.0.0/14")
 		if diff := cmp.Diff(c.want, string(c.rules.without(installed))); diff != "" {
 			t.Errorf("%+v:\n%s", c.rules, diff)
 		}
