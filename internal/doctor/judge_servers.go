@@ -3,6 +3,7 @@ package doctor
 import (
 	"fmt"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -130,14 +131,30 @@ func (j *judge) quorum(down []part) {
 func (j *judge) apis() {
 	j.onEach(func(h *Host) {
 		// It finds etcd by name, and waits long for its own member before it tries another.
-		j.server(h, apiPart, API, h.API, append(on(h, masterCertsPart, etcdCertsPart), append([]part{{name: etcdPart}}, j.ownEtcdAndNames(h)...)...)...)
+		j.server(h, apiPart, API, h.API, slices.Concat(on(h, masterCertsPart, etcdCertsPart), etcdBeneath(h.API), j.ownEtcdAndNames(h))...)
 	})
 	j.noneLeft(apiPart, func(h *Host) bool { return h.Master })
 }
 
+// ofStorage matches what a server dies of when etcd does not answer, or takes no writes. The bare word is in its configuration too.
+var ofStorage = regexp.MustCompile(`(?i)etcdserver|etcd cluster|etcd failed|mvcc|storage backend|:2379|deadline exceeded|timed out|timeout|poststarthook|leader|\blease|lookup `)
+
+// diedOfItsOwn is true of a server whose last words name another cause than etcd.
+func diedOfItsOwn(s *Server) bool {
+	return s != nil && s.Exits > 0 && (s.Down || s.Route.Obstacle != "") && len(s.LastWords) > 0 && !slices.ContainsFunc(s.LastWords, ofStorage.MatchString)
+}
+
+// etcdBeneath keeps a fault of etcd as a whole from hiding an exit that mending it would not end.
+func etcdBeneath(s *Server) []part {
+	if diedOfItsOwn(s) {
+		return nil
+	}
+	return []part{{name: etcdPart}}
+}
+
 // ownEtcdAndNames are beneath an API only if its trouble is with etcd.
 func (j *judge) ownEtcdAndNames(h *Host) []part {
-	if h.API == nil {
+	if h.API == nil || diedOfItsOwn(h.API) {
 		return nil
 	}
 	said := strings.Join(slices.Concat([]string{h.API.Unhealthy}, h.API.LastWords, h.API.Errors), " ")
@@ -148,7 +165,7 @@ func (j *judge) ownEtcdAndNames(h *Host) []part {
 }
 
 func (j *judge) controllers(h *Host) {
-	j.server(h, controllersPart, API, h.Controllers, append(on(h, apiPart, masterCertsPart, resolverPart, upstreamPart), part{name: etcdPart})...)
+	j.server(h, controllersPart, API, h.Controllers, append(on(h, apiPart, masterCertsPart, resolverPart, upstreamPart), etcdBeneath(h.Controllers)...)...)
 }
 
 func (j *judge) wayToAPI(h *Host) {

@@ -255,6 +255,25 @@ func TestVerdicts(t *testing.T) {
 		}},
 		{"a forgotten member", "etcd-member-down@", "remove m9 --dead", func(w world) { w.Members = append(w.Members, etcd.Member{Name: "m9", Down: errors.New("gone")}) }},
 		{"a full etcd", "etcd-alarm@", "defrag", func(w world) { w.EtcdAlarms = []string{"NOSPACE"}; exit(w.host("m1").Controllers, "lost its lease") }},
+		{"an API's own trouble beside an alarm", "etcd-alarm@ server-exits@m1", "etcdClientInfo.ca", func(w world) {
+			w.EtcdAlarms = []string{"NOSPACE"}
+			exit(w.host("m1").API, "Invalid MasterConfig: etcdClientInfo.ca: could not read file")
+		}},
+		{"the controllers' own trouble beside an alarm", "etcd-alarm@ server-exits@m2", "unknown flag", func(w world) {
+			w.EtcdAlarms = []string{"NOSPACE"}
+			exit(w.host("m2").Controllers, "unknown flag: --release")
+		}},
+		{"an API that exits for an alarm", "etcd-alarm@", "m1: the container api has exited", func(w world) {
+			w.EtcdAlarms = []string{"NOSPACE"}
+			exit(w.host("m1").API, "etcdserver: mvcc: database space exceeded")
+		}},
+		{"an API's own trouble beside the loss of every member", "server-exits@m1,m2,m3 server-exits@m1", "unknown flag", func(w world) {
+			for _, name := range []string{"m1", "m2", "m3"} {
+				exit(w.host(name).EtcdServer, "crc mismatch")
+			}
+			exit(w.host("m1").API, "unknown flag: --fatal")
+			exit(w.host("m2").API, "dial tcp 192.0.2.2:2379: connect: connection refused")
+		}},
 		{"a blocked port", "port-blocked@m1", "m1: api runs", func(w world) {
 			h := w.host("m1")
 			h.EtcdServer.Route, h.EtcdServer.Unhealthy, h.API.Unhealthy = diagnose.Route{Obstacle: "no answer", Listening: true}, "no answer", "[-]etcd failed"
