@@ -32,6 +32,10 @@ func (yamlSyntax) edit(live, want []byte, changes edits) ([]byte, error) {
 		return nil, err
 	}
 	editMapping(document.Content[0], wanted.Content[0], changes)
+	return encodeYAML(document)
+}
+
+func encodeYAML(document *yaml.Node) ([]byte, error) {
 	avoidLossyStyles(document, false)
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)

@@ -163,7 +163,7 @@ func (o Object) merge(base, current, want tree) (tree, error) {
 	}
 	var conflicts []merge.Conflict
 	if live := document(current); live != nil && base != nil {
-		text, found, err := merge.Merge(merge.YAML, document(base), live, document(want), o.API.Overwrite)
+		text, found, err := merge.Merge(merge.NamedYAML, document(base), live, document(want), o.API.Overwrite)
 		if err != nil {
 			return nil, &engine.Problem{Cause: o.ID() + ": " + err.Error(), Fix: "Mend it, or replace it with --overwrite.", Class: engine.Conflict}
 		}
