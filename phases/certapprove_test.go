@@ -1,0 +1,87 @@
+package phases
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/inventory"
+)
+
+// pendingRequest is a kubelet's. One with an address is for its serving certificate.
+type pendingRequest struct{ name, node, requester, address string }
+
+func (c trusting) submit(request pendingRequest) render.Object {
+	template, purpose := x509.CertificateRequest{Subject: pkix.Name{CommonName: pki.NodeUser(request.node), Organization: []string{"system:nodes"}}}, resource.ClientCertificate
+	if request.address != "" {
+		template.DNSNames, template.IPAddresses, purpose = []string{request.node}, []net.IP{net.ParseIP(request.address)}, resource.ServingCertificate
+	}
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	der, err := x509.CreateCertificateRequest(rand.Reader, &template, key)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	object := render.Object{"metadata": render.Object{"name": request.name, "uid": request.name}, "spec": render.Object{
+		"request": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der}), "username": request.requester,
+		"usages": []string{"digital signature", "key encipherment", purpose + " auth"},
+	}}
+	c.store.Objects[kube.Ref{Kind: "CertificateSigningRequest", Name: request.name}.Path()] = object
+	return object
+}
+
+func TestCertsApproveTakesOnlyWhatAHostBearsOut(t *testing.T) {
+	t.Parallel()
+	c := newTrusting(t, time.Now())
+	const address, bootstrapper = "192.0.2.77", "system:serviceaccount:" + render.InfraNamespace + ":" + bootstrapAccount
+	c.machines[firstNode].Program("ip", "echo 2: eth0 inet "+address+"/24")
+	requests := map[string]render.Object{}
+	for _, request := range []pendingRequest{
+		{"client", firstNode, pki.NodeUser(firstNode), ""},
+		{"serving", firstNode, pki.NodeUser(firstNode), address},
+		{"of-a-master", secondMaster, pki.AdminUser, ""},
+		{"other-address", firstNode, pki.NodeUser(firstNode), "192.0.2.99"},
+		{"for-a-neighbour", secondNode, pki.NodeUser(firstNode), ""},
+		{"joined-already", firstNode, bootstrapper, ""},
+		{"stranger", "n9.example.com", bootstrapper, ""},
+	} {
+		requests[request.name] = c.submit(request)
+	}
+	var changes []string
+	c.sees = func(event engine.Event) bool {
+		if event.Kind == engine.Changed {
+			changes = append(changes, event.Message)
+		}
+		return false
+	}
+	for _, wantChanges := range []int{3, 0} {
+		changes = nil
+		said := c.run(func(inv *inventory.Inventory) (*Plan, error) { return ApproveRequests(inv, Options{}) })
+		c.wantSaid(said, "left pending: other-address", "192.0.2.99", "left pending: for-a-neighbour", "it comes from "+pki.NodeUser(firstNode),
+			"left pending: joined-already", "bootstrap token", "left pending: stranger", "no node of this run")
+		var approved []string
+		for name, request := range requests {
+			if request["status"] != nil {
+				approved = append(approved, name)
+			}
+		}
+		if slices.Sort(approved); strings.Join(approved, " ") != "client of-a-master serving" || len(changes) != wantChanges || strings.Count(said, "left pending") != 4 {
+			t.Errorf("%q are approved, by %q; it said:\n%s", approved, changes, said)
+		}
+	}
+}
