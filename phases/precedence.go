@@ -43,6 +43,6 @@ func (p *precedence) isOut(ctx context.Context, s *site) bool {
 	}
 	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	borrowed, _ := resource.Returned{Cordon: resource.Cordon{API: p.run.api, Node: s.Facts.NodeName}}.Observe(brief)
-	return borrowed != nil || p.run.kubeletAnswers(brief, s) != nil
+	borrowed, _ := resource.Cordon{API: p.run.api, Node: s.Facts.NodeName}.IsLeftOver(brief)
+	return borrowed || p.run.kubeletAnswers(brief, s) != nil
 }

@@ -12,42 +12,74 @@ import (
 	"github.com/shiftctl/shiftctl/internal/kube"
 )
 
-// CordonAnnotation is on a Node that shiftctl has cordoned and is to give back. One that the operator had cordoned never gets it.
-const CordonAnnotation = "shiftctl.io/cordoned-v1"
+const (
+	// CordonAnnotation is on a Node that shiftctl has cordoned and is to give back. One that the operator had cordoned never gets it.
+	CordonAnnotation = "shiftctl.io/cordoned-v1"
+	// cordonWorkAnnotation names the work that it was cordoned for. Both outlast `oc adm uncordon`,
+	// and a Node does not show who cordoned it last, so no other work may take the cordon for its own.
+	cordonWorkAnnotation = "shiftctl.io/cordoned-for-v1"
+)
 
 // Borrowed is a node that is cordoned until it is Returned.
 type Borrowed struct {
 	Cordon
-	// By is the command.
-	By string
+	// By is the command, and For names the work, which a resumed run shares with the one that it continues.
+	By, For string
 }
 
 func (b Borrowed) Observe(ctx context.Context) (*engine.Change, error) {
 	change, err := b.Cordon.Observe(ctx)
 	if change != nil {
-		change.Apply = func(ctx context.Context) error { return b.set(ctx, true, b.By) }
+		change.Apply = func(ctx context.Context) error { return b.mark(ctx, b.By, b.For, tree{"unschedulable": true}) }
 	}
-	return change, err
+	if change != nil || err != nil {
+		return change, err
+	}
+	node, err := b.read(ctx)
+	by := node.Metadata.Annotations[CordonAnnotation]
+	if by == "" || node.Metadata.Annotations[cordonWorkAnnotation] == b.For {
+		return nil, err
+	}
+	return &engine.Change{Summary: "leave the cordon of " + b.Node + " to the operator", Adjusts: true, Apply: func(ctx context.Context) error {
+		engine.Notify(ctx, fmt.Sprintf("%[1]s stays cordoned: an earlier `shiftctl %[2]s` cordoned it, and someone may have done so again since. If not, run `oc adm uncordon %[1]s` after this run", b.Node, by))
+		return b.mark(ctx, nil, nil, tree{})
+	}}, nil
 }
 
-func (c Cordon) set(ctx context.Context, unschedulable, annotation any) error {
+func (c Cordon) mark(ctx context.Context, by, work any, spec tree) error {
 	return c.API.Patch(ctx, kube.Ref{Kind: "Node", Name: c.Node}, tree{
-		"metadata": tree{"annotations": tree{CordonAnnotation: annotation}}, "spec": tree{"unschedulable": unschedulable},
+		"metadata": tree{"annotations": tree{CordonAnnotation: by, cordonWorkAnnotation: work}}, "spec": spec,
 	})
 }
 
-// Returned is a node that is not Borrowed.
-type Returned struct{ Cordon }
+// read gives an empty Node for one that does not exist.
+func (c Cordon) read(ctx context.Context) (node kube.Node, _ error) {
+	if err := c.API.Get(ctx, kube.Ref{Kind: "Node", Name: c.Node}, &node); err != nil && !kube.IsNotFound(err) {
+		return node, fmt.Errorf("reading Node %s: %w", c.Node, Unobservable(err))
+	}
+	return node, nil
+}
+
+// IsLeftOver is true of a node that some run has cordoned, and that takes no pods yet.
+func (c Cordon) IsLeftOver(ctx context.Context) (bool, error) {
+	node, err := c.read(ctx)
+	return node.Spec.Unschedulable && node.Metadata.Annotations[CordonAnnotation] != "", err
+}
+
+// Returned is a node that is not Borrowed for that work.
+type Returned struct {
+	Cordon
+	For string
+}
 
 func (r Returned) Observe(ctx context.Context) (*engine.Change, error) {
-	var node kube.Node
-	if err := r.API.Get(ctx, kube.Ref{Kind: "Node", Name: r.Node}, &node); err != nil && !kube.IsNotFound(err) {
-		return nil, fmt.Errorf("reading Node %s: %w", r.Node, Unobservable(err))
+	node, err := r.read(ctx)
+	if marks := node.Metadata.Annotations; marks[CordonAnnotation] == "" || marks[cordonWorkAnnotation] != r.For {
+		return nil, err
 	}
-	if node.Metadata.Annotations[CordonAnnotation] == "" {
-		return nil, nil
-	}
-	return &engine.Change{Summary: "uncordon " + r.Node, Adjusts: true, Apply: func(ctx context.Context) error { return r.set(ctx, nil, nil) }}, nil
+	return &engine.Change{Summary: "uncordon " + r.Node, Adjusts: true, Apply: func(ctx context.Context) error {
+		return r.mark(ctx, nil, nil, tree{"unschedulable": nil})
+	}}, nil
 }
 
 const budgetFix = "Give the pod's application more replicas elsewhere, or change its disruption budget."
