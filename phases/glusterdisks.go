@@ -16,7 +16,7 @@ import (
 // Those that a running heketi may have are judged once it has been asked.
 func (r *run) guardGlusterDisks(ctx context.Context) error {
 	var problems []error
-	var wipes []string
+	var wipes []wipe
 	for _, settings := range r.cluster.Glusters {
 		if !settings.Heketi.LoadsTopology || r.selection.without[glusterPhase] != "" {
 			continue
@@ -32,7 +32,7 @@ func (r *run) guardGlusterDisks(ctx context.Context) error {
 	return r.confirmWipes(ctx, wipes...)
 }
 
-func (r *run) usedDisks(ctx context.Context, settings *cluster.Gluster, server cluster.GlusterServer) (wipes []string, _ error) {
+func (r *run) usedDisks(ctx context.Context, settings *cluster.Gluster, server cluster.GlusterServer) (wipes []wipe, _ error) {
 	if !r.selection.changes(server.Host) {
 		return nil, nil
 	}
@@ -73,22 +73,36 @@ func judgeDisk(settings *cluster.Gluster, server cluster.GlusterServer, disk res
 	return problem
 }
 
-func wipeOf(server cluster.GlusterServer, disk resource.Disk) string {
-	return fmt.Sprintf("%s: wipe %s, and lose what it holds: %s", server.Host, disk.Path, strings.Join(slices.Concat(disk.Holds, disk.VolumeGroups), ", "))
+// wipe is one that is due. disk is HOST:DEVICE, and question says what would be lost.
+type wipe struct{ disk, question string }
+
+func wipeOf(server cluster.GlusterServer, disk resource.Disk) wipe {
+	return wipe{
+		server.Host + ":" + disk.Path,
+		fmt.Sprintf("%s: wipe %s, and lose what it holds: %s", server.Host, disk.Path, strings.Join(slices.Concat(disk.Holds, disk.VolumeGroups), ", ")),
+	}
 }
 
-// confirmWipes asks on a new cluster too, and whatever else has been allowed: under
-// openshift-ansible the variable erases nothing in an install, so inventories have it on.
-func (r *run) confirmWipes(ctx context.Context, wipes ...string) error {
+// confirmWipes takes consent only for a disk that the operator has seen or named. Under openshift-ansible the variable
+// erases nothing in an install, so inventories have it on; and a device's name may lead to another disk after a boot.
+func (r *run) confirmWipes(ctx context.Context, wipes ...wipe) error {
 	r.asking.Lock()
 	defer r.asking.Unlock()
-	wipes = slices.DeleteFunc(wipes, func(wipe string) bool { return slices.Contains(r.allowedWipes, wipe) })
-	if len(wipes) == 0 {
+	var questions, flags []string
+	for _, w := range wipes {
+		if !slices.Contains(r.options.Wipe, w.disk) && !slices.Contains(r.allowedWipes, w.question) {
+			questions, flags = append(questions, w.question), append(flags, "--wipe "+w.disk)
+		}
+	}
+	if len(questions) == 0 {
 		return nil
 	}
-	err := r.ask(ctx, &engine.Problem{Cause: "this would wipe devices for GlusterFS", Details: wipes, Fix: "Allow it with --yes.", Class: engine.Unconfirmed})
+	err := askWith(ctx, r.options.ConfirmWipe, &engine.Problem{
+		Cause: "this would wipe devices for GlusterFS", Details: questions, Class: engine.Unconfirmed,
+		Fix: "--yes does not allow that. If their data can go, add " + strings.Join(flags, " ") + ".",
+	})
 	if err == nil {
-		r.allowedWipes = append(r.allowedWipes, wipes...)
+		r.allowedWipes = append(r.allowedWipes, questions...)
 	}
 	return err
 }

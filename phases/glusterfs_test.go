@@ -151,12 +151,27 @@ func TestGlusterDevicesAreJudgedBeforeAnyChange(t *testing.T) {
 		{says: ofHeketi, wipe: "true", live: true},
 	} {
 		g := newGlusterRun(t, "openshift_storage_glusterfs_wipe="+test.wipe)
-		g.host.says, g.options.Confirm = test.says, func([]string) bool { return test.agreed }
+		g.host.says, g.options.ConfirmWipe = test.says, func([]string) bool { return test.agreed }
 		g.holders, g.control.found.HasAPIPod = []*site{g.control}, test.live
 		if err := g.guardGlusterDisks(t.Context()); (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%+v: %v", test, err)
 		}
 	}
+}
+
+func TestAYesToRestartsWipesNothing(t *testing.T) {
+	g := newGlusterRun(t, "openshift_storage_glusterfs_wipe=true")
+	g.host.says, g.options.Confirm = "holds xfs", func([]string) bool { return true }
+	wantRefusal(t, "--yes", g.guardGlusterDisks(t.Context()), "--wipe n1.example.com:/dev/sdb --wipe n2.example.com:/dev/sdb --wipe n3.example.com:/dev/sdb")
+	g.options.Wipe = []string{"n1.example.com:/dev/sdb", "n2.example.com:/dev/sdc", "n3.example.com:/dev/sdb"}
+	wantRefusal(t, "another disk", g.guardGlusterDisks(t.Context()), "add --wipe n2.example.com:/dev/sdb.")
+	g.options.Wipe = append(g.options.Wipe, "n2.example.com:/dev/sdb")
+	wantRefusal(t, "each disk", g.guardGlusterDisks(t.Context()), "")
+
+	options := g.options
+	g = newGlusterRun(t)
+	g.host.says, g.options = "holds xfs", options
+	wantRefusal(t, "without the variable", g.guardGlusterDisks(t.Context()), "holds data")
 }
 
 func TestClaimsWaitForTheGlusterFSThatServesThem(t *testing.T) {

@@ -145,19 +145,19 @@ func (r *run) confirm(ctx context.Context, restarts []string) error {
 	if r.conduct.deed != "" {
 		refusal.Cause, refusal.Fix = "this would "+r.conduct.deed, "Allow it with --yes."
 	}
-	err := r.ask(ctx, refusal)
+	err := askWith(ctx, r.options.Confirm, refusal)
 	r.agreed = err == nil
 	return err
 }
 
-// ask puts the refusal's details to the operator, and returns it unless the answer is yes.
-func (r *run) ask(ctx context.Context, refusal *engine.Problem) error {
-	if r.options.Confirm == nil {
+// askWith puts the refusal's details to the operator, and returns it unless the answer is yes.
+func askWith(ctx context.Context, confirm func([]string) bool, refusal *engine.Problem) error {
+	if confirm == nil {
 		return refusal
 	}
 	// An unanswered question must not outlast an interrupt.
 	answer := make(chan bool, 1)
-	go func() { answer <- r.options.Confirm(refusal.Details) }()
+	go func() { answer <- confirm(refusal.Details) }()
 	select {
 	case agreed := <-answer:
 		if agreed {

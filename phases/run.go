@@ -32,6 +32,10 @@ type RunOptions struct {
 	// Confirm is asked before an install restarts parts of a running cluster, and
 	// before a removal. Without it such a run is refused.
 	Confirm func(restarts []string) bool
+	// Wipe names, each as HOST:DEVICE, the devices for GlusterFS whose data may go, if the inventory asks for
+	// wiping too. ConfirmWipe is asked about any other. Without it such a run is refused, whatever Confirm says.
+	Wipe        []string
+	ConfirmWipe func(wipes []string) bool
 	// AskSecret is asked for the passphrase of a key.
 	AskSecret func(prompt string) (string, error)
 	// Abort, when closed, abandons the changes in flight. Cancelling the

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// passedFlags are spelled alike here and there; the last four are shiftctl's own.
+// passedFlags are spelled alike here and there; the last five are shiftctl's own.
 var passedFlags = []struct {
 	name, short string
 	// value is empty for a switch.
@@ -19,7 +19,7 @@ var passedFlags = []struct {
 	{"user", "u", "name"}, {"private-key", "", "file"}, {"timeout", "T", "seconds"}, {"ssh-common-args", "", "options"},
 	{"ask-pass", "k", ""}, {"become", "b", ""}, {"ask-become-pass", "K", ""},
 	{"vault-password-file", "", "file"}, {"vault-id", "", "id@file"}, {"ask-vault-pass", "", ""},
-	{"yes", "y", ""}, {"overwrite", "", ""}, {"output", "o", "format"}, {"state-dir", "", "folder"},
+	{"yes", "y", ""}, {"overwrite", "", ""}, {"wipe", "", "host:device"}, {"output", "o", "format"}, {"state-dir", "", "folder"},
 }
 
 var otherSpellings = map[string]string{

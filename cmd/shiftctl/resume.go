@@ -24,7 +24,7 @@ func resumeCommand() *cobra.Command {
 		Long: `Resume repeats the last run that changes hosts, or with -i the last of that inventory.
 It looks at the hosts afresh and does only what is missing.
 
-The run's flags are kept, and those given now win over them. --yes and --overwrite are
+The run's flags are kept, and those given now win over them. --yes, --overwrite and --wipe are
 not kept, nor is a value given with -e that may be a secret: resume asks for it again.`,
 		Example: "  shiftctl resume\n  shiftctl resume -i hosts --limit node3.example.com",
 		Args:    noArguments,
@@ -57,7 +57,7 @@ not kept, nor is a value given with -e that may be a secret: resume asks for it 
 }
 
 // notRecalled are consent, which was given to another plan, and the choices of one sitting.
-var notRecalled = []string{"yes", "overwrite", "check", "output", "verbose", "diff", "state-dir"}
+var notRecalled = []string{"yes", "overwrite", "wipe", "check", "output", "verbose", "diff", "state-dir"}
 
 // recall adds an earlier run's options to those that were given.
 func (f *runFlags) recall(flags *pflag.FlagSet, run journal.Header) error {

@@ -46,6 +46,7 @@ func (f *runFlags) registerChanging(cmd *cobra.Command, yes string) {
 func (f *runFlags) registerInstall(cmd *cobra.Command) {
 	f.registerChanging(cmd, "restart parts of a running cluster without asking")
 	f.registerOverwrite(cmd)
+	cmd.Flags().StringArrayVar(&f.run.Wipe, "wipe", nil, "let GlusterFS's wipe=true erase this `host:device` without asking; repeat for more")
 	f.selection.register(cmd)
 }
 
@@ -109,6 +110,7 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 	options.Invocation = f.describe(cmd, op, args)
 	if interactive() {
 		options.AskSecret, options.Confirm = askSecret, confirmer("This restarts parts of a running cluster, or erases data")
+		options.ConfirmWipe = confirmer("This erases data")
 		if op.heading != nil {
 			options.Confirm = confirmer(op.heading(args))
 		}
@@ -117,7 +119,7 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 		}
 	}
 	if f.yes {
-		options.Confirm = func([]string) bool { return true }
+		options.Confirm, options.ConfirmWipe = func([]string) bool { return true }, nil
 	}
 	return options
 }

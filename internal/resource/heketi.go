@@ -100,7 +100,7 @@ func (d GlusterDevice) look(ctx context.Context) (*offer, error) {
 	_, node := topology.Find(d.Node)
 	has := func(is func(heketi.Device) bool) bool { return node != nil && slices.ContainsFunc(node.Devices, is) }
 	if has(func(device heketi.Device) bool { return device.Name == d.Path }) {
-		return nil, nil
+		return nil, d.noticeReplacement(ctx, *node)
 	}
 	disk, err := d.On.Disk(ctx, d.Path, d.State)
 	if err != nil || has(func(device heketi.Device) bool { return slices.Contains(disk.VolumeGroups, device.VolumeGroup()) }) {
@@ -117,6 +117,32 @@ func (d GlusterDevice) look(ctx context.Context) (*offer, error) {
 		return nil, unknownToHeketi(d.Node)
 	}
 	return &offer{client, node.ID, disk}, nil
+}
+
+// noticeReplacement is for a device that heketi lists. It fails nothing, since the
+// disks may only have changed their names, and a volume that lacks one brick still serves.
+func (d GlusterDevice) noticeReplacement(ctx context.Context, node heketi.Node) error {
+	disk, err := d.On.Disk(ctx, d.Path, d.State)
+	var found string
+	switch {
+	case IsUnreachable(err), ctx.Err() != nil:
+		return err
+	case err != nil:
+		found = "it cannot be examined"
+	case disk.Absent:
+		found = "it does not exist"
+	case len(disk.Holds) == 0:
+		found = "it is empty"
+	case slices.ContainsFunc(node.Devices, func(device heketi.Device) bool { return slices.Contains(disk.VolumeGroups, device.VolumeGroup()) }):
+		return nil
+	case len(disk.VolumeGroups) == 0 && slices.Contains(disk.Holds, "LVM2_member"):
+		return nil // The host's LVM need not see what a server's pod has made.
+	default:
+		found = "it holds " + strings.Join(slices.Concat(disk.Holds, disk.VolumeGroups), ", ")
+	}
+	engine.Notify(ctx, fmt.Sprintf("heketi has %s of %s, but its volume group is not seen there: %s. If the disk has a new name, put that in the inventory. "+
+		"If it was replaced, its bricks are lost: take it out with `heketi-cli device disable`, `remove` and `delete`, and install again", d.Path, d.Node.Manage[0], found))
+	return nil
 }
 
 func (d GlusterDevice) Observe(ctx context.Context) (*engine.Change, error) {

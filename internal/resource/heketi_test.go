@@ -154,6 +154,42 @@ func TestADiskIsWipedOnlyWithConsentAndNeverOnceHeketiHasIt(t *testing.T) {
 	}
 }
 
+func TestADiskThatWasReplacedIsNamedAndLeftAlone(t *testing.T) {
+	// # is the volume group that heketi has made.
+	for _, test := range []struct {
+		files map[string]string
+		want  string
+	}{
+		{map[string]string{"a.group": "  #\n"}, ""},
+		{map[string]string{"bin/wipefs": "#!/bin/sh\necho 0x218,some-uuid,,LVM2_member\n"}, ""},
+		{nil, "it holds swap"},
+		{map[string]string{"a.group": "  data\n"}, "it holds swap, data"},
+		{map[string]string{"bin/wipefs": "#!/bin/sh\n"}, "it is empty"},
+		{map[string]string{"bin/lsblk": "#!/bin/sh\nexit 1\n"}, "it cannot be examined"},
+	} {
+		s := newGlusterSite(t)
+		if _, err := applyEach(t.Context(), append(s.nodes("a"), s.device("a", "a", nil))...); err != nil {
+			t.Fatal(err)
+		}
+		s.fill(t, "a")
+		for name, content := range test.files {
+			s.Write(name, strings.Replace(content, " #", fmt.Sprint(" vg_", s.server.All("devices")[0]["id"]), 1), 0o700)
+		}
+		var said string
+		step := engine.Step{Name: "device", Want: func(context.Context) ([]engine.Resource, error) {
+			return []engine.Resource{s.device("a", "a", nil)}, nil
+		}}
+		summary, err := engine.Run(t.Context(), []engine.Phase{{Name: "glusterfs", Steps: []engine.Step{step}}}, engine.Options{Emit: func(event engine.Event) {
+			if event.Kind == engine.Notice {
+				said += event.Message
+			}
+		}})
+		if err != nil || len(summary.Failures()) > 0 || summary.Changes() > 0 || !strings.Contains(said, test.want) || (said == "") != (test.want == "") || !strings.Contains(s.Read("a"), "SWAPSPACE") {
+			t.Errorf("%v: said %q, with %d changes: %v, %v", test, said, summary.Changes(), summary.Failures(), err)
+		}
+	}
+}
+
 func TestADiskOfAnotherServerIsNotWiped(t *testing.T) {
 	s := newGlusterSite(t)
 	if _, err := applyEach(t.Context(), append(s.nodes("a", "b"), s.device("a", "a", nil))...); err != nil {

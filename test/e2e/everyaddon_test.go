@@ -129,13 +129,13 @@ func TestImitatedEveryAddOn(t *testing.T) {
 
 func (b *bastion) refuseUsedDevice(t *testing.T) {
 	b.install(t, 2, "--yes").wantFailures(t, 1, "node1", "/srv/disk, a device for GlusterFS, holds data", "swap", glusterSetting+"wipe=true")
-	b.install(t, 1, "-e", glusterSetting+"wipe=true").wantFailures(t, 1, "wipe /srv/disk", "--yes")
+	b.install(t, 1, "--yes", "-e", glusterSetting+"wipe=true").wantFailures(t, 1, "wipe /srv/disk", "--wipe node1.lab.example:/srv/disk")
 	b.on(t, "node1", `wipefs /srv/disk | grep swap && ! rpm -q docker`)
 }
 
 func (b *bastion) installEveryAddOn(t *testing.T) {
 	b.on(t, "master1", "cat > /tmp/programs.sh <<'END'\n"+programsWork+"\nEND\nsetsid bash /tmp/programs.sh < /dev/null > /tmp/programs.log 2>&1 &\n:")
-	o := b.install(t, 0, withoutVerify, "--yes", "-v", "--diff", "-e", glusterSetting+"wipe=true")
+	o := b.install(t, 0, withoutVerify, "--yes", "--wipe=node1.lab.example:/srv/disk", "-v", "--diff", "-e", glusterSetting+"wipe=true")
 	for phase := range strings.FieldsSeq("nfs glusterfs hosted monitoring web-console console metrics metrics-server logging service-catalog olm") {
 		o.wantAmongStatuses(t, phase+":Complete")
 	}
