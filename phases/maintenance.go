@@ -28,8 +28,8 @@ type maintenance struct {
 	safe []func(context.Context, *site) error
 	// drains is nil where the pods stay.
 	drains *resource.Drains
-	// id names the work, and is the same in a run that resumes it. Only that work lifts its cordons.
-	id string
+	// id names the work, and is the same in a run that continues it. Only that work lifts its cordons. It is asked after init.
+	id func() string
 	// goOnAfter, unless 0, is when a drain that has not ended counts as done.
 	goOnAfter time.Duration
 	work      []engine.Part
@@ -48,7 +48,7 @@ func (r *run) maintain(as stage, s *site, due func() bool, m maintenance) hostSt
 	drained := false
 	drain := wanting(func() []engine.Resource {
 		began = time.Now()
-		return []engine.Resource{resource.Borrowed{Cordon: cordon(), By: r.drainingCommand(), For: m.id}}
+		return []engine.Resource{resource.Borrowed{Cordon: cordon(), By: r.drainingCommand(), For: m.id()}}
 	}, &engine.Condition{What: "the pods to leave", Timeout: drainTime + m.goOnAfter, Holds: func(ctx context.Context) error {
 		gone, err := r.kubeletIsGone(ctx, s)
 		if gone {
@@ -63,12 +63,12 @@ func (r *run) maintain(as stage, s *site, due func() bool, m maintenance) hostSt
 		drained = err == nil
 		return err
 	}})
-	giveBack := wanting(func() []engine.Resource { return []engine.Resource{resource.Returned{Cordon: cordon(), For: m.id}} }, nil)
+	giveBack := wanting(func() []engine.Resource { return []engine.Resource{resource.Returned{Cordon: cordon(), For: m.id()}} }, nil)
 	step.then = slices.Concat([]engine.Part{drain}, m.work, []engine.Part{giveBack, m.record})
 	step.retreat = func(ctx context.Context, _ bool) engine.Retreat {
 		brief, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()
-		switch change, err := (resource.Returned{Cordon: cordon(), For: m.id}).Observe(brief); {
+		switch change, err := (resource.Returned{Cordon: cordon(), For: m.id()}).Observe(brief); {
 		case change == nil && err == nil:
 			return engine.Retreat{}
 		case !drained && r.kubeletAnswers(brief, s) == nil:

@@ -27,8 +27,6 @@ type Options struct {
 	// MayBeLive lets the operator's certificates be absent from this machine. A
 	// run then takes them from the masters, and is refused if they have none.
 	MayBeLive bool
-	// UpgradeID names an upgrade. It uncordons what an earlier run has left cordoned only if that had the same. Empty is a new one.
-	UpgradeID string
 }
 
 func (o Options) request() cluster.Request {

@@ -106,3 +106,15 @@ func TestARemovedHostLosesTheKeysThatAnotherHas(t *testing.T) {
 	c.wantSaid(c.leave(Removal{Host: firstMaster, Dead: true}), "signing keys", "certs rotate-ca")
 	c.wantSaid(c.leave(Removal{Host: "gone.example.com", Dead: true}), "if it was a master or a member")
 }
+
+func TestARemovedHostKeepsKeysOnANetworkFileSystem(t *testing.T) {
+	t.Parallel()
+	c := newTrusting(t, time.Now())
+	c.machines[secondMaster].Program("stat", `case $1:${!#} in -f:*/etcd/*) echo nfs ;; *) exec /usr/bin/stat "$@" ;; esac`)
+	c.wantSaid(c.leave(Removal{Host: secondMaster}), "no host that stays", pki.EtcdCA.Key())
+	for path, want := range map[string]int{pki.EtcdCA.Key(): 1, pki.ClusterCA.Key(): 0} {
+		if left := c.copiesOn(secondMaster, c.machines[firstMaster].Read(path)); len(left) != want {
+			t.Errorf("%s is left as %q", path, left)
+		}
+	}
+}

@@ -144,7 +144,7 @@ func (r *restarter) steps(role string) (steps []engine.Step) {
 }
 
 func (r *restarter) maintenanceOf(role string, s *site) maintenance {
-	m := maintenance{id: r.asked.ID, record: s.part(just(r.record(role, s)), nil)}
+	m := maintenance{id: func() string { return r.asked.ID }, record: s.part(just(r.record(role, s)), nil)}
 	pod := func(component string, until *engine.Condition) engine.Part {
 		return s.restarted(component, func() resource.Item { return resource.StaticPod{Component: component} }, until)
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/shiftctl/shiftctl/internal/checks"
 	"github.com/shiftctl/shiftctl/internal/cluster"
@@ -31,14 +30,13 @@ func Upgrade(inv *inventory.Inventory, part string, backup BackupOptions, option
 		return nil, err
 	}
 	ofControlPlane, ofNodes := part != nodesRole, part != "control-plane"
-	id := cmp.Or(options.UpgradeID, time.Now().UTC().Format(time.RFC3339Nano))
 	return newPlan("upgrade", conduct{
 		concerns: func(_ *run, h *cluster.Host) bool { return h.HoldsKeys() || h.IsNode && ofNodes },
 		deed:     "upgrade a running cluster",
 		// Their order is what makes the others safe.
 		firstOptional: map[bool]string{true: projectsMade.phase, false: podRan.phase}[ofControlPlane],
 	}, func(r *run) []engine.Phase {
-		r.upgrade = &upgrade{run: r, id: id, ofControlPlane: ofControlPlane, hosts: map[string]*upgradee{}, drains: &resource.Drains{Patience: replacementTime}}
+		r.upgrade = &upgrade{run: r, ofControlPlane: ofControlPlane, hosts: map[string]*upgradee{}, drains: &resource.Drains{Patience: replacementTime}}
 		return r.upgrade.phases(to)
 	}, inv, options.request())
 }
@@ -46,7 +44,6 @@ func Upgrade(inv *inventory.Inventory, part string, backup BackupOptions, option
 // upgrade is what the steps of one share. Init fills in the hosts and the target.
 type upgrade struct {
 	*run
-	id             string
 	ofControlPlane bool
 	drains         *resource.Drains
 	hosts          map[string]*upgradee
@@ -176,7 +173,7 @@ func (u *upgrade) nodePhase(name, title string, has func(*site) bool) engine.Pha
 
 func (u *upgrade) node(s *site, order *precedence) hostStep {
 	settings := u.planned.Upgrade
-	m := maintenance{id: u.id, drains: u.drains, goOnAfter: settings.DrainTimeout, record: u.finished(s), work: []engine.Part{
+	m := maintenance{id: u.name, drains: u.drains, goOnAfter: settings.DrainTimeout, record: u.finished(s), work: []engine.Part{
 		s.part(func() []resource.Item {
 			// The group's ConfigMap may have edits that the inventory lacks, and a kubelet is down here only between two starts.
 			items := append([]resource.Item{u.productOf(s)}, slices.DeleteFunc(u.kubeletFiles(s), func(item resource.Item) bool {
@@ -201,6 +198,9 @@ func (u *upgrade) node(s *site, order *precedence) hostStep {
 	}
 	return u.maintain(stage{step: "node"}, s, func() bool { return u.hosts[s.Name].due() }, m)
 }
+
+// name follows from the target, so that repeating the command continues the work, from another bastion too.
+func (u *upgrade) name() string { return "upgrade to " + u.target + ", " + u.cluster.Images.Tag }
 
 func (u *upgrade) workers() engine.Phase {
 	isWorker := func(s *site) bool { return s.IsNode && !s.HoldsKeys() }

@@ -119,7 +119,7 @@ func (c upgradable) cordoned() (names []string) {
 // upgrade runs the plan but for the connections, the backup and the proof.
 func (c upgradable) upgrade(part string, lines ...string) string {
 	lines = append([]string{upgradeSettings, laterBuild}, lines...)
-	plan, err := Upgrade(clustertest.Inventory(c.t, append([]string{moreHosts}, lines...)...), part, BackupOptions{Skip: true}, Options{UpgradeID: "one"})
+	plan, err := Upgrade(clustertest.Inventory(c.t, append([]string{moreHosts}, lines...)...), part, BackupOptions{Skip: true}, Options{})
 	if err != nil {
 		c.t.Fatal(err)
 	}

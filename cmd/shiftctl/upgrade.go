@@ -2,10 +2,8 @@ package main
 
 import (
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/shiftctl/shiftctl/phases"
 )
@@ -34,13 +32,9 @@ nodes that are no masters, and with nodes only those.`,
 
 func upgradeOperation() operation {
 	var first backupFlags
-	var id string
 	return operation{
-		name: "upgrade",
-		flags: func(flags *pflag.FlagSet) {
-			first.registerFirst(flags)
-			flags.StringVar(&id, "id", "", "uncordon the nodes that an upgrade of this `name` has left cordoned (default: a new one, which resume keeps)")
-		},
+		name:    "upgrade",
+		flags:   first.registerFirst,
 		heading: func([]string) string { return "This upgrades a running cluster" },
 		plan: func(r request) (*phases.Plan, error) {
 			if err := r.without("phase", "from"); err != nil {
@@ -53,13 +47,6 @@ func upgradeOperation() operation {
 			if err != nil {
 				return nil, err
 			}
-			// As a flag it is recorded with the run.
-			if id == "" {
-				if err := r.cmd.Flags().Set("id", time.Now().UTC().Format(time.RFC3339Nano)); err != nil {
-					return nil, err
-				}
-			}
-			r.options.UpgradeID = id
 			return r.selected(phases.Upgrade(r.inv, r.argument(), backup, r.options))
 		},
 	}

@@ -22,7 +22,8 @@ type NoSharedKeys struct {
 func (NoSharedKeys) ID() string { return "the keys that other hosts have" }
 
 // Keys go by their content, since both installers leave copies under other names.
-// openshift-ansible packs some into archives, which get no sum and so never count as shared.
+// openshift-ansible packs some into archives, which get no sum and so never count as shared. Nor does a
+// file outside the host's own disks: the other host's "copy" may be the very same file.
 const listKeysScript = `# list the private keys
 set -e -o pipefail
 for folder; do
@@ -31,7 +32,10 @@ for folder; do
     \( -name 'session-secrets.yaml*' -o -exec grep -qs -e '^-----BEGIN .*PRIVATE KEY-----' {} \; \) \) -print0 |
     while IFS= read -r -d '' file; do
       sum=
-      [[ $file == *.tgz ]] || sum=$(sha256sum < "$file") || [ ! -e "$file" ]
+      case $(stat -f -c %T -- "$file"):$file in
+        *.tgz) ;;
+        xfs:* | ext[234]*:* | btrfs:* | zfs:* | overlayfs:* | tmpfs:*) sum=$(sha256sum < "$file") || [ ! -e "$file" ] ;;
+      esac
       printf '%s %s\0' "${sum%% *}" "$file"
     done
 done`
