@@ -15,7 +15,7 @@ func (r *run) breadth() int { return max(r.options.Forks, engine.DefaultForks) }
 // lookAtAll gives the problems of all the hosts, each under its name.
 func (r *run) lookAtAll(sites []*site, look func(*site) error) error {
 	return errors.Join(parallel.Each(r.breadth(), sites, func(_ int, s *site) error {
-		return blameAll(s, look(s))
+		return blame(s, look(s))
 	})...)
 }
 
@@ -26,8 +26,8 @@ func together(looks ...func(context.Context) error) func(context.Context) error 
 	}
 }
 
-// blameAll names the host in each of the problems that name none, for a step that is not the host's own.
-func blameAll(s *site, err error) error {
+// blame names the host in each of the problems that name none, for a step that is not the host's own.
+func blame(s *site, err error) error {
 	var problems []error
 	for _, problem := range engine.Problems(err) {
 		problem.Host = cmp.Or(problem.Host, s.Name)

@@ -12,13 +12,12 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shiftctl/shiftctl/internal/archive"
 	"github.com/shiftctl/shiftctl/internal/backup"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/journal"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/version"
@@ -43,8 +42,7 @@ func Backup(inv *inventory.Inventory, wanted BackupOptions, options Options) (*P
 	if err != nil {
 		return nil, err
 	}
-	request := options.request()
-	request.Growth, request.OnlyRoles = cluster.AllGrowth, true
+	request := options.forRoles(cluster.AllGrowth)
 	return newPlan("backup", conduct{concerns: backedUp, spares: backedUp, ignoresOthers: true}, func(r *run) []engine.Phase {
 		saved := &savedArchive{run: r, to: to}
 		phase := saved.phase()
@@ -205,16 +203,10 @@ func (a *savedArchive) collect(ctx context.Context, manifest *archive.Manifest) 
 		}
 	}
 	hosts := make([]archive.Host, len(sites))
-	var reading errgroup.Group
-	for i, s := range sites {
-		reading.Go(func() (err error) {
-			if hosts[i], err = backup.Collect(ctx, s.on); err != nil {
-				return blame(s, err)
-			}
-			return nil
-		})
-	}
-	if err := reading.Wait(); err != nil {
+	if err := errors.Join(parallel.Each(parallel.All, sites, func(i int, s *site) (err error) {
+		hosts[i], err = backup.Collect(ctx, s.on)
+		return blame(s, err)
+	})...); err != nil {
 		return nil, err
 	}
 	for i, s := range sites {
@@ -237,13 +229,6 @@ func (a *savedArchive) collect(ctx context.Context, manifest *archive.Manifest) 
 		return nil, &engine.Problem{Cause: "no master has the cluster's keys and configuration in " + pki.MasterDir, Fix: "Check that this is the cluster's inventory."}
 	}
 	return members, nil
-}
-
-// blame names the host in a step that has none of its own.
-func blame(s *site, err error) error {
-	problem := engine.Problems(err)[0]
-	problem.Host = s.Name
-	return &problem
 }
 
 // lacksNoHost keeps a scheduled backup from succeeding, night after night, without a master.

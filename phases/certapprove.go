@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -18,10 +19,10 @@ func ApproveRequests(inv *inventory.Inventory, options Options) (*Plan, error) {
 		w := &renewer{run: r}
 		p := &pass{renewer: w, phase: "approve"}
 		plane := sync.OnceValue(r.watchControlPlane)
-		steps := p.layer("requests", func(s *site) bool { return s.IsNode }, func(s *site) engine.Step { return r.approveFor(s, plane) })
+		steps := p.layer("requests", nodeHost, func(s *site) engine.Step { return r.approveFor(s, plane) })
 		steps = append(steps, p.once(engine.Step{Name: "others", Inspect: w.tellOfOtherRequests}))
 		return []engine.Phase{r.initialize(w.requireAsInventoried, w.knowRotation, w.findCAs, w.requireAPI), {Name: p.phase, Title: "Approval", Steps: steps}}
-	}, inv, options.request())
+	}, inv, options.forRoles(cluster.AllGrowth))
 }
 
 // knowRotation is for a command that reads only, and so can work in the middle of one.
@@ -47,12 +48,11 @@ func (w *renewer) requireAPI(ctx context.Context) error {
 
 // approveFor waits only for a kubelet that has had a request approved, since its second follows from the first.
 func (r *run) approveFor(s *site, plane func() *diagnose.ControlPlane) engine.Step {
-	approvals := sync.OnceValue(func() []*resource.Approval { return r.approvals(s) })
-	node := sync.OnceValue(func() *diagnose.Node { return r.watchNode(s, plane(), approvals()) })
+	node := r.joiningNode(s, plane)
 	approved := false
 	step := unless(func() bool { return !approved }, engine.Step{Until: r.kubeletServes(s, node)})
 	step.Want = func(context.Context) (resources []engine.Resource, _ error) {
-		for _, approval := range approvals() {
+		for _, approval := range node().Approvals {
 			resources = append(resources, onChange(approval, func(*engine.Change) { approved = true }))
 		}
 		return resources, nil

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/pki"
@@ -29,7 +30,7 @@ func CheckCertificates(inv *inventory.Inventory, days int, options Options) (*Pl
 		census := &census{renewer: &renewer{run: r}, days: days}
 		r.answer = census.print
 		return []engine.Phase{r.initialize(), {Name: "certificates", Title: "Certificates", Steps: []engine.Step{{Name: "certificates", Inspect: census.judge}}}}
-	}, inv, options.request())
+	}, inv, options.forRoles(cluster.AllGrowth))
 }
 
 // census is the certificates of a cluster, as far as it can be reached.

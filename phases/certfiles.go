@@ -151,12 +151,3 @@ func (w *renewer) backUp() engine.Phase {
 	}
 	return phase
 }
-
-func (w *renewer) clusterSites() (sites []*site) {
-	for _, host := range w.planned.Hosts {
-		if inCluster(w.run, host) {
-			sites = append(sites, w.sites[host.Name])
-		}
-	}
-	return sites
-}

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/pki"
@@ -56,9 +55,6 @@ func (p *pass) once(step engine.Step) engine.Step {
 	return p.layer(step.Name, func(s *site) bool { return s == p.apiHost() }, func(*site) engine.Step { return step })[0]
 }
 
-func anyHost(*site) bool      { return true }
-func masterHost(s *site) bool { return s.IsMaster }
-
 func (p *pass) files() []engine.Step {
 	return p.layer("files", anyHost, func(s *site) engine.Step {
 		return engine.Step{Want: func(ctx context.Context) ([]engine.Resource, error) {
@@ -103,14 +99,12 @@ func (p *pass) controlPlane() []engine.Step {
 	kubelets := p.layer("master kubelet", masterHost, func(s *site) engine.Step {
 		return restart(s, p.kubelet(), nil, nil, p.kubeletRuns(s))
 	})
-	members := p.layer("etcd", func(s *site) bool { return s.IsEtcd }, p.member)
+	members := p.layer("etcd", memberHost, p.member)
 	apis := p.layer("api", masterHost, func(s *site) engine.Step {
-		return restart(s, resource.StaticPod{Component: render.API}, nil, gate("another master to be ready", s, p.keepsAnAPI),
-			podHealthy(render.API, sync.OnceValue(func() *diagnose.StaticPod { return p.watchAPI(s, s.apiReady) })))
+		return restart(s, resource.StaticPod{Component: render.API}, nil, gate("another master to be ready", s, p.keepsAnAPI), p.apiRuns(s))
 	})
 	controllers := p.layer("controllers", masterHost, func(s *site) engine.Step {
-		return restart(s, resource.StaticPod{Component: render.Controllers}, nil, nil,
-			podHealthy(render.Controllers, sync.OnceValue(func() *diagnose.StaticPod { return p.watchControllers(s) })))
+		return restart(s, resource.StaticPod{Component: render.Controllers}, nil, nil, p.controllersRun(s))
 	})
 	return slices.Concat(kubelets, members, apis, controllers)
 }
@@ -128,9 +122,8 @@ func (p *pass) member(s *site) engine.Step {
 // nodes approves too, for a kubelet whose certificates have been deleted.
 func (p *pass) nodes() []engine.Step {
 	plane := sync.OnceValue(p.watchControlPlane)
-	return p.layer("kubelet", func(s *site) bool { return s.IsNode }, func(s *site) engine.Step {
-		approvals := sync.OnceValue(func() []*resource.Approval { return p.approvals(s) })
-		node := sync.OnceValue(func() *diagnose.Node { return p.watchNode(s, plane(), approvals()) })
+	return p.layer("kubelet", nodeHost, func(s *site) engine.Step {
+		node := p.joiningNode(s, plane)
 		lapsed := func(context.Context) bool {
 			return p.hasLapsed(s, pki.OfCluster, render.CertificatesDir+"/kubelet-client-current.pem")
 		}
@@ -138,39 +131,16 @@ func (p *pass) nodes() []engine.Step {
 		kubelet := step.Want
 		step.Want = func(ctx context.Context) ([]engine.Resource, error) {
 			resources, err := kubelet(ctx)
-			return append(resources, afterAcceptance(approvals()[0]), afterAcceptance(approvals()[1])), err
+			return append(resources, afterAcceptance(node().Approvals[0]), afterAcceptance(node().Approvals[1])), err
 		}
 		return unless(func() bool { return !s.found.IsNode() }, step)
 	})
 }
 
 func (p *pass) nodesReady() []engine.Step {
-	return p.layer("ready", func(s *site) bool { return s.IsNode }, func(s *site) engine.Step {
+	return p.layer("ready", nodeHost, func(s *site) engine.Step {
 		return unless(func() bool { return !s.found.IsNode() }, engine.Step{Until: &engine.Condition{
 			What: "the node to be Ready", Timeout: 5 * time.Minute, Holds: func(ctx context.Context) error { return p.nodeIsReady(ctx, s) },
 		}})
 	})
-}
-
-// unless leaves a step with nothing to do where init has found it needless.
-func unless(needless func() bool, step engine.Step) engine.Step {
-	if want := step.Want; want != nil {
-		step.Want = func(ctx context.Context) ([]engine.Resource, error) {
-			if needless() {
-				return nil, nil
-			}
-			return want(ctx)
-		}
-	}
-	if step.Until != nil {
-		until, holds := *step.Until, step.Until.Holds
-		until.Holds = func(ctx context.Context) error {
-			if needless() {
-				return nil
-			}
-			return holds(ctx)
-		}
-		step.Until = &until
-	}
-	return step
 }

@@ -28,25 +28,9 @@ func RenewCertificates(inv *inventory.Inventory, parts []string, options Options
 	if len(chosen) == 0 {
 		chosen = expiry.Parts
 	}
-	contents := func(r *run) []engine.Phase {
-		w := &renewer{run: r, parts: chosen, early: true}
-		p := &pass{renewer: w}
-		phase := func(name, title string, steps func() []engine.Step) engine.Phase {
-			p.phase = name
-			return engine.Phase{Name: name, Title: title, Steps: steps()}
-		}
-		return []engine.Phase{
-			r.initialize(w.requireAsInventoried, w.refuseOtherClocks, r.refuseRotation, w.findCAs, w.refuseStandstill, w.refuseUnservedNames),
-			w.backUp(),
-			phase("certificates", "Certificates", p.files),
-			phase("control-plane", "Control Plane", p.controlPlane),
-			phase("nodes", "Nodes", p.nodes),
-			phase("hosted", "Secrets and Pods", p.hosted),
-			phase("ready", "Nodes Ready", p.nodesReady),
-		}
-	}
+	contents := func(r *run) []engine.Phase { return (&renewer{run: r, parts: chosen, early: true}).renewalPhases() }
 	renewing := conduct{deed: "restart parts of the cluster with new certificates", tellsExpiry: true}
-	request := options.request()
+	request := options.forRoles(cluster.AllGrowth)
 	request.NamedCertificates = slices.Contains(chosen, expiry.Named)
 	plan, unsound := certsPlan(renewCommand, renewing, contents, inv, request)
 	if unsound == nil || len(parts) > 0 {
@@ -58,6 +42,24 @@ func RenewCertificates(inv *inventory.Inventory, parts []string, options Options
 		plan.problems = append(plan.problems, Problem{Severity: SeverityWarning, Message: "the named certificates stay as they are: " + strings.ReplaceAll(unsound.Error(), "\n", "; ")})
 	}
 	return plan, err
+}
+
+// renewalPhases is the renewal's table of contents.
+func (w *renewer) renewalPhases() []engine.Phase {
+	p := &pass{renewer: w}
+	phase := func(name, title string, steps func() []engine.Step) engine.Phase {
+		p.phase = name
+		return engine.Phase{Name: name, Title: title, Steps: steps()}
+	}
+	return []engine.Phase{
+		w.initialize(w.requireAsInventoried, w.refuseOtherClocks, w.refuseRotation, w.findCAs, w.refuseStandstill, w.refuseUnservedNames),
+		w.backUp(),
+		phase("certificates", "Certificates", p.files),
+		phase("control-plane", "Control Plane", p.controlPlane),
+		phase("nodes", "Nodes", p.nodes),
+		phase("hosted", "Secrets and Pods", p.hosted),
+		phase("ready", "Nodes Ready", p.nodesReady),
+	}
 }
 
 // choose reads the words of a flag.

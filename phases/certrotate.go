@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/kube"
@@ -30,7 +31,7 @@ func RotateCAs(inv *inventory.Inventory, names []string, options Options) (*Plan
 	if err != nil {
 		return nil, err
 	}
-	request := options.request()
+	request := options.forRoles(cluster.AllGrowth)
 	request.OwnCA = len(cas) == 0 || slices.Contains(cas, pki.OfCluster)
 	rotating := conduct{deed: "replace CAs, and restart every part of the cluster up to three times", tellsExpiry: true}
 	return certsPlan("certs rotate-ca", rotating, func(r *run) []engine.Phase {

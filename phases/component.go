@@ -38,9 +38,6 @@ type component struct {
 // componentTime allows for slow pulls. A wait that cannot end is given up long before.
 const componentTime = 20 * time.Minute
 
-// apiHost is the master under which work in the API is listed. It goes through whichever is in control.
-func (r *run) apiHost() *site { return r.sites[r.planned.Hosts[0].Name] }
-
 // done is the need for a component.
 func (r *run) done(g stage) engine.Need { return g.on(r.apiHost()) }
 

@@ -28,7 +28,7 @@ type conduct struct {
 	tellsExpiry bool
 }
 
-var installing = conduct{installsOn: func(*site) bool { return true }, renders: true, tellsExpiry: true}
+var installing = conduct{installsOn: anyHost, renders: true, tellsExpiry: true}
 
 func onlyHolders(_ *run, h *cluster.Host) bool { return h.HoldsKeys() }
 

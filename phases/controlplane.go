@@ -14,16 +14,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
-func (s *site) roles() pki.Roles { return pki.Roles{Master: s.IsMaster, Etcd: s.IsEtcd} }
-
-func (r *run) holdersWhere(keep func(*site) bool) []*site {
-	return slices.DeleteFunc(slices.Clone(r.holders), func(s *site) bool { return !keep(s) })
-}
-
-func (r *run) masters() []*site { return r.holdersWhere(func(s *site) bool { return s.IsMaster }) }
-
-func (r *run) members() []*site { return r.holdersWhere(func(s *site) bool { return s.IsEtcd }) }
-
 // readControlPlane reads the keys and the configuration on every host that has
 // any, and chooses the master through which the API is reached.
 func (r *run) readControlPlane(ctx context.Context) error {

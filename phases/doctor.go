@@ -27,8 +27,7 @@ import (
 // empty, it names a new file for the logs. The error is ErrUnreachable or
 // ErrFailed if a fault was found.
 func Doctor(ctx context.Context, inv *inventory.Inventory, options Options, how RunOptions, bundle string) error {
-	request := options.request()
-	request.OnlyRoles = true
+	request := options.forRoles(cluster.Growth{})
 	plan, err := newPlan("doctor", conduct{readsOnly: true}, nil, inv, request)
 	if err != nil {
 		return err

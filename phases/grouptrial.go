@@ -136,15 +136,6 @@ func (t *groupTrial) chooseCanary(ctx context.Context, anew bool) (unfinished bo
 	return false, nil
 }
 
-func (r *run) kubeletAnswers(ctx context.Context, s *site) error {
-	if err := r.nodeIsReady(ctx, s); err != nil {
-		return err
-	}
-	// Ready stays so for a while after a kubelet has gone.
-	_, err := r.api.Fetch(ctx, nodeRef(s).Path("proxy", "healthz"))
-	return err
-}
-
 func (t *groupTrial) promote(context.Context) ([]engine.Resource, error) {
 	t.trying, t.passed = false, t.passed || t.trying
 	resources := []engine.Resource{t.groupMap()}
@@ -194,24 +185,10 @@ func (t *groupTrial) inSync(configMap string, needed func() bool) *engine.Condit
 			if !needed() {
 				return nil
 			}
-			return blaming(t.canary, wait().Holds(ctx))
+			return blame(t.canary, wait().Holds(ctx))
 		},
-		Diagnose: func(ctx context.Context, why error) error { return blaming(t.canary, wait().Diagnose(ctx, why)) },
+		Diagnose: func(ctx context.Context, why error) error { return blame(t.canary, wait().Diagnose(ctx, why)) },
 	}
-}
-
-func blaming(s *site, err error) error {
-	if err == nil {
-		return nil
-	}
-	problem := engine.Problems(err)[0]
-	if problem.Host == "" {
-		problem.Host = s.Name
-	}
-	if engine.IsFinal(err) {
-		return engine.Final(&problem)
-	}
-	return &problem
 }
 
 func (t *groupTrial) follows(configMap string) following {

@@ -3,7 +3,6 @@ package phases
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/shiftctl/shiftctl/internal/checks"
@@ -25,7 +24,7 @@ func (r *run) refuseMisfits(ctx context.Context) error {
 			problems = append(problems, checks.MasterFit(ctx, r.subject(s)))
 		}
 	}
-	nodes := r.visited(func(s *site) bool { return s.IsNode })
+	nodes := r.visited(nodeHost)
 	problems = append(problems, r.lookAtAll(nodes, func(s *site) error { return checks.RuntimeFit(ctx, r.subject(s)) }))
 	foreign := r.holdersWhere(func(s *site) bool { return !s.found.Managed && (s.established() || len(s.stored) > 0) })
 	for _, s := range foreign {
@@ -75,97 +74,25 @@ func (r *run) refuseOtherNodes() error {
 	return errors.Join(problems...)
 }
 
-// preview looks at what the later phases would do to a cluster that exists,
-// before any of them starts: conflicts with hand edits are refused, and
-// restarts need the operator's consent.
-func (r *run) preview(ctx context.Context) error {
-	if err := r.refuseGaps(ctx); err != nil || r.readOnly || r.conduct.asksItself || !r.established() {
-		return err
+func (r *run) refuseAbsentCluster(context.Context) error {
+	if r.hasRun() {
+		return nil
 	}
-	var restarts []string
-	summary, err := r.rehearse(ctx, r.changing, func(change engine.Event) {
-		if change.Disruptive && r.needsConsent(change.Phase, change.Host) {
-			restarts = append(restarts, onHost(change.Host, r.withItsCost(engine.Need{Phase: change.Phase, Step: change.Step}, change.Message)))
-		}
-	})
-	if err != nil {
+	return &engine.Problem{Cause: "there is no cluster on these masters", Fix: "Run `shiftctl install` first."}
+}
+
+// refuseBare is for a command that works on what runs, and sets nothing up.
+func (r *run) refuseBare(ctx context.Context) error {
+	if err := r.refuseAbsentCluster(ctx); err != nil {
 		return err
 	}
 	var problems []error
-	for _, failure := range summary.Failures() {
-		problems = append(problems, &failure.Problem)
-	}
-	if len(problems) > 0 || len(restarts) == 0 {
-		return errors.Join(problems...)
-	}
-	return r.confirm(ctx, restarts)
-}
-
-// rehearse runs phases in check mode, out of sight, and hands over each change that they would make.
-func (r *run) rehearse(ctx context.Context, phases []engine.Phase, pending func(engine.Event)) (engine.Summary, error) {
-	summary, err := engine.Run(ctx, phases, engine.Options{Check: true, Forks: r.options.Forks, Lost: r.lost, Redactor: r.redactor, Emit: func(event engine.Event) {
-		if event.Kind == engine.WouldChange {
-			pending(event)
+	for _, s := range r.visited(anyHost) {
+		if s.IsNode && !s.found.IsNode() || s.IsMaster && !s.found.HasAPIPod || s.IsEtcd && !s.found.HasEtcdData {
+			problems = append(problems, &engine.Problem{
+				Host: s.Name, Cause: "it has not been set up in all of its roles", Fix: "Finish it with `shiftctl install`, or take it out of the inventory.",
+			})
 		}
-	}})
-	return summary, errors.Join(err, ctx.Err())
-}
-
-// consent covers a restart that the preview could not foresee, as when the API was down.
-func (r *run) consent(ctx context.Context, step engine.Need, summary string) error {
-	if !r.needsConsent(step.Phase, step.Host) {
-		return nil
 	}
-	return r.confirm(ctx, []string{onHost(step.Host, r.withItsCost(step, summary))})
-}
-
-// needsConsent is false of what a scaleup is for, and of its hosts that are not yet in service.
-func (r *run) needsConsent(phase, host string) bool {
-	return r.command != scaleupCommand || phase != etcdHealthy.phase && phase != listsAmended.phase && r.sites[host].found.KubeletRunning
-}
-
-func onHost(host, change string) string {
-	if host == "" {
-		return change
-	}
-	return host + ": " + change
-}
-
-// confirm asks once in a run.
-func (r *run) confirm(ctx context.Context, restarts []string) error {
-	r.asking.Lock()
-	defer r.asking.Unlock()
-	if r.agreed || !r.serving.Load() && r.conduct.deed == "" || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	refusal := &engine.Problem{
-		Cause: "this would restart parts of a running cluster", Details: restarts, Class: engine.Unconfirmed,
-		Fix: "See the changes with --check --diff, and allow them with --yes.",
-	}
-	if r.conduct.deed != "" {
-		refusal.Cause, refusal.Fix = "this would "+r.conduct.deed, "Allow it with --yes."
-	}
-	err := askWith(ctx, r.options.Confirm, refusal)
-	r.agreed = err == nil
-	return err
-}
-
-// askWith puts the refusal's details to the operator, and returns it unless the answer is yes.
-func askWith(ctx context.Context, confirm func([]string) bool, refusal *engine.Problem) error {
-	if confirm == nil {
-		return refusal
-	}
-	// An unanswered question must not outlast an interrupt.
-	answer := make(chan bool, 1)
-	go func() { answer <- confirm(refusal.Details) }()
-	select {
-	case agreed := <-answer:
-		if agreed {
-			return nil
-		}
-		refusal.Cause = fmt.Sprintf("%s, and the answer was no", refusal.Cause)
-		return refusal
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return errors.Join(problems...)
 }

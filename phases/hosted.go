@@ -3,9 +3,7 @@ package phases
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
@@ -170,29 +168,7 @@ func (r *run) registryFolders(registry *cluster.Registry) []engine.Step {
 			return nil
 		}
 		return []hostStep{{stage: registryFolder, needs: after(nodeReady.on(s), r.done(projectsMade)), objects: func(s *site) []engine.Resource {
-			return []engine.Resource{projectFolder{r.api, s.on, render.RegistryNamespace, r.cluster.Hosted.Registry.Storage.HostPath}}
+			return []engine.Resource{resource.ProjectFolder{API: r.api, On: s.on, Namespace: render.RegistryNamespace, Path: r.cluster.Hosted.Registry.Storage.HostPath}}
 		}}}
 	})
-}
-
-// projectFolder is one on a host that a project's pods may write to.
-type projectFolder struct {
-	api             *resource.API
-	on              *resource.Host
-	namespace, path string
-}
-
-func (f projectFolder) ID() string { return f.path + "/" }
-
-func (f projectFolder) Observe(ctx context.Context) (*engine.Change, error) {
-	var project struct{ Metadata kube.Metadata }
-	if err := f.api.Get(ctx, kube.Ref{Kind: "Namespace", Name: f.namespace}, &project); err != nil {
-		return nil, resource.Unobservable(err)
-	}
-	// A pod that asks for no user gets the first of its project's range.
-	user, _, found := strings.Cut(project.Metadata.Annotations["openshift.io/sa.scc.uid-range"], "/")
-	if !found {
-		return nil, engine.NotYet(fmt.Errorf("project %s has no range of users yet", f.namespace))
-	}
-	return f.on.Place(resource.PodFolder(f.path, user))[0].Observe(ctx)
 }

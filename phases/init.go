@@ -3,13 +3,9 @@ package phases
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
-	"github.com/shiftctl/shiftctl/internal/render"
-	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
 var (
@@ -44,17 +40,6 @@ func (r *run) initialize(settle ...func(context.Context) error) engine.Phase {
 	return phase
 }
 
-// established reports whether the host's part of the control plane has ever been set up.
-func (s *site) established() bool { return s.found.HasMasterConfig || s.found.HasEtcdData }
-
-// established reports whether any part has.
-func (r *run) established() bool { return slices.ContainsFunc(r.holders, (*site).established) }
-
-// hasRun is true once there has been an API, whose manifest is written only after every etcd member was healthy.
-func (r *run) hasRun() bool {
-	return slices.ContainsFunc(r.holders, func(s *site) bool { return s.found.HasAPIPod })
-}
-
 func (r *run) joinFacts(ctx context.Context) error {
 	r.glanceAtOthers(ctx)
 	known := map[string]cluster.Facts{}
@@ -74,26 +59,4 @@ func (r *run) joinFacts(ctx context.Context) error {
 	r.redactor.Add(complete.Secrets...)
 	r.setCluster(complete)
 	return nil
-}
-
-func (r *run) setCluster(c *cluster.Cluster) {
-	r.cluster = c
-	for _, host := range c.Hosts {
-		s := r.sites[host.Name]
-		s.Host, s.on.YumProxy = host, nil
-		for _, variable := range c.ProxyOf(host).Environment() {
-			s.on.YumProxy = append(s.on.YumProxy, strings.ToLower(variable.Key)+"="+variable.Value)
-		}
-	}
-}
-
-const bootstrapAccount = "node-bootstrapper"
-
-func (r *run) readBootstrapToken(ctx context.Context, api *resource.API) (string, error) {
-	token, err := api.ServiceAccountToken(ctx, render.InfraNamespace, bootstrapAccount)
-	r.redactor.Add(token)
-	if err != nil && !resource.IsUnreachable(err) {
-		err = engine.NotYet(err)
-	}
-	return token, err
 }

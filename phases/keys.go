@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/checks"
@@ -14,11 +13,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 )
-
-// mastersByName is for a choice that must not depend on the inventory's order.
-func (r *run) mastersByName() []*site {
-	return slices.SortedFunc(slices.Values(r.masters()), func(a, b *site) int { return strings.Compare(a.Name, b.Name) })
-}
 
 // onAnyMaster reads a file that they share. It is nil if none has it.
 func (r *run) onAnyMaster(ctx context.Context, path string) ([]byte, error) {

@@ -19,7 +19,7 @@ func (r *run) takeKeysOff() engine.Phase {
 		step.Host, step.Until.Holds = r.removal.Host, r.tellOfKeysLeft
 		step.Want = func(context.Context) ([]engine.Resource, error) { return []engine.Resource{r.leaversKeys()}, nil }
 	}
-	return r.unless((*cluster.Host).HoldsKeys, "the host is no master or member", engine.Phase{Name: keysTakenOff.phase, Title: "Signing Keys", Steps: []engine.Step{step}})
+	return r.ifLeaver((*cluster.Host).HoldsKeys, "the host is no master or member", engine.Phase{Name: keysTakenOff.phase, Title: "Signing Keys", Steps: []engine.Step{step}})
 }
 
 func (r *run) leaversKeys() teardown.NoSharedKeys {

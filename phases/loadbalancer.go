@@ -29,12 +29,13 @@ func (r *run) balancerPhase(needs func(*site) []engine.Need, files func(*site) [
 		if s.Balancer == nil {
 			return nil
 		}
-		return []hostStep{hostStep{stage: balancerListens, needs: needs(s), roll: true, until: r.haproxyListens(s), items: func(s *site) []resource.Item {
+		unbuilt := func() bool { return r.command == removeCommand && !s.found.IsBalancer }
+		return []hostStep{{stage: balancerListens, needs: needs(s), needless: unbuilt, roll: true, until: r.haproxyListens(s), items: func(s *site) []resource.Item {
 			return append(files(s),
 				resource.Refresh{Name: haproxyReload, Summary: "have haproxy read its configuration", Script: `! systemctl -q is-active haproxy || systemctl reload haproxy`},
 				resource.Service{Unit: haproxy, Disruptive: true},
 			)
-		}}.onlyIf(func() bool { return r.command != removeCommand || s.found.IsBalancer })}
+		}}}
 	})}
 	if len(phase.Steps) == 0 {
 		phase.Skipped = "no hosts in [lb]"

@@ -3,7 +3,6 @@ package phases
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -161,32 +160,6 @@ func (r *run) hostServes(s *site) (parts []engine.Part) {
 		parts = append(parts, engine.Part{Until: r.nodeServes(s)})
 	}
 	return parts
-}
-
-// refuseBare is for a command that works on what runs, and sets nothing up.
-func (r *run) refuseBare(context.Context) error {
-	if !r.hasRun() {
-		return &engine.Problem{Cause: "there is no cluster on these masters", Fix: "Run `shiftctl install` first."}
-	}
-	var problems []error
-	for _, s := range r.visited(func(*site) bool { return true }) {
-		if s.IsNode && !s.found.IsNode() || s.IsMaster && !s.found.HasAPIPod || s.IsEtcd && !s.found.HasEtcdData {
-			problems = append(problems, &engine.Problem{
-				Host: s.Name, Cause: "it has not been set up in all of its roles", Fix: "Finish it with `shiftctl install`, or take it out of the inventory.",
-			})
-		}
-	}
-	return errors.Join(problems...)
-}
-
-// visited lists, in the inventory's order, those of the run's hosts that are wanted.
-func (r *run) visited(wanted func(*site) bool) (sites []*site) {
-	for _, host := range r.planned.Hosts {
-		if s := r.sites[host.Name]; r.visits(host) && wanted(s) {
-			sites = append(sites, s)
-		}
-	}
-	return sites
 }
 
 // newNetworkPods replaces the pods of openshift-sdn, which wait for a drain to follow their DaemonSets.

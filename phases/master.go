@@ -257,3 +257,14 @@ func (r *run) bootstrapKubeconfig(path string) resource.File {
 		return pki.Kubeconfig{Servers: []string{r.cluster.APIURL()}, CA: r.material[pki.CABundle], User: bootstrapAccount, Token: token}.YAML(), err
 	}}
 }
+
+const bootstrapAccount = "node-bootstrapper"
+
+func (r *run) readBootstrapToken(ctx context.Context, api *resource.API) (string, error) {
+	token, err := api.ServiceAccountToken(ctx, render.InfraNamespace, bootstrapAccount)
+	r.redactor.Add(token)
+	if err != nil && !resource.IsUnreachable(err) {
+		err = engine.NotYet(err)
+	}
+	return token, err
+}

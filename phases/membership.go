@@ -1,10 +1,7 @@
 package phases
 
 import (
-	"sync"
-
 	"github.com/shiftctl/shiftctl/internal/cluster"
-	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -49,6 +46,6 @@ func (r *run) amendLists(s *site, needs []engine.Need, edits listEdits) hostStep
 				resource.StaticPod{Component: render.API},
 			}
 		},
-		until: podHealthy(render.API, sync.OnceValue(func() *diagnose.StaticPod { return r.watchAPI(s, s.apiReady) })),
+		until: r.apiRuns(s),
 	}
 }

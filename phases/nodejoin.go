@@ -35,8 +35,7 @@ func (r *run) nodeJoin() engine.Phase {
 		apiSettled = append(apiSettled, balancerListens.everywhere())
 	}
 	return engine.Phase{Name: "node-join", Title: "Node Join", Steps: r.onNodes(func(s *site) []hostStep {
-		approvals := sync.OnceValue(func() []*resource.Approval { return r.approvals(s) })
-		node := sync.OnceValue(func() *diagnose.Node { return r.watchNode(s, plane(), approvals()) })
+		node := r.joiningNode(s, plane)
 		readyNeeds := after(kubeletJoined.on(s), syncCreated.everywhere(), nodeImagePulled.on(s))
 		if r.planned.Network.SDN && r.command != scaleupCommand {
 			readyNeeds = append(readyNeeds, r.done(sdnCreated))
@@ -45,7 +44,7 @@ func (r *run) nodeJoin() engine.Phase {
 			{
 				stage: kubeletJoined, needs: append(kubeletNeeds(s), apiSettled...), roll: true,
 				items: r.workerKubelet, until: r.kubeletServes(s, node),
-				objects: func(*site) []engine.Resource { return []engine.Resource{approvals()[0], approvals()[1]} },
+				objects: func(*site) []engine.Resource { return []engine.Resource{node().Approvals[0], node().Approvals[1]} },
 			},
 			{
 				stage: nodeReady, needs: readyNeeds,
@@ -64,6 +63,11 @@ func (r *run) workerKubelet(s *site) []resource.Item {
 		return nil
 	}
 	return append([]resource.Item{r.bootstrapKubeconfig(render.BootstrapKubeconfig)}, r.runningKubelet(s)...)
+}
+
+// joiningNode gives the same node each time, with its two approvals.
+func (r *run) joiningNode(s *site, plane func() *diagnose.ControlPlane) func() *diagnose.Node {
+	return sync.OnceValue(func() *diagnose.Node { return r.watchNode(s, plane(), r.approvals(s)) })
 }
 
 func (r *run) approvals(s *site) []*resource.Approval {
@@ -177,5 +181,14 @@ func (r *run) readyAndInSync(ctx context.Context, s *site, configMap string) err
 
 func (s *site) nudgeSyncPod(ctx context.Context) error {
 	_, err := s.on.Run(ctx, `[ ! -d "${1%/*}" ] || : > "$1"`, render.SyncNudgePath)
+	return err
+}
+
+func (r *run) kubeletAnswers(ctx context.Context, s *site) error {
+	if err := r.nodeIsReady(ctx, s); err != nil {
+		return err
+	}
+	// Ready stays so for a while after a kubelet has gone.
+	_, err := r.api.Fetch(ctx, nodeRef(s).Path("proxy", "healthz"))
 	return err
 }

@@ -39,6 +39,13 @@ func (o Options) request() cluster.Request {
 	}}
 }
 
+// forRoles is for a command that goes by the cluster. It minds only the roles and the ways to the hosts, and takes in those new_* groups.
+func (o Options) forRoles(growth cluster.Growth) cluster.Request {
+	request := o.request()
+	request.Growth, request.OnlyRoles = growth, true
+	return request
+}
+
 // The commands whose runs differ in more than their phases.
 const (
 	installCommand = "install"

@@ -31,11 +31,3 @@ func (k keptImages) Observe(ctx context.Context) (*engine.Change, error) {
 	}
 	return nil, nil
 }
-
-// withItsCost says what a restart loses, beyond its time.
-func (r *run) withItsCost(step engine.Need, change string) string {
-	if registry := r.cluster.Hosted.Registry; (stage{step.Phase, step.Step}) == registryReady && registry.Storage.Kind == cluster.EmptyStorage {
-		return change + " (unless you have given the registry a volume by hand, its images are lost)"
-	}
-	return change
-}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
@@ -29,8 +28,7 @@ type Removal struct {
 
 // Remove plans a removal. Of the inventory it minds only the roles and the ways to the hosts.
 func Remove(inv *inventory.Inventory, removal Removal, options Options) (*Plan, error) {
-	request := options.request()
-	request.Growth, request.OnlyRoles = cluster.AllGrowth, true
+	request := options.forRoles(cluster.AllGrowth)
 	plan, err := newPlan(removeCommand, conduct{concerns: (*run).concernedByRemoval, deed: "take " + removal.Host + " out of the cluster"}, removePhases, inv, request)
 	if err != nil {
 		return nil, err
@@ -75,27 +73,18 @@ var (
 // those that use it have been told, and the Node goes last, since a dead host
 // is recognised by it.
 func removePhases(r *run) []engine.Phase {
-	phases := []engine.Phase{
-		r.initialize(r.completeKeys, r.reachEtcd, r.identifyLeaver),
-		r.drain(), r.forgetOnMasters(), r.forgetOnBalancers(), r.removeMember(), r.stopHost(), r.takeKeysOff(), r.deleteNode(),
-	}
-	var previous []engine.Need
-	for i := range phases[1:] {
-		phase := &phases[i+1]
-		if phase.Skipped != "" {
-			phase.Steps = nil
-			continue
+	sequence := [][]engine.Phase{{r.initialize(r.completeKeys, r.reachEtcd, r.identifyLeaver)}}
+	for _, phase := range []engine.Phase{r.drain(), r.forgetOnMasters(), r.forgetOnBalancers(), r.removeMember(), r.stopHost(), r.takeKeysOff(), r.deleteNode()} {
+		for i := range phase.Steps {
+			phase.Steps[i].Critical = true
 		}
-		for j := range phase.Steps {
-			phase.Steps[j].Needs, phase.Steps[j].Critical = previous, true
-		}
-		previous = after(engine.Need{Phase: phase.Name, Step: phase.Steps[0].Name, Host: engine.EveryHost})
+		sequence = append(sequence, []engine.Phase{phase})
 	}
-	return phases
+	return inSequence(sequence...)
 }
 
-// unless skips a phase for a host that the inventory knows to lack a role.
-func (r *run) unless(has func(*cluster.Host) bool, reason string, phase engine.Phase) engine.Phase {
+// ifLeaver skips a phase for a host that the inventory knows to lack a role.
+func (r *run) ifLeaver(has func(*cluster.Host) bool, reason string, phase engine.Phase) engine.Phase {
 	if host := r.planned.Host(r.removal.Host); host != nil && !has(host) && phase.Skipped == "" {
 		phase.Skipped = reason
 	}
@@ -103,10 +92,6 @@ func (r *run) unless(has func(*cluster.Host) bool, reason string, phase engine.P
 }
 
 func isNode(h *cluster.Host) bool { return h.IsNode }
-
-func clusterStep(as stage, want func() []engine.Resource) []engine.Step {
-	return []engine.Step{{Name: as.step, Want: func(context.Context) ([]engine.Resource, error) { return want(), nil }}}
-}
 
 func (r *run) drain() engine.Phase {
 	cordon := func() resource.Cordon { return resource.Cordon{API: r.api, Node: r.leaver.node} }
@@ -126,7 +111,7 @@ func (r *run) drain() engine.Phase {
 	if r.removal.Dead {
 		phase.Skipped = "the host is dead; its pods go with its Node"
 	}
-	return r.unless(isNode, "the host is no node", phase)
+	return r.ifLeaver(isNode, "the host is no node", phase)
 }
 
 func (r *run) forgetOnMasters() engine.Phase {
@@ -136,12 +121,14 @@ func (r *run) forgetOnMasters() engine.Phase {
 			return live.WithoutEtcdMembers(r.leaver.goesBy)
 		},
 	}
-	return r.unless((*cluster.Host).HoldsKeys, "the host is no master or member", engine.Phase{
+	return r.ifLeaver((*cluster.Host).HoldsKeys, "the host is no master or member", engine.Phase{
 		Name: listsAmended.phase, Title: membershipTitle, Steps: r.onEach(func(s *site) []hostStep {
 			if !s.IsMaster || s.Name == r.removal.Host {
 				return nil
 			}
-			return []hostStep{r.amendLists(s, nil, edits).onlyIf(func() bool { return r.stays(s) && s.found.HasAPIPod })}
+			step := r.amendLists(s, nil, edits)
+			step.needless = func() bool { return !r.stays(s) || !s.found.HasAPIPod }
+			return []hostStep{step}
 		}),
 	})
 }
@@ -161,7 +148,7 @@ func (r *run) forgetOnBalancers() engine.Phase {
 	if len(phase.Steps) == 0 {
 		phase.Skipped = "no hosts in [lb]; if it is a master, take it out of your own"
 	}
-	return r.unless(func(h *cluster.Host) bool { return h.IsMaster }, "the host is no master", phase)
+	return r.ifLeaver(func(h *cluster.Host) bool { return h.IsMaster }, "the host is no master", phase)
 }
 
 func (r *run) removeMember() engine.Phase {
@@ -181,7 +168,7 @@ func (r *run) removeMember() engine.Phase {
 		}
 		return survey.Way.Health(ctx)
 	}}
-	return r.unless((*cluster.Host).HoldsKeys, "the host is no member", phase)
+	return r.ifLeaver((*cluster.Host).HoldsKeys, "the host is no member", phase)
 }
 
 // stopHost deletes nothing, and leaves a host that can be added again.
@@ -216,18 +203,10 @@ func (r *run) stopHost() engine.Phase {
 }
 
 func (r *run) deleteNode() engine.Phase {
-	return r.unless(isNode, "the host is no node", engine.Phase{Name: nodeDeleted.phase, Title: "Delete Node", Steps: clusterStep(nodeDeleted, func() []engine.Resource {
+	return r.ifLeaver(isNode, "the host is no node", engine.Phase{Name: nodeDeleted.phase, Title: "Delete Node", Steps: clusterStep(nodeDeleted, func() []engine.Resource {
 		if r.leaver.node == "" {
 			return nil
 		}
 		return []engine.Resource{resource.Deletion{API: r.api, Ref: kube.Ref{Kind: "Node", Name: r.leaver.node}}}
 	})})
-}
-
-// stays is false of a host that is leaving, and during a removal of one that has yet to be added.
-func (r *run) stays(s *site) bool {
-	if r.conduct.onlyJoined {
-		return !s.awaited()
-	}
-	return r.command != removeCommand || !strings.EqualFold(s.Name, r.removal.Host) && s.found.Known && (!s.Joins.Any() || s.established())
 }

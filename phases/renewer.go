@@ -17,7 +17,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/pki"
-	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
@@ -39,17 +38,17 @@ type renewer struct {
 
 func inCluster(_ *run, h *cluster.Host) bool { return h.HoldsKeys() || h.IsNode }
 
-// certsPlan takes in the hosts of the new_* groups, which may have joined long ago.
+func (w *renewer) clusterSites() []*site {
+	return w.sitesWhere(func(s *site) bool { return inCluster(w.run, s.Host) })
+}
+
+// certsPlan's request must take in the hosts of the new_* groups, which may have joined long ago.
 func certsPlan(command string, how conduct, contents func(*run) []engine.Phase, inv *inventory.Inventory, request cluster.Request) (*Plan, error) {
-	request.Growth, request.OnlyRoles = cluster.AllGrowth, true
 	if how.concerns, how.onlyJoined = inCluster, true; how.spares == nil {
 		how.spares = func(_ *run, h *cluster.Host) bool { return h.Joins.Any() }
 	}
 	return newPlan(command, how, contents, inv, request)
 }
-
-// awaited is true of a host in a new_* group that is not yet part of the cluster.
-func (s *site) awaited() bool { return s.Joins.Any() && !s.established() && !s.found.IsNode() }
 
 // clockMargin is well within the hour by which certificates are backdated.
 const clockMargin = 30 * time.Minute
@@ -213,35 +212,4 @@ func (w *renewer) standstill(s *site, place expiry.Place) *engine.Problem {
 		problem.Fix = "Add that CA to --ca, or leave --ca out to replace them all."
 	}
 	return &problem
-}
-
-// adjusted is a resource whose observations are amended.
-type adjusted struct {
-	engine.Resource
-	amend func(*engine.Change, error) (*engine.Change, error)
-}
-
-func (a adjusted) Observe(ctx context.Context) (*engine.Change, error) {
-	return a.amend(a.Resource.Observe(ctx))
-}
-
-func onChange(wanted engine.Resource, amend func(*engine.Change)) engine.Resource {
-	return adjusted{wanted, func(change *engine.Change, err error) (*engine.Change, error) {
-		if change != nil {
-			amend(change)
-		}
-		return change, err
-	}}
-}
-
-// onceAccepted is for a request to an API that may refuse the run's certificate until earlier steps have run.
-func onceAccepted(err error) error {
-	if err == nil || resource.IsUnreachable(err) {
-		return err
-	}
-	return engine.NotYet(err)
-}
-
-func afterAcceptance(wanted engine.Resource) engine.Resource {
-	return adjusted{wanted, func(change *engine.Change, err error) (*engine.Change, error) { return change, onceAccepted(err) }}
 }

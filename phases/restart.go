@@ -53,8 +53,7 @@ func Restart(inv *inventory.Inventory, asked Restarts, options Options) (*Plan, 
 	if asked.ID == "" {
 		asked.ID = time.Now().UTC().Format(time.RFC3339Nano)
 	}
-	request := options.request()
-	request.OnlyRoles = true
+	request := options.forRoles(cluster.Growth{})
 	return newPlan("restart", conduct{
 		concerns: func(_ *run, h *cluster.Host) bool { return h.HoldsKeys() || asked.includes(nodesRole, h) },
 		deed:     "restart parts of a running cluster",

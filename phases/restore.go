@@ -41,8 +41,7 @@ func Restore(inv *inventory.Inventory, wanted RestoreOptions, options Options) (
 	if err != nil {
 		return nil, err
 	}
-	request := options.request()
-	request.Growth, request.OnlyRoles = cluster.AllGrowth, true
+	request := options.forRoles(cluster.AllGrowth)
 	restoring := conduct{
 		concerns: func(r *run, h *cluster.Host) bool { return h.IsNode || backedUp(r, h) },
 		spares:   func(r *run, h *cluster.Host) bool { return !backedUp(r, h) },
@@ -117,8 +116,6 @@ var (
 	restoreFinished   = stage{"start", "record"}
 	restoredServes    = stage{"start", "certificates"}
 )
-
-func holdsKeys(s *site) bool { return s.HoldsKeys() }
 
 func (x *restorer) stop() engine.Phase {
 	return x.phase(controlPlaneDown, "Stop Control Plane", holdsKeys, func(h *restoredHost) []restoreStep {

@@ -11,13 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shiftctl/shiftctl/internal/archive"
 	"github.com/shiftctl/shiftctl/internal/backup"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/etcd"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 )
@@ -45,20 +44,13 @@ func everyHost(*restoredHost) bool  { return true }
 func isMember(h *restoredHost) bool { return h.IsEtcd }
 
 func (x *restorer) readHosts(ctx context.Context) error {
-	var reading errgroup.Group
-	for _, h := range x.hostsWhere(everyHost) {
-		reading.Go(func() (err error) {
-			if h.own, err = h.readOwn(ctx); err == nil {
-				h.record, h.begunRebuilding, err = backup.ReadRecord(ctx, h.on)
-				h.rebuilt = h.begunRebuilding
-			}
-			if err != nil {
-				return blame(h.site, err)
-			}
-			return nil
-		})
-	}
-	return reading.Wait()
+	return errors.Join(parallel.Each(parallel.All, x.hostsWhere(everyHost), func(_ int, h *restoredHost) (err error) {
+		if h.own, err = h.readOwn(ctx); err == nil {
+			h.record, h.begunRebuilding, err = backup.ReadRecord(ctx, h.on)
+			h.rebuilt = h.begunRebuilding
+		}
+		return blame(h.site, err)
+	})...)
 }
 
 // readOwn gives the files that a restore goes by, in the shape that an archive has them.

@@ -91,8 +91,8 @@ func (x *restorer) nodes() engine.Phase {
 	phase := engine.Phase{Name: "nodes", Title: "Nodes"}
 	for _, host := range x.planned.Nodes() {
 		s := x.sites[host.Name]
-		approvals := sync.OnceValue(func() []*resource.Approval { return x.approvals(s) })
-		until := x.kubeletServes(s, sync.OnceValue(func() *diagnose.Node { return x.watchNode(s, plane(), approvals()) }))
+		node := x.joiningNode(s, plane)
+		until := x.kubeletServes(s, node)
 		serves := until.Holds
 		until.Holds = func(ctx context.Context) error {
 			if s.Joins.Nodes && !s.IsMaster && !s.found.IsNode() {
@@ -102,7 +102,7 @@ func (x *restorer) nodes() engine.Phase {
 		}
 		phase.Steps = append(phase.Steps, engine.Step{
 			Name: "kubelet", Host: s.Name, Needs: after(restoredServes.everywhere()), Isolated: true, Until: until,
-			Want: func(ctx context.Context) ([]engine.Resource, error) { return x.nodeWants(ctx, s, approvals()) },
+			Want: func(ctx context.Context) ([]engine.Resource, error) { return x.nodeWants(ctx, s, node().Approvals) },
 		})
 	}
 	return phase

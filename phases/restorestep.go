@@ -42,20 +42,12 @@ func (x *restorer) phase(as stage, title string, on func(*site) bool, stepsOf fu
 }
 
 func (step restoreStep) build(s *site) engine.Step {
-	needless := func() bool { return step.needed != nil && !step.needed() }
-	built := hostStep{stage: step.stage, needs: step.needs, objects: func(*site) []engine.Resource {
-		if needless() {
-			return nil
-		}
-		return step.want()
-	}}
+	built := hostStep{
+		stage: step.stage, needs: step.needs, objects: func(*site) []engine.Resource { return step.want() },
+		needless: func() bool { return step.needed != nil && !step.needed() },
+	}
 	if step.until != nil {
-		until := sync.OnceValue(func() *engine.Condition {
-			if needless() {
-				return nil
-			}
-			return step.until()
-		})
+		until := sync.OnceValue(step.until)
 		built.until = &engine.Condition{
 			What: step.what, Timeout: step.timeout,
 			Holds: func(ctx context.Context) error {

@@ -74,10 +74,6 @@ func scaleupPhases(r *run) []engine.Phase {
 	return phases
 }
 
-func (r *run) joining(as func(cluster.Growth) bool) []*cluster.Host {
-	return slices.DeleteFunc(slices.Clone(r.cluster.Hosts), func(h *cluster.Host) bool { return !as(h.Joins) })
-}
-
 // memberStages are all that a host needs to become a member, whatever else it is already.
 var memberStages = []stage{packagesInstalled, systemReady, portsOpen, keysStored, imagesPulled, memberPrepared, etcdHealthy}
 

@@ -2,122 +2,12 @@ package phases
 
 import (
 	"context"
-	"io"
-	"sync"
-	"sync/atomic"
+	"slices"
 	"time"
 
-	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
-	"github.com/shiftctl/shiftctl/internal/etcd"
-	"github.com/shiftctl/shiftctl/internal/facts"
-	"github.com/shiftctl/shiftctl/internal/pki"
-	"github.com/shiftctl/shiftctl/internal/remote"
-	"github.com/shiftctl/shiftctl/internal/render"
-	"github.com/shiftctl/shiftctl/internal/report"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
-
-// run is what the steps of one run share. Steps are laid out from the planned
-// cluster, before any fact is known, and look the rest up when their turn
-// comes. The init phase fills it in; after that barrier it is only read.
-type run struct {
-	command string
-	conduct conduct
-	planned *cluster.Cluster
-	// plansChange says whether a scaleup adds masters, and etcd members.
-	plansChange struct{ masters, members bool }
-	removal     Removal
-	selection   selection
-	options     RunOptions
-	// readOnly is true of a run that takes no lock, as it changes nothing.
-	readOnly bool
-	// changing are the selected phases after the barriers, and assumed the
-	// steps that they need and that are not selected.
-	changing, assumed []engine.Phase
-	redactor          *engine.Redactor
-	dialer            *remote.Dialer
-	sites             map[string]*site
-	api               *resource.API
-	etcd              *resource.Etcd
-	// connecting holds the context of the step that last connected to each host, by host name.
-	connecting sync.Map
-	// frozen is true once init has filled in the rest.
-	frozen atomic.Bool
-	// serving is true of a cluster that was set up and had something running at the start.
-	serving atomic.Bool
-	// stoppedGluster is the GlusterFS server whose runtime the run has restarted.
-	stoppedGluster atomic.Pointer[site]
-	// asking guards agreed, which is true once the operator has allowed restarts.
-	asking sync.Mutex
-	agreed bool
-	// allowedWipes is guarded by it too.
-	allowedWipes []string
-
-	cluster *cluster.Cluster
-	// holders are the masters and members, and control the master through which the API is reached.
-	holders []*site
-	control *site
-	// material is one master's, for what all share. It is nil offline: nothing with a key in it is rendered.
-	material       pki.Material
-	sessionSecrets []byte
-	bootstrapToken func(context.Context, *resource.API) (string, error)
-	// mendsEtcd is true if a member that the run will start is counted and down.
-	mendsEtcd bool
-	// inherited is set in a scaleup, and leaver in a removal.
-	inherited *inheritance
-	leaver    *leaver
-	// upgrade is set in one.
-	upgrade *upgrade
-	// differences are found by an adoption, and for a report of drift.
-	differences differences
-
-	// answer, if a plan sets it, is printed in place of the status block.
-	answer     func(io.Writer, engine.Summary) error
-	nextExpiry *report.Certificate
-}
-
-// site is one host: what is wanted of it, what was found on it, and the way to it.
-type site struct {
-	*cluster.Host
-	found    facts.Report
-	instance facts.Instance
-	on       *resource.Host
-	link     atomic.Pointer[remote.Link]
-
-	// The rest is for masters and members. stored is what the host has, and material what it is to have.
-	stored, material pki.Material
-	// config is nil unless the host has one that can be read.
-	config *render.LiveConfig
-	api    *resource.API
-	way    etcd.Way
-	// etcdStart is nil for a founder of a new cluster, and for one that joinsEtcd.
-	etcdStart *render.EtcdStart
-	joinsEtcd bool
-}
-
-func (p *Plan) newRun(selected selection, options RunOptions) *run {
-	r := &run{
-		command: p.command, conduct: p.conduct, removal: p.removal, planned: p.cluster, cluster: p.cluster, selection: selected, options: options, redactor: new(engine.Redactor),
-		sites: map[string]*site{}, api: &resource.API{Overwrite: options.Overwrite}, etcd: new(resource.Etcd),
-	}
-	r.redactor.Add(p.cluster.Secrets...)
-	started := time.Now()
-	for _, host := range p.cluster.Hosts {
-		r.sites[host.Name] = &site{Host: host, api: new(resource.API), on: &resource.Host{StateDir: resource.StateDir, RunStarted: started, Overwrite: options.Overwrite, UsesCRIO: host.CRIO}}
-		r.plansChange.masters, r.plansChange.members = r.plansChange.masters || host.Joins.Masters, r.plansChange.members || host.Joins.Etcd
-	}
-	r.control = r.sites[p.cluster.Hosts[0].Name]
-	return r
-}
-
-// checksOnly is true of a plan that ends with the health checks.
-func (r *run) checksOnly() bool { return len(r.changing) == 0 }
-
-// visits is true of the hosts that are locked. Those that hold the keys and the way to the API always are.
-func (r *run) visits(h *cluster.Host) bool {
-	return r.concerns(h) && (h.HoldsKeys() || r.selection.changes(h.Name))
-}
 
 // stage names a step that a phase has on one or more hosts.
 type stage struct{ phase, step string }
@@ -141,30 +31,12 @@ type hostStep struct {
 	// roll keeps disruptive changes to one host at a time.
 	roll bool
 	gate *engine.Condition
+	// needless, if set, is as for unless.
+	needless func() bool
 	// due, then and retreat are as in engine.Step.
 	due     func() bool
 	then    []engine.Part
 	retreat func(ctx context.Context, stopped bool) engine.Retreat
-}
-
-// onlyIf leaves the step with nothing to do where init has found it needless.
-func (h hostStep) onlyIf(needed func() bool) hostStep {
-	items, until := h.items, *h.until
-	h.items = func(s *site) []resource.Item {
-		if !needed() {
-			return nil
-		}
-		return items(s)
-	}
-	holds := until.Holds
-	until.Holds = func(ctx context.Context) error {
-		if !needed() {
-			return nil
-		}
-		return holds(ctx)
-	}
-	h.until = &until
-	return h
 }
 
 // onEach lays out a phase's steps for each host that has any.
@@ -189,6 +61,13 @@ func (r *run) onNodes(stepsOf func(*site) []hostStep) []engine.Step {
 	})
 }
 
+// unless leaves a step with nothing to do where the run finds it needless.
+func unless(needless func() bool, step engine.Step) engine.Step {
+	parts := provided(func() bool { return !needless() }, step.Parts()...)
+	step.Want, step.Until, step.Then = parts[0].Want, parts[0].Until, parts[1:]
+	return step
+}
+
 func (h hostStep) build(s *site) engine.Step {
 	step := engine.Step{Name: h.stage.step, Host: s.Name, Needs: h.needs, Gate: h.gate, Until: h.until, Due: h.due, Then: h.then, Retreat: h.retreat, Critical: s.HoldsKeys() || s.Balancer != nil}
 	if h.roll {
@@ -203,6 +82,9 @@ func (h hostStep) build(s *site) engine.Step {
 			resources = append(resources, h.objects(s)...)
 		}
 		return resources, nil
+	}
+	if h.needless != nil {
+		return unless(h.needless, step)
 	}
 	return step
 }
@@ -223,4 +105,35 @@ func services(units []string) []resource.Item {
 		items[i] = resource.Service{Unit: unit}
 	}
 	return items
+}
+
+func clusterStep(as stage, want func() []engine.Resource) []engine.Step {
+	return []engine.Step{{Name: as.step, Want: func(context.Context) ([]engine.Resource, error) { return want(), nil }}}
+}
+
+// inSequence has each set of phases wait for all of the set before it. A phase without steps is skipped.
+func inSequence(phases ...[]engine.Phase) (all []engine.Phase) {
+	var previous []engine.Need
+	for _, together := range phases {
+		var these []engine.Need
+		for _, phase := range together {
+			if len(phase.Steps) == 0 && phase.Skipped == "" {
+				phase.Skipped = "no host of this run needs it"
+			}
+			if phase.Skipped != "" {
+				phase.Steps = nil
+			}
+			for i, step := range phase.Steps {
+				phase.Steps[i].Needs = slices.Concat(step.Needs, previous)
+				if need := (stage{phase.Name, step.Name}).everywhere(); !phase.Barrier && !slices.Contains(these, need) {
+					these = append(these, need)
+				}
+			}
+			all = append(all, phase)
+		}
+		if len(these) > 0 {
+			previous = these
+		}
+	}
+	return all
 }

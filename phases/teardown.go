@@ -27,8 +27,7 @@ func UninstallCluster(inv *inventory.Inventory, hosts []string, first BackupOpti
 	if err != nil {
 		return nil, err
 	}
-	request := options.request()
-	request.Growth, request.OnlyRoles = cluster.AllGrowth, true
+	request := options.forRoles(cluster.AllGrowth)
 	doomed := func(h *cluster.Host) bool { return hosts == nil || slices.Contains(hosts, h.Name) }
 	destroying := conduct{
 		concerns: func(_ *run, h *cluster.Host) bool { return doomed(h) || h.HoldsKeys() },
@@ -64,13 +63,8 @@ type destroyer struct {
 	leaving []string
 }
 
-func (d *destroyer) sitesDoomed() (sites []*site) {
-	for _, host := range d.planned.Hosts {
-		if d.doomed(host) {
-			sites = append(sites, d.sites[host.Name])
-		}
-	}
-	return sites
+func (d *destroyer) sitesDoomed() []*site {
+	return d.sitesWhere(func(s *site) bool { return d.doomed(s.Host) })
 }
 
 // phases go strictly one after another. etcd's data goes before any key, so that a

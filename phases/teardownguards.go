@@ -12,6 +12,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/backup"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/etcd"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -42,15 +43,16 @@ func (d *destroyer) readMembers(ctx context.Context) error {
 func (d *destroyer) readNodes(ctx context.Context) error {
 	const file = render.NodeDir + "/" + render.NodeConfigKey
 	d.moved = map[string][]teardown.Folder{}
-	for _, s := range d.sitesDoomed() {
-		if !s.wasNode() {
-			continue
-		}
+	nodes := slices.DeleteFunc(d.sitesDoomed(), func(s *site) bool { return !s.wasNode() })
+	configs, err := parallel.Map(d.breadth(), nodes, func(s *site) ([]byte, error) {
 		config, err := s.on.ReadFile(ctx, file)
-		if err != nil {
-			return blame(s, err)
-		}
-		if d.moved[s.Name], err = teardown.MovedFolders(config); err != nil {
+		return config, blame(s, err)
+	})
+	if err != nil {
+		return err
+	}
+	for i, s := range nodes {
+		if d.moved[s.Name], err = teardown.MovedFolders(configs[i]); err != nil {
 			engine.Notify(ctx, onHost(s.Name, "the pods' data is looked for only in "+render.DataDir+", whatever "+file+" says: "+err.Error()))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -21,8 +22,7 @@ func Uninstall(inv *inventory.Inventory, addOn string, options Options) (*Plan, 
 	if !slices.Contains(addOns, addOn) {
 		return nil, fmt.Errorf("only single add-ons can be uninstalled with --phase; name one of %s", strings.Join(addOns, ", "))
 	}
-	request := options.request()
-	request.OnlyRoles = true
+	request := options.forRoles(cluster.Growth{})
 	return newPlan(uninstallCommand, conduct{concerns: onlyHolders, deed: "delete the objects of an add-on"}, func(r *run) []engine.Phase {
 		u := &uninstaller{api: r.api, addOn: addOn}
 		return []engine.Phase{r.initialize(r.requireCluster, r.completeKeys), {Name: addOn, Title: "Uninstall " + addOn, Steps: []engine.Step{{

@@ -26,22 +26,12 @@ func Verify(inv *inventory.Inventory, options Options) (*Plan, error) {
 	}, inv, options.request())
 }
 
-func (r *run) refuseAbsentCluster(context.Context) error {
-	if r.hasRun() {
-		return nil
-	}
-	return &engine.Problem{Cause: "there is no cluster on these masters", Fix: "Run `shiftctl install` first."}
-}
-
 // verify removes again what it makes. That is no change to the cluster, so its steps have conditions and no resources.
 func (r *run) verify() engine.Phase {
 	plane := sync.OnceValue(r.watchControlPlane)
 	proven := r.provenForTheirGroups()
 	return engine.Phase{Name: "verify", Title: "Verification", Steps: r.onNodes(func(s *site) []hostStep {
-		probe := &podProbe{run: r, site: s, node: sync.OnceValue(func() *diagnose.Node { return r.watchNode(s, plane(), nil) })}
-		steps := []hostStep{{
-			stage: podRan, until: &engine.Condition{What: "a pod to run", Timeout: 5 * time.Minute, Holds: probe.runs, Diagnose: probe.diagnose, Cleanup: probe.removePods},
-		}}
+		steps := []hostStep{r.provePod(s, plane)}
 		if r.command != verifyCommand {
 			steps[0].needs = after(nodeReady.on(s), storageReady.on(s), hostTuned.on(s))
 		}
@@ -50,6 +40,16 @@ func (r *run) verify() engine.Phase {
 		}
 		return steps
 	})}
+}
+
+func (r *run) provePod(s *site, plane func() *diagnose.ControlPlane) hostStep {
+	pod := sync.OnceValue(func() *proof.Pod { return &proof.Pod{Cluster: r.cluster, Node: r.watchNode(s, plane(), nil)} })
+	return hostStep{stage: podRan, until: &engine.Condition{
+		What: "a pod to run", Timeout: 5 * time.Minute,
+		Holds:    func(ctx context.Context) error { return pod().Holds(ctx) },
+		Diagnose: func(ctx context.Context, why error) error { return pod().Diagnose(ctx, why) },
+		Cleanup:  func(ctx context.Context) error { return pod().Cleanup(ctx) },
+	}}
 }
 
 // provenForTheirGroups names one host of each group. There is none where the install sets up nothing beyond the pods.

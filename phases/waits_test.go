@@ -156,7 +156,7 @@ func TestTheWaitsOfANodeEndAsItComesUp(t *testing.T) {
 		t.Fatal("a pod that has only been made counts as having run")
 	}
 	// The store makes up no names.
-	delete(i.store.Objects, probePods.Path()+"/")
+	delete(i.store.Objects, (kube.Ref{Kind: "Pod", Namespace: render.NodeNamespace}).Path()+"/")
 	probe := kube.Ref{Kind: "Pod", Namespace: render.NodeNamespace, Name: "probe"}
 	i.put(probe, `{"metadata": {"name": "probe"}, "status": {"conditions": [{"type": "PodScheduled", "reason": "Unschedulable", "message": "too many pods"}]}}`)
 	i.wantReason(ran, "cannot be scheduled [too many pods]")

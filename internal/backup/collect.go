@@ -3,6 +3,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,9 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shiftctl/shiftctl/internal/archive"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -29,17 +29,12 @@ func Collect(ctx context.Context, h *resource.Host) (archive.Host, error) {
 	if err != nil {
 		return saved, err
 	}
-	var reading errgroup.Group
-	reading.SetLimit(8)
-	for i := range saved.Entries {
-		if entry := &saved.Entries[i]; entry.Kind == archive.File {
-			reading.Go(func() (err error) {
-				entry.Content, err = h.ReadFile(ctx, entry.Path)
-				return err
-			})
+	err = cmp.Or(parallel.Each(8, saved.Entries, func(i int, entry archive.Entry) (err error) {
+		if entry.Kind == archive.File {
+			saved.Entries[i].Content, err = h.ReadFile(ctx, entry.Path)
 		}
-	}
-	err = reading.Wait()
+		return err
+	})...)
 	// A kubelet may have replaced a file since it was listed.
 	saved.Entries = slices.DeleteFunc(saved.Entries, func(e archive.Entry) bool { return e.Kind == archive.File && e.Content == nil })
 	for _, manifest := range Manifests {

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/archive"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/render"
@@ -71,21 +71,17 @@ func TakeSnapshot(ctx context.Context, members []Member) (*Snapshot, error) {
 // withData puts the healthy first, and then those that have come furthest. A file's time is the last
 // resort: etcd writes at every start, so a member that has been crashing for months has the newest.
 func withData(ctx context.Context, members []Member) ([]candidate, error) {
-	candidates, failures := make([]candidate, len(members)), make([]error, len(members))
-	var looking sync.WaitGroup
-	for i, m := range members {
-		looking.Go(func() {
-			var out string
-			out, failures[i] = m.On.Run(ctx, `[ ! -s "$1" ] || stat -c %Y -- "$1"`, m.database())
-			written, _ := strconv.ParseInt(strings.TrimSpace(out), 10, 64)
-			way, unusable := m.Way()
-			candidates[i] = candidate{Member: m, healthy: written > 0 && unusable == nil && way.Health(ctx) == nil, written: written}
-			if written > 0 {
-				candidates[i].applied, _ = m.applied(ctx) // One bad disk must not stop the backup.
-			}
-		})
-	}
-	looking.Wait()
+	candidates := make([]candidate, len(members))
+	failures := parallel.Each(parallel.All, members, func(i int, m Member) error {
+		out, err := m.On.Run(ctx, `[ ! -s "$1" ] || stat -c %Y -- "$1"`, m.database())
+		written, _ := strconv.ParseInt(strings.TrimSpace(out), 10, 64)
+		way, unusable := m.Way()
+		candidates[i] = candidate{Member: m, healthy: written > 0 && unusable == nil && way.Health(ctx) == nil, written: written}
+		if written > 0 {
+			candidates[i].applied, _ = m.applied(ctx) // One bad disk must not stop the backup.
+		}
+		return err
+	})
 	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.written == 0 })
 	told := !slices.ContainsFunc(candidates, func(c candidate) bool { return c.applied == 0 })
 	slices.SortStableFunc(candidates, func(a, b candidate) int {

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/knock"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
@@ -77,13 +77,7 @@ func PeersReach(ctx context.Context, s Subject) error {
 }
 
 func tryAll(ctx context.Context, routes []route) error {
-	problems := make([]error, len(routes))
-	var trying sync.WaitGroup
-	for i, r := range routes {
-		trying.Go(func() { problems[i] = r.try(ctx) })
-	}
-	trying.Wait()
-	return errors.Join(problems...)
+	return errors.Join(parallel.Each(parallel.All, routes, func(_ int, r route) error { return r.try(ctx) })...)
 }
 
 // route is a connection that the cluster will make.

@@ -9,10 +9,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
@@ -134,13 +134,7 @@ func (s Subject) repositoriesAnswer(ctx context.Context, repositories []reposito
 			users[hop] = append(users[hop], r)
 		}
 	}
-	problems := make([]error, len(users))
-	var trying sync.WaitGroup
-	for i, hop := range slices.Sorted(maps.Keys(users)) {
-		trying.Go(func() { problems[i] = s.serverAnswers(ctx, hop, users[hop]) })
-	}
-	trying.Wait()
-	return errors.Join(problems...)
+	return errors.Join(parallel.Each(parallel.All, slices.Sorted(maps.Keys(users)), func(_ int, hop string) error { return s.serverAnswers(ctx, hop, users[hop]) })...)
 }
 
 func (s Subject) serverAnswers(ctx context.Context, hop string, users []repository) error {

@@ -8,7 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/shiftctl/shiftctl/internal/parallel"
 )
 
 // Member is one as the cluster knows it.
@@ -51,12 +52,14 @@ func Look(ctx context.Context, ways []Way) (Survey, error) {
 		lost, down error
 	}
 	answers := make([]answer, len(ways))
-	var asking sync.WaitGroup
-	for i, way := range ways {
-		asking.Go(func() { answers[i].members, answers[i].lost = way.members(ctx) })
-		asking.Go(func() { answers[i].down = way.Health(ctx) })
-	}
-	asking.Wait()
+	parallel.Each(parallel.All, ways, func(i int, way Way) error {
+		failures := parallel.Do(func() (err error) {
+			answers[i].members, err = way.members(ctx)
+			return err
+		}, func() error { return way.Health(ctx) })
+		answers[i].lost, answers[i].down = failures[0], failures[1]
+		return nil
+	})
 	best := slices.IndexFunc(answers, func(a answer) bool { return a.lost == nil && a.down == nil })
 	if best < 0 {
 		best = slices.IndexFunc(answers, func(a answer) bool { return a.lost == nil })
@@ -70,18 +73,19 @@ func Look(ctx context.Context, ways []Way) (Survey, error) {
 	}
 	survey := Survey{Members: answers[best].members, Way: ways[best]}
 	slices.SortFunc(survey.Members, func(a, b Member) int { return strings.Compare(a.String(), b.String()) })
-	for i := range survey.Members {
-		member := &survey.Members[i]
+	down := parallel.Each(parallel.All, survey.Members, func(_ int, member Member) error {
 		switch own := slices.IndexFunc(ways, func(w Way) bool { return slices.Contains(member.PeerURLs, w.PeerURL) }); {
 		case !member.Started():
-			member.Down = errors.New("it has been added, and has never started")
+			return errors.New("it has been added, and has never started")
 		case own >= 0:
-			member.Down = answers[own].down
+			return answers[own].down
 		default:
-			asking.Go(func() { member.Down = survey.Way.health(ctx, member.ClientURLs[0]) })
+			return survey.Way.health(ctx, member.ClientURLs[0])
 		}
+	})
+	for i := range survey.Members {
+		survey.Members[i].Down = down[i]
 	}
-	asking.Wait()
 	return survey, nil
 }
 

@@ -50,6 +50,11 @@ func Each[T any](limit int, items []T, work func(i int, item T) error) []error {
 	return found
 }
 
+// Do is Each for a few different things.
+func Do(work ...func() error) []error {
+	return Each(All, work, func(_ int, one func() error) error { return one() })
+}
+
 // Map is Each for work that has a result. The error is the first in the items' order.
 func Map[T, R any](limit int, items []T, work func(T) (R, error)) ([]R, error) {
 	results := make([]R, len(items))

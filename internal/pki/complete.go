@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
@@ -11,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 )
 
 // Material is the content of the catalogue's files, by path.
@@ -86,14 +87,13 @@ func (b *builder) anyStored(path string) []byte {
 
 // build makes a leaf's key while its CA's is still being made.
 func (b *builder) build() error {
-	var work errgroup.Group
+	work := []func() error{b.serviceAccountKeys}
 	signers := map[Pair]func() (signer, error){}
 	for i, a := range b.policy.authorities() {
 		ca := sync.OnceValues(func() (signer, error) { return b.authority(a, b.now.Unix()-int64(i)) })
 		signers[a.pair] = ca
-		work.Go(func() error { _, err := ca(); return err })
+		work = append(work, func() error { _, err := ca(); return err })
 	}
-	work.Go(b.serviceAccountKeys)
 	common := map[Pair]func() (Material, error){}
 	for _, h := range b.holders {
 		for _, l := range b.policy.leaves(h) {
@@ -104,7 +104,7 @@ func (b *builder) build() error {
 				}
 				pair = common[l.pair]
 			}
-			work.Go(func() error {
+			work = append(work, func() error {
 				files, err := pair()
 				for path, content := range files {
 					b.put(h.Name, path, content)
@@ -113,7 +113,7 @@ func (b *builder) build() error {
 			})
 		}
 	}
-	return work.Wait()
+	return cmp.Or(parallel.Do(work...)...)
 }
 
 // commonPair is for the holders that have no key of a shared pair: a peer's if one has a key.

@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
@@ -11,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 )
 
 // CA is one of a cluster's own, by the name that the command line gives it.
@@ -98,16 +99,12 @@ func Rotate(policy Policy, holders []Holder, which []CA, now time.Time) (*Rotati
 	}
 	lineages := slices.DeleteFunc(current.lineages, func(l *lineage) bool { return !slices.Contains(which, l.ca) })
 	rotation := &Rotation{Format: rotationFormat, Successions: make([]Succession, len(lineages))}
-	var making errgroup.Group
-	for i, l := range lineages {
-		making.Go(func() error {
-			cert, key, err := l.successor(policy, now, now.Unix()-int64(i))
-			atOnce := now.After(l.old.NotAfter) || l.oldKey == nil && l.hasExpiredLeaf(holders, now)
-			rotation.Successions[i] = Succession{l.ca, string(EncodeCertificates(l.old)), string(cert), string(key), atOnce}
-			return err
-		})
-	}
-	return rotation, making.Wait()
+	return rotation, cmp.Or(parallel.Each(parallel.All, lineages, func(i int, l *lineage) error {
+		cert, key, err := l.successor(policy, now, now.Unix()-int64(i))
+		atOnce := now.After(l.old.NotAfter) || l.oldKey == nil && l.hasExpiredLeaf(holders, now)
+		rotation.Successions[i] = Succession{l.ca, string(EncodeCertificates(l.old)), string(cert), string(key), atOnce}
+		return err
+	})...)
 }
 
 func (l *lineage) successor(policy Policy, now time.Time, stamp int64) (cert, key []byte, err error) {

@@ -3,9 +3,9 @@ package resource
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -200,9 +200,7 @@ func (h *Host) folderMode(ctx context.Context, folder string) (string, error) {
 
 // stageAhead uploads the absent files that follow at once. Until its turn each
 // is a private dot-file, as it would be then. One that fails is uploaded in its turn.
-func (t turn) stageAhead(ctx context.Context) (wait func()) {
-	var uploading sync.WaitGroup
-	var noting sync.Mutex
+func (t turn) stageAhead(ctx context.Context) {
 	ahead := map[string][]byte{}
 	for _, item := range t.items[t.index+1:] {
 		next, is := item.(File)
@@ -217,23 +215,11 @@ func (t turn) stageAhead(ctx context.Context) (wait func()) {
 			ahead[stagedPath(t.host.baselinePath(next.Path))] = next.Content
 		}
 	}
-	done := map[string]string{}
-	for destination, content := range ahead {
-		if t.staged[destination] != "" {
-			continue
-		}
-		uploading.Go(func() {
-			if t.host.Transport.WriteFile(ctx, destination, content) == nil {
-				noting.Lock()
-				defer noting.Unlock()
-				done[destination] = checksum(content)
-			}
-		})
-	}
-	return func() {
-		uploading.Wait()
-		for destination, sum := range done {
-			t.staged[destination] = sum
+	maps.DeleteFunc(ahead, func(destination string, _ []byte) bool { return t.staged[destination] != "" })
+	destinations := slices.Sorted(maps.Keys(ahead))
+	for i, err := range t.host.writeAll(ctx, destinations, ahead) {
+		if err == nil {
+			t.staged[destinations[i]] = checksum(ahead[destinations[i]])
 		}
 	}
 }

@@ -202,10 +202,18 @@ func (h *Host) apply(ctx context.Context, w write) error {
 }
 
 func (h *Host) upload(ctx context.Context, contents map[string][]byte) error {
-	if t, inTurn := turnOf(ctx, h); inTurn {
-		defer t.stageAhead(ctx)()
+	own := func() error { return cmp.Or(h.writeAll(ctx, slices.Sorted(maps.Keys(contents)), contents)...) }
+	ahead := func() error {
+		if t, inTurn := turnOf(ctx, h); inTurn {
+			t.stageAhead(ctx)
+		}
+		return nil
 	}
-	return Classify(cmp.Or(parallel.Each(parallel.All, slices.Sorted(maps.Keys(contents)), func(_ int, destination string) error {
+	return Classify(cmp.Or(parallel.Do(own, ahead)...))
+}
+
+func (h *Host) writeAll(ctx context.Context, destinations []string, contents map[string][]byte) []error {
+	return parallel.Each(parallel.All, destinations, func(_ int, destination string) error {
 		return h.Transport.WriteFile(ctx, destination, contents[destination])
-	})...))
+	})
 }

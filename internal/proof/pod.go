@@ -1,4 +1,4 @@
-package phases
+package proof
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
@@ -13,25 +14,26 @@ import (
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
-// podProbe proves a node with a pod of its own.
-type podProbe struct {
-	run  *run
-	site *site
+// Pod proves a node with a pod of its own.
+type Pod struct {
+	Cluster *cluster.Cluster
+	Node    *diagnose.Node
+
 	// selector finds the node's probe pods, once the Node has been read.
 	selector string
 	created  bool
 
-	node    func() *diagnose.Node
 	watch   diagnose.Pods
 	refused diagnose.Streak
 }
 
 var probePods = kube.Ref{Kind: "Pod", Namespace: render.NodeNamespace}
 
-func (p *podProbe) runs(ctx context.Context) error {
-	api := p.run.api
+// Holds makes the pod, and says why it has not yet run.
+func (p *Pod) Holds(ctx context.Context) error {
+	api := p.Node.API
 	var node kube.Node
-	if err := api.Get(ctx, nodeRef(p.site), &node); err != nil {
+	if err := api.Get(ctx, kube.Ref{Kind: "Node", Name: p.Node.Name}, &node); err != nil {
 		return err
 	}
 	if err := node.Ready(); err != nil {
@@ -44,10 +46,10 @@ func (p *podProbe) runs(ctx context.Context) error {
 	if !p.created {
 		p.selector = render.ProbeLabel + "=" + node.Metadata.UID
 		// One that a killed run left behind proves nothing about now.
-		if err := p.removePods(ctx); err != nil {
+		if err := p.Cleanup(ctx); err != nil {
 			return err
 		}
-		if err := api.Create(ctx, render.ProbePod(p.run.cluster, node.Metadata.UID, node.Metadata.Labels[render.HostnameLabel])); err != nil {
+		if err := api.Create(ctx, render.ProbePod(p.Cluster, node.Metadata.UID, node.Metadata.Labels[render.HostnameLabel])); err != nil {
 			return err
 		}
 		p.created = true
@@ -63,7 +65,7 @@ func (p *podProbe) runs(ctx context.Context) error {
 	return p.works(ctx, pods[0])
 }
 
-func (p *podProbe) works(ctx context.Context, pod kube.Pod) error {
+func (p *Pod) works(ctx context.Context, pod kube.Pod) error {
 	if err := pod.Running(); pod.Ended() {
 		return engine.Final(err)
 	} else if err != nil {
@@ -75,15 +77,16 @@ func (p *podProbe) works(ctx context.Context, pod kube.Pod) error {
 	// The log comes from the kubelet by way of the API, as it does for `oc logs`.
 	ref := probePods
 	ref.Name = pod.Metadata.Name
-	if _, err := p.run.api.Fetch(ctx, ref.Path("log")); err != nil {
+	if _, err := p.Node.API.Fetch(ctx, ref.Path("log")); err != nil {
 		return fmt.Errorf("reading the log of pod %s: %w", ref.Name, err)
 	}
 	engine.Log(ctx, fmt.Sprintf("pod %s ran at %s", ref.Name, pod.Status.PodIP), "")
 	return nil
 }
 
-func (p *podProbe) diagnose(ctx context.Context, why error) error {
-	node := p.node()
+// Diagnose looks beneath the reason that Holds gave.
+func (p *Pod) Diagnose(ctx context.Context, why error) error {
+	node := p.Node
 	err := node.Ready(ctx)
 	if err == nil && !p.created {
 		// Admission may be waiting for the controllers to make the project's accounts.
@@ -102,13 +105,14 @@ func (p *podProbe) diagnose(ctx context.Context, why error) error {
 	return err
 }
 
-func (p *podProbe) pods(ctx context.Context) ([]kube.Pod, error) {
+func (p *Pod) pods(ctx context.Context) ([]kube.Pod, error) {
 	var list kube.List[kube.Pod]
-	err := p.run.api.List(ctx, probePods, p.selector, &list)
+	err := p.Node.API.List(ctx, probePods, p.selector, &list)
 	return list.Items, err
 }
 
-func (p *podProbe) removePods(ctx context.Context) error {
+// Cleanup removes the node's probe pods.
+func (p *Pod) Cleanup(ctx context.Context) error {
 	if p.selector == "" {
 		return nil
 	}
@@ -116,7 +120,7 @@ func (p *podProbe) removePods(ctx context.Context) error {
 	for _, pod := range pods {
 		ref := probePods
 		ref.Name = pod.Metadata.Name
-		err = errors.Join(err, p.run.api.Delete(ctx, ref))
+		err = errors.Join(err, p.Node.API.Delete(ctx, ref))
 	}
 	return err
 }
