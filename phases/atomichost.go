@@ -51,7 +51,7 @@ func (r *run) kubeletLauncher(s *site) []resource.Item {
 func (r *run) startupImages(s *site) []resource.Item {
 	names := r.cluster.StartupImages(s.Host)
 	if s.Facts.Atomic {
-		names = append(names, r.cluster.Images.Component("node"))
+		names = append(names, r.cluster.SystemImage(s.Host))
 	}
 	return r.images(s, names...)
 }
@@ -62,7 +62,7 @@ func (r *run) runningKubelet(s *site) []resource.Item {
 		return []resource.Item{r.kubelet()}
 	}
 	container := resource.SystemContainer{
-		Path: path.Join(resource.SystemContainers, r.cluster.Product.NodeUnit()), Image: r.cluster.Images.Component("node"), Values: render.NodeContainerValues(s.Host),
+		Path: path.Join(resource.SystemContainers, r.cluster.Product.NodeUnit()), Image: r.cluster.SystemImage(s.Host), Values: render.NodeContainerValues(s.Host),
 	}
 	return []resource.Item{
 		container,

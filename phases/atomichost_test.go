@@ -82,3 +82,18 @@ func TestAHostIsSubscribedBeforeItsPackages(t *testing.T) {
 		"rhsub_user=account", "rhsub_pass=its-password", "rhsub_server=satellite.example.com")
 	wantInOrder(t, wanted["n1.example.com"], "Satellite", "register with", "attach the subscription's pool", "enable OpenShift's repositories", "packages\n")
 }
+
+func TestTheSystemRegistryCountsOnlyForAnImageThatNamesNone(t *testing.T) {
+	const host, unqualified = "n1.example.com", "oreg_url=openshift/origin-${component}:${version}"
+	for image, lines := range map[string][]string{
+		"system.example.com/openshift/origin-node:v3.11": {unqualified, "system_images_registry=system.example.com"},
+		"openshift/origin-node:v3.11":                    {unqualified, "system_images_registry=docker"},
+		"docker.io/openshift/origin-node:v3.11":          {"system_images_registry=system.example.com"},
+	} {
+		wanted := wantedOf(t, map[string]bool{host: true}, lines...)
+		wantInOrder(t, wanted[host], "pull "+image, "system container origin-node", "/origin-node "+image)
+		if strings.Contains(wanted["m1.example.com"], "system.example.com") {
+			t.Errorf("with %q an ordinary host pulls from it", lines)
+		}
+	}
+}

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"path"
+	"regexp"
 	"slices"
+	"strings"
 )
 
 // SystemMount is a mount of the node's system container, in the words of the OCI's config.json.
@@ -13,7 +15,12 @@ type SystemMount struct {
 	Options     []string `json:"options,omitempty"`
 }
 
-const systemMountsVariable = "openshift_node_syscon_add_mounts_l"
+const (
+	systemMountsVariable   = "openshift_node_syscon_add_mounts_l"
+	systemRegistryVariable = "system_images_registry"
+)
+
+var systemRegistry = regexp.MustCompile(`^` + imagePrefix + `$`)
 
 // UnsupportedWaiver names the setting that allows what upstream does not support, for messages.
 const UnsupportedWaiver = "openshift_enable_unsupported_configurations"
@@ -22,10 +29,15 @@ const UnsupportedWaiver = "openshift_enable_unsupported_configurations"
 type AtomicSettings struct {
 	Mounts          []SystemMount
 	AllowsFirewalld bool
+	// registry is empty where docker chooses.
+	registry string
 }
 
 func readAtomicSettings(r *reader) AtomicSettings {
 	settings := AtomicSettings{AllowsFirewalld: r.boolean(UnsupportedWaiver)}
+	if registry := r.matching(systemRegistryVariable, systemRegistry, "a registry, such as registry.example.com:5000, or docker"); registry != "docker" {
+		settings.registry = strings.TrimSuffix(registry, "/")
+	}
 	for _, e := range r.entries(systemMountsVariable) {
 		mount := SystemMount{
 			Type: e.text("type", "bind"), Source: e.required("source"), Destination: e.required("destination"),
@@ -38,6 +50,15 @@ func readAtomicSettings(r *reader) AtomicSettings {
 		settings.Mounts = append(settings.Mounts, mount)
 	}
 	return settings
+}
+
+// SystemImage is the one that an Atomic Host's kubelet comes out of.
+func (c *Cluster) SystemImage(h *Host) string {
+	image := c.Images.Component("node")
+	if h.AtomicHost.registry == "" || NamesRegistry(image) {
+		return image
+	}
+	return h.AtomicHost.registry + "/" + image
 }
 
 // settleAtomicGroups lets a group's first host decide, so that a new one of the other kind changes nothing for the rest.

@@ -19,9 +19,6 @@ var onlyNamed = map[string]string{
 	"ansible_python_interpreter":          "it chooses the Python for Ansible's modules",
 }
 
-// withoutEffectHere would choose a registry for an Atomic Host's node, which comes from the image that docker has pulled.
-const withoutEffectHere = "system_images_registry"
-
 func commonVariables(t *testing.T) []string {
 	t.Helper()
 	list, err := os.ReadFile("testdata/common_variables.txt")
@@ -38,7 +35,6 @@ func TestEveryCommonVariableIsHonoured(t *testing.T) {
 	for _, name := range commonVariables(t) {
 		e := cluster.Explain(name, nil, "")
 		switch honoured := slices.Contains(settings, name); {
-		case name == withoutEffectHere:
 		case honoured && onlyNamed[name] != "":
 			t.Errorf("%s is honoured, though %s", name, onlyNamed[name])
 		case !honoured && onlyNamed[name] == "":

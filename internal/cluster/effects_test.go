@@ -33,7 +33,7 @@ func outcomeOf(t *testing.T, lines []string) string {
 		fmt.Fprintln(&out, "own CA", c.Certificates.OwnCA != nil, "last host's ports", c.OpenPorts(c.Hosts[len(c.Hosts)-1]))
 		fmt.Fprintln(&out, "clears named certificates", c.Certificates.ClearsOthers)
 		h.Facts.Distribution = "rhel"
-		fmt.Fprintf(&out, "subscription %+v container %v\n", h.PlannedSubscription(), render.NodeContainerValues(h))
+		fmt.Fprintf(&out, "subscription %+v container %v from %s\n", h.PlannedSubscription(), render.NodeContainerValues(h), c.SystemImage(h))
 		if c.Cloud != nil {
 			fmt.Fprintf(&out, "cloud %s\n", render.CloudConfig(c.Cloud))
 		}

@@ -63,7 +63,11 @@ func (c *Cluster) StartupImages(h *Host) []string {
 
 // RequiredImages lists all that a host must be able to pull.
 func (c *Cluster) RequiredImages(h *Host) []string {
-	return slices.Concat(c.StartupImages(h), []string{c.Images.Component("node"), c.Images.OfServers("deployer")}, c.hostedImages(h))
+	ofNode := []string{c.Images.Component("node")}
+	if system := c.SystemImage(h); h.Facts.Atomic && system != ofNode[0] {
+		ofNode = append(ofNode, system)
+	}
+	return slices.Concat(c.StartupImages(h), ofNode, []string{c.Images.OfServers("deployer")}, c.hostedImages(h))
 }
 
 var (

@@ -27,6 +27,7 @@ var siteVariables = variableSection{"Subscriptions, trust and Atomic Host", []va
 	{"rhsub_server", kindText, perHost, "", public, "the Satellite to register with"},
 	{SiteCAsSetting, kindList, perHost, "", public, "PEM files on the bastion with the CAs of registries, repositories and proxies, which the host is to trust"},
 	{systemMountsVariable, kindList, perHost, "", public, "further mounts of an Atomic Host's node container: type, source, destination, options"},
+	{systemRegistryVariable, kindText, perHost, "docker", public, "where an Atomic Host gets its node container, if oreg_url names no registry; with docker, wherever docker finds it"},
 }}
 
 var serverAndPort = regexp.MustCompile(`^\w[-\w.]*(:\d+)?$`)

@@ -100,7 +100,6 @@ var withoutEffect = append(glusterWithoutEffect(), []idleVariable{
 	{"oreg_test_login", "the health check docker_image_availability tries the login"},
 	{"skip_sanity_checks", "the inventory is always validated"},
 	{"openshift_skip_deprecation_check", "the inventory is always validated"},
-	{"system_images_registry", "the node's system container comes from the image that docker has pulled"},
 	{"ansible_python_interpreter", "shiftctl runs no Python"},
 }...)
 
