@@ -88,7 +88,7 @@ func TestTheSystemRegistryCountsOnlyForAnImageThatNamesNone(t *testing.T) {
 	for image, lines := range map[string][]string{
 		"system.example.com/openshift/origin-node:v3.11": {unqualified, "system_images_registry=system.example.com"},
 		"openshift/origin-node:v3.11":                    {unqualified, "system_images_registry=docker"},
-		"docker.io/openshift/origin-node:v3.11":          {"system_images_registry=system.example.com"},
+		"m.example.com/origin-node:v3.11":                {"oreg_url=m.example.com/origin-${component}:${version}", "system_images_registry=system.example.com"},
 	} {
 		wanted := wantedOf(t, map[string]bool{host: true}, lines...)
 		wantInOrder(t, wanted[host], "pull "+image, "system container origin-node", "/origin-node "+image)

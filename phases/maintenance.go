@@ -3,6 +3,7 @@ package phases
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -102,19 +103,33 @@ func (r *run) drainingCommand() string {
 
 // noticeCordons tells of the nodes that a run which was killed has left cordoned.
 func (r *run) noticeCordons(ctx context.Context) error {
+	for _, node := range r.nodesIfListed(ctx) {
+		if by := node.Metadata.Annotations[resource.CordonAnnotation]; by != "" && node.Spec.Unschedulable {
+			engine.Notify(ctx, fmt.Sprintf("%[1]s was cordoned by an unfinished `shiftctl %[2]s`, and stays so until that is resumed or `oc adm uncordon %[1]s` is run", node.Metadata.Name, by))
+		}
+	}
+	return ctx.Err()
+}
+
+// refuseOthersCordons takes the place of that notice in a run that drains.
+func (r *run) refuseOthersCordons(ctx context.Context, work string) error {
+	var problems []error
+	for _, node := range r.nodesIfListed(ctx) {
+		problems = append(problems, resource.OthersCordon(node, work))
+	}
+	return errors.Join(append(problems, ctx.Err())...)
+}
+
+// nodesIfListed has none where the API does not answer, which the run may be about to mend.
+func (r *run) nodesIfListed(ctx context.Context) []kube.Node {
 	if !r.serving.Load() {
 		return nil
 	}
 	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	var nodes kube.List[kube.Node]
-	_ = r.api.Get(brief, kube.Ref{Kind: "Node"}, &nodes) // The run may be about to mend the API.
-	for _, node := range nodes.Items {
-		if by := node.Metadata.Annotations[resource.CordonAnnotation]; by != "" && node.Spec.Unschedulable {
-			engine.Notify(ctx, fmt.Sprintf("%[1]s was cordoned by an unfinished `shiftctl %[2]s`, and stays so until that is resumed or `oc adm uncordon %[1]s` is run", node.Metadata.Name, by))
-		}
-	}
-	return ctx.Err()
+	_ = r.api.Get(brief, kube.Ref{Kind: "Node"}, &nodes)
+	return nodes.Items
 }
 
 // restarted is a part that restarts a service or a pod.

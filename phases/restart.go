@@ -76,7 +76,7 @@ func (r *restarter) phases() []engine.Phase {
 	if r.asked.Drain {
 		r.drains = &resource.Drains{Patience: replacementTime}
 	}
-	sequence := [][]engine.Phase{{r.initialize(r.refuseBare, r.refuseOutages, r.completeKeys, r.noticeCordons, r.reachEtcd, r.readProgress)}}
+	sequence := [][]engine.Phase{{r.initialize(r.refuseBare, r.refuseOutages, r.completeKeys, r.judgeCordons, r.reachEtcd, r.readProgress)}}
 	for _, phase := range []engine.Phase{{Name: etcdRole, Title: "etcd Restart"}, {Name: mastersRole, Title: "Master Restart"}, {Name: nodesRole, Title: "Node Restart"}} {
 		phase.Steps = r.steps(phase.Name)
 		if r.asked.Role != "" && r.asked.Role != phase.Name {
@@ -104,6 +104,13 @@ func (r *restarter) refuseOutages(ctx context.Context) error {
 	default:
 		return nil
 	}
+}
+
+func (r *restarter) judgeCordons(ctx context.Context) error {
+	if r.asked.Drain {
+		return r.refuseOthersCordons(ctx, r.asked.ID)
+	}
+	return r.noticeCordons(ctx)
 }
 
 func (r *restarter) record(role string, s *site) resource.File {

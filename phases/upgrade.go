@@ -57,7 +57,7 @@ func (u *upgrade) phases(to backupDestination) []engine.Phase {
 	daemonSets, workloads := u.installedPhases()
 	one := func(phase engine.Phase) []engine.Phase { return []engine.Phase{phase} }
 	return inSequence(
-		one(u.initialize(u.refuseBare, u.takeKeptFiles, u.refuseMisfits, u.completeKeys, u.noticeCordons, u.reachEtcd, u.settleMembers, u.settleVersions)),
+		one(u.initialize(u.refuseBare, u.takeKeptFiles, u.refuseMisfits, u.completeKeys, u.reachEtcd, u.settleMembers, u.settleVersions, u.judgeCordons)),
 		one(u.healthCheck()),
 		one(u.backup(to)),
 		one(u.onHosts("download", "Download", anyHost, u.download)),
@@ -201,6 +201,10 @@ func (u *upgrade) node(s *site, order *precedence) hostStep {
 
 // name follows from the target, so that repeating the command continues the work, from another bastion too.
 func (u *upgrade) name() string { return "upgrade to " + u.target + ", " + u.cluster.Images.Tag }
+
+func (u *upgrade) judgeCordons(ctx context.Context) error {
+	return u.refuseOthersCordons(ctx, u.name())
+}
 
 func (u *upgrade) workers() engine.Phase {
 	isWorker := func(s *site) bool { return s.IsNode && !s.HoldsKeys() }

@@ -104,3 +104,17 @@ func TestAPanicAheadFailsItsStepAndLogsItsOwnStack(t *testing.T) {
 		t.Error("the log has no stack")
 	}
 }
+
+func TestAnAnswerDoesNotQueueForAForkOnceForEachBeforeIt(t *testing.T) {
+	toys, resources := distants("xxxxxxxxxX")
+	var looked time.Time
+	toys[9].observe = func(context.Context) error { looked = time.Now(); return nil }
+	toys[9].apply = func(context.Context) error {
+		expect(t, "age of the look", time.Since(looked) <= time.Minute+time.Second, true)
+		return nil
+	}
+	slow := &toy{observe: after(time.Minute, succeed)}
+	slow.exists.Store(true)
+	r := runPlan(t, Options{Forks: 1}, phase("a", Step{Host: "h1", Want: want(resources...)}, Step{Host: "h2", Want: want(slices.Repeat([]Resource{slow}, 30)...)}))
+	expect(t, "changes", r.Changes(), 1)
+}

@@ -199,6 +199,10 @@ func (s *stepRun) convergeAll(patience time.Duration) error {
 
 // observe tries again, for a while, what cannot be observed yet.
 func (s *stepRun) observe(resource Resource, patience time.Duration) (change *Change, err error) {
+	// Each wait for a fork would make the answers of the rest older.
+	if seen, is := resource.(*foreseen); is && seen.fresh && seen.err == nil {
+		return seen.Observe(s.reading)
+	}
 	var deadline time.Time
 	for {
 		err = s.withFork(s.reading, func(ctx context.Context) (err error) {

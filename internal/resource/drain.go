@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -36,14 +37,20 @@ func (b Borrowed) Observe(ctx context.Context) (*engine.Change, error) {
 		return change, err
 	}
 	node, err := b.read(ctx)
-	by := node.Metadata.Annotations[CordonAnnotation]
-	if by == "" || node.Metadata.Annotations[cordonWorkAnnotation] == b.For {
-		return nil, err
+	return nil, cmp.Or(err, OthersCordon(node, b.For))
+}
+
+// OthersCordon is why no work but the one that cordoned a node may drain any: it could not give
+// that one back, and the pods of the next might have nowhere to go. It is nil for any other node.
+func OthersCordon(node kube.Node, work string) error {
+	marks := node.Metadata.Annotations
+	if !node.Spec.Unschedulable || marks[CordonAnnotation] == "" || marks[cordonWorkAnnotation] == work {
+		return nil
 	}
-	return &engine.Change{Summary: "leave the cordon of " + b.Node + " to the operator", Adjusts: true, Apply: func(ctx context.Context) error {
-		engine.Notify(ctx, fmt.Sprintf("%[1]s stays cordoned: an earlier `shiftctl %[2]s` cordoned it, and someone may have done so again since. If not, run `oc adm uncordon %[1]s` after this run", b.Node, by))
-		return b.mark(ctx, nil, nil, tree{})
-	}}, nil
+	return &engine.Problem{
+		Cause: fmt.Sprintf("%s was cordoned by another, unfinished `shiftctl %s`, and someone may have cordoned it again since", node.Metadata.Name, marks[CordonAnnotation]),
+		Fix:   fmt.Sprintf("Run `oc adm uncordon %[1]s` if it may take pods, or `oc annotate node %[1]s %[2]s-` if it is to stay cordoned.", node.Metadata.Name, CordonAnnotation),
+	}
 }
 
 func (c Cordon) mark(ctx context.Context, by, work any, spec tree) error {

@@ -14,8 +14,10 @@ func (Placeable) Separable() bool { return true }
 func (*Approval) Separable() bool { return true }
 
 func (p Placed) Separable() bool {
-	switch p.Item.(type) {
-	case Setting, Service, Refresh, Edit, Resolver:
+	switch item := p.Item.(type) {
+	case Setting:
+		return !item.alone
+	case Service, Refresh, Edit, Resolver:
 		return true
 	default:
 		return false

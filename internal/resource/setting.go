@@ -20,6 +20,8 @@ type Setting struct {
 	Timeout time.Duration
 	// Disruptive is for one that stops something.
 	Disruptive bool
+	// alone is for a Test that takes a lock or writes a cache, and so must not run beside its neighbours'.
+	alone bool
 }
 
 func (s Setting) ID() string { return s.Summary }

@@ -9,7 +9,7 @@ import (
 
 func (h *Host) subscriptionSetting(summary, test, set string, args ...string) Setting {
 	return Setting{
-		Summary: summary, Args: args, Stdin: h.YumInput(), Timeout: 15 * time.Minute,
+		Summary: summary, Args: args, Stdin: h.YumInput(), Timeout: 15 * time.Minute, alone: true,
 		Test: "# test whether to " + summary + "\n" + readProxy + test, Set: "# " + summary + "\n" + readProxy + set,
 	}
 }
@@ -79,5 +79,5 @@ for id; do grep -qxF -- "$id" <<< "$enabled" || exit; done`,
 // NoCloudRepositories turns off those of RHEL's images for AWS, which would compete with the subscription's.
 func NoCloudRepositories() Setting {
 	const enabled = `ids=$(yum-config-manager --noplugins 2> /dev/null | sed -nr 's/^\[(rhui-REGION-(client-config-server-7|rhel-server-rh-common|rhel-server-releases))\]$/\1/p'); `
-	return Setting{Summary: "disable the cloud's own repositories", Test: enabled + `[ -z "$ids" ]`, Set: enabled + `yum-config-manager --disable $ids > /dev/null`}
+	return Setting{Summary: "disable the cloud's own repositories", alone: true, Test: enabled + `[ -z "$ids" ]`, Set: enabled + `yum-config-manager --disable $ids > /dev/null`}
 }

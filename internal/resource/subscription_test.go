@@ -102,3 +102,15 @@ func TestARegisteredHostIsNotPointedAtASatellite(t *testing.T) {
 		}
 	}
 }
+
+func TestSubscriptionsAreTestedOneAtATime(t *testing.T) {
+	h := new(resource.Host)
+	for _, wanted := range h.Place(
+		h.SubscriptionManager(), h.Satellite("satellite.example.com"), h.Registration("--activationkey=key"), h.Pool(""),
+		resource.NoCloudRepositories(), h.SubscribedRepositories("one"),
+	) {
+		if wanted.(resource.Placed).Separable() {
+			t.Errorf("%s would be tested beside the others", wanted.ID())
+		}
+	}
+}

@@ -48,10 +48,15 @@ func valueOf(fields []string, flag string) string {
 // opening is the one form of rule that either installer puts into the chain.
 var opening = regexp.MustCompile(`^-A ` + render.FirewallChain + ` (?:-s (\S+) )?-p (tcp|udp) -m (?:state --state|conntrack --ctstate) NEW -m (?:tcp|udp) --dport (\S+) -j ACCEPT$`)
 
+// counters begin each line that `iptables-save -c` prints.
+var counters = regexp.MustCompile(`^\[\d+:\d+\] `)
+
+func ruleOf(line string) string { return counters.ReplaceAllString(strings.TrimSpace(line), "") }
+
 // staying lists the rules of the chain that are not the cluster's. Operators add theirs there, often in the same form.
 func (r Rules) staying(saved []byte) (others, ofSSH []string) {
 	for line := range strings.Lines(string(saved)) {
-		rule := strings.TrimSpace(line)
+		rule := ruleOf(line)
 		if valueOf(strings.Fields(rule), "-A") != render.FirewallChain || rule == chainEnd {
 			continue
 		}
@@ -86,7 +91,7 @@ func (r Rules) without(saved []byte) []byte {
 	}
 	var kept []byte
 	for line := range strings.Lines(string(saved)) {
-		switch rule, fields := strings.TrimSpace(line), strings.Fields(line); {
+		switch rule, fields := ruleOf(line), strings.Fields(line); {
 		case len(fields) > 0 && strings.HasPrefix(line, ":") && goes(fields[0][1:]):
 		case valueOf(fields, "-A") == "INPUT" && valueOf(fields, "-j") == render.FirewallChain && len(others) == 0:
 			for _, ssh := range ofSSH {

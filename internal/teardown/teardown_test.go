@@ -293,3 +293,12 @@ func TestFirewalldLosesOnlyTheNamedPorts(t *testing.T) {
 	}
 	wantFiles(t, m, map[string]string{"now": "25/tcp\n", "saved": "25/tcp\n"})
 }
+
+func TestRulesThatWereSavedWithCountersGoToo(t *testing.T) {
+	saved := "*filter\n:OS_FIREWALL_ALLOW - [0:0]\n[5:300] -A INPUT -j OS_FIREWALL_ALLOW\n[0:0] -A INPUT -j REJECT\n" +
+		"[1:60] -A OS_FIREWALL_ALLOW -p tcp -m state --state NEW -m tcp --dport 2379 -j ACCEPT\nCOMMIT\n"
+	rules := Rules{Ports: []cluster.Port{{From: 2379, To: 2379, Protocol: "tcp"}}, SSHPorts: []int{22}}
+	if left := string(rules.without([]byte(saved))); left != "*filter\n[0:0] -A INPUT -j REJECT\nCOMMIT\n" {
+		t.Errorf("left:\n%s", left)
+	}
+}
