@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/render"
@@ -74,7 +75,7 @@ func (v *Visit) WriteBundle(ctx context.Context, w io.Writer, texts map[string]s
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		b.add(texts[name], name)
 	}
-	each(v.forks, len(v.sites), func(i int) {
+	each(v.forks, v.sites, func(i int) {
 		if s := v.sites[i]; s.Lost == nil {
 			s.addTo(ctx, b)
 		}
@@ -87,15 +88,14 @@ func (v *Visit) WriteBundle(ctx context.Context, w io.Writer, texts map[string]s
 
 // learnTheRest asks again the hosts that have not told their secrets, which any host's log may have.
 func (v *Visit) learnTheRest(ctx context.Context) error {
-	failures := make([]error, len(v.sites))
-	each(v.forks, len(v.sites), func(i int) {
-		if s := v.sites[i]; s.Lost == nil && !s.secretsKnown {
+	return errors.Join(parallel.Each(v.forks, v.sites, func(_ int, s *site) error {
+		if s.Lost == nil && !s.secretsKnown {
 			if err := v.Scrubber.learnFrom(ctx, s.on); err != nil {
-				failures[i] = fmt.Errorf("the secrets of %s cannot be read, and so could not be masked: %s", s.Name, v.Scrubber.Scrub(err.Error()))
+				return fmt.Errorf("the secrets of %s cannot be read, and so could not be masked: %s", s.Name, v.Scrubber.Scrub(err.Error()))
 			}
 		}
-	})
-	return errors.Join(failures...)
+		return nil
+	})...)
 }
 
 func (s *site) addTo(ctx context.Context, b *bundle) {

@@ -7,13 +7,12 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/etcd"
 	"github.com/shiftctl/shiftctl/internal/facts"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -63,7 +62,7 @@ func Gather(ctx context.Context, targets []Target, forks int, scrubber *Scrubber
 		host := &Host{Name: target.Name, Roles: target.Roles, KeptUnschedulable: target.KeptUnschedulable}
 		v.sites, v.Evidence.Hosts = append(v.sites, &site{Host: host}), append(v.Evidence.Hosts, host)
 	}
-	each(forks, len(targets), func(i int) {
+	each(v.forks, targets, func(i int) {
 		s := v.sites[i]
 		var err error
 		if s.on, s.found, err = targets[i].Connect(ctx); err == nil {
@@ -82,13 +81,9 @@ func Gather(ctx context.Context, targets []Target, forks int, scrubber *Scrubber
 	return v
 }
 
-func each(atOnce, count int, work func(int)) {
-	var group errgroup.Group
-	group.SetLimit(max(atOnce, 1))
-	for i := range count {
-		group.Go(func() error { work(i); return nil })
-	}
-	_ = group.Wait() // none fails
+// each is for work that notes its own failures.
+func each[T any](atOnce int, items []T, work func(int)) {
+	parallel.Each(atOnce, items, func(i int, _ T) error { work(i); return nil })
 }
 
 // look bounds one, and notes its failure as a gap. It reports whether it succeeded.

@@ -40,7 +40,7 @@ func (v *Visit) readObjects(ctx context.Context) {
 	for _, node := range list[kube.Node](ctx, v, kube.Ref{Kind: "Node"}, "") {
 		o.Nodes = append(o.Nodes, Node{Node: node})
 	}
-	each(v.forks, len(o.Nodes), func(i int) { v.tryKubelet(ctx, master, &o.Nodes[i]) })
+	each(v.forks, o.Nodes, func(i int) { v.tryKubelet(ctx, master, &o.Nodes[i]) })
 	for _, item := range list[kube.SigningRequest](ctx, v, kube.Ref{Kind: "CertificateSigningRequest"}, "") {
 		if request, ofNode := requestOf(item); ofNode {
 			o.Requests = append(o.Requests, request)
@@ -139,7 +139,7 @@ func (v *Visit) readWorkloads(ctx context.Context) {
 			}
 		}
 	}
-	each(v.forks, len(o.Workloads), func(i int) {
+	each(v.forks, o.Workloads, func(i int) {
 		if w := o.Workloads[i]; w.Live.Ready() != nil {
 			v.look(ctx, "the pods of "+w.Ref.String(), func(ctx context.Context) error { return v.readPods(ctx, w) })
 		}

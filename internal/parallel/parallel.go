@@ -27,7 +27,7 @@ func Each[T any](limit int, items []T, work func(i int, item T) error) []error {
 	found := make([]error, len(items))
 	var first atomic.Pointer[Panic]
 	var working errgroup.Group
-	working.SetLimit(limit)
+	working.SetLimit(cmp.Or(limit, 1)) // at 0 nothing would ever start
 	for i, item := range items {
 		working.Go(func() error {
 			defer func() {

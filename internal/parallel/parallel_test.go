@@ -22,6 +22,16 @@ func TestTheLimitHoldsAndResultsKeepTheirPlaces(t *testing.T) {
 	})
 }
 
+func TestAnUnsetLimitIsOneAtATime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		Each(0, []int{1, 2}, func(int, int) error { time.Sleep(time.Second); return nil })
+		if took := time.Since(began); took != 2*time.Second {
+			t.Errorf("two seconds of work took %s", took)
+		}
+	})
+}
+
 func TestAPanicReachesTheCallerWithItsStackAfterTheRestHaveEnded(t *testing.T) {
 	ended := make([]bool, 3)
 	defer func() {
