@@ -104,7 +104,7 @@ func (r *run) drainingCommand() string {
 // noticeCordons tells of the nodes that a run which was killed has left cordoned.
 func (r *run) noticeCordons(ctx context.Context) error {
 	for _, node := range r.nodesIfListed(ctx) {
-		if by := node.Metadata.Annotations[resource.CordonAnnotation]; by != "" && node.Spec.Unschedulable {
+		if by := resource.CordonedBy(node); by != "" {
 			engine.Notify(ctx, fmt.Sprintf("%[1]s was cordoned by an unfinished `shiftctl %[2]s`, and stays so until that is resumed or `oc adm uncordon %[1]s` is run", node.Metadata.Name, by))
 		}
 	}

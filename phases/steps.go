@@ -114,9 +114,9 @@ func clusterStep(as stage, want func() []engine.Resource) []engine.Step {
 // inSequence has each set of phases wait for all of the set before it. A phase without steps is skipped.
 func inSequence(phases ...[]engine.Phase) (all []engine.Phase) {
 	var previous []engine.Need
-	for _, together := range phases {
+	for _, set := range phases {
 		var these []engine.Need
-		for _, phase := range together {
+		for _, phase := range set {
 			if len(phase.Steps) == 0 && phase.Skipped == "" {
 				phase.Skipped = "no host of this run needs it"
 			}

@@ -40,15 +40,23 @@ func (b Borrowed) Observe(ctx context.Context) (*engine.Change, error) {
 	return nil, cmp.Or(err, OthersCordon(node, b.For))
 }
 
+// CordonedBy is the command that has cordoned a node which takes no pods yet. It is empty for any other node.
+func CordonedBy(node kube.Node) string {
+	if !node.Spec.Unschedulable {
+		return ""
+	}
+	return node.Metadata.Annotations[CordonAnnotation]
+}
+
 // OthersCordon is why no work but the one that cordoned a node may drain any: it could not give
 // that one back, and the pods of the next might have nowhere to go. It is nil for any other node.
 func OthersCordon(node kube.Node, work string) error {
-	marks := node.Metadata.Annotations
-	if !node.Spec.Unschedulable || marks[CordonAnnotation] == "" || marks[cordonWorkAnnotation] == work {
+	by := CordonedBy(node)
+	if by == "" || node.Metadata.Annotations[cordonWorkAnnotation] == work {
 		return nil
 	}
 	return &engine.Problem{
-		Cause: fmt.Sprintf("%s was cordoned by another, unfinished `shiftctl %s`, and someone may have cordoned it again since", node.Metadata.Name, marks[CordonAnnotation]),
+		Cause: fmt.Sprintf("%s was cordoned by another, unfinished `shiftctl %s`, and someone may have cordoned it again since", node.Metadata.Name, by),
 		Fix:   fmt.Sprintf("Run `oc adm uncordon %[1]s` if it may take pods, or `oc annotate node %[1]s %[2]s-` if it is to stay cordoned.", node.Metadata.Name, CordonAnnotation),
 	}
 }
@@ -70,7 +78,7 @@ func (c Cordon) read(ctx context.Context) (node kube.Node, _ error) {
 // IsLeftOver is true of a node that some run has cordoned, and that takes no pods yet.
 func (c Cordon) IsLeftOver(ctx context.Context) (bool, error) {
 	node, err := c.read(ctx)
-	return node.Spec.Unschedulable && node.Metadata.Annotations[CordonAnnotation] != "", err
+	return CordonedBy(node) != "", err
 }
 
 // Returned is a node that is not Borrowed for that work.
