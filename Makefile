@@ -7,7 +7,7 @@ NFPM_VERSION := v2.48.0
 # Tools stay out of go.mod, and out of the checkout, so that a fresh clone finds them built.
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shiftctl-tools/$(GOLANGCI_LINT_VERSION)-$(GOTESTSUM_VERSION)
 
-.PHONY: bench build chaos demo dist test test-cluster test-imitated test-quick lint help
+.PHONY: bench build chaos demo dist test test-cluster test-imitated test-light test-quick lint help
 
 build: ## build bin/shiftctl, one static program
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/shiftctl/shiftctl/internal/version.release=$(VERSION)' -o bin/shiftctl ./cmd/shiftctl
@@ -21,6 +21,9 @@ demo: build ## install a cluster on three lab hosts; KEEP=1 leaves it up, OPENSH
 
 test: $(TOOLS)/gotestsum ## run the tests, on light lab hosts too; those are skipped by name where the lab cannot boot
 	$(TOOLS)/gotestsum --format-hide-empty-pkg -- -timeout 25m $(TESTFLAGS) ./...
+
+test-light: $(TOOLS)/gotestsum ## run the tests on light lab hosts, which CI leaves out; fails where the lab cannot boot
+	SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 25m -count 1 $(TESTFLAGS) ./internal/lab ./test/e2e
 
 test-cluster: $(TOOLS)/gotestsum ## install whole clusters in the lab; use a machine that you can afford to restart
 	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 40m -count 1 -run '^TestCluster' $(TESTFLAGS) ./internal/lab ./test/e2e
