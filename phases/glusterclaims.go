@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -10,7 +11,12 @@ import (
 )
 
 // refuseClaimedGluster keeps an uninstall from taking the servers away from under their clients.
-func refuseClaimedGluster(ctx context.Context, api *resource.API) error {
+// The claims of its own S3 gateways do not count: those pods go too, and the volumes stay.
+func (u *uninstaller) refuseClaimedGluster(ctx context.Context) error {
+	own, err := u.find(ctx, "PersistentVolumeClaim")
+	if err != nil {
+		return err
+	}
 	var volumes kube.List[struct {
 		Metadata kube.Metadata
 		Spec     struct {
@@ -19,13 +25,15 @@ func refuseClaimedGluster(ctx context.Context, api *resource.API) error {
 		}
 		Status struct{ Phase string }
 	}]
-	if err := api.Get(ctx, kube.Ref{Kind: "PersistentVolume"}, &volumes); err != nil {
+	if err := u.api.Get(ctx, kube.Ref{Kind: "PersistentVolume"}, &volumes); err != nil {
 		return err
 	}
 	var claims []string
 	for _, volume := range volumes.Items {
 		isBlock := strings.HasPrefix(volume.Metadata.Annotations["pv.kubernetes.io/provisioned-by"], "gluster.org/glusterblock")
-		if claim := volume.Spec.ClaimRef; volume.Status.Phase == "Bound" && (isBlock || volume.Spec.GlusterFS != nil) {
+		claim := volume.Spec.ClaimRef
+		isOwn := slices.ContainsFunc(own, func(found resource.Found) bool { return found.Namespace == claim.Namespace && found.Name == claim.Name })
+		if volume.Status.Phase == "Bound" && (isBlock || volume.Spec.GlusterFS != nil) && !isOwn {
 			claims = append(claims, claim.Namespace+"/"+claim.Name)
 		}
 	}

@@ -123,6 +123,9 @@ func (g gluster) components(project component) []component {
 	if len(settings.Classes()) > 0 {
 		chain = append(chain, component{stage: g.classesMade(), needs: managed, unwatched: true, want: g.classResources})
 	}
+	if settings.S3 != nil {
+		chain = append(chain, component{stage: g.stage("the S3 gateway"), needs: managed, want: g.gatewayResources})
+	}
 	if settings == g.planned.RegistryGluster() {
 		chain = append(chain, g.registryVolume(managed))
 	}
@@ -230,6 +233,19 @@ func (g gluster) classResources() (resources []engine.Resource) {
 		})
 	}
 	return append(resources, g.objects(render.GlusterClasses(g.settings())...)...)
+}
+
+func (g gluster) gatewayResources() []engine.Resource {
+	settings := g.settings()
+	account := render.GlusterS3Account(settings)
+	password := resource.Secret{
+		API: g.api, Namespace: settings.Namespace, Name: render.GlusterS3Secret(settings),
+		Given: resource.Data{render.GlusterS3PasswordKey: []byte(settings.S3.Password)},
+	}
+	return slices.Concat(
+		g.objects(render.Account(settings.Namespace, account)), []engine.Resource{g.grant("privileged", settings.Namespace, account), password},
+		g.objects(render.GlusterS3Storage(settings)...), g.objects(render.GlusterS3Gateway(settings)...),
+	)
 }
 
 // registryVolume belongs to the group that the pods of the registry's project are given.

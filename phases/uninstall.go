@@ -69,7 +69,7 @@ func (u *uninstaller) dataIn(ctx context.Context) (func(project string) bool, er
 
 func (u *uninstaller) removals(ctx context.Context) ([]engine.Resource, error) {
 	if u.addOn == glusterPhase {
-		if err := refuseClaimedGluster(ctx, u.api); err != nil {
+		if err := u.refuseClaimedGluster(ctx); err != nil {
 			return nil, err
 		}
 	}

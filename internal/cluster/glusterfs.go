@@ -31,6 +31,9 @@ type Gluster struct {
 	// OpenBlockHosts is how many of the volumes that hold block volumes a server keeps open.
 	OpenBlockHosts int
 
+	// S3 is nil where there is no gateway.
+	S3 *GlusterS3
+
 	// A class is nil if it is not made.
 	FileClass, BlockClass *GlusterClass
 }
@@ -142,6 +145,7 @@ func readGlusters(master *reader, c *Cluster) (all []*Gluster) {
 		}
 		g.readHeketi(r, c)
 		g.readClasses(r)
+		g.S3 = g.readS3(r, c)
 		g.readServers(r, c)
 		all = append(all, g)
 	}
@@ -228,6 +232,9 @@ func glusterImages(all []*Gluster) (images []Image) {
 			if name != "" {
 				images = append(images, Image{name, "glusterfs"})
 			}
+		}
+		if g.S3 != nil {
+			images = append(images, Image{g.S3.Image, "glusterfs"})
 		}
 	}
 	return images

@@ -27,6 +27,13 @@ var glusterShared = []variable{
 	tuning("block_host_vol_create", kindSwitch, "true", "heketi makes the volumes that hold block volumes"),
 	tuning("block_host_vol_size", kindNumber, "100", "their size in GiB"),
 	tuning("block_host_vol_max", kindNumber, "15", "how many of them a server keeps open"),
+	tuning("s3_deploy", kindSwitch, "true", "the S3 gateway, if it has an account, a user and a password"),
+	tuning("s3_image", kindText, "", "its image"),
+	tuning("s3_account", kindText, "", "the account that it serves"),
+	tuning("s3_user", kindText, "", "that account's user"),
+	{"s3_password", kindText, clusterWide, "", secret, "that user's password"},
+	tuning("s3_pvc_size", kindText, "2Gi", "the size of the claim for its objects"),
+	tuning("s3_meta_pvc_size", kindText, "1Gi", "the size of the claim for their metadata"),
 }
 
 // glusterOwn are those that each group has for itself.
@@ -44,6 +51,8 @@ func glusterOwn(name, class string) []variable {
 		tuning("storageclass_default", kindSwitch, "false", "it is the default class"),
 		tuning("block_storageclass", kindSwitch, "false", "make the storage class glusterfs-NAME-block"),
 		tuning("block_storageclass_default", kindSwitch, "false", "it is the default class"),
+		tuning("s3_pvc", kindText, "", "the claim for the S3 gateway's objects; by default gluster-s3-NAME-ACCOUNT-claim"),
+		tuning("s3_meta_pvc", kindText, "", "the claim for their metadata; by default gluster-s3-NAME-ACCOUNT-meta-claim"),
 	}
 }
 
@@ -95,8 +104,6 @@ func glusterWithoutEffect() (all []idleVariable) {
 			{prefix + "heketi_is_missing", "heketi is looked for"},
 			{prefix + "heketi_deploy_is_missing", "heketi is looked for"},
 			{prefix + "heketi_wipe", "an install never removes heketi"},
-			{prefix + "s3_deploy", "it concerns only the S3 gateway, which shiftctl does not have"},
-			{prefix + "s3_image", "it concerns only the S3 gateway, which shiftctl does not have"},
 		}...)
 	}
 	return all

@@ -119,27 +119,34 @@ func recreated(config Object) Object {
 // HeketiBlockSecret has the administrator's key again, under the type that the block provisioner asks for.
 func HeketiBlockSecret(g *cluster.Gluster) string { return HeketiAdminSecret(g) + "-block" }
 
-// GlusterClasses name no secret for a heketi that has no key.
+// GlusterClasses are those that any claim may use.
 func GlusterClasses(g *cluster.Gluster) (objects []Object) {
-	hasKey := g.Heketi.InPod || g.Heketi.AdminKey != ""
-	class := func(c *cluster.GlusterClass, provisioner string, parameters, login tree) Object {
-		if parameters["resturl"], parameters["restuser"] = fmt.Sprintf("http://%s:%d", g.Heketi.Host, g.Heketi.Port), "admin"; hasKey {
-			parameters = joined(parameters, login)
-		}
-		made := object("storage.k8s.io/v1", "StorageClass", "", c.Name, withoutUnset(tree{
-			"provisioner": provisioner, "parameters": parameters, "allowVolumeExpansion": c.Expands,
-		}, "allowVolumeExpansion"))
-		if c.Default {
-			return annotatedWith(made, tree{"storageclass.kubernetes.io/is-default-class": "true"})
-		}
-		return made
-	}
 	if c := g.FileClass; c != nil {
-		tuned := withoutUnset(tree{"volumetype": c.VolumeType, "volumeoptions": c.VolumeOptions, "volumenameprefix": c.VolumePrefix}, "volumetype", "volumeoptions", "volumenameprefix")
-		objects = append(objects, class(c, "kubernetes.io/glusterfs", tuned, tree{"secretNamespace": g.Namespace, "secretName": HeketiAdminSecret(g)}))
+		objects = append(objects, fileClass(g, c))
 	}
 	if c := g.BlockClass; c != nil {
-		objects = append(objects, class(c, blockProvisionerName(g), tree{"chapauthenabled": "true", "hacount": "3"}, tree{"restsecretnamespace": g.Namespace, "restsecretname": HeketiBlockSecret(g)}))
+		login := tree{"restsecretnamespace": g.Namespace, "restsecretname": HeketiBlockSecret(g)}
+		objects = append(objects, heketiClass(g, c, blockProvisionerName(g), tree{"chapauthenabled": "true", "hacount": "3"}, login))
 	}
 	return objects
+}
+
+func fileClass(g *cluster.Gluster, c *cluster.GlusterClass) Object {
+	tuned := withoutUnset(tree{"volumetype": c.VolumeType, "volumeoptions": c.VolumeOptions, "volumenameprefix": c.VolumePrefix}, "volumetype", "volumeoptions", "volumenameprefix")
+	return heketiClass(g, c, "kubernetes.io/glusterfs", tuned, tree{"secretNamespace": g.Namespace, "secretName": HeketiAdminSecret(g)})
+}
+
+// heketiClass names no secret for a heketi that has no key.
+func heketiClass(g *cluster.Gluster, c *cluster.GlusterClass, provisioner string, parameters, login tree) Object {
+	parameters["resturl"], parameters["restuser"] = fmt.Sprintf("http://%s:%d", g.Heketi.Host, g.Heketi.Port), "admin"
+	if g.Heketi.InPod || g.Heketi.AdminKey != "" {
+		parameters = joined(parameters, login)
+	}
+	made := object("storage.k8s.io/v1", "StorageClass", "", c.Name, withoutUnset(tree{
+		"provisioner": provisioner, "parameters": parameters, "allowVolumeExpansion": c.Expands,
+	}, "allowVolumeExpansion"))
+	if c.Default {
+		return annotatedWith(made, tree{"storageclass.kubernetes.io/is-default-class": "true"})
+	}
+	return made
 }

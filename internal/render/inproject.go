@@ -73,14 +73,18 @@ func (p inProject) dataClaims(storage cluster.Storage, claims []cluster.DataClai
 	}
 	objects := []Object{volume}
 	for _, claim := range claims {
-		spec := tree{"accessModes": claim.AccessModes, "resources": tree{"requests": tree{"storage": claim.Size}}}
-		if claim.Class != nil {
-			spec["storageClassName"] = *claim.Class
-		}
-		if len(claim.Selector) > 0 {
-			spec["selector"] = tree{"matchLabels": labelsOf(claim.Selector)}
-		}
-		objects = append(objects, annotatedWith(p.object("v1", "PersistentVolumeClaim", claim.Name, labels, tree{"spec": spec}), labelsOf(storage.Annotations)))
+		objects = append(objects, annotatedWith(p.claim(claim, labels), labelsOf(storage.Annotations)))
 	}
 	return objects
+}
+
+func (p inProject) claim(claim cluster.DataClaim, labels tree) Object {
+	spec := tree{"accessModes": claim.AccessModes, "resources": tree{"requests": tree{"storage": claim.Size}}}
+	if claim.Class != nil {
+		spec["storageClassName"] = *claim.Class
+	}
+	if len(claim.Selector) > 0 {
+		spec["selector"] = tree{"matchLabels": labelsOf(claim.Selector)}
+	}
+	return p.object("v1", "PersistentVolumeClaim", claim.Name, labels, tree{"spec": spec})
 }
