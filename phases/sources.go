@@ -31,7 +31,7 @@ func subscription(s *site) []resource.Item {
 	}
 	items := []resource.Item{s.on.SubscriptionManager()}
 	if planned.Satellite != "" {
-		items = append(items, s.on.Satellite(planned.Satellite))
+		items = append(items, s.on.Satellite(planned.Satellite, s.Facts.Atomic))
 	}
 	var options []string
 	if planned.Organization != "" {

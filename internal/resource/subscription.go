@@ -23,12 +23,24 @@ func (h *Host) SubscriptionManager() Setting {
 const registered = `registered() { type -P subscription-manager > /dev/null || return; subscription-manager identity > /dev/null 2>&1; [ $? != 1 ]; }
 `
 
-const satelliteScript = registered + `! registered || { echo "the host is registered with another server, and would lose its repositories; run 'subscription-manager unregister', or unset rhsub_server" >&2; exit 1; }
-rpm -Uvh "http://$1/pub/katello-ca-consumer-latest.noarch.rpm"`
+const refuseRegistered = registered + `! registered || { echo "the host is registered with another server, and would lose its repositories; run 'subscription-manager unregister', or unset rhsub_server" >&2; exit 1; }
+`
+
+const (
+	satellitePackage = `rpm -Uvh "http://$1/pub/katello-ca-consumer-latest.noarch.rpm"`
+	// It is fetched whole first, so that a download that breaks off runs nothing.
+	satelliteScript = `script=$(curl --fail --silent --show-error "http://$1/pub/katello-rhsm-consumer") || exit
+bash <(printf '%s\n' "$script")`
+)
 
 // Satellite points subscription-manager at a server, by the package that this publishes for it.
-func (h *Host) Satellite(server string) Setting {
-	return h.subscriptionSetting("take the Satellite's settings and CA", `[ -e /etc/rhsm/ca/katello-server-ca.pem ]`, satelliteScript, server)
+// An Atomic Host takes no package, and gets the script that is published beside it.
+func (h *Host) Satellite(server string, atomic bool) Setting {
+	install := satellitePackage
+	if atomic {
+		install = satelliteScript
+	}
+	return h.subscriptionSetting("take the Satellite's settings and CA", `[ -e /etc/rhsm/ca/katello-server-ca.pem ]`, refuseRegistered+install, server)
 }
 
 // An activation key can be given only as an argument, which every user of the host could read.

@@ -95,7 +95,7 @@ func TestARegisteredHostIsNotPointedAtASatellite(t *testing.T) {
 		m := resourcetest.New(t)
 		m.Program("subscription-manager", "exit "+identity)
 		m.Program("rpm", `echo "$*" > "$ROOT/installed"`)
-		setting := m.Host().Satellite("satellite.example.com")
+		setting := m.Host().Satellite("satellite.example.com", false)
 		setting.Test = `[ -e "$ROOT/installed" ]`
 		if _, err := converge(t, m.Host().Place(setting)...); (err == nil) != installed || (m.Read("installed") != "(absent)") != installed {
 			t.Errorf("identity exits with %s: %v, installed %s", identity, err, m.Read("installed"))
@@ -103,10 +103,28 @@ func TestARegisteredHostIsNotPointedAtASatellite(t *testing.T) {
 	}
 }
 
+func TestAnAtomicHostRunsASatellitesScriptOnlyWholeAndUnregistered(t *testing.T) {
+	for _, test := range []struct{ identity, download, want string }{
+		{identity: "1", download: "0", want: "http://satellite.example.com/pub/katello-rhsm-consumer\n"},
+		{identity: "1", download: "18", want: "(absent)"},
+		{identity: "0", download: "0", want: "(absent)"},
+	} {
+		m := resourcetest.New(t)
+		m.Program("subscription-manager", "exit "+test.identity)
+		m.Program("rpm", "exit 1")
+		m.Program("curl", `echo "echo ${*: -1} > '$ROOT/ran'"; exit `+test.download)
+		setting := m.Host().Satellite("satellite.example.com", true)
+		setting.Test = `[ -e "$ROOT/ran" ]`
+		if _, err := converge(t, m.Host().Place(setting)...); m.Read("ran") != test.want || (err == nil) == (test.want == "(absent)") {
+			t.Errorf("%+v: %v, and it ran %s", test, err, m.Read("ran"))
+		}
+	}
+}
+
 func TestSubscriptionsAreTestedOneAtATime(t *testing.T) {
 	h := new(resource.Host)
 	for _, wanted := range h.Place(
-		h.SubscriptionManager(), h.Satellite("satellite.example.com"), h.Registration("--activationkey=key"), h.Pool(""),
+		h.SubscriptionManager(), h.Satellite("satellite.example.com", false), h.Registration("--activationkey=key"), h.Pool(""),
 		resource.NoCloudRepositories(), h.SubscribedRepositories("one"),
 	) {
 		if wanted.(resource.Placed).Separable() {
