@@ -53,7 +53,7 @@ func MasterScript(h *cluster.Host, name string) []byte {
 	}
 	const container = `--label io.kubernetes.pod.namespace=kube-system --label "io.kubernetes.container.name=`
 	return []byte(strings.NewReplacer(
-		`--filter "name=k8s_${2}_master-${1}-"`, container+`$2"`,
+		`--filter "name=k8s_${2}_master-${1}-[^_]*_kube-system_"`, container+`$2"`,
 		`--filter "name=k8s_[^_]*_master-${1}-.*_kube-system_"`, container+`$1"`,
 		"docker stop --time", "crictl stop --timeout", "docker ", "crictl ",
 	).Replace(script))

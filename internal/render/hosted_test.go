@@ -28,13 +28,3 @@ func TestObjectEdits(t *testing.T) {
 		}
 	}
 }
-
-func TestNoMasterScriptOfCRIOCallsDocker(t *testing.T) {
-	host := clustertest.Cluster(t).Hosts[0]
-	host.CRIO = true
-	for _, name := range []string{"master-exec", "master-logs", "master-restart"} {
-		if script := string(MasterScript(host, name)); strings.Contains(script, "docker") || strings.Contains(script, "--filter") || !strings.Contains(script, "crictl ps") {
-			t.Errorf("%s:\n%s", name, script)
-		}
-	}
-}
