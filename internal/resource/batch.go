@@ -183,6 +183,16 @@ func (h *Host) inspectInTurn(ctx context.Context, file string) (state fileState,
 	return state, true, err
 }
 
+// foldersFromHere are those that making this one may alter, and that are still to be looked at.
+func (t turn) foldersFromHere() (paths []string) {
+	for _, item := range t.items[t.index:] {
+		if folder, is := item.(Directory); is {
+			paths = append(paths, folder.Path)
+		}
+	}
+	return paths
+}
+
 // folderMode is empty for what is no folder.
 func (h *Host) folderMode(ctx context.Context, folder string) (string, error) {
 	if t, found := turnOf(ctx, h); found {

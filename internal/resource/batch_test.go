@@ -64,6 +64,28 @@ func TestFilesThatArePlacedTogetherShareTheirCommands(t *testing.T) {
 	}
 }
 
+func TestMakingAFolderAlsoLooksAtItAndAtTheNext(t *testing.T) {
+	m := resourcetest.New(t)
+	h := m.Host()
+	transport := &counted{Transport: h.Transport}
+	h.Transport = transport
+	// The first makes the folder above it, whose mode is then too wide.
+	folders := []resource.Item{resource.Directory{Path: m.Path("top/a"), Mode: 0o750}, resource.Directory{Path: m.Path("top"), Mode: 0o700}}
+	for _, name := range []string{"b", "c", "d"} {
+		folders = append(folders, resource.Directory{Path: m.Path("top/" + name), Mode: 0o750})
+	}
+	// With a look of its own after each they would take 11. A slow machine looks again now and then.
+	if _, err := converge(t, h.Place(folders...)...); err != nil || transport.commands > 8 {
+		t.Errorf("%d commands: %v", transport.commands, err)
+	}
+	for _, item := range folders {
+		want := item.(resource.Directory)
+		if info, err := os.Stat(want.Path); err != nil || info.Mode().Perm() != want.Mode {
+			t.Errorf("%s: %v, %v", want.Path, info, err)
+		}
+	}
+}
+
 func TestAnItemSeesWhatThoseBeforeItHaveDone(t *testing.T) {
 	m := resourcetest.New(t)
 	wantChanges(t, m, items(

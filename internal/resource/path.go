@@ -21,13 +21,14 @@ type Directory struct {
 
 func (d Directory) ID() string { return d.Path + "/" }
 
-const directoryScript = `# make a folder` + shellFunctions + `
+const directoryScript = `# make a folder` + shellFunctions + surveyFunction + `
 if [ ! -d "$1" ]; then
   make_dir "${1%/*}"
   (umask 077; make_dir "$1")
   [ -z "$3" ] || chown -- "$3" "$1"
 fi
-chmod -- "$2" "$1"`
+chmod -- "$2" "$1"
+survey "${@:4}" || :`
 
 func (d Directory) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	out, err := h.folderMode(ctx, d.Path)
@@ -43,7 +44,15 @@ func (d Directory) observe(ctx context.Context, h *Host) (*engine.Change, error)
 		summary = fmt.Sprintf("set the mode of %s from %04o to %04o", d.ID(), mode, wanted)
 	}
 	return &engine.Change{Summary: summary, Adjusts: out != "", Apply: func(ctx context.Context) error {
-		_, err := h.Run(ctx, directoryScript, d.Path, fmt.Sprintf("%04o", wanted), d.Owner)
+		var folders []string
+		t, inTurn := turnOf(ctx, h)
+		if inTurn {
+			folders = t.foldersFromHere()
+		}
+		after, err := h.Run(ctx, directoryScript, append([]string{d.Path, fmt.Sprintf("%04o", wanted), d.Owner}, folders...)...)
+		if inTurn && err == nil {
+			t.note(folders, after)
+		}
 		return err
 	}}, nil
 }

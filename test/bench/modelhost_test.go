@@ -145,7 +145,10 @@ func (h *modelHost) answerOfFiles(title string, args []string) (out string) {
 		return h.survey(args[0], args[5])
 	case `[ ! -d "$1" ] || stat -L -c %a -- "$1"`, `[ ! -L "$1" ] || readlink -- "$1"`:
 		return h.has[args[0]]
-	case "# make a folder", "# make a link":
+	case "# make a folder":
+		h.has[args[0]] = args[1] + "\n"
+		return h.survey(args[3:]...)
+	case "# make a link":
 		h.has[args[0]] = args[1] + "\n"
 	}
 	return out
