@@ -21,6 +21,9 @@ func TestClusterOfMixedRuntimes(t *testing.T) {
 		{"each node reports its own runtime", func(b *bastion, t *testing.T) {
 			b.wantOn(t, "master1", `oc get nodes -o jsonpath='{.items[*].status.nodeInfo.containerRuntimeVersion}' | sed 's,://[^ ]*,,g'`, "cri-o docker cri-o")
 		}},
+		{"a pod in the host's network has the host's address", func(b *bastion, t *testing.T) {
+			b.wantOn(t, "master1", `oc get pods -n openshift-sdn -l app=sdn -o jsonpath='{range .items[*]}{.status.podIP}={.status.hostIP}{"\n"}{end}' | grep -cE '^(.+)=\1$'`, "3")
+		}},
 		{"each kubelet pulls with the inventory's login", func(b *bastion, t *testing.T) {
 			b.wantOn(t, "node1", "curl --silent --output /dev/null --write-out %{http_code} https://"+site.Registry+"/v2/lab/pages/manifests/latest", "401")
 			b.serve(t, "one", "node1")
