@@ -23,7 +23,7 @@ const withRegistry = "openshift_hosted_manage_registry=true"
 var consolesAndOperators = []string{
 	withRegistry,
 	"openshift_web_console_install=true", "openshift_console_install=true", "openshift_cluster_monitoring_operator_install=true",
-	"openshift_metrics_server_install=true", "openshift_enable_olm=true", "openshift_hosted_manage_registry_console=true",
+	"openshift_metrics_server_install=true", "openshift_enable_olm=true", "openshift_hosted_manage_registry_console=true", "openshift_hosted_etcd_storage_kind=nfs",
 }
 
 func TestRenderOfConsolesOperatorsAndNFS(t *testing.T) {

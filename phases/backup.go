@@ -24,16 +24,18 @@ import (
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
-// BackupOptions say where a backup goes and who can read it. The zero value
-// writes a plain one into the folder "backups" of the state directory.
+// BackupOptions say where a backup goes and who can read it. With the zero value it goes into the folder "backups" of
+// the state directory, and RunOptions.AskSecret is asked for a passphrase. Without that the run is refused.
 type BackupOptions struct {
 	// Out is a file that does not exist, or a folder.
 	Out string
 	// Recipients are public keys of age's, or files that list some. They exclude a Passphrase.
 	Recipients []string
 	Passphrase string
-	// Skip is for a command that would otherwise begin with a backup.
-	Skip bool
+	// NoEncrypt writes every secret of the cluster in plain text.
+	NoEncrypt bool
+	// Skip is for a command that would otherwise begin with a backup, and Saved for one that resumes a run which has taken it.
+	Skip, Saved bool
 }
 
 // Backup plans a backup of the masters, etcd and the balancers. Of the inventory it minds only the roles and the ways to the hosts.
@@ -55,15 +57,25 @@ func backedUp(_ *run, h *cluster.Host) bool { return h.HoldsKeys() || h.Balancer
 
 // backupDestination is BackupOptions that have been found usable.
 type backupDestination struct {
-	out  string
-	lock archive.Lock
-	skip bool
+	out   string
+	lock  archive.Lock
+	plain bool
+	// skipped is the reason why there is to be none.
+	skipped string
 }
 
 // destination is for a plan's constructor, so that a mistake is refused before anything connects.
 func (o BackupOptions) destination() (to backupDestination, err error) {
-	to = backupDestination{out: o.Out, skip: o.Skip}
-	if to.lock, err = archive.NewLock(o.Recipients, o.Passphrase); err != nil || o.Out == "" {
+	to = backupDestination{out: o.Out, plain: o.NoEncrypt}
+	if o.Skip {
+		to.skipped = "left out by --no-backup"
+	} else if o.Saved {
+		to.skipped = "this run continues one that is past its backup"
+	}
+	if o.NoEncrypt && (len(o.Recipients) > 0 || o.Passphrase != "") {
+		return to, errors.New("--no-encrypt contradicts a recipient or a passphrase; give one or the other")
+	}
+	if to.lock, err = archive.NewLock(o.Recipients, o.Passphrase); err != nil || o.Out == "" || to.skipped != "" {
 		return to, err
 	}
 	if info, err := os.Stat(o.Out); err == nil && !info.IsDir() {
@@ -88,8 +100,8 @@ func (r *run) backupFirst(to backupDestination) engine.Phase {
 func (a *savedArchive) first() engine.Phase {
 	phase := a.phase()
 	phase.Barrier = true
-	if a.to.skip {
-		phase.Skipped, phase.Steps = "left out by --no-backup", nil
+	if a.to.skipped != "" {
+		phase.Skipped, phase.Steps = a.to.skipped, nil
 	}
 	return phase
 }
@@ -106,7 +118,38 @@ type savedArchive struct {
 }
 
 func (a *savedArchive) phase() engine.Phase {
-	return engine.Phase{Name: backupSaved.phase, Title: "Backup", Steps: clusterStep(backupSaved, func() []engine.Resource { return []engine.Resource{a} })}
+	steps := clusterStep(backupSaved, func() []engine.Resource { return []engine.Resource{a} })
+	steps[0].Inspect = a.requireLock
+	return engine.Phase{Name: backupSaved.phase, Title: "Backup", Steps: steps}
+}
+
+// requireLock asks only once the run knows that there is something to save.
+func (a *savedArchive) requireLock(ctx context.Context) error {
+	ask := a.run.options.AskSecret
+	switch {
+	case a.needless, a.to.plain, len(a.to.lock) > 0, a.run.options.Check:
+		return nil
+	case ask == nil:
+		return &engine.Problem{
+			Cause: "the backup holds every secret of the cluster, and there is no key to encrypt it with",
+			Fix:   "Give --encrypt-to KEY or --passphrase-file FILE, or run the command in a terminal. --no-encrypt writes it in plain text.",
+		}
+	}
+	// An unanswered question must not outlast an interrupt.
+	answered := make(chan error, 1)
+	go func() {
+		passphrase, err := archive.AskNewPassphrase(ask)
+		if err == nil {
+			a.to.lock, err = archive.NewLock(nil, passphrase)
+		}
+		answered <- err
+	}()
+	select {
+	case err := <-answered:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (a *savedArchive) ID() string { return "the backup" }
@@ -138,6 +181,7 @@ func (a *savedArchive) save(ctx context.Context) error {
 	if manifest.Snapshot = snapshot.Snapshot; snapshot.Copied {
 		engine.Notify(ctx, "no etcd member gave a snapshot, so the database of "+snapshot.Host+" is copied; it may lack the last writes")
 	}
+	manifest.V2Keys = backup.ReadV2Keys(ctx, members)
 	if err := archive.Save(path, manifest, snapshot.Reader(ctx), a.to.lock); err != nil {
 		return err
 	}

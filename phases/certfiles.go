@@ -55,21 +55,37 @@ func (w *renewer) fileChanges(ctx context.Context, s *site, stage pki.Stage) ([]
 			continue
 		}
 		scope := w.scope(s, place.Path, stage)
-		transform := func(live []byte) ([]byte, error) {
-			edited, err := w.renewal.Rewrite(live, scope)
-			return edited, asProblems(err)
+		if edited, err := w.renewal.Rewrite(place.Text, scope); err == nil && bytes.Equal(edited, place.Text) {
+			continue
 		}
-		if edited, err := transform(place.Text); err != nil || !bytes.Equal(edited, place.Text) {
-			items = append(items, resource.Rewrite{Path: place.Path, Summary: "update the certificates in " + place.Path, Transform: transform, Restarts: w.readersOf(place.Path)})
+		rewrites, err := w.rewritesOf(ctx, s, place.Path, scope)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, rewrites...)
+	}
+	// A later run finds the new pairs in the catalogue's files, and gives the copies the same.
+	slices.SortStableFunc(items, func(a, b resource.Item) int { return copyRank(a.ID()) - copyRank(b.ID()) })
+	return slices.Concat(items, w.namedChanges(s, places), w.signerChanges(s, stage), w.accountChanges(s, stage)), err
+}
+
+// rewritesOf has the file of a certificate's key first: a run that is cut off between the two leaves the new key for the next to find.
+func (w *renewer) rewritesOf(ctx context.Context, s *site, file string, scope pki.Scope) (items []resource.Item, err error) {
+	transform := func(live []byte) ([]byte, error) {
+		edited, err := w.renewal.Rewrite(live, scope)
+		return edited, asProblems(err)
+	}
+	if pair, isPair := strings.CutSuffix(file, ".crt"); isPair && w.rotation != nil {
+		key := pki.Pair(pair).Key()
+		if scope.Beside, err = s.on.ReadFiles(ctx, file, key); scope.Beside != nil && scope.Beside[1] != nil {
+			items = append(items, resource.Rewrite{Path: key, Summary: "replace the key " + key, Transform: transform, Restarts: w.readersOf(file)})
 		}
 	}
-	// A later run finds the new certificates in the catalogue's files, and gives the copies the same.
-	slices.SortStableFunc(items, func(a, b resource.Item) int { return copyRank(a.ID()) - copyRank(b.ID()) })
-	return slices.Concat(items, w.namedChanges(s, places), w.signerChanges(s, stage)), err
+	return append(items, resource.Rewrite{Path: file, Summary: "update the certificates in " + file, Transform: transform, Restarts: w.readersOf(file)}), err
 }
 
 func copyRank(file string) int {
-	if path.Ext(file) == ".crt" {
+	if extension := path.Ext(file); extension == ".crt" || extension == ".key" {
 		return 0
 	}
 	return 1

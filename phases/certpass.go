@@ -11,6 +11,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/expiry"
+	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -24,6 +25,10 @@ type pass struct {
 	// phase is that of the steps being laid out, and last what the next ones need.
 	phase string
 	last  []engine.Need
+	// ofObjects is the renewal with the add-ons' CAs, once those have been read.
+	ofObjects *pki.Renewal
+	// unreached are the secrets of pods whose containers it could not restart.
+	unreached []kube.Ref
 }
 
 // layer lays out a step on each host that has it, after all of the layer before.
@@ -103,10 +108,13 @@ func (p *pass) controlPlane() []engine.Step {
 	apis := p.layer("api", masterHost, func(s *site) engine.Step {
 		return restart(s, resource.StaticPod{Component: render.API}, nil, gate("another master to be ready", s, p.keepsAnAPI), p.apiRuns(s))
 	})
-	controllers := p.layer("controllers", masterHost, func(s *site) engine.Step {
+	return slices.Concat(kubelets, members, apis, p.controllers("controllers"))
+}
+
+func (p *pass) controllers(name string) []engine.Step {
+	return p.layer(name, masterHost, func(s *site) engine.Step {
 		return restart(s, resource.StaticPod{Component: render.Controllers}, nil, nil, p.controllersRun(s))
 	})
-	return slices.Concat(kubelets, members, apis, controllers)
 }
 
 func (p *pass) member(s *site) engine.Step {

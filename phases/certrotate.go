@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/inventory"
 )
@@ -24,8 +26,9 @@ var rotationPhases = []struct {
 	name, title string
 }{{pki.BothTrusted, "trust", "Trust Both CAs"}, {pki.Reissued, "reissue", "Reissue"}, {pki.OldDropped, "drop", "Drop the Old CA"}}
 
-// RotateCAs plans the replacement of some of a cluster's CAs (cluster, etcd, service,
-// front-proxy), or with none named of all. If a rotation is unfinished, it finishes that one.
+// RotateCAs plans the replacement of some of a cluster's CAs (cluster, etcd, service, front-proxy), or with none named
+// of all. A run stops after the phase trust, or finishes a phase that is under way. It goes on to reissue and
+// to drop only where those are selected by name, or the old CA has expired.
 func RotateCAs(inv *inventory.Inventory, names []string, options Options) (*Plan, error) {
 	cas, err := choose("CA", names, pki.CAs)
 	if err != nil {
@@ -37,11 +40,12 @@ func RotateCAs(inv *inventory.Inventory, names []string, options Options) (*Plan
 	return certsPlan("certs rotate-ca", rotating, func(r *run) []engine.Phase {
 		w := &renewer{run: r, parts: expiry.Parts}
 		settle := func(ctx context.Context) error { return w.settleRotation(ctx, cas) }
-		phases := []engine.Phase{r.initialize(w.requireAsInventoried, w.refuseOtherClocks, settle, w.findCAs, w.refuseStandstill, w.refuseStrangers), w.backUp()}
+		phases := []engine.Phase{r.initialize(w.requireAsInventoried, w.refuseOtherClocks, settle, w.findCAs, w.refuseStandstill, w.refuseStrangers, w.noticeUnready), w.backUp()}
+		r.advise = w.nextInRotation
 		var last []engine.Need
 		for _, phase := range rotationPhases {
 			p := &pass{renewer: w, to: phase.to, phase: phase.name, last: last}
-			phases, last = append(phases, engine.Phase{Name: phase.name, Title: phase.title, Steps: p.rotate()}), p.last
+			phases, last = append(phases, engine.Phase{Name: phase.name, Title: phase.title, Steps: p.rotate(), SkipIf: p.awaitsOperator}), p.last
 		}
 		return phases
 	}, inv, request)
@@ -49,7 +53,19 @@ func RotateCAs(inv *inventory.Inventory, names []string, options Options) (*Plan
 
 func (p *pass) rotate() []engine.Step {
 	begun := p.layer("begin", masterHost, func(s *site) engine.Step { return p.record(s, p.to-1) })
-	work := slices.Concat(p.files(), p.controlPlane(), p.nodes(), p.hosted(), p.nodesReady())
+	var work []engine.Step
+	tokens := engine.Step{Name: "new tokens", Want: p.newTokens}
+	if p.to == pki.OldDropped {
+		// Pull secrets must have their new tokens before the API forgets the old key.
+		work = append(work, p.once(tokens))
+	}
+	work = slices.Concat(work, p.files(), p.controlPlane(), p.nodes())
+	if p.to == pki.Reissued {
+		// It comes as late as it can, since the cluster's pods are shut out from then until they restart.
+		work = append(work, p.once(tokens))
+		work = append(work, p.controllers("controllers' tokens")...)
+	}
+	work = slices.Concat(work, p.hosted(), p.nodesReady())
 	work = append(work, p.once(engine.Step{Name: "proof", Until: &engine.Condition{
 		What: "every server to accept the next stage's certificates", Timeout: 2 * time.Minute, Holds: p.acceptsNextStage,
 	}}))
@@ -70,7 +86,7 @@ func (p *pass) rotate() []engine.Step {
 // record puts the new keys on every master before any host trusts them.
 func (p *pass) record(s *site, done pki.Stage) engine.Step {
 	return engine.Step{Want: func(context.Context) ([]engine.Resource, error) {
-		file := s.on.Place(resource.File{Path: rotationPath, Mode: 0o600, Content: p.rotation.After(done), Secret: true})[0]
+		file := s.on.Place(resource.File{Path: rotationPath, Mode: 0o600, Content: p.rotation.At(p.to, done), Secret: true})[0]
 		return []engine.Resource{onChange(file, func(change *engine.Change) {
 			// Making it commits the cluster to the rotation, even one that is down and has nothing to restart.
 			if done == pki.Unchanged {
@@ -117,7 +133,7 @@ func (r *run) readRotation(ctx context.Context) (latest *pki.Rotation, _ error) 
 		if latest != nil && latest.Successions[0].New != record.Successions[0].New {
 			return nil, &engine.Problem{Host: s.Name, Cause: rotationPath + " is of another rotation than that on the other masters", Fix: "Move the older one away."}
 		}
-		if latest == nil || record.Done > latest.Done {
+		if latest == nil || cmp.Or(record.Done-latest.Done, record.Begun-latest.Begun) > 0 {
 			latest = record
 		}
 	}
@@ -129,7 +145,7 @@ func (r *run) refuseRotation(ctx context.Context) error {
 	if rotation == nil {
 		return err
 	}
-	return &engine.Problem{Cause: "the replacement of the CAs " + joined(rotation.CAs()) + " is unfinished", Fix: "Finish it with `shiftctl certs rotate-ca`."}
+	return &engine.Problem{Cause: "the replacement of the CAs " + joined(rotation.CAs()) + " is unfinished", Fix: "Run `shiftctl certs rotate-ca`, which says how to finish it."}
 }
 
 func (w *renewer) settleRotation(ctx context.Context, cas []pki.CA) (err error) {
@@ -144,6 +160,9 @@ func (w *renewer) settleRotation(ctx context.Context, cas []pki.CA) (err error) 
 		if w.rotation, err = pki.Rotate(w.keyPolicy(), w.keyHolders(), cas, time.Now()); err != nil {
 			return asProblems(err)
 		}
+		if w.rotation.Accounts != nil {
+			w.rotation.SessionSecrets = string(render.SessionSecrets(cluster.SessionKey{Authentication: w.newSecret(), Encryption: w.newSecret()}))
+		}
 	case len(cas) > 0 && !slices.Equal(slices.Sorted(slices.Values(cas)), slices.Sorted(slices.Values(begun))):
 		return &engine.Problem{Cause: "the replacement of the CAs " + joined(begun) + " is unfinished", Fix: "Finish it first, by leaving out --ca."}
 	default:
@@ -155,6 +174,12 @@ func (w *renewer) settleRotation(ctx context.Context, cas []pki.CA) (err error) 
 			engine.Notify(ctx, fmt.Sprintf("nothing can work under the old %s CA, so it is replaced in the first phase", succession.CA))
 		}
 	}
+	if keys := w.rotation.Accounts; keys != nil {
+		w.redactor.Add(keys.Key)
+		if w.accounts, err = pki.NewAccountKeyChange([]byte(keys.Old), []byte(keys.Key)); err != nil {
+			return fmt.Errorf("%s: %w", rotationPath, err)
+		}
+	}
 	return w.refuseSkippedStage()
 }
 
@@ -164,6 +189,8 @@ func (w *renewer) refuseSkippedStage() error {
 		switch leftOut := w.selection.without[phase.name] != ""; {
 		case leftOut && w.rotation.Done < phase.to && skipped == "":
 			skipped = phase.name
+		case !leftOut && skipped != "" && w.rotation.Begun == pki.Unchanged && w.rotation.Done == pki.Unchanged:
+			return &engine.Problem{Cause: "no rotation has got past " + skipped + ", so there is nothing to " + phase.name, Fix: "If the last one has ended, all is done. To begin one, leave out --phase."}
 		case !leftOut && skipped != "":
 			return &engine.Problem{Cause: fmt.Sprintf("%s is left out and has not been done, and %s needs it", skipped, phase.name), Fix: "Run the phases in their order."}
 		}

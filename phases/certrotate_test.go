@@ -2,6 +2,7 @@ package phases
 
 import (
 	"crypto/x509"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
@@ -25,7 +27,7 @@ func (c trusting) killedAtEachStep(planOf func(*inventory.Inventory) (*Plan, err
 			c.t.Errorf("after %s: %s:\n%v", event.Host, event.Message, err)
 		}
 		step := event.Phase + " " + event.Step
-		first := !killedAt[step]
+		first := !killedAt[step] && step != "drop end" // Nothing is left to repeat then.
 		killedAt[step] = true
 		return first || c.t.Failed()
 	}
@@ -61,8 +63,14 @@ func TestARotationKeepsEveryConnectionAndSurvivesKills(t *testing.T) {
 		t.Fatal(err)
 	}
 	old := c.authorities()
-	killedAt := c.killedAtEachStep(rotateAll)
+	keys := c.keys()
 	for _, phase := range rotationPhases {
+		killedAt := c.killedAtEachStep(rotateTo(phase.to))
+		if phase.to < pki.OldDropped {
+			if c.wantSaid(c.run(rotateAll), "going on with"); !strings.Contains(c.machines[firstMaster].Read(rotationPath), fmt.Sprintf(`"done": %d,`+"\n"+`  "begun": %[1]d`, phase.to)) {
+				t.Fatalf("it has not stopped after %s", phase.name)
+			}
+		}
 		for _, step := range []string{"files", "etcd", "api", "controllers", "kubelet", "record"} {
 			if !killedAt[phase.name+" "+step] {
 				t.Errorf("%s %s changed nothing", phase.name, step)
@@ -70,6 +78,37 @@ func TestARotationKeepsEveryConnectionAndSurvivesKills(t *testing.T) {
 		}
 	}
 	c.wantRotated(old)
+	for place, key := range c.keys() {
+		if key == keys[place] {
+			t.Errorf("%s has stayed", place)
+		}
+	}
+}
+
+// keys are the private ones of a master and of its kubelet.
+func (c trusting) keys() map[string]string {
+	m, keys := c.machines[firstMaster], map[string]string{}
+	paths := []string{kubeletClientFile, kubeletServerFile, render.SessionSecretsPath}
+	for _, file := range pki.Files(pki.Roles{Master: true, Etcd: true}) {
+		paths = append(paths, file.Path)
+	}
+	for _, path := range paths {
+		if content := m.Read(path); !strings.HasSuffix(path, ".crt") {
+			keys[path] = content[max(0, len(content)-100):]
+		}
+	}
+	return keys
+}
+
+// rotateTo names only the phases after the first, as an operator would.
+func rotateTo(stage pki.Stage) func(*inventory.Inventory) (*Plan, error) {
+	return func(inv *inventory.Inventory) (*Plan, error) {
+		plan, err := rotateAll(inv)
+		if err != nil || stage == pki.BothTrusted {
+			return plan, err
+		}
+		return plan.Select(Selection{Phases: []string{rotationPhases[stage-1].name}})
+	}
 }
 
 func TestARotationRevivesACluster(t *testing.T) {

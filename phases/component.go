@@ -23,8 +23,9 @@ type component struct {
 	// alsoOn are those of its other pods.
 	alsoOn [][]cluster.Label
 	needs  []engine.Need
-	// learn, if set, reads from the cluster what want needs. It is not called offline.
-	learn func(context.Context) error
+	// learn, if set, reads from the cluster what want needs. It is called offline only with learnsOffline.
+	learn         func(context.Context) error
+	learnsOffline bool
 	// want is called once init is over, and offline. Its resources are applied in order.
 	want func() []engine.Resource
 	// last, if set, gives resources that come after those and their rollouts.
@@ -53,7 +54,7 @@ func (r *run) componentSteps(components ...component) (steps []engine.Step) {
 		steps = append(steps, engine.Step{
 			Name: c.stage.step, Host: r.apiHost().Name, Needs: needs, Isolated: true, Until: r.componentReady(c),
 			Want: func(ctx context.Context) ([]engine.Resource, error) {
-				if c.learn != nil && r.material != nil {
+				if c.learn != nil && (r.material != nil || c.learnsOffline) {
 					if err := c.learn(ctx); err != nil {
 						return nil, err
 					}
@@ -102,7 +103,7 @@ func workloadsAmong(resources []engine.Resource) (workloads []resource.Object) {
 // withRollouts has each workload follow the secrets among the resources that it names.
 func (r *run) withRollouts(resources []engine.Resource) []engine.Resource {
 	for _, workload := range workloadsAmong(resources) {
-		rollout, named := resource.Rollout{API: r.api, Workload: kube.RefOf(workload.Want)}, render.SecretsOf(workload.Want)
+		rollout, named := resource.Rollout{API: r.api, Workload: kube.RefOf(workload.Want), Frozen: workload.Frozen}, render.SecretsOf(workload.Want)
 		for _, wanted := range resources {
 			if secret, ok := wanted.(resource.Secret); ok && secret.Namespace == rollout.Workload.Namespace && slices.Contains(named, secret.Name) {
 				rollout.Secrets = append(rollout.Secrets, secret.Name)

@@ -26,9 +26,11 @@ type conduct struct {
 	onlyJoined bool
 	// tellsExpiry is true if a run that succeeds ends with the next certificate to expire.
 	tellsExpiry bool
+	// tellsLogins is true if a run that succeeds says how to add a user, where nobody can log in.
+	tellsLogins bool
 }
 
-var installing = conduct{installsOn: anyHost, renders: true, tellsExpiry: true}
+var installing = conduct{installsOn: anyHost, renders: true, tellsExpiry: true, tellsLogins: true}
 
 func onlyHolders(_ *run, h *cluster.Host) bool { return h.HoldsKeys() }
 

@@ -74,11 +74,7 @@ func (r *run) gather(ctx context.Context, s *site, holder string) (err error) {
 	// A step that starts over after a lost connection finds its link mended.
 	link := s.link.Load()
 	if link == nil {
-		c := s.Connection
-		link, err = r.dialer.Open(ctx, remote.Target{
-			Name: s.Name, Local: c.Local, Address: c.Address, Port: c.Port, User: c.User, Password: c.Password, KeyFile: c.KeyFile,
-			Become: c.Become, BecomePassword: c.BecomePassword, SSHArgs: c.SSHArgs, SkipHostKeyCheck: c.SkipHostKeyCheck,
-		}, holder)
+		link, err = r.dialer.Open(ctx, s.target(), holder)
 		if err != nil {
 			return resource.Classify(err)
 		}
@@ -91,7 +87,33 @@ func (r *run) gather(ctx context.Context, s *site, holder string) (err error) {
 	if err != nil {
 		return err
 	}
-	return r.askCloud(ctx, s)
+	return errors.Join(r.askCloud(ctx, s), r.findNFSSource(ctx, s))
+}
+
+func (s *site) target() remote.Target {
+	c := s.Connection
+	return remote.Target{
+		Name: s.Name, Local: c.Local, Address: c.Address, Port: c.Port, User: c.User, Password: c.Password, KeyFile: c.KeyFile,
+		Become: c.Become, BecomePassword: c.BecomePassword, SSHArgs: c.SSHArgs, SkipHostKeyCheck: c.SkipHostKeyCheck,
+		DefaultSSHArgs: c.DefaultSSHArgs, AcceptNewHostKeys: c.AcceptNewHostKeys,
+	}
+}
+
+// openDialer asks about unknown host keys first, so that there is one question and no connection's timeout runs during it.
+func (r *run) openDialer(ctx context.Context, notice func(host, message string)) {
+	r.dialer = remote.NewDialer(remote.Options{AskSecret: r.options.AskSecret, Timeout: r.options.ConnectTimeout, Notice: notice})
+	if r.options.ConfirmHostKeys == nil {
+		return
+	}
+	var targets []remote.Target
+	for _, s := range r.sites {
+		if r.visits(s.Host) || !r.conduct.ignoresOthers {
+			targets = append(targets, s.target())
+		}
+	}
+	r.dialer.AskAboutHostKeys(ctx, targets, func(keys []string) bool {
+		return askWith(ctx, r.options.ConfirmHostKeys, &engine.Problem{Details: keys}) == nil
+	})
 }
 
 // followRuntime looks for containers where the kubelet puts them, unless the run sets the host up by the inventory.

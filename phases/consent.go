@@ -106,8 +106,8 @@ func askWith(ctx context.Context, confirm func([]string) bool, refusal *engine.P
 
 // withItsCost says what a restart loses, beyond its time.
 func (r *run) withItsCost(step engine.Need, change string) string {
-	if registry := r.cluster.Hosted.Registry; (stage{step.Phase, step.Step}) == registryReady && registry.Storage.Kind == cluster.EmptyStorage {
-		return change + " (unless you have given the registry a volume by hand, its images are lost)"
+	if registry := r.cluster.Hosted.Registry; (stage{step.Phase, step.Step}) == registryReady && registry.Storage.Kind == cluster.EmptyStorage && registry.Storage.Named {
+		return change + " (its images are in an emptyDir, and are lost)"
 	}
 	return change
 }

@@ -41,6 +41,10 @@ func (r *run) readControlPlane(ctx context.Context) error {
 		return (found.DockerRunning || found.CRIORunning) && h.IsNode || found.EtcdRunning
 	})
 	r.serving.Store(r.hasRun() && running)
+	// A command that goes on regardless must not lock the users out, nor record that as the baseline.
+	if r.hasUnnamedAllowAll() {
+		r.setCluster(r.cluster.WithAllowAll())
+	}
 	r.chooseControl(ctx)
 	return nil
 }

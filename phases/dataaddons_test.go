@@ -25,6 +25,7 @@ func TestTheObjectsOfCatalogMetricsAndLoggingHaveOnlyKnownFields(t *testing.T) {
 		"openshift_enable_service_catalog=true", "ansible_service_broker_registry_user=reader", "ansible_service_broker_registry_password=opensesame",
 		"openshift_https_proxy=http://user:opensesame@proxy.example.com:3128",
 		"openshift_metrics_install_metrics=true", "openshift_metrics_storage_kind=hostpath", "openshift_metrics_cassandra_replicas=2",
+		"openshift_metrics_cassandra_nodeselector="+onInfra, "openshift_logging_es_ops_pvc_size=1Gi",
 		"openshift_logging_install_logging=true", "openshift_logging_use_ops=true", "openshift_logging_install_eventrouter=true", "openshift_logging_es_pvc_dynamic=true",
 		"openshift_logging_es_nodeselector="+onInfra, "openshift_logging_es_ops_nodeselector="+onInfra,
 	), Options{})

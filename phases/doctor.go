@@ -14,7 +14,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/doctor"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/facts"
-	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/report"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/internal/version"
@@ -44,11 +43,11 @@ func Doctor(ctx context.Context, inv *inventory.Inventory, options Options, how 
 	plan.cluster.Cloud = nil
 	r := plan.newRun(selection{}, how)
 	var noticing sync.Mutex
-	r.dialer = remote.NewDialer(remote.Options{AskSecret: how.AskSecret, Timeout: how.ConnectTimeout, Notice: func(host, message string) {
+	r.openDialer(ctx, func(host, message string) {
 		noticing.Lock()
 		defer noticing.Unlock()
 		report.Warn(orDiscard(how.Progress), host+": "+scrubber.Scrub(message))
-	}})
+	})
 	defer r.dialer.Close()
 
 	visit := doctor.Gather(ctx, r.doctorsTargets(), cmp.Or(how.Forks, engine.DefaultForks), scrubber)
@@ -84,7 +83,8 @@ func (r *run) doctorsTargets() (targets []doctor.Target) {
 	for _, host := range r.planned.Hosts {
 		s := r.sites[host.Name]
 		targets = append(targets, doctor.Target{
-			Name: s.Name, Roles: doctor.Roles{Master: s.IsMaster, Node: s.IsNode, Etcd: s.IsEtcd, Balancer: s.Balancer != nil}, KeptUnschedulable: !s.Schedulable,
+			Name: s.Name, Roles: doctor.Roles{Master: s.IsMaster, Node: s.IsNode, Etcd: s.IsEtcd, Balancer: s.Balancer != nil},
+			KeptUnschedulable: !s.Schedulable, MayAllowAll: r.planned.Master.AllowsAll(),
 			Connect: func(ctx context.Context) (*resource.Host, facts.Report, error) {
 				err := r.gather(ctx, s, "")
 				return s.on, s.found, err

@@ -199,7 +199,7 @@ func TestClaimsWaitForTheGlusterFSThatServesThem(t *testing.T) {
 
 func TestASelectorIsLookedForBeforeItsCronJobIsMade(t *testing.T) {
 	g := newGlusterRun(t, "openshift_logging_install_logging=true", "openshift_logging_es_nodeselector=node-role.kubernetes.io/infra=true",
-		"openshift_logging_curator_nodeselector=kubernetes.io/hostname=absent")
+		"openshift_logging_elasticsearch_storage_type=emptydir", "openshift_logging_curator_nodeselector=kubernetes.io/hostname=absent")
 	g.store.Texts[kube.Ref{Kind: "Node"}.Path()] = `{"items": []}`
 	steps := g.logging().Steps
 	resources, _ := steps[slices.IndexFunc(steps, func(s engine.Step) bool { return s.Name == curatorScheduled.step })].Want(t.Context())

@@ -44,7 +44,19 @@ func (r *run) hosted() engine.Phase {
 			if folders := r.registryFolders(registry); len(folders) > 0 {
 				steps, prepared = append(steps, folders...), append(prepared, registryFolder.everywhere())
 			}
-			steps = append(steps, r.componentSteps(component{stage: registryReady, on: registry.Selector, needs: append(r.afterRegistryStorage(registry.Storage), prepared...), want: r.registry})...)
+			if registry.Storage.Kind == cluster.NodeStorage {
+				volume, made := r.registryVolume().steps(r.done(projectsMade))
+				steps, prepared = append(steps, volume...), append(prepared, made...)
+			}
+			var deployment registryDeployment
+			steps = append(steps, r.componentSteps(component{
+				stage: registryReady, on: registry.Selector, needs: append(r.afterRegistryStorage(registry.Storage), prepared...), learnsOffline: true,
+				learn: func(ctx context.Context) (err error) {
+					deployment, err = r.learnRegistry(ctx)
+					return err
+				},
+				want: func() []engine.Resource { return r.registry(deployment) },
+			})...)
 		}
 		onMasters, console := r.registryConsole()
 		return slices.Concat(steps, onMasters, r.componentSteps(console...))
@@ -100,8 +112,8 @@ func (r *run) router(router cluster.Router) []engine.Resource {
 	return append(resources, r.objects(render.Router(router)...)...)
 }
 
-func (r *run) registry() []engine.Resource {
-	registry := r.cluster.Hosted.Registry
+func (r *run) registry(deployment registryDeployment) []engine.Resource {
+	registry := deployment.Registry
 	secret := func(name string) resource.Secret {
 		return resource.Secret{API: r.api, Namespace: render.RegistryNamespace, Name: name}
 	}
@@ -123,7 +135,7 @@ func (r *run) registry() []engine.Resource {
 		}
 		resources = append(append(resources, pair), r.registryRoute(registry)...)
 	}
-	return append(resources, r.objects(render.Registry(registry))...)
+	return append(resources, resource.Object{API: r.api, Want: render.Registry(registry), Disruptive: true, Frozen: deployment.frozen})
 }
 
 func (r *run) registryPair(ctx context.Context, live resource.Data) (resource.Data, error) {
@@ -156,19 +168,4 @@ func (r *run) registryRoute(registry *cluster.Registry) []engine.Resource {
 		values["certificate"], values["key"], values["caCertificate"] = files[own.Cert], files[own.Key], files[own.CA]
 	}
 	return []engine.Resource{route, keys}
-}
-
-// registryFolders are on each node where a registry with a host path may run.
-func (r *run) registryFolders(registry *cluster.Registry) []engine.Step {
-	if registry.Storage.Kind != cluster.HostPathStorage {
-		return nil
-	}
-	return r.onNodes(func(s *site) []hostStep {
-		if !r.planned.Matches(s.Host, registry.Selector) {
-			return nil
-		}
-		return []hostStep{{stage: registryFolder, needs: after(nodeReady.on(s), r.done(projectsMade)), objects: func(s *site) []engine.Resource {
-			return []engine.Resource{resource.ProjectFolder{API: r.api, On: s.on, Namespace: render.RegistryNamespace, Path: r.cluster.Hosted.Registry.Storage.HostPath}}
-		}}}
-	})
 }

@@ -2,47 +2,66 @@ package phases
 
 import (
 	"context"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/shiftctl/shiftctl/internal/backup"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/internal/teardown"
 )
 
 var keysTakenOff = stage{"keys", "copies"}
 
-// takeKeysOff follows the stop, so that nothing on the host still reads them.
+// takeKeysOff follows the stop, so that nothing on the host still reads them, and the quorum's return, so that its data is only a copy.
 func (r *run) takeKeysOff() engine.Phase {
 	step := engine.Step{Name: keysTakenOff.step, Until: &engine.Condition{What: "a look at the keys that are left", Timeout: 2 * time.Minute, Holds: r.tellOfDeadKeys}}
 	if !r.removal.Dead {
-		step.Host, step.Until.Holds = r.removal.Host, r.tellOfKeysLeft
-		step.Want = func(context.Context) ([]engine.Resource, error) { return []engine.Resource{r.leaversKeys()}, nil }
+		step.Host, step.Until.Holds, step.Want = r.removal.Host, r.tellOfKeysLeft, r.leaversSecrets
 	}
-	return r.ifLeaver((*cluster.Host).HoldsKeys, "the host is no master or member", engine.Phase{Name: keysTakenOff.phase, Title: "Signing Keys", Steps: []engine.Step{step}})
+	return r.ifLeaver((*cluster.Host).HoldsKeys, "the host is no master or member", engine.Phase{Name: keysTakenOff.phase, Title: "Keys and Data", Steps: []engine.Step{step}})
 }
 
-func (r *run) leaversKeys() teardown.NoSharedKeys {
-	keys := teardown.NoSharedKeys{On: r.sites[r.removal.Host].on}
-	for _, s := range r.holders {
-		if r.stays(s) {
-			keys.Stay = append(keys.Stay, s.on)
+// leaversSecrets include etcd's data, which has every token and the add-ons' CAs.
+func (r *run) leaversSecrets(ctx context.Context) ([]engine.Resource, error) {
+	s, folders := r.sites[r.removal.Host], []string{render.EtcdDataDir}
+	config, err := s.on.ReadFile(ctx, render.EtcdConfigPath)
+	if member, unfit := backup.MemberOf(s.Name, s.on, func(string) []byte { return config }); unfit == nil {
+		folders = slices.Compact([]string{path.Clean(member.WALDir), member.DataDir, render.EtcdDataDir})
+	}
+	var data []resource.Item
+	for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return !path.IsAbs(folder) }) {
+		data = append(data, teardown.MemberData(folder).Emptied("its copy of etcd's data"))
+	}
+	return append(s.on.Place(data...), r.leaversKeys()), err
+}
+
+func (r *run) leaversKeys() teardown.NoKeys {
+	s := r.sites[r.removal.Host]
+	keys := teardown.NoKeys{Name: s.Name, On: s.on}
+	for _, account := range s.Administrators() {
+		if s.IsMaster {
+			keys.Kubeconfigs = append(keys.Kubeconfigs, path.Join(account.Home, ".kube/config"))
+		}
+	}
+	for _, other := range slices.Concat(r.masters(), r.holdersWhere(func(other *site) bool { return !other.IsMaster })) {
+		if r.stays(other) {
+			keys.Stay = append(keys.Stay, other.on)
 		}
 	}
 	return keys
 }
 
 func (r *run) tellOfKeysLeft(ctx context.Context) error {
-	sole, err := r.leaversKeys().SoleSigners(ctx)
-	if err != nil {
-		return err
+	left, err := r.leaversKeys().OnSharedStorage(ctx)
+	if len(left) > 0 {
+		engine.Notify(ctx, "these keys are on storage that other hosts may share, so they stay; unmount it: "+strings.Join(left, ", "))
 	}
-	if len(sole) > 0 {
-		engine.Notify(ctx, "kept, as no host that stays has these signing keys, or archives that may hold some; copy what you need before the host is cleared: "+strings.Join(sole, ", "))
-	}
-	engine.Notify(ctx, "its own certificates stay valid, and its disk still has their keys and any data of etcd's; "+
-		"`shiftctl uninstall --limit "+r.removal.Host+"` deletes those, and the disk should be erased before it leaves your hands")
-	return nil
+	return err
 }
 
 func (r *run) tellOfDeadKeys(ctx context.Context) error {
@@ -51,6 +70,6 @@ func (r *run) tellOfDeadKeys(ctx context.Context) error {
 		which = r.removal.Host + ", if it was a master or a member, may still have"
 	}
 	engine.Notify(ctx, "the disk of "+which+" signing keys of the cluster, and perhaps etcd's data; erase it. "+
-		"If others may have read it, `shiftctl certs rotate-ca` replaces the CAs, but not the service accounts' key or any secret")
+		"If others may have read it, `shiftctl certs rotate-ca` replaces all keys and tokens, but not the secrets of your applications")
 	return nil
 }

@@ -61,7 +61,7 @@ func (r *run) logging() engine.Phase {
 	})
 }
 
-func (r *run) loggingCA() privateCA { return privateCA{r, render.LoggingNamespace, "logging-signer"} }
+func (r *run) loggingCA() privateCA { return privateCA{r, render.LoggingNamespace, loggingSigner} }
 
 func claimsOfLogging(l *cluster.Logging) (claims []cluster.DataClaim) {
 	for _, store := range l.Stores {
@@ -132,7 +132,7 @@ func (r *run) kibanaResources() []engine.Resource {
 }
 
 // elasticsearchSteps first starts all members that are down, since none is ready without a
-// quorum. It then restarts those that work and lag, one at a time. stored is the end of that.
+// quorum. It then restarts those that work and lag, each once the store is as healthy as before. stored is the end of that.
 func (r *run) elasticsearchSteps() (steps []engine.Step, stored []engine.Need) {
 	start := component{stage: elasticsearchStarted, needs: after(r.done(loggingPrepared)), unwatched: true, want: r.elasticsearchResources}
 	var starts []func() engine.Resource
@@ -144,16 +144,16 @@ func (r *run) elasticsearchSteps() (steps []engine.Step, stored []engine.Need) {
 			member := func() render.Object {
 				return render.ElasticsearchMember(r.cluster.Logging, r.cluster.Logging.Stores[at], i)
 			}
-			deployed := func(onlyIfDown bool) engine.Resource {
+			deployed := func(onlyIfDown bool) resource.Deployed {
 				return resource.Deployed{API: r.api, Config: kube.RefOf(member()), OnlyIfDown: onlyIfDown}
 			}
 			starts = append(starts, func() engine.Resource { return deployed(true) })
 			ready := stage{previous.phase, kube.RefOf(member()).Name}
 			step := r.componentSteps(component{stage: ready, needs: after(r.done(previous)), want: func() []engine.Resource { return r.objects(member()) }})[0]
 			// The object is only watched here.
-			step.Want = func(context.Context) ([]engine.Resource, error) {
-				return []engine.Resource{deployed(r.cluster.Logging.ManualRollout)}, nil
-			}
+			rolled := func() resource.Deployed { return deployed(r.cluster.Logging.ManualRollout) }
+			step.Then = []engine.Part{wanting(func() []engine.Resource { return []engine.Resource{rolled()} }, step.Until)}
+			step.Want, step.Until = nil, r.beforeRedeploying(rolled)
 			steps, previous = append(steps, step), ready
 		}
 		stored = append(stored, r.done(previous))
@@ -192,12 +192,12 @@ func signElasticsearch(s *signing, metricsReader string) {
 	s.authority("admin-ca")
 	for key, id := range map[string]pki.Identity{"key": server, "searchguard.key": member, "admin.jks": admin} {
 		if s.err == nil {
-			s.made[key], s.err = s.ca.KeyStore(id, s.live[key], render.KeyStorePassword, s.days, time.Now())
+			s.made[key], s.err = s.ca.KeyStore(id, s.live[key], pki.KeyStorePassword, s.days, time.Now())
 		}
 	}
 	for _, key := range []string{"truststore", "searchguard.truststore"} {
 		if s.err == nil {
-			s.made[key], s.err = s.ca.TrustStore(s.live[key], render.TrustStorePassword, time.Now())
+			s.made[key], s.err = s.ca.TrustStore(s.live[key], pki.TrustStorePassword, time.Now())
 		}
 	}
 	s.made["passwd.yml"] = fmt.Appendf(nil, "%q:\n  passwd: %q\n", metricsReader, base64.StdEncoding.EncodeToString(s.made["metrics-password"]))

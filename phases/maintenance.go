@@ -43,7 +43,9 @@ func (r *run) maintain(as stage, s *site, due func() bool, m maintenance) hostSt
 		step.then = slices.Concat(m.work, []engine.Part{m.record})
 		return step
 	}
-	cordon := func() resource.Cordon { return resource.Cordon{API: r.api, Node: s.Facts.NodeName} }
+	cordon := func() resource.Cordon {
+		return resource.Cordon{API: r.api, Node: s.Facts.NodeName, Allowed: r.options.drainLosses()}
+	}
 	var began time.Time
 	drained := false
 	drain := wanting(func() []engine.Resource {
@@ -64,7 +66,8 @@ func (r *run) maintain(as stage, s *site, due func() bool, m maintenance) hostSt
 		return err
 	}})
 	giveBack := wanting(func() []engine.Resource { return []engine.Resource{resource.Returned{Cordon: cordon(), For: m.id()}} }, nil)
-	step.then = slices.Concat([]engine.Part{drain}, m.work, []engine.Part{giveBack, m.record})
+	shardsSettled, memberBack := r.aroundDrain(s)
+	step.then = slices.Concat([]engine.Part{shardsSettled, drain}, m.work, []engine.Part{giveBack, memberBack, m.record})
 	step.retreat = func(ctx context.Context, _ bool) engine.Retreat {
 		brief, cancel := context.WithTimeout(ctx, 10*time.Second)
 		defer cancel()

@@ -88,7 +88,7 @@ func (r *run) controllers(as, beneath stage, pods cluster.PodSet, want func() []
 }
 
 func (r *run) metricsCA() privateCA {
-	return privateCA{r, r.cluster.Metrics.Namespace, "metrics-signer"}
+	return privateCA{r, r.cluster.Metrics.Namespace, metricsSigner}
 }
 
 // identityOf reads what the controllers have allotted to a project.

@@ -20,19 +20,32 @@ var (
 
 func (r *run) monitoring() engine.Phase {
 	return r.optional(monitoringRuns.phase, "Cluster Monitoring Operator", func() []engine.Step {
-		operator := component{stage: monitoringRuns, on: r.planned.Monitoring.Selector, want: r.monitoringResources, ready: r.monitoringHasBegun()}
+		var installed cluster.Monitoring
+		operator := component{
+			stage: monitoringRuns, on: r.planned.Monitoring.Selector, ready: r.monitoringHasBegun(), learnsOffline: true,
+			learn: func(ctx context.Context) (err error) {
+				installed, err = r.monitoringAsInstalled(ctx)
+				return err
+			},
+			want: func() []engine.Resource { return r.monitoringResources(installed) },
+		}
+		var steps []engine.Step
+		if m := r.planned.Monitoring; m.PrometheusClaim.NodeVolumes() != nil || m.AlertmanagerClaim.NodeVolumes() != nil {
+			steps, operator.needs = r.monitoringVolumes().steps()
+		}
 		provided := r.afterClasses(classesOfMonitoring(r.planned.Monitoring)...)
 		if len(claimsWithAClass(r.planned.Monitoring)) == 0 {
-			operator.needs = provided
-			return r.componentSteps(operator)
+			operator.needs = append(operator.needs, provided...)
+			return append(steps, r.componentSteps(operator)...)
 		}
 		// The operator would make claims that nothing binds, long after the install has ended.
-		operator.needs = after(r.done(monitoringStorage))
-		return r.componentSteps(component{stage: monitoringStorage, needs: provided, want: func() []engine.Resource { return nil }, ready: r.monitoringClassesExist}, operator)
+		operator.needs = append(operator.needs, r.done(monitoringStorage))
+		classes := component{stage: monitoringStorage, needs: provided, want: func() []engine.Resource { return nil }, ready: r.monitoringClassesExist}
+		return append(steps, r.componentSteps(classes, operator)...)
 	})
 }
 
-func (r *run) monitoringResources() []engine.Resource {
+func (r *run) monitoringResources(installed cluster.Monitoring) []engine.Resource {
 	resources := r.objects(render.MonitoringProject())
 	if r.cluster.Network.Plugin == "redhat/openshift-ovs-multitenant" {
 		resources = append(resources, resource.GlobalNetwork{API: r.api, Namespace: render.MonitoringNamespace})
@@ -41,7 +54,7 @@ func (r *run) monitoringResources() []engine.Resource {
 		API: r.api, Namespace: render.MonitoringNamespace, Name: "alertmanager-main", Labels: map[string]string{"k8s-app": "alertmanager"},
 		Given: resource.Data{"alertmanager.yaml": render.AlertmanagerConfig(r.cluster.Monitoring)},
 	})
-	return append(resources, withDocument(render.MonitoringConfigKey, r.objects(render.Monitoring(r.cluster)...))...)
+	return append(resources, withDocument(render.MonitoringConfigKey, r.objects(render.Monitoring(r.cluster, installed)...))...)
 }
 
 // classesOfMonitoring has nil for the default one.
@@ -49,7 +62,7 @@ func classesOfMonitoring(m cluster.Monitoring) (classes []*string) {
 	for _, claim := range []*cluster.MonitoringClaim{m.PrometheusClaim, m.AlertmanagerClaim} {
 		if claim != nil && claim.Class == "" {
 			classes = append(classes, nil)
-		} else if claim != nil {
+		} else if claim != nil && claim.Class != cluster.NodeStorageClass {
 			classes = append(classes, &claim.Class)
 		}
 	}
@@ -58,7 +71,7 @@ func classesOfMonitoring(m cluster.Monitoring) (classes []*string) {
 
 func claimsWithAClass(m cluster.Monitoring) []*cluster.MonitoringClaim {
 	return slices.DeleteFunc([]*cluster.MonitoringClaim{m.PrometheusClaim, m.AlertmanagerClaim}, func(claim *cluster.MonitoringClaim) bool {
-		return claim == nil || claim.Class == ""
+		return claim == nil || claim.Class == "" || claim.Class == cluster.NodeStorageClass
 	})
 }
 

@@ -29,6 +29,9 @@ openshift_project_request_template_manage=true
 openshift_enable_olm=true
 openshift_metrics_install_metrics=true
 openshift_logging_install_logging=true
+openshift_metrics_cassandra_storage_type=dynamic
+openshift_logging_es_pvc_dynamic=true
+openshift_hosted_registry_selector=kubernetes.io/hostname=infra1.example.com
 openshift_logging_es_nodeselector={'node-role.kubernetes.io/infra': 'true'}
 [new_nodes]
 node3.example.com openshift_node_group_name=node-config-compute-crio openshift_use_crio=true

@@ -23,7 +23,8 @@ type Options struct {
 	// SSHArgs and SSHCommonArgs are options as the ssh command takes them: the
 	// defaults of ansible_ssh_args and ansible_ssh_common_args.
 	SSHArgs, SSHCommonArgs string
-	SkipHostKeyCheck       bool
+	// SkipHostKeyCheck accepts new host keys unasked. Neither it nor SSHArgs, which stand for ansible.cfg, lets a changed key through.
+	SkipHostKeyCheck bool
 	// MayBeLive lets the operator's certificates be absent from this machine. A
 	// run then takes them from the masters, and is refused if they have none.
 	MayBeLive bool
@@ -33,7 +34,7 @@ func (o Options) request() cluster.Request {
 	return cluster.Request{MayBeLive: o.MayBeLive, Defaults: cluster.ConnectionDefaults{
 		Connection: cluster.Connection{
 			Local: o.Local, User: o.User, KeyFile: o.PrivateKey, Port: o.Port, Password: o.Password,
-			Become: o.Become, BecomePassword: o.BecomePassword, SSHArgs: o.SSHArgs, SkipHostKeyCheck: o.SkipHostKeyCheck,
+			Become: o.Become, BecomePassword: o.BecomePassword, DefaultSSHArgs: o.SSHArgs, AcceptNewHostKeys: o.SkipHostKeyCheck,
 		},
 		SSHCommonArgs: o.SSHCommonArgs,
 	}}

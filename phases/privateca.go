@@ -11,6 +11,12 @@ import (
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
+// The secrets that hold the add-ons' CAs.
+const (
+	loggingSigner = "logging-signer"
+	metricsSigner = "metrics-signer"
+)
+
 // privateCA is an add-on's own. It lives in a secret that no pod mounts, so no master is special.
 type privateCA struct {
 	run             *run

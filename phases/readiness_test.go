@@ -11,7 +11,7 @@ import (
 // Each pair is from the source of the second's program, which does not become ready without the first.
 func TestNoPodIsAwaitedBeforeWhatItsReadinessNeeds(t *testing.T) {
 	plan, err := Install(clustertest.Inventory(t,
-		"openshift_enable_service_catalog=true", "openshift_metrics_install_metrics=true", "openshift_metrics_cassandra_replicas=3",
+		"openshift_enable_service_catalog=true", "openshift_metrics_install_metrics=true", "openshift_metrics_cassandra_replicas=3", "openshift_metrics_cassandra_storage_type=emptydir",
 	), Options{})
 	if err != nil {
 		t.Fatal(err)

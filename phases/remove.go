@@ -14,6 +14,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/teardown"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
@@ -59,7 +60,7 @@ func (r *run) concernedByRemoval(h *cluster.Host) bool {
 		return !r.removal.Dead
 	}
 	leaving := r.planned.Host(r.removal.Host)
-	return h.HoldsKeys() || h.Balancer != nil && (leaving == nil || leaving.IsMaster)
+	return h.HoldsKeys() || h.Balancer != nil && (leaving == nil || leaving.IsMaster) || h.IsNFS && (leaving == nil || leaving.IsNode)
 }
 
 var (
@@ -74,7 +75,8 @@ var (
 // is recognised by it.
 func removePhases(r *run) []engine.Phase {
 	sequence := [][]engine.Phase{{r.initialize(r.completeKeys, r.reachEtcd, r.identifyLeaver)}}
-	for _, phase := range []engine.Phase{r.drain(), r.forgetOnMasters(), r.forgetOnBalancers(), r.removeMember(), r.stopHost(), r.takeKeysOff(), r.deleteNode()} {
+	whole := []engine.Phase{r.drain(), r.forgetOnMasters(), r.forgetOnBalancers(), r.removeMember(), r.stopHost(), r.takeKeysOff()}
+	for _, phase := range append(append(whole, r.stopExportingToRemovedNode()...), r.deleteNode()) {
 		for i := range phase.Steps {
 			phase.Steps[i].Critical = true
 		}
@@ -94,7 +96,9 @@ func (r *run) ifLeaver(has func(*cluster.Host) bool, reason string, phase engine
 func isNode(h *cluster.Host) bool { return h.IsNode }
 
 func (r *run) drain() engine.Phase {
-	cordon := func() resource.Cordon { return resource.Cordon{API: r.api, Node: r.leaver.node} }
+	cordon := func() resource.Cordon {
+		return resource.Cordon{API: r.api, Node: r.leaver.node, Allowed: r.options.drainLosses(), ForGood: true}
+	}
 	phase := engine.Phase{Name: nodeDrained.phase, Title: "Drain", Steps: clusterStep(nodeDrained, func() []engine.Resource {
 		if r.leaver.node == "" {
 			return nil
@@ -171,7 +175,7 @@ func (r *run) removeMember() engine.Phase {
 	return r.ifLeaver((*cluster.Host).HoldsKeys, "the host is no member", phase)
 }
 
-// stopHost deletes nothing, and leaves a host that can be added again.
+// stopHost leaves a host that can be added again. The pods' tokens go with their mounts.
 func (r *run) stopHost() engine.Phase {
 	phase := engine.Phase{Name: hostStopped.phase, Title: "Stop Host"}
 	if r.removal.Dead {
@@ -186,16 +190,13 @@ func (r *run) stopHost() engine.Phase {
 			items = append(items, resource.Stopped(unit))
 		}
 		if s.IsNode {
-			items = append(items, resource.NoPods())
+			items = append(items, teardown.NoContainers(), teardown.Unmounted(teardown.NodeFolders))
 		}
 		for _, path := range []string{
 			render.APIPodPath, render.ControllersPodPath, render.EtcdPodPath, pki.MasterDir,
 			render.CertificatesDir, render.NodeKubeconfig, render.BootstrapKubeconfig,
 		} {
 			items = append(items, resource.SetAside{Path: path})
-		}
-		if s.HoldsKeys() {
-			items = append(items, resource.SetAside{Path: render.EtcdDataDir + "/member", Beside: true})
 		}
 		return items
 	}}.build(r.sites[r.removal.Host])}

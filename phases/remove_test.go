@@ -1,6 +1,9 @@
 package phases
 
 import (
+	"bytes"
+	"compress/gzip"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -41,11 +44,15 @@ func (c trusting) leave(removal Removal) string {
 	return said
 }
 
-// copiesOn lists the files of a host's disk that have the content.
+// copiesOn lists the files of a host's disk that have the content, packed or not.
 func (c trusting) copiesOn(host, content string) (paths []string) {
-	for _, folder := range []string{"etc", "state"} {
+	for _, folder := range []string{"etc", "state", "root", "var"} {
 		_ = filepath.WalkDir(c.machines[host].Path(folder), func(path string, _ fs.DirEntry, _ error) error {
-			if found, _ := os.ReadFile(path); string(found) == content {
+			found, _ := os.ReadFile(path)
+			if packed, err := gzip.NewReader(bytes.NewReader(found)); err == nil {
+				found, _ = io.ReadAll(packed)
+			}
+			if strings.Contains(string(found), content) {
 				paths = append(paths, path)
 			}
 			return nil
@@ -54,12 +61,12 @@ func (c trusting) copiesOn(host, content string) (paths []string) {
 	return paths
 }
 
-func TestARemovedHostLosesTheKeysThatAnotherHas(t *testing.T) {
+func TestARemovedHostKeepsNoKeyAndNoneIsLost(t *testing.T) {
 	t.Parallel()
 	c := newTrusting(t, time.Now())
 	stays, leaves := c.machines[firstMaster], c.machines[secondMaster]
 	shared := map[string]string{}
-	for _, path := range []string{pki.ClusterCA.Key(), pki.FrontProxyCA.Key(), pki.EtcdCA.Key(), pki.ServiceAccountKey, render.SessionSecretsPath} {
+	for _, path := range []string{pki.ClusterCA.Key(), pki.FrontProxyCA.Key(), pki.EtcdCA.Key(), pki.ServiceAccountKey, render.SessionSecretsPath, pki.Admin.Key()} {
 		shared[path] = stays.Read(path)
 	}
 	leaves.Write("state/backup/20200101T000000Z/etc/etcd/ca/ca.key", shared[pki.EtcdCA.Key()], 0o600)
@@ -69,8 +76,18 @@ func TestARemovedHostLosesTheKeysThatAnotherHas(t *testing.T) {
 	leaves.Write("etc/origin/logging/ca.key", logging, 0o600)
 	leaves.Write("etc/etcd/etcd_ca.tgz", "packed", 0o600)
 
-	for range 2 {
-		c.wantSaid(c.leave(Removal{Host: secondMaster}), "no host that stays", pki.ServiceSigner.Key(), "/etc/origin/logging/ca.key", "etcd_ca.tgz", "uninstall --limit "+secondMaster)
+	admin, member := leaves.Read(adminKubeconfigPath), leaves.Read(pki.EtcdPeer.Key())
+	leaves.Write("root/.kube/config", admin, 0o600)
+	leaves.Write("state/backup/20200101T000000Z/rotation.json", `{"key": "-----BEGIN RSA PRIVATE KEY-----\nin JSON"}`, 0o600)
+	leaves.Write("state/backup/20200101T000000Z/certificates.tar.gz", "our archive", 0o600)
+	leaves.Write(render.EtcdDataDir+"/member/snap/db", "every token", 0o600)
+
+	c.wantSaid(c.leave(Removal{Host: secondMaster}), "saved on the first master that stays")
+	c.wantSaid(c.leave(Removal{Host: secondMaster}))
+	for _, secret := range []string{admin, member, signer, logging, "packed", "in JSON", "our archive", "every token"} {
+		if left := c.copiesOn(secondMaster, secret); left != nil {
+			t.Errorf("%.40q is left as %q", secret, left)
+		}
 	}
 	for path, content := range shared {
 		if left := c.copiesOn(secondMaster, content); left != nil || stays.Read(path) != content {
@@ -78,12 +95,12 @@ func TestARemovedHostLosesTheKeysThatAnotherHas(t *testing.T) {
 		}
 	}
 	for _, only := range []string{signer, logging, "packed"} {
-		if c.copiesOn(secondMaster, only) == nil {
+		if c.copiesOn(firstMaster, only) == nil {
 			t.Errorf("the only copy of %.40q is lost", only)
 		}
 	}
 
-	if said := c.leave(Removal{Host: secondNode}); strings.Contains(said, "no host that stays") || c.copiesOn(secondNode, shared[pki.EtcdCA.Key()]) != nil {
+	if said := c.leave(Removal{Host: secondNode}); c.copiesOn(secondNode, shared[pki.EtcdCA.Key()]) != nil {
 		t.Errorf("a member that is no master keeps etcd's CA: %s", said)
 	}
 	c.wantSaid(c.leave(Removal{Host: firstNode}))
@@ -111,7 +128,7 @@ func TestARemovedHostKeepsKeysOnANetworkFileSystem(t *testing.T) {
 	t.Parallel()
 	c := newTrusting(t, time.Now())
 	c.machines[secondMaster].Program("stat", `case $1:${!#} in -f:*/etcd/*) echo nfs ;; *) exec /usr/bin/stat "$@" ;; esac`)
-	c.wantSaid(c.leave(Removal{Host: secondMaster}), "no host that stays", pki.EtcdCA.Key())
+	c.wantSaid(c.leave(Removal{Host: secondMaster}), "other hosts may share", pki.EtcdCA.Key())
 	for path, want := range map[string]int{pki.EtcdCA.Key(): 1, pki.ClusterCA.Key(): 0} {
 		if left := c.copiesOn(secondMaster, c.machines[firstMaster].Read(path)); len(left) != want {
 			t.Errorf("%s is left as %q", path, left)

@@ -32,6 +32,8 @@ type renewer struct {
 	// rotation is nil unless CAs are being replaced.
 	rotation *pki.Rotation
 	renewal  *pki.Renewal
+	// accounts is nil unless the service accounts' key is being replaced.
+	accounts *pki.AccountKeyChange
 	// lapsed holds, by host name, the places that had expired when the present pass came to them.
 	lapsed sync.Map
 }
@@ -120,9 +122,12 @@ func (w *renewer) actAs(ctx context.Context, stage pki.Stage) error {
 	all := map[string]pki.Material{}
 	for _, s := range w.holders {
 		all[s.Name] = maps.Clone(s.stored)
-		for _, file := range []string{pki.CABundle, pki.Admin.Cert(), pki.MemberEtcdCA, pki.EtcdPeer.Cert()} {
-			// One that cannot be renewed is refused where it matters.
-			all[s.Name][file], _ = w.renewal.Rewrite(s.stored[file], pki.Scope{Stage: stage})
+		for _, files := range [][]string{{pki.CABundle}, {pki.MemberEtcdCA}, {pki.Admin.Cert(), pki.Admin.Key()}, {pki.EtcdPeer.Cert(), pki.EtcdPeer.Key()}} {
+			scope := pki.Scope{Stage: stage, Beside: [][]byte{s.stored[files[0]], s.stored[files[len(files)-1]]}}
+			for _, file := range files {
+				// One that cannot be renewed is refused where it matters.
+				all[s.Name][file], _ = w.renewal.Rewrite(s.stored[file], scope)
+			}
 		}
 	}
 	if err := w.useKeys(all); err != nil {

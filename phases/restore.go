@@ -30,6 +30,8 @@ type RestoreOptions struct {
 	Again bool
 	// OnlyContinue refuses to begin a restore. It is for consent that was given without naming the archive.
 	OnlyContinue bool
+	// Backup is for what the restore replaces. Unless it says otherwise, the keys of Archive open it.
+	Backup BackupOptions
 }
 
 const restoreCommand = "restore"
@@ -41,6 +43,13 @@ func Restore(inv *inventory.Inventory, wanted RestoreOptions, options Options) (
 	if err != nil {
 		return nil, err
 	}
+	to, err := wanted.Backup.destination()
+	if err == nil && len(to.lock) == 0 && !to.plain {
+		to.lock, err = opened.SameLock()
+	}
+	if err != nil {
+		return nil, err
+	}
 	request := options.forRoles(cluster.AllGrowth)
 	restoring := conduct{
 		concerns: func(r *run, h *cluster.Host) bool { return h.IsNode || backedUp(r, h) },
@@ -49,7 +58,7 @@ func Restore(inv *inventory.Inventory, wanted RestoreOptions, options Options) (
 	}
 	plan, err := newPlan(restoreCommand, restoring, func(r *run) []engine.Phase {
 		x := newRestorer(r, opened, wanted)
-		return []engine.Phase{r.initialize(x.judge, x.ask), x.prepare(), x.stop(), x.replace(), x.start(), x.nodes()}
+		return []engine.Phase{r.initialize(x.judge, x.ask), x.backUp(to), x.prepare(), x.stop(), x.replace(), x.start(), x.nodes()}
 	}, inv, request)
 	if err == nil && len(plan.cluster.EtcdMembers()) == 0 {
 		return nil, errors.New("the inventory has no host in [etcd]; list there the members that are to get the data")
@@ -74,6 +83,8 @@ type restorer struct {
 	attempt backup.Attempt
 	// expired is why the control plane will not serve, or nil.
 	expired error
+	// nothingToSave is why there is no backup of what is replaced, or "".
+	nothingToSave string
 }
 
 type restoredHost struct {
@@ -84,6 +95,15 @@ type restoredHost struct {
 	rebuilt, begunRebuilding bool
 	record                   backup.Record
 	member                   backup.Member
+	// buildsEarly is true of a member whose new data can be made while the cluster still runs.
+	buildsEarly bool
+}
+
+// backUp is the way back from a restore of the wrong archive.
+func (x *restorer) backUp(to backupDestination) engine.Phase {
+	phase := x.backupFirst(to)
+	phase.SkipIf = func() string { return x.nothingToSave }
+	return phase
 }
 
 // replaced is true if the host has got that far in the attempt that this run is part of.
@@ -106,12 +126,15 @@ var (
 	rebuiltResolving  = stage{"prepare", "resolver"}
 	snapshotUploaded  = stage{"prepare", "snapshot"}
 	restoreRecorded   = stage{"stop", "record"}
+	volumesRecorded   = stage{"stop", "volumes"}
 	controlPlaneDown  = stage{"stop", "control-plane"}
 	filesRestored     = stage{"replace", "files"}
 	dataBuilt         = stage{"replace", "build"}
 	dataSwapped       = stage{"replace", "data"}
 	memberRestarted   = stage{"start", "etcd"}
 	masterRestarted   = stage{"start", "api"}
+	v2KeysRestored    = stage{"start", "flannel"}
+	dataAmended       = stage{"start", "volumes and tokens"}
 	managersRestarted = stage{"start", "controllers"}
 	restoreFinished   = stage{"start", "record"}
 	restoredServes    = stage{"start", "certificates"}
@@ -121,7 +144,11 @@ func (x *restorer) stop() engine.Phase {
 	return x.phase(controlPlaneDown, "Stop Control Plane", holdsKeys, func(h *restoredHost) []restoreStep {
 		return []restoreStep{
 			{
-				stage: restoreRecorded, needs: after(snapshotUploaded.everywhere()), needed: func() bool { return !x.replaced(h) },
+				stage: volumesRecorded, needs: after(snapshotUploaded.everywhere()), needed: func() bool { return h.IsMaster && !x.replaced(h) },
+				want: func() []engine.Resource { return []engine.Resource{volumeRecord{x, h}} },
+			},
+			{
+				stage: restoreRecorded, needs: after(volumesRecorded.everywhere()), needed: func() bool { return !x.replaced(h) },
 				want: func() []engine.Resource { return h.on.Place(x.attempt.Reached(backup.Begun)) },
 			},
 			{
@@ -153,7 +180,7 @@ func (x *restorer) replace() engine.Phase {
 		return []restoreStep{
 			{stage: filesRestored, needs: after(controlPlaneDown.everywhere()), needed: pending, want: func() []engine.Resource { return x.files(h) }},
 			{
-				stage: dataBuilt, needs: after(filesRestored.on(h.site)), needed: func() bool { return h.member.Pod != nil && pending() },
+				stage: dataBuilt, needs: after(filesRestored.on(h.site)), needed: func() bool { return !h.buildsEarly && pending() && h.IsEtcd },
 				want: func() []engine.Resource {
 					return append([]engine.Resource{x.data(h).Build()}, h.on.Place(x.kubelet())...)
 				},

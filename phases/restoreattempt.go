@@ -9,8 +9,11 @@ import (
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/backup"
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/etcd"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
 )
 
 // settleAttempt continues an earlier run only if every host is still as that left it.
@@ -89,5 +92,37 @@ func (x *restorer) ask(ctx context.Context) error {
 			lines = append(lines, onHost(h.Name, strings.Join(deeds, "; ")))
 		}
 	}
-	return x.confirm(ctx, append(lines, "every node: restart the kubelet, the SDN and the routers; pods that are newer than the backup end"))
+	return x.confirm(ctx, append(lines, "every node: restart the kubelet, the SDN, the routers and the cluster's add-ons; pods that are newer than the backup end"))
+}
+
+// settleSafeguards finds out whether there is a cluster to save, and where the snapshot can be proven before that is stopped.
+func (x *restorer) settleSafeguards(ctx context.Context) error {
+	hasData := false
+	for _, h := range x.hostsWhere(isMember) {
+		present, err := h.member.HasData(ctx)
+		if err != nil {
+			return blame(h.site, err)
+		}
+		// A member that is a pod has etcdctl only in its image, which takes a kubelet to run.
+		hasData, h.buildsEarly = hasData || present, h.member.Pod == nil || !h.rebuilt && h.runsPods(ctx)
+	}
+	switch {
+	case len(x.hostsWhere(func(h *restoredHost) bool { return h.record.Stage == backup.Begun || h.HoldsKeys() && x.replaced(h) })) > 0:
+		x.nothingToSave = "an earlier restore has already stopped or replaced the cluster"
+	case !hasData || len(x.hostsWhere(func(h *restoredHost) bool {
+		return h.IsMaster && h.own.Master && h.own.File(pki.ServiceAccountKey) != nil
+	})) == 0:
+		x.nothingToSave = "the hosts do not have both etcd's data and a master's keys"
+	}
+	return nil
+}
+
+// runsPods is true if the host's kubelet listens, and its runtime has had etcd's container.
+func (h *restoredHost) runsPods(ctx context.Context) bool {
+	containers, err := h.on.Containers(ctx, render.Etcd)
+	if err != nil || len(containers) == 0 || !h.found.KubeletRunning {
+		return false
+	}
+	conn, err := h.on.Dial(ctx, hostPort("127.0.0.1", cluster.KubeletPort))
+	return err == nil && conn.Close() == nil
 }

@@ -23,7 +23,7 @@ import (
 
 // judge is a restore's part of the init phase. It changes nothing.
 func (x *restorer) judge(ctx context.Context) error {
-	for _, next := range []func(context.Context) error{x.readHosts, x.refuseOtherCluster, x.settleSources, x.settleAttempt} {
+	for _, next := range []func(context.Context) error{x.readHosts, x.refuseOtherCluster, x.settleSources, x.settleAttempt, x.settleSafeguards} {
 		if err := next(ctx); err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (x *restorer) readHosts(ctx context.Context) error {
 // readOwn gives the files that a restore goes by, in the shape that an archive has them.
 func (s *site) readOwn(ctx context.Context) (*archive.Host, error) {
 	own := &archive.Host{Name: s.Name, Hostname: s.Facts.Hostname, IP: s.Facts.IP, Balancer: s.found.IsBalancer}
-	paths := slices.Concat(backup.Manifests, []string{render.MasterConfigPath, render.EtcdConfigPath})
+	paths := slices.Concat(backup.Manifests, []string{render.MasterConfigPath, render.EtcdConfigPath, pki.RetiredAccountKeys})
 	for _, file := range pki.Files(pki.Roles{Master: true, Etcd: true}) {
 		paths = append(paths, file.Path)
 	}
@@ -84,8 +84,8 @@ func (x *restorer) archived(path string) []byte {
 	return nil
 }
 
-// refuseOtherCluster knows a cluster by the key of its service accounts, which
-// no renewal replaces. Where that is lost, it goes by the CAs that are left.
+// refuseOtherCluster knows a cluster by the key of its service accounts, and by those
+// that it has retired. Where they are lost, it goes by the CAs that are left.
 func (x *restorer) refuseOtherCluster(context.Context) error {
 	var problems []error
 	foreign := func(s *site, evidence string) {
@@ -95,10 +95,13 @@ func (x *restorer) refuseOtherCluster(context.Context) error {
 			Fix:     "Check the archive and the inventory. To put it over what is on the host, uninstall that first.",
 		})
 	}
-	known := false
+	rotated := len(x.hostsWhere(func(h *restoredHost) bool {
+		return pki.ListsKey(h.own.File(pki.RetiredAccountKeys), x.archived(pki.ServiceAccountKey)) || pki.ListsKey(x.archived(pki.RetiredAccountKeys), h.own.File(pki.ServiceAccountKey))
+	})) > 0
+	known := rotated
 	for _, h := range x.hostsWhere(everyHost) {
 		switch key := bytes.TrimSpace(h.own.File(pki.ServiceAccountKey)); {
-		case len(key) == 0:
+		case len(key) == 0, rotated:
 		case bytes.Equal(key, bytes.TrimSpace(x.archived(pki.ServiceAccountKey))):
 			// A restore that was interrupted may have put it there.
 			known = known || !h.rebuilt

@@ -34,18 +34,26 @@ func (x *restorer) prepare() engine.Phase {
 			}},
 			{
 				stage: snapshotUploaded, needs: after(rebuiltResolving.on(h.site)), needed: func() bool { return h.IsEtcd && !x.replaced(h) },
-				// Where etcdctl needs no kubelet, its failure is known before anything has stopped.
+				// A snapshot that etcdctl cannot restore is found out before anything has stopped.
 				want: func() []engine.Resource {
-					if h.member.Pod != nil {
+					if !h.buildsEarly {
 						return []engine.Resource{x.data(h).Upload()}
 					}
 					return []engine.Resource{x.data(h).Upload(), x.data(h).Build()}
 				},
-				what: "etcdctl to restore the snapshot", timeout: time.Minute, until: func() *engine.Condition {
-					if h.member.Pod != nil {
+				what: "etcdctl to restore the snapshot", timeout: time.Hour, until: func() *engine.Condition {
+					switch {
+					case !h.buildsEarly:
 						return nil
+					case h.member.Pod != nil:
+						return x.built(h)
+					default:
+						return &engine.Condition{Holds: x.data(h).Built}
 					}
-					return &engine.Condition{Holds: x.data(h).Built}
+				},
+				// The kubelet would run the builder again whenever it restarts.
+				cleanup: func(ctx context.Context) error {
+					return ensure(ctx, h.on.Place(resource.Absent(backup.BuilderPodPath))[0])
 				},
 			},
 		}

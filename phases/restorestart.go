@@ -44,7 +44,13 @@ func (x *restorer) start() engine.Phase {
 		return []restoreStep{
 			member.onlyOn(h.IsEtcd),
 			pod(masterRestarted, memberRestarted.everywhere(), render.API, render.APIPodPath, x.restoredAPI).onlyOn(h.IsMaster),
-			pod(managersRestarted, masterRestarted.on(h.site), render.Controllers, render.ControllersPodPath, x.restoredControllers).onlyOn(h.IsMaster),
+			{stage: v2KeysRestored, needs: after(memberRestarted.everywhere()), needed: func() bool { return x.expired == nil && !x.finished() && h.site == x.members()[0] }, want: func() []engine.Resource {
+				return backup.V2Keys(h.way, x.archive.V2Keys)
+			}},
+			restoreStep{stage: dataAmended, needs: after(masterRestarted.everywhere()), needed: func() bool { return x.expired == nil && !x.finished() }, want: func() []engine.Resource {
+				return []engine.Resource{&dataAmendment{restorer: x}}
+			}}.onlyOn(h.site == x.apiHost()),
+			pod(managersRestarted, dataAmended.everywhere(), render.Controllers, render.ControllersPodPath, x.restoredControllers).onlyOn(h.IsMaster),
 			{stage: restoreFinished, needs: after(managersRestarted.everywhere()), want: func() []engine.Resource {
 				resources := h.on.Place(backup.NotRebuilt())
 				if h.HoldsKeys() {
@@ -133,17 +139,21 @@ func (x *restorer) nodeWants(ctx context.Context, s *site, approvals []*resource
 	return append(s.on.Place(x.attempt.Refreshed(watchers, kubelets...)), approvals[0], approvals[1]), nil
 }
 
-// watchersOn lists the SDN and the routers. A router may be in any project and have any name, so it is known by
-// a variable that both installers and `oc adm router` give it. One that is newer than the backup ends anyway.
+// watchersOn lists the SDN, the routers and the add-ons. One that is newer than the backup ends anyway.
 func (x *restorer) watchersOn(ctx context.Context, s *site) ([]backup.Watcher, error) {
 	pods, err := x.api.Pods(ctx, kube.PodSelector{NodeName: s.Facts.NodeName})
 	watchers := []backup.Watcher{{Namespace: render.SDNNamespace, Container: "sdn"}}
 	for _, pod := range pods {
 		for _, container := range pod.Spec.Containers {
-			if slices.Contains(container.Env, kube.Variable{Name: "ROUTER_SERVICE_NAMESPACE"}) {
+			if pod.IsClustersClient() && !pod.IsElasticsearch() && pod.Metadata.Namespace != render.SDNNamespace {
 				watchers = append(watchers, backup.Watcher{Namespace: pod.Metadata.Namespace, Container: container.Name, Pod: pod.Metadata.Name})
 			}
 		}
 	}
 	return watchers, resource.Unobservable(err)
+}
+
+// finished is true of a repeat of a restore that has ended, when the cluster is in use again.
+func (x *restorer) finished() bool {
+	return x.underWay() && slices.ContainsFunc(x.holders, func(s *site) bool { return x.hosts[s.Name].record.Stage == backup.Finished })
 }

@@ -30,18 +30,19 @@ ps) while IFS=_ read -r _ container pod namespace rest; do
 `+stop+` esac`)
 }
 
-func TestARestoreRestartsOnlyTheClustersRoutersAndSDN(t *testing.T) {
+func TestARestoreRestartsOnlyTheClustersOwnWatchers(t *testing.T) {
 	t.Parallel()
-	own := []string{"k8s_sdn_sdn-a_openshift-sdn_1_0", "k8s_router_router-1-a_default_2_0", "k8s_router_shard-1-a_edge_3_0"}
+	own := []string{"k8s_sdn_sdn-a_openshift-sdn_1_0", "k8s_router_router-1-a_default_2_0", "k8s_router_shard-1-a_edge_3_0", "k8s_router_manager-a_kube-service-catalog_7_0"}
 	others := []string{"k8s_router_router-1-a_shop_4_0", "k8s_sdn_sdn-a_shop_5_0", "k8s_router_web-1-a_default_6_0", "k8s_POD_router-1-a_default_2_0"}
 	for _, runtime := range []string{"docker", "crio"} {
 		c := newServing(t)
 		for _, pod := range []struct{ namespace, name, variable string }{
 			{"default", "router-1-a", "ROUTER_SERVICE_NAMESPACE"}, {"edge", "shard-1-a", "ROUTER_SERVICE_NAMESPACE"}, {"shop", "router-1-a", "PORT"}, {"default", "web-1-a", "PORT"},
+			{"kube-service-catalog", "manager-a", "PORT"},
 		} {
 			c.store.Objects["/api/v1/pods/"+pod.namespace+"-"+pod.name] = render.Object{
 				"metadata": render.Object{"name": pod.name, "namespace": pod.namespace, "labels": render.Object{"router": "x"}},
-				"spec":     render.Object{"nodeName": firstNode, "containers": []render.Object{{"name": "router", "env": []render.Object{{"name": pod.variable}}}}},
+				"spec":     render.Object{"nodeName": firstNode, "restartPolicy": "Always", "containers": []render.Object{{"name": "router", "env": []render.Object{{"name": pod.variable}}}}},
 			}
 		}
 		m, x := c.machines[firstNode], &restorer{run: c.begin(), attempt: backup.Attempt{Token: "one"}}

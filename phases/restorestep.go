@@ -19,6 +19,8 @@ type restoreStep struct {
 	what    string
 	timeout time.Duration
 	until   func() *engine.Condition
+	// cleanup, if set, follows that wait however it ends.
+	cleanup func(context.Context) error
 }
 
 func (x *restorer) phase(as stage, title string, on func(*site) bool, stepsOf func(*restoredHost) []restoreStep) engine.Phase {
@@ -49,7 +51,7 @@ func (step restoreStep) build(s *site) engine.Step {
 	if step.until != nil {
 		until := sync.OnceValue(step.until)
 		built.until = &engine.Condition{
-			What: step.what, Timeout: step.timeout,
+			What: step.what, Timeout: step.timeout, Cleanup: step.cleanup,
 			Holds: func(ctx context.Context) error {
 				if until() == nil {
 					return nil

@@ -10,8 +10,8 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/journal"
-	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/report"
+	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/internal/version"
 )
 
@@ -24,6 +24,8 @@ type RunOptions struct {
 	Drift bool
 	// Overwrite lets the inventory win where it conflicts with a hand edit.
 	Overwrite bool
+	// Force lets a drain delete pods that have no controller, and DeleteLocalData pods that keep data on their node.
+	Force, DeleteLocalData bool
 	// Forks bounds the steps that are at work at a time; 0 means 20.
 	Forks int
 	// ConnectTimeout bounds the connection to each host; 0 means 30 seconds.
@@ -36,6 +38,8 @@ type RunOptions struct {
 	// wiping too. ConfirmWipe is asked about any other. Without it such a run is refused, whatever Confirm says.
 	Wipe        []string
 	ConfirmWipe func(wipes []string) bool
+	// ConfirmHostKeys is asked about all unknown SSH host keys at once. Without it they are refused, unless SSH's options accept them.
+	ConfirmHostKeys func(keys []string) bool
 	// AskSecret is asked for the passphrase of a key.
 	AskSecret func(prompt string) (string, error)
 	// Abort, when closed, abandons the changes in flight. Cancelling the
@@ -54,6 +58,10 @@ type RunOptions struct {
 	StateDir string
 	// Invocation is recorded in the journal, and shown as the way to continue.
 	Invocation Invocation
+}
+
+func (o RunOptions) drainLosses() resource.DrainLosses {
+	return resource.DrainLosses{Force: o.Force, DeleteLocalData: o.DeleteLocalData}
 }
 
 // Invocation describes the command behind a run. It must hold no secret.
@@ -122,7 +130,7 @@ func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 
 	out, footer := orDiscard(options.Summary), report.Footer{Restart: options.Invocation.Restart, LogPath: logFile.Name(), InventoryEdits: p.edits, NextExpiry: r.nextExpiry}
-	footer.Differences = r.differences.sorted()
+	footer.Differences, footer.NextSteps = r.differences.sorted(), r.nextSteps
 	switch {
 	case r.answer != nil:
 		err = r.answer(out, summary)
@@ -156,10 +164,12 @@ func orDiscard(w io.Writer) io.Writer {
 
 // sharing makes the questions wait for the live display to get out of the way.
 func (o RunOptions) sharing(progress *report.Progress) RunOptions {
-	if confirm := o.Confirm; confirm != nil {
-		o.Confirm = func(restarts []string) (agreed bool) {
-			progress.Suspend(func() { agreed = confirm(restarts) })
-			return agreed
+	for _, question := range []*func([]string) bool{&o.Confirm, &o.ConfirmWipe, &o.ConfirmHostKeys} {
+		if confirm := *question; confirm != nil {
+			*question = func(details []string) (agreed bool) {
+				progress.Suspend(func() { agreed = confirm(details) })
+				return agreed
+			}
 		}
 	}
 	if ask := o.AskSecret; ask != nil {
@@ -187,16 +197,24 @@ func (p *Plan) openJournal(options RunOptions) (*journal.Journal, error) {
 
 func (r *run) execute(ctx context.Context, phases []engine.Phase, emit func(engine.Event)) (engine.Summary, error) {
 	options := r.options
-	r.dialer = remote.NewDialer(remote.Options{AskSecret: options.AskSecret, Timeout: options.ConnectTimeout, Notice: r.notice})
+	r.openDialer(ctx, r.notice)
 	defer r.dialer.Close()
 	summary, err := engine.Run(ctx, phases, engine.Options{
 		Check: options.Check, Forks: options.Forks, Abort: options.Abort,
 		Cautious: r.serving.Load, Consent: r.consent, Lost: r.lost, Redactor: r.redactor, Emit: emit,
 	})
-	if err == nil && summary.Succeeded() && r.conduct.tellsExpiry && !r.readOnly {
+	if err != nil || !summary.Succeeded() || r.readOnly {
+		return summary, err
+	}
+	if r.conduct.tellsExpiry {
 		r.nextExpiry = r.findNextExpiry(ctx)
 	}
-	return summary, err
+	if r.conduct.tellsLogins {
+		r.nextSteps = r.loginHelp()
+	} else if r.advise != nil {
+		r.nextSteps = r.advise(ctx)
+	}
+	return summary, nil
 }
 
 func outcome(ctx context.Context, summary engine.Summary) error {

@@ -27,7 +27,7 @@ func Scaleup(inv *inventory.Inventory, role string, options Options) (*Plan, err
 	plan, err := newPlan(scaleupCommand, conduct{
 		tellsExpiry: true,
 		concerns: func(r *run, h *cluster.Host) bool {
-			return h.HoldsKeys() || h.Joins.Any() || h.Balancer != nil && r.plansChange.masters
+			return h.HoldsKeys() || h.Joins.Any() || h.Balancer != nil && r.plansChange.masters || h.IsNFS && r.plansChange.nodes
 		},
 		// On the others it only amends lists.
 		installsOn: func(s *site) bool { return s.Joins.Any() },
@@ -58,9 +58,8 @@ func scaleupPhases(r *run) []engine.Phase {
 		r.master(),
 		r.balanceNewMasters(),
 		r.announceNewHosts(),
-		r.nodeJoin(),
-		r.verify(),
 	}
+	whole = append(append(whole, r.exportToNewNodes()...), r.nodeJoin(), r.verify())
 	phases, _ := engine.Select(whole, r.partOfScaleup)
 	for i := range phases {
 		if len(phases[i].Steps) == 0 {
@@ -85,6 +84,8 @@ func (r *run) partOfScaleup(step engine.Need) bool {
 		return r.plansChange.masters || r.plansChange.members || r.planned.HasProxy()
 	case at == balancerListens:
 		return r.plansChange.masters
+	case at == nfsServes:
+		return r.plansChange.nodes
 	case at == syncCreated:
 		return false
 	case step.Phase == healthCheckPhase:

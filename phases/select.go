@@ -28,6 +28,8 @@ type Selection struct {
 type selection struct {
 	// without gives the reason for each phase that is left out.
 	without map[string]string
+	// named is true if the phases that are in it were asked for by name.
+	named bool
 	// hosts is nil when there is no limit.
 	hosts map[string]bool
 }
@@ -42,7 +44,7 @@ func (p *Plan) Select(wanted Selection) (*Plan, error) {
 		return nil, err
 	}
 	selected := *p
-	selected.selection = selection{without: map[string]string{}}
+	selected.selection = selection{without: map[string]string{}, named: len(wanted.Phases) > 0}
 	reached := wanted.From == ""
 	for _, phase := range whole {
 		switch reached = reached || phase.Name == wanted.From; {

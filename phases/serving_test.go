@@ -177,7 +177,7 @@ func (c *serving) begin(lines ...string) *run {
 
 func (c *serving) beginPlan(plan *Plan, lines ...string) *run {
 	plan.cluster = clustertest.Cluster(c.t, append([]string{moreHosts}, lines...)...)
-	r := plan.newRun(selection{}, RunOptions{})
+	r := plan.newRun(plan.selection, RunOptions{})
 	api, killed := c.lifeline()
 	r.api, r.bootstrapToken = api, func(context.Context, *resource.API) (string, error) { return "token", nil }
 	r.serving.Store(true)

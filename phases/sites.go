@@ -21,6 +21,8 @@ type site struct {
 	instance facts.Instance
 	on       *resource.Host
 	link     atomic.Pointer[remote.Link]
+	// nfsSource is the address from which a node reaches the host in [nfs], if that is known.
+	nfsSource string
 
 	// The rest is for masters and members. stored is what the host has, and material what it is to have.
 	stored, material pki.Material

@@ -24,8 +24,8 @@ type run struct {
 	command string
 	conduct conduct
 	planned *cluster.Cluster
-	// plansChange says whether a scaleup adds masters, and etcd members.
-	plansChange struct{ masters, members bool }
+	// plansChange says whether a scaleup adds masters, etcd members and nodes.
+	plansChange struct{ masters, members, nodes bool }
 	removal     Removal
 	selection   selection
 	options     RunOptions
@@ -74,6 +74,10 @@ type run struct {
 	// answer, if a plan sets it, is printed in place of the status block.
 	answer     func(io.Writer, engine.Summary) error
 	nextExpiry *report.Certificate
+	// advise, if a plan sets it, gives the nextSteps of a run that has succeeded.
+	advise    func(context.Context) []string
+	nextSteps []string
+	shards    shardWatch
 }
 
 func (p *Plan) newRun(selected selection, options RunOptions) *run {
@@ -86,6 +90,7 @@ func (p *Plan) newRun(selected selection, options RunOptions) *run {
 	for _, host := range p.cluster.Hosts {
 		r.sites[host.Name] = &site{Host: host, api: new(resource.API), on: &resource.Host{StateDir: resource.StateDir, RunStarted: started, Overwrite: options.Overwrite, UsesCRIO: host.CRIO}}
 		r.plansChange.masters, r.plansChange.members = r.plansChange.masters || host.Joins.Masters, r.plansChange.members || host.Joins.Etcd
+		r.plansChange.nodes = r.plansChange.nodes || host.Joins.Nodes
 	}
 	r.control = r.sites[p.cluster.Hosts[0].Name]
 	return r

@@ -148,7 +148,7 @@ func (d *destroyer) refuseHalfAControlPlane(ctx context.Context) error {
 func (d *destroyer) settleBackup(ctx context.Context) error {
 	hasKeys := slices.ContainsFunc(d.sitesDoomed(), func(s *site) bool { return s.found.HasMasterConfig && s.stored[pki.ServiceAccountKey] != nil })
 	switch d.saved.needless = !d.hasData || !hasKeys; {
-	case d.saved.to.skip:
+	case d.saved.to.skipped != "":
 	case !d.saved.needless:
 		return d.refuseDoomedBackup()
 	case slices.ContainsFunc(d.sitesDoomed(), holdsKeys):
@@ -208,7 +208,7 @@ func (d *destroyer) ask(ctx context.Context) error {
 	switch {
 	case len(d.leaving) > 0:
 		losses = append(losses, "their Nodes are deleted, and not drained first")
-	case d.saved.needless || d.saved.to.skip:
+	case d.saved.needless || d.saved.to.skipped != "":
 		losses = append(losses, "no backup is saved")
 	default:
 		losses = append(losses, "a backup of the control plane is saved first; no volume's data is in it")

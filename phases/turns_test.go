@@ -136,7 +136,7 @@ func TestNoNodeIsLeftCordonedWithoutAWord(t *testing.T) {
 		}
 		return said
 	}
-	c.store.Objects["/api/v1/pods/held"] = render.Object{"metadata": render.Object{"name": "held", "namespace": "a"}, "spec": render.Object{"nodeName": firstNode}}
+	c.store.Objects["/api/v1/pods/held"] = render.Object{"metadata": render.Object{"name": "held", "namespace": "a", "ownerReferences": []any{render.Object{"kind": "ReplicaSet"}}}, "spec": render.Object{"nodeName": firstNode}}
 	interrupted, cancel := context.WithCancel(t.Context())
 	go func() {
 		defer cancel()

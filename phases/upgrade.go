@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/shiftctl/shiftctl/internal/checks"
@@ -20,10 +19,6 @@ import (
 func Upgrade(inv *inventory.Inventory, part string, backup BackupOptions, options Options) (*Plan, error) {
 	if !slices.Contains([]string{"", "control-plane", nodesRole}, part) {
 		return nil, errors.New("there is no part " + part + " to upgrade; the parts are control-plane and nodes")
-	}
-	// A resumed upgrade takes another backup, and none replaces a file.
-	if info, err := os.Stat(backup.Out); backup.Out != "" && (err != nil || !info.IsDir()) {
-		return nil, errors.New(backup.Out + " is no folder; the backups of an upgrade need one, since each run takes its own")
 	}
 	to, err := backup.destination()
 	if err != nil {
@@ -73,6 +68,12 @@ func (u *upgrade) phases(to backupDestination) []engine.Phase {
 
 func (u *upgrade) backup(to backupDestination) engine.Phase {
 	phase := u.backupFirst(to)
+	phase.SkipIf = func() string {
+		if len(u.visited(func(s *site) bool { return u.hosts[s.Name] != nil && u.hosts[s.Name].begun })) > 0 {
+			return "the upgrade is under way, and a backup now would be of a cluster in mid-change"
+		}
+		return ""
+	}
 	for i := range phase.Steps {
 		phase.Steps[i].Due = func() bool { return len(u.visited(func(s *site) bool { return u.hosts[s.Name].due() })) > 0 }
 	}

@@ -15,8 +15,8 @@ func backupCommand() *cobra.Command {
 		Long: `Backup saves a snapshot of etcd and the files of the masters, etcd members and balancers.
 It needs no API, restarts nothing, and works on a cluster that openshift-ansible built.
 
-The archive has every secret of the cluster. Its mode is 0600; encrypt it before it travels.
-The data in volumes and in the registry is not in it.`,
+The archive has every secret of the cluster, so it is encrypted: to a key, or with a passphrase that is
+asked for. The data in volumes and in the registry is not in it.`,
 		Example: "  shiftctl backup -i hosts --out /srv/backups\n  shiftctl backup -i hosts --encrypt-to recipients.txt\n  shiftctl backup verify ARCHIVE",
 		Args:    noArguments,
 	}
@@ -30,7 +30,7 @@ func backupOperation() operation {
 		name: "backup", changesNothing: true,
 		flags: func(flags *pflag.FlagSet) { wanted.register(flags, "out") },
 		plan: func(r request) (*phases.Plan, error) {
-			options, err := wanted.resolve(r.cmd.Flags())
+			options, err := wanted.resolve(r)
 			if err != nil {
 				return nil, err
 			}

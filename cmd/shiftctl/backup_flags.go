@@ -8,8 +8,11 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/shiftctl/shiftctl/internal/archive"
 	"github.com/shiftctl/shiftctl/phases"
 )
+
+const passphraseFlag = "passphrase-file"
 
 // backupFlags are those of every command that saves a backup.
 type backupFlags struct {
@@ -21,9 +24,12 @@ type backupFlags struct {
 func (f *backupFlags) register(flags *pflag.FlagSet, out string) {
 	f.outFlag = out
 	flags.StringVar(&f.Out, out, "", "new `file` or existing folder for the backup (default: backups in the state folder)")
+	flags.BoolVar(&f.NoEncrypt, "no-encrypt", false, "write the backup, with every secret of the cluster, in plain text")
 	flags.StringArrayVar(&f.Recipients, "encrypt-to", nil, "encrypt the backup to this public `key` of age's, or to those in this file")
-	flags.BoolVar(&f.ask, "encrypt", false, "encrypt the backup with a passphrase that is asked for")
-	flags.StringVar(&f.passphraseFile, "passphrase-file", "", "encrypt the backup with the first line of this `file`")
+	if flags.Lookup(passphraseFlag) == nil { // A restore has it for its archive.
+		flags.BoolVar(&f.ask, "encrypt", false, "ask for the backup's passphrase at once, and not when it is needed")
+		flags.StringVar(&f.passphraseFile, passphraseFlag, "", "encrypt the backup with the first line of this `file`")
+	}
 }
 
 // registerFirst is for a command that begins with a backup.
@@ -32,14 +38,15 @@ func (f *backupFlags) registerFirst(flags *pflag.FlagSet) {
 	f.register(flags, "backup-to")
 }
 
-func (f *backupFlags) resolve(flags *pflag.FlagSet) (options phases.BackupOptions, err error) {
-	if err := refuseEmpty(flags, f.outFlag, "passphrase-file"); err != nil {
+func (f *backupFlags) resolve(r request) (options phases.BackupOptions, err error) {
+	if err := refuseEmpty(r.cmd.Flags(), f.outFlag, passphraseFlag); err != nil {
 		return options, err
 	}
+	f.Saved = r.backedUp
 	switch options = f.BackupOptions; {
 	case f.passphraseFile != "":
 		options.Passphrase, err = readPassphrase(f.passphraseFile)
-	case f.ask && len(f.Recipients) == 0 && !f.Skip:
+	case f.ask && len(f.Recipients) == 0 && !f.Skip && !f.Saved:
 		options.Passphrase, err = askNewPassphrase()
 	}
 	return options, err
@@ -61,15 +68,7 @@ func askNewPassphrase() (string, error) {
 	if !interactive() {
 		return "", errors.New("--encrypt needs a terminal to ask on; use --passphrase-file or --encrypt-to")
 	}
-	passphrase, err := askSecret("Passphrase for the backup: ")
-	if err != nil {
-		return "", err
-	}
-	again, err := askSecret("Once more: ")
-	if err == nil && (again != passphrase || passphrase == "") {
-		err = errors.New("the passphrases are empty, or differ")
-	}
-	return passphrase, err
+	return archive.AskNewPassphrase(askSecret)
 }
 
 // keyFlags open an encrypted archive.
@@ -80,7 +79,7 @@ type keyFlags struct {
 
 func (f *keyFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.identities, "identity", nil, "`file` with a secret key of age's that opens the archive")
-	flags.StringVar(&f.passphraseFile, "passphrase-file", "", "`file` whose first line is the archive's passphrase")
+	flags.StringVar(&f.passphraseFile, passphraseFlag, "", "`file` whose first line is the archive's passphrase")
 }
 
 // passphrase is nil if there is no way to learn one.

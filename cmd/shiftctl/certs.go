@@ -56,7 +56,8 @@ func certsRenewCommand() *cobra.Command {
 		Use:   "renew -i INVENTORY",
 		Short: "Give new dates to all that the cluster's CAs have signed, expired or not",
 		Long: `Renew saves the old certificates on each host, reissues them with the same keys and names, and
-restarts what reads them: one server at a time on a healthy cluster, and from etcd upwards on a dead one.`,
+restarts what reads them: one server at a time on a healthy cluster, and from etcd upwards on a dead one.
+Pods are kept, with their data; only their containers restart.`,
 		Example: "  shiftctl certs renew -i hosts\n  shiftctl certs renew -i hosts --only router,registry",
 		Args:    noArguments,
 	}, certsRenewOperation(), func(cmd *cobra.Command) {
@@ -109,14 +110,15 @@ func certsRotateCommand() *cobra.Command {
 		Use:   "rotate-ca -i INVENTORY",
 		Short: "Replace CAs, also ones that have expired or whose key is lost",
 		Long: `Rotate-ca has the cluster trust the old and the new CA, reissues all that the old one signed, and
-drops the old one. The masters record each stage, so repeating the command finishes it.
+drops the old one. Servers, clients and service accounts get new keys, so it ends a leak.
 
-Kubeconfigs outside the cluster, and your pods that call the API, need the new CA before the phase
-reissue. Run --phase trust first to have time for them.`,
-		Example: "  shiftctl certs rotate-ca -i hosts\n  shiftctl certs rotate-ca -i hosts --ca etcd\n  shiftctl certs rotate-ca -i hosts --phase trust",
+It stops after the phases trust and reissue, and lists the clients and pods that are not ready for
+the next. Go on with --phase reissue, and then --phase drop. Under an expired CA it does all three.
+Repeating the command finishes a phase that was interrupted.`,
+		Example: "  shiftctl certs rotate-ca -i hosts\n  shiftctl certs rotate-ca -i hosts --phase reissue\n  shiftctl certs rotate-ca -i hosts --phase drop",
 		Args:    noArguments,
 	}, certsRotateOperation(), func(cmd *cobra.Command) {
-		cmd.Flags().StringSliceVar(&f.selection.Phases, "phase", nil, "run only these `phases`: trust, reissue, drop")
+		cmd.Flags().StringSliceVar(&f.selection.Phases, "phase", nil, "go on with these `phases`: trust, reissue, drop")
 		f.registerChanging(cmd, "replace the CAs without asking")
 	})
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/shiftctl/shiftctl/phases"
 )
 
+const sshArgumentsFlag = "ssh-common-args"
+
 // connectionFlags override ansible.cfg, and the inventory's variables override them.
 type connectionFlags struct {
 	options                    phases.Options
@@ -23,7 +25,7 @@ func (f *connectionFlags) register(cmd *cobra.Command) {
 	flags.BoolVarP(&f.askPassword, "ask-pass", "k", false, "ask for the login password")
 	flags.BoolVarP(&f.options.Become, "become", "b", false, "become root through sudo")
 	flags.BoolVarP(&f.askBecomePass, "ask-become-pass", "K", false, "ask for sudo's password")
-	flags.StringVar(&f.options.SSHCommonArgs, "ssh-common-args", "", "ssh `options`, such as '-J bastion'")
+	flags.StringVar(&f.options.SSHCommonArgs, sshArgumentsFlag, "", "ssh `options`, such as '-J bastion'")
 }
 
 // resolve fills in what the configuration has, and asks for the passwords that are promised.

@@ -12,9 +12,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
 )
+
+// secretInProxyCommand finds a program such as sshpass, or a proxy's login. No other SSH option that shiftctl takes holds a secret.
+var secretInProxyCommand = regexp.MustCompile(`(?i)proxycommand.*(sshpass|pass(word|wd)?[= ]|-auth\b|secret|token|\w:[^\s@]+@)`)
 
 // describe gives what `resume` needs to repeat the command, less its secrets.
 func (f *runFlags) describe(cmd *cobra.Command, op operation, args []string) phases.Invocation {
@@ -32,6 +36,9 @@ func (f *runFlags) describe(cmd *cobra.Command, op operation, args []string) pha
 			values = repeated.GetSlice()
 		}
 		for _, value := range values {
+			if flag.Name == sshArgumentsFlag && secretInProxyCommand.MatchString(value) {
+				value = engine.Mask
+			}
 			invocation.Flags = append(invocation.Flags, "--"+flag.Name+"="+value)
 		}
 	})

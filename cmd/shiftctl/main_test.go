@@ -39,7 +39,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("ARCHIVES", absolutePath("../../internal/archive/testdata"))
 			env.Setenv("TO_SERVER", "ansible_host="+server.Host+" ansible_port="+strconv.Itoa(server.Port)+
 				// Hosts that are reached in the very same way are refused as one machine.
-				" ansible_ssh_extra_args='-o ConnectTimeout={{ 30 + group_names | length }}'")
+				" ansible_ssh_extra_args='-o StrictHostKeyChecking=accept-new -o ConnectTimeout={{ 30 + group_names | length }}'")
 			other.Write(t, filepath.Join(env.WorkDir, "key"), "")
 			if err := os.WriteFile(filepath.Join(env.WorkDir, "stale_known_hosts"), []byte(staleLine(t, server)), 0o600); err != nil {
 				return err

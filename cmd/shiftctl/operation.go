@@ -62,6 +62,8 @@ type request struct {
 	inv       *inventory.Inventory
 	options   phases.Options
 	selection *selectionFlags
+	// backedUp is true when the run resumes one that has saved its backup.
+	backedUp bool
 }
 
 // selected cuts a plan down as --phase, --from, --skip-phase and --limit say.

@@ -53,3 +53,10 @@ func (r recordedRun) title() string {
 	}
 	return fmt.Sprintf("%s of %s, begun %s", command, strings.Join(r.Inventories, ", "), r.Started.Local().Format(time.DateTime))
 }
+
+// leftABackup is true of an unfinished run that has written its backup, or had reason to skip it.
+func (r recordedRun) leftABackup() bool {
+	return !r.summary.Succeeded() && slices.ContainsFunc(r.summary.Phases, func(phase engine.PhaseSummary) bool {
+		return phase.Name == "backup" && (phase.Status == engine.Complete && phase.Changes > 0 || phase.Status == engine.Skipped)
+	})
+}

@@ -17,7 +17,8 @@ func removeCommand() *cobra.Command {
 		Long: `Remove drains a host, takes it out of the masters' lists, the balancers and etcd, stops it,
 and deletes its Node. It refuses whatever would cost etcd its quorum, and asks before it begins.
 
-Nothing is deleted on the host: its keys and data are moved aside, and it can be added again.`,
+A master or member then loses its keys, its administrators' kubeconfigs and its copy of etcd's data.
+Keys that no other host has are first saved on a master that stays. The host can be added again.`,
 		Example: "  shiftctl remove node3.example.com -i hosts\n  shiftctl remove master1.example.com --dead -i hosts",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -26,7 +27,10 @@ Nothing is deleted on the host: its keys and data are moved aside, and it can be
 			return nil
 		},
 	}
-	return f.runs(cmd, removeOperation(), func(cmd *cobra.Command) { f.registerChanging(cmd, "remove the host without asking") })
+	return f.runs(cmd, removeOperation(), func(cmd *cobra.Command) {
+		f.registerChanging(cmd, "remove the host without asking")
+		f.registerDrain(cmd)
+	})
 }
 
 func removeOperation() operation {

@@ -25,6 +25,7 @@ It changes no configuration, and asks before it begins.`,
 	}
 	return f.runs(cmd, restartOperation(), func(cmd *cobra.Command) {
 		f.registerChanging(cmd, "restart without asking")
+		f.registerDrain(cmd)
 		f.selection.registerLimit(cmd)
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/journal"
 	"github.com/shiftctl/shiftctl/internal/report"
 )
@@ -24,8 +25,9 @@ func resumeCommand() *cobra.Command {
 		Long: `Resume repeats the last run that changes hosts, or with -i the last of that inventory.
 It looks at the hosts afresh and does only what is missing.
 
-The run's flags are kept, and those given now win over them. --yes, --overwrite and --wipe are
-not kept, nor is a value given with -e that may be a secret: resume asks for it again.`,
+The run's flags are kept, and those given now win over them. --yes, --overwrite, --wipe, --force
+and --delete-local-data are not kept, nor is a value given with -e that may be a secret: resume
+asks for it again.`,
 		Example: "  shiftctl resume\n  shiftctl resume -i hosts --limit node3.example.com",
 		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -48,16 +50,20 @@ not kept, nor is a value given with -e that may be a secret: resume asks for it 
 			if err := f.recall(cmd.Flags(), last.Header); err != nil {
 				return err
 			}
+			f.backedUp = last.leftABackup()
 			report.Note(os.Stderr, "Resuming "+last.title())
 			return f.carryOut(cmd, op, last.Args)
 		},
 	}
-	f.register(cmd, func() { f.registerInstall(cmd) })
+	f.register(cmd, func() {
+		f.registerInstall(cmd)
+		f.registerDrain(cmd)
+	})
 	return cmd
 }
 
 // notRecalled are consent, which was given to another plan, and the choices of one sitting.
-var notRecalled = []string{"yes", "overwrite", "wipe", "check", "output", "verbose", "diff", "state-dir"}
+var notRecalled = []string{"yes", "overwrite", "wipe", "force", "delete-local-data", "check", "output", "verbose", "diff", "state-dir"}
 
 // recall adds an earlier run's options to those that were given.
 func (f *runFlags) recall(flags *pflag.FlagSet, run journal.Header) error {
@@ -82,6 +88,9 @@ func (f *runFlags) recall(flags *pflag.FlagSet, run journal.Header) error {
 		name, value, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "=")
 		if slices.Contains(overruled, name) {
 			continue
+		}
+		if value == engine.Mask {
+			return fmt.Errorf("the run was given --%s with what may be a secret, which is not kept; give it again", name)
 		}
 		if err := flags.Set(name, value); err != nil {
 			return fmt.Errorf("the run had %s, which this shiftctl does not take: %w", flag, err)

@@ -13,6 +13,8 @@ import (
 
 // runFlags are those of the commands that connect to the hosts.
 type runFlags struct {
+	// backedUp is set by resume.
+	backedUp       bool
 	input          inventoryFlags
 	selection      selectionFlags
 	connection     connectionFlags
@@ -54,6 +56,11 @@ func (f *runFlags) registerOverwrite(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.run.Overwrite, "overwrite", false, "let the inventory win where it conflicts with a hand edit")
 }
 
+func (f *runFlags) registerDrain(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.run.Force, "force", false, "let a drain delete pods that have no controller")
+	cmd.Flags().BoolVar(&f.run.DeleteLocalData, "delete-local-data", false, "let a drain delete pods that keep data on their node")
+}
+
 func registerStateDir(cmd *cobra.Command, dir *string) {
 	cmd.Flags().StringVar(dir, "state-dir", "", "`folder` for journals and logs (default ~/.local/state/shiftctl)")
 }
@@ -78,7 +85,7 @@ func (f *runFlags) carryOut(cmd *cobra.Command, op operation, args []string) err
 	if err != nil {
 		return err
 	}
-	plan, err := op.plan(request{cmd: cmd, args: args, inv: inv, options: connection, selection: &f.selection})
+	plan, err := op.plan(request{cmd: cmd, args: args, inv: inv, options: connection, selection: &f.selection, backedUp: f.backedUp})
 	if err != nil {
 		return err
 	}
@@ -111,6 +118,7 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 	if interactive() {
 		options.AskSecret, options.Confirm = askSecret, confirmer("This restarts parts of a running cluster, or erases data")
 		options.ConfirmWipe = confirmer("This erases data")
+		options.ConfirmHostKeys = confirmer("These SSH host keys are not known. Going on trusts them, and adds them to known_hosts")
 		if op.heading != nil {
 			options.Confirm = confirmer(op.heading(args))
 		}

@@ -59,7 +59,7 @@ func uninstallOperation() operation {
 }
 
 func uninstallAddOn(r request) (*phases.Plan, error) {
-	others := []string{"limit", "backup-to", "encrypt", "encrypt-to", "passphrase-file"}
+	others := []string{"limit", "backup-to", "encrypt", "no-encrypt", "encrypt-to", "passphrase-file"}
 	if i := slices.IndexFunc(others, r.cmd.Flags().Changed); i >= 0 {
 		return nil, errors.New("an add-on is removed from the whole cluster, and without a backup; leave out --" + others[i])
 	}
@@ -85,7 +85,7 @@ func uninstallCluster(r request, first *backupFlags) (_ *phases.Plan, err error)
 		// Nil would be every host.
 		hosts = append([]string{}, hosts...)
 	}
-	options, err := first.resolve(r.cmd.Flags())
+	options, err := first.resolve(r)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,7 @@ nodes that are no masters, and with nodes only those.`,
 	return f.runs(cmd, upgradeOperation(), func(cmd *cobra.Command) {
 		f.registerChanging(cmd, "upgrade without asking")
 		f.registerOverwrite(cmd)
+		f.registerDrain(cmd)
 		cmd.Flags().StringSliceVar(&f.selection.Skip, "skip-phase", nil, "leave out these `phases`, of those after the nodes")
 		f.selection.registerLimit(cmd)
 	})
@@ -43,7 +44,7 @@ func upgradeOperation() operation {
 			if r.argument() != "nodes" && r.without("limit") != nil {
 				return nil, errors.New("the control plane is upgraded whole; --limit goes with `upgrade nodes`")
 			}
-			backup, err := first.resolve(r.cmd.Flags())
+			backup, err := first.resolve(r)
 			if err != nil {
 				return nil, err
 			}

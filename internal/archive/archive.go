@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/shiftctl/shiftctl/internal/etcd"
 )
 
 // Format is the newest that this release reads, and the one that it writes. All earlier ones must stay readable.
@@ -40,6 +42,8 @@ type Manifest struct {
 	Hosts    []Host   `json:"hosts"`
 	// Absent are the hosts that could not be reached.
 	Absent []string `json:"absent,omitempty"`
+	// V2Keys are flannel's, which the snapshot lacks.
+	V2Keys []etcd.V2Key `json:"v2Keys,omitempty"`
 }
 
 // Snapshot describes etcd's data.

@@ -52,6 +52,43 @@ func NewLock(recipients []string, passphrase string) (Lock, error) {
 	return lock, nil
 }
 
+// AskNewPassphrase asks twice, since a typing error would make the archive useless.
+func AskNewPassphrase(ask func(prompt string) (string, error)) (string, error) {
+	passphrase, err := ask("Passphrase for the backup: ")
+	if err != nil {
+		return "", err
+	}
+	again, err := ask("Once more: ")
+	if err == nil && (again != passphrase || passphrase == "") {
+		err = errors.New("the passphrases are empty, or differ")
+	}
+	return passphrase, err
+}
+
+// SameLock is one that the keys which opened this archive open too. It is empty for a plain archive.
+func (a *Archive) SameLock() (lock Lock, _ error) {
+	if !a.Encrypted {
+		return nil, nil
+	}
+	if len(a.keys.IdentityFiles) == 0 {
+		passphrase, err := a.keys.Passphrase()
+		if err != nil {
+			return nil, err
+		}
+		return NewLock(nil, passphrase)
+	}
+	identities, err := a.keys.fromFiles()
+	for _, identity := range identities {
+		switch identity := identity.(type) {
+		case *age.X25519Identity:
+			lock = append(lock, identity.Recipient())
+		case *age.HybridIdentity:
+			return Lock{identity.Recipient()}, nil // It cannot be mixed with the other kind.
+		}
+	}
+	return lock, err
+}
+
 // Keys open encrypted archives.
 type Keys struct {
 	// IdentityFiles hold secret keys, as age-keygen writes them.

@@ -57,7 +57,7 @@ func (s Subject) socketsToCome() []socket {
 		dns(s.Host.Facts.IP, dnsPort, "the node's dnsmasq")
 	}
 	if s.Host.Balancer != nil && !s.Found.HaproxyRunning {
-		wanted = append(wanted, socket{"tcp", "", s.Cluster.Master.APIPort, "haproxy"}, socket{"tcp", "", cluster.BalancerStatsPort, "haproxy"})
+		wanted = append(wanted, socket{"tcp", "", s.Cluster.Master.APIPort, "haproxy"}, socket{"tcp", "127.0.0.1", cluster.BalancerStatsPort, "haproxy"})
 	}
 	if s.Host.IsNode && !s.Found.IsNode() {
 		dns("127.0.0.1", dnsPort, "the cluster's DNS")

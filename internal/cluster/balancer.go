@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// BalancerStatsPort is where haproxy shows its statistics.
+// BalancerStatsPort is where haproxy shows its statistics, on loopback only, since they have no login.
 const BalancerStatsPort = 9000
 
 // APIBackend is the name of haproxy's frontend and backend for the API.

@@ -14,10 +14,12 @@ type Connection struct {
 	BecomePassword   string
 	SSHArgs          string
 	SkipHostKeyCheck bool
+	// DefaultSSHArgs and AcceptNewHostKeys are what ansible.cfg says, unless the inventory overrides it.
+	DefaultSSHArgs    string
+	AcceptNewHostKeys bool
 }
 
-// ConnectionDefaults come from the command line and ansible.cfg. Their SSHArgs
-// stand for ansible_ssh_args alone.
+// ConnectionDefaults come from the command line and ansible.cfg.
 type ConnectionDefaults struct {
 	Connection
 	SSHCommonArgs string
@@ -37,7 +39,9 @@ func readConnection(r *reader, defaults ConnectionDefaults) Connection {
 	override(&c.Password, "ansible_ssh_password", "ansible_ssh_pass", "ansible_password")
 	override(&c.KeyFile, "ansible_ssh_private_key_file", "ansible_private_key_file")
 	override(&c.BecomePassword, "ansible_sudo_pass", "ansible_become_pass", "ansible_become_password")
-	override(&c.SSHArgs, "ansible_ssh_args")
+	if r.isSet("ansible_ssh_args") {
+		c.SSHArgs, c.DefaultSSHArgs = r.text("ansible_ssh_args"), ""
+	}
 	override(&common, "ansible_ssh_common_args")
 	c.SSHArgs = strings.TrimSpace(strings.Join([]string{c.SSHArgs, common, r.text("ansible_ssh_extra_args")}, " "))
 
@@ -48,7 +52,7 @@ func readConnection(r *reader, defaults ConnectionDefaults) Connection {
 		c.Become = r.boolean(name)
 	}
 	if name := r.firstSet("ansible_ssh_host_key_checking", "ansible_host_key_checking"); r.isSet(name) {
-		c.SkipHostKeyCheck = !r.boolean(name)
+		c.SkipHostKeyCheck, c.AcceptNewHostKeys = !r.boolean(name), false
 	}
 	if r.isSet("ansible_connection") {
 		c.Local = r.oneOf("ansible_connection", "ssh", "smart", "paramiko", "local") == "local"

@@ -40,7 +40,7 @@ func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
 	asked, phases := readParts(master, c.Product)
 	c.OptionalPhases = phases
 	c.Network = readNetwork(master)
-	c.Master = readMaster(master, c.Product)
+	c.Master = readMaster(master)
 	c.Cloud, c.exceptsNodes = readCloud(master), master.boolean("openshift_generate_no_proxy_hosts")
 	c.NodeGroups = readNodeGroups(master)
 	c.readHosts(s, defaults)

@@ -110,6 +110,10 @@ func readLogStore(r *reader, c *Cluster, ops, storagePrefix string, storage Stor
 			names = append(names, fmt.Sprint(r.objectName(es+"pvc_prefix"), "-", i))
 		}
 		s.Claims = storage.claimsFor(r, storagePrefix, es, names, dynamic)
+		c.checkHostPath(r, storagePrefix, storage, s.Elasticsearch.Selector, pinByMapping(es+"nodeselector"))
+	} else if r.text(loggingPrefix+"elasticsearch_storage_type") == "" && !storage.Named {
+		r.refuse(loggingPrefix+"install_logging", "is true, and Elasticsearch"+suffix+" has no storage, so a restart would lose the logs",
+			"set "+es+"pvc_size or "+storagePrefix+"kind, or accept that with "+loggingPrefix+"elasticsearch_storage_type=emptydir")
 	}
 	return s
 }

@@ -36,6 +36,8 @@ type MasterSettings struct {
 	// Predicates and Priorities are nil for the scheduler's defaults.
 	Predicates, Priorities []any
 
+	// NamesProviders is false where IdentityProviders is only the default.
+	NamesProviders    bool
 	IdentityProviders []IdentityProvider
 	Htpasswd          Htpasswd
 	OAuth             OAuthSettings
@@ -70,7 +72,7 @@ func (m MasterSettings) DialsNodesByName() bool {
 	return len(types) == 0 || strings.HasPrefix(types[0], "Hostname")
 }
 
-func readMaster(r *reader, product Product) MasterSettings {
+func readMaster(r *reader) MasterSettings {
 	count := func(name string) int { return r.integer(name, 0, math.MaxInt32) }
 	m := MasterSettings{
 		ClusterHostname: r.hostname("openshift_master_cluster_hostname"),
@@ -116,7 +118,7 @@ func readMaster(r *reader, product Product) MasterSettings {
 	if name := "openshift_master_saconfig_limitsecretreferences"; r.boolean(name) {
 		r.refuse(name, "is true, with which 3.11's API refuses to start", "remove it")
 	}
-	readIdentityProviders(r, &m, product)
+	readIdentityProviders(r, &m)
 	readOAuth(r, &m)
 	readAudit(r, &m)
 	usesHtpasswd := slices.ContainsFunc(m.IdentityProviders, func(p IdentityProvider) bool { return p.Kind == htpasswdKind })

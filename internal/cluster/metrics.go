@@ -46,6 +46,14 @@ func readMetrics(r *reader, c *Cluster, asked askedFor) *Metrics {
 		RouteAnnotations: r.pairs(hawkular + "route_annotations"), StorageGroup: r.integer(prefix+"cassandra_storage_group", 0, math.MaxInt32),
 	}
 	m.Claims = readCassandraClaims(r, c.AddOnStorage.Metrics, m.Cassandra.Replicas)
+	switch storage := c.AddOnStorage.Metrics; {
+	case m.Standalone:
+	case m.Claims != nil:
+		c.checkHostPath(r, metricsStoragePrefix, storage, m.Cassandra.Selector, pinByMapping(prefix+"cassandra_nodeselector"))
+	case !storage.Named && r.text(prefix+"cassandra_storage_type") == "":
+		r.refuse(prefix+"install_metrics", "is true, and Cassandra has no storage, so a restart would lose the metrics",
+			"set "+prefix+"cassandra_storage_type to pv or dynamic, or accept that with emptydir")
+	}
 	return m
 }
 

@@ -15,6 +15,7 @@ var withEveryImage = []string{
 	"openshift_hosted_manage_router=true", "openshift_hosted_manage_registry=true", "openshift_hosted_manage_registry_console=true",
 	"openshift_web_console_install=true", "openshift_console_install=true", "openshift_cluster_monitoring_operator_install=true",
 	"openshift_enable_service_catalog=true", "openshift_metrics_install_metrics=true", "openshift_logging_install_logging=true",
+	"openshift_metrics_cassandra_storage_type=emptydir", "openshift_logging_elasticsearch_storage_type=emptydir",
 	"openshift_logging_es_nodeselector={'node-role.kubernetes.io/infra': 'true'}", "openshift_enable_olm=true", "openshift_node_problem_detector_install=true",
 }
 

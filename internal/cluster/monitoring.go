@@ -37,7 +37,16 @@ type MonitoringClaim struct {
 	Size, Class string
 	// ClassSetting names the variable behind Class, for messages.
 	ClassSetting string
+	// StatefulSet is the one that the operator makes, with so many replicas.
+	StatefulSet string
+	replicas    int
 }
+
+// The operator's StatefulSets.
+const (
+	PrometheusSet   = "prometheus-k8s"
+	AlertmanagerSet = "alertmanager-main"
+)
 
 var retention = regexp.MustCompile(`^\d+(ms|[smhdwy])$`)
 
@@ -60,7 +69,7 @@ func readMonitoring(r *reader, c *Cluster, asked askedFor) Monitoring {
 		},
 		ClusterID:       cmp.Or(r.text(prefix+"cluster_id"), r.text("openshift_clusterid"), c.Master.PublicHostname, c.Master.ClusterHostname, "openshift"),
 		Retention:       r.matching(prefix+"prometheus_retention", retention, "a time such as 15d"),
-		PrometheusClaim: readMonitoringClaim(r, prefix+"prometheus_storage_"), AlertmanagerClaim: readMonitoringClaim(r, prefix+"alertmanager_storage_"),
+		PrometheusClaim: readMonitoringClaim(r, prefix+"prometheus_storage_", PrometheusSet, 2), AlertmanagerClaim: readMonitoringClaim(r, prefix+"alertmanager_storage_", AlertmanagerSet, 3),
 		AlertmanagerConfig: read(r, prefix+"alertmanager_config", asAlertmanagerConfig, "YAML text with a route and receivers"),
 		Proxy:              readMonitoringProxy(r, asked),
 		WatchesEtcd:        r.boolean(prefix + "etcd_enabled"),
@@ -80,12 +89,15 @@ func readMonitoringProxy(r *reader, asked askedFor) Proxy {
 	return readProxy(r)
 }
 
-func readMonitoringClaim(r *reader, prefix string) *MonitoringClaim {
+func readMonitoringClaim(r *reader, prefix, statefulSet string, replicas int) *MonitoringClaim {
 	claim := &MonitoringClaim{
+		StatefulSet: statefulSet, replicas: replicas,
 		Size:  r.matching(prefix+"capacity", volumeSize, "a size such as 10Gi"),
 		Class: r.matching(prefix+"class_name", objectName, "the name of a storage class"), ClassSetting: r.setting(prefix + "class_name"),
 	}
-	if !r.boolean(prefix + "enabled") {
+	if !r.isSet(prefix + "enabled") {
+		claim.Class = NodeStorageClass
+	} else if !r.boolean(prefix + "enabled") {
 		return nil
 	}
 	return claim

@@ -98,7 +98,7 @@ func (c *Cluster) OpenPorts(h *Host) []Port {
 		ports = append(ports, tcp(nfsPort))
 	}
 	if h.Balancer != nil {
-		ports = append(append(ports, tcp(BalancerStatsPort), tcp(c.Master.APIPort)), h.Balancer.ports...)
+		ports = append(append(ports, tcp(c.Master.APIPort)), h.Balancer.ports...)
 	}
 	return unique(ports)
 }

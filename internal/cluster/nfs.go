@@ -1,14 +1,22 @@
 package cluster
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // nfsPort is the only one that version 4 needs.
 const nfsPort = 2049
 
-// Export is a folder that the host in [nfs] serves.
-type Export struct{ Path, Clients string }
+// Export is a directory that the host in [nfs] may serve.
+type Export struct {
+	Path string
+	// Clients is empty for the cluster's nodes.
+	Clients string
+	// Spare is true if its component has another kind of storage. openshift-ansible exports those too, and operators make volumes of them.
+	Spare bool
+}
 
-// readExports has one for each component, whatever its kind of storage: operators make volumes of their own from them.
 func readExports(r *reader, c *Cluster) (exports []Export) {
 	for _, user := range []struct {
 		prefix  string
@@ -18,18 +26,24 @@ func readExports(r *reader, c *Cluster) (exports []Export) {
 		{metricsStoragePrefix, c.AddOnStorage.Metrics}, {loggingStoragePrefix, c.AddOnStorage.Logging},
 		{loggingOpsStoragePrefix, c.AddOnStorage.LoggingOps}, {brokerStoragePrefix, c.AddOnStorage.Broker},
 	} {
-		export := Export{user.storage.NFSPath(), user.storage.NFSOptions}
+		export := Export{user.storage.NFSPath(), user.storage.NFSOptions, user.storage.Kind != NFSStorage}
+		same := slices.IndexFunc(exports, func(other Export) bool { return other.Path == export.Path })
 		switch {
-		case !user.storage.NFSIsOurs, slices.Contains(exports, export):
-		case export.Clients == "":
-			r.refuse(user.prefix+"nfs_options", "is empty", "name the clients, such as *(rw,root_squash)")
+		case !user.storage.NFSIsOurs:
 		case user.storage.NFSDirectory == "" || user.storage.VolumeName == "":
 			r.refuse(r.firstSet(user.prefix+"nfs_directory", user.prefix+"volume_name"), "leaves the export without a folder of its own", "give both the directory and the volume's name")
-		case slices.ContainsFunc(exports, func(other Export) bool { return other.Path == export.Path }):
+		case same >= 0 && exports[same].Clients != export.Clients:
 			r.refuse(r.firstSet(user.prefix+"volume_name", user.prefix+"nfs_options"), "exports "+export.Path+" a second time, with other options", "give each component a volume name of its own")
+		case same >= 0:
+			exports[same].Spare = exports[same].Spare && export.Spare
 		default:
 			exports = append(exports, export)
+			if !export.Spare && slices.ContainsFunc(strings.Fields(export.Clients), isEveryHost) {
+				r.warn(user.prefix+"nfs_options", "lets every host that reaches the server mount "+export.Path, "remove it, and only the cluster's nodes can")
+			}
 		}
 	}
 	return exports
 }
+
+func isEveryHost(client string) bool { return client == "*" || strings.HasPrefix(client, "*(") }

@@ -23,7 +23,7 @@ var projectVariables = variableSection{"Projects", []variable{
 	{projectTemplate + "namespace", kindText, clusterWide, "default", public, "its project"},
 	{projectTemplate + "name", kindText, clusterWide, "project-request", public, "its name"},
 	{projectTemplate + "edits", kindList, clusterWide, "", public, "changes to it: key, value, action"},
-	{"openshift_use_manageiq", kindSwitch, clusterWide, "true", public, "make the project and the accounts for ManageIQ"},
+	{"openshift_use_manageiq", kindSwitch, clusterWide, "false", public, "make the project and the privileged accounts for ManageIQ"},
 }}
 
 var dnsLabel = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)

@@ -88,13 +88,9 @@ var (
 	}
 )
 
-func readIdentityProviders(r *reader, m *MasterSettings, product Product) {
-	if !r.isSet(providersVariable) {
-		provider := IdentityProvider{Name: "allow_all", Kind: allowAllKind, MappingMethod: "claim", Login: true, Challenge: true}
-		if product.Enterprise {
-			provider.Name, provider.Kind = "deny_all", denyAllKind
-		}
-		m.IdentityProviders = []IdentityProvider{provider}
+func readIdentityProviders(r *reader, m *MasterSettings) {
+	if m.NamesProviders = r.isSet(providersVariable); !m.NamesProviders {
+		m.IdentityProviders = builtInProvider("deny_all", denyAllKind)
 		return
 	}
 	for _, e := range r.entries(providersVariable) {

@@ -21,26 +21,27 @@ const publicDirectory = "../../../shared/inventories"
 // meantFor311 gives each public inventory for 3.11 with the only reasons for which it may fail.
 var meantFor311 = map[string][]string{
 	"ha-two-gluster-clusters-311": nil, "libvirt-minimal-311": nil, "scaleup-groups-311": nil,
-	"vagrant-multi-node-311": nil, "vagrant-node-groups-yaml-vars": nil, "vagrant-three-nodes": nil,
+	"vagrant-multi-node-311": nil, "vagrant-node-groups-yaml-vars": nil,
 	"vsphere-new-etcd": nil, "upstream-example": nil, "upstream-glusterfs": nil, "upstream-localhost": nil,
 
-	"all-in-one-nfs-311": {absentFile},
+	"all-in-one-nfs-311": {absentFile}, "vagrant-three-nodes": {noStorage},
 	// Its hosts are listed under three names, each with three groups, of which the last counts.
 	"aws-s3-registry-311":          {absentFile, "entry 2 has no url", noNode},
-	"openstack-env-lookups-311":    {absentFile, retiredVariable},
+	"openstack-env-lookups-311":    {absentFile, retiredVariable, noStorage},
 	"vsphere-named-certificates":   {absentFile, "has no entry with a cafile", "covers the internal name"},
 	"aws-groups-without-hosts-311": {"no host in [masters]"},
 	"ldap-inline-vault":            {"no host in [masters]"},
 	"cloud-crlf-311":               {retiredVariable},
-	"group-vars-crio-311":          {retiredVariable, "has no openshift_node_group_name", "is a master but not in [nodes]"},
-	"group-vars-directories-311":   {retiredVariable, absentFile, "svc_binduser, which is not defined", "but not in [nodes]", noNode},
+	"group-vars-crio-311":          {retiredVariable, "has no openshift_node_group_name", "is a master but not in [nodes]", noStorage},
+	"group-vars-directories-311":   {retiredVariable, absentFile, "svc_binduser, which is not defined", "but not in [nodes]", noNode, noStorage},
 	"mirror-registry-crlf-311":     {"U+0025 '%'"},
-	"home-lab-two-hosts":           {"registry.redhat.io needs a login", "needs a node selector for Elasticsearch"},
+	"home-lab-two-hosts":           {"registry.redhat.io needs a login", "needs a node selector for Elasticsearch", noStorage},
 	"upstream-openstack":           {"registry.redhat.io needs a login", noNode},
 }
 
 const (
 	absentFile      = "which cannot be read: no such file"
+	noStorage       = "has no storage"
 	noNode          = "no schedulable node"
 	retiredVariable = "is no longer valid in 3.11"
 )

@@ -59,7 +59,7 @@ var registryVariables = variableSection{"Integrated registry", slices.Concat([]v
 	{registryPrefix + "env_vars", kindMapping, clusterWide, "", public, "further variables of its environment"},
 	{registryPrefix + "edits", kindList, clusterWide, "", public, "changes to its DeploymentConfig: key, value, action"},
 	{registryStorage + "glusterfs_ips", kindList, clusterWide, "", public, "the servers of an existing GlusterFS"},
-}, storageVariables(registryStorage, "the registry, which may be object too", "registry", "5Gi", "ReadWriteMany", "true"), bucketVariables())}
+}, storageVariables(registryStorage, "the registry, by default a directory on one of its nodes; also object", "registry", "5Gi", "ReadWriteMany", "true"), bucketVariables())}
 
 func readRegistry(r *reader, c *Cluster) *Registry {
 	if !r.boolean("openshift_hosted_manage_registry") {
@@ -86,15 +86,33 @@ func readRegistry(r *reader, c *Cluster) *Registry {
 	if g.ClusterIP != "" && !inNetwork(c.Network.Services, g.ClusterIP) {
 		r.refuse(registryPrefix+"clusterip", "is outside the service network "+c.Network.Services.String(), "choose an address in it")
 	}
-	if kind := g.Storage.Kind; g.Replicas > 1 && (kind == EmptyStorage || kind == HostPathStorage) {
-		r.warn(registryPrefix+"replicas", "is more than one, and the pods share no storage, so each has only some of the images", "set "+registryStorage+"kind")
-	}
-	if hosts := c.hostsMatching(g.Selector); g.Storage.Kind == HostPathStorage && len(hosts) > 1 && !slices.ContainsFunc(g.Selector, setElsewhere) {
-		r.warn(registryStorage+"kind", "is hostpath, and the registry may move between "+strings.Join(NamesOf(hosts), " and ")+", leaving its images behind",
-			"set "+registryPrefix+"selector to kubernetes.io/hostname=NODE")
-	}
+	g.settleStorage(r, c)
 	g.judgeCertificate(r, c.Certificates)
 	return g
+}
+
+func (g *Registry) settleStorage(r *reader, c *Cluster) {
+	s := &g.Storage
+	if !s.Named {
+		// The names differ from a host path's, so that the one can be moved to the other.
+		s.Kind, s.VolumeName, s.AccessModes, s.CreateVolume = NodeStorage, s.VolumeName+"-node", accessModes[:1], true
+	}
+	switch {
+	case g.Replicas <= 1:
+	case s.Kind == EmptyStorage:
+		r.warn(registryPrefix+"replicas", "is more than one, and the pods share no storage, so each has only some of the images", "set "+registryStorage+"kind to nfs, glusterfs or object")
+	case s.Kind == NodeStorage, s.Kind == HostPathStorage:
+		r.refuse(registryPrefix+"replicas", "is more than one, and a directory on a node serves only one", "set it to 1, or "+registryStorage+"kind to nfs, glusterfs or object")
+	}
+	c.checkHostPath(r, registryStorage, *s, g.Selector, registryPrefix+"selector="+HostnameLabel+"=NODE")
+}
+
+// EmptyDirRegistrySetting is the inventory line for a registry that loses its images with its pod.
+const EmptyDirRegistrySetting = registryStorage + "kind=emptydir"
+
+// HostPathRegistrySettings are the inventory lines for a registry that keeps its images on one node.
+func HostPathRegistrySettings(node string) []string {
+	return []string{registryStorage + "kind=hostpath", registryPrefix + "selector=" + HostnameLabel + "=" + node}
 }
 
 // NoLastingStorage is the Place of a registry that keeps its images in its pod.

@@ -22,11 +22,15 @@ const (
 	VSphereStorage   StorageKind = "vsphere"
 	DynamicStorage   StorageKind = "dynamic"
 	ObjectStorage    StorageKind = "object"
+	// NodeStorage is a NodeVolume. It is the registry's default, and no inventory names it.
+	NodeStorage StorageKind = "node"
 )
 
 // Storage is what the variables with one prefix say of a component's volume.
 type Storage struct {
-	Kind                      StorageKind
+	Kind StorageKind
+	// Named is false where the inventory leaves the kind to the default.
+	Named                     bool
 	VolumeName, Size          string
 	AccessModes               []string
 	Labels, Annotations       []Label
@@ -64,7 +68,7 @@ func storageVariables(prefix, of, volumeName, size, accessMode, createClaim stri
 		return variable{prefix + suffix, k, clusterWide, fallback, public, help}
 	}
 	return []variable{
-		declare("kind", kindText, "", "the storage of "+of+": nfs, hostpath, glusterfs, openstack, vsphere or dynamic; by default none that lasts"),
+		declare("kind", kindText, "", "the storage of "+of+": nfs, hostpath, glusterfs, openstack, vsphere, dynamic, or emptydir for none that lasts"),
 		declare("volume_name", kindText, volumeName, "what its volume and claim are named after"),
 		declare("volume_size", kindText, size, "their size"),
 		declare("access_modes", kindList, accessMode, "their access modes; a host path is ReadWriteOnce"),
@@ -75,7 +79,7 @@ func storageVariables(prefix, of, volumeName, size, accessMode, createClaim stri
 		declare("create_pvc", kindSwitch, createClaim, "make the claim"),
 		declare("host", kindText, "", "an NFS server, in place of the host in [nfs]"),
 		declare("nfs_directory", kindText, "/exports", "the folder that holds the export"),
-		declare("nfs_options", kindText, "*(rw,root_squash)", "the export's clients and options, on the host in [nfs]"),
+		declare("nfs_options", kindText, "", "the export's clients and options, on the host in [nfs]; by default each node, with rw,root_squash"),
 		declare("hostpath_path", kindText, "/var/lib/openshift_volumes", "the folder of a host path"),
 		declare("glusterfs_endpoints", kindText, "glusterfs-registry-endpoints", "the endpoints of a GlusterFS volume"),
 		declare("glusterfs_path", kindText, "glusterfs-registry-volume", "that volume's name"),
@@ -93,7 +97,7 @@ var (
 )
 
 func readStorage(r *reader, prefix string, more ...StorageKind) Storage {
-	kinds := []string{"nfs", "hostpath", "glusterfs", "openstack", "vsphere", "dynamic"}
+	kinds := []string{"nfs", "hostpath", "glusterfs", "openstack", "vsphere", "dynamic", "emptydir"}
 	for _, kind := range more {
 		kinds = append(kinds, string(kind))
 	}
@@ -104,12 +108,12 @@ func readStorage(r *reader, prefix string, more ...StorageKind) Storage {
 			strings.Join(accessModes, ", ")),
 		Labels: r.selector(prefix + "labels"), CreateVolume: r.boolean(prefix + "create_pv"), CreateClaim: r.boolean(prefix + "create_pvc"),
 		NFSHost: r.hostname(prefix + "host"), NFSDirectory: r.matching(prefix+"nfs_directory", absolutePath, "an absolute path"),
-		NFSOptions:       r.matching(prefix+"nfs_options", exportRule, "clients with options, such as *(rw,root_squash)"),
+		NFSOptions:       r.matching(prefix+"nfs_options", exportRule, "clients with options, such as 192.0.2.0/24(rw,root_squash)"),
 		HostPath:         r.matching(prefix+"hostpath_path", absolutePath, "an absolute path"),
 		GlusterEndpoints: r.matching(prefix+"glusterfs_endpoints", objectName, "a name of lower-case letters, digits and dashes"), GlusterPath: r.text(prefix + "glusterfs_path"), GlusterReadOnly: r.boolean(prefix + "glusterfs_readOnly"),
 		CinderVolume: r.text(prefix + "openstack_volumeID"), CinderFileSystem: r.text(prefix + "openstack_filesystem"),
 	}
-	if r.text(prefix+"kind") != "" {
+	if s.Named = r.text(prefix+"kind") != ""; s.Named && !strings.EqualFold(r.text(prefix+"kind"), "emptydir") {
 		s.Kind = StorageKind(r.oneOf(prefix+"kind", kinds...))
 	}
 	for _, line := range read(r, prefix+"annotations", asTexts, "a list of lines like key: value") {
@@ -135,7 +139,7 @@ func readStorage(r *reader, prefix string, more ...StorageKind) Storage {
 
 // MakesVolume is true if the install makes a persistent volume for it.
 func (s Storage) MakesVolume() bool {
-	return s.CreateVolume && slices.Contains([]StorageKind{NFSStorage, HostPathStorage, GlusterFSStorage, OpenStackStorage}, s.Kind)
+	return s.CreateVolume && slices.Contains([]StorageKind{NFSStorage, HostPathStorage, GlusterFSStorage, OpenStackStorage, NodeStorage}, s.Kind)
 }
 
 // GiB is its size, rounded up.

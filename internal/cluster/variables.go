@@ -139,10 +139,10 @@ var variableTable = []variableSection{
 		{"openshift_loadbalancer_default_maxconn", kindNumber, perHost, "20000", public, "the same, for each frontend"},
 		{"openshift_loadbalancer_additional_frontends", kindList, perHost, "", public, "further frontends: name, binds, default_backend, mode, options, redirects"},
 		{"openshift_loadbalancer_additional_backends", kindList, perHost, "", public, "further backends: name, balance, mode, options, and servers with name, address, opts"},
-		{"r_openshift_loadbalancer_os_firewall_allow", kindList, perHost, "", public, "ports to open on a balancer, beside the API's and 9000"},
+		{"r_openshift_loadbalancer_os_firewall_allow", kindList, perHost, "", public, "ports to open on a balancer, beside the API's"},
 	}},
 	{"Logins", []variable{
-		{"openshift_master_identity_providers", kindList, clusterWide, "", secret, "the ways to log in; by default allow-all, or deny-all on openshift-enterprise"},
+		{"openshift_master_identity_providers", kindList, clusterWide, "", secret, "the ways to log in; by default every login is denied"},
 		{"openshift_master_htpasswd_users", kindMapping, clusterWide, "", secret, "users with their password hashes"},
 		{"openshift_master_htpasswd_file", kindText, clusterWide, "", public, "an htpasswd file on the bastion"},
 		{"openshift_master_manage_htpasswd", kindSwitch, clusterWide, "true", public, "false leaves the masters' htpasswd file to you"},

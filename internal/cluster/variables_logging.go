@@ -8,7 +8,7 @@ var loggingVariables = variableSection{"Logging", slices.Concat(
 		tuning(loggingPrefix+"use_ops", kindSwitch, "false", "a second Elasticsearch, Kibana and Curator, for the logs of the hosts and of the cluster's own projects"),
 		tuning(loggingPrefix+"elasticsearch_image", kindText, "", "Elasticsearch's image"),
 		tuning(loggingPrefix+"elasticsearch_proxy_image", kindText, "", "that of the proxy before its metrics"),
-		tuning(loggingPrefix+"elasticsearch_storage_type", kindText, "", "pvc or emptydir; by default pvc if any storage is described"),
+		tuning(loggingPrefix+"elasticsearch_storage_type", kindText, "", "pvc or emptydir; pvc if any storage is described, and otherwise required"),
 		tuning(loggingPrefix+"elasticsearch_kibana_index_mode", kindText, "unique", "unique, shared_ops or shared_non_ops: who shares Kibana's saved objects"),
 		tuning("logging_elasticsearch_rollout_override", kindSwitch, "false", "true leaves the restart of a working Elasticsearch to you"),
 		tuning("openshift_prometheus_namespace", kindText, "openshift-metrics", "the project whose account prometheus may read Elasticsearch's metrics"),

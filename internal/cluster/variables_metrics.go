@@ -25,7 +25,7 @@ var metricsVariables = variableSection{"Metrics", slices.Concat(
 		tuning(metricsPrefix+"schema_job_nodeselector", kindText, "", "its nodes"),
 		tuning(metricsPrefix+"cassandra_image", kindText, "", "Cassandra's image"),
 		tuning(metricsPrefix+"cassandra_replicas", kindNumber, "1", "its members"),
-		tuning(metricsPrefix+"cassandra_storage_type", kindText, "", "emptydir, pv, nfs or dynamic; by default it follows "+metricsStoragePrefix+"kind"),
+		tuning(metricsPrefix+"cassandra_storage_type", kindText, "", "emptydir, pv, nfs or dynamic; by default it follows "+metricsStoragePrefix+"kind, and one of the two is required"),
 		tuning(metricsPrefix+"cassandra_storage_group", kindNumber, "65534", "the group that owns its volumes"),
 		tuning(metricsPrefix+"cassandra_pvc_prefix", kindText, "metrics-cassandra", "what its claims are named after"),
 		tuning(metricsPrefix+"cassandra_pvc_size", kindText, "", "their size; by default the volume's"),

@@ -63,6 +63,8 @@ type Host struct {
 	PeerURL                      string
 	// NetworkPlugin and RegistryName are from a master's configuration.
 	NetworkPlugin, RegistryName string
+	// AllowsAll is true of a master that accepts any password, and MayAllowAll if the inventory asks for that.
+	AllowsAll, MayAllowAll bool
 	// PullError is its runtime's, for an image that the integrated registry does not have.
 	PullError string
 }

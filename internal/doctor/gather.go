@@ -20,7 +20,7 @@ import (
 type Target struct {
 	Name string
 	Roles
-	KeptUnschedulable bool
+	KeptUnschedulable, MayAllowAll bool
 	// Connect gives the way to it, and its facts.
 	Connect func(context.Context) (*resource.Host, facts.Report, error)
 }
@@ -59,7 +59,7 @@ func (s *site) examined() bool { return s.Lost == nil && !s.Bare }
 func Gather(ctx context.Context, targets []Target, forks int, scrubber *Scrubber) *Visit {
 	v := &Visit{Scrubber: scrubber, forks: forks}
 	for _, target := range targets {
-		host := &Host{Name: target.Name, Roles: target.Roles, KeptUnschedulable: target.KeptUnschedulable}
+		host := &Host{Name: target.Name, Roles: target.Roles, KeptUnschedulable: target.KeptUnschedulable, MayAllowAll: target.MayAllowAll}
 		v.sites, v.Evidence.Hosts = append(v.sites, &site{Host: host}), append(v.Evidence.Hosts, host)
 	}
 	each(v.forks, targets, func(i int) {

@@ -57,7 +57,7 @@ func (v *Visit) readServers(ctx context.Context, s *site, said answer) {
 		// A file that cannot be read stops the API too, whose last words then name it.
 		content, _ := s.on.ReadFile(ctx, render.MasterConfigPath)
 		config, _ := render.ParseLiveConfig(content)
-		s.NetworkPlugin, s.RegistryName = config.Running().Plugin, config.RegistryName()
+		s.NetworkPlugin, s.RegistryName, s.AllowsAll = config.Running().Plugin, config.RegistryName(), config.AllowsAll()
 		address := local(cmp.Or(config.Running().APIPort, defaultAPIPort))
 		s.API = watch(render.API, render.APIPodPath, address, func(ctx context.Context) (err error) {
 			if s.api, err = s.client(ctx, address); err != nil {

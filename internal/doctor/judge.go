@@ -98,7 +98,7 @@ func Judge(e *Evidence) Diagnosis {
 	j.onEach(j.kubelet)
 	j.nodes()
 	j.workloads()
-	j.onEach(j.clusterNames, j.startsAtBoot)
+	j.onEach(j.clusterNames, j.startsAtBoot, j.logins)
 	j.traffic()
 
 	d := Diagnosis{Format: 1, Hosts: len(e.Hosts), Findings: merged(j.findings), NotExamined: slices.Clone(e.Gaps)}

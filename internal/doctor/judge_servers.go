@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/etcd"
 )
 
@@ -190,4 +191,13 @@ func (j *judge) wayToAPI(h *Host) {
 		Check: "api-route", Layer: API, Cause: "the node cannot reach the API at " + route.Address + ": " + route.Obstacle, Details: route.Rules,
 		Fix: "Check the address that the name has on the node, the load balancer if there is one, and the firewalls on the way.",
 	}, beneath...)
+}
+
+func (j *judge) logins(h *Host) {
+	if h.AllowsAll && !h.MayAllowAll {
+		j.fault(part{"logins", h.Name}, Finding{
+			Check: "open-logins", Layer: API, Cause: "anyone can log in with any password, and the inventory does not ask for that", Details: cluster.HtpasswdSettings(),
+			Fix: "Name an identity provider in the inventory, as in these lines, and run `shiftctl install`. If allow-all was added by hand, take it out of master-config.yaml.",
+		})
+	}
 }

@@ -12,6 +12,8 @@ const (
 	// RunStarted carries Outline and Check.
 	RunStarted  Kind = "run-started"
 	StepStarted Kind = "step-started"
+	// PhaseSkipped has the reason in Message. None of the phase's steps starts.
+	PhaseSkipped Kind = "phase-skipped"
 	// Changing announces a change; Changed follows once it has been observed.
 	Changing Kind = "changing"
 	Changed  Kind = "changed"

@@ -14,6 +14,8 @@ type Phase struct {
 	Name, Title string
 	// Skipped is the reason why the phase has nothing to do.
 	Skipped string
+	// SkipIf, if set, gives such a reason that is known only once earlier phases have run, or "".
+	SkipIf func() string
 	// Barrier holds back every later phase until all of this one is done. A
 	// failure inside it lets its other steps finish, so that all problems are
 	// reported at once.

@@ -46,6 +46,7 @@ type run struct {
 	announceStop       sync.Once
 	forks              *forkPool
 	rolls              map[string]*roll
+	skips              map[*Phase]func() bool
 
 	emitting sync.Mutex
 	tracker  Tracker
@@ -61,7 +62,10 @@ func Run(ctx context.Context, phases []Phase, options Options) (Summary, error) 
 	if options.Forks < 1 {
 		options.Forks = DefaultForks
 	}
-	r := &run{Options: options, forks: newForkPool(options.Forks), rolls: map[string]*roll{}}
+	r := &run{Options: options, forks: newForkPool(options.Forks), rolls: map[string]*roll{}, skips: map[*Phase]func() bool{}}
+	for i := range phases {
+		r.skips[&phases[i]] = sync.OnceValue(func() bool { return r.skipped(phases[i]) })
+	}
 	for _, t := range tasks {
 		if t.Roll != "" && r.rolls[t.Roll] == nil {
 			r.rolls[t.Roll] = newRoll(t.Pace)
@@ -156,7 +160,7 @@ func (r *run) perform(t *task) {
 		return
 	}
 	defer func() { t.endedAs = r.ends.Add(1) }()
-	if t.releaser = t.releasedBy(); t.phase == nil {
+	if t.releaser = t.releasedBy(); t.phase == nil || r.skips[t.phase]() {
 		t.succeeded = true
 		return
 	}
@@ -186,6 +190,17 @@ func (r *run) perform(t *task) {
 			r.stop(failedOn(t.phase.Title, t.Host))
 		}
 	}
+}
+
+func (r *run) skipped(phase Phase) bool {
+	if phase.SkipIf == nil {
+		return false
+	}
+	reason := phase.SkipIf()
+	if reason != "" {
+		r.emit(Event{Kind: PhaseSkipped, Phase: phase.Name, Message: reason})
+	}
+	return reason != ""
 }
 
 func (r *run) stopsRun(failed *task, rolling bool) bool {

@@ -233,3 +233,11 @@ func TestLateEventsAreDropped(t *testing.T) {
 	Notify(t.Context(), "outside any step")
 	expect(t, "notices", r.story(Notice), []string{"notice in time"})
 }
+
+func TestAPhaseCanBeSkippedOnceItsTurnComes(t *testing.T) {
+	skipped := phase("b", Step{Host: "h", Needs: needs("a", "h"), Inspect: fail})
+	skipped.SkipIf = func() string { return "not yet" }
+	r := runPlan(t, Options{}, phase("a", Step{Host: "h", Inspect: succeed}), skipped, phase("c", Step{Host: "h", Needs: needs("b", "h"), Inspect: succeed}))
+	r.expectStatus(Complete, Skipped, Complete)
+	expect(t, "the reason", r.Phases[1].Reason, "not yet")
+}

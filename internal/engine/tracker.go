@@ -42,6 +42,10 @@ func (t *Tracker) Add(event Event) {
 		t.stopCause = event.Message
 	case RunEnded:
 		t.ended = true
+	case PhaseSkipped:
+		if phase := t.byName[event.Phase]; phase != nil {
+			phase.Skipped = event.Message
+		}
 	default:
 		if phase := t.byName[event.Phase]; phase != nil && phase.hosts[event.Host] != nil {
 			phase.add(event)

@@ -34,8 +34,11 @@ func (s Secret) Texts() map[string]any {
 	return texts
 }
 
+// TokenType is that of a secret with an account's token.
+const TokenType = "kubernetes.io/service-account-token"
+
 // IsToken is true of an account's token, whose CAs the controllers keep up to date.
-func (s Secret) IsToken() bool { return s.Type == "kubernetes.io/service-account-token" }
+func (s Secret) IsToken() bool { return s.Type == TokenType }
 
 // Part goes by the names that both installers give.
 func (s Secret) Part() Part {
@@ -51,11 +54,6 @@ func (s Secret) Part() Part {
 	}
 }
 
-// IsInstallers is true of the projects that users cannot ask for.
-func IsInstallers(project string) bool {
-	return project == "default" || strings.HasPrefix(project, "openshift-") || strings.HasPrefix(project, "kube-")
-}
-
 // Projects lists the installer's projects.
 func Projects(ctx context.Context, api *resource.API) ([]string, error) {
 	var list kube.List[struct{ Metadata kube.Metadata }]
@@ -64,7 +62,7 @@ func Projects(ctx context.Context, api *resource.API) ([]string, error) {
 	}
 	var names []string
 	for _, project := range list.Items {
-		if IsInstallers(project.Metadata.Name) {
+		if kube.IsSystemProject(project.Metadata.Name) {
 			names = append(names, project.Metadata.Name)
 		}
 	}

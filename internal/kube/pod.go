@@ -14,6 +14,7 @@ type Pod struct {
 	Metadata Metadata
 	Spec     struct {
 		NodeName, ServiceAccountName string
+		RestartPolicy                string
 		HostNetwork                  bool
 		Volumes                      []Volume
 		Containers                   []Container
@@ -37,25 +38,31 @@ type Variable struct{ Name string }
 // Volume has at most one of its sources set.
 type Volume struct {
 	Name     string
-	Secret   *struct{ SecretName string }
+	Secret   *SecretVolume
 	HostPath *struct{ Path string }
 	EmptyDir *struct{}
 
 	PersistentVolumeClaim *struct{ ClaimName string }
 }
 
+// SecretVolume has a file for each key of a secret, or only for its Items.
+type SecretVolume struct {
+	SecretName string
+	Items      []struct{ Key, Path string }
+}
+
 // ContainerStatus is a container's present attempt, and the one before.
 type ContainerStatus struct {
-	Name             string
-	Ready            bool
-	RestartCount     int
-	State, LastState ContainerState
+	Name, ContainerID string
+	Ready             bool
+	RestartCount      int
+	State, LastState  ContainerState
 }
 
 // ContainerState has at most one of its fields set.
 type ContainerState struct {
 	Waiting    *struct{ Reason, Message string }
-	Running    *struct{}
+	Running    *struct{ StartedAt time.Time }
 	Terminated *Termination
 }
 

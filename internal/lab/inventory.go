@@ -40,7 +40,7 @@ func (s state) switchedOff() (variables []string) {
 		}
 	}
 	if !s.Defaults || !s.RealPayload {
-		variables = append(variables, "openshift_install_examples", "openshift_use_manageiq")
+		variables = append(variables, "openshift_install_examples")
 	}
 	return variables
 }

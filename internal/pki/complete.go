@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"crypto/rsa"
-	"crypto/x509"
 	"fmt"
 	"maps"
 	"slices"
@@ -204,9 +203,8 @@ func (b *builder) serviceAccountKeys() error {
 	if err != nil {
 		return err
 	}
-	der, err := x509.MarshalPKIXPublicKey(key.Public())
-	if err == nil && b.anyStored(ServiceAccountPublicKey) == nil {
-		b.put(everyone, ServiceAccountPublicKey, encode("PUBLIC KEY", der))
+	if b.anyStored(ServiceAccountPublicKey) == nil {
+		b.put(everyone, ServiceAccountPublicKey, encodePublicKey(key.Public()))
 	}
-	return err
+	return nil
 }

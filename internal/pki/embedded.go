@@ -12,7 +12,7 @@ import (
 // whatever an operator has added stay as they are, byte for byte.
 var (
 	certificateBlock = regexp.MustCompile(`-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]*-----END CERTIFICATE-----\r?\n?`)
-	kubeconfigValue  = regexp.MustCompile(`((?:client-certificate|certificate-authority)-data"?: *["']?)([A-Za-z0-9+/=]+)`)
+	kubeconfigValue  = regexp.MustCompile(`((?:client-certificate|client-key|certificate-authority)-data"?: *["']?)([A-Za-z0-9+/=]+)`)
 )
 
 // Embedded lists the certificates in PEM text or a kubeconfig, each once, and counts those that cannot be read.

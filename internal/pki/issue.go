@@ -96,7 +96,7 @@ func (l leaf) fits(stored Material, by signer, now time.Time) bool {
 	}
 	c := certificates[0]
 	key, err := parseKey(stored[l.pair.Key()])
-	if err != nil || !key.PublicKey.Equal(c.PublicKey) || c.CheckSignatureFrom(by.certificate) != nil || now.After(c.NotAfter) {
+	if err != nil || !key.PublicKey.Equal(c.PublicKey) || !Issued(by.certificate, c) || now.After(c.NotAfter) {
 		return false
 	}
 	if l.shared() && c.Subject.CommonName != l.commonName || l.withChain && !holdsAll(certificates, by.chain[1:]) {

@@ -3,12 +3,19 @@ package pki
 import (
 	"bytes"
 	"crypto/x509"
+	"errors"
 	"time"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 )
 
 const caAlias = "sig-ca"
+
+// The passwords that Elasticsearch's image expects. They protect nothing.
+const (
+	KeyStorePassword   = "kspass"
+	TrustStorePassword = "tspass"
+)
 
 // KeyStore gives a Java key store with an identity's pair and the CA. One that
 // still fits comes back as it is: each writing is salted anew.
@@ -72,4 +79,39 @@ func saveStore(store keystore.KeyStore, ca *x509.Certificate, password string, n
 	var content bytes.Buffer
 	err := store.Store(&content, []byte(password))
 	return content.Bytes(), err
+}
+
+func isKeyStore(content []byte) bool { return bytes.HasPrefix(content, []byte{0xfe, 0xed, 0xfe, 0xed}) }
+
+// editKeyStore hands over each certificate as PEM text. A store with another password stays as it is.
+func editKeyStore(content []byte, edit func([]byte) ([]byte, error)) ([]byte, error) {
+	password := KeyStorePassword
+	if len(loadStore(content, password).Aliases()) == 0 {
+		password = TrustStorePassword
+	}
+	store, changed := loadStore(content, password), false
+	var failures []error
+	editOne := func(held *keystore.Certificate) {
+		text, err := edit(encode("CERTIFICATE", held.Content))
+		if failures = append(failures, err); parseBlock(text) != nil && !bytes.Equal(parseBlock(text).Raw, held.Content) {
+			*held, changed = stored(parseBlock(text)), true
+		}
+	}
+	for _, alias := range store.Aliases() {
+		if entry, err := store.GetTrustedCertificateEntry(alias); err == nil {
+			editOne(&entry.Certificate)
+			failures = append(failures, store.SetTrustedCertificateEntry(alias, entry))
+		} else if entry, err := store.GetPrivateKeyEntry(alias, []byte(password)); err == nil {
+			for i := range entry.CertificateChain {
+				editOne(&entry.CertificateChain[i])
+			}
+			failures = append(failures, store.SetPrivateKeyEntry(alias, entry, []byte(password)))
+		}
+	}
+	if err := errors.Join(failures...); err != nil || !changed {
+		return content, err
+	}
+	var edited bytes.Buffer
+	err := store.Store(&edited, []byte(password))
+	return edited.Bytes(), err
 }

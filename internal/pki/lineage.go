@@ -17,6 +17,13 @@ type lineage struct {
 	oldKey *rsa.PrivateKey
 	next   *signer
 	atOnce bool
+	// ofAddOn is true of a private CA, whose certificate is extended under the same key.
+	ofAddOn bool
+}
+
+// handsOver reports whether the old CA has signed a certificate that the new one is to sign at a stage.
+func (l *lineage) handsOver(c *x509.Certificate, stage Stage, now time.Time) bool {
+	return l.next != nil && (l.at(stage) >= Reissued || isOutOfDate(c, now) && l.obstacle(now) != nil) && Issued(l.old, c)
 }
 
 func (l *lineage) at(stage Stage) Stage {

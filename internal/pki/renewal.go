@@ -2,6 +2,7 @@ package pki
 
 import (
 	"bytes"
+	"crypto"
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -14,17 +15,21 @@ import (
 	"time"
 )
 
-// Renewal reissues a cluster's certificates from what they say themselves: the
-// same key, subject, names and usages, with new dates. No inventory has a part
-// in it, and a certificate never stops matching its key.
+// Renewal reissues a cluster's certificates from what they say themselves: the same subject,
+// names and usages, with new dates. No inventory has a part in it. Keys stay, except under a new CA.
 type Renewal struct {
 	policy   Policy
 	now      time.Time
 	lineages []*lineage
+	made     *made
+}
 
-	mu sync.Mutex
-	// issued keeps the copies of a certificate alike, across runs too.
-	issued map[string][]*x509.Certificate
+// made keeps the copies of a certificate and of its key alike, across runs too.
+type made struct {
+	sync.Mutex
+	// certificates are by identity, and keys by purpose.
+	certificates map[string][]*x509.Certificate
+	keys         map[string]crypto.Signer
 }
 
 const (
@@ -36,7 +41,7 @@ const (
 
 // NewRenewal finds the CAs on whichever holders have them. The rotation may be nil.
 func NewRenewal(policy Policy, holders []Holder, rotation *Rotation, now time.Time) (*Renewal, error) {
-	r := &Renewal{policy: policy, now: now, issued: map[string][]*x509.Certificate{}}
+	r := &Renewal{policy: policy, now: now, made: &made{certificates: map[string][]*x509.Certificate{}, keys: map[string]crypto.Signer{}}}
 	var refusals []error
 	for _, a := range policy.authorities() {
 		l, err := findLineage(a, holders, rotation)
@@ -46,8 +51,10 @@ func NewRenewal(policy Policy, holders []Holder, rotation *Rotation, now time.Ti
 		return nil, err
 	}
 	for _, c := range storedLeaves(holders) {
-		r.issued[identity(c)] = append(r.issued[identity(c)], c)
+		id := identity(c, c.PublicKey)
+		r.made.certificates[id] = append(r.made.certificates[id], c)
 	}
+	r.recallNewKeys(holders)
 	return r, nil
 }
 
@@ -96,13 +103,23 @@ type Scope struct {
 	OfClients bool
 	// May, if set, picks the certificates that may be reissued there.
 	May func(*x509.Certificate) bool
+	// Beside are the texts that belong with it, such as a certificate's key or a key's certificate.
+	Beside [][]byte
+
+	keys newKeys
 }
 
-// Rewrite brings PEM text or a kubeconfig up to date. What none of the cluster's CAs has signed stays.
-func (r *Renewal) Rewrite(text []byte, scope Scope) ([]byte, error) {
-	var failure error
+// Rewrite brings PEM text, a kubeconfig or a Java key store up to date. What none of its CAs has signed stays.
+func (r *Renewal) Rewrite(text []byte, scope Scope) (_ []byte, failure error) {
+	if isKeyStore(text) {
+		return editKeyStore(text, func(list []byte) ([]byte, error) { return r.Rewrite(list, scope) })
+	}
+	if scope.keys, failure = r.newKeysFor(append([][]byte{text}, scope.Beside...), scope); failure != nil {
+		return text, failure
+	}
 	text = editLists(text, func(list []byte) []byte {
 		for _, l := range r.lineages {
+			list = l.withExtendedCA(list)
 			if held, _ := Embedded(list); slices.ContainsFunc(held, func(c *x509.Certificate) bool { return !c.IsCA }) {
 				var err error
 				list, err = r.rewriteChain(list, held, l, scope)
@@ -111,7 +128,7 @@ func (r *Renewal) Rewrite(text []byte, scope Scope) ([]byte, error) {
 				list = l.rewriteTrust(list, held, scope)
 			}
 		}
-		return list
+		return scope.keys.rewrite(list)
 	})
 	return text, failure
 }
@@ -170,34 +187,40 @@ func (r *Renewal) rewriteChain(list []byte, held []*x509.Certificate, l *lineage
 
 // renewed returns c itself if it is to stay.
 func (r *Renewal) renewed(c *x509.Certificate, l *lineage, scope Scope) (*x509.Certificate, error) {
-	// One that is not valid yet was made under a wrong clock.
-	expired, by := r.now.After(c.NotAfter) || r.now.Before(c.NotBefore), signer{certificate: l.old, key: l.oldKey}
+	expired, by := isOutOfDate(c, r.now), signer{certificate: l.old, key: l.oldKey}
 	switch {
-	case l.next != nil && expired && Issued(l.next.certificate, c):
+	case l.next != nil && expired && Issued(l.next.certificate, c), l.handsOver(c, scope.Stage, r.now):
 		by = *l.next
 	case !Issued(l.old, c):
 		return c, nil
-	case l.at(scope.Stage) >= Reissued, l.next != nil && expired && l.obstacle(r.now) != nil:
-		by = *l.next
 	case !expired && (!scope.Early || r.isFresh(c, r.newEnd(c, l, by))):
 		return c, nil
 	case l.obstacle(r.now) != nil:
 		return c, l.obstacle(r.now)
 	}
-	end := r.newEnd(c, l, by)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, twin := range r.issued[identity(c)] {
+	end, public := r.newEnd(c, l, by), c.PublicKey
+	if key := scope.keys[string(publicDER(public))]; key != nil {
+		public = key.Public()
+	}
+	r.made.Lock()
+	defer r.made.Unlock()
+	id := identity(c, public)
+	for _, twin := range r.made.certificates[id] {
 		if Issued(by.certificate, twin) && r.isFresh(twin, end) {
 			return twin, nil
 		}
 	}
-	made, err := reissue(c, by, r.now, end)
+	renewed, err := reissue(c, public, by, r.now, end)
 	if err != nil {
 		return c, fmt.Errorf("reissuing the certificate of %s: %w", c.Subject.CommonName, err)
 	}
-	r.issued[identity(c)] = append(r.issued[identity(c)], made)
-	return made, nil
+	r.made.certificates[id] = append(r.made.certificates[id], renewed)
+	return renewed, nil
+}
+
+// isOutOfDate is true too of one that is not valid yet, which was made under a wrong clock.
+func isOutOfDate(c *x509.Certificate, now time.Time) bool {
+	return now.After(c.NotAfter) || now.Before(c.NotBefore)
 }
 
 func (r *Renewal) isFresh(c *x509.Certificate, end time.Time) bool {
@@ -228,21 +251,26 @@ func carriedOver(c *x509.Certificate) (extensions []pkix.Extension) {
 	return extensions
 }
 
-func identity(c *x509.Certificate) string {
-	parts := [][]byte{c.RawSubjectPublicKeyInfo, c.RawSubject}
+// purpose is all that a certificate says but for its key, its issuer and its dates.
+func purpose(c *x509.Certificate) string {
+	parts := [][]byte{c.RawSubject}
 	for _, extension := range carriedOver(c) {
 		parts = append(parts, extension.Value)
 	}
 	return string(bytes.Join(parts, nil))
 }
 
-func reissue(c *x509.Certificate, by signer, now, end time.Time) (*x509.Certificate, error) {
+func identity(c *x509.Certificate, key crypto.PublicKey) string {
+	return string(publicDER(key)) + purpose(c)
+}
+
+func reissue(c *x509.Certificate, key crypto.PublicKey, by signer, now, end time.Time) (*x509.Certificate, error) {
 	t, err := template(pkix.Name{}, 0, now)
 	if err != nil {
 		return nil, err
 	}
 	t.RawSubject, t.NotAfter, t.KeyUsage, t.ExtraExtensions = c.RawSubject, end, 0, carriedOver(c)
-	der, err := x509.CreateCertificate(rand.Reader, t, by.certificate, c.PublicKey, by.key)
+	der, err := x509.CreateCertificate(rand.Reader, t, by.certificate, key, by.key)
 	if err != nil {
 		return nil, err
 	}
@@ -254,6 +282,23 @@ func (r *Renewal) Behind(list []byte) bool {
 	held, _ := Embedded(list)
 	return slices.ContainsFunc(r.lineages, func(l *lineage) bool {
 		return l.next != nil && slices.ContainsFunc(held, l.old.Equal) && !slices.ContainsFunc(held, l.next.certificate.Equal)
+	})
+}
+
+// HasOldLeaf is true of a text with a certificate that a CA which is being replaced has signed.
+func (r *Renewal) HasOldLeaf(text []byte) bool {
+	return r.hasLeafOf(text, func(l *lineage) *x509.Certificate { return l.old })
+}
+
+// HasNewLeaf is true of a text with a certificate that such a CA's successor has signed.
+func (r *Renewal) HasNewLeaf(text []byte) bool {
+	return r.hasLeafOf(text, func(l *lineage) *x509.Certificate { return l.next.certificate })
+}
+
+func (r *Renewal) hasLeafOf(text []byte, ca func(*lineage) *x509.Certificate) bool {
+	held, _ := Embedded(text)
+	return slices.ContainsFunc(r.lineages, func(l *lineage) bool {
+		return l.next != nil && slices.ContainsFunc(held, func(c *x509.Certificate) bool { return !c.IsCA && Issued(ca(l), c) })
 	})
 }
 

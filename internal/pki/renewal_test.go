@@ -39,6 +39,8 @@ func rewritten(t *testing.T, files Material, rotation *Rotation, scope Scope, no
 	}
 	after := maps.Clone(files)
 	for path, content := range files {
+		pair := Pair(strings.TrimSuffix(strings.TrimSuffix(path, ".crt"), ".key"))
+		scope.Beside = [][]byte{files[pair.Cert()], files[pair.Key()]}
 		if scope.OfClients = path == ClientCABundle; !IsSigner(path) {
 			if after[path], err = r.Rewrite(content, scope); err != nil {
 				t.Fatal(path, err)
@@ -95,7 +97,7 @@ func TestARenewalChangesOnlyDates(t *testing.T) {
 	for _, path := range differing(before, after) {
 		was, _ := Embedded(before[path])
 		is, _ := Embedded(after[path])
-		if len(was) != len(is) || !slices.EqualFunc(was, is, func(a, b *x509.Certificate) bool { return identity(a) == identity(b) }) {
+		if len(was) != len(is) || !slices.EqualFunc(was, is, func(a, b *x509.Certificate) bool { return identity(a, a.PublicKey) == identity(b, b.PublicKey) }) {
 			t.Errorf("%s has changed in more than its dates", path)
 		}
 	}
@@ -158,7 +160,7 @@ func rotation(t *testing.T, policy Policy, files Material, now time.Time, cas ..
 	if err != nil {
 		t.Fatal(err)
 	}
-	read, err := ParseRotation(made.After(Unchanged))
+	read, err := ParseRotation(made.At(Unchanged, Unchanged))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -233,7 +235,7 @@ func TestTheOperatorsIntermediateSucceedsAndItsRootVouchesForNoClient(t *testing
 }
 
 func TestARecordOfAnotherFormatIsRefused(t *testing.T) {
-	for content, want := range map[string]string{`{"format": 2}`: "newer shiftctl", `{"format": 1, "cas": [{"key": "planted`: "damaged", ``: "damaged"} {
+	for content, want := range map[string]string{`{"format": 3}`: "newer shiftctl", `{"format": 1, "cas": [{"key": "planted`: "damaged", ``: "damaged"} {
 		if _, err := ParseRotation([]byte(content)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "planted") {
 			t.Errorf("%s: got %v, want %q", content, err, want)
 		}

@@ -41,14 +41,26 @@ const (
 	OldDropped
 )
 
-const rotationFormat = 1
+// rotationFormat 1 lacks begun, accounts and sessionSecrets.
+const rotationFormat = 2
 
 // Rotation is the record, kept on every master, of CAs that are being replaced. It holds their new keys.
 type Rotation struct {
 	Format int `json:"format"`
 	// Done is the last stage that has been seen through on every host.
-	Done        Stage        `json:"done"`
+	Done Stage `json:"done"`
+	// Begun is the last stage that the operator has agreed to.
+	Begun       Stage        `json:"begun"`
 	Successions []Succession `json:"cas"`
+	// Accounts and SessionSecrets are replaced with the cluster's CA, whose key lies beside them.
+	Accounts       *AccountKeys `json:"accounts,omitempty"`
+	SessionSecrets string       `json:"sessionSecrets,omitempty"`
+}
+
+// AccountKeys are the service accounts' old public key and new private one, as PEM text.
+type AccountKeys struct {
+	Old string `json:"old"`
+	Key string `json:"key"`
 }
 
 // Succession is one CA and the one that takes its place, as PEM text.
@@ -74,9 +86,9 @@ func ParseRotation(content []byte) (*Rotation, error) {
 	return r, nil
 }
 
-// After is the record's content once a stage is done.
-func (r Rotation) After(done Stage) []byte {
-	r.Done = max(r.Done, done)
+// At is the record's content once one stage is begun and one is done.
+func (r Rotation) At(begun, done Stage) []byte {
+	r.Begun, r.Done = max(r.Begun, begun), max(r.Done, done)
 	content, _ := json.MarshalIndent(r, "", "  ") // Text always encodes.
 	return append(content, '\n')
 }
@@ -99,12 +111,37 @@ func Rotate(policy Policy, holders []Holder, which []CA, now time.Time) (*Rotati
 	}
 	lineages := slices.DeleteFunc(current.lineages, func(l *lineage) bool { return !slices.Contains(which, l.ca) })
 	rotation := &Rotation{Format: rotationFormat, Successions: make([]Succession, len(lineages))}
+	if slices.Contains(which, OfCluster) {
+		if rotation.Accounts, err = newAccountKeys(holders); err != nil {
+			return nil, err
+		}
+	}
 	return rotation, cmp.Or(parallel.Each(parallel.All, lineages, func(i int, l *lineage) error {
 		cert, key, err := l.successor(policy, now, now.Unix()-int64(i))
 		atOnce := now.After(l.old.NotAfter) || l.oldKey == nil && l.hasExpiredLeaf(holders, now)
 		rotation.Successions[i] = Succession{l.ca, string(EncodeCertificates(l.old)), string(cert), string(key), atOnce}
 		return err
 	})...)
+}
+
+// newAccountKeys is nil if no holder has the old key.
+func newAccountKeys(holders []Holder) (*AccountKeys, error) {
+	for _, h := range holders {
+		if old, err := parseKey(h.Stored[ServiceAccountKey]); err == nil {
+			key, err := rsa.GenerateKey(rand.Reader, keyBits)
+			if err != nil {
+				return nil, err
+			}
+			return &AccountKeys{Old: string(encodePublicKey(old.Public())), Key: string(encodeKey(key))}, nil
+		}
+	}
+	return nil, nil
+}
+
+// HasNoClients is true where the old CAs work for nobody, so that there is nothing to wait for between the stages.
+func (r *Rotation) HasNoClients() bool {
+	return slices.ContainsFunc(r.Successions, func(s Succession) bool { return s.AtOnce && s.CA == OfCluster }) ||
+		!slices.ContainsFunc(r.Successions, func(s Succession) bool { return !s.AtOnce })
 }
 
 func (l *lineage) successor(policy Policy, now time.Time, stamp int64) (cert, key []byte, err error) {

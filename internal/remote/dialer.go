@@ -60,6 +60,7 @@ type Dialer struct {
 	end  context.CancelCauseFunc
 
 	knownHostsMu sync.Mutex // held to record a host key
+	newKeys      newHostKeys
 	jumpDials    singleflight.Group
 
 	mu    sync.Mutex
@@ -74,6 +75,7 @@ func NewDialer(options Options) *Dialer {
 		options: options,
 		system:  defaultSystem(),
 		keys:    keyring{ask: options.AskSecret, unlocked: map[string]unlockedKey{}},
+		newKeys: newHostKeys{trusted: map[string]bool{}},
 		conns:   map[*Conn]bool{},
 		jumps:   map[string]*ssh.Client{},
 		gates:   map[string]chan struct{}{},
@@ -85,7 +87,7 @@ func NewDialer(options Options) *Dialer {
 // Connect returns once the host's root shell is ready. Ctx bounds only the connecting.
 // The error is an *UnreachableError, a *PrivilegeError or that of ctx.
 func (d *Dialer) Connect(ctx context.Context, t Target) (*Conn, error) {
-	t.Name, t.Address = cmp.Or(t.Name, t.Address), cmp.Or(t.Address, t.Name)
+	t = t.named()
 	bounded, cancel := endingWith(ctx, d.life)
 	defer cancel()
 	c, err := d.connect(bounded, t)

@@ -44,6 +44,7 @@ type endpoint struct {
 	userKnownHosts   []string
 	globalKnownHosts []string
 	hashKnownHosts   bool
+	keyOnly          bool // the connection ends once the host key has been seen
 }
 
 func (e *endpoint) address() string { return net.JoinHostPort(e.hostname, strconv.Itoa(e.port)) }
@@ -86,6 +87,10 @@ type resolver struct {
 // resolve ranks the sources as Ansible does: the inventory's own variables, then the SSH
 // arguments, then the configuration files.
 func (d *Dialer) resolve(ctx context.Context, t Target) (*endpoint, error) {
+	defaults, err := parseSSHArguments(t.DefaultSSHArgs)
+	if err != nil {
+		return nil, err
+	}
 	args, err := parseSSHArguments(t.SSHArgs)
 	if err != nil {
 		return nil, err
@@ -104,15 +109,36 @@ func (d *Dialer) resolve(ctx context.Context, t Target) (*endpoint, error) {
 	if t.SkipHostKeyCheck {
 		give("StrictHostKeyChecking", "no")
 	}
+	acceptNew := t.AcceptNewHostKeys
+	for _, s := range defaults.settings {
+		alone := settings{s.key(): {s}}
+		switch {
+		case alone.is(strictness, checkingOff...):
+			acceptNew = true
+		case alone.is("userknownhostsfile", os.DevNull, "none"):
+			// Without a record, a changed key would pass for a new one.
+		default:
+			given.add(s)
+		}
+	}
 	for _, s := range args.settings {
 		given.add(s)
 	}
-	r := &resolver{dialer: d, configFile: args.configFile}
+	r := &resolver{dialer: d, configFile: cmp.Or(args.configFile, defaults.configFile)}
 	e, err := r.endpoint(ctx, t.Address, given, 0)
 	if err != nil {
 		return nil, err
 	}
 	e.name, e.password = t.Name, t.Password
+	if acceptNew && e.hostKeyPolicy != acceptAnyKey {
+		e.hostKeyPolicy = acceptNewKeys
+	}
+	// A jump host without a policy of its own would otherwise stop a run that is meant to ask nothing.
+	for jump := e.jump; jump != nil; jump = jump.jump {
+		if jump.hostKeyPolicy == askAboutNewKeys && (e.hostKeyPolicy == acceptNewKeys || e.hostKeyPolicy == acceptAnyKey) {
+			jump.hostKeyPolicy = acceptNewKeys
+		}
+	}
 	return e, nil
 }
 
@@ -289,14 +315,19 @@ func (v *values) setCredentials(e *endpoint) {
 	}
 }
 
+const strictness = "stricthostkeychecking"
+
+var checkingOff = []string{"no", "off", "false"}
+
 func (v *values) setHostKeys(e *endpoint, globalFiles []string) {
-	const strictness = "stricthostkeychecking"
 	switch {
 	case v.is(strictness, "yes", "true"):
 		e.hostKeyPolicy = acceptKnownKeys
-	case v.is(strictness, "no", "off", "false"):
+	case v.is(strictness, checkingOff...):
 		e.hostKeyPolicy = acceptAnyKey
-	case !v.is(strictness, "", "ask", "accept-new"):
+	case v.is(strictness, "accept-new"):
+		e.hostKeyPolicy = acceptNewKeys
+	case !v.is(strictness, "", "ask"):
 		v.reject(strictness, "yes, no, ask or accept-new")
 	}
 	e.hostKeyAlias = strings.ToLower(v.tokens.hostKeyAlias)

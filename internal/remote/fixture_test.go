@@ -62,6 +62,7 @@ func newFixture(t testing.TB) *fixture {
 	f := &fixture{TB: t, home: sshtest.Home(t), key: sshtest.NewKey(t), system: defaultSystem()}
 	f.key.Write(t, f.path(".ssh/id_ed25519"), "")
 	f.system.sshConfig = f.path("etc/ssh_config")
+	f.write("etc/ssh_config", "StrictHostKeyChecking accept-new")
 	f.system.globalKnownHosts = []string{f.path("etc/ssh_known_hosts")}
 	f.system.rootUID = os.Geteuid()
 	f.system.lockFile = f.path("shiftctl.lock")

@@ -19,7 +19,8 @@ import (
 type hostKeyPolicy int
 
 const (
-	acceptNewKeys hostKeyPolicy = iota
+	askAboutNewKeys hostKeyPolicy = iota
+	acceptNewKeys
 	acceptKnownKeys
 	acceptAnyKey
 )
@@ -83,6 +84,11 @@ func (h *hostKeyCheck) authorities() []knownhosts.PublicKey {
 	return slices.DeleteFunc(h.known.HostKeys(h.address), func(key knownhosts.PublicKey) bool { return !key.Cert })
 }
 
+// hasRecordedKey is false of a host that known_hosts has at most an authority for.
+func (h *hostKeyCheck) hasRecordedKey() bool {
+	return len(h.known.HostKeys(h.address)) > len(h.authorities())
+}
+
 // verify is the ssh.HostKeyCallback. It is called again whenever the connection is rekeyed.
 func (h *hostKeyCheck) verify(_ string, _ net.Addr, key ssh.PublicKey) error {
 	if h.accepted != nil {
@@ -95,6 +101,9 @@ func (h *hostKeyCheck) verify(_ string, _ net.Addr, key ssh.PublicKey) error {
 		if err := h.judge(key); err != nil {
 			return err
 		}
+	}
+	if h.endpoint.keyOnly {
+		return errKeyScanned
 	}
 	h.accepted = key
 	return nil
@@ -165,6 +174,11 @@ func (h *hostKeyCheck) judgeNew(key ssh.PublicKey) error {
 	case e.hostKeyPolicy == acceptKnownKeys:
 		return unreachable(fmt.Sprintf("Check the fingerprint and add the key to %s, or set StrictHostKeyChecking=accept-new.", file),
 			"the host key of %s (%s) is not known, and StrictHostKeyChecking is on", h.name(), describeKey(key))
+	case e.hostKeyPolicy == askAboutNewKeys && !h.dialer.newKeys.isTrusted(h.name()+" "+describeKey(key)):
+		return unreachable("Run the command in a terminal, which shows all new keys and asks once. Or add the keys to "+file+
+			", or accept new keys with --ssh-common-args '-o StrictHostKeyChecking=accept-new'.",
+			"the host key of %s (%s) is not known", h.name(), describeKey(key))
+	case e.keyOnly:
 	case file == os.DevNull && e.hostKeyPolicy == acceptAnyKey:
 		// The operator has said twice over that keys are of no interest.
 	case file == os.DevNull:

@@ -4,7 +4,10 @@
 // (shell.bash). Nothing is installed on the host. docs/ssh.md is the operator's side of this package.
 package remote
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Target says how to reach one host. What it sets wins over the SSH configuration files.
 type Target struct {
@@ -20,6 +23,17 @@ type Target struct {
 	SSHArgs        string // options as ssh takes them: -o K=V, -J, -F, -i, -p, -l ...
 
 	SkipHostKeyCheck bool // as StrictHostKeyChecking=no
+
+	// These two come from ansible.cfg, which is often one that openshift-ansible ships. So they may
+	// accept a new host key, and never a changed one.
+	DefaultSSHArgs    string // ranks before SSHArgs
+	AcceptNewHostKeys bool
+}
+
+// named fills in the name from the address, or the reverse.
+func (t Target) named() Target {
+	t.Name, t.Address = cmp.Or(t.Name, t.Address), cmp.Or(t.Address, t.Name)
+	return t
 }
 
 // Options are shared by all of a Dialer's connections. Its functions may be nil.

@@ -45,7 +45,7 @@ func BalancerConfig(c *cluster.Cluster, b *cluster.Balancer) []byte {
 			"timeout http-request 10s", "timeout queue 1m", "timeout connect 10s", "timeout client 300s", "timeout server 300s",
 			"timeout http-keep-alive 10s", "timeout check 10s", "maxconn " + strconv.Itoa(b.MaxConnectionsEach),
 		}),
-		section("listen stats", []string{"bind :" + strconv.Itoa(cluster.BalancerStatsPort), "mode http", "stats enable", "stats uri /"}),
+		section("listen stats", []string{"bind 127.0.0.1:" + strconv.Itoa(cluster.BalancerStatsPort), "mode http", "stats enable", "stats uri /"}),
 	)
 	api := cluster.Frontend{
 		Name: cluster.APIBackend, Mode: "tcp", DefaultBackend: cluster.APIBackend,

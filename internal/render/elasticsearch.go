@@ -5,14 +5,13 @@ import (
 	"strconv"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
-// The names of Elasticsearch. Its image has the stores' passwords built in, so they keep nothing secret.
+// The names of Elasticsearch.
 const (
 	ElasticsearchSecret    = "logging-elasticsearch"
 	ElasticsearchConfigKey = "elasticsearch.yml"
-	KeyStorePassword       = "kspass"
-	TrustStorePassword     = "tspass"
 
 	elasticsearchAccount = "aggregated-logging-elasticsearch"
 	elasticsearchKeys    = "/etc/elasticsearch/secret"
@@ -39,8 +38,8 @@ func elasticsearchConfig(l *cluster.Logging, s cluster.LogStore) tree {
 	const pattern, data = "/usr/share/elasticsearch/index_patterns/com.redhat.viaq-openshift.index-pattern.json", "/elasticsearch/persistent/${CLUSTER_NAME}/"
 	stores := func(keys, trusted string) tree {
 		return tree{
-			"enabled": true, "keystore_type": "JKS", "keystore_filepath": elasticsearchKeys + "/" + keys, "keystore_password": KeyStorePassword,
-			"truststore_type": "JKS", "truststore_filepath": elasticsearchKeys + "/" + trusted, "truststore_password": TrustStorePassword,
+			"enabled": true, "keystore_type": "JKS", "keystore_filepath": elasticsearchKeys + "/" + keys, "keystore_password": pki.KeyStorePassword,
+			"truststore_type": "JKS", "truststore_filepath": elasticsearchKeys + "/" + trusted, "truststore_password": pki.TrustStorePassword,
 		}
 	}
 	config := tree{

@@ -26,9 +26,12 @@ type LiveConfig struct {
 		ImageConfig        struct{ Format string }
 		ImagePolicyConfig  struct{ InternalRegistryHostname string }
 		AuditConfig        struct{ AuditFilePath string }
-		OAuthConfig        struct{ MasterURL, MasterPublicURL, AssetPublicURL string }
-		ServingInfo        struct{ BindAddress string }
-		NetworkConfig      struct {
+		OAuthConfig        struct {
+			MasterURL, MasterPublicURL, AssetPublicURL string
+			IdentityProviders                          []liveProvider
+		}
+		ServingInfo   struct{ BindAddress string }
+		NetworkConfig struct {
 			NetworkPluginName, ServiceNetworkCIDR string
 			ClusterNetworks                       []struct {
 				CIDR             string
@@ -41,6 +44,8 @@ type LiveConfig struct {
 		}
 	}
 }
+
+type liveProvider struct{ Provider struct{ Kind string } }
 
 // ParseLiveConfig quotes nothing of the content, which may hold secrets.
 func ParseLiveConfig(content []byte) (LiveConfig, error) {
@@ -59,6 +64,16 @@ func (l LiveConfig) AuditLog() string { return l.fields.AuditConfig.AuditFilePat
 
 // RegistryName is the one by which image streams name the integrated registry, or empty.
 func (l LiveConfig) RegistryName() string { return l.fields.ImagePolicyConfig.InternalRegistryHostname }
+
+// AllowsAll reports whether one of its identity providers accepts any password.
+func (l LiveConfig) AllowsAll() bool {
+	return slices.ContainsFunc(l.fields.OAuthConfig.IdentityProviders, func(p liveProvider) bool { return cluster.IsAllowAll(p.Provider.Kind) })
+}
+
+// DeniesAll reports whether none of its identity providers accepts any login.
+func (l LiveConfig) DeniesAll() bool {
+	return !slices.ContainsFunc(l.fields.OAuthConfig.IdentityProviders, func(p liveProvider) bool { return !cluster.IsDenyAll(p.Provider.Kind) })
+}
 
 // EtcdHosts are the names by which the API finds the members.
 func (l LiveConfig) EtcdHosts() (hosts []string) {

@@ -96,7 +96,7 @@ func monitoringRole() Object {
 }
 
 // Monitoring is the operator, which makes all the rest.
-func Monitoring(c *cluster.Cluster) []Object {
+func Monitoring(c *cluster.Cluster, m cluster.Monitoring) []Object {
 	const namespace, name = MonitoringNamespace, monitoringOperator
 	args := []string{"-namespace=" + namespace, "-configmap=" + monitoringConfigMap, "-logtostderr=true", "-v=4"}
 	if c.Product.Enterprise {
@@ -110,9 +110,9 @@ func Monitoring(c *cluster.Cluster) []Object {
 	}
 	return []Object{
 		Account(namespace, name), monitoringRole(), binding("", name, name, accountSubject(namespace, name)),
-		yamlConfigMap(namespace, monitoringConfigMap, MonitoringConfigKey, monitoringConfig(c.Monitoring)),
+		yamlConfigMap(namespace, monitoringConfigMap, MonitoringConfigKey, monitoringConfig(m)),
 		deployed{
-			namespace: namespace, name: name, pods: c.Monitoring.Deployment, labels: tree{"app": name}, pod: tree{"serviceAccountName": name},
+			namespace: namespace, name: name, pods: m.Deployment, labels: tree{"app": name}, pod: tree{"serviceAccountName": name},
 			container: tree{"args": args, "ports": []tree{{"name": "http", "containerPort": 8080}}, "resources": requests("20m", "50Mi")},
 		}.object(),
 	}

@@ -32,7 +32,7 @@ func persistentVolume(s cluster.Storage, claimNamespace string) Object {
 
 // volumeClaim is the claim to a component's storage, or nil if the install makes none.
 func volumeClaim(s cluster.Storage, namespace string) Object {
-	if !s.UsesClaim() || !s.CreateVolume || !s.CreateClaim {
+	if !s.UsesClaim() || s.Kind == cluster.NodeStorage || !s.CreateVolume || !s.CreateClaim {
 		return nil
 	}
 	spec := tree{"accessModes": s.AccessModes, "resources": tree{"requests": tree{"storage": s.Size}}}

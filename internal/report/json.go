@@ -26,6 +26,7 @@ type jsonSummary struct {
 	Log        string       `json:"log,omitempty"`
 	Edits      []string     `json:"inventoryEdits,omitempty"`
 	NextExpiry *Certificate `json:"nextExpiry,omitempty"`
+	NextSteps  []string     `json:"nextSteps,omitempty"`
 
 	Differences []Difference `json:"differences,omitempty"`
 }
@@ -68,7 +69,7 @@ func WriteSummaryJSON(w io.Writer, command string, s engine.Summary, f Footer) e
 	out := jsonSummary{
 		Format: jsonFormat, Command: command, Status: string(s.Status()), Check: s.Check, Ended: s.Ended, Succeeded: s.Succeeded(),
 		Seconds: seconds(s.Elapsed), Changes: s.Changes(), Phases: []jsonPhase{}, Log: f.LogPath, Edits: f.editsDue(s), NextExpiry: f.NextExpiry,
-		Differences: f.Differences,
+		NextSteps: f.NextSteps, Differences: f.Differences,
 	}
 	if restartPoint(s) >= 0 {
 		out.Restart = f.Restart

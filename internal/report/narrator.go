@@ -58,6 +58,7 @@ func (n *narrator) add(e engine.Event) {
 	case engine.StepStarted:
 		n.startPhase(e.Phase)
 		n.tellIf(n.Verbose > 0, id, plain, "started: "+e.Step)
+	case engine.PhaseSkipped: // The summary has the reason.
 	case engine.Changing:
 		n.diffs[id] = e.Diff
 		n.tellIf(n.Verbose > 0, id, plain, "changing: "+e.Message)

@@ -27,6 +27,8 @@ type Footer struct {
 	Differences    []Difference
 	// NextExpiry is the cluster's first certificate to end.
 	NextExpiry *Certificate
+	// NextSteps are lines on what the operator has yet to do. They end the summary.
+	NextSteps []string
 }
 
 // WriteSummary prints the INSTALLER STATUS block. It is the one place, apart
@@ -73,6 +75,12 @@ func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
 	}
 	if f.LogPath != "" {
 		lines = append(lines, "Log: "+harmless(f.LogPath))
+	}
+	if len(f.NextSteps) > 0 {
+		lines = append(lines, "")
+	}
+	for _, step := range f.NextSteps {
+		lines = append(lines, harmless(step))
 	}
 	return lines
 }

@@ -1,5 +1,13 @@
 package resource
 
+import "context"
+
+// HoldsData reports whether a directory exists and has more in it than a new file system has.
+func (h *Host) HoldsData(ctx context.Context, dir string) (bool, error) {
+	out, err := h.Run(ctx, `[ ! -d "$1" ] || find "$1/" -mindepth 1 -maxdepth 1 ! -name lost+found -print -quit`, dir)
+	return out != "", err
+}
+
 // ExportFolder is one that any pod may write to through NFS, whatever its user. A folder of root's
 // is opened up only while it is empty, as a new disk's is; any other stays as its owner has it.
 func ExportFolder(path string) Setting {

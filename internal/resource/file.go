@@ -168,5 +168,5 @@ func (e Edit) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	} else if state.exists {
 		w.mode, w.exists = state.mode, true
 	}
-	return h.change("edit "+e.Path, unifiedDiff(e.Path, live, edited), w), nil
+	return h.change("edit "+e.Path, File{Path: e.Path}.diff(live, edited), w), nil
 }

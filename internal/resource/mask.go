@@ -8,8 +8,8 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 )
 
-// anySecret finds, in any file, a password in a URL and an assignment that is named like a secret.
-var anySecret = regexp.MustCompile(`(?im)(://[^/:@\s]+:)[^/\s]+(@)|^(\s*(?:export\s+)?\w*(?:password|secret|(?:access|api|auth|session)_token)\w*\s*=).+$`)
+// anySecret finds, in any file, a password in a URL, and an assignment or a mount option that is named like a secret.
+var anySecret = regexp.MustCompile(`(?im)(://[^/:@\s]+:)[^/\s]+(@)|^(\s*(?:export\s+)?\w*(?:password|secret|(?:access|api|auth|session)_token)\w*\s*=).+$|([, \t](?:pass|password|secret)=)[^,\s]+`)
 
 // Masked hides the values of the file's SecretKeys, and what looks like a secret
 // anywhere. It goes by shape, not by value, because a live file may hold secrets
@@ -18,7 +18,7 @@ func (f File) Masked(content []byte) []byte {
 	if len(content) == 0 {
 		return content
 	}
-	content = anySecret.ReplaceAll(content, []byte("${1}${3}"+engine.Mask+"${2}"))
+	content = anySecret.ReplaceAll(content, []byte("${1}${3}${4}"+engine.Mask+"${2}"))
 	var out strings.Builder
 	// A value goes on over the lines that are indented beyond its key.
 	hiddenBeyond := -1

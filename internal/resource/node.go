@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
@@ -13,6 +14,9 @@ import (
 type Cordon struct {
 	API  *API
 	Node string
+	// Allowed is what its drain may destroy. ForGood is true of a node that is leaving the cluster, with its disks.
+	Allowed DrainLosses
+	ForGood bool
 }
 
 func (c Cordon) ID() string { return "the cordon of " + c.Node }
@@ -20,7 +24,7 @@ func (c Cordon) ID() string { return "the cordon of " + c.Node }
 func (c Cordon) Observe(ctx context.Context) (*engine.Change, error) {
 	ref := kube.Ref{Kind: "Node", Name: c.Node}
 	var node kube.Node
-	if err := c.API.Get(ctx, ref, &node); kube.IsNotFound(err) || err == nil && node.Spec.Unschedulable {
+	if err := c.API.Get(ctx, ref, &node); kube.IsNotFound(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", ref, Unobservable(err))
@@ -29,16 +33,10 @@ func (c Cordon) Observe(ctx context.Context) (*engine.Change, error) {
 	if err != nil {
 		return nil, Unobservable(err)
 	}
-	summary, loose := fmt.Sprintf("cordon %s and evict its pods (%d)", c.Node, len(pods)), 0
-	for _, pod := range pods {
-		if pod.Controller() == "" {
-			loose++
-		}
+	if err := c.refuseLosses(ctx, pods); err != nil || node.Spec.Unschedulable {
+		return nil, err
 	}
-	if loose > 0 {
-		summary += fmt.Sprintf(", of which nothing will make %d again", loose)
-	}
-	return &engine.Change{Summary: summary, Disruptive: true, Apply: func(ctx context.Context) error {
+	return &engine.Change{Summary: fmt.Sprintf("cordon %s and evict its pods (%d)", c.Node, len(pods)), Disruptive: true, Apply: func(ctx context.Context) error {
 		return c.API.Patch(ctx, ref, tree{"spec": tree{"unschedulable": true}})
 	}}, nil
 }
@@ -66,5 +64,18 @@ func (d Deletion) Observe(ctx context.Context) (*engine.Change, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", d.Ref, Unobservable(err))
 	}
-	return &engine.Change{Summary: "delete " + d.ID(), Disruptive: true, Apply: func(ctx context.Context) error { return d.API.Delete(ctx, d.Ref) }}, nil
+	return &engine.Change{Summary: "delete " + d.ID(), Disruptive: true, Apply: d.apply}, nil
+}
+
+// apply waits a little for the finalizers that protect a claim or a volume.
+func (d Deletion) apply(ctx context.Context) error {
+	err := d.API.Delete(ctx, d.Ref)
+	for deadline := time.Now().Add(time.Minute); err == nil && time.Now().Before(deadline) && d.API.Get(ctx, d.Ref, nil) == nil; {
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return err
 }

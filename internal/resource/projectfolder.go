@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
@@ -29,4 +30,16 @@ func (f ProjectFolder) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, engine.NotYet(fmt.Errorf("project %s has no range of users yet", f.Namespace))
 	}
 	return f.On.Place(PodFolder(f.Path, user))[0].Observe(ctx)
+}
+
+// CopiedEmptyDir is a directory that has every file of a pod's emptyDir, at its full size.
+func CopiedEmptyDir(pod kube.Pod, volume, to string) Setting {
+	from := "/var/lib/origin/openshift.local.volumes/pods/" + pod.Metadata.UID + "/volumes/kubernetes.io~empty-dir/" + volume
+	return Setting{
+		Summary: "copy the data of the pod " + pod.Metadata.Name + " to " + to, Args: []string{from, to}, Timeout: 24 * time.Hour,
+		Test: `files() { find "$1/" -type f -printf '%s %P\n' | sort; }
+[ -d "$1" ] && [ -d "$2" ] && [ -z "$(comm -23 <(files "$1") <(files "$2"))" ]`,
+		// The top directory keeps its own mode and owner.
+		Set: `cd -- "$1" && find . -mindepth 1 -maxdepth 1 -exec cp -a -t "$2" {} + && sync`,
+	}
 }

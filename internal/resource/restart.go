@@ -34,6 +34,13 @@ func (h *Host) setRestart(state restartState, names ...string) {
 // OweRestart has the next look at those services or pods restart them.
 func (h *Host) OweRestart(names ...string) { h.setRestart(restartOwed, names...) }
 
+// MarkRestart is OweRestart for a change elsewhere than on the host. The debt survives a crash.
+func (h *Host) MarkRestart(ctx context.Context, name string) error {
+	h.OweRestart(name)
+	_, err := h.Run(ctx, "# mark a restart"+shellFunctions+`mark "$1"`, h.markerPath(name))
+	return err
+}
+
 // ForgetRestarts drops what observing has noted, after a look at changes that will not be made.
 func (h *Host) ForgetRestarts() {
 	h.mu.Lock()

@@ -17,16 +17,6 @@ func Stopped(unit string) Setting {
 	}
 }
 
-// NoPods is a runtime without running containers of the kubelet's, which outlive it.
-func NoPods() Setting {
-	const list = `docker=$(! systemctl -q is-active docker || docker ps --quiet --filter 'name=^/?k8s_') && crio=$(! systemctl -q is-active crio || crictl ps --quiet) || exit; `
-	return Setting{
-		Summary: "stop the containers of the node's pods", Disruptive: true, Timeout: 10 * time.Minute,
-		Test: list + `[ -z "$docker$crio" ]`,
-		Set:  list + `{ [ -z "$docker" ] || docker stop --time 30 $docker; } && { [ -z "$crio" ] || crictl stop --timeout 30 $crio; }`,
-	}
-}
-
 // SetAside is a file or a folder that has been renamed out of the way, and not deleted.
 type SetAside struct {
 	Path string

@@ -65,5 +65,10 @@ mv -fT -- "$archive.part" "$archive"`,
 	}
 }
 
+// Saved is a secret file among this run's backups on the host.
+func (h *Host) Saved(name string, content []byte) File {
+	return File{Path: h.backupPath(name), Mode: 0o600, Content: content, Secret: true}
+}
+
 // ClearRestart forgets a debt that was paid by other means than a Service or a StaticPod.
 func (h *Host) ClearRestart(name string) Setting { return Absent(h.markerPath(name)) }

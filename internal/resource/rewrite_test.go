@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/shiftctl/shiftctl/internal/kube"
@@ -18,6 +17,8 @@ import (
 func oldToNew(live []byte) ([]byte, error) {
 	return bytes.ReplaceAll(live, []byte("old"), []byte("new")), nil
 }
+
+func oldToNewAmong(live []byte, _ [][]byte) ([]byte, error) { return oldToNew(live) }
 
 func TestARewriteKeepsLinksAndModesAndMakesNoRecords(t *testing.T) {
 	m := resourcetest.New(t)
@@ -55,7 +56,7 @@ func TestARewrittenObjectIsNotTakenForAHandEdit(t *testing.T) {
 		}}
 	}
 	wantAPIChanges(t, made("old"), "create Secret n/s")
-	wantAPIChanges(t, resource.RewriteObject{API: api, Of: made("").Ref(), Summary: "secret", Transform: oldToNew, Mounted: true}, "secret")
+	wantAPIChanges(t, resource.RewriteObject{API: api, Of: made("").Ref(), Summary: "secret", Transform: oldToNewAmong, Mounted: true}, "secret")
 	wantAPIChanges(t, made("new"))
 	wantAPIChanges(t, made("third"), "update tls.crt in Secret n/s")
 	wantAPIChanges(t, resource.NoAnnotation{API: api, On: made("").Ref(), Key: resource.PodsBehindAnnotation}, "remove shiftctl.io/pods-behind from Secret n/s")
@@ -65,54 +66,9 @@ func TestARewrittenObjectIsNotTakenForAHandEdit(t *testing.T) {
 	}
 	ref := kube.RefOf(route("").Want)
 	wantAPIChanges(t, route("old"), "create Route n/old")
-	wantAPIChanges(t, resource.RewriteObject{API: api, Of: ref, Summary: "route", Transform: oldToNew}, "route")
+	wantAPIChanges(t, resource.RewriteObject{API: api, Of: ref, Summary: "route", Transform: oldToNewAmong}, "route")
 	if got := fmt.Sprint(s.Objects[ref.Path()]["spec"]); got != "map[tls:map[ca:the new]]" {
 		t.Errorf("the route has %s", got)
 	}
 	wantAPIChanges(t, route("new"))
-}
-
-func TestPodsAreReplacedOnlyAsTheirSuccessorsBecomeReady(t *testing.T) {
-	api, s := resourcetest.NewAPI(t)
-	put := func(name, owner, node, ready string) {
-		if owner != "" {
-			owner = `{"kind": "ReplicationController", "name": "` + owner + `"}`
-		}
-		s.Objects["/api/v1/namespaces/n/pods/"+name] = parse(fmt.Sprintf(`{"metadata": {"name": %[1]q, "uid": %[1]q, "ownerReferences": [%s]},
-			"spec": {"nodeName": %q}, "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": %q}]}}`, name, owner, node, ready))
-	}
-	// An earlier run has left the router with one pod that serves.
-	put("a", "router", "n1", "True")
-	put("b", "router", "n2", "False")
-	put("c", "store", "n1", "True")
-	put("loner", "", "n1", "True")
-	r, err := api.Replace(t.Context(), "n", func(kube.Pod) bool { return true })
-	if err != nil {
-		t.Fatal(err)
-	}
-	wantWaiting := func(phrase string) {
-		t.Helper()
-		if err := r.Finished(t.Context()); err == nil || !strings.Contains(err.Error(), phrase) {
-			t.Fatalf("got %v, want %q", err, phrase)
-		}
-	}
-	wantAPIChanges(t, r, "replace the pod b in n")
-	put("b2", "router", "n2", "False")
-	wantWaiting("pod b2 runs and is not Ready")
-	wantAPIChanges(t, r)
-	put("b2", "router", "n2", "True")
-	put("unplaced", "router", "", "False")
-	wantWaiting("2 pods in n are still to be replaced")
-	wantAPIChanges(t, r, "replace the pod a in n")
-	wantWaiting("router has no successor for a pod")
-	wantAPIChanges(t, r)
-	put("a2", "router", "n1", "True")
-	wantWaiting("still to be replaced")
-	wantAPIChanges(t, r, "replace the pod c in n")
-	put("c2", "store", "n1", "False")
-	wantWaiting("pod c2 runs and is not Ready")
-	put("c2", "store", "n1", "True")
-	if err := r.Finished(t.Context()); err != nil || s.Objects["/api/v1/namespaces/n/pods/loner"] == nil {
-		t.Errorf("got %v, or the pod without an owner is gone", err)
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -14,19 +15,22 @@ import (
 )
 
 const (
-	// PodsBehindAnnotation is on a secret from its change until the pods that mount it have been replaced.
+	// PodsBehindAnnotation is on a secret from its change until the containers that mount it have restarted.
 	PodsBehindAnnotation = "shiftctl.io/pods-behind"
 	// servingEndAnnotation tells the controllers when to make a service's pair afresh.
 	servingEndAnnotation = "service.alpha.openshift.io/expiry"
+	// pullTokenAnnotation is what the controllers make a pull secret from, whenever the registry's names change.
+	pullTokenAnnotation = "openshift.io/token-secret.value"
 )
 
 // RewriteObject is Rewrite for each text in an object's data and spec, in base64 or not.
 type RewriteObject struct {
-	API       *API
-	Of        kube.Ref
-	Summary   string
-	Transform func(live []byte) ([]byte, error)
-	// Mounted is for a secret whose pods are then to be replaced.
+	API     *API
+	Of      kube.Ref
+	Summary string
+	// Transform is also given all texts of the same mapping, such as a key's certificate.
+	Transform func(live []byte, beside [][]byte) ([]byte, error)
+	// Mounted is for a secret whose containers are then to be restarted.
 	Mounted bool
 }
 
@@ -59,7 +63,22 @@ func (r RewriteObject) Changes(listed map[string]any) bool {
 
 func content(object tree) tree { return tree{"data": object["data"], "spec": object["spec"]} }
 
+// decoded gives a value's text, and the way back.
+func decoded(value string) ([]byte, func([]byte) string) {
+	if text, err := base64.StdEncoding.DecodeString(value); err == nil {
+		return text, base64.StdEncoding.EncodeToString
+	}
+	return []byte(value), func(text []byte) string { return string(text) }
+}
+
 func (r RewriteObject) changes(object tree) (tree, error) {
+	var beside [][]byte
+	for _, value := range object {
+		if value, isText := value.(string); isText {
+			text, _ := decoded(value)
+			beside = append(beside, text)
+		}
+	}
 	patch := tree{}
 	for key, value := range object {
 		switch value := value.(type) {
@@ -70,11 +89,8 @@ func (r RewriteObject) changes(object tree) (tree, error) {
 				patch[key] = inner
 			}
 		case string:
-			text, encode := []byte(value), func(text []byte) string { return string(text) }
-			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
-				text, encode = decoded, base64.StdEncoding.EncodeToString
-			}
-			if edited, err := r.Transform(text); err != nil {
+			text, encode := decoded(value)
+			if edited, err := r.Transform(text, beside); err != nil {
 				return nil, err
 			} else if !bytes.Equal(edited, text) {
 				patch[key] = encode(edited)
@@ -90,10 +106,15 @@ func (r RewriteObject) annotations(live, before, after tree) (tree, error) {
 	if r.Mounted {
 		patch[PodsBehindAnnotation] = "true"
 	}
+	token, err := r.changes(tree{pullTokenAnnotation: live[pullTokenAnnotation]})
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(patch, token)
 	value := func(data tree, key string) []byte {
 		encoded, _ := data[key].(string)
-		decoded, _ := base64.StdEncoding.DecodeString(encoded) // The API has checked it.
-		return decoded
+		text, _ := decoded(encoded)
+		return text
 	}
 	if chain, err := pki.ParseCertificates(value(after, "tls.crt")); err == nil && live[servingEndAnnotation] != nil {
 		patch[servingEndAnnotation] = chain[0].NotAfter.UTC().Format(time.RFC3339)

@@ -52,12 +52,13 @@ func Absent(path string) Setting {
 	return Setting{Summary: "remove " + path, Args: []string{path}, Test: `[ ! -e "$1" ]`, Set: `rm -f -- "$1"`}
 }
 
-// PodFolder is a host path for pods that run as one user. What is in a folder that exists keeps its owners.
+// PodFolder is a host path for pods that run as one user. The group may write, as a subPath that the kubelet makes belongs to root.
+// What is in a folder that exists keeps its owners.
 func PodFolder(path, user string) Setting {
 	return Setting{
 		Summary: "give " + path + " to the pods of user " + user, Args: []string{path, user},
 		Test: `[ "$(stat -L -c %u -- "$1")" = "$2" ]`,
-		Set:  `mkdir -p -- "$1" && chmod 2750 -- "$1" && { ! selinuxenabled 2> /dev/null || chcon -t svirt_sandbox_file_t -- "$1"; } && chown -- "$2:$2" "$1"`,
+		Set:  `mkdir -p -- "$1" && chmod 2770 -- "$1" && { ! selinuxenabled 2> /dev/null || chcon -t svirt_sandbox_file_t -- "$1"; } && chown -- "$2:$2" "$1"`,
 	}
 }
 

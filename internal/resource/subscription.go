@@ -26,11 +26,18 @@ const registered = `registered() { type -P subscription-manager > /dev/null || r
 const refuseRegistered = registered + `! registered || { echo "the host is registered with another server, and would lose its repositories; run 'subscription-manager unregister', or unset rhsub_server" >&2; exit 1; }
 `
 
+// What is downloaded runs as root, so it comes whole, and only from a server that the host trusts.
 const (
-	satellitePackage = `rpm -Uvh "http://$1/pub/katello-ca-consumer-latest.noarch.rpm"`
-	// It is fetched whole first, so that a download that breaks off runs nothing.
-	satelliteScript = `script=$(curl --fail --silent --show-error "http://$1/pub/katello-rhsm-consumer") || exit
-bash <(printf '%s\n' "$script")`
+	satelliteDownload = `work=$(mktemp -d) || exit
+trap 'rm -rf "$work"' EXIT
+download() {
+  curl --fail --silent --show-error --output "$work/$2" "https://$1/pub/$2" && return
+  [ $? != 60 ] || echo "the host does not trust the Satellite's certificate; add its CA, katello-server-ca.crt, to shiftctl_trusted_ca_files" >&2
+  exit 1
+}
+`
+	satellitePackage = satelliteDownload + `download "$1" katello-ca-consumer-latest.noarch.rpm && rpm -Uvh "$work"/*`
+	satelliteScript  = satelliteDownload + `download "$1" katello-rhsm-consumer && bash "$work"/*`
 )
 
 // Satellite points subscription-manager at a server, by the package that this publishes for it.

@@ -95,6 +95,7 @@ func TestARegisteredHostIsNotPointedAtASatellite(t *testing.T) {
 		m := resourcetest.New(t)
 		m.Program("subscription-manager", "exit "+identity)
 		m.Program("rpm", `echo "$*" > "$ROOT/installed"`)
+		m.Program("curl", `[[ ${*: -1} == https://* ]] && : > "${*: -2:1}"`)
 		setting := m.Host().Satellite("satellite.example.com", false)
 		setting.Test = `[ -e "$ROOT/installed" ]`
 		if _, err := converge(t, m.Host().Place(setting)...); (err == nil) != installed || (m.Read("installed") != "(absent)") != installed {
@@ -105,14 +106,14 @@ func TestARegisteredHostIsNotPointedAtASatellite(t *testing.T) {
 
 func TestAnAtomicHostRunsASatellitesScriptOnlyWholeAndUnregistered(t *testing.T) {
 	for _, test := range []struct{ identity, download, want string }{
-		{identity: "1", download: "0", want: "http://satellite.example.com/pub/katello-rhsm-consumer\n"},
+		{identity: "1", download: "0", want: "https://satellite.example.com/pub/katello-rhsm-consumer\n"},
 		{identity: "1", download: "18", want: "(absent)"},
 		{identity: "0", download: "0", want: "(absent)"},
 	} {
 		m := resourcetest.New(t)
 		m.Program("subscription-manager", "exit "+test.identity)
 		m.Program("rpm", "exit 1")
-		m.Program("curl", `echo "echo ${*: -1} > '$ROOT/ran'"; exit `+test.download)
+		m.Program("curl", `echo "echo ${*: -1} > '$ROOT/ran'" > "${*: -2:1}"; exit `+test.download)
 		setting := m.Host().Satellite("satellite.example.com", true)
 		setting.Test = `[ -e "$ROOT/ran" ]`
 		if _, err := converge(t, m.Host().Place(setting)...); m.Read("ran") != test.want || (err == nil) == (test.want == "(absent)") {

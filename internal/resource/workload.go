@@ -16,6 +16,8 @@ type Rollout struct {
 	Workload kube.Ref
 	// Secrets are in the workload's namespace.
 	Secrets []string
+	// Frozen, if set, is the error that changed secrets give in place of a rollout.
+	Frozen error
 }
 
 func (r Rollout) ID() string { return "the rollout of " + r.Workload.String() }
@@ -38,6 +40,9 @@ func (r Rollout) Observe(ctx context.Context) (*engine.Change, error) {
 		}
 	}
 	if wanted := strings.Join(revisions, ","); wanted != "" && wanted != live.Spec.Template.Metadata.Annotations[revisionAnnotation] {
+		if r.Frozen != nil {
+			return nil, r.Frozen
+		}
 		return &engine.Change{Summary: "roll out " + r.Workload.String() + " for its changed secrets", Disruptive: true, Adjusts: true, Apply: func(ctx context.Context) error {
 			return r.API.Patch(ctx, r.Workload, tree{"spec": tree{"template": tree{"metadata": tree{"annotations": tree{revisionAnnotation: wanted}}}}})
 		}}, nil

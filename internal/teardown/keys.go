@@ -3,46 +3,49 @@ package teardown
 import (
 	"context"
 	"maps"
-	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
-// NoSharedKeys is a host without any private key that a host which stays has too, byte for byte.
-type NoSharedKeys struct {
+// NoKeys is a host without any private key, token or archive in the cluster's folders. Those that no host which
+// stays has are first saved on the first of those, so that no CA of an add-on is lost with the master that made it.
+type NoKeys struct {
+	Name string
 	On   *resource.Host
-	Stay []*resource.Host
+	// Kubeconfigs are those in the administrators' homes.
+	Kubeconfigs []string
+	Stay        []*resource.Host
 }
 
-func (NoSharedKeys) ID() string { return "the keys that other hosts have" }
+func (NoKeys) ID() string { return "the cluster's keys" }
 
-// Keys go by their content, since both installers leave copies under other names.
-// openshift-ansible packs some into archives, which get no sum and so never count as shared. Nor does a
-// file outside the host's own disks: the other host's "copy" may be the very same file.
-const listKeysScript = `# list the private keys
+// Keys go by their content, since both installers leave copies under other names, in JSON and in archives.
+// A file outside the host's own disks gets no sum: another host's "copy" may be the very same file.
+const listKeysScript = `# list the keys and credentials
 set -e -o pipefail
-for folder; do
-  [ -d "$folder" ] || continue
-  find -H "$folder" -ignore_readdir_race -type f \( -name '*.tgz' -o -size +0 -size -1024k \
-    \( -name 'session-secrets.yaml*' -o -exec grep -qs -e '^-----BEGIN .*PRIVATE KEY-----' {} \; \) \) -print0 |
+for place; do
+  [ -e "$place" ] || continue
+  find -H "$place" -ignore_readdir_race -type f \( -name '*.tgz*' -o -name '*.tar' -o -name '*.tar.gz*' -o -name '*.jks' -o -name '*.p12' -o -size +0 -size -1024k \
+    \( -name 'session-secrets.yaml*' -o -exec grep -qsE -e '-----BEGIN [A-Z ]*PRIVATE KEY-----|client-key-data"?:|^ *token: *eyJ' {} \; \) \) -print0 |
     while IFS= read -r -d '' file; do
       sum=
-      case $(stat -f -c %T -- "$file"):$file in
-        *.tgz) ;;
-        xfs:* | ext[234]*:* | btrfs:* | zfs:* | overlayfs:* | tmpfs:*) sum=$(sha256sum < "$file") || [ ! -e "$file" ] ;;
+      case $(stat -f -c %T -- "$file") in
+        xfs | ext[234]* | btrfs | zfs | overlayfs | tmpfs) sum=$(sha256sum < "$file") || [ ! -e "$file" ] ;;
       esac
       printf '%s %s\0' "${sum%% *}" "$file"
     done
 done`
 
-// keysIn gives each file's checksum, by its path. No key leaves the host.
-func keysIn(ctx context.Context, h *resource.Host, folders ...string) (map[string]string, error) {
-	out, err := h.Run(ctx, listKeysScript, folders...)
+// keysIn gives each file's checksum, by its path.
+func keysIn(ctx context.Context, h *resource.Host, places ...string) (map[string]string, error) {
+	out, err := h.Run(ctx, listKeysScript, places...)
 	sums := map[string]string{}
 	for entry := range strings.SplitSeq(out, "\x00") {
 		if sum, file, found := strings.Cut(entry, " "); found {
@@ -52,56 +55,75 @@ func keysIn(ctx context.Context, h *resource.Host, folders ...string) (map[strin
 	return sums, err
 }
 
-// sorted tells the files that another host has from those that none has. A copy among another's old backups does not count.
-func (k NoSharedKeys) sorted(ctx context.Context) (shared, sole []string, err error) {
-	own, err := keysIn(ctx, k.On, pki.EtcdDir, render.OriginDir, k.On.StateDir)
-	if err != nil {
-		return nil, nil, err
-	}
-	elsewhere := map[string]bool{}
-	for _, other := range k.Stay {
-		theirs, err := keysIn(ctx, other, pki.EtcdDir, render.OriginDir)
-		if err != nil {
-			return nil, nil, err
-		}
-		for _, sum := range theirs {
-			elsewhere[sum] = sum != ""
-		}
-	}
+// list tells the files on the host's own disks from those on shared ones.
+func (k NoKeys) list(ctx context.Context) (own map[string]string, shared []string, err error) {
+	own, err = keysIn(ctx, k.On, append([]string{pki.EtcdDir, render.OriginDir, k.On.StateDir}, k.Kubeconfigs...)...)
 	for _, file := range slices.Sorted(maps.Keys(own)) {
-		if elsewhere[own[file]] {
+		if own[file] == "" {
 			shared = append(shared, file)
-		} else {
-			sole = append(sole, file)
+			delete(own, file)
 		}
 	}
-	return shared, sole, nil
+	return own, shared, err
 }
 
-func (k NoSharedKeys) Observe(ctx context.Context) (*engine.Change, error) {
-	shared, _, err := k.sorted(ctx)
-	if len(shared) == 0 {
+// OnSharedStorage lists the files that stay, because other hosts may be using them.
+func (k NoKeys) OnSharedStorage(ctx context.Context) ([]string, error) {
+	_, shared, err := k.list(ctx)
+	return shared, err
+}
+
+func (k NoKeys) Observe(ctx context.Context) (*engine.Change, error) {
+	own, _, err := k.list(ctx)
+	if len(own) == 0 {
 		return nil, err
 	}
 	return &engine.Change{
-		Summary: "delete its copies of the keys that a host which stays has too", Diff: "-" + strings.Join(shared, "\n-") + "\n", Disruptive: true,
-		Apply: func(ctx context.Context) error {
-			// A question may have waited for hours since.
-			shared, _, err := k.sorted(ctx)
-			if err == nil {
-				_, err = k.On.Run(ctx, `rm -f -- "$@"`, shared...)
-			}
-			return err
-		},
+		Summary: "delete its keys and credentials", Diff: "-" + strings.Join(slices.Sorted(maps.Keys(own)), "\n-") + "\n", Disruptive: true, Apply: k.apply,
 	}, nil
 }
 
-// SoleSigners lists the signing keys that no host which stays has, and the archives that may hold some.
-func (k NoSharedKeys) SoleSigners(ctx context.Context) ([]string, error) {
-	_, sole, err := k.sorted(ctx)
-	return slices.DeleteFunc(sole, func(file string) bool {
-		return !slices.ContainsFunc([]string{"ca.key", "signer.key", "serviceaccounts.private.key", "session-secrets.yaml", ".tgz"}, func(name string) bool {
-			return strings.Contains(path.Base(file), name)
-		})
-	}), err
+// apply looks again, since a question may have waited for hours.
+func (k NoKeys) apply(ctx context.Context) error {
+	own, _, err := k.list(ctx)
+	if err != nil {
+		return err
+	}
+	sole := maps.Clone(own)
+	for _, other := range k.Stay {
+		// A copy among another's old backups does not count.
+		theirs, err := keysIn(ctx, other, pki.EtcdDir, render.OriginDir)
+		if err != nil {
+			return err
+		}
+		sums := slices.Collect(maps.Values(theirs))
+		maps.DeleteFunc(sole, func(_, sum string) bool { return slices.Contains(sums, sum) })
+	}
+	if err := k.handOver(ctx, slices.Sorted(maps.Keys(sole))); err != nil {
+		return err
+	}
+	_, err = k.On.Run(ctx, `rm -f -- "$@"`, slices.Collect(maps.Keys(own))...)
+	return err
+}
+
+func (k NoKeys) handOver(ctx context.Context, files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	// The output must stay out of the log.
+	packed, err := k.On.Transport.Run(ctx, remote.Command{Script: `tar -czhf - -- "$@"`, Args: files, Timeout: 10 * time.Minute})
+	if err != nil {
+		return resource.Classify(err)
+	} else if packed.Exit != 0 || packed.TimedOut {
+		return resource.CommandFailure(remote.Result{Exit: packed.Exit, TimedOut: packed.TimedOut, Stderr: packed.Stderr})
+	}
+	saved := k.Stay[0].Saved("removed-"+k.Name+".tar.gz", packed.Stdout)
+	change, err := k.Stay[0].Place(saved)[0].Observe(ctx)
+	if change != nil {
+		err = change.Apply(ctx)
+	}
+	if err == nil {
+		engine.Notify(ctx, "the keys that only it had are saved on the first master that stays, as "+saved.Path)
+	}
+	return err
 }

@@ -67,7 +67,6 @@ openshift_disable_check=docker_image_availability,host_names
 openshift_use_openshift_sdn=false
 os_sdn_network_plugin_name=cni
 openshift_install_examples=false
-openshift_use_manageiq=false
 openshift_hosted_manage_router=false
 openshift_hosted_manage_registry=false
 openshift_hosted_manage_registry_console=false

@@ -116,8 +116,9 @@ func (b *bastion) wantTalk(t *testing.T, from, to string) {
 
 const builtApp = "curl --silent --max-time 3 http://app-built." + site.AppsDomain + "/ | grep -Fx '" + site.AppPage + "'"
 
-// buildAndServe builds on node1, and runs the result on node2.
-func (b *bastion) buildAndServe(t *testing.T) {
+// build makes the image built/app, on node1.
+func (b *bastion) build(t *testing.T) {
+	t.Helper()
 	b.on(t, "master1", `oc create namespace built
 		oc create secret generic mirror -n built --type=kubernetes.io/dockerconfigjson --from-file=.dockerconfigjson=/root/.docker/config.json
 		oc adm cordon node2.lab.example`)
@@ -128,8 +129,13 @@ func (b *bastion) buildAndServe(t *testing.T) {
 		t.Fatalf("the build is %s:\n%s", phase, b.on(t, "master1", "oc logs -n built build/app-1 | tail"))
 	}
 	b.wantOn(t, "master1", "oc get -n built pod app-1-build -o jsonpath={.spec.nodeName}", "node1.lab.example")
+	b.on(t, "master1", "oc adm uncordon node2.lab.example")
+}
 
-	b.on(t, "master1", "oc adm uncordon node2.lab.example && oc adm cordon node1.lab.example && oc new-app -n built -i app && oc expose -n built service app")
+// buildAndServe runs the result on node2.
+func (b *bastion) buildAndServe(t *testing.T) {
+	b.build(t)
+	b.on(t, "master1", "oc adm cordon node1.lab.example && oc new-app -n built -i app && oc expose -n built service app")
 	defer b.on(t, "master1", "oc adm uncordon node1.lab.example")
 	reported := b.on(t, "master1", "oc get -n built imagestreamtag app:latest -o jsonpath={.image.dockerImageReference}")
 	if !strings.HasPrefix(reported, "docker-registry.default.svc:5000/built/app@sha256:") {

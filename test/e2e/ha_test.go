@@ -250,7 +250,7 @@ func (h *haCluster) removeLiveHosts(t *testing.T) {
 	h.wantMembers(t, "master3", "master3 master4")
 	h.wantNodes(t, "master3", "master3 master4 node1")
 	h.wantBalanced(t, "master3 master4")
-	h.wantOn(t, "master2", `docker ps -q; find /etc/etcd /etc/origin /var/lib/shiftctl -name ca.key; ls /var/lib/etcd/removed-*/snap/db /var/lib/shiftctl/backup/*/etc/origin/master/ca.crt | wc -l`, "2")
+	h.wantOn(t, "master2", `docker ps -q; find /etc/etcd /etc/origin /var/lib/shiftctl /var/lib/etcd -name ca.key -o -name db; ls /var/lib/shiftctl/backup/*/etc/origin/master/ca.crt | wc -l`, "1")
 
 	h.arrange(t, roles{"masters": "master3 master4", "etcd": "master3 master4", "nodes": "node1", "new_masters": "master2", "new_etcd": "master2"}, ownRanges)
 	stop = h.throughBalancer().keepWriting(t, "returning")

@@ -26,6 +26,8 @@ type bastion struct {
 	shiftctl, dir string
 	// unproven leaves out the verification, which cannot pass where there is a router and no pod runs.
 	unproven bool
+	// encrypts leaves backups to the default, which wants a key.
+	encrypts bool
 }
 
 // Light hosts take every phase before the container runtime, and cluster hosts take them all.
@@ -62,6 +64,13 @@ type outcome struct {
 func (b *bastion) command(t *testing.T, verb string, args ...string) *exec.Cmd {
 	if b.unproven && slices.Contains([]string{"install", "scaleup", "upgrade"}, verb) {
 		args = append(slices.Clone(args), "--skip-phase=verify")
+	}
+	// Tests that are about something else read their backups in plain text.
+	saysHow := slices.ContainsFunc(args, func(arg string) bool {
+		return strings.Contains(arg, "encrypt") || strings.HasPrefix(arg, "--passphrase-file") || strings.HasPrefix(arg, "--phase")
+	})
+	if !b.encrypts && !saysHow && slices.Contains([]string{"backup", "restore", "uninstall", "upgrade"}, verb) {
+		args = append(slices.Clone(args), "--no-encrypt")
 	}
 	cmd := b.Command(t.Context(), slices.Concat([]string{b.shiftctl}, strings.Fields(verb), []string{"-i", filepath.Join(b.dir, "hosts"), "-o", "json"}, args)...)
 	cmd.Env = append(cmd.Environ(), "HOME="+b.dir, "XDG_STATE_HOME=", "SSH_AUTH_SOCK=")

@@ -19,15 +19,15 @@ func TestNFSOnAHostThatIsNoNode(t *testing.T) {
 	options.Hosts = []string{"master1", "node1"}
 	b := newBastion(t, options)
 	server := site.Host("node1")
-	b.arrange(t, roles{"masters": "master1", "etcd": "master1"}, "[OSEv3:children]", "nfs", "[nfs]", fmt.Sprint(server.FQDN(), " ansible_host=", server.Address()))
+	b.arrange(t, roles{"masters": "master1", "etcd": "master1"}, "openshift_metrics_storage_kind=nfs", "openshift_logging_storage_kind=nfs", "[OSEv3:children]", "nfs", "[nfs]", fmt.Sprint(server.FQDN(), " ansible_host=", server.Address()))
 	b.on(t, "node1", mockNFSServer)
 	const exports = "/etc/exports.d/openshift-ansible.exports"
 	only := []string{"--phase", "prerequisites,nfs"}
 
 	b.install(t, 0, append(only, "--check")...)
 	b.install(t, 0, only...).wantAmongStatuses(t, "nfs:Complete")
-	b.wantOn(t, "node1", `cd /exports; stat -c %n:%a:%u etcd logging-es metrics registry | xargs`, "etcd:777:65534 logging-es:755:0 metrics:777:65534 registry:777:65534")
-	b.wantOn(t, "node1", `grep metrics `+exports+`; . /etc/sysconfig/nfs; echo "$RPCNFSDARGS, $RPCNFSDCOUNT"`, "\"/exports/metrics\" *(rw,root_squash)\n-N 2 -N 3, 16")
+	b.wantOn(t, "node1", `cd /exports; stat -c %n:%a:%u * | xargs`, "logging-es:755:0 metrics:777:65534")
+	b.wantOn(t, "node1", `grep metrics `+exports+`; . /etc/sysconfig/nfs; echo "$RPCNFSDARGS, $RPCNFSDCOUNT"`, "\"/exports/metrics\" "+site.Host("master1").Address()+"(rw,root_squash) # node master1.lab.example\n-N 2 -N 3, 16")
 	b.on(t, "node1", `rpm -q nfs-utils && ! rpm -q docker && iptables -S | grep -w 2049 && systemctl is-enabled nfs-server`)
 	b.install(t, 0, only...).wantNoChange(t)
 

@@ -120,7 +120,8 @@ func (b *bastion) makeMasterABastion(t *testing.T) {
 
 func (b *bastion) localConnection(t *testing.T) {
 	b.makeMasterABastion(t)
-	out := b.on(t, "master1", "sudo -u cloud -i ./shiftctl install -i hosts 2>&1")
+	b.on(t, "master1", "sudo -u cloud -i ./shiftctl install -i hosts 2>&1 | grep 'host key of 192.0.2.21 .* is not known'")
+	out := b.on(t, "master1", "sudo -u cloud -i ./shiftctl install -i hosts --ssh-common-args=-oStrictHostKeyChecking=accept-new 2>&1")
 	for _, phrase := range []string{"recorded the new host key of 192.0.2.21", "Verification                : Complete", "No changes."} {
 		if !strings.Contains(out, phrase) {
 			t.Errorf("no %q in:\n%s", phrase, out)

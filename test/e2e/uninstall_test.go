@@ -70,10 +70,12 @@ func TestImitatedUninstall(t *testing.T) {
 			b.wantClear(t, b.Hosts()...)
 			b.run(t, 0, "uninstall", "--yes").wantNoChange(t)
 
+			// The first is what the second restore replaced.
 			backups, _ := filepath.Glob(filepath.Join(b.dir, ".local/state/shiftctl/backups/*"))
-			if len(backups) != 1 {
+			if len(backups) != 2 {
 				t.Fatalf("backups: %q", backups)
 			}
+			backups = backups[1:]
 			if opened, err := archive.Open(backups[0], archive.Keys{}); err != nil || len(opened.Hosts) != 1 {
 				t.Errorf("the backup: %v", err)
 			}

@@ -29,7 +29,7 @@ openshift_deployment_type=origin
 openshift_use_openshift_sdn=false
 os_sdn_network_plugin_name=cni
 openshift_install_examples=false
-openshift_use_manageiq=false
+# ManageIQ is off by default.
 osm_use_cockpit=false
 openshift_hosted_manage_router=false
 openshift_hosted_manage_registry=false

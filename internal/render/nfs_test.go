@@ -1,0 +1,23 @@
+package render_test
+
+import (
+	"testing"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/render"
+)
+
+func TestExportsFollowTheNodes(t *testing.T) {
+	exports := []cluster.Export{{Path: "/exports/registry"}, {Path: "/exports/own", Clients: "10.0.0.0/8(ro)"}}
+	first, second := render.NFSClient{Node: "n1", Address: "192.0.2.1"}, render.NFSClient{Node: "n2", Address: "192.0.2.2"}
+	one, two := render.Exports(exports, []render.NFSClient{first}), render.Exports(exports, []render.NFSClient{second, first})
+	if want := "\"/exports/registry\" 192.0.2.1(rw,root_squash) # node n1\n\"/exports/own\" 10.0.0.0/8(ro)\n"; string(one) != want {
+		t.Errorf("with one node:\n%s", one)
+	}
+	if grown := render.WithNFSClients(one, []render.NFSClient{second}); string(grown) != string(two) {
+		t.Errorf("after a scaleup:\n%s", grown)
+	}
+	if shrunk := render.WithoutNFSClients(two, func(c render.NFSClient) bool { return c.Node == "n2" }); string(shrunk) != string(one) {
+		t.Errorf("after a removal:\n%s", shrunk)
+	}
+}

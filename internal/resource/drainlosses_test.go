@@ -1,0 +1,48 @@
+package resource_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
+)
+
+func TestADrainRefusesWhatItWouldDestroy(t *testing.T) {
+	const owned, scratch = `"ownerReferences": [{"kind": "ReplicaSet", "name": "r"}]`, `{"name": "cache", "emptyDir": {}}`
+	const registry, claim = `"namespace": "default", "labels": {"docker-registry": "default"}, ` + owned, `{"name": "registry-storage", "persistentVolumeClaim": {"claimName": "images"}}`
+	both := resource.DrainLosses{Force: true, DeleteLocalData: true}
+	for name, test := range map[string]struct {
+		metadata, volume string
+		cordon           resource.Cordon
+		want             string
+	}{
+		"an application":                   {`"namespace": "shop", ` + owned, "", resource.Cordon{}, ""},
+		"no controller":                    {`"namespace": "shop"`, "", resource.Cordon{Allowed: resource.DrainLosses{DeleteLocalData: true}}, "[shop/p] Move or delete them first, or allow it with --force"},
+		"an emptyDir":                      {`"namespace": "shop", ` + owned, scratch, resource.Cordon{Allowed: resource.DrainLosses{Force: true}}, "[shop/p: cache]"},
+		"an emptyDir in default":           {`"namespace": "default", ` + owned, scratch, resource.Cordon{}, "--delete-local-data"},
+		"both, allowed":                    {`"namespace": "shop"`, scratch, resource.Cordon{Allowed: both}, ""},
+		"the cluster's scratch space":      {`"namespace": "openshift-monitoring", ` + owned, scratch, resource.Cordon{}, ""},
+		"Prometheus's samples":             {`"namespace": "openshift-monitoring", ` + owned, `{"name": "prometheus-k8s-db", "emptyDir": {}}`, resource.Cordon{}, "prometheus-k8s-db"},
+		"a registry in its pod":            {registry, `{"name": "registry-storage", "emptyDir": {}}`, resource.Cordon{}, "--delete-local-data"},
+		"a registry on a node that stays":  {registry, claim, resource.Cordon{}, ""},
+		"a registry on a node that leaves": {registry, claim, resource.Cordon{Allowed: both, ForGood: true}, "only copy of its images is in /images on n1"},
+	} {
+		api, s := resourcetest.NewAPI(t)
+		s.Objects["/api/v1/nodes/n1"] = parse(`{"metadata": {"name": "n1"}}`)
+		s.Objects["/api/v1/pods/p"] = parse(`{"metadata": {"name": "p", ` + test.metadata + `}, "spec": {"nodeName": "n1", "volumes": [` + test.volume + `]}}`)
+		s.Objects["/api/v1/namespaces/default/persistentvolumeclaims/images"] = parse(`{"spec": {"volumeName": "v"}}`)
+		s.Objects["/api/v1/persistentvolumes/v"] = parse(`{"spec": {"hostPath": {"path": "/images"}}}`)
+		test.cordon.API, test.cordon.Node = api, "n1"
+		got := ""
+		if _, err := test.cordon.Observe(t.Context()); err != nil {
+			problem := engine.Problems(err)[0]
+			got = fmt.Sprintln(problem.Cause, problem.Details, problem.Fix)
+		}
+		if !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}
