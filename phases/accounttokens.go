@@ -37,10 +37,31 @@ func (w *renewer) accountChanges(s *site, stage pki.Stage) (items []resource.Ite
 		return items
 	}
 	return append(items,
-		resource.Edit{Path: pki.RetiredAccountKeys, Mode: 0o644, Transform: w.accounts.Retired},
+		resource.Edit{Path: pki.RetiredAccountKeys, Mode: 0o644, Transform: func(live []byte) []byte {
+			if !bytes.Contains(live, []byte(w.rotation.OldSessionSecrets)) {
+				live = slices.Concat(live, []byte(w.rotation.OldSessionSecrets))
+			}
+			return w.accounts.Retired(live)
+		}},
 		resource.File{Path: pki.ServiceAccountKey, Mode: 0o600, Content: w.accounts.PrivateKey(), Secret: true, Restarts: controlPlane},
 		resource.File{Path: render.SessionSecretsPath, Mode: 0o600, Content: []byte(w.rotation.SessionSecrets), Secret: true, Restarts: []string{render.API}},
 	)
+}
+
+// refuseRetiredSessionKeys keeps an install from bringing back keys that a rotation has replaced, perhaps because they had leaked.
+func (r *run) refuseRetiredSessionKeys(ctx context.Context) error {
+	file := r.sessionSecretsFile()
+	if file.Seed {
+		return nil
+	}
+	retired, err := r.onAnyMaster(ctx, pki.RetiredAccountKeys)
+	if bytes.Contains(retired, []byte(pki.RetiredSessionSecrets(file.Content))) {
+		return &engine.Problem{
+			Cause: "the inventory's session secrets are those that `shiftctl certs rotate-ca` has replaced",
+			Fix:   "Delete openshift_master_session_auth_secrets and openshift_master_session_encryption_secrets, or give them new values.",
+		}
+	}
+	return err
 }
 
 // oldTokens finds the secrets that hold a token of the old key, each with the rewrite that signs it anew.
@@ -112,24 +133,42 @@ func (p *pass) releaseTokens(ctx context.Context, secrets map[kube.Ref]bool) (re
 	if len(secrets) == 0 {
 		return nil, nil
 	}
-	type reference struct {
-		Name string `json:"name"`
-	}
-	var accounts kube.List[struct {
-		Metadata                  kube.Metadata
-		Secrets, ImagePullSecrets []reference
-	}]
+	var accounts kube.List[serviceAccount]
 	err := p.api.Get(ctx, kube.Ref{Kind: "ServiceAccount"}, &accounts)
-	for _, account := range accounts.Items {
-		ref := kube.Ref{Kind: "ServiceAccount", Namespace: account.Metadata.Namespace, Name: account.Metadata.Name}
-		kept := slices.DeleteFunc(slices.Clone(account.Secrets), func(secret reference) bool {
-			return secrets[kube.Ref{Kind: "Secret", Namespace: ref.Namespace, Name: secret.Name}] && !slices.Contains(account.ImagePullSecrets, secret)
-		})
-		if len(kept) < len(account.Secrets) {
-			resources = append(resources, &act{summary: "have a new token made for " + ref.String(), do: func(ctx context.Context) error {
-				return p.api.Patch(ctx, ref, map[string]any{"metadata": map[string]any{"resourceVersion": account.Metadata.ResourceVersion}, "secrets": kept})
-			}})
+	for _, listed := range accounts.Items {
+		if listed.without(secrets) == nil {
+			continue
 		}
+		ref := kube.Ref{Kind: "ServiceAccount", Namespace: listed.Metadata.Namespace, Name: listed.Metadata.Name}
+		resources = append(resources, &act{summary: "have a new token made for " + ref.String(), do: func(ctx context.Context) error {
+			return p.api.PatchAfresh(ctx, ref, func(ctx context.Context) (map[string]any, error) {
+				var account serviceAccount
+				if err := p.api.Get(ctx, ref, &account); err != nil && !kube.IsNotFound(err) {
+					return nil, err
+				}
+				return account.without(secrets), nil
+			})
+		}})
 	}
 	return resources, err
+}
+
+type secretName struct {
+	Name string `json:"name"`
+}
+
+type serviceAccount struct {
+	Metadata                  kube.Metadata
+	Secrets, ImagePullSecrets []secretName
+}
+
+// without is the patch that drops those of the tokens which it lists, or nil.
+func (a serviceAccount) without(tokens map[kube.Ref]bool) map[string]any {
+	kept := slices.DeleteFunc(slices.Clone(a.Secrets), func(secret secretName) bool {
+		return tokens[kube.Ref{Kind: "Secret", Namespace: a.Metadata.Namespace, Name: secret.Name}] && !slices.Contains(a.ImagePullSecrets, secret)
+	})
+	if len(kept) == len(a.Secrets) {
+		return nil
+	}
+	return map[string]any{"metadata": map[string]any{"resourceVersion": a.Metadata.ResourceVersion}, "secrets": kept}
 }

@@ -154,6 +154,9 @@ func (w *renewer) backUp() engine.Phase {
 	phase := engine.Phase{Name: "backup", Title: "Certificate Backup", Barrier: true}
 	for _, s := range w.clusterSites() {
 		phase.Steps = append(phase.Steps, unless(s.awaited, engine.Step{Name: "certificates", Host: s.Name, Want: func(ctx context.Context) ([]engine.Resource, error) {
+			if w.rotation != nil && w.lastStage() == w.rotation.Done {
+				return nil, nil
+			}
 			items, err := w.fileChanges(ctx, s, pki.OldDropped)
 			for _, wanted := range s.on.Place(items...) {
 				if change, err := wanted.Observe(ctx); err != nil {

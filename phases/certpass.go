@@ -108,7 +108,8 @@ func (p *pass) controlPlane() []engine.Step {
 	apis := p.layer("api", masterHost, func(s *site) engine.Step {
 		return restart(s, resource.StaticPod{Component: render.API}, nil, gate("another master to be ready", s, p.keepsAnAPI), p.apiRuns(s))
 	})
-	return slices.Concat(kubelets, members, apis, p.controllers("controllers"))
+	restored := p.layer("restored data", masterHost, p.finishRestore)
+	return slices.Concat(kubelets, members, apis, restored, p.controllers("controllers"))
 }
 
 func (p *pass) controllers(name string) []engine.Step {

@@ -69,7 +69,10 @@ func (w *renewer) clientsToPrepare(done pki.Stage) []string {
 	case !slices.Contains(w.rotation.CAs(), pki.OfCluster):
 		return []string{"Give the new CA to any program of your own that trusts the old one."}
 	case done == pki.BothTrusted:
-		return append([]string{"Give the masters' " + pki.CABundle + " to every client outside the cluster: kubeconfigs, browsers, CI, and docker for the registry."}, w.staleKubeconfigs(done)...)
+		return append([]string{
+			"Give the masters' " + pki.CABundle + " to every client outside the cluster: kubeconfigs, browsers, CI, and docker for the registry.",
+			"The next phase replaces the tokens in the projects kube-* and openshift-* at once. Be ready to give new ones to any outside user of those.",
+		}, w.staleKubeconfigs(done)...)
 	default:
 		return append([]string{
 			"Replace every copy of " + adminKubeconfigPath + ", and any other client certificate of the old CA.",

@@ -16,6 +16,19 @@ import (
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
+// stageStampPath dates, by a node's own clock, the moment from which the APIs have served a stage. An add-on's API server
+// reads the CAs of its clients from them as it starts, so no file of its pod shows that it is behind.
+const stageStampPath = resource.StateDir + "/rotation-stage"
+
+func (p *pass) stampStage() []engine.Step {
+	return p.layer("stamp", nodeHost, func(s *site) engine.Step {
+		return engine.Step{Want: func(context.Context) ([]engine.Resource, error) {
+			content := fmt.Appendln(nil, p.phase, pki.Fingerprint([]byte(p.rotation.Successions[0].New)))
+			return s.on.Place(resource.File{Path: stageStampPath, Mode: 0o600, Content: content}), nil
+		}}
+	})
+}
+
 // podStep restarts containers and deletes no pod, since a pod may hold the only copy of its data.
 func (p *pass) podStep() engine.Step {
 	var restarts []*resource.ContainerRestarts
@@ -101,6 +114,9 @@ func (f podsFiles) of(ctx context.Context, pod kube.Pod) (files []resource.Mount
 	}
 	if f.borrows(pod) {
 		files = []resource.MountedFile{{Path: pki.EtcdClient.Cert()}, {Path: pki.MasterEtcdCA}}
+	}
+	if f.tokens && pod.IsClustersClient() {
+		files = append(files, resource.MountedFile{Path: stageStampPath})
 	}
 	return append(files, resource.SecretFiles(pod, func(ref kube.Ref) resource.Data { return changed[ref] })...), nil
 }

@@ -65,7 +65,7 @@ func (p *pass) rotate() []engine.Step {
 		work = append(work, p.once(tokens))
 		work = append(work, p.controllers("controllers' tokens")...)
 	}
-	work = slices.Concat(work, p.hosted(), p.nodesReady())
+	work = slices.Concat(work, p.stampStage(), p.hosted(), p.nodesReady())
 	work = append(work, p.once(engine.Step{Name: "proof", Until: &engine.Condition{
 		What: "every server to accept the next stage's certificates", Timeout: 2 * time.Minute, Holds: p.acceptsNextStage,
 	}}))
@@ -76,9 +76,9 @@ func (p *pass) rotate() []engine.Step {
 	if p.to < pki.OldDropped {
 		return steps
 	}
-	return append(steps, p.layer("end", masterHost, func(s *site) engine.Step {
+	return append(steps, p.layer("end", anyHost, func(s *site) engine.Step {
 		return engine.Step{Want: func(context.Context) ([]engine.Resource, error) {
-			return s.on.Place(resource.Absent(rotationPath)), nil
+			return s.on.Place(resource.Absent(stageStampPath), resource.Absent(rotationPath)), nil
 		}}
 	})...)
 }
@@ -162,6 +162,10 @@ func (w *renewer) settleRotation(ctx context.Context, cas []pki.CA) (err error) 
 		}
 		if w.rotation.Accounts != nil {
 			w.rotation.SessionSecrets = string(render.SessionSecrets(cluster.SessionKey{Authentication: w.newSecret(), Encryption: w.newSecret()}))
+			old, err := w.onAnyMaster(ctx, render.SessionSecretsPath)
+			if w.rotation.OldSessionSecrets = pki.RetiredSessionSecrets(old); err != nil {
+				return err
+			}
 		}
 	case len(cas) > 0 && !slices.Equal(slices.Sorted(slices.Values(cas)), slices.Sorted(slices.Values(begun))):
 		return &engine.Problem{Cause: "the replacement of the CAs " + joined(begun) + " is unfinished", Fix: "Finish it first, by leaving out --ca."}

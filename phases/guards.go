@@ -14,7 +14,7 @@ import (
 // refuseMisfits keeps a run away from a cluster that it did not build, from
 // another cluster's nodes, and from changes that no cluster survives.
 func (r *run) refuseMisfits(ctx context.Context) error {
-	problems := []error{checks.Distinct(r.cluster), r.refuseUnfitAtomicHosts(ctx), r.refuseUnnamedAllowAll()}
+	problems := []error{checks.Distinct(r.cluster), r.refuseUnfitAtomicHosts(ctx), r.refuseUnnamedAllowAll(), r.refuseRetiredSessionKeys(ctx)}
 	for _, s := range r.holders {
 		if s.IsEtcd {
 			problems = append(problems, checks.MemberFit(s.Host), checks.KeepsItsKindOfMember(s.Host, s.found))

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -26,18 +27,29 @@ func (r *run) takeKeysOff() engine.Phase {
 	return r.ifLeaver((*cluster.Host).HoldsKeys, "the host is no master or member", engine.Phase{Name: keysTakenOff.phase, Title: "Keys and Data", Steps: []engine.Step{step}})
 }
 
-// leaversSecrets include etcd's data, which has every token and the add-ons' CAs.
-func (r *run) leaversSecrets(ctx context.Context) ([]engine.Resource, error) {
-	s, folders := r.sites[r.removal.Host], []string{render.EtcdDataDir}
+// leaversData has the copies that openshift-ansible's upgrades leave on every member too.
+func (r *run) leaversData(ctx context.Context) (folders []teardown.Folder, _ error) {
+	s, paths := r.sites[r.removal.Host], []string{render.EtcdDataDir}
 	config, err := s.on.ReadFile(ctx, render.EtcdConfigPath)
 	if member, unfit := backup.MemberOf(s.Name, s.on, func(string) []byte { return config }); unfit == nil {
-		folders = slices.Compact([]string{path.Clean(member.WALDir), member.DataDir, render.EtcdDataDir})
+		paths = slices.Compact([]string{path.Clean(member.WALDir), member.DataDir, render.EtcdDataDir})
 	}
+	for _, at := range slices.DeleteFunc(paths, func(at string) bool { return !path.IsAbs(at) }) {
+		folder := teardown.MemberData(at)
+		folder.Own = append(folder.Own, "openshift-backup-*")
+		folders = append(folders, folder)
+	}
+	return folders, err
+}
+
+// leaversSecrets include etcd's data, which has every token and the add-ons' CAs.
+func (r *run) leaversSecrets(ctx context.Context) ([]engine.Resource, error) {
+	folders, err := r.leaversData(ctx)
 	var data []resource.Item
-	for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return !path.IsAbs(folder) }) {
-		data = append(data, teardown.MemberData(folder).Emptied("its copy of etcd's data"))
+	for _, folder := range folders {
+		data = append(data, folder.Emptied("its copy of etcd's data"))
 	}
-	return append(s.on.Place(data...), r.leaversKeys()), err
+	return append(r.sites[r.removal.Host].on.Place(data...), r.leaversKeys()), err
 }
 
 func (r *run) leaversKeys() teardown.NoKeys {
@@ -61,7 +73,14 @@ func (r *run) tellOfKeysLeft(ctx context.Context) error {
 	if len(left) > 0 {
 		engine.Notify(ctx, "these keys are on storage that other hosts may share, so they stay; unmount it: "+strings.Join(left, ", "))
 	}
-	return err
+	folders, unread := r.leaversData(ctx)
+	for _, folder := range folders {
+		// The notice only adds to a removal that has succeeded.
+		if others, _ := folder.Others(ctx, r.sites[r.removal.Host].on); len(others) > 0 {
+			engine.Notify(ctx, "these are not the cluster's own, and stay; delete any that is a copy of etcd's data: "+strings.Join(others, ", "))
+		}
+	}
+	return errors.Join(err, unread)
 }
 
 func (r *run) tellOfDeadKeys(ctx context.Context) error {

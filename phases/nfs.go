@@ -59,8 +59,16 @@ func (r *run) exports(s *site) (items []resource.Item) {
 		}
 	}
 	table := exportsFile()
-	table.Source = func(ctx context.Context) ([]byte, error) { return r.exportsOf(ctx, s) }
-	return append(items, table,
+	var wanted []byte
+	table.Source = func(ctx context.Context) (_ []byte, err error) {
+		wanted, err = r.exportsOf(ctx, s)
+		return wanted, err
+	}
+	// On an adopted server openshift-ansible's default would otherwise stay, as a hand edit.
+	narrowed := resource.Rewrite{Path: table.Path, Summary: "export to the nodes alone in " + table.Path, Restarts: table.Restarts, Transform: func(live []byte) ([]byte, error) {
+		return render.NarrowedExports(live, wanted, r.cluster.Exports), nil
+	}}
+	return append(items, table, narrowed,
 		resource.File{Path: "/etc/sysconfig/nfs", Mode: 0o644, Content: render.NFSSysconfig(), Format: merge.Assignments, Restarts: []string{settings, nfsServer}},
 		// Where that unit stays active, it hands the server what it read at boot.
 		resource.Refresh{Name: settings, Summary: "have NFS read its settings", Script: `! systemctl -q is-active nfs-config || systemctl restart nfs-config`},

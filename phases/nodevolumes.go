@@ -63,7 +63,7 @@ func (n nodeVolumes) steps(needs ...engine.Need) ([]engine.Step, []engine.Need) 
 				all, err := n.place(ctx)
 				for _, volume := range all {
 					if volume.home.Node == s.Facts.NodeName {
-						directories = append(directories, resource.ProjectFolder{API: r.api, On: s.on, Namespace: namespace, Path: volume.Path})
+						directories = append(directories, resource.ProjectFolder{API: r.api, On: s.on, Namespace: namespace, Path: volume.Path, Whole: true})
 					}
 				}
 				return directories, err
@@ -97,8 +97,10 @@ func (n nodeVolumes) place(ctx context.Context) (placed []placedVolume, _ error)
 			p.moved = p.home.Node == ""
 		}
 		if p.home.Node == "" {
-			candidates := n.candidates(nodes)
-			if len(candidates) == 0 {
+			candidates := n.candidates(nodes, p.moved)
+			if len(candidates) == 0 && p.moved {
+				continue // A later install moves it.
+			} else if len(candidates) == 0 {
 				return nil, engine.NotYet(fmt.Errorf("no node of the inventory can take the volume %s: none is schedulable and has the labels %v", volume.Name, n.selector(n.run.cluster)))
 			}
 			p.home = slices.MinFunc(candidates, func(a, b render.VolumeHome) int {
@@ -137,11 +139,12 @@ func hasLabels(node kube.Node, selector []cluster.Label) bool {
 	return !slices.ContainsFunc(selector, func(label cluster.Label) bool { return node.Metadata.Labels[label.Key] != label.Value })
 }
 
-func (n nodeVolumes) candidates(nodes []kube.Node) (homes []render.VolumeHome) {
+// candidates for a volume that moves are only the nodes on which this run can make its directory.
+func (n nodeVolumes) candidates(nodes []kube.Node, moving bool) (homes []render.VolumeHome) {
 	c := n.run.cluster
 	for _, node := range nodes {
 		inInventory := func(h *cluster.Host) bool {
-			return h.Facts.NodeName == node.Metadata.Name && c.Matches(h, n.selector(c))
+			return h.Facts.NodeName == node.Metadata.Name && c.Matches(h, n.selector(c)) && (!moving || n.run.visits(h) && n.run.selection.changes(h.Name))
 		}
 		if !node.Spec.Unschedulable && hasLabels(node, n.selector(c)) && slices.ContainsFunc(c.Nodes(), inInventory) {
 			homes = append(homes, homeOf(node))

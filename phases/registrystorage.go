@@ -110,7 +110,7 @@ func (r *run) podsWithImages(ctx context.Context) ([]kube.Pod, error) {
 		return nil, nil
 	}
 	pods, err := r.api.Pods(ctx, kube.PodSelector{Namespace: render.RegistryNamespace, Labels: render.RegistryName})
-	return slices.DeleteFunc(pods, func(pod kube.Pod) bool { return pod.Spec.NodeName == "" || len(pod.LocalData()) == 0 }), resource.Unobservable(err)
+	return slices.DeleteFunc(pods, func(pod kube.Pod) bool { return pod.Spec.NodeName == "" || pod.Ended() || len(pod.LocalData()) == 0 }), resource.Unobservable(err)
 }
 
 // mayReplace is true if the inventory accepts the loss, or the images have been copied: by the run to a host path, or elsewhere by the operator.

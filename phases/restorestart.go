@@ -41,6 +41,15 @@ func (x *restorer) start() engine.Phase {
 			}
 			return x.unlessExpired(unitMemberHealthy(h.site))
 		}
+		controllers := pod(managersRestarted, dataAmended.everywhere(), render.Controllers, render.ControllersPodPath, x.restoredControllers)
+		start := controllers.want
+		controllers.want = func() []engine.Resource {
+			if x.expired != nil {
+				// They must not see the volumes unguarded, so the renewal starts them.
+				return h.on.Place(backup.PendingV2Keys(x.archive.V2Keys))
+			}
+			return start()
+		}
 		return []restoreStep{
 			member.onlyOn(h.IsEtcd),
 			pod(masterRestarted, memberRestarted.everywhere(), render.API, render.APIPodPath, x.restoredAPI).onlyOn(h.IsMaster),
@@ -50,7 +59,7 @@ func (x *restorer) start() engine.Phase {
 			restoreStep{stage: dataAmended, needs: after(masterRestarted.everywhere()), needed: func() bool { return x.expired == nil && !x.finished() }, want: func() []engine.Resource {
 				return []engine.Resource{&dataAmendment{restorer: x}}
 			}}.onlyOn(h.site == x.apiHost()),
-			pod(managersRestarted, dataAmended.everywhere(), render.Controllers, render.ControllersPodPath, x.restoredControllers).onlyOn(h.IsMaster),
+			controllers.onlyOn(h.IsMaster),
 			{stage: restoreFinished, needs: after(managersRestarted.everywhere()), want: func() []engine.Resource {
 				resources := h.on.Place(backup.NotRebuilt())
 				if h.HoldsKeys() {

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shiftctl/shiftctl/internal/backup"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -52,7 +55,7 @@ func (d *dataAmendment) Observe(ctx context.Context) (*engine.Change, error) {
 		if err := d.guardVolumes(ctx); err != nil {
 			return err
 		}
-		if err := d.resignTokens(ctx); err != nil {
+		if err := d.followRotation(ctx); err != nil {
 			return err
 		}
 		for _, s := range d.masters() {
@@ -64,13 +67,13 @@ func (d *dataAmendment) Observe(ctx context.Context) (*engine.Change, error) {
 	}}, nil
 }
 
-func (x *restorer) guardVolumes(ctx context.Context) error {
-	recorded, err := x.onAnyMaster(ctx, backup.VolumeOwnersPath)
+func (r *run) guardVolumes(ctx context.Context) error {
+	recorded, err := r.onAnyMaster(ctx, backup.VolumeOwnersPath)
 	if err != nil {
 		return err
 	}
 	var restored kube.List[kube.PersistentVolume]
-	if err := x.api.Get(ctx, kube.Ref{Kind: "PersistentVolume"}, &restored); err != nil {
+	if err := r.api.Get(ctx, kube.Ref{Kind: "PersistentVolume"}, &restored); err != nil {
 		return fmt.Errorf("listing the volumes: %w", err)
 	}
 	owners := backup.ParseVolumeOwners(recorded)
@@ -80,7 +83,7 @@ func (x *restorer) guardVolumes(ctx context.Context) error {
 	for _, volume := range restored.Items {
 		name := volume.Metadata.Name
 		if patch, news := backup.GuardVolume(volume, owners); patch != nil {
-			if err := x.api.Patch(ctx, kube.Ref{Kind: "PersistentVolume", Name: name}, patch); err != nil {
+			if err := r.api.Patch(ctx, kube.Ref{Kind: "PersistentVolume", Name: name}, patch); err != nil {
 				return fmt.Errorf("guarding the volume %s: %w", name, err)
 			}
 			engine.Notify(ctx, news)
@@ -97,22 +100,52 @@ func (x *restorer) guardVolumes(ctx context.Context) error {
 	return nil
 }
 
-// resignTokens is for data from before a rotation, on hosts that keep their newer keys.
-func (x *restorer) resignTokens(ctx context.Context) error {
-	old, key := x.archived(pki.ServiceAccountKey), x.hosts[x.control.Name].source.File(pki.ServiceAccountKey)
-	if bytes.Equal(bytes.TrimSpace(old), bytes.TrimSpace(key)) {
+// finishRestore does, once there is an API, what a restore of expired certificates had to leave undone.
+func (p *pass) finishRestore(s *site) engine.Step {
+	return engine.Step{Want: func(ctx context.Context) ([]engine.Resource, error) {
+		files, err := s.on.ReadFiles(ctx, backup.HeldPath(render.ControllersPodPath), backup.PendingV2KeysPath)
+		if err != nil || files[0] == nil || files[1] == nil {
+			return nil, err
+		}
+		return slices.Concat(
+			[]engine.Resource{&act{summary: "guard the restored volumes", do: p.guardVolumes}}, backup.V2Keys(p.members()[0].way, backup.ParseV2Keys(files[1])),
+			s.on.Place(backup.Released(render.ControllersPodPath), resource.Absent(backup.PendingV2KeysPath)),
+		), nil
+	}}
+}
+
+// followRotation is for data from before a rotation, on hosts that keep their newer keys.
+func (x *restorer) followRotation(ctx context.Context) (err error) {
+	own := x.hosts[x.control.Name].source.File
+	p := &pass{renewer: &renewer{run: x.run, parts: expiry.Parts, rotation: pki.RotationBetween(x.archived, own)}, to: pki.OldDropped}
+	if p.rotation == nil {
 		return nil
 	}
-	change, err := pki.NewAccountKeyChange(old, key)
-	var rewrites []resource.RewriteObject
-	if err == nil {
-		rewrites, err = oldTokens(ctx, x.api, change)
+	if p.renewal, err = pki.NewRenewal(x.keyPolicy(), x.keyHolders(), p.rotation, time.Now()); err != nil {
+		return asProblems(err)
 	}
-	for _, rewrite := range rewrites {
-		if err := ensure(ctx, rewrite); err != nil {
+	resources, err := p.objectChanges(ctx)
+	if err != nil {
+		return err
+	}
+	if old, key := x.archived(pki.ServiceAccountKey), own(pki.ServiceAccountKey); !bytes.Equal(bytes.TrimSpace(old), bytes.TrimSpace(key)) {
+		change, err := pki.NewAccountKeyChange(old, key)
+		if err != nil {
+			return err
+		}
+		rewrites, err := oldTokens(ctx, x.api, change)
+		if err != nil {
+			return err
+		}
+		for _, rewrite := range rewrites {
+			resources = append(resources, rewrite)
+		}
+	}
+	for _, wanted := range resources {
+		if err := ensure(ctx, wanted); err != nil {
 			return err
 		}
 	}
-	engine.Notify(ctx, "the backup is older than the cluster's CAs; run `shiftctl install` next, to give the router and the registry certificates of the new ones")
-	return err
+	engine.Notify(ctx, "the backup is older than the cluster's CAs, so its certificates and tokens are signed again; run `shiftctl install` next, for the catalog's brokers")
+	return nil
 }

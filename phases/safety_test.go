@@ -103,6 +103,7 @@ func TestElasticsearchRegainsItsHealthBetweenRestarts(t *testing.T) {
 		health storeHealth
 		want   []string
 	}{
+		{storeHealth{Status: "red", Members: 2}, []string{"2 of its 3 members"}},
 		{storeHealth{Status: "yellow", Members: 3, Initializing: 2}, []string{"recovering 2 shards"}},
 		{storeHealth{Status: "green", Members: 3}, nil},
 		{storeHealth{Status: "green", Members: 2}, []string{"with 2 members"}},
@@ -110,7 +111,7 @@ func TestElasticsearchRegainsItsHealthBetweenRestarts(t *testing.T) {
 		{storeHealth{Status: "green", Members: 3}, nil},
 		{storeHealth{Name: "ops", Status: "yellow", Members: 2}, nil},
 	} {
-		wantProblem(t, watch.settled(look.health), look.want...)
+		wantProblem(t, watch.settled(look.health, map[string]int{"": 3, "ops": 2}[look.health.Name]), look.want...)
 	}
 }
 

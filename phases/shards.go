@@ -21,11 +21,15 @@ import (
 // shardsTime allows for the recovery of a large store.
 const shardsTime = time.Hour
 
+// absencePatience is for a member that an interrupted run has restarted. After it, that member counts as broken anyway.
+const absencePatience = 15 * time.Minute
+
 // shardWatch keeps a run from taking a member of Elasticsearch while the shards of the last are still recovering.
 type shardWatch struct {
 	mu sync.Mutex
 	// best is what each store has been seen with in this run, by its name.
-	best map[string]storeHealth
+	best  map[string]storeHealth
+	began time.Time
 	// draining is the node with a member that is out of service.
 	draining *site
 }
@@ -43,13 +47,18 @@ type storeHealth struct {
 func (h storeHealth) rank() int { return slices.Index([]string{"red", "yellow", "green"}, h.Status) }
 
 // settled asks for the health that the store has had, and not for green, which one without replicas to spare never is.
-func (w *shardWatch) settled(now storeHealth) error {
+func (w *shardWatch) settled(now storeHealth, pods int) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.began.IsZero() {
+		w.began = time.Now()
+	}
 	best, seen := w.best[now.Name]
 	switch recovering := now.Initializing + now.Delayed + now.Fetching; {
 	case seen && (now.rank() < best.rank() || now.Members < best.Members):
 		return fmt.Errorf("%s is %s with %d members, and was %s with %d", now.Name, now.Status, now.Members, best.Status, best.Members)
+	case !seen && now.Members < pods && time.Since(w.began) < absencePatience:
+		return fmt.Errorf("%s has %d of its %d members", now.Name, now.Members, pods)
 	case recovering > 0:
 		return fmt.Errorf("%s is recovering %d shards", now.Name, recovering)
 	}
@@ -73,7 +82,7 @@ func (r *run) elasticsearchSpares(ctx context.Context, pod kube.Pod) error {
 	if err != nil {
 		return fmt.Errorf("asking %s for Elasticsearch's health: %w", pod.Metadata.Name, err)
 	}
-	return r.shards.settled(health)
+	return r.shards.settled(health, len(slices.DeleteFunc(members, kube.Pod.Ended)))
 }
 
 // hasSeenAny tells a store whose other member has no pod just now from one of a single member.

@@ -69,7 +69,9 @@ func (u *upgrade) phases(to backupDestination) []engine.Phase {
 func (u *upgrade) backup(to backupDestination) engine.Phase {
 	phase := u.backupFirst(to)
 	phase.SkipIf = func() string {
-		if len(u.visited(func(s *site) bool { return u.hosts[s.Name] != nil && u.hosts[s.Name].begun })) > 0 {
+		if len(u.visited(func(s *site) bool {
+			return u.hosts[s.Name] != nil && u.hosts[s.Name].begun && !u.hosts[s.Name].downloads
+		})) > 0 {
 			return "the upgrade is under way, and a backup now would be of a cluster in mid-change"
 		}
 		return ""

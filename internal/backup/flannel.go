@@ -2,10 +2,12 @@ package backup
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/etcd"
+	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
 // flannelKey has flannel's network and its nodes' leases. Nothing else of 3.11 uses etcd's older store.
@@ -29,6 +31,21 @@ func V2Keys(way etcd.Way, keys []etcd.V2Key) (resources []engine.Resource) {
 		resources = append(resources, v2Key{way, key})
 	}
 	return resources
+}
+
+// PendingV2KeysPath is on a master whose restore could not reach etcd, for its certificates had expired.
+const PendingV2KeysPath = restoreDir + "/v2-keys.json"
+
+// PendingV2Keys leaves the keys to the renewal.
+func PendingV2Keys(keys []etcd.V2Key) resource.File {
+	content, _ := json.Marshal(keys) // Text always encodes.
+	return resource.File{Path: PendingV2KeysPath, Mode: 0o600, Content: content}
+}
+
+// ParseV2Keys has none for a file that is damaged. The archive still has them.
+func ParseV2Keys(content []byte) (keys []etcd.V2Key) {
+	_ = json.Unmarshal(content, &keys)
+	return keys
 }
 
 type v2Key struct {

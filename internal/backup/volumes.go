@@ -41,6 +41,10 @@ func GuardVolume(restored kube.PersistentVolume, owners map[string]*kube.ClaimRe
 	case owner != nil && owner.UID != "" && (had == nil || had.UID != owner.UID):
 		spec["claimRef"] = map[string]any{"namespace": owner.Namespace, "name": owner.Name, "uid": owner.UID, "resourceVersion": nil}
 		news = fmt.Sprintf("the volume %s has held the data of %s/%s since the backup, so it is retained and no claim gets it", name, owner.Namespace, owner.Name)
+	case owners == nil && had == nil:
+		spec = map[string]any{"claimRef": map[string]any{"namespace": "default", "name": "held-back-by-restore"}}
+		news = "the volume " + name + " was free when the backup was taken, and may have been used since; if it is empty, free it with " +
+			"`oc patch pv " + name + ` -p '{"spec": {"claimRef": null}}'` + "`"
 	case owners == nil && (restored.Status.Phase == "Released" || restored.Status.Phase == "Failed") && restored.Spec.PersistentVolumeReclaimPolicy != "Retain":
 		news = "the volume " + name + " was about to be erased when the backup was taken, and may have been used since, so it is retained"
 	default:

@@ -21,6 +21,7 @@ func TestARestoredVolumeGoesToNoOtherClaim(t *testing.T) {
 		"scrubbed since":            {`"spec": {` + ofAnn + `}`, map[string]*kube.ClaimRef{"v": nil}, "map[]"},
 		"with a later owner":        {`"spec": {` + ofAnn + `}`, map[string]*kube.ClaimRef{"v": bob}, reserved},
 		"free then, and taken now":  {`"spec": {}`, map[string]*kube.ClaimRef{"v": bob}, reserved},
+		"unknown, and free":         {`"spec": {}`, nil, "map[spec:map[claimRef:map[name:held-back-by-restore namespace:default]]]"},
 		"unknown, and to be erased": {`"spec": {"persistentVolumeReclaimPolicy": "Recycle"}, "status": {"phase": "Released"}`, nil, "map[spec:map[persistentVolumeReclaimPolicy:Retain]]"},
 	} {
 		var volume kube.PersistentVolume

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 )
 
@@ -112,6 +113,17 @@ func (c *Client) Create(ctx context.Context, object map[string]any) error {
 // Patch applies a JSON merge patch.
 func (c *Client) Patch(ctx context.Context, ref Ref, patch map[string]any) error {
 	return send(ctx, c.rest.Patch(types.MergePatchType).AbsPath(ref.Path()), patch, nil)
+}
+
+// PatchAfresh is for an object that a controller writes too. It makes the patch again whenever that has come first. A nil one changes nothing.
+func (c *Client) PatchAfresh(ctx context.Context, ref Ref, patchOf func(context.Context) (map[string]any, error)) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		patch, err := patchOf(ctx)
+		if patch == nil {
+			return err
+		}
+		return c.Patch(ctx, ref, patch)
+	})
 }
 
 // Delete succeeds if the object is already gone. What it owns goes too, which the older kinds would leave running.

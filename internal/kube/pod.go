@@ -16,6 +16,7 @@ type Pod struct {
 		NodeName, ServiceAccountName string
 		RestartPolicy                string
 		HostNetwork                  bool
+		NodeSelector                 map[string]string
 		Volumes                      []Volume
 		Containers                   []Container
 	}

@@ -20,6 +20,11 @@ import (
 // No server reads it. A restore knows the cluster's older backups by it.
 const RetiredAccountKeys = MasterDir + "/serviceaccounts.retired.keys"
 
+// RetiredSessionSecrets is the line of RetiredAccountKeys that names a former file of session secrets.
+func RetiredSessionSecrets(content []byte) string {
+	return fmt.Sprintf("session secrets with SHA-256 %x\n", sha256.Sum256(content))
+}
+
 // AccountKeyChange is the key that has signed the service accounts' tokens, and the one that takes its place.
 type AccountKeyChange struct {
 	old *rsa.PublicKey

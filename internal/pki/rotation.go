@@ -55,6 +55,8 @@ type Rotation struct {
 	// Accounts and SessionSecrets are replaced with the cluster's CA, whose key lies beside them.
 	Accounts       *AccountKeys `json:"accounts,omitempty"`
 	SessionSecrets string       `json:"sessionSecrets,omitempty"`
+	// OldSessionSecrets is the line of RetiredAccountKeys for those that are replaced.
+	OldSessionSecrets string `json:"oldSessionSecrets,omitempty"`
 }
 
 // AccountKeys are the service accounts' old public key and new private one, as PEM text.
@@ -122,6 +124,21 @@ func Rotate(policy Policy, holders []Holder, which []CA, now time.Time) (*Rotati
 		rotation.Successions[i] = Succession{l.ca, string(EncodeCertificates(l.old)), string(cert), string(key), atOnce}
 		return err
 	})...)
+}
+
+// RotationBetween is the one that has led from a master's earlier files to its present ones, or nil if no CA differs.
+func RotationBetween(earlier, present func(path string) []byte) *Rotation {
+	rotation := &Rotation{Format: rotationFormat, Done: OldDropped}
+	for _, a := range (Policy{}).authorities() {
+		// No object holds a certificate of etcd's.
+		if old, now := earlier(a.pair.Cert()), present(a.pair.Cert()); a.ca != OfEtcd && old != nil && now != nil && !Contains(old, now) {
+			rotation.Successions = append(rotation.Successions, Succession{CA: a.ca, Old: string(old), New: string(now), Key: string(present(a.pair.Key())), AtOnce: true})
+		}
+	}
+	if len(rotation.Successions) == 0 {
+		return nil
+	}
+	return rotation
 }
 
 // newAccountKeys is nil if no holder has the old key.

@@ -130,7 +130,7 @@ func (d *Dialer) resolve(ctx context.Context, t Target) (*endpoint, error) {
 		return nil, err
 	}
 	e.name, e.password = t.Name, t.Password
-	if acceptNew && e.hostKeyPolicy != acceptAnyKey {
+	if acceptNew && e.hostKeyPolicy == askAboutNewKeys {
 		e.hostKeyPolicy = acceptNewKeys
 	}
 	// A jump host without a policy of its own would otherwise stop a run that is meant to ask nothing.

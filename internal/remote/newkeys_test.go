@@ -37,6 +37,9 @@ func TestAnsibleCfgLetsNoChangedKeyThrough(t *testing.T) {
 		f.write("etc/ssh_config", "")
 		server, target := f.serve(sshtest.Config{})
 		target.AcceptNewHostKeys, target.DefaultSSHArgs = config.AcceptNewHostKeys, config.DefaultSSHArgs
+		strict := target
+		strict.SSHArgs = "-o StrictHostKeyChecking=yes"
+		f.wantUnreachable(strict, "is not known")
 		f.connect(target)
 		server.ReplaceHostKey(t)
 		f.wantUnreachable(target, "has changed")

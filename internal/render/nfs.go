@@ -81,6 +81,18 @@ func WithNFSClients(content []byte, nodes []NFSClient) []byte {
 	return editedOrSame(content, append(ofNodes, others...))
 }
 
+// NarrowedExports replaces openshift-ansible's default, which lets every host in, where the inventory names no clients.
+func NarrowedExports(live, wanted []byte, exports []cluster.Export) []byte {
+	others := slices.DeleteFunc(splitLines(live), func(line string) bool {
+		return slices.ContainsFunc(exports, func(e cluster.Export) bool { return e.Clients == "" && line == `"`+e.Path+`" *(rw,root_squash)` })
+	})
+	if wanted == nil || len(others) == len(splitLines(live)) {
+		return live
+	}
+	own := splitLines(wanted)
+	return lines(append(own, slices.DeleteFunc(others, func(line string) bool { return slices.Contains(own, line) })...)...)
+}
+
 // WithoutNFSClients drops the nodes that are gone.
 func WithoutNFSClients(content []byte, gone func(NFSClient) bool) []byte {
 	return editedOrSame(content, slices.DeleteFunc(splitLines(content), func(line string) bool {

@@ -17,6 +17,10 @@ func TestExportsFollowTheNodes(t *testing.T) {
 	if grown := render.WithNFSClients(one, []render.NFSClient{second}); string(grown) != string(two) {
 		t.Errorf("after a scaleup:\n%s", grown)
 	}
+	adopted := "\"/exports/registry\" *(rw,root_squash)\n\"/exports/own\" 10.0.0.0/8(ro)\n/srv *(ro)\n"
+	if narrowed := render.NarrowedExports([]byte(adopted), one, exports); string(narrowed) != string(one)+"/srv *(ro)\n" {
+		t.Errorf("on an adopted server:\n%s", narrowed)
+	}
 	if shrunk := render.WithoutNFSClients(two, func(c render.NFSClient) bool { return c.Node == "n2" }); string(shrunk) != string(one) {
 		t.Errorf("after a removal:\n%s", shrunk)
 	}

@@ -88,14 +88,14 @@ func (r *ContainerRestarts) next(ctx context.Context) (turn []stoppedContainers,
 			return nil, err
 		case outdated.Undelivered:
 			r.waiting = fmt.Errorf("the kubelet of %s has not yet given the pod %s its new secrets", pod.Spec.NodeName, pod.Metadata.Name)
-			return turn, nil
 		case len(outdated.Containers) == 0:
 			r.forget(pod)
 			continue
 		case pod.Ready():
-			if r.waiting = r.spare(ctx, pod.Pod, live); r.waiting != nil {
-				return turn, nil
-			}
+			r.waiting = r.spare(ctx, pod.Pod, live)
+		}
+		if r.waiting != nil {
+			break
 		}
 		turn = append(turn, stoppedContainers{pod, outdated.Containers})
 	}

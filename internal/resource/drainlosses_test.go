@@ -28,12 +28,14 @@ func TestADrainRefusesWhatItWouldDestroy(t *testing.T) {
 		"Prometheus's samples":             {`"namespace": "openshift-monitoring", ` + owned, `{"name": "prometheus-k8s-db", "emptyDir": {}}`, resource.Cordon{}, "prometheus-k8s-db"},
 		"a registry in its pod":            {registry, `{"name": "registry-storage", "emptyDir": {}}`, resource.Cordon{}, "--delete-local-data"},
 		"a registry on a node that stays":  {registry, claim, resource.Cordon{}, ""},
+		"a registry that has been drained": {`"namespace": "shop", ` + owned, "", resource.Cordon{ForGood: true}, "only copy of its images"},
 		"a registry on a node that leaves": {registry, claim, resource.Cordon{Allowed: both, ForGood: true}, "only copy of its images is in /images on n1"},
 	} {
 		api, s := resourcetest.NewAPI(t)
 		s.Objects["/api/v1/nodes/n1"] = parse(`{"metadata": {"name": "n1"}}`)
 		s.Objects["/api/v1/pods/p"] = parse(`{"metadata": {"name": "p", ` + test.metadata + `}, "spec": {"nodeName": "n1", "volumes": [` + test.volume + `]}}`)
 		s.Objects["/api/v1/namespaces/default/persistentvolumeclaims/images"] = parse(`{"spec": {"volumeName": "v"}}`)
+		s.Objects["/apis/apps.openshift.io/v1/namespaces/default/deploymentconfigs/docker-registry"] = parse(`{"spec": {"template": {"spec": {"volumes": [` + claim + `]}}}}`)
 		s.Objects["/api/v1/persistentvolumes/v"] = parse(`{"spec": {"hostPath": {"path": "/images"}}}`)
 		test.cordon.API, test.cordon.Node = api, "n1"
 		got := ""

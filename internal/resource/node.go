@@ -33,7 +33,7 @@ func (c Cordon) Observe(ctx context.Context) (*engine.Change, error) {
 	if err != nil {
 		return nil, Unobservable(err)
 	}
-	if err := c.refuseLosses(ctx, pods); err != nil || node.Spec.Unschedulable {
+	if err := c.refuseLosses(ctx, node, pods); err != nil || node.Spec.Unschedulable {
 		return nil, err
 	}
 	return &engine.Change{Summary: fmt.Sprintf("cordon %s and evict its pods (%d)", c.Node, len(pods)), Disruptive: true, Apply: func(ctx context.Context) error {

@@ -15,6 +15,8 @@ type ProjectFolder struct {
 	API             *API
 	On              *Host
 	Namespace, Path string
+	// Whole also hands over what an earlier cluster has left in it, whose project had another user.
+	Whole bool
 }
 
 func (f ProjectFolder) ID() string { return f.Path + "/" }
@@ -29,7 +31,11 @@ func (f ProjectFolder) Observe(ctx context.Context) (*engine.Change, error) {
 	if !found {
 		return nil, engine.NotYet(fmt.Errorf("project %s has no range of users yet", f.Namespace))
 	}
-	return f.On.Place(PodFolder(f.Path, user))[0].Observe(ctx)
+	folder := PodFolder(f.Path, user)
+	if f.Whole {
+		folder.Set, folder.Timeout = `{ [ ! -d "$1" ] || find "$1/" -mindepth 1 -exec chown -h -- "$2:$2" {} +; } && `+folder.Set, time.Hour
+	}
+	return f.On.Place(folder)[0].Observe(ctx)
 }
 
 // CopiedEmptyDir is a directory that has every file of a pod's emptyDir, at its full size.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -46,6 +47,24 @@ func TestARewriteKeepsLinksAndModesAndMakesNoRecords(t *testing.T) {
 	wantChanges(t, m, items(rewrite("config")), "config")
 	managed.Content = []byte("new\n")
 	wantChanges(t, m, items(managed))
+}
+
+func TestARewriteIsMadeAgainWhenAControllerComesFirst(t *testing.T) {
+	api, s := resourcetest.NewAPI(t)
+	ref := kube.Ref{Kind: "Route", Namespace: "n", Name: "r"}
+	s.Objects[ref.Path()] = parse(`{"metadata": {"annotations": {}}, "spec": {"ca": "the old"}}`)
+	conflicts := 2
+	s.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPatch && conflicts > 0 {
+			conflicts--
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusConflict)
+			fmt.Fprint(w, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "reason": "Conflict", "code": 409}`)
+			return
+		}
+		s.ServeHTTP(w, r)
+	})
+	wantAPIChanges(t, resource.RewriteObject{API: api, Of: ref, Summary: "route", Transform: oldToNewAmong}, "route")
 }
 
 func TestARewrittenObjectIsNotTakenForAHandEdit(t *testing.T) {

@@ -37,6 +37,16 @@ type RewriteObject struct {
 func (r RewriteObject) ID() string { return r.Of.String() }
 
 func (r RewriteObject) Observe(ctx context.Context) (*engine.Change, error) {
+	if patch, err := r.patch(ctx); patch == nil {
+		return nil, err
+	}
+	return &engine.Change{Summary: r.Summary, Disruptive: r.Mounted, Adjusts: true, Apply: func(ctx context.Context) error {
+		return r.API.PatchAfresh(ctx, r.Of, r.patch)
+	}}, nil
+}
+
+// patch is nil if there is nothing to change.
+func (r RewriteObject) patch(ctx context.Context) (tree, error) {
 	var live tree
 	if err := r.API.Get(ctx, r.Of, &live); kube.IsNotFound(err) {
 		return nil, nil
@@ -49,10 +59,11 @@ func (r RewriteObject) Observe(ctx context.Context) (*engine.Change, error) {
 	}
 	metadata := child(live, "metadata")
 	annotations, err := r.annotations(child(metadata, "annotations"), child(live, "data"), child(patch, "data"))
+	if err != nil {
+		return nil, err
+	}
 	patch["metadata"] = tree{"resourceVersion": metadata["resourceVersion"], "annotations": annotations}
-	return &engine.Change{Summary: r.Summary, Disruptive: r.Mounted, Adjusts: true, Apply: func(ctx context.Context) error {
-		return r.API.Patch(ctx, r.Of, patch)
-	}}, err
+	return patch, nil
 }
 
 // Changes reports whether an object from a list would be changed, which spares a request for each of the others.
