@@ -22,7 +22,7 @@ func TestARestoredVolumeGoesToNoOtherClaim(t *testing.T) {
 		"with a later owner":        {`"spec": {` + ofAnn + `}`, map[string]*kube.ClaimRef{"v": bob}, reserved},
 		"free then, and taken now":  {`"spec": {}`, map[string]*kube.ClaimRef{"v": bob}, reserved},
 		"unknown, and free":         {`"spec": {}`, nil, "map[spec:map[claimRef:map[name:held-back-by-restore namespace:default]]]"},
-		"unknown, and to be erased": {`"spec": {"persistentVolumeReclaimPolicy": "Recycle"}, "status": {"phase": "Released"}`, nil, "map[spec:map[persistentVolumeReclaimPolicy:Retain]]"},
+		"unknown, and to be erased": {`"spec": {"persistentVolumeReclaimPolicy": "Recycle", ` + ofAnn + `}, "status": {"phase": "Released"}`, nil, "map[spec:map[persistentVolumeReclaimPolicy:Retain]]"},
 	} {
 		var volume kube.PersistentVolume
 		if err := json.Unmarshal([]byte(`{"metadata": {"name": "v"}, `+test.restored+`}`), &volume); err != nil {

@@ -19,7 +19,8 @@ func TestNFSOnAHostThatIsNoNode(t *testing.T) {
 	options.Hosts = []string{"master1", "node1"}
 	b := newBastion(t, options)
 	server := site.Host("node1")
-	b.arrange(t, roles{"masters": "master1", "etcd": "master1"}, "openshift_metrics_storage_kind=nfs", "openshift_logging_storage_kind=nfs", "[OSEv3:children]", "nfs", "[nfs]", fmt.Sprint(server.FQDN(), " ansible_host=", server.Address()))
+	b.arrange(t, roles{"masters": "master1", "etcd": "master1"}, "openshift_metrics_storage_kind=nfs", "openshift_logging_storage_kind=nfs",
+		"openshift_enable_unsupported_configurations=true", "[OSEv3:children]", "nfs", "[nfs]", fmt.Sprint(server.FQDN(), " ansible_host=", server.Address()))
 	b.on(t, "node1", mockNFSServer)
 	const exports = "/etc/exports.d/openshift-ansible.exports"
 	only := []string{"--phase", "prerequisites,nfs"}
