@@ -33,7 +33,7 @@ type ContainerRestarts struct {
 
 	stopped []stoppedContainers
 	// waiting is why the next pod has not been taken.
-	waiting error
+	waiting string
 	began   time.Time
 	nudged  bool
 }
@@ -77,7 +77,7 @@ func (r *ContainerRestarts) next(ctx context.Context) (turn []stoppedContainers,
 			unready = append(unready, pod)
 		}
 	}
-	r.Pods, r.waiting = slices.Concat(unready, ready), nil
+	r.Pods, r.waiting = slices.Concat(unready, ready), ""
 	for _, pod := range slices.Clone(r.Pods) {
 		if len(turn) > 0 && pod.Ready() && (!turn[0].Ready() || !areFellows(pod.Pod, turn[0].Pod) || len(turn) >= daemonShare(pod.Pod, live)) {
 			break
@@ -87,14 +87,14 @@ func (r *ContainerRestarts) next(ctx context.Context) (turn []stoppedContainers,
 		case err != nil:
 			return nil, err
 		case outdated.Undelivered:
-			r.waiting = fmt.Errorf("the kubelet of %s has not yet given the pod %s its new secrets", pod.Spec.NodeName, pod.Metadata.Name)
+			r.waiting = fmt.Sprintf("the kubelet of %s has not yet given the pod %s its new secrets", pod.Spec.NodeName, pod.Metadata.Name)
 		case len(outdated.Containers) == 0:
 			r.forget(pod)
 			continue
 		case pod.Ready():
-			r.waiting = r.spare(ctx, pod.Pod, live)
+			r.waiting = r.whyNeeded(ctx, pod.Pod, live)
 		}
-		if r.waiting != nil {
+		if r.waiting != "" {
 			break
 		}
 		turn = append(turn, stoppedContainers{pod, outdated.Containers})
@@ -121,14 +121,17 @@ func (r *ContainerRestarts) forget(done PodOnHost) {
 	r.Pods = slices.DeleteFunc(r.Pods, func(pod PodOnHost) bool { return pod.Metadata.UID == done.Metadata.UID })
 }
 
-// spare also covers a fellow that an interrupted run has restarted. One without a node is no sign of trouble.
-func (r *ContainerRestarts) spare(ctx context.Context, pod kube.Pod, live []kube.Pod) error {
+// whyNeeded is "" for a pod that can be spared. It also covers a fellow that an interrupted run has restarted. One without a node is no sign of trouble.
+func (r *ContainerRestarts) whyNeeded(ctx context.Context, pod kube.Pod, live []kube.Pod) string {
 	for _, other := range live {
 		if areFellows(pod, other) && !other.Ready() && !other.Ended() && other.Spec.NodeName != "" && time.Since(r.began) < unreadyPatience {
-			return notReady(other)
+			return notReady(other).Error()
 		}
 	}
-	return r.Spare(ctx, pod)
+	if err := r.Spare(ctx, pod); err != nil {
+		return err.Error()
+	}
+	return ""
 }
 
 func notReady(pod kube.Pod) error {
@@ -188,8 +191,8 @@ func (r *ContainerRestarts) Finished(ctx context.Context) error {
 	if err := r.returned(ctx); err != nil || len(r.Pods) == 0 {
 		return err
 	}
-	if r.waiting != nil {
-		return r.waiting
+	if r.waiting != "" {
+		return errors.New(r.waiting)
 	}
 	return fmt.Errorf("%d pods in %s have yet to restart", len(r.Pods), r.Namespace)
 }
