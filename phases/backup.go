@@ -135,21 +135,11 @@ func (a *savedArchive) requireLock(ctx context.Context) error {
 			Fix:   "Give --encrypt-to KEY or --passphrase-file FILE, or run the command in a terminal. --no-encrypt writes it in plain text.",
 		}
 	}
-	// An unanswered question must not outlast an interrupt.
-	answered := make(chan error, 1)
-	go func() {
-		passphrase, err := archive.AskNewPassphrase(ask)
-		if err == nil {
-			a.to.lock, err = archive.NewLock(nil, passphrase)
-		}
-		answered <- err
-	}()
-	select {
-	case err := <-answered:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
+	passphrase, err := answerTo(ctx, func() (string, error) { return archive.AskNewPassphrase(ask) })
+	if err == nil {
+		a.to.lock, err = archive.NewLock(nil, passphrase)
 	}
+	return err
 }
 
 func (a *savedArchive) ID() string { return "the backup" }

@@ -118,7 +118,7 @@ func (w *renewer) podsToPrepare(ctx context.Context, done pki.Stage) []string {
 
 // unreadyPods have not read what the last stage has changed. Whether one needs it, only its owner knows.
 func (w *renewer) unreadyPods(ctx context.Context, done pki.Stage) (names []string, err error) {
-	if !slices.ContainsFunc(w.rotation.CAs(), func(ca pki.CA) bool { return ca != pki.OfEtcd }) {
+	if !w.rotation.AffectsPods() {
 		return nil, nil
 	}
 	changed, old, err := w.secretsAt(ctx, done)

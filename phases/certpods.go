@@ -122,7 +122,7 @@ func (f podsFiles) of(ctx context.Context, pod kube.Pod) (files []resource.Mount
 }
 
 func (p *pass) changedFiles(ctx context.Context) (f podsFiles, err error) {
-	f = podsFiles{api: p.api, lending: map[string]bool{}, tokens: slices.ContainsFunc(p.rotation.CAs(), func(ca pki.CA) bool { return ca != pki.OfEtcd })}
+	f = podsFiles{api: p.api, lending: map[string]bool{}, tokens: p.rotation.AffectsPods()}
 	for _, s := range p.masters() {
 		if f.lending[s.Facts.NodeName], err = s.on.RestartOwed(ctx, borrowers); err != nil {
 			return f, err

@@ -89,18 +89,28 @@ func askWith(ctx context.Context, confirm func([]string) bool, refusal *engine.P
 	if confirm == nil {
 		return refusal
 	}
-	// An unanswered question must not outlast an interrupt.
-	answer := make(chan bool, 1)
-	go func() { answer <- confirm(refusal.Details) }()
+	agreed, err := answerTo(ctx, func() (bool, error) { return confirm(refusal.Details), nil })
+	if err != nil || agreed {
+		return err
+	}
+	refusal.Cause = fmt.Sprintf("%s, and the answer was no", refusal.Cause)
+	return refusal
+}
+
+// answerTo keeps an unanswered question from outlasting an interrupt.
+func answerTo[T any](ctx context.Context, ask func() (T, error)) (none T, _ error) {
+	var answer T
+	answered := make(chan error, 1)
+	go func() {
+		var err error
+		answer, err = ask()
+		answered <- err
+	}()
 	select {
-	case agreed := <-answer:
-		if agreed {
-			return nil
-		}
-		refusal.Cause = fmt.Sprintf("%s, and the answer was no", refusal.Cause)
-		return refusal
+	case err := <-answered:
+		return answer, err
 	case <-ctx.Done():
-		return ctx.Err()
+		return none, ctx.Err()
 	}
 }
 

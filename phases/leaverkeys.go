@@ -28,16 +28,13 @@ func (r *run) takeKeysOff() engine.Phase {
 }
 
 // leaversData has the copies that openshift-ansible's upgrades leave on every member too.
-func (r *run) leaversData(ctx context.Context) (folders []teardown.Folder, _ error) {
-	s, paths := r.sites[r.removal.Host], []string{render.EtcdDataDir}
+func (r *run) leaversData(ctx context.Context) ([]teardown.Folder, error) {
+	s := r.sites[r.removal.Host]
 	config, err := s.on.ReadFile(ctx, render.EtcdConfigPath)
-	if member, unfit := backup.MemberOf(s.Name, s.on, func(string) []byte { return config }); unfit == nil {
-		paths = slices.Compact([]string{path.Clean(member.WALDir), member.DataDir, render.EtcdDataDir})
-	}
-	for _, at := range slices.DeleteFunc(paths, func(at string) bool { return !path.IsAbs(at) }) {
-		folder := teardown.MemberData(at)
-		folder.Own = append(folder.Own, "openshift-backup-*")
-		folders = append(folders, folder)
+	member, _ := backup.MemberOf(s.Name, s.on, func(string) []byte { return config }) // Without one, only the default directory is left.
+	folders := teardown.MemberFolders(member.WALDir, member.DataDir)
+	for i := range folders {
+		folders[i].Own = append(folders[i].Own, "openshift-backup-*")
 	}
 	return folders, err
 }

@@ -97,6 +97,7 @@ type restoredHost struct {
 	member                   backup.Member
 	// buildsEarly is true of a member whose new data can be made while the cluster still runs.
 	buildsEarly bool
+	hasData     bool
 }
 
 // backUp is the way back from a restore of the wrong archive.

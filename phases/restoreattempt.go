@@ -25,11 +25,11 @@ func (x *restorer) settleAttempt(ctx context.Context) error {
 		for peerURL := range strings.SplitSeq(h.member.PeerURL, ",") {
 			peers = append(peers, h.member.Name+"="+peerURL)
 		}
-		hasData, err := h.member.HasData(ctx)
-		if err != nil {
+		var err error
+		if h.hasData, err = h.member.HasData(ctx); err != nil {
 			return blame(h.site, err)
 		}
-		intact = intact && (hasData || h.record.Stage == backup.Begun)
+		intact = intact && (h.hasData || h.record.Stage == backup.Begun)
 	}
 	slices.Sort(peers)
 	x.attempt = backup.Attempt{
@@ -57,9 +57,9 @@ func (x *restorer) settleAttempt(ctx context.Context) error {
 
 // unfinished is true if a host shows that someone has agreed to a restore, which has not ended.
 func (x *restorer) unfinished() bool {
-	return len(x.hostsWhere(func(h *restoredHost) bool {
+	return x.onAnyHost(func(h *restoredHost) bool {
 		return h.begunRebuilding || h.record.Archive == x.archive.ID && h.record.Stage != backup.Finished
-	})) > 0
+	})
 }
 
 // ask needs no answer once all that is left is to start what has been agreed to.
@@ -97,21 +97,17 @@ func (x *restorer) ask(ctx context.Context) error {
 
 // settleSafeguards finds out whether there is a cluster to save, and where the snapshot can be proven before that is stopped.
 func (x *restorer) settleSafeguards(ctx context.Context) error {
-	hasData := false
 	for _, h := range x.hostsWhere(isMember) {
-		present, err := h.member.HasData(ctx)
-		if err != nil {
-			return blame(h.site, err)
-		}
 		// A member that is a pod has etcdctl only in its image, which takes a kubelet to run.
-		hasData, h.buildsEarly = hasData || present, h.member.Pod == nil || !h.rebuilt && h.runsPods(ctx)
+		h.buildsEarly = h.member.Pod == nil || !h.rebuilt && h.runsPods(ctx)
 	}
 	switch {
-	case len(x.hostsWhere(func(h *restoredHost) bool { return h.record.Stage == backup.Begun || h.HoldsKeys() && x.replaced(h) })) > 0:
+	case x.onAnyHost(func(h *restoredHost) bool { return h.record.Stage == backup.Begun || h.HoldsKeys() && x.replaced(h) }):
 		x.nothingToSave = "an earlier restore has already stopped or replaced the cluster"
-	case !hasData || len(x.hostsWhere(func(h *restoredHost) bool {
-		return h.IsMaster && h.own.Master && h.own.File(pki.ServiceAccountKey) != nil
-	})) == 0:
+	case !x.onAnyHost(func(h *restoredHost) bool { return h.hasData }),
+		!x.onAnyHost(func(h *restoredHost) bool {
+			return h.IsMaster && h.own.Master && h.own.File(pki.ServiceAccountKey) != nil
+		}):
 		x.nothingToSave = "the hosts do not have both etcd's data and a master's keys"
 	}
 	return nil

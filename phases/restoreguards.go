@@ -40,6 +40,10 @@ func (x *restorer) hostsWhere(keep func(*restoredHost) bool) (hosts []*restoredH
 	return hosts
 }
 
+func (x *restorer) onAnyHost(holds func(*restoredHost) bool) bool {
+	return len(x.hostsWhere(holds)) > 0
+}
+
 func everyHost(*restoredHost) bool  { return true }
 func isMember(h *restoredHost) bool { return h.IsEtcd }
 

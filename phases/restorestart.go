@@ -153,10 +153,11 @@ func (x *restorer) watchersOn(ctx context.Context, s *site) ([]backup.Watcher, e
 	pods, err := x.api.Pods(ctx, kube.PodSelector{NodeName: s.Facts.NodeName})
 	watchers := []backup.Watcher{{Namespace: render.SDNNamespace, Container: "sdn"}}
 	for _, pod := range pods {
+		if !pod.IsClustersClient() || pod.IsElasticsearch() || pod.Metadata.Namespace == render.SDNNamespace {
+			continue
+		}
 		for _, container := range pod.Spec.Containers {
-			if pod.IsClustersClient() && !pod.IsElasticsearch() && pod.Metadata.Namespace != render.SDNNamespace {
-				watchers = append(watchers, backup.Watcher{Namespace: pod.Metadata.Namespace, Container: container.Name, Pod: pod.Metadata.Name})
-			}
+			watchers = append(watchers, backup.Watcher{Namespace: pod.Metadata.Namespace, Container: container.Name, Pod: pod.Metadata.Name})
 		}
 	}
 	return watchers, resource.Unobservable(err)

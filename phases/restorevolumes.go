@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -90,11 +91,7 @@ func (r *run) guardVolumes(ctx context.Context) error {
 		}
 		delete(owners, name)
 	}
-	var newer []string
-	for name := range owners {
-		newer = append(newer, name)
-	}
-	if slices.Sort(newer); len(newer) > 0 {
+	if newer := slices.Sorted(maps.Keys(owners)); len(newer) > 0 {
 		engine.Notify(ctx, "these volumes are newer than the backup, so their data stays on its storage without an object: "+strings.Join(newer, ", "))
 	}
 	return nil

@@ -139,14 +139,12 @@ func (d *destroyer) nodeFolders(s *site) []teardown.Folder {
 	return slices.Concat(d.moved[s.Name], teardown.NodeFolders)
 }
 
-func (d *destroyer) dataFolders(s *site) (folders []teardown.Folder) {
-	member := d.members[s.Name]
-	for _, folder := range slices.Compact([]string{path.Clean(member.WALDir), member.DataDir, render.EtcdDataDir}) {
-		if path.IsAbs(folder) && s.wasMember() {
-			folders = append(folders, teardown.MemberData(folder))
-		}
+func (d *destroyer) dataFolders(s *site) []teardown.Folder {
+	if !s.wasMember() {
+		return nil
 	}
-	return folders
+	member := d.members[s.Name]
+	return teardown.MemberFolders(member.WALDir, member.DataDir)
 }
 
 // sshPorts has the inventory's too, since sshd does not always tell its own.

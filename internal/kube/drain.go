@@ -21,7 +21,7 @@ func (c *Client) Evictable(ctx context.Context, node string) ([]Pod, error) {
 	var list List[Pod]
 	err := send(ctx, c.rest.Get().AbsPath(Ref{Kind: "Pod"}.Path()).Param("fieldSelector", "spec.nodeName="+node), nil, &list)
 	return slices.DeleteFunc(list.Items, func(pod Pod) bool {
-		return pod.Controller() == "DaemonSet" || pod.Metadata.Annotations["kubernetes.io/config.mirror"] != "" || pod.Ended()
+		return pod.Controller() == "DaemonSet" || pod.IsStatic() || pod.Ended()
 	}), err
 }
 

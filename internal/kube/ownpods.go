@@ -38,7 +38,7 @@ func (p Pod) IsClustersClient() bool {
 // IsStatic is true of a pod that its kubelet runs from a file.
 func (p Pod) IsStatic() bool { return p.Metadata.Annotations["kubernetes.io/config.mirror"] != "" }
 
-// isRouter goes by a variable that both installers and `oc adm router` set, since a router may be in any project and have any name.
+// isRouter looks for a variable that both installers and `oc adm router` set, since a router may be in any project and have any name.
 func (p Pod) isRouter() bool {
 	return slices.ContainsFunc(p.Spec.Containers, func(c Container) bool { return slices.Contains(c.Env, Variable{Name: "ROUTER_SERVICE_NAMESPACE"}) })
 }

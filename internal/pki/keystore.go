@@ -93,8 +93,9 @@ func editKeyStore(content []byte, edit func([]byte) ([]byte, error)) ([]byte, er
 	var failures []error
 	editOne := func(held *keystore.Certificate) {
 		text, err := edit(encode("CERTIFICATE", held.Content))
-		if failures = append(failures, err); parseBlock(text) != nil && !bytes.Equal(parseBlock(text).Raw, held.Content) {
-			*held, changed = stored(parseBlock(text)), true
+		failures = append(failures, err)
+		if edited := parseBlock(text); edited != nil && !bytes.Equal(edited.Raw, held.Content) {
+			*held, changed = stored(edited), true
 		}
 	}
 	for _, alias := range store.Aliases() {

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"crypto/x509"
-	"encoding/pem"
 	"regexp"
 	"slices"
 
@@ -41,6 +40,9 @@ func isKeyOf(key crypto.Signer, c *x509.Certificate) bool {
 // newKeysFor picks, among texts that belong together, the pairs that pass to a new CA.
 // Only a place that has the old key gets the new one. A certificate whose key is elsewhere keeps it.
 func (r *Renewal) newKeysFor(texts [][]byte, scope Scope) (newKeys, error) {
+	if !r.rotates() {
+		return nil, nil
+	}
 	var leaves []*x509.Certificate
 	for _, text := range texts {
 		found, _ := Embedded(text)
@@ -64,6 +66,10 @@ func (r *Renewal) newKeysFor(texts [][]byte, scope Scope) (newKeys, error) {
 		}
 	}
 	return replaced, nil
+}
+
+func (r *Renewal) rotates() bool {
+	return slices.ContainsFunc(r.lineages, func(l *lineage) bool { return l.next != nil })
 }
 
 func keysIn(texts [][]byte) (keys []crypto.Signer) {
@@ -132,5 +138,5 @@ func (k newKeys) rewrite(list []byte) []byte {
 
 // encodePublicKey is as upstream writes the service accounts'.
 func encodePublicKey(key crypto.PublicKey) []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: publicDER(key)})
+	return encode("PUBLIC KEY", publicDER(key))
 }

@@ -54,7 +54,9 @@ func NewRenewal(policy Policy, holders []Holder, rotation *Rotation, now time.Ti
 		id := identity(c, c.PublicKey)
 		r.made.certificates[id] = append(r.made.certificates[id], c)
 	}
-	r.recallNewKeys(holders)
+	if r.rotates() {
+		r.recallNewKeys(holders)
+	}
 	return r, nil
 }
 

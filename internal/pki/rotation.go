@@ -155,6 +155,11 @@ func newAccountKeys(holders []Holder) (*AccountKeys, error) {
 	return nil, nil
 }
 
+// AffectsPods is false for nil, and where only etcd's CA is replaced.
+func (r *Rotation) AffectsPods() bool {
+	return slices.ContainsFunc(r.CAs(), func(ca CA) bool { return ca != OfEtcd })
+}
+
 // HasNoClients is true where the old CAs work for nobody, so that there is nothing to wait for between the stages.
 func (r *Rotation) HasNoClients() bool {
 	return slices.ContainsFunc(r.Successions, func(s Succession) bool { return s.AtOnce && s.CA == OfCluster }) ||

@@ -49,7 +49,7 @@ func (p *Pod) Holds(ctx context.Context) error {
 		if err := p.Cleanup(ctx); err != nil {
 			return err
 		}
-		if err := api.Create(ctx, render.ProbePod(p.Cluster, node.Metadata.UID, node.Metadata.Labels[render.HostnameLabel])); err != nil {
+		if err := api.Create(ctx, render.ProbePod(p.Cluster, node.Metadata.UID, node.Metadata.Labels[cluster.HostnameLabel])); err != nil {
 			return err
 		}
 		p.created = true

@@ -95,7 +95,7 @@ func (n *Node) projectExists(ctx context.Context) error {
 		if n.alone && len(nodes.Items) > 1 {
 			engine.Notify(ctx, "no other node takes pods, so traffic between nodes was not tried")
 		}
-		n.scratch = render.Scratch{NodeUID: node.Metadata.UID, HostnameLabel: node.Metadata.Labels[render.HostnameLabel], Image: n.Image}
+		n.scratch = render.Scratch{NodeUID: node.Metadata.UID, HostnameLabel: node.Metadata.Labels[cluster.HostnameLabel], Image: n.Image}
 		// A killed run leaves its project behind.
 		if err := n.Cleanup(ctx); err != nil {
 			return err

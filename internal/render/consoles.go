@@ -140,7 +140,7 @@ func Console(c *cluster.Cluster) []Object {
 			pod: tree{
 				"volumes": append(consoleVolumes(name), tree{"name": "oauth-config", "secret": tree{"secretName": ConsoleOAuthSecret, "defaultMode": groupReadable}}),
 				"affinity": tree{"podAntiAffinity": tree{"preferredDuringSchedulingIgnoredDuringExecution": []tree{{
-					"weight": 100, "podAffinityTerm": tree{"labelSelector": tree{"matchLabels": app}, "topologyKey": HostnameLabel},
+					"weight": 100, "podAffinityTerm": tree{"labelSelector": tree{"matchLabels": app}, "topologyKey": cluster.HostnameLabel},
 				}}}},
 			},
 			container: tree{

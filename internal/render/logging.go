@@ -34,7 +34,7 @@ func loggingLabels(component, infra string) tree {
 
 // loggingApart would rather not have two pods of a kind on one node.
 func loggingApart(infra string) tree {
-	term := tree{"topologyKey": HostnameLabel, "labelSelector": tree{"matchLabels": tree{"logging-infra": infra}}}
+	term := tree{"topologyKey": cluster.HostnameLabel, "labelSelector": tree{"matchLabels": tree{"logging-infra": infra}}}
 	return tree{"podAntiAffinity": tree{"preferredDuringSchedulingIgnoredDuringExecution": []tree{{"weight": 100, "podAffinityTerm": term}}}}
 }
 

@@ -15,7 +15,6 @@ const (
 	RejectedAnnotation = "shiftctl.io/rejected-md5sum"
 
 	NodeConfigReader = "system:node-config-reader"
-	HostnameLabel    = "kubernetes.io/hostname"
 
 	nodeImageTag = "v3.11"
 	rbacGroup    = "rbac.authorization.k8s.io"

@@ -27,7 +27,9 @@ func (s Scratch) pod(name string, container, spec tree) Object {
 	return object("v1", "Pod", s.Name, name, tree{"metadata": tree{"labels": tree{"probe": name}}, "spec": spec})
 }
 
-func (s Scratch) onNode() tree { return tree{"nodeSelector": tree{HostnameLabel: s.HostnameLabel}} }
+func (s Scratch) onNode() tree {
+	return tree{"nodeSelector": tree{cluster.HostnameLabel: s.HostnameLabel}}
+}
 
 func (s Scratch) server(env tree) tree {
 	env["WORD"], env["PORT"] = s.Name, strconv.Itoa(probePort)
@@ -39,7 +41,7 @@ func (s Scratch) FarPod(alone bool) Object {
 	if alone {
 		return s.pod("far", s.server(tree{}), s.onNode())
 	}
-	elsewhere := tree{"matchExpressions": []tree{{"key": HostnameLabel, "operator": "NotIn", "values": []string{s.HostnameLabel}}}}
+	elsewhere := tree{"matchExpressions": []tree{{"key": cluster.HostnameLabel, "operator": "NotIn", "values": []string{s.HostnameLabel}}}}
 	return s.pod("far", s.server(tree{}), tree{"affinity": tree{"nodeAffinity": tree{
 		"requiredDuringSchedulingIgnoredDuringExecution": tree{"nodeSelectorTerms": []tree{elsewhere}},
 	}}})
@@ -75,7 +77,7 @@ func ProbePod(c *cluster.Cluster, nodeUID, hostnameLabel string) Object {
 		"apiVersion": "v1", "kind": "Pod",
 		"metadata": tree{"generateName": "shiftctl-verify-", "namespace": NodeNamespace, "labels": tree{ProbeLabel: nodeUID}},
 		"spec": tree{
-			"nodeSelector":                  tree{HostnameLabel: hostnameLabel},
+			"nodeSelector":                  tree{cluster.HostnameLabel: hostnameLabel},
 			"tolerations":                   []tree{{"operator": "Exists"}},
 			"automountServiceAccountToken":  false,
 			"restartPolicy":                 "Never",

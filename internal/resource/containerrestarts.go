@@ -43,7 +43,7 @@ type stoppedContainers struct {
 	ids []string
 }
 
-// unreadyPatience is how long a pod that is broken anyway holds its fellows back.
+// unreadyPatience is how long a pod that is broken anyway holds the other replicas back.
 const unreadyPatience = 5 * time.Minute
 
 // refreshAnnotation means nothing. Any change to a pod has its kubelet fetch the secrets at once.
@@ -58,7 +58,7 @@ func withUID(pods []kube.Pod, of kube.Pod) (kube.Pod, bool) {
 	return kube.Pod{}, false
 }
 
-func areFellows(a, b kube.Pod) bool {
+func sameOwner(a, b kube.Pod) bool {
 	return len(a.Metadata.OwnerReferences) > 0 && slices.Equal(a.Metadata.OwnerReferences, b.Metadata.OwnerReferences)
 }
 
@@ -79,7 +79,7 @@ func (r *ContainerRestarts) next(ctx context.Context) (turn []stoppedContainers,
 	}
 	r.Pods, r.waiting = slices.Concat(unready, ready), ""
 	for _, pod := range slices.Clone(r.Pods) {
-		if len(turn) > 0 && pod.Ready() && (!turn[0].Ready() || !areFellows(pod.Pod, turn[0].Pod) || len(turn) >= daemonShare(pod.Pod, live)) {
+		if len(turn) > 0 && pod.Ready() && (!turn[0].Ready() || !sameOwner(pod.Pod, turn[0].Pod) || len(turn) >= daemonShare(pod.Pod, live)) {
 			break
 		}
 		outdated, err := r.outdated(ctx, pod)
@@ -106,7 +106,7 @@ func daemonShare(pod kube.Pod, live []kube.Pod) int {
 	if pod.Metadata.OwnerReferences[0].Kind != "DaemonSet" {
 		return 1
 	}
-	return len(slices.DeleteFunc(slices.Clone(live), func(other kube.Pod) bool { return !areFellows(pod, other) })) / 10
+	return len(slices.DeleteFunc(slices.Clone(live), func(other kube.Pod) bool { return !sameOwner(pod, other) })) / 10
 }
 
 func (r *ContainerRestarts) outdated(ctx context.Context, pod PodOnHost) (Outdated, error) {
@@ -121,10 +121,10 @@ func (r *ContainerRestarts) forget(done PodOnHost) {
 	r.Pods = slices.DeleteFunc(r.Pods, func(pod PodOnHost) bool { return pod.Metadata.UID == done.Metadata.UID })
 }
 
-// whyNeeded is "" for a pod that can be spared. It also covers a fellow that an interrupted run has restarted. One without a node is no sign of trouble.
+// whyNeeded is "" for a pod that can be spared. It also covers a replica that an interrupted run has restarted. One without a node is no sign of trouble.
 func (r *ContainerRestarts) whyNeeded(ctx context.Context, pod kube.Pod, live []kube.Pod) string {
 	for _, other := range live {
-		if areFellows(pod, other) && !other.Ready() && !other.Ended() && other.Spec.NodeName != "" && time.Since(r.began) < unreadyPatience {
+		if sameOwner(pod, other) && !other.Ready() && !other.Ended() && other.Spec.NodeName != "" && time.Since(r.began) < unreadyPatience {
 			return notReady(other).Error()
 		}
 	}

@@ -64,7 +64,7 @@ func (c Cordon) directoriesLeftBehind(ctx context.Context, pod kube.Pod) (paths 
 	return paths, nil
 }
 
-// refuseLastRegistry goes by where the registry may run, since its pod may have been drained or scaled away already.
+// refuseLastRegistry checks where the registry may run, since its pod may have been drained or scaled away already.
 func (c Cordon) refuseLastRegistry(ctx context.Context, node kube.Node) error {
 	if !c.ForGood {
 		return nil

@@ -13,7 +13,7 @@ import (
 
 // MountedFile is one that a pod's containers read as they start.
 type MountedFile struct {
-	// Path is on the node: absolute, or within the kubelet's folder of pods.
+	// Path is on the node: absolute, or within the kubelet's directory of pods.
 	Path string
 	// Want, unless nil, is what the kubelet is to put there.
 	Want []byte
@@ -25,14 +25,14 @@ func SecretFiles(pod kube.Pod, dataOf func(kube.Ref) Data) (files []MountedFile)
 		if volume.Secret == nil {
 			continue
 		}
-		folder := path.Join(pod.Metadata.UID, "volumes/kubernetes.io~secret", volume.Name)
+		dir := path.Join(pod.Metadata.UID, "volumes/kubernetes.io~secret", volume.Name)
 		for key, value := range dataOf(kube.Ref{Kind: "Secret", Namespace: pod.Metadata.Namespace, Name: volume.Secret.SecretName}) {
 			if len(volume.Secret.Items) == 0 {
-				files = append(files, MountedFile{path.Join(folder, key), value})
+				files = append(files, MountedFile{path.Join(dir, key), value})
 			}
 			for _, item := range volume.Secret.Items {
 				if item.Key == key {
-					files = append(files, MountedFile{path.Join(folder, item.Path), value})
+					files = append(files, MountedFile{path.Join(dir, item.Path), value})
 				}
 			}
 		}
@@ -40,7 +40,7 @@ func SecretFiles(pod kube.Pod, dataOf func(kube.Ref) Data) (files []MountedFile)
 	return files
 }
 
-// The kubelet's folder may have been moved, and each secret is a file system of its own within it.
+// The kubelet's directory may have been moved, and each secret is a file system of its own within it.
 const mountedFilesScript = `# look at the files that pods mount
 pods=$(awk '$2 ~ /\/volumes\/kubernetes.io~secret\// { sub(/\/[^\/]*\/volumes\/kubernetes.io~secret\/.*/, "", $2); print $2; exit }' /proc/mounts)
 for file; do
@@ -56,7 +56,7 @@ type Outdated struct {
 	Containers []string
 }
 
-// Outdated goes by the node's own clock, which has dated both the files and the containers.
+// Outdated uses the node's own clock, which has dated both the files and the containers.
 func (h *Host) Outdated(ctx context.Context, pod kube.Pod, files []MountedFile) (o Outdated, _ error) {
 	var running []kube.ContainerStatus
 	for _, container := range pod.Status.ContainerStatuses {

@@ -2,6 +2,8 @@ package teardown
 
 import (
 	"context"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,6 +37,16 @@ var EtcdSigner = Folder{pki.EtcdDir, []string{"ca", "generated_certs"}}
 func MemberData(path string) Folder {
 	const stamp = "????????T??????Z"
 	return Folder{path, []string{"member", "replaced-" + stamp + "*", "removed-" + stamp + "*", "snapshot-" + stamp + ".db*", ".shiftctl-*", "*-????????????????.wal"}}
+}
+
+// MemberFolders are those of a member's log and data, and the default one. Either path may be empty.
+func MemberFolders(walDir, dataDir string) (folders []Folder) {
+	for _, dir := range slices.Compact([]string{path.Clean(walDir), dataDir, render.EtcdDataDir}) {
+		if path.IsAbs(dir) {
+			folders = append(folders, MemberData(dir))
+		}
+	}
+	return folders
 }
 
 func (f Folder) args() []string {
