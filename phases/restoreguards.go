@@ -99,14 +99,11 @@ func (x *restorer) refuseOtherCluster(context.Context) error {
 			Fix:     "Check the archive and the inventory. To put it over what is on the host, uninstall that first.",
 		})
 	}
-	rotated := len(x.hostsWhere(func(h *restoredHost) bool {
-		return pki.ListsKey(h.own.File(pki.RetiredAccountKeys), x.archived(pki.ServiceAccountKey)) || pki.ListsKey(x.archived(pki.RetiredAccountKeys), h.own.File(pki.ServiceAccountKey))
-	})) > 0
-	known := rotated
+	known, archivedKey := false, bytes.TrimSpace(x.archived(pki.ServiceAccountKey))
 	for _, h := range x.hostsWhere(everyHost) {
 		switch key := bytes.TrimSpace(h.own.File(pki.ServiceAccountKey)); {
-		case len(key) == 0, rotated:
-		case bytes.Equal(key, bytes.TrimSpace(x.archived(pki.ServiceAccountKey))):
+		case len(key) == 0:
+		case bytes.Equal(key, archivedKey), pki.ListsKey(h.own.File(pki.RetiredAccountKeys), archivedKey), pki.ListsKey(x.archived(pki.RetiredAccountKeys), key):
 			// A restore that was interrupted may have put it there.
 			known = known || !h.rebuilt
 		default:

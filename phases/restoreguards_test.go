@@ -131,3 +131,21 @@ func TestRestoreStopsOnlyTheKubeletsThatItStartsAgain(t *testing.T) {
 		}
 	}
 }
+
+func TestARotatedMasterVouchesForNoOther(t *testing.T) {
+	old := pkitest.Issue(t, nil, "accounts", pkitest.Authority()).Key
+	change, err := pki.NewAccountKeyChange(old, pkitest.Issue(t, nil, "next", pkitest.Authority()).Key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	holding := func(key, retired []byte) *archive.Host {
+		return &archive.Host{Entries: []archive.Entry{archivetest.File(pki.ServiceAccountKey, string(key)), archivetest.File(pki.RetiredAccountKeys, string(retired))}}
+	}
+	r := (&Plan{cluster: clustertest.Cluster(t, moreHosts)}).newRun(selection{}, RunOptions{})
+	x := newRestorer(r, &archive.Archive{Manifest: archive.Manifest{Hosts: []archive.Host{*holding(old, nil)}}}, RestoreOptions{DataOnly: true})
+	rotated := holding(change.PrivateKey(), change.Retired(nil))
+	x.hosts[firstMaster].own, x.hosts[secondMaster].own = rotated, rotated
+	wantProblem(t, x.refuseOtherCluster(t.Context()))
+	x.hosts[secondMaster].own = holding([]byte("theirs"), nil)
+	wantProblem(t, x.refuseOtherCluster(t.Context()), "of another cluster")
+}
