@@ -51,6 +51,10 @@ done
 
 rpm --install /mnt/base-repo/x86_64/{bash,centos-release,NetworkManager,chrony,iproute,iptables,openssl,tuned}-[0-9]*.rpm
 systemctl --root=/ enable NetworkManager chronyd tuned
+for unit in origin-node atomic-openshift-node; do
+  mkdir /usr/lib/systemd/system/$unit.service.wants
+  ln -s ../lab-slices.service /usr/lib/systemd/system/$unit.service.wants/
+done
 # These would work on the machine's kernel, or wait for hardware.
 systemctl --root=/ mask console-getty.service getty-static.service getty@.service dev-hugepages.mount \
   proc-sys-fs-binfmt_misc.{automount,mount} sys-kernel-{config,debug,tracing}.mount sys-fs-fuse-connections.mount \
