@@ -161,7 +161,7 @@ func TestLimits(t *testing.T) {
 	for i := range maxDepth + 1 {
 		fmt.Fprintf(&aliases, "a%d: &a%d [*a%d, *a%d]\n", i+1, i+1, i, i)
 		fmt.Fprintf(&groups, "[g%d:children]\ng%d\n[g%d]\n", i, i+1, i+1)
-		fmt.Fprintf(&vars, " v%d=1", i)
+		fmt.Fprintf(&vars, " v%d=1 w%[1]d=1", i)
 	}
 	var manyGroups strings.Builder
 	for i := range maxGroups {
@@ -176,8 +176,8 @@ func TestLimits(t *testing.T) {
 		"one range":        {"h[0:9223372036854775807]", "1: the host range stands for more than"},
 		"several ranges":   {"h[1:999][1:999][1:999]", "1: the host range stands for more than"},
 		"range's length":   {strings.Repeat("h", maxRangeLength) + "[1:2]", "1: a host name with a range is longer"},
-		"hosts":            {"a[1:100000]\nb\nc", "2: the inventory has more than 100000 hosts"},
-		"assignments":      {"a[1:100000]" + vars.String(), "1: hosts and their variables are listed more than"},
+		"hosts":            {"a[1:20000]\nb\nc", "2: the inventory has more than 20000 hosts"},
+		"assignments":      {"a[1:20000]" + vars.String(), "1: hosts and their variables are listed more than"},
 		"aliases":          {aliases.String(), "21: with its aliases written out"},
 		"nesting in YAML":  {"a: " + nested, "1: values are nested more than"},
 		"nesting in JSON":  {`{"a": ` + nested + "}", "1: values are nested more than"},

@@ -18,7 +18,10 @@ type evaluator struct {
 	// a value that walks over all hosts is worked out once and not once a host.
 	shared      map[*variable][]*outcome
 	sharedBytes int
-	groupHosts  map[string][]any
+	// counted has the values that are part of evaluatedBytes.
+	counted        map[hostVariable]bool
+	evaluatedBytes int
+	groupHosts     map[string][]any
 	// groupNames and hostNames are the keys of "groups" and "hostvars".
 	groupNames, hostNames []any
 }
@@ -29,7 +32,7 @@ type parsedTemplate struct {
 }
 
 func newEvaluator() *evaluator {
-	return &evaluator{templates: map[string]parsedTemplate{}, shared: map[*variable][]*outcome{}, groupHosts: map[string][]any{}}
+	return &evaluator{templates: map[string]parsedTemplate{}, shared: map[*variable][]*outcome{}, counted: map[hostVariable]bool{}, groupHosts: map[string][]any{}}
 }
 
 // outcome is a variable's value within Jinja, which may be undefined, or its error.
@@ -81,6 +84,7 @@ func (e *valueError) Unwrap() error { return e.cause }
 var (
 	errLoop         = errors.New("refers to itself, directly or through other variables; give one of them another name")
 	errLongChain    = fmt.Errorf("is reached through more than %d variables; shorten the chain", maxDepth)
+	errTotal        = fmt.Errorf("takes the hosts' evaluated values past %d MiB in all; make it smaller, or the same for all hosts", maxEvaluatedBytes>>20)
 	errEncryptedBad = errors.New("holds Jinja that cannot be evaluated, and a reason would quote the encrypted file; " +
 		"check it with ansible-vault view, and tag it !unsafe if the braces are plain text")
 )
@@ -102,17 +106,20 @@ func (inv *Inventory) lookUp(h *Host, v *variable) (any, error) {
 		err = undefined.Cause
 	}
 	if err == nil && !o.isExported {
+		before := e.budget.Bytes()
 		o.exported, err = e.exportVariable(v, o.value)
-		o.isExported = err == nil
 		if slices.Contains(e.shared[v], o) {
 			e.sharedBytes += e.budget.Bytes()
+		} else if err == nil {
+			err = e.count(hostVariable{h, v}, e.budget.Bytes()-before)
 		}
+		o.isExported = err == nil
 	}
 	if err == nil {
 		return o.exported, nil
 	}
 	err = locate(v, err)
-	if e.budget.Exhausted() {
+	if e.budget.Exhausted() || errors.Is(err, errTotal) {
 		// Running into a limit again for each host would be no quick refusal.
 		e.shared[v] = []*outcome{{err: err}}
 	}
@@ -122,6 +129,18 @@ func (inv *Inventory) lookUp(h *Host, v *variable) (any, error) {
 		subject += ", which " + v.name + " uses,"
 	}
 	return nil, &causedError{errorAt(inner.variable.at, "%s %v", subject, inner.cause), inner.cause}
+}
+
+// count is for a value that one host has to itself, and that its caller may keep.
+func (e *evaluator) count(value hostVariable, bytes int) error {
+	if bytes <= smallValue || e.counted[value] {
+		return nil
+	}
+	if e.evaluatedBytes += bytes; e.evaluatedBytes > maxEvaluatedBytes {
+		return errTotal
+	}
+	e.counted[value] = true
+	return nil
 }
 
 func (e *evaluation) resolve(h *Host, v *variable) *outcome {

@@ -237,7 +237,7 @@ func largeInventory(hosts int) string {
 }
 
 func BenchmarkLoadAndLookUp(b *testing.B) {
-	for _, hosts := range []int{1000, 10_000, 100_000} {
+	for _, hosts := range []int{1000, 10_000, maxHosts} {
 		b.Run(fmt.Sprint(hosts), func(b *testing.B) {
 			path := b.TempDir() + "/hosts"
 			if err := os.WriteFile(path, []byte(largeInventory(hosts)), 0o600); err != nil {

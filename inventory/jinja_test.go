@@ -275,3 +275,30 @@ urls={{ groups.nodes | map('extract', hostvars, 'url') | list }}
 		})
 	}
 }
+
+func TestTheHostsValuesHaveABudgetTogether(t *testing.T) {
+	inv := files{"hosts": "[a]\nh[1:40]\n[a:vars]\nown={{ inventory_hostname * 10 ** 6 * 3 }}\n"}.load(t, Options{})
+	for range 40 {
+		if _, _, err := inv.Host("h1").Lookup("own"); err != nil {
+			t.Fatalf("one host's value counts more than once: %v", err)
+		}
+	}
+	for _, name := range inv.Hosts("a") {
+		if _, _, err := inv.Host(name).Lookup("own"); err != nil {
+			checkRefusal(t, err, "hosts:4: own takes the hosts' evaluated values past 256 MiB")
+			return
+		}
+	}
+	t.Error("all were evaluated")
+}
+
+func TestAnAliasBombInFromYAMLIsCalledSo(t *testing.T) {
+	bomb := "a0: &a0 [x, x]"
+	for i := range 40 {
+		bomb += fmt.Sprintf(", a%d: &a%[1]d [*a%d, *a%[2]d]", i+1, i)
+	}
+	inv := files{"hosts": "h", "host_vars/h.yml": "bomb: !unsafe '{" + bomb + "}'\nx: '{{ bomb | from_yaml }}'"}.load(t, Options{})
+	if err := lookupError(t, inv, "h", "x"); !strings.Contains(err.Error(), "aliases") {
+		t.Error(err)
+	}
+}

@@ -6,7 +6,8 @@ import "time"
 // into a quick refusal. docs/inventory.md lists them.
 const (
 	maxFileSize = 16 << 20
-	maxHosts    = 100_000
+	// maxHosts keeps a plan within 2 GB.
+	maxHosts = 20_000
 	// maxRangeLength bounds the bytes that a range repeats for each of its hosts.
 	maxRangeLength = 1024
 	// maxAssignments counts each mention of a host and each variable set there,
@@ -34,6 +35,9 @@ const (
 	// Past them a value is worked out again for each host.
 	maxSharedOutcomes = 16
 	maxSharedBytes    = 256 << 20
+	// maxEvaluatedBytes is for the sum of the values that differ from host to host, each of more than smallValue.
+	maxEvaluatedBytes = 256 << 20
+	smallValue        = 256
 	// valueBytes and mappingBytes are what a value is counted as, beside its text.
 	valueBytes   = 16
 	mappingBytes = 256

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -186,10 +187,12 @@ func (v hostView) Get(key any) (any, error) {
 func (s *scope) WorkDirectory() string { return s.inventory.workDirectory }
 
 // Decode serves from_json and from_yaml.
-func (s *scope) Decode(text string) (any, bool) {
+func (s *scope) Decode(text string) (any, error) {
 	document, err := parseDocument("", text)
-	if err != nil {
-		return nil, false
+	if errors.Is(err, errExpandsTooFar) {
+		return nil, errExpandsTooFar
+	} else if err != nil {
+		return nil, errUndecodable
 	}
 	value, err := toJinja(document, func(written any) (any, error) {
 		if err := s.budget.Charge(valueBytes); err != nil {
@@ -197,8 +200,19 @@ func (s *scope) Decode(text string) (any, bool) {
 		}
 		return inertScalar(written)
 	})
-	return value, err == nil
+	if s.budget.Exhausted() {
+		return nil, errExpandsTooFar
+	} else if err != nil {
+		return nil, errUndecodable
+	}
+	return value, nil
 }
+
+// These quote none of the text, which may be secret.
+var (
+	errUndecodable   = errors.New("cannot be read; check its syntax")
+	errExpandsTooFar = errors.New("is too large with its aliases written out; use fewer of them")
+)
 
 // Convert types rendered text.
 func (*scope) Convert(text string) any { return inert(convertRendered(text)) }

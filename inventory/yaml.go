@@ -45,9 +45,9 @@ func (b *yamlBuilder) count(node *yaml.Node, more extent) error {
 	const tooLarge = "with its aliases written out the file has more than %d %s; use group variables in place of aliases"
 	switch {
 	case b.used.values > maxValues:
-		return errorAt(b.at(node), tooLarge, maxValues, "values")
+		return &causedError{errorAt(b.at(node), tooLarge, maxValues, "values"), errExpandsTooFar}
 	case b.used.text > maxText:
-		return errorAt(b.at(node), tooLarge, maxText>>20, "MiB of text")
+		return &causedError{errorAt(b.at(node), tooLarge, maxText>>20, "MiB of text"), errExpandsTooFar}
 	case b.used.depth > maxDepth:
 		return errTooDeep(b.at(node))
 	default:

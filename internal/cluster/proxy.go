@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -77,6 +78,8 @@ func (h *Host) Names() []string {
 	return []string{h.Name, h.Facts.Hostname, h.Facts.NodeName, h.Facts.IP, h.EtcdIP()}
 }
 
+var urlHost = regexp.MustCompile(`(?:^|//)([^\s:/]+)[:/]`)
+
 // readProxy gives the list that everything shares, pods included.
 func readProxy(r *reader) Proxy {
 	p := Proxy{HTTP: r.proxy("openshift_http_proxy"), HTTPS: r.proxy("openshift_https_proxy")}
@@ -89,10 +92,9 @@ func readProxy(r *reader) Proxy {
 	// A mirror on one of the cluster's hosts is inside the site.
 	sources, _, _ := r.host.Lookup("openshift_additional_repos")
 	text, _ := asText(r.value("oreg_url"))
-	text += strings.Join(repositoryURLs(sources), " ")
-	for _, name := range hostsOf(r.Inventory, roleGroups...) {
-		if strings.HasPrefix(text, name+":") || strings.HasPrefix(text, name+"/") || strings.Contains(text, "//"+name+":") || strings.Contains(text, "//"+name+"/") {
-			given = append(given, name)
+	for _, match := range urlHost.FindAllStringSubmatch(text+" "+strings.Join(repositoryURLs(sources), " "), -1) {
+		if r.withRole()[match[1]] {
+			given = append(given, match[1])
 		}
 	}
 	return p.Excepting(append(given,

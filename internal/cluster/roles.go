@@ -11,7 +11,7 @@ var roleGroups = []string{"masters", "nodes", "etcd", "lb", "nfs", "glusterfs", 
 
 // checkGroupNames catches a role's group under a name that nothing reads.
 func checkGroupNames(s *source) {
-	withRole := setOf(hostsOf(s.Inventory, roleGroups...))
+	withRole := s.withRole()
 	for _, group := range s.Groups() {
 		near := nearest(group, roleGroups, 1)
 		if hosts := s.Hosts(group); len(near) > 0 && len(group) > 3 && len(hosts) > 0 && len(s.Hosts(near[0])) == 0 && !slices.Contains(roleGroups, group) {

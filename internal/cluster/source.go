@@ -17,6 +17,8 @@ type source struct {
 	guessed map[placed]bool
 	// files caches the bastion's files, which every host of a group may name.
 	files map[string]fileResult
+	// withRole has the hosts of all the role groups.
+	withRole func() map[string]bool
 	roster
 	mayBeLive bool
 	supposed  map[string]any
@@ -26,6 +28,7 @@ func newSource(inv *inventory.Inventory, request Request) *source {
 	s := &source{
 		mayBeLive: request.MayBeLive, supposed: request.supposed,
 		Inventory: inv, findings: newFindings(), guessed: map[placed]bool{}, files: map[string]fileResult{},
+		withRole: sync.OnceValue(func() map[string]bool { return setOf(hostsOf(inv, roleGroups...)) }),
 		guessing: sync.OnceValue(func() *inventory.Inventory {
 			facts := map[string]map[string]any{}
 			for _, name := range inv.Hosts("all") {

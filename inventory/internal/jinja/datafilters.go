@@ -88,9 +88,9 @@ var dataFilters = map[string]filter{
 
 func (c *call) decode(text string) any {
 	c.spend(4 * len(text))
-	value, ok := c.scope.Decode(text)
-	if !ok {
-		fail("applies %s to text that cannot be read; check its syntax", c.name)
+	value, err := c.scope.Decode(text)
+	if err != nil {
+		fail("applies %s to text that %v", c.name, err)
 	}
 	return value
 }

@@ -21,7 +21,7 @@ type Scope interface {
 	// WorkDirectory is what a relative path starts from.
 	WorkDirectory() string
 	// Decode reads JSON or YAML.
-	Decode(text string) (any, bool)
+	Decode(text string) (any, error)
 	// Convert gives the list, mapping or boolean that rendered text spells, or else the text.
 	Convert(text string) any
 }
