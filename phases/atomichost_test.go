@@ -30,10 +30,10 @@ func wantedOf(t *testing.T, atomic map[string]bool, lines ...string) map[string]
 	wanted := map[string]string{}
 	for _, phase := range phases {
 		for _, step := range phase.Steps {
-			if step.Want == nil || step.Host == "" {
+			if step.Host == "" {
 				continue
 			}
-			resources, _ := step.Want(t.Context())
+			resources, _ := wantedBy(t.Context(), step)
 			for _, one := range resources {
 				if placed, onHost := one.(resource.Placed); onHost {
 					wanted[step.Host] += placed.ID() + "\n"

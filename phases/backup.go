@@ -20,6 +20,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/report"
 	"github.com/shiftctl/shiftctl/internal/version"
 	"github.com/shiftctl/shiftctl/inventory"
 )
@@ -175,7 +176,7 @@ func (a *savedArchive) save(ctx context.Context) error {
 	if err := archive.Save(path, manifest, snapshot.Reader(ctx), a.to.lock); err != nil {
 		return err
 	}
-	a.path = path
+	a.path, a.run.backup = path, &report.Backup{Path: path, WithoutQuorum: snapshot.Copied}
 	engine.Notify(ctx, "the backup is "+path)
 	return nil
 }

@@ -51,7 +51,7 @@ func (r *run) keys(s *site) []resource.Item {
 		items = []resource.Item{
 			resource.Directory{Path: pki.MasterDir, Mode: 0o700},
 			// Without this file `oc adm ca` takes the CA for absent, and replaces it.
-			resource.File{Path: serialPath, Mode: 0o644, Content: []byte("00\n"), Seed: true},
+			resource.File{Path: serialPath, Mode: 0o644, Content: []byte("00\n"), Seed: true, Needed: true},
 			r.sessionSecretsFile(),
 		}
 	}
@@ -62,7 +62,7 @@ func (r *run) keys(s *site) []resource.Item {
 	for _, entry := range pki.Files(s.roles()) {
 		file := resource.File{
 			Path: entry.Path, Mode: entry.Mode, Content: s.material[entry.Path],
-			Irreplaceable: entry.Irreplaceable, Secret: strings.HasSuffix(entry.Path, ".key"),
+			Irreplaceable: entry.Irreplaceable && pki.Damage(entry.Path, s.stored[entry.Path]) == nil, Secret: strings.HasSuffix(entry.Path, ".key"),
 		}
 		switch path.Dir(entry.Path) {
 		case pki.MasterDir:
@@ -86,7 +86,8 @@ func (r *run) keys(s *site) []resource.Item {
 
 // sessionSecretsFile keeps generated keys for good. An install follows the inventory's.
 func (r *run) sessionSecretsFile() resource.File {
-	file := resource.File{Path: render.SessionSecretsPath, Mode: 0o600, Content: r.sessionSecrets, Seed: true, Secret: true, Restarts: []string{render.API}}
+	file := resource.File{Path: render.SessionSecretsPath, Mode: 0o600, Content: r.sessionSecrets, Seed: true, Needed: true, Secret: true, Restarts: []string{render.API}}
+	file.Whole = render.AreSessionSecrets
 	if keys := r.cluster.Master.OAuth.SessionKeys; len(keys) > 0 && r.command != scaleupCommand {
 		file.Content, file.Seed = render.SessionSecrets(keys...), false
 		file.SecretKeys = []string{"authentication", "encryption"}

@@ -49,6 +49,12 @@ func (c *census) take(ctx context.Context) error {
 			return &engine.Problem{Cause: "it could not be reached, so its certificates are not listed", Class: engine.Unreachable}
 		}
 		found, err := s.certificates(ctx)
+		// After a run the facts are out of date, and only the next expiry is wanted.
+		if c.readOnly && err == nil {
+			var damaged []expiry.Place
+			damaged, err = expiry.Damaged(ctx, s.Name, s.on, s.roles(), s.found)
+			found = append(expiry.Besides(found, damaged), damaged...)
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		places = append(places, found...)
@@ -129,6 +135,10 @@ func (c *census) renewalOf(found expiry.Certificate) string {
 	switch {
 	case found.Unused:
 		return ""
+	case found.Damage != "" && strings.HasPrefix(found.Path, render.CertificatesDir):
+		return "Run `shiftctl certs renew --only node`, which has the kubelet ask for a new one."
+	case found.Damage != "":
+		return "Run `shiftctl install`, which repairs what is missing or damaged, and replaces no CA."
 	case found.Damaged():
 		return "Put " + found.Path + " back from a backup, or from another host."
 	case found.Part == expiry.Named:
@@ -158,7 +168,7 @@ func (c *census) judge(ctx context.Context) error {
 	if ending == 0 {
 		return unread
 	}
-	return errors.Join(unread, &engine.Problem{Cause: fmt.Sprintf("%d of those in use have ended, or will within %d days", ending, c.days), Details: fixes})
+	return errors.Join(unread, &engine.Problem{Cause: fmt.Sprintf("%d of those in use are damaged, have ended, or will end within %d days", ending, c.days), Details: fixes})
 }
 
 func (c *census) print(w io.Writer, summary engine.Summary) error {

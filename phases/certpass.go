@@ -66,6 +66,9 @@ func (p *pass) files() []engine.Step {
 			// Looks at later stages, and earlier restarts, have left their notes. The markers are what counts.
 			s.on.ForgetRestarts()
 			items, err := p.fileChanges(ctx, s, p.to)
+			if slices.Contains(p.parts, expiry.Node) && p.rotation == nil {
+				items = append(items, p.damagedCredentials(s)...)
+			}
 			resources := s.on.Place(append(items, systemTrustRefresh)...)
 			// A server that is down has no restart to ask about, and may be up by its turn.
 			if len(items) > 0 && p.rotation == nil {

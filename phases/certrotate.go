@@ -76,11 +76,13 @@ func (p *pass) rotate() []engine.Step {
 	if p.to < pki.OldDropped {
 		return steps
 	}
-	return append(steps, p.layer("end", anyHost, func(s *site) engine.Step {
-		return engine.Step{Want: func(context.Context) ([]engine.Resource, error) {
-			return s.on.Place(resource.Absent(stageStampPath), resource.Absent(rotationPath)), nil
-		}}
-	})...)
+	absent := func(path string) func(*site) engine.Step {
+		return func(s *site) engine.Step {
+			return engine.Step{Want: func(context.Context) ([]engine.Resource, error) { return s.on.Place(resource.Absent(path)), nil }}
+		}
+	}
+	// The record goes last, since without it there is no rotation to finish.
+	return slices.Concat(steps, p.layer("stamps", anyHost, absent(stageStampPath)), p.layer("end", masterHost, absent(rotationPath)))
 }
 
 // record puts the new keys on every master before any host trusts them.
@@ -98,7 +100,7 @@ func (p *pass) record(s *site, done pki.Stage) engine.Step {
 
 // acceptsNextStage proves a stage by acting as the next: with a certificate of the new CA, and then trusting no other.
 func (p *pass) acceptsNextStage(ctx context.Context) error {
-	if err := p.actAs(ctx, min(p.to+1, pki.OldDropped)); err != nil {
+	if err := p.actAs(min(p.to+1, pki.OldDropped)); err != nil {
 		return engine.Final(err)
 	}
 	for _, s := range p.holders {
@@ -153,6 +155,8 @@ func (w *renewer) settleRotation(ctx context.Context, cas []pki.CA) (err error) 
 		return err
 	}
 	switch begun := w.rotation.CAs(); {
+	case w.rotation == nil && w.resumesPast(rotationPhases[len(rotationPhases)-1].name):
+		return errFinished
 	case w.rotation == nil:
 		if len(cas) == 0 {
 			cas = pki.CAs

@@ -83,6 +83,13 @@ func TestARotationKeepsEveryConnectionAndSurvivesKills(t *testing.T) {
 			t.Errorf("%s has stayed", place)
 		}
 	}
+	// A run that was killed in its last step leaves no record on the hosts.
+	c.sees, c.earlier.Begun = nil, []string{"drop"}
+	for _, command := range []func(*inventory.Inventory) (*Plan, error){rotateAll, rotateTo(pki.OldDropped)} {
+		if c.wantSaid(c.run(command)); c.machines[firstMaster].Read(rotationPath) != "(absent)" {
+			t.Fatal("resuming it has begun another rotation")
+		}
+	}
 }
 
 // keys are the private ones of a master and of its kubelet.

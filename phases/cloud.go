@@ -56,3 +56,11 @@ func (r *run) cloudObjects() []engine.Resource {
 	// The API lets nothing of a class be changed.
 	return append(r.objects(render.CloudAccess(cloud)...), resource.Object{API: r.api, Want: render.CloudClass(cloud), Seed: true})
 }
+
+// cloudGate is for the step that writes cloudFiles, and is nil where that restarts no API.
+func (r *run) cloudGate(s *site) *engine.Condition {
+	if !s.IsMaster || r.planned.Cloud == nil {
+		return nil
+	}
+	return gate("another master to be ready", s, r.keepsAnAPI)
+}

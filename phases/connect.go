@@ -9,6 +9,7 @@ import (
 	"os/user"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/checks"
@@ -74,7 +75,7 @@ func (r *run) gather(ctx context.Context, s *site, holder string) (err error) {
 	// A step that starts over after a lost connection finds its link mended.
 	link := s.link.Load()
 	if link == nil {
-		link, err = r.dialer.Open(ctx, s.target(), holder)
+		link, err = r.open(ctx, s, holder)
 		if err != nil {
 			return resource.Classify(err)
 		}
@@ -189,11 +190,34 @@ func (r *run) notice(host, message string) {
 	}
 }
 
+// rivalryTime is how close two runs must have begun to have split the hosts' locks between them, and how long the later one takes to give up.
+const rivalryTime = 15 * time.Second
+
+// open lets the earlier of two such runs wait for the other to fail, since otherwise both would.
+func (r *run) open(ctx context.Context, s *site, holder string) (*remote.Link, error) {
+	for began := time.Now(); ; time.Sleep(200 * time.Millisecond) {
+		link, err := r.dialer.Open(ctx, s.target(), holder)
+		if locked, is := errors.AsType[*remote.LockedError](err); !is || !precedes(holder, locked.Holder) || time.Since(began) > rivalryTime {
+			return link, err
+		}
+	}
+}
+
+// precedes compares two lockHolders.
+func precedes(own, rival string) bool {
+	since := func(holder string) time.Time {
+		began, _ := time.Parse(time.RFC3339Nano, holder[strings.LastIndex(holder, " ")+1:])
+		return began
+	}
+	lead := since(rival).Sub(since(own))
+	return lead > 0 && lead < rivalryTime
+}
+
 func lockHolder(started time.Time) string {
 	name := strconv.Itoa(os.Getuid())
 	if current, err := user.Current(); err == nil {
 		name = current.Username
 	}
 	bastion, _ := os.Hostname()
-	return fmt.Sprintf("%s@%s, process %d, since %s", name, bastion, os.Getpid(), started.UTC().Format(time.RFC3339))
+	return fmt.Sprintf("%s@%s, process %d, since %s", name, bastion, os.Getpid(), started.UTC().Format("2006-01-02T15:04:05.000000Z"))
 }

@@ -4,35 +4,50 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
 )
 
 // preview looks at what the later phases would do to a cluster that exists,
 // before any of them starts: conflicts with hand edits are refused, and
 // restarts need the operator's consent.
 func (r *run) preview(ctx context.Context) error {
+	if r.finished.Load() {
+		return nil
+	}
+	if r.command == installCommand && !r.readOnly && !r.hasServed() {
+		engine.Allow(ctx, firstInstall)
+	}
 	if err := r.refuseGaps(ctx); err != nil || r.readOnly || r.conduct.asksItself || !r.established() {
 		return err
 	}
 	var restarts []string
+	r.foreseen = map[engine.Need]bool{}
+	repairs := map[string][]string{}
 	summary, err := r.rehearse(ctx, r.changing, func(change engine.Event) {
-		if change.Disruptive && r.needsConsent(change.Phase, change.Host) {
-			restarts = append(restarts, onHost(change.Host, r.withItsCost(engine.Need{Phase: change.Phase, Step: change.Step}, change.Message)))
+		if change.Repairs && (change.Phase == etcdHealthy.phase || change.Phase == apiHealthy.phase) {
+			repairs[change.Host] = append(repairs[change.Host], change.Message)
+		}
+		if step := (engine.Need{Phase: change.Phase, Step: change.Step, Host: change.Host}); change.Disruptive && r.needsConsent(step.Phase, step.Host) {
+			r.foreseen[step], restarts = true, append(restarts, onHost(step.Host, r.withItsCost(step, change.Message)))
 		}
 	})
 	if err != nil {
 		return err
 	}
-	var problems []error
+	problems := []error{r.refuseRestartsOverDamage(repairs)}
 	for _, failure := range summary.Failures() {
 		problems = append(problems, &failure.Problem)
 	}
-	if len(problems) > 0 || len(restarts) == 0 {
-		return errors.Join(problems...)
+	if err := errors.Join(problems...); err != nil || len(restarts) == 0 {
+		return err
 	}
-	return r.confirm(ctx, restarts)
+	return r.confirm(ctx, restarts, slices.Collect(maps.Keys(r.foreseen))...)
 }
 
 // rehearse runs phases in check mode, out of sight, and hands over each change that they would make.
@@ -50,7 +65,7 @@ func (r *run) consent(ctx context.Context, step engine.Need, summary string) err
 	if !r.needsConsent(step.Phase, step.Host) {
 		return nil
 	}
-	return r.confirm(ctx, []string{onHost(step.Host, r.withItsCost(step, summary))})
+	return r.confirm(ctx, []string{onHost(step.Host, r.withItsCost(step, summary))}, step)
 }
 
 // needsConsent is false of what a scaleup is for, and of its hosts that are not yet in service.
@@ -65,11 +80,42 @@ func onHost(host, change string) string {
 	return host + ": " + change
 }
 
-// confirm asks once in a run.
-func (r *run) confirm(ctx context.Context, restarts []string) error {
+// deedOnHosts is what consent to a command's deed holds for, whatever steps that takes.
+func (r *run) deedOnHosts() (steps []engine.Need) {
+	for _, s := range r.visited(anyHost) {
+		steps = append(steps, engine.Need{Host: s.Name})
+	}
+	return steps
+}
+
+// wasAllowed is true if the runs that this one continues had consent for all of those steps.
+func (r *run) wasAllowed(ctx context.Context, steps []engine.Need) bool {
+	allowed := map[engine.Need]bool{}
+	for _, step := range r.earlier.Allowed {
+		allowed[step] = true
+	}
+	if r.conduct.deed != "" {
+		steps = r.deedOnHosts()
+	}
+	return !slices.ContainsFunc(steps, func(step engine.Need) bool { return !allowed[step] }) || allowed[firstInstall] && r.isUnused(ctx)
+}
+
+// isUnused is true of a cluster that runs no pods but its own. Without an API, only one that no node has joined is known to be.
+func (r *run) isUnused(ctx context.Context) bool {
+	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	pods, err := r.api.Pods(brief, kube.PodSelector{})
+	if err != nil {
+		return !r.resumesPast(nodeReady.phase)
+	}
+	return !slices.ContainsFunc(pods, func(pod kube.Pod) bool { return !pod.IsClustersOwn() })
+}
+
+// confirm asks once in a run, and records for which steps it has consent.
+func (r *run) confirm(ctx context.Context, restarts []string, steps ...engine.Need) error {
 	r.asking.Lock()
 	defer r.asking.Unlock()
-	if r.agreed || !r.serving.Load() && r.conduct.deed == "" || ctx.Err() != nil {
+	if r.agreed || !r.serving.Load() && r.conduct.deed == "" || ctx.Err() != nil || r.wasAllowed(ctx, steps) {
 		return ctx.Err()
 	}
 	refusal := &engine.Problem{
@@ -80,7 +126,11 @@ func (r *run) confirm(ctx context.Context, restarts []string) error {
 		refusal.Cause, refusal.Fix = "this would "+r.conduct.deed, "Allow it with --yes."
 	}
 	err := askWith(ctx, r.options.Confirm, refusal)
-	r.agreed = err == nil
+	if r.agreed = err == nil; r.agreed && r.conduct.deed != "" {
+		engine.Allow(ctx, r.deedOnHosts()...)
+	} else if r.agreed {
+		engine.Allow(ctx, steps...)
+	}
 	return err
 }
 

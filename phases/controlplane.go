@@ -40,7 +40,7 @@ func (r *run) readControlPlane(ctx context.Context) error {
 		found := r.sites[h.Name].found
 		return (found.DockerRunning || found.CRIORunning) && h.IsNode || found.EtcdRunning
 	})
-	r.serving.Store(r.hasRun() && running)
+	r.serving.Store(r.hasServed() && running)
 	// A command that goes on regardless must not lock the users out, nor record that as the baseline.
 	if r.hasUnnamedAllowAll() {
 		r.setCluster(r.cluster.WithAllowAll())
@@ -120,7 +120,13 @@ func (r *run) awaitAPI(ctx context.Context) error {
 		if !restarting || time.Now().After(deadline) {
 			problem := engine.Problems(err)[0]
 			problem.Host, problem.Cause = r.control.Name, "no master's API is ready: "+problem.Cause
-			problem.Fix = "Mend the cluster first. `shiftctl install` starts what has stopped, and says why it does not."
+			problem.Fix = "Mend the cluster first. `shiftctl doctor` finds the cause, and `shiftctl install` starts what has stopped."
+			if r.material != nil {
+				if why := r.watchAPI(r.control, r.control.apiAnswers).Why(ctx); why != nil {
+					cause := engine.Problems(why)[0]
+					problem.Details = slices.Concat(problem.Details, []string{cause.Cause}, cause.Details)
+				}
+			}
 			if file := r.control.expiredFile(); file != "" {
 				problem.Details, problem.Fix = append(problem.Details, file+" has expired"), "Run `shiftctl certs renew` first."
 			}

@@ -53,7 +53,7 @@ func (all *differences) sorted() []report.Difference {
 }
 
 // acceptedPath is on each master. It lists the sums of the differences that the last adoption has shown.
-func acceptedPath(s *site) string { return path.Join(s.on.StateDir, "accepted-v1") }
+func acceptedPath(s *site) string { return path.Join(s.on.StateDir, resource.AcceptedName) }
 
 // drift looks for the hand edits that no adoption has shown.
 func (r *run) drift() engine.Phase {

@@ -50,7 +50,11 @@ func Doctor(ctx context.Context, inv *inventory.Inventory, options Options, how 
 	})
 	defer r.dialer.Close()
 
-	visit := doctor.Gather(ctx, r.doctorsTargets(), cmp.Or(how.Forks, engine.DefaultForks), scrubber)
+	visit := doctor.Gather(ctx, r.doctorsTargets(), cmp.Or(how.Forks, engine.DefaultForks), scrubber, func(what string) {
+		noticing.Lock()
+		defer noticing.Unlock()
+		report.Note(orDiscard(how.Progress), "still waiting for: "+what)
+	})
 	diagnosis := scrubber.Diagnosis(doctor.Judge(&visit.Evidence))
 	var unwritten error
 	if file != nil {

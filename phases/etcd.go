@@ -44,10 +44,10 @@ func (r *run) etcdInstall() engine.Phase {
 		}
 		// Founders start together, as one alone would give up. Of those that join,
 		// none is added before all that is left to do is to start it.
-		return []hostStep{{
-			stage: etcdHealthy, needs: prepared, roll: true,
+		return []hostStep{r.tried(s, hostStep{
+			stage: etcdHealthy, needs: prepared,
 			objects: r.etcdMember, gate: gate("etcd to be able to spare a member", s, r.mayJoin, r.keepsQuorum), until: r.memberHealthy(s),
-		}}
+		}, r.memberTrial(s))}
 	})
 	return engine.Phase{Name: "etcd", Title: "etcd Install", Steps: append(prepare, start...)}
 }
@@ -79,12 +79,36 @@ func (r *run) mayJoin(ctx context.Context, s *site) error {
 	return r.membership(s).Safe(ctx)
 }
 
+func (r *run) memberTrial(s *site) trial {
+	t := trial{
+		Trial: resource.Trial{Name: render.Etcd, Pods: []string{render.Etcd}}, subject: render.Etcd,
+		applies: func() bool { return s.found.HasEtcdData }, sound: func() bool { return s.before.etcd },
+		files:    func() []resource.Item { return []resource.Item{r.memberConfig(s)} },
+		recovers: func() []engine.Part { return r.controlPlaneRecovers(s) },
+	}
+	var server resource.Item = resource.StaticPod{Component: render.Etcd}
+	if s.RunsEtcdService() {
+		t.Units, t.Pods, server = t.Pods, nil, r.memberServer(s)
+	}
+	t.runs = func() []engine.Part { return []engine.Part{s.part(just(server), r.memberHealthy(s))} }
+	t.manifests = []engine.Part{withCost(s.part(func() []resource.Item {
+		return append(t.of([]resource.Item{r.memberServer(s)}), revivedUnless(s.before.etcd || s.RunsEtcdService(), render.Etcd)...)
+	}, r.memberHealthy(s)), func(context.Context) string { return r.costOfMember(s) })}
+	return t
+}
+
 func (r *run) etcdMember(s *site) []engine.Resource {
-	var resources []engine.Resource
+	resources := s.on.Place(r.memberConfig(s), r.memberServer(s))
+	if s.joinsEtcd {
+		return append([]engine.Resource{r.membership(s)}, resources...)
+	}
+	return resources
+}
+
+func (r *run) memberConfig(s *site) resource.File {
 	config := resource.File{Path: render.EtcdConfigPath, Mode: 0o644, Format: merge.Assignments, Restarts: []string{render.Etcd}}
 	switch {
 	case s.joinsEtcd:
-		resources = append(resources, r.membership(s))
 		config.Source = func(ctx context.Context) ([]byte, error) {
 			start, err := r.startOfJoiner(ctx, s)
 			return render.EtcdConfig(s.Host, start), err
@@ -94,10 +118,14 @@ func (r *run) etcdMember(s *site) []engine.Resource {
 	default:
 		config.Content = render.EtcdConfig(s.Host, render.EtcdFounding(r.cluster))
 	}
+	return config
+}
+
+func (r *run) memberServer(s *site) resource.Item {
 	if s.RunsEtcdService() {
-		return append(resources, s.on.Place(config, resource.Service{Unit: render.Etcd, Disruptive: true})...)
+		return resource.Service{Unit: render.Etcd, Disruptive: true}
 	}
-	return append(resources, s.on.Place(config, staticPod(render.Etcd, render.EtcdPodPath, render.EtcdPod(r.cluster, s.Host)))...)
+	return staticPod(render.Etcd, render.EtcdPodPath, render.EtcdPod(r.cluster, s.Host))
 }
 
 func (r *run) memberHealthy(s *site) *engine.Condition {

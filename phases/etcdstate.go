@@ -17,7 +17,7 @@ import (
 func (s *site) peerURL() string { return render.EtcdURL(s.Host, cluster.EtcdPeerPort) }
 
 // reachEtcd makes a way through each member's host.
-func (r *run) reachEtcd(context.Context) error {
+func (r *run) reachEtcd() error {
 	r.etcd.Ways, r.etcd.Keepers = nil, map[string]resource.Keeper{}
 	for _, s := range r.members() {
 		clientURL := render.EtcdURL(s.Host, cluster.EtcdClientPort)
@@ -109,6 +109,7 @@ func (r *run) judgeMembers(ctx context.Context, survey etcd.Survey, grows bool) 
 			problems = append(problems, &engine.Problem{Host: s.Name, Cause: cause, Fix: fix})
 		}
 		member, counted := survey.Member(s.peerURL())
+		s.before.etcd = counted && member.Down == nil
 		switch mine := r.command != scaleupCommand || s.Joins.Etcd; {
 		case s.found.HasEtcdData && !counted:
 			refuse("it has etcd data, and the cluster has no member at "+s.peerURL(),

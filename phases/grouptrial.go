@@ -138,6 +138,9 @@ func (t *groupTrial) chooseCanary(ctx context.Context, anew bool) (unfinished bo
 
 func (t *groupTrial) promote(context.Context) ([]engine.Resource, error) {
 	t.trying, t.passed = false, t.passed || t.trying
+	if t.passed {
+		t.run.trials.passed.Store(t.name, true)
+	}
 	resources := []engine.Resource{t.groupMap()}
 	if t.canary != nil {
 		resources = append(resources, t.follows(t.name))

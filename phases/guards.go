@@ -53,7 +53,7 @@ func (r *run) refuseOtherFoundations(ctx context.Context) error {
 func (r *run) refuseOtherNodes() error {
 	var authorities [][]byte
 	for _, master := range r.masters() {
-		if ca := master.stored[pki.ClusterCA.Cert()]; ca != nil {
+		if ca := master.stored[pki.ClusterCA.Cert()]; ca != nil && pki.Damage(pki.ClusterCA.Cert(), ca) == nil {
 			authorities = append(authorities, ca)
 		}
 	}
@@ -64,12 +64,20 @@ func (r *run) refuseOtherNodes() error {
 	var problems []error
 	for _, host := range r.cluster.Nodes() {
 		trusted := r.sites[host.Name].found.NodeCA
-		if r.visits(host) && len(trusted) > 0 && !slices.ContainsFunc(authorities, func(ca []byte) bool { return pki.Contains(trusted, ca) }) {
-			problems = append(problems, &engine.Problem{
-				Host: host.Name, Cause: "it is a node of another cluster", Details: []string{render.NodeCAPath + ": " + pki.Fingerprint(trusted)},
-				Fix: "Take it out of the inventory, or reinstall it once that cluster can do without it.",
-			})
+		unknown := len(trusted) == 0 || pki.Damage(render.NodeCAPath, trusted) != nil
+		if !r.visits(host) || unknown || slices.ContainsFunc(authorities, func(ca []byte) bool { return pki.Contains(trusted, ca) }) {
+			continue
 		}
+		problem := &engine.Problem{
+			Host: host.Name, Cause: "it is a node of another cluster", Details: []string{render.NodeCAPath + ": " + pki.Fingerprint(trusted)},
+			Fix: "Take it out of the inventory, or reinstall it once that cluster can do without it.",
+		}
+		if len(authorities) == 0 {
+			problem.Cause = "it is a node of a cluster, and the inventory's masters hold none"
+			problem.Fix = "If that cluster's masters were lost, bring them back with `shiftctl restore ARCHIVE`, which keeps this node and its pods. " +
+				"If it is a node of another cluster, take it out of the inventory."
+		}
+		problems = append(problems, problem)
 	}
 	return errors.Join(problems...)
 }

@@ -26,7 +26,10 @@ func (r *run) initialize(settle ...func(context.Context) error) engine.Phase {
 	}
 	freeze := func(ctx context.Context) error {
 		for _, next := range append([]func(context.Context) error{r.joinFacts, r.readControlPlane}, settle...) {
-			if err := next(ctx); err != nil {
+			if err := next(ctx); errors.Is(err, errFinished) {
+				r.finished.Store(true)
+				return nil
+			} else if err != nil {
 				return err
 			}
 		}

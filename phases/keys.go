@@ -62,7 +62,7 @@ func (r *run) keyHolders() (holders []pki.Holder) {
 	return holders
 }
 
-// useKeys takes each holder's material, by its name, and reaches the APIs with it.
+// useKeys takes each holder's material, by its name, and reaches the APIs and etcd with it.
 func (r *run) useKeys(all map[string]pki.Material) (err error) {
 	for _, s := range r.holders {
 		s.material = all[s.Name]
@@ -75,7 +75,7 @@ func (r *run) useKeys(all map[string]pki.Material) (err error) {
 	}
 	r.material, r.api.Client = r.mastersByName()[0].material, r.control.api.Client
 	r.bootstrapToken = r.readBootstrapToken
-	return nil
+	return r.reachEtcd()
 }
 
 // completeKeys finds the cluster's keys and secrets, and makes the missing ones in memory.
@@ -90,10 +90,14 @@ func (r *run) completeKeys(ctx context.Context) error {
 	if err := r.useKeys(all); err != nil {
 		return err
 	}
-	if r.sessionSecrets, err = r.onAnyMaster(ctx, render.SessionSecretsPath); err == nil && r.sessionSecrets == nil {
-		r.sessionSecrets = render.SessionSecrets(cluster.SessionKey{Authentication: r.newSecret(), Encryption: r.newSecret()})
+	for _, master := range r.mastersByName() {
+		if r.sessionSecrets, err = master.on.ReadFile(ctx, render.SessionSecretsPath); err != nil || render.AreSessionSecrets(r.sessionSecrets) {
+			return err
+		}
 	}
-	return err
+	// New ones only end the logins that are in progress.
+	r.sessionSecrets = render.SessionSecrets(cluster.SessionKey{Authentication: r.newSecret(), Encryption: r.newSecret()})
+	return nil
 }
 
 func asProblems(err error) error {

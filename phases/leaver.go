@@ -177,6 +177,8 @@ func (r *run) judgeIdentity(host *site, survey etcd.Survey) error {
 	l := r.leaver
 	unaccounted := slices.IndexFunc(survey.Members, func(m etcd.Member) bool { return m.Down != nil && !l.isOthers(m.Name) && !l.isOthers(m.Address()) })
 	switch {
+	case host == nil && l.node == "" && l.member == nil && r.resumesPast(memberRemoved.phase):
+		return errFinished
 	case host == nil && l.node == "" && l.member == nil:
 		return &engine.Problem{Cause: "neither the inventory nor the cluster has a host " + r.removal.Host, Fix: "Give its name as `oc get nodes` or `etcdctl3 member list` prints it."}
 	case host != nil && l.member != nil && !host.IsEtcd:

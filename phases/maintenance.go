@@ -44,7 +44,7 @@ func (r *run) maintain(as stage, s *site, due func() bool, m maintenance) hostSt
 		return step
 	}
 	cordon := func() resource.Cordon {
-		return resource.Cordon{API: r.api, Node: s.Facts.NodeName, Allowed: r.options.drainLosses()}
+		return resource.Cordon{API: r.api, Node: s.Facts.NodeName, Allowed: r.options.drainLosses(), GoesOn: m.goOnAfter > 0}
 	}
 	var began time.Time
 	drained := false
@@ -107,11 +107,15 @@ func (r *run) drainingCommand() string {
 // noticeCordons tells of the nodes that a run which was killed has left cordoned.
 func (r *run) noticeCordons(ctx context.Context) error {
 	for _, node := range r.nodesIfListed(ctx) {
-		if by := resource.CordonedBy(node); by != "" {
-			engine.Notify(ctx, fmt.Sprintf("%[1]s was cordoned by an unfinished `shiftctl %[2]s`, and stays so until that is resumed or `oc adm uncordon %[1]s` is run", node.Metadata.Name, by))
-		}
+		noticeCordon(ctx, node)
 	}
 	return ctx.Err()
+}
+
+func noticeCordon(ctx context.Context, node kube.Node) {
+	if by := resource.CordonedBy(node); by != "" {
+		engine.Notify(ctx, fmt.Sprintf("%[1]s was cordoned by an unfinished `shiftctl %[2]s`, and stays so until that is resumed or `oc adm uncordon %[1]s` is run", node.Metadata.Name, by))
+	}
 }
 
 // refuseOthersCordons takes the place of that notice in a run that drains.

@@ -121,7 +121,7 @@ func (r *run) masterFiles(s *site) []resource.Item {
 	}
 	for _, account := range s.Administrators() {
 		config := kubeconfig(path.Join(account.Home, ".kube/config"), r.adminKubeconfig(s))
-		config.Seed, config.Owner = true, account.User+":"+account.Group
+		config.Seed, config.Needed, config.Owner = true, true, account.User+":"+account.Group
 		items = append(items, resource.Directory{Path: path.Dir(config.Path), Mode: 0o700, Owner: config.Owner, Seed: true}, config)
 	}
 	return items

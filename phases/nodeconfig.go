@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,8 +28,9 @@ const (
 func (r *run) nodeConfig() engine.Phase {
 	return engine.Phase{Name: "node-config", Title: "Node Config", Steps: r.onNodes(func(s *site) []hostStep {
 		return []hostStep{
-			{stage: kubeletConfigured, needs: after(packagesInstalled.on(s)), items: r.kubeletFiles},
-			{stage: dnsmasqAnswering, needs: after(packagesInstalled.on(s)), items: dnsmasqFiles, until: r.dnsmasqAnswers(s), roll: true},
+			// The CA's file calls for a restart too, and must not be written in the middle of one.
+			r.tried(s, hostStep{stage: kubeletConfigured, needs: after(packagesInstalled.on(s), caTrusted.on(s)), gate: r.cloudGate(s), items: r.kubeletFiles}, r.nodeServiceTrial(s)),
+			r.dnsmasq(s),
 			// Only a dnsmasq that has answered becomes the host's resolver.
 			{stage: resolverSwitched, needs: after(dnsmasqAnswering.on(s)), items: r.resolverFiles},
 			{
@@ -62,11 +64,24 @@ func (r *run) kubeletFiles(s *site) []resource.Item {
 		// This file belongs to the sync pod, which restarts the kubelet at any
 		// difference. Seeding it with the same bytes spares that restart. Only a
 		// kubelet that is down, perhaps because of this file, gets it written again.
-		resource.File{Path: render.NodeDir + "/" + render.NodeConfigKey, Mode: 0o600, Content: r.groupConfig(s), Seed: s.found.KubeletRunning, Restarts: kubelet},
+		resource.File{Path: render.NodeDir + "/" + render.NodeConfigKey, Mode: 0o600, Content: r.groupConfig(s), Seed: s.found.KubeletRunning, Needed: true, Restarts: kubelet},
 		r.volumeConfig(kubelet),
 		fixedFile("/etc/tmpfiles.d/cleanup-cni.conf", "cleanup-cni.conf"),
 		environmentFile(render.NodeSysconfigPath(c), render.NodeSysconfig(c, s.Host), kubelet...),
-	}, append(r.kubeletLauncher(s), r.cloudFiles(s)...)...)
+	}, slices.Concat(r.kubeletLauncher(s), r.cloudFiles(s), r.damagedCredentials(s))...)
+}
+
+// damagedCredentials has the kubelet ask again for each certificate that it could not start with.
+func (r *run) damagedCredentials(s *site) (items []resource.Item) {
+	for _, purpose := range s.found.DamagedPairs {
+		pair := &resource.DiscardedPair{Dir: render.CertificatesDir, Purpose: purpose, Unit: r.cluster.Product.NodeUnit()}
+		// A worker's kubelet wrote this one, and bootstraps only without it.
+		if purpose == resource.ClientCertificate && !s.IsMaster {
+			pair.Kubeconfig = render.NodeKubeconfig
+		}
+		items = append(items, pair)
+	}
+	return items
 }
 
 func (r *run) volumeConfig(restarts []string) resource.Item {
@@ -81,12 +96,48 @@ func dnsmasqFiles(s *site) []resource.Item {
 	// name servers, and belong to the dispatcher script and the operator.
 	seed := s.Facts.ResolverSwitched
 	return []resource.Item{
-		resource.File{Path: "/etc/dnsmasq.d/origin-upstream-dns.conf", Mode: 0o600, Content: render.UpstreamDNS(s.Host), Seed: seed, Restarts: []string{dnsmasq}},
-		resource.File{Path: render.NodeResolvConf, Mode: 0o600, Content: render.UpstreamResolvConf(s.Host), Seed: seed},
+		resource.File{Path: "/etc/dnsmasq.d/origin-upstream-dns.conf", Mode: 0o600, Content: render.UpstreamDNS(s.Host), Seed: seed, Needed: true, Restarts: []string{dnsmasq}},
+		resource.File{Path: render.NodeResolvConf, Mode: 0o600, Content: render.UpstreamResolvConf(s.Host), Seed: seed, Needed: true},
 		fixedFile("/etc/dnsmasq.d/origin-dns.conf", "dnsmasq.conf", dnsmasq),
 		fixedFile("/etc/systemd/system/dnsmasq.service.d/override.conf", "dnsmasq-limits.conf", dnsmasq),
-		resource.Service{Unit: dnsmasq, Disruptive: true},
 	}
+}
+
+func (r *run) dnsmasq(s *site) hostStep {
+	service := resource.Service{Unit: dnsmasq, Disruptive: true}
+	inUse := func() bool { return s.found.DnsmasqRunning && s.Facts.ResolverSwitched }
+	return r.tried(s, hostStep{
+		stage: dnsmasqAnswering, needs: after(packagesInstalled.on(s)), until: r.dnsmasqAnswers(s),
+		items: func(s *site) []resource.Item { return append(dnsmasqFiles(s), service) },
+	}, trial{
+		Trial: resource.Trial{Name: dnsmasq, Units: []string{dnsmasq}}, subject: dnsmasq, applies: inUse, sound: inUse,
+		files: func() []resource.Item { return dnsmasqFiles(s) },
+		runs:  func() []engine.Part { return []engine.Part{s.part(just(service), r.dnsmasqAnswers(s))} },
+	})
+}
+
+// nodeServiceTrial leaves a kubelet that does not work to the later step that starts it.
+func (r *run) nodeServiceTrial(s *site) trial {
+	works := func() bool {
+		return s.found.KubeletRunning && s.runtimeRuns() && !s.before.nodeNotReady && len(s.found.DamagedPairs) == 0
+	}
+	t := trial{
+		Trial: resource.Trial{Name: "node-service", Units: []string{r.planned.Product.NodeUnit()}}, subject: "the kubelet", applies: works, sound: works,
+		files: func() []resource.Item { return r.kubeletFiles(s) },
+		runs:  func() []engine.Part { return only(inTurn, s.part(just(r.kubelet()), r.kubeletRuns(s))) },
+	}
+	// A master's servers read the cloud's files too.
+	if s.IsMaster && r.planned.Cloud != nil {
+		t.Pods = controlPlane
+	}
+	t.recovers = func() []engine.Part {
+		return slices.Concat(
+			where(func() bool { return len(t.Pods) > 0 && s.before.api }, r.controlPlaneRuns(s)...),
+			r.hostRecovers(s),
+			where(func() bool { return s.before.nodeReady }, engine.Part{Until: r.nodeServes(s)}),
+		)
+	}
+	return t
 }
 
 func (r *run) dnsmasqAnswers(s *site) *engine.Condition {

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"slices"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -22,7 +23,7 @@ func just(items ...resource.Item) func() []resource.Item {
 
 // provided leaves parts with nothing to do where the run finds them needless.
 func provided(needed func() bool, parts ...engine.Part) []engine.Part {
-	guarded := make([]engine.Part, len(parts))
+	guarded := slices.Clone(parts)
 	for i, part := range parts {
 		if part.Want != nil {
 			guarded[i].Want = func(ctx context.Context) ([]engine.Resource, error) {
@@ -45,3 +46,19 @@ func provided(needed func() bool, parts ...engine.Part) []engine.Part {
 	}
 	return guarded
 }
+
+// where is provided, and keeps check mode quiet about the waits too.
+func where(needed func() bool, parts ...engine.Part) []engine.Part {
+	return only(func(bool) bool { return needed() }, provided(needed, parts...)...)
+}
+
+// only limits parts to the times when a test holds.
+func only(when func(hasTurn bool) bool, parts ...engine.Part) []engine.Part {
+	limited := slices.Clone(parts)
+	for i, part := range parts {
+		limited[i].If = func(hasTurn bool) bool { return when(hasTurn) && (part.If == nil || part.If(hasTurn)) }
+	}
+	return limited
+}
+
+func inTurn(hasTurn bool) bool { return hasTurn }

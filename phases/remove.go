@@ -74,7 +74,7 @@ var (
 // those that use it have been told, and the Node goes last, since a dead host
 // is recognised by it.
 func removePhases(r *run) []engine.Phase {
-	sequence := [][]engine.Phase{{r.initialize(r.completeKeys, r.reachEtcd, r.identifyLeaver)}}
+	sequence := [][]engine.Phase{{r.initialize(r.completeKeys, r.identifyLeaver)}}
 	whole := []engine.Phase{r.drain(), r.forgetOnMasters(), r.forgetOnBalancers(), r.removeMember(), r.stopHost(), r.takeKeysOff()}
 	for _, phase := range append(append(whole, r.stopExportingToRemovedNode()...), r.deleteNode()) {
 		for i := range phase.Steps {
@@ -100,14 +100,20 @@ func (r *run) drain() engine.Phase {
 		return resource.Cordon{API: r.api, Node: r.leaver.node, Allowed: r.options.drainLosses(), ForGood: true}
 	}
 	phase := engine.Phase{Name: nodeDrained.phase, Title: "Drain", Steps: clusterStep(nodeDrained, func() []engine.Resource {
-		if r.leaver.node == "" {
-			return nil
-		}
-		return []engine.Resource{cordon()}
+		return []engine.Resource{resource.Borrowed{Cordon: cordon(), By: removeCommand, For: removeCommand}}
 	})}
+	phase.Steps[0].Roll, phase.Steps[0].Due = "drain", func() bool { return r.leaver.node != "" }
+	phase.Steps[0].Retreat = func(context.Context, bool) engine.Retreat {
+		return engine.Retreat{
+			Parts: []engine.Part{wanting(func() []engine.Resource {
+				return []engine.Resource{resource.Returned{Cordon: cordon(), For: removeCommand}}
+			}, nil)},
+			Outcome: "The drain was given up, and the node is as schedulable as it was.",
+		}
+	}
 	phase.Steps[0].Until = &engine.Condition{What: "the pods to leave", Timeout: 10 * time.Minute, Holds: func(ctx context.Context) error {
 		// Without a kubelet no pod would ever be seen to end. They go with the Node.
-		if r.leaver.node == "" || !r.sites[r.removal.Host].found.KubeletRunning {
+		if !r.sites[r.removal.Host].found.KubeletRunning {
 			return nil
 		}
 		return cordon().Drained(ctx)

@@ -106,7 +106,7 @@ func (w *renewer) requireAsInventoried(context.Context) error {
 }
 
 // findCAs reaches the servers with certificates that are renewed in memory, if need be.
-func (w *renewer) findCAs(ctx context.Context) (err error) {
+func (w *renewer) findCAs(context.Context) (err error) {
 	if w.renewal, err = pki.NewRenewal(w.keyPolicy(), w.keyHolders(), w.rotation, time.Now()); err != nil {
 		return asProblems(err)
 	}
@@ -114,11 +114,11 @@ func (w *renewer) findCAs(ctx context.Context) (err error) {
 	if w.rotation != nil {
 		first = w.rotation.Done + 1
 	}
-	return w.actAs(ctx, first)
+	return w.actAs(first)
 }
 
 // actAs takes the certificates and the trust of a stage for the run's own connections.
-func (w *renewer) actAs(ctx context.Context, stage pki.Stage) error {
+func (w *renewer) actAs(stage pki.Stage) error {
 	all := map[string]pki.Material{}
 	for _, s := range w.holders {
 		all[s.Name] = maps.Clone(s.stored)
@@ -133,7 +133,7 @@ func (w *renewer) actAs(ctx context.Context, stage pki.Stage) error {
 	if err := w.useKeys(all); err != nil {
 		return fmt.Errorf("%s and %s cannot be used: %w", pki.Admin.Cert(), pki.CABundle, err)
 	}
-	return w.reachEtcd(ctx)
+	return nil
 }
 
 func (s *site) certificates(ctx context.Context) ([]expiry.Place, error) {

@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -73,6 +74,10 @@ func (h *restoredHost) system() (items []resource.Item) {
 			resource.Directory{Path: "/root/.kube", Mode: 0o700, Seed: true},
 			resource.File{Path: "/root/.kube/config", Mode: 0o600, Content: h.source.File(adminKubeconfigPath), Seed: true, Secret: true},
 		)
+	}
+	// The runtime would make it for the API's mount, and for all to read.
+	if bytes.Contains(h.source.File(render.APIPodPath), []byte(cluster.AuditLogDir)) {
+		items = append(items, resource.Directory{Path: cluster.AuditLogDir, Mode: 0o700, Seed: true})
 	}
 	for _, name := range backup.ProductPackages() {
 		if h.source.Packages[name] != "" && strings.HasSuffix(name, "-excluder") {

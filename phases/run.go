@@ -76,6 +76,8 @@ type Invocation struct {
 	Flags []string
 	// ExtraVars are each an @file, a JSON mapping, or the name of a variable whose value is withheld.
 	ExtraVars []string
+	// Continues is the directory of the recorded run that this one finishes, if any. Its consent is kept.
+	Continues string
 }
 
 // Run returns one of these for a run that began and did not succeed. The
@@ -105,7 +107,14 @@ func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
 	if err := joinProblems(p.problems, SeverityUnsupported); err != nil && !r.checksOnly() {
 		return Result{}, err
 	}
-	record, err := p.openJournal(options)
+	if dir := options.Invocation.Continues; dir != "" {
+		header, last, err := journal.Read(dir)
+		if err != nil {
+			return Result{}, err
+		}
+		r.earlier = header.Earlier.With(last)
+	}
+	record, err := p.openJournal(options, r.earlier)
 	if err != nil {
 		return Result{}, fmt.Errorf("cannot keep the run's journal: %w", err)
 	}
@@ -130,7 +139,7 @@ func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
 	}
 
 	out, footer := orDiscard(options.Summary), report.Footer{Restart: options.Invocation.Restart, LogPath: logFile.Name(), InventoryEdits: p.edits, NextExpiry: r.nextExpiry}
-	footer.Differences, footer.NextSteps = r.differences.sorted(), r.nextSteps
+	footer.Differences, footer.NextSteps, footer.Backup = r.differences.sorted(), r.nextSteps, r.backup
 	switch {
 	case r.answer != nil:
 		err = r.answer(out, summary)
@@ -181,7 +190,7 @@ func (o RunOptions) sharing(progress *report.Progress) RunOptions {
 	return o
 }
 
-func (p *Plan) openJournal(options RunOptions) (*journal.Journal, error) {
+func (p *Plan) openJournal(options RunOptions, earlier journal.Earlier) (*journal.Journal, error) {
 	dir := options.StateDir
 	if dir == "" {
 		var err error
@@ -191,7 +200,7 @@ func (p *Plan) openJournal(options RunOptions) (*journal.Journal, error) {
 	}
 	return journal.Create(dir, journal.Header{
 		Command: p.command, Args: options.Invocation.Args, InventoryEdits: p.edits, Version: version.String(), Check: options.Check, Restart: options.Invocation.Restart,
-		Inventories: options.Invocation.Inventories, Flags: options.Invocation.Flags, ExtraVars: options.Invocation.ExtraVars,
+		Inventories: options.Invocation.Inventories, Earlier: earlier, Flags: options.Invocation.Flags, ExtraVars: options.Invocation.ExtraVars,
 	})
 }
 
@@ -203,16 +212,22 @@ func (r *run) execute(ctx context.Context, phases []engine.Phase, emit func(engi
 		Check: options.Check, Forks: options.Forks, Abort: options.Abort,
 		Cautious: r.serving.Load, Consent: r.consent, Lost: r.lost, Redactor: r.redactor, Emit: emit,
 	})
-	if err != nil || !summary.Succeeded() || r.readOnly {
+	if err != nil || !summary.Succeeded() {
 		return summary, err
+	}
+	if !options.Check && slices.ContainsFunc(summary.Phases, func(p engine.PhaseSummary) bool { return p.Name == podRan.phase && p.Status == engine.Complete }) {
+		r.nextSteps = r.untriedLayers()
+	}
+	if r.readOnly || r.finished.Load() {
+		return summary, nil
 	}
 	if r.conduct.tellsExpiry {
 		r.nextExpiry = r.findNextExpiry(ctx)
 	}
 	if r.conduct.tellsLogins {
-		r.nextSteps = r.loginHelp()
+		r.nextSteps = append(r.nextSteps, r.loginHelp()...)
 	} else if r.advise != nil {
-		r.nextSteps = r.advise(ctx)
+		r.nextSteps = append(r.nextSteps, r.advise(ctx)...)
 	}
 	return summary, nil
 }

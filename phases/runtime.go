@@ -15,7 +15,6 @@ import (
 
 var (
 	dockerRunning   = stage{"runtime", "docker"}
-	crioRunning     = stage{"runtime", "crio"}
 	imagesPulled    = stage{"runtime", "images"}
 	nodeImagePulled = stage{"runtime", "node-image"}
 )
@@ -23,20 +22,24 @@ var (
 const docker = "docker"
 
 func (r *run) runtime() engine.Phase {
+	workerFirst := r.afterAWorker()
 	return engine.Phase{Name: "runtime", Title: "Container Runtime", Steps: r.onNodes(func(s *site) (steps []hostStep) {
 		needs := after(portsOpen.on(s))
-		start := func(g stage, runtime *resource.Runtime, items func(*site) []resource.Item) {
-			steps = append(steps, hostStep{
-				stage: g, needs: needs, items: items, until: runtimeAnswers(s, runtime), roll: true,
-				gate: gate("the cluster to be able to spare the host", s, r.keepsQuorum, r.keepsAnAPI, r.keepsGlusterVolumes),
-			})
-			needs = after(g.on(s))
+		// A restart starts a master's servers anew, with whatever keys are there.
+		if s.IsMaster {
+			needs = append(needs, keysStored.on(s))
 		}
-		if !s.WithoutDocker {
-			start(dockerRunning, resource.Docker, r.dockerFiles)
-		}
-		if s.CRIO {
-			start(crioRunning, resource.CRIO, r.crioFiles)
+		trial, safe := r.runtimeTrial(s), gate("the cluster to be able to spare the host", s, workerFirst, r.seesBudgets, r.keepsQuorum, r.keepsAnAPI, r.keepsGlusterVolumes)
+		for i, runtime := range s.runtimes() {
+			step := hostStep{stage: stage{dockerRunning.phase, runtime.Unit}, needs: needs, until: runtimeAnswers(s, runtime), roll: true, gate: safe, items: func(s *site) []resource.Item {
+				return append(r.runtimeFiles(s, runtime), resource.Service{Unit: runtime.Unit, Disruptive: true})
+			}}
+			if i == 0 {
+				step = r.tried(s, step, trial)
+			} else {
+				step.needless = func() bool { return r.tries(s, trial) }
+			}
+			steps, needs = append(steps, step), after(step.stage.on(s))
 		}
 		return append(steps,
 			hostStep{stage: imagesPulled, needs: append(needs, loginsPlaced.on(s)), items: r.startupImages},
@@ -64,6 +67,13 @@ func registriesFile(s *site) resource.File {
 	return file
 }
 
+func (r *run) runtimeFiles(s *site, runtime *resource.Runtime) []resource.Item {
+	if runtime == resource.CRIO {
+		return r.crioFiles(s)
+	}
+	return r.dockerFiles(s)
+}
+
 func (r *run) dockerFiles(s *site) []resource.Item {
 	restarts := []string{docker}
 	items := []resource.Item{
@@ -78,7 +88,7 @@ func (r *run) dockerFiles(s *site) []resource.Item {
 	if s.Firewall.Kind == cluster.IPTables {
 		items = append(items, fixedFile("/etc/systemd/system/docker.service.d/custom.conf", "docker-iptables.conf", docker))
 	}
-	return append(items, resource.Service{Unit: docker, Disruptive: true})
+	return items
 }
 
 func (r *run) crioFiles(s *site) []resource.Item {
@@ -100,7 +110,7 @@ func (r *run) crioFiles(s *site) []resource.Item {
 	if r.cluster.Network.SDN {
 		items = append(items, resource.File{Path: networks + "openshift-sdn.conf", Mode: 0o644, Content: render.SDNNetwork(), Seed: true})
 	}
-	return append(items, resource.Service{Unit: resource.CRIO.Unit, Disruptive: true})
+	return items
 }
 
 func runtimeAnswers(s *site, runtime *resource.Runtime) *engine.Condition {

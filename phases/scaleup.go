@@ -47,7 +47,7 @@ func Scaleup(inv *inventory.Inventory, role string, options Options) (*Plan, err
 // the masters, whose restarts the new ones can thus cover.
 func scaleupPhases(r *run) []engine.Phase {
 	whole := []engine.Phase{
-		r.initialize(r.refuseUninstalled, r.followCluster, r.refuseMisfits, r.completeKeys, r.reachEtcd, r.settleMembers, r.readPeer),
+		r.initialize(r.refuseUninstalled, r.followCluster, r.refuseMisfits, r.completeKeys, r.settleMembers, r.readPeer, r.judgeHealth),
 		r.healthCheck(),
 		r.prerequisites(),
 		r.registryAuth(),

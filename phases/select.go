@@ -117,6 +117,9 @@ func (r *run) layOut(whole []engine.Phase) []engine.Phase {
 		if len(phase.Steps) == 0 && len(whole[i].Steps) > 0 {
 			phase.Skipped = cmp.Or(phase.Skipped, r.selection.without[phase.Name], "none of its hosts is within --limit")
 		}
+		if phase.Name != connected.phase {
+			phase.SkipIf = r.unlessFinished(phase.SkipIf)
+		}
 		if !phase.Barrier {
 			r.changing = append(r.changing, *phase)
 		}

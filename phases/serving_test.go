@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/journal"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/remote"
@@ -30,6 +32,8 @@ type serving struct {
 	// sees, if set, is told of each event. If it returns true, the run reaches nothing from then on, as if it were killed.
 	sees   func(engine.Event) (kill bool)
 	killed *atomic.Bool
+	// earlier is what the next run resumes.
+	earlier journal.Earlier
 	// failed is true if the last run had a failure.
 	failed bool
 }
@@ -186,8 +190,13 @@ func (c *serving) beginPlan(plan *Plan, lines ...string) *run {
 		s.on, s.api, s.stored, s.material, s.config = c.machines[name].Host(), api, keys, keys, new(render.LiveConfig)
 		s.on.Transport = inFolder{s.on.Transport, c.machines[name].Root, c.store.Listener.Addr().String(), killed}
 		s.found.KubeletRunning, s.found.HasAPIPod, s.IsEtcd = true, s.IsMaster, false
+		s.before = health{api: s.IsMaster && c.machines[name].Read("crashing") == "(absent)", controllers: s.IsMaster}
+		trials, _ := os.ReadDir(c.machines[name].Path("state/trial-v1"))
+		for _, trial := range trials {
+			s.found.Trials = append(s.found.Trials, trial.Name())
+		}
 		s.Facts.Login = cluster.Account{User: "root", Group: "root", Home: "/root"}
-		c.machines[name].Write("root/.kube/config", "", 0o600)
+		c.machines[name].Write("root/.kube/config", "{}\n", 0o600)
 		if s.IsMaster {
 			r.holders = append(r.holders, s)
 		}

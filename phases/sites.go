@@ -21,6 +21,7 @@ type site struct {
 	instance facts.Instance
 	on       *resource.Host
 	link     atomic.Pointer[remote.Link]
+	before   health
 	// nfsSource is the address from which a node reaches the host in [nfs], if that is known.
 	nfsSource string
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/journal"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/report"
@@ -47,6 +48,12 @@ type run struct {
 	serving atomic.Bool
 	// stoppedGluster is the GlusterFS server whose runtime the run has restarted.
 	stoppedGluster atomic.Pointer[site]
+	trials         trialLog
+	// foreseen has the steps that the preview has seen disrupt something.
+	foreseen map[engine.Need]bool
+	// earlier is from the runs that this one continues. finished is true if init has found that they did all of the work.
+	earlier  journal.Earlier
+	finished atomic.Bool
 	// asking guards agreed, which is true once the operator has allowed restarts.
 	asking sync.Mutex
 	agreed bool
@@ -73,6 +80,7 @@ type run struct {
 
 	// answer, if a plan sets it, is printed in place of the status block.
 	answer     func(io.Writer, engine.Summary) error
+	backup     *report.Backup
 	nextExpiry *report.Certificate
 	// advise, if a plan sets it, gives the nextSteps of a run that has succeeded.
 	advise    func(context.Context) []string
@@ -116,4 +124,9 @@ func (r *run) established() bool { return slices.ContainsFunc(r.holders, (*site)
 // hasRun is true once there has been an API, whose manifest is written only after every etcd member was healthy.
 func (r *run) hasRun() bool {
 	return slices.ContainsFunc(r.holders, func(s *site) bool { return s.found.HasAPIPod })
+}
+
+// hasServed is hasRun, or else the only such manifest has been lost since.
+func (r *run) hasServed() bool {
+	return slices.ContainsFunc(r.holders, func(s *site) bool { return s.found.HasAPIPod || s.found.LostAPIPod })
 }

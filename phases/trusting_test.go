@@ -89,7 +89,7 @@ func newTrusting(t *testing.T, installed time.Time) trusting {
 	policy := r.keyPolicy()
 	policy.LeafDays = 30
 	all, err := pki.Complete(policy, r.keyHolders(), false, installed)
-	if err = cmp.Or(err, r.useKeys(all), r.reachEtcd(t.Context())); err != nil {
+	if err = cmp.Or(err, r.useKeys(all)); err != nil {
 		t.Fatal(err)
 	}
 	r.sessionSecrets = []byte("secrets: []\n")
@@ -269,6 +269,7 @@ func (c trusting) run(planOf func(*inventory.Inventory) (*Plan, error)) string {
 		c.t.Fatal(err)
 	}
 	r := c.beginPlan(plan, threeMembers)
+	r.earlier = c.earlier
 	r.api, r.options.Confirm = new(resource.API), func([]string) bool { return true }
 	for name, s := range r.sites {
 		s.IsEtcd, s.api, s.config = name != firstNode, new(resource.API), nil

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/shiftctl/shiftctl/internal/checks"
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -52,7 +54,7 @@ func (u *upgrade) phases(to backupDestination) []engine.Phase {
 	daemonSets, workloads := u.installedPhases()
 	one := func(phase engine.Phase) []engine.Phase { return []engine.Phase{phase} }
 	return inSequence(
-		one(u.initialize(u.refuseBare, u.takeKeptFiles, u.refuseMisfits, u.completeKeys, u.reachEtcd, u.settleMembers, u.settleVersions, u.judgeCordons)),
+		one(u.initialize(u.refuseBare, u.takeKeptFiles, u.refuseMisfits, u.completeKeys, u.settleMembers, u.settleVersions, u.judgeCordons, u.judgeHealth)),
 		one(u.healthCheck()),
 		one(u.backup(to)),
 		one(u.onHosts("download", "Download", anyHost, u.download)),
@@ -61,6 +63,7 @@ func (u *upgrade) phases(to backupDestination) []engine.Phase {
 		daemonSets,
 		one(u.nodePhase("master-nodes", "Master Node Upgrade", func(s *site) bool { return s.IsNode && s.HoldsKeys() })),
 		one(u.workers()),
+		one(u.nodeGroups()),
 		workloads,
 		one(u.proof()),
 	)
@@ -116,6 +119,9 @@ func (u *upgrade) inService(ctx context.Context, s *site) (err error) {
 	if u.hosts[s.Name].begun {
 		return nil
 	}
+	if len(s.found.DamagedPairs) > 0 {
+		return &engine.Problem{Cause: "its kubelet's certificates are missing or damaged", Fix: "Run `shiftctl certs renew --only node` first."}
+	}
 	if s.IsEtcd {
 		err = s.way.Health(ctx)
 	}
@@ -158,11 +164,13 @@ func (u *upgrade) pull(ctx context.Context, s *site, image string) error {
 
 func (u *upgrade) member(s *site) hostStep {
 	step := hostStep{stage: etcdHealthy, roll: true, gate: gate("etcd to be able to spare a member", s, u.keepsQuorum), objects: u.etcdMember, until: u.memberHealthy(s)}
+	trial := u.memberTrial(s)
 	if s.RunsEtcdService() {
 		step.items = func(s *site) []resource.Item { return []resource.Item{u.hosts[s.Name].etcdPackage} }
+		trial.files = func() []resource.Item { return []resource.Item{u.hosts[s.Name].etcdPackage, u.memberConfig(s)} }
 	}
-	if !s.IsNode {
-		step.then = []engine.Part{u.finished(s)}
+	if step = u.tried(s, step, trial); !s.IsNode {
+		step.then = append(step.then, u.finished(s))
 	}
 	return step
 }
@@ -220,6 +228,30 @@ func (u *upgrade) workers() engine.Phase {
 	}
 	for i := range phase.Steps {
 		phase.Steps[i].Roll, phase.Steps[i].Pace = nodesRole, pace
+	}
+	return phase
+}
+
+// nodeGroups name the pods' infrastructure image. They wait for the run that takes all nodes, since a group's change restarts each of its kubelets.
+func (u *upgrade) nodeGroups() engine.Phase {
+	phase := engine.Phase{Name: nodeGroupsCreated.step, Title: "Node Groups"}
+	if len(u.sitesWhere(func(s *site) bool { return s.IsNode && !s.HoldsKeys() && !u.takes(s) })) > 0 || u.selection.hosts != nil {
+		phase.Skipped = "they change with the run that takes all nodes"
+		return phase
+	}
+	phase.Steps = []engine.Step{hostStep{stage: nodeGroupsCreated, objects: u.emptyGroups}.build(u.apiHost())}
+	var changed []engine.Need
+	for _, step := range u.changeGroups(nil) {
+		step.needs, changed = changed, after(stage{phase.Name, step.stage.step}.on(u.apiHost()))
+		phase.Steps = append(phase.Steps, step.build(u.apiHost()))
+	}
+	plane := sync.OnceValue(u.watchControlPlane)
+	for _, s := range u.visited(nodeHost) {
+		node := sync.OnceValue(func() *diagnose.Node { return u.watchNode(s, plane(), nil) })
+		phase.Steps = append(phase.Steps, engine.Step{Name: nodeReady.step, Host: s.Name, Needs: changed, Until: u.nodeInSync(s, s.NodeGroup, node), Due: func() bool {
+			_, hasChanged := u.trials.passed.Load(s.NodeGroup)
+			return hasChanged
+		}})
 	}
 	return phase
 }

@@ -71,6 +71,9 @@ func newUpgradable(t *testing.T) upgradable {
 			}
 			if s.IsEtcd {
 				all = slices.Concat(all, r.etcdMember(s), r.syncPods(s), r.sdn())
+				for _, group := range r.cluster.NodeGroups {
+					all = append(all, r.groupMap(group))
+				}
 			}
 			return all
 		}}}

@@ -23,7 +23,7 @@ var (
 // Verify plans the last phase of Install alone, for a cluster that runs.
 func Verify(inv *inventory.Inventory, options Options) (*Plan, error) {
 	return newPlan(verifyCommand, installing, func(r *run) []engine.Phase {
-		return []engine.Phase{r.initialize(r.refuseAbsentCluster, r.completeKeys), r.verify()}
+		return []engine.Phase{r.initialize(r.refuseAbsentCluster, r.completeKeys, r.awaitAPI), r.verify()}
 	}, inv, options.request())
 }
 
@@ -44,6 +44,27 @@ func (r *run) verify() engine.Phase {
 		}
 		return steps
 	})}
+}
+
+// untriedLayers keeps a verification that has passed from being taken for more than it is.
+func (r *run) untriedLayers() (lines []string) {
+	hosted := r.hostedToTry()
+	if !r.cluster.Network.SDN {
+		lines = append(lines, "    traffic between nodes: the pod network is not openshift-sdn")
+	}
+	if len(r.provenForTheirGroups()) == 0 {
+		lines = append(lines, "    services and cluster DNS: there is no openshift-sdn, router or registry to try them with")
+	}
+	if len(hosted.Routers) == 0 {
+		lines = append(lines, "    routes: no router is part of this run")
+	}
+	if !r.triesRegistry() {
+		lines = append(lines, "    pushing and pulling an image: no integrated registry is part of this run")
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return append([]string{"Verification did not try:"}, lines...)
 }
 
 func (r *run) provePod(s *site, plane func() *diagnose.ControlPlane) hostStep {

@@ -78,7 +78,8 @@ func (i imitation) waitOf(g stage) (until *engine.Condition) {
 	for _, phase := range installPhases(i.run) {
 		for _, step := range phase.Steps {
 			if phase.Name == g.phase && step.Name == g.step {
-				until = step.Until
+				parts := step.Parts()
+				until = parts[slices.IndexFunc(parts, func(part engine.Part) bool { return part.Until != nil })].Until
 			}
 		}
 	}

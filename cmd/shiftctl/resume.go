@@ -22,11 +22,12 @@ func resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume [-i INVENTORY]",
 		Short: "Continue the last run that changes hosts, with its inventory read afresh",
-		Long: `Resume repeats the last run that changes hosts, or with -i the last of that inventory.
-It looks at the hosts afresh and does only what is missing.
+		Long: `Resume finishes the last run that changes hosts, or with -i the last of that inventory.
+It looks at the hosts afresh and does only what is missing. If that run is complete, it does nothing.
 
-The run's flags are kept, and those given now win over them. --yes, --overwrite, --wipe, --force
-and --delete-local-data are not kept, nor is a value given with -e that may be a secret: resume
+The run's flags are kept, and those given now win over them. So is its consent, for the same
+restarts on the same hosts; any other needs an answer or --yes. --overwrite, --wipe, --force and
+--delete-local-data are not kept, nor is a value given with -e that may be a secret: resume
 asks for it again.`,
 		Example: "  shiftctl resume\n  shiftctl resume -i hosts --limit node3.example.com",
 		Args:    noArguments,
@@ -44,13 +45,16 @@ asks for it again.`,
 			if !known {
 				return fmt.Errorf("the last run was of `%s`, which this shiftctl does not have", last.Command)
 			}
+			if last.summary.Succeeded() {
+				return f.nothingToResume(last)
+			}
 			if op.flags != nil {
 				op.flags(cmd.Flags())
 			}
 			if err := f.recall(cmd.Flags(), last.Header); err != nil {
 				return err
 			}
-			f.backedUp = last.leftABackup()
+			f.backedUp, f.continues = last.leftABackup(), last.dir
 			report.Note(os.Stderr, "Resuming "+last.title())
 			return f.carryOut(cmd, op, last.Args)
 		},
@@ -62,7 +66,20 @@ asks for it again.`,
 	return cmd
 }
 
-// notRecalled are consent, which was given to another plan, and the choices of one sitting.
+// nothingToResume connects to nothing, and leaves no journal.
+func (f *runFlags) nothingToResume(last recordedRun) error {
+	report.Note(os.Stderr, fmt.Sprintf("Nothing to resume: the %s is complete. For new work, run `shiftctl %s`.", last.title(), last.Command))
+	if !f.output.json {
+		return nil
+	}
+	nothing := engine.Summary{Ended: true}
+	for _, phase := range last.summary.Phases {
+		nothing.Phases = append(nothing.Phases, engine.PhaseSummary{Name: phase.Name, Title: phase.Title, Status: engine.Skipped, Reason: "the run is complete"})
+	}
+	return report.WriteSummaryJSON(os.Stdout, last.Command, nothing, report.Footer{})
+}
+
+// notRecalled are answers, which were given to another plan, and the choices of one sitting.
 var notRecalled = []string{"yes", "overwrite", "wipe", "force", "delete-local-data", "check", "output", "verbose", "diff", "state-dir"}
 
 // recall adds an earlier run's options to those that were given.

@@ -13,7 +13,8 @@ import (
 
 // runFlags are those of the commands that connect to the hosts.
 type runFlags struct {
-	// backedUp is set by resume.
+	// backedUp and continues are set by resume.
+	continues      string
 	backedUp       bool
 	input          inventoryFlags
 	selection      selectionFlags
@@ -115,6 +116,7 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 	}
 	options.Progress, options.Summary, options.JSON = os.Stderr, os.Stdout, f.output.json
 	options.Invocation = f.describe(cmd, op, args)
+	options.Invocation.Continues = f.continues
 	if interactive() {
 		options.AskSecret, options.Confirm = askSecret, confirmer("This restarts parts of a running cluster, or erases data")
 		options.ConfirmWipe = confirmer("This erases data")

@@ -29,7 +29,7 @@ const BaselineDir = "/var/lib/shiftctl/baseline"
 // of the format, so they are spelled out, and none may ever be taken away.
 var places = map[Use][]string{
 	Cluster: {
-		"/etc/origin", "/etc/etcd", BaselineDir, "/var/lib/shiftctl/rotation.json",
+		"/etc/origin", "/etc/etcd", BaselineDir, "/var/lib/shiftctl/rotation.json", "/var/lib/shiftctl/accepted-v1", "/var/lib/shiftctl/written-v1",
 		"/etc/sysconfig/origin-node", "/etc/sysconfig/atomic-openshift-node", "/etc/sysconfig/KUBELET_HOSTNAME_OVERRIDE",
 		"/etc/systemd/system/origin-node.service", "/etc/systemd/system/origin-node.service.d",
 		"/etc/systemd/system/atomic-openshift-node.service", "/etc/systemd/system/atomic-openshift-node.service.d",

@@ -30,8 +30,8 @@ type Pods struct {
 }
 
 type podEvidence struct {
-	fault            Streak
-	pulls, sandboxes tally
+	fault                     Streak
+	pulls, sandboxes, cgroups tally
 	// restarts and exits are by the container's name: its count at the first look, and its ends.
 	restarts map[string]int
 	exits    map[string][]kube.Termination
@@ -226,6 +226,8 @@ func (e *podEvidence) crashes(container kube.ContainerStatus) bool {
 func (p *Pods) whyNotReady(ctx context.Context, pod kube.Pod, container kube.ContainerStatus, events []kube.Event, seen *podEvidence) (bool, error) {
 	pulls, pullSaid := failures(events, func(event kube.Event) bool { return strings.HasPrefix(event.Message, "Failed to pull image") })
 	sandboxes, sandboxSaid := failures(events, func(event kube.Event) bool { return event.Reason == "FailedCreatePodSandBox" })
+	cgroups, cgroupSaid := failures(events, func(event kube.Event) bool { return event.Reason == "FailedCreatePodContainer" })
+	seen.cgroups.see(cgroups)
 	seen.pulls.see(pulls)
 	seen.sandboxes.see(sandboxes)
 	var latest kube.Event
@@ -259,6 +261,8 @@ func (p *Pods) whyNotReady(ctx context.Context, pod kube.Pod, container kube.Con
 		// A kubelet that retries fast soon uses up the events that it may send about one pod.
 		silenced := seen.sandboxes.fresh() >= 5 && now().Sub(seen.sandboxes.first) >= lasting
 		return seen.sandboxes.spans(12*time.Second) || silenced, problem
+	case cgroups > 0:
+		return seen.cgroups.spans(12 * time.Second), p.problem(pod, "gets no cgroup from its kubelet", cgroupSaid)
 	default:
 		return false, p.problem(pod, "is starting", latest.Message)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/etcd"
 	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
 // Evidence is a cluster at one moment. In all its parts the zero value speaks of no fault.
@@ -39,6 +40,8 @@ type Host struct {
 	Lost *engine.Problem
 	// Bare is true if it has not been set up for its roles.
 	Bare bool
+	// Detached is true of a Bare one that has a node's files and no credentials: it has been removed, or has yet to join.
+	Detached bool
 	// Restoring is true if a restore has stopped its servers, and has yet to put the data in place.
 	Restoring bool
 
@@ -47,6 +50,7 @@ type Host struct {
 	Clock        Clock
 	Disks        []Disk
 	Certificates []expiry.Certificate
+	Damaged      []resource.Damaged
 
 	// A unit that the host has no use for has no name.
 	Runtime, Kubelet, Dnsmasq, EtcdUnit, Haproxy Unit

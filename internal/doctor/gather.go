@@ -34,6 +34,7 @@ type Visit struct {
 	Scrubber *Scrubber
 
 	forks int
+	slow  func(what string)
 	sites []*site
 	api   *kube.Client
 	// noting guards the evidence's gaps.
@@ -56,8 +57,9 @@ func (s *site) end() diagnose.End { return diagnose.End{Name: s.Name, Host: s.on
 func (s *site) examined() bool { return s.Lost == nil && !s.Bare }
 
 // Gather reads the hosts, so many at a time, then etcd and the API. What fails is part of the evidence.
-func Gather(ctx context.Context, targets []Target, forks int, scrubber *Scrubber) *Visit {
-	v := &Visit{Scrubber: scrubber, forks: forks}
+// slow is told of each look that takes long.
+func Gather(ctx context.Context, targets []Target, forks int, scrubber *Scrubber, slow func(what string)) *Visit {
+	v := &Visit{Scrubber: scrubber, forks: forks, slow: slow}
 	for _, target := range targets {
 		host := &Host{Name: target.Name, Roles: target.Roles, KeptUnschedulable: target.KeptUnschedulable, MayAllowAll: target.MayAllowAll}
 		v.sites, v.Evidence.Hosts = append(v.sites, &site{Host: host}), append(v.Evidence.Hosts, host)
@@ -65,7 +67,9 @@ func Gather(ctx context.Context, targets []Target, forks int, scrubber *Scrubber
 	each(v.forks, targets, func(i int) {
 		s := v.sites[i]
 		var err error
-		if s.on, s.found, err = targets[i].Connect(ctx); err == nil {
+		done := v.watch(s.Name + ": its SSH connection")
+		s.on, s.found, err = targets[i].Connect(ctx)
+		if done(); err == nil {
 			err = v.readHost(ctx, s)
 		}
 		if err != nil {
@@ -86,10 +90,15 @@ func each[T any](atOnce int, items []T, work func(int)) {
 	parallel.Each(atOnce, items, func(i int, _ T) error { work(i); return nil })
 }
 
+func (v *Visit) watch(what string) (done func() bool) {
+	return time.AfterFunc(engine.SlowAfter, func() { v.slow(what) }).Stop
+}
+
 // look bounds one, and notes its failure as a gap. It reports whether it succeeded.
 func (v *Visit) look(ctx context.Context, what string, read func(context.Context) error) bool {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	defer v.watch(what)()
 	err := read(ctx)
 	if err != nil {
 		v.noting.Lock()
@@ -106,7 +115,9 @@ func (v *Visit) readEtcd(ctx context.Context) {
 			ways = append(ways, *s.way)
 		}
 	}
+	done := v.watch("etcd's list of members")
 	survey, err := etcd.Look(ctx, ways)
+	done()
 	if err != nil {
 		return // Each member's own evidence says why.
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/excerpt"
-	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
@@ -65,7 +64,8 @@ func (v *Visit) readHost(ctx context.Context, s *site) error {
 	for _, address := range s.found.Addresses {
 		s.Addresses = append(s.Addresses, address.IP)
 	}
-	if s.Bare = s.Node && !s.found.IsNode(); s.Bare {
+	s.Detached = s.Node && s.found.IsNode() && !s.found.HasNodeCredentials && !s.found.KubeletRunning && !s.found.HasAPIPod
+	if s.Bare = s.Node && !s.found.IsNode() || s.Detached; s.Bare {
 		return nil
 	}
 	units := s.nameUnits()
@@ -85,7 +85,7 @@ func (v *Visit) readHost(ctx context.Context, s *site) error {
 		looks.Go(func() { v.look(ctx, s.Name+": "+what, read) })
 	}
 	look("its clock", s.readClock)
-	look("its certificates", s.readCertificates)
+	look("its certificates and files", s.readFiles)
 	look("its secrets, to mask them", func(ctx context.Context) error {
 		err := v.Scrubber.learnFrom(ctx, s.on)
 		s.secretsKnown = err == nil
@@ -148,12 +148,6 @@ func (s *site) readClock(ctx context.Context) error {
 	if err == nil {
 		s.Clock = Clock{Least: time.Until(time.Unix(seconds, 0)), Most: time.Unix(seconds+1, 0).Sub(asked)}
 	}
-	return err
-}
-
-func (s *site) readCertificates(ctx context.Context) error {
-	places, err := expiry.OnHost(ctx, s.Name, s.on)
-	s.Certificates = expiry.List(places)
 	return err
 }
 

@@ -86,6 +86,7 @@ func Judge(e *Evidence) Diagnosis {
 	j := &judge{Evidence: e, broken: map[part]*Finding{}}
 	j.restores()
 	j.hostsAnswer()
+	j.onEach(j.files)
 	j.certificates()
 	j.onEach(j.disks, j.runtime, j.resolver, j.masterKubelet, j.balancer, j.forwarding)
 	j.clocks()

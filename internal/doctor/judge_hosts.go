@@ -30,6 +30,16 @@ func (j *judge) hostsAnswer() {
 				Check: "host-unreachable", Layer: Hosts, Cause: "it cannot be examined: " + h.Lost.Cause, Details: h.Lost.Details,
 				Fix: cmp.Or(h.Lost.Fix, "Log in to the host, and see whether it runs commands as root."),
 			})
+		case h.Bare && h.Master && j.mastersAreLost():
+			j.fault(part{hostPart, h.Name}, Finding{
+				Check: "masters-lost", Layer: Hosts, Cause: "no master has a control plane, and the cluster's nodes are still there",
+				Fix: "Run `shiftctl restore ARCHIVE` with the latest backup, which rebuilds the masters and keeps the nodes and their pods. Do not reinstall the nodes.",
+			})
+		case h.Detached:
+			j.fault(part{hostPart, h.Name}, Finding{
+				Check: "host-detached", Layer: Hosts, Cause: "it is in the inventory, and has no credentials for the cluster",
+				Fix: "If it has been removed, take it out of the inventory. To have it join, run `shiftctl install`.",
+			})
 		case h.Bare:
 			j.fault(part{hostPart, h.Name}, Finding{
 				Check: "host-bare", Layer: Hosts, Cause: "it is in the inventory, and has not been set up as a node",
@@ -37,6 +47,11 @@ func (j *judge) hostsAnswer() {
 			})
 		}
 	}
+}
+
+func (j *judge) mastersAreLost() bool {
+	return !slices.ContainsFunc(j.Hosts, func(h *Host) bool { return h.Master && (!h.Bare || h.Detached) }) &&
+		slices.ContainsFunc(j.Hosts, func(h *Host) bool { return h.Node && h.Lost == nil && !h.Bare })
 }
 
 const (

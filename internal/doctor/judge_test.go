@@ -16,6 +16,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
 // world is the evidence of a healthy cluster: m1 to m3, n1, n2 and lb.
@@ -175,6 +176,18 @@ func TestVerdicts(t *testing.T) {
 			w.silent("m2")
 		}},
 		{"a bare host", "host-bare@n3", "scaleup", func(w world) { w.Hosts = append(w.Hosts, &Host{Name: "n3", Roles: Roles{Node: true}, Bare: true}) }},
+		{"a removed node", "host-detached@n3", "take it out of the inventory", func(w world) {
+			w.Hosts = append(w.Hosts, &Host{Name: "n3", Roles: Roles{Node: true}, Bare: true, Detached: true})
+		}},
+		{"every master wiped", "masters-lost@m1,m2,m3", "shiftctl restore", func(w world) {
+			for _, h := range w.Hosts[:3] {
+				*h = Host{Name: h.Name, Roles: h.Roles, Bare: true}
+			}
+			w.Members, w.Objects = nil, nil
+		}},
+		{"a damaged file", "file-damaged@m2", "master-config.yaml is empty", func(w world) {
+			w.host("m2").Damaged = []resource.Damaged{{Path: render.MasterConfigPath, How: "is empty"}}
+		}},
 		{"a crowded disk", "disk@n1?", "90% of its inodes", func(w world) { w.host("n1").Disks[0].Inodes = 90 }},
 		{"a full disk", "disk@n1", "n1: docker has failed", func(w world) {
 			w.host("n1").Disks[0].Space, w.host("n1").Runtime.Active = 100, "failed"

@@ -24,9 +24,16 @@ const (
 	// Waiting has the condition in Message and why it does not hold in Detail.
 	// It is repeated only when the reason is new.
 	Waiting Kind = "waiting"
+	// Slow has in Message a piece of work that has not ended after some seconds, and in Detail why not, if that is known.
+	Slow Kind = "slow"
 	// Notice is for the operator; Trace is for the log alone.
 	Notice Kind = "notice"
 	Trace  Kind = "trace"
+	// Left has in Message something that must not stay as it is, and in Detail a key. Cleared withdraws all that has its key.
+	Left    Kind = "left"
+	Cleared Kind = "cleared"
+	// Allowed has in Steps those whose disruptions the operator has agreed to.
+	Allowed Kind = "allowed"
 	// StepEnded carries Outcome, and Problems if the step failed.
 	StepEnded Kind = "step-ended"
 	// Stopping says in Message why nothing new will start.
@@ -57,12 +64,14 @@ type Event struct {
 	// Diff is on Changing and WouldChange.
 	Diff       string `json:"diff,omitempty"`
 	Disruptive bool   `json:"disruptive,omitempty"`
-	// Adjusts is on WouldChange, as in Change.
+	// Adjusts and Repairs are on WouldChange, as in Change.
+	Repairs  bool           `json:"-"`
 	Adjusts  bool           `json:"-"`
 	Outcome  Outcome        `json:"outcome,omitempty"`
 	Problems []Problem      `json:"problems,omitempty"`
 	Outline  []PhaseOutline `json:"outline,omitempty"`
 	Check    bool           `json:"check,omitempty"`
+	Steps    []Need         `json:"steps,omitempty"`
 	// After is on StepStarted: the step that it waited for last.
 	After *Need `json:"after,omitempty"`
 }
@@ -109,6 +118,17 @@ type emitterKey struct{}
 func Notify(ctx context.Context, message string) {
 	emitFrom(ctx, Event{Kind: Notice, Message: message})
 }
+
+// Leave notes a passing state of the step's host, such as a cordon. Unless it is cleared, the summary of a run that does not succeed lists it.
+func Leave(ctx context.Context, key, state string) {
+	emitFrom(ctx, Event{Kind: Left, Message: state, Detail: key})
+}
+
+// Clear withdraws all that was left on the step's host under a key.
+func Clear(ctx context.Context, key string) { emitFrom(ctx, Event{Kind: Cleared, Detail: key}) }
+
+// Allow records the operator's consent, for a run that continues this one.
+func Allow(ctx context.Context, steps ...Need) { emitFrom(ctx, Event{Kind: Allowed, Steps: steps}) }
 
 // Log records what the step that ctx belongs to is doing, for the full log.
 func Log(ctx context.Context, message, detail string) {

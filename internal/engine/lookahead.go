@@ -46,14 +46,14 @@ func (s *stepRun) lookAhead(resources []Resource) (seen []Resource) {
 		return nil
 	}
 	// A run that is stopping leaves them unanswered, and the first one's turn reports that.
-	_ = s.withFork(s.reading, func(ctx context.Context) error {
+	_ = s.withFork(s.reading, s.watched("a look at "+group[0].ID(), func(ctx context.Context) error {
 		parallel.Each(parallel.All, group, func(_ int, f *foreseen) error {
 			f.change, f.err = f.Resource.Observe(ctx)
 			f.fresh = true
 			return nil
 		})
 		return nil
-	})
+	}))
 	for _, f := range group {
 		if seen = append(seen, f); !s.run.Check && (f.change != nil || f.err != nil) {
 			break

@@ -64,10 +64,15 @@ type Step struct {
 type Part struct {
 	Want  func(context.Context) ([]Resource, error)
 	Until *Condition
+	// If, if set, says whether the part is to be done at all. It is told whether the step has
+	// its turn in the roll, or in check mode would have.
+	If func(hasTurn bool) bool
+	// TakesTurn waits for that turn before the part looks at anything.
+	TakesTurn bool
 }
 
 // Parts lists all of a step's, in order.
-func (s Step) Parts() []Part { return append([]Part{{s.Want, s.Until}}, s.Then...) }
+func (s Step) Parts() []Part { return append([]Part{{Want: s.Want, Until: s.Until}}, s.Then...) }
 
 // EveryHost in a Need stands for all hosts that have the step.
 const EveryHost = "*"
@@ -95,6 +100,8 @@ type Change struct {
 	InTurn bool
 	// Adjusts marks a change to something that is there, as opposed to its making.
 	Adjusts bool
+	// Repairs marks a change to something that was sound once, and is missing or damaged.
+	Repairs bool
 	// Apply must not wait for the change to take effect: it holds a fork.
 	Apply func(context.Context) error
 	// Settle, if set, runs once the condition of its part holds.

@@ -46,7 +46,11 @@ func (s *stepRun) enterRoll() error {
 			return nil
 		}
 		began := time.Now()
-		why := gate.Holds(s.reading)
+		holds := gate.Holds
+		if said == "" {
+			holds = s.watched(gate.What, holds)
+		}
+		why := holds(s.reading)
 		if why == nil {
 			return nil
 		}

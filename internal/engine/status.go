@@ -24,7 +24,14 @@ type Summary struct {
 	StopCause string
 	// CriticalPath leads to the step that ended last, through what each step waited for last.
 	CriticalPath []Span
+	// Allowed are the steps whose disruptions the operator has agreed to.
+	Allowed []Need
+	// LeftBehind is empty unless the run has ended without success.
+	LeftBehind []Leftover
 }
+
+// Leftover is a passing state that a run did not get to end. Without a host it concerns the cluster.
+type Leftover struct{ Host, State string }
 
 // PhaseSummary is one phase's line, with what goes beneath it.
 type PhaseSummary struct {

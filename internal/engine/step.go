@@ -18,6 +18,8 @@ const (
 	mostAttempts = 10
 	// notYetPatience outlasts a server's hiccup, and not its death.
 	notYetPatience = 15 * time.Second
+	// SlowAfter is how long work may go on without a word.
+	SlowAfter = 4 * time.Second
 )
 
 // stepRun is one step on its way through inspect, converge, wait and settle.
@@ -32,6 +34,8 @@ type stepRun struct {
 	settle            []func(context.Context) error
 	withheld, rolling bool
 	holdsFork         bool
+	// wouldRoll is check mode's rolling.
+	wouldRoll bool
 	// changedLast is true if the resource before the one at hand was changed.
 	changedLast bool
 	// cutOff is a change that was begun and not seen to succeed, by resource.
@@ -102,7 +106,7 @@ func (s *stepRun) attempt() error {
 		}
 	}
 	if s.task.Inspect != nil {
-		if err := s.withFork(s.reading, s.task.Inspect); err != nil {
+		if err := s.withFork(s.reading, s.watched(s.task.Name, s.task.Inspect)); err != nil {
 			return s.pendingIfNotYet(err, s.task.Name)
 		}
 	}
@@ -111,6 +115,17 @@ func (s *stepRun) attempt() error {
 
 func (s *stepRun) finishParts() error {
 	for ; len(s.parts) > 0; s.parts, s.settle = s.parts[1:], nil {
+		part := s.parts[0]
+		if part.If != nil && !part.If(s.rolling || s.wouldRoll) {
+			continue
+		}
+		if part.TakesTurn && s.run.Check {
+			s.wouldRoll = true
+		} else if part.TakesTurn {
+			if err := s.enterRoll(); err != nil {
+				return err
+			}
+		}
 		if err := s.convergeAll(notYetPatience); err != nil {
 			return err
 		}
@@ -143,6 +158,14 @@ func (s *stepRun) withFork(ctx context.Context, work func(context.Context) error
 	return err
 }
 
+// watched has work that takes long say what it is, as a hung host or server gives no other sign.
+func (s *stepRun) watched(what string, work func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		defer time.AfterFunc(SlowAfter, func() { s.emit(Event{Kind: Slow, Message: what}) }).Stop()
+		return work(ctx)
+	}
+}
+
 func (s *stepRun) releaseFork() {
 	if s.holdsFork {
 		s.holdsFork = false
@@ -160,8 +183,8 @@ func (s *stepRun) pendingIfNotYet(err error, what string) error {
 }
 
 func (s *stepRun) withhold(change *Change) {
-	s.withheld = true
-	s.emit(Event{Kind: WouldChange, Message: change.Summary, Diff: change.Diff, Disruptive: change.Disruptive, Adjusts: change.Adjusts})
+	s.withheld, s.wouldRoll = true, s.wouldRoll || change.Disruptive || change.InTurn
+	s.emit(Event{Kind: WouldChange, Message: change.Summary, Diff: change.Diff, Disruptive: change.Disruptive, Adjusts: change.Adjusts, Repairs: change.Repairs})
 }
 
 func (s *stepRun) convergeAll(patience time.Duration) error {
@@ -169,10 +192,10 @@ func (s *stepRun) convergeAll(patience time.Duration) error {
 		return nil
 	}
 	var resources []Resource
-	err := s.withFork(s.reading, func(ctx context.Context) (err error) {
+	err := s.withFork(s.reading, s.watched(s.task.Name, func(ctx context.Context) (err error) {
 		resources, err = s.parts[0].Want(ctx)
 		return err
-	})
+	}))
 	if err != nil {
 		return s.pendingIfNotYet(err, s.task.Name)
 	}
@@ -204,16 +227,21 @@ func (s *stepRun) observe(resource Resource, patience time.Duration) (change *Ch
 		return seen.Observe(s.reading)
 	}
 	var deadline time.Time
+	told := false
 	for {
-		err = s.withFork(s.reading, func(ctx context.Context) (err error) {
+		err = s.withFork(s.reading, s.watched("a look at "+resource.ID(), func(ctx context.Context) (err error) {
 			change, err = resource.Observe(ctx)
 			return err
-		})
+		}))
 		if deadline.IsZero() {
 			deadline = time.Now().Add(patience)
 		}
 		if s.run.Check || !isNotYet(err) || !time.Now().Before(deadline) {
 			return change, err
+		}
+		if !told {
+			told = true
+			s.emit(Event{Kind: Slow, Message: "a look at " + resource.ID(), Detail: err.Error()})
 		}
 		s.releaseFork()
 		sleep(s.reading, slowestPoll)
@@ -245,7 +273,7 @@ func (s *stepRun) converge(resource Resource, patience time.Duration) error {
 		// What was seen before the wait in line may no longer hold.
 		return s.converge(resource, patience)
 	}
-	return s.withFork(s.changing, func(ctx context.Context) error { return s.apply(ctx, resource, change) })
+	return s.withFork(s.changing, s.watched(change.Summary, func(ctx context.Context) error { return s.apply(ctx, resource, change) }))
 }
 
 // apply makes a change and then looks again: a change counts only once seen.

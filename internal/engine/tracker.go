@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -16,6 +17,9 @@ type Tracker struct {
 	phases        []*phaseTally
 	byName        map[string]*phaseTally
 	trail         trail
+	allowed       []Need
+	// left holds the states that have not been cleared, by host and key.
+	left map[[2]string][]string
 }
 
 type phaseTally struct {
@@ -42,11 +46,23 @@ func (t *Tracker) Add(event Event) {
 		t.stopCause = event.Message
 	case RunEnded:
 		t.ended = true
+	case Left:
+		if key := [2]string{event.Host, event.Detail}; t.left != nil && !slices.Contains(t.left[key], event.Message) {
+			t.left[key] = append(t.left[key], event.Message)
+		}
+	case Allowed:
+		t.allowed = append(t.allowed, event.Steps...)
+	case Cleared:
+		delete(t.left, [2]string{event.Host, event.Detail})
 	case PhaseSkipped:
 		if phase := t.byName[event.Phase]; phase != nil {
 			phase.Skipped = event.Message
 		}
 	default:
+		// Consent covers what turns up during the run too.
+		if event.Kind == Changing && event.Disruptive && len(t.allowed) > 0 {
+			t.allowed = append(t.allowed, Need{event.Phase, event.Step, event.Host})
+		}
 		if phase := t.byName[event.Phase]; phase != nil && phase.hosts[event.Host] != nil {
 			phase.add(event)
 			t.trail.add(event)
@@ -55,7 +71,7 @@ func (t *Tracker) Add(event Event) {
 }
 
 func (t *Tracker) start(event Event) {
-	*t = Tracker{check: event.Check, started: event.Time, last: event.Time, byName: map[string]*phaseTally{}}
+	*t = Tracker{check: event.Check, started: event.Time, last: event.Time, byName: map[string]*phaseTally{}, left: map[[2]string][]string{}}
 	for _, outline := range event.Outline {
 		phase := &phaseTally{PhaseOutline: outline, hosts: map[string]*tally{}}
 		for _, host := range outline.Hosts {
@@ -91,7 +107,7 @@ func (c *tally) count(event Event) {
 	case Changing:
 		c.unfinished++
 		c.activity = event.Message
-	case Waiting:
+	case Waiting, Slow:
 		c.activity = "waiting for " + event.Message
 	case Changed:
 		c.unfinished--
@@ -145,14 +161,27 @@ func (t *Tracker) Summary(now time.Time) Summary {
 	if t.ended {
 		now = t.last
 	}
-	summary := Summary{Check: t.check, Ended: t.ended, StopCause: t.stopCause, CriticalPath: t.trail.criticalPath(t.started)}
+	summary := Summary{Check: t.check, Ended: t.ended, Allowed: t.allowed, StopCause: t.stopCause, CriticalPath: t.trail.criticalPath(t.started)}
 	if !t.started.IsZero() {
 		summary.Elapsed = now.Sub(t.started)
 	}
 	for _, phase := range t.phases {
 		summary.Phases = append(summary.Phases, t.summarize(phase, now))
 	}
+	if t.ended && !summary.Succeeded() {
+		summary.LeftBehind = t.leftBehind()
+	}
 	return summary
+}
+
+func (t *Tracker) leftBehind() (all []Leftover) {
+	for key, states := range t.left {
+		for _, state := range states {
+			all = append(all, Leftover{Host: key[0], State: state})
+		}
+	}
+	slices.SortFunc(all, func(a, b Leftover) int { return cmp.Or(cmp.Compare(a.Host, b.Host), cmp.Compare(a.State, b.State)) })
+	return all
 }
 
 func (t *Tracker) summarize(p *phaseTally, now time.Time) PhaseSummary {

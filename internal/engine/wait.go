@@ -52,7 +52,11 @@ func (s *stepRun) poll(until *Condition) error {
 	began := time.Now()
 	for pause := firstPoll; ctx.Err() == nil; pause = min(2*pause, slowestPoll) {
 		asked := time.Now()
-		err := until.Holds(ctx)
+		holds := until.Holds
+		if last == nil {
+			holds = s.watched(until.What, holds)
+		}
+		err := holds(ctx)
 		if err != nil && !IsFinal(err) && until.Diagnose != nil && time.Since(began) >= diagnoseAfter {
 			err = until.diagnose(ctx, err, time.Since(asked))
 		}

@@ -38,6 +38,8 @@ type Place struct {
 	Unused bool
 	// Text has the certificates. That of a file has no key.
 	Text []byte
+	// Damage, in place of Text, completes a sentence that begins with the path.
+	Damage string
 }
 
 // Certificate is one certificate in one place.
@@ -60,7 +62,7 @@ func List(places []Place) []Certificate {
 	var all []Certificate
 	for _, place := range places {
 		found, damaged := pki.Embedded(place.Text)
-		if damaged > 0 {
+		if damaged > 0 || place.Damage != "" {
 			all = append(all, Certificate{Place: place})
 		}
 		for _, c := range found {

@@ -27,6 +27,8 @@ type Report struct {
 	Managed bool
 	// Restoring is true while a restore has yet to put the data in place.
 	Restoring bool
+	// Trials are those that an earlier run has left unfinished, and Restarts those that it has left owed.
+	Trials, Restarts []string
 	// NodeUnits are the kubelet units that have been set up, under either product's name.
 	NodeUnits       []string
 	KubeletRunning  bool
@@ -34,6 +36,8 @@ type Report struct {
 	HasEtcdData     bool
 	HasAPIPod       bool
 	HasEtcdPod      bool
+	// LostAPIPod is true of a master whose manifest was written, and is gone.
+	LostAPIPod bool
 	// EtcdRunning and EtcdEnabled are about the unit, and not the pod.
 	EtcdRunning, EtcdEnabled bool
 	// HasExports is true of an NFS server that has been set up for a cluster.
@@ -50,6 +54,10 @@ type Report struct {
 	KeepsTime bool
 	// Firewall is the one that is running.
 	Firewall cluster.FirewallKind
+	// HasNodeCredentials is false of a node that has yet to join, or has been removed.
+	HasNodeCredentials bool
+	// DamagedPairs has the purposes of the kubelet's certificates that it once had, and could not start with.
+	DamagedPairs []string
 	// NodeCA is the CA of the cluster that the host belongs to, if any.
 	NodeCA []byte
 }
@@ -116,30 +124,35 @@ func parse(out string) Report {
 	}
 	nodeCA, _ := base64.StdEncoding.DecodeString(values["node_ca"])
 	return Report{
-		Facts:             f,
-		NetworkManager:    yes("network_manager"),
-		Managed:           yes("managed"),
-		Restoring:         yes("restoring"),
-		NodeUnits:         strings.Fields(values["node_units"]),
-		KubeletRunning:    yes("kubelet_running"),
-		HasMasterConfig:   yes("master_config"),
-		NodeCA:            nodeCA,
-		HasAPIPod:         yes("api_pod"),
-		DockerRunning:     yes("docker_running"),
-		KubeletUsesCloud:  yes("node_uses_cloud"),
-		CRIORunning:       yes("crio_running"),
-		KubeletConfigured: yes("node_config"),
-		KubeletUsesCRIO:   yes("node_uses_crio"),
-		HasEtcdPod:        yes("etcd_pod"),
-		EtcdRunning:       yes("etcd_running"),
-		EtcdEnabled:       yes("etcd_enabled"),
-		HasExports:        yes("exports"),
-		IsBalancer:        yes("balancer"),
-		HaproxyRunning:    yes("haproxy_running"),
-		DnsmasqRunning:    yes("dnsmasq_running"),
-		DNSSilent:         yes("dns_silent"),
-		KeepsTime:         yes("keeps_time"),
-		Firewall:          cluster.FirewallKind(values["firewall"]),
-		HasEtcdData:       yes("etcd_data"),
+		Facts:              f,
+		NetworkManager:     yes("network_manager"),
+		Managed:            yes("managed"),
+		Restoring:          yes("restoring"),
+		Trials:             strings.Fields(values["trials"]),
+		Restarts:           strings.Fields(values["restarts"]),
+		HasNodeCredentials: yes("node_credentials"),
+		DamagedPairs:       strings.Fields(values["damaged_pairs"]),
+		LostAPIPod:         yes("lost_api_pod"),
+		NodeUnits:          strings.Fields(values["node_units"]),
+		KubeletRunning:     yes("kubelet_running"),
+		HasMasterConfig:    yes("master_config"),
+		NodeCA:             nodeCA,
+		HasAPIPod:          yes("api_pod"),
+		DockerRunning:      yes("docker_running"),
+		KubeletUsesCloud:   yes("node_uses_cloud"),
+		CRIORunning:        yes("crio_running"),
+		KubeletConfigured:  yes("node_config"),
+		KubeletUsesCRIO:    yes("node_uses_crio"),
+		HasEtcdPod:         yes("etcd_pod"),
+		EtcdRunning:        yes("etcd_running"),
+		EtcdEnabled:        yes("etcd_enabled"),
+		HasExports:         yes("exports"),
+		IsBalancer:         yes("balancer"),
+		HaproxyRunning:     yes("haproxy_running"),
+		DnsmasqRunning:     yes("dnsmasq_running"),
+		DNSSilent:          yes("dns_silent"),
+		KeepsTime:          yes("keeps_time"),
+		Firewall:           cluster.FirewallKind(values["firewall"]),
+		HasEtcdData:        yes("etcd_data"),
 	}
 }

@@ -48,25 +48,32 @@ say home "$(getent passwd -- "$1" | cut -d : -f 6)"
 
 [ -e "$2/adopting" ] || say_if managed test -d "$2/baseline"
 say_if restoring grep -q '"stage":"begun"' "$2/restore/record.json"
+say trials "$(ls "$2/trial-v1" 2> /dev/null)"
+say restarts "$(ls "$2/restart" 2> /dev/null)"
 units=
 for unit in origin-node atomic-openshift-node; do
   # An Atomic Host gets the unit last, with the container.
-  [ -e "/etc/systemd/system/$unit.service" ] || [[ -e /run/ostree-booted && -e /etc/sysconfig/$unit ]] || continue
+  file=/etc/systemd/system/$unit.service
+  # A unit that has been lost leaves its baseline and its settings.
+  [[ -e $file || -e /etc/sysconfig/$unit && ( -e /run/ostree-booted || -e $2/baseline$file && -e /etc/origin/node/client-ca.crt ) ]] || continue
   units="$units $unit"
   say_if kubelet_running systemctl -q is-active "$unit"
 done
 say node_units "$units"
 say_if master_config test -e /etc/origin/master/master-config.yaml
 say_if api_pod test -e /etc/origin/node/pods/apiserver.yaml
+say_if lost_api_pod test -e "$2/baseline/etc/origin/node/pods/apiserver.yaml" -a -e /etc/origin/master/master-config.yaml -a ! -e /etc/origin/node/pods/apiserver.yaml
 say_if etcd_pod test -e /etc/origin/node/pods/etcd.yaml
 say_if etcd_running systemctl -q is-active etcd
 say_if etcd_enabled systemctl -q is-enabled etcd
 say_if exports test -e /etc/exports.d/openshift-ansible.exports
-say_if balancer test -e /etc/systemd/system/haproxy.service.d/limits.conf
+limits=/etc/systemd/system/haproxy.service.d/limits.conf
+if [ -e $limits ] || { [ -e "$2/baseline$limits" ] && systemctl -q is-active haproxy; }; then say balancer yes; fi
 say_if haproxy_running systemctl -q is-active haproxy
 say_if docker_running systemctl -q is-active docker
 say_if crio_running systemctl -q is-active crio
-say_if node_config test -s /etc/origin/node/node-config.yaml
+# A file that is cut short lacks its last key, and tells nothing of the runtime.
+say_if node_config grep -q ^volumeDirectory: /etc/origin/node/node-config.yaml
 say_if node_uses_crio grep -qsE '^ *- "?remote"?$' /etc/origin/node/node-config.yaml
 say_if node_uses_cloud grep -qs cloud-provider: /etc/origin/node/node-config.yaml
 say_if dnsmasq_running systemctl -q is-active dnsmasq
@@ -76,3 +83,17 @@ for unit in iptables firewalld; do
 done
 say_if etcd_data test -d /var/lib/etcd/member
 say node_ca "$(base64 -w 0 /etc/origin/node/client-ca.crt 2>/dev/null)"
+
+node=/etc/origin/node
+say_if node_credentials compgen -G "$node/*.kubeconfig"
+was_issued() { compgen -G "$node/certificates/kubelet-$1-*.pem"; }
+is_sound() { openssl x509 -noout -in "$node/certificates/kubelet-$1-current.pem" && openssl pkey -noout -passin pass: -in "$node/certificates/kubelet-$1-current.pem"; }
+# A kubelet that has lost its files serves from memory until it restarts.
+serves() { [ -n "$units" ] && timeout 3 openssl s_client -connect 127.0.0.1:10250 < /dev/null | grep -q 'BEGIN CERTIFICATE'; }
+has_kubeconfig() { [ -d /etc/origin/master ] || grep -qE 'client-key(-data: .|: .*(pem|key)$)' $node/node.kubeconfig; }
+damaged=
+{
+  if was_issued client || was_issued server; then is_sound client && has_kubeconfig || damaged=client; fi
+  if was_issued server || serves; then is_sound server || damaged="$damaged server"; fi
+} > /dev/null 2>&1
+say damaged_pairs "$damaged"

@@ -39,6 +39,8 @@ type Header struct {
 	// InventoryEdits are due once the run has succeeded.
 	InventoryEdits []string `json:"inventoryEdits,omitempty"`
 
+	// Earlier is set by resume.
+	Earlier Earlier `json:"earlier,omitzero"`
 	// Dir is the working directory, against which the paths in Flags and
 	// ExtraVars resolve. Create fills it in if it is empty.
 	Dir string `json:"dir"`
@@ -62,6 +64,9 @@ type Journal struct {
 	file   *os.File
 	closed bool
 	err    error
+	// whole is the length of the lines that were written in full, and unwritten has those since the first that was not.
+	whole     int64
+	unwritten []byte
 }
 
 // Create starts the record of a new run under the state directory.
@@ -97,6 +102,9 @@ func create(runs string, h Header) (*Journal, error) {
 		err = j.writeLine(firstLine{format, h})
 	}
 	if err == nil {
+		err = os.WriteFile(filepath.Join(hidden, reserveName), make([]byte, reserveSize), 0o600)
+	}
+	if err == nil {
 		err = os.Rename(hidden, j.dir)
 	}
 	if err != nil {
@@ -114,8 +122,7 @@ func (j *Journal) Record(event engine.Event) {
 	event.Time, event.Diff = event.Time.UTC(), ""
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	// Nothing follows a failed write: only the last line may be torn.
-	if j.err == nil && !j.closed {
+	if !j.closed {
 		j.err = j.writeLine(event)
 	}
 }
@@ -125,9 +132,23 @@ func (j *Journal) writeLine(value any) error {
 	if err != nil {
 		return err
 	}
-	_, err = j.file.Write(append(line, '\n'))
+	// Nothing follows a failed write: only the last line may be torn.
+	if line, err = append(line, '\n'), j.err; err == nil {
+		_, err = j.file.Write(line)
+	}
+	if err == nil {
+		j.whole += int64(len(line))
+	} else {
+		j.unwritten = append(j.unwritten, line...)
+	}
 	return err
 }
+
+// The reserve is space that Close frees, so that a disk which fills during a run still takes the run's outcome.
+const (
+	reserveName = "reserve"
+	reserveSize = 1 << 20
+)
 
 // OpenLog opens the run's full log for appending. The caller closes it.
 func (j *Journal) OpenLog() (*os.File, error) {
@@ -140,6 +161,10 @@ func (j *Journal) Close() error {
 	defer j.mu.Unlock()
 	if !j.closed {
 		j.closed = true
+		_ = os.Remove(filepath.Join(j.dir, reserveName)) // If it stays, the next write says what that costs.
+		if j.err != nil {
+			_, j.err = j.file.WriteAt(j.unwritten, j.whole)
+		}
 		if err := errors.Join(j.file.Sync(), j.file.Close()); j.err == nil {
 			j.err = err
 		}

@@ -189,19 +189,22 @@ func TestKilledRunIsInterrupted(t *testing.T) {
 	expect(t, "once killed", []string{string(phase.Status), phase.Reason}, []string{"Interrupted", vanished})
 }
 
-func TestWriteErrorIsKeptForClose(t *testing.T) {
-	j := must(Create(t.TempDir(), Header{}))
-	writable := j.file
-	readOnly := must(os.Open(filepath.Join(j.dir, journalName)))
-	defer readOnly.Close()
-	j.file = readOnly
-	j.Record(engine.Event{Kind: engine.Notice})
-	j.file = writable
-	j.Record(engine.Event{Kind: engine.Notice})
-	if err := j.Close(); err == nil || !strings.Contains(err.Error(), "is incomplete: write") {
-		t.Errorf("got %v", err)
+func TestARunsOutcomeOutlastsAFullDisk(t *testing.T) {
+	for _, mended := range []bool{true, false} {
+		j := must(Create(t.TempDir(), Header{}))
+		writable := j.file
+		readOnly := must(os.Open(filepath.Join(j.dir, journalName)))
+		j.file = readOnly
+		must(engine.Run(t.Context(), []engine.Phase{{Name: "a", Steps: []engine.Step{{}}}}, engine.Options{Emit: j.Record}))
+		if mended {
+			j.file, writable = writable, readOnly
+		}
+		err := j.Close()
+		expect(t, "error", writable.Close(), nil)
+		if succeeded := summaryOf(t, j.dir).Succeeded(); succeeded != mended || (err == nil) != mended {
+			t.Errorf("with room at the end (%t) the run has succeeded (%t): %v", mended, succeeded, err)
+		}
 	}
-	expect(t, "lines, with no gap among them", strings.Count(string(must(io.ReadAll(readOnly))), "\n"), 1)
 }
 
 func TestStateIsPrivate(t *testing.T) {

@@ -41,19 +41,39 @@ func (p Pod) Serves() bool {
 	return p.Metadata.DeletionTimestamp == "" && slices.ContainsFunc(p.Status.Conditions, func(c Condition) bool { return c.Type == "Ready" && c.Status == "True" })
 }
 
-// Budgets names the disruption budgets that cover a pod.
-func (c *Client) Budgets(ctx context.Context, pod Pod) ([]string, error) {
-	var list List[struct {
-		Metadata Metadata
-		Spec     struct{ Selector *metav1.LabelSelector }
-	}]
-	err := c.Get(ctx, Ref{Kind: "PodDisruptionBudget", Namespace: pod.Metadata.Namespace}, &list)
-	var names []string
-	for _, budget := range list.Items {
-		// In this version of the API an empty selector covers nothing.
-		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && !selector.Empty() && selector.Matches(labels.Set(pod.Metadata.Labels)) {
-			names = append(names, pod.Metadata.Namespace+"/"+budget.Metadata.Name)
-		}
+// ServingOn lists the pods of a node that serve, less the static ones.
+func (c *Client) ServingOn(ctx context.Context, node string) ([]Pod, error) {
+	pods, err := c.Pods(ctx, PodSelector{NodeName: node})
+	return slices.DeleteFunc(pods, func(pod Pod) bool { return !pod.Serves() || pod.IsStatic() }), err
+}
+
+// Budget is a PodDisruptionBudget.
+type Budget struct {
+	Metadata Metadata
+	Spec     struct{ Selector *metav1.LabelSelector }
+	Status   struct{ DisruptionsAllowed, DesiredHealthy, ExpectedPods int }
+}
+
+// Name has the project too.
+func (b Budget) Name() string { return b.Metadata.Namespace + "/" + b.Metadata.Name }
+
+// Covers is false of an empty selector, as in this version of the API.
+func (b Budget) Covers(pod Pod) bool {
+	selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
+	return err == nil && b.Metadata.Namespace == pod.Metadata.Namespace && !selector.Empty() && selector.Matches(labels.Set(pod.Metadata.Labels))
+}
+
+// AllowsNone is true of one that allows no disruption even when all its pods are healthy, so that waiting is no use.
+func (b Budget) AllowsNone() bool {
+	return b.Status.ExpectedPods > 0 && b.Status.DesiredHealthy >= b.Status.ExpectedPods
+}
+
+// BudgetsOf lists the disruption budgets that cover any of the pods.
+func (c *Client) BudgetsOf(ctx context.Context, pods ...Pod) ([]Budget, error) {
+	if len(pods) == 0 {
+		return nil, nil
 	}
-	return names, err
+	var list List[Budget]
+	err := c.Get(ctx, Ref{Kind: "PodDisruptionBudget"}, &list)
+	return slices.DeleteFunc(list.Items, func(b Budget) bool { return !slices.ContainsFunc(pods, b.Covers) }), err
 }

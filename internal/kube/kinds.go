@@ -26,6 +26,7 @@ var kinds = map[string]place{
 	"DaemonSet":   {apps, "daemonsets"},
 	"Deployment":  {apps, "deployments"},
 	"StatefulSet": {apps, "statefulsets"},
+	"ReplicaSet":  {apps, "replicasets"},
 
 	"ClusterServiceBroker": {"/apis/servicecatalog.k8s.io/v1beta1", "clusterservicebrokers"},
 	"CronJob":              {"/apis/batch/v1beta1", "cronjobs"},

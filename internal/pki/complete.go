@@ -22,7 +22,8 @@ type Material map[string][]byte
 // elsewhere. For an established cluster, one that has ever run, it makes no CA
 // and no service account key. The order of the holders does not matter.
 func Complete(policy Policy, holders []Holder, established bool, now time.Time) (map[string]Material, error) {
-	holders = slices.SortedFunc(slices.Values(holders), func(a, b Holder) int { return strings.Compare(a.Name, b.Name) })
+	holders = slices.SortedFunc(slices.Values(withoutDamage(holders)), func(a, b Holder) int { return strings.Compare(a.Name, b.Name) })
+	recoverCertificates(holders)
 	found, err := gather(policy, holders, established, now)
 	if err != nil {
 		return nil, err

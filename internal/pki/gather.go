@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -61,7 +60,6 @@ func (g *gathering) certificate(file string) *x509.Certificate {
 	for _, h := range g.having(file) {
 		parsed, err := ParseCertificates(h.Stored[file])
 		if err != nil {
-			g.refuse(Refusal{Host: h.Name, Cause: fmt.Sprintf("%s is damaged: %v", file, err), Fix: fromElsewhere})
 			continue
 		}
 		if seen = append(seen, h.Name+": "+Fingerprint(h.Stored[file])); first == nil {
@@ -96,7 +94,6 @@ func (g *gathering) key(file string, of *x509.Certificate) {
 		key, err := parseKey(h.Stored[file])
 		switch {
 		case err != nil:
-			g.refuse(Refusal{Host: h.Name, Cause: fmt.Sprintf("%s is damaged: %v", file, err), Fix: fromElsewhere})
 		case owner != "" && (public == nil || !public.Equal(key.Public())):
 			g.refuse(Refusal{Host: h.Name, Cause: file + " is not " + owner, Fix: fromElsewhere})
 		case g.found[file] == nil:
@@ -120,8 +117,8 @@ func (g *gathering) require(on Roles, files ...string) {
 	for _, file := range files {
 		if len(g.having(file)) == 0 && (g.established || len(g.having(files[len(files)-1])) > 0) {
 			g.refuse(Refusal{
-				Cause: fmt.Sprintf("%s is missing from an existing cluster: it is on none of %s, and is never made afresh", file, strings.Join(names, ", ")),
-				Fix:   "Restore " + path.Dir(file) + " on one of them from a backup.",
+				Cause: fmt.Sprintf("%s is missing from an existing cluster: there is no sound copy on %s, and it is never made afresh", file, strings.Join(names, ", ")),
+				Fix:   "Copy it there from a backup (docs/backup.md, \"One file from a backup\"), and run the command again.",
 			})
 		}
 	}

@@ -74,7 +74,7 @@ func TestSigningMaterialIsFoundOnAnyHost(t *testing.T) {
 		}
 	}
 	_, err := Complete(policy, []Holder{holder("m3", onBoth, lacking), holder("m2", onBoth, lacking)}, true, now)
-	if got := refusals(err); !strings.Contains(got, "/etc/etcd/ca/ca.key is missing from an existing cluster: it is on none of m2, m3") || !strings.Contains(got, "Restore /etc/etcd/ca ") {
+	if got := refusals(err); !strings.Contains(got, "/etc/etcd/ca/ca.key is missing from an existing cluster: there is no sound copy on m2, m3") || !strings.Contains(got, "from a backup") {
 		t.Error(got)
 	}
 }

@@ -128,7 +128,8 @@ func TestOnlyWhatNoLongerFitsIsReissued(t *testing.T) {
 
 func TestNoSigningKeyIsMadeForAnExistingCluster(t *testing.T) {
 	for _, file := range Files(onBoth) {
-		if !file.Irreplaceable {
+		// The bundles have copies of those two certificates.
+		if !file.Irreplaceable || file.Path == ClusterCA.Cert() || file.Path == EtcdCA.Cert() {
 			continue
 		}
 		lost, damaged := fresh(t), fresh(t)

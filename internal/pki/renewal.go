@@ -44,7 +44,7 @@ func NewRenewal(policy Policy, holders []Holder, rotation *Rotation, now time.Ti
 	r := &Renewal{policy: policy, now: now, made: &made{certificates: map[string][]*x509.Certificate{}, keys: map[string]crypto.Signer{}}}
 	var refusals []error
 	for _, a := range policy.authorities() {
-		l, err := findLineage(a, holders, rotation)
+		l, err := findLineage(a, withoutDamage(holders), rotation)
 		r.lineages, refusals = append(r.lineages, l), append(refusals, err)
 	}
 	if err := errors.Join(refusals...); err != nil {

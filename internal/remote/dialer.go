@@ -167,7 +167,7 @@ func (d *Dialer) openShell(ctx context.Context, l *launcher, timeout time.Durati
 	p, err := l.launch(ctx, shellLoader, args...)
 	var s *shell
 	if err == nil {
-		s, err = startShell(ctx, p, d.system.heartbeat, d.system.silentHeartbeats)
+		s, err = startShell(ctx, p, d.system.heartbeat, d.system.silentHeartbeats, func(news string) { d.notice(l.host, news) })
 	}
 	if errors.As(err, new(timeoutError)) {
 		return nil, unreachable("Check that the user's login scripts and sudo ask no questions, or raise --timeout.",

@@ -74,7 +74,7 @@ type shell struct {
 }
 
 // startShell loads shell.bash into a process that runs shellLoader.
-func startShell(ctx context.Context, p *rootProcess, heartbeat time.Duration, silentHeartbeats int) (*shell, error) {
+func startShell(ctx context.Context, p *rootProcess, heartbeat time.Duration, silentHeartbeats int, notice func(string)) (*shell, error) {
 	greeting, err := await(ctx, func() (string, error) {
 		if _, err := io.WriteString(p.stdin, shellSource+"\x00"); err != nil {
 			return "", p.whyEnded()
@@ -100,7 +100,7 @@ func startShell(ctx context.Context, p *rootProcess, heartbeat time.Duration, si
 	s.life, s.end = context.WithCancelCause(context.Background())
 	go s.writeRequests(heartbeat)
 	go s.readReplies()
-	go s.watchPeer(heartbeat, silentHeartbeats)
+	go s.watchPeer(heartbeat, silentHeartbeats, notice)
 	return s, nil
 }
 
@@ -187,7 +187,7 @@ func (s *shell) readReplies() {
 }
 
 // watchPeer counts ticks, not elapsed time, so a pause of this process is not blamed on the peer.
-func (s *shell) watchPeer(heartbeat time.Duration, silentHeartbeats int) {
+func (s *shell) watchPeer(heartbeat time.Duration, silentHeartbeats int, notice func(string)) {
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	for silent := 0; silent <= silentHeartbeats; silent++ {
@@ -200,6 +200,9 @@ func (s *shell) watchPeer(heartbeat time.Duration, silentHeartbeats int) {
 			silent = 0
 		} else if silent >= stallHeartbeats {
 			s.stalled.Store(new(time.Now()))
+			if silent == stallHeartbeats+1 {
+				notice(fmt.Sprintf("the host has stopped answering; the connection is given up after %v of silence", time.Duration(silentHeartbeats)*heartbeat))
+			}
 		}
 	}
 	s.end(fmt.Errorf("no answer for %v", time.Duration(silentHeartbeats)*heartbeat))

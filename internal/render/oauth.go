@@ -3,6 +3,9 @@ package render
 import (
 	"maps"
 	"path"
+	"slices"
+
+	"gopkg.in/yaml.v3"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/pki"
@@ -47,4 +50,16 @@ func Htpasswd(c *cluster.Cluster) []byte {
 		users = append(users, user.Name+":"+user.Hash)
 	}
 	return lines(users...)
+}
+
+// AreSessionSecrets is true of a file that the API would start with.
+func AreSessionSecrets(content []byte) bool {
+	var file struct {
+		Secrets []struct{ Authentication, Encryption string }
+	}
+	if yaml.Unmarshal(content, &file) != nil || len(file.Secrets) == 0 {
+		return false
+	}
+	last := file.Secrets[len(file.Secrets)-1]
+	return last.Authentication != "" && slices.Contains([]int{16, 24, 32}, len(last.Encryption))
 }

@@ -26,9 +26,16 @@ type jsonSummary struct {
 	Log        string       `json:"log,omitempty"`
 	Edits      []string     `json:"inventoryEdits,omitempty"`
 	NextExpiry *Certificate `json:"nextExpiry,omitempty"`
+	Backup     *Backup      `json:"backup,omitempty"`
 	NextSteps  []string     `json:"nextSteps,omitempty"`
 
-	Differences []Difference `json:"differences,omitempty"`
+	Differences []Difference   `json:"differences,omitempty"`
+	LeftBehind  []jsonLeftover `json:"leftBehind,omitempty"`
+}
+
+type jsonLeftover struct {
+	Host  string `json:"host,omitempty"`
+	State string `json:"state"`
 }
 
 type jsonPhase struct {
@@ -69,13 +76,16 @@ func WriteSummaryJSON(w io.Writer, command string, s engine.Summary, f Footer) e
 	out := jsonSummary{
 		Format: jsonFormat, Command: command, Status: string(s.Status()), Check: s.Check, Ended: s.Ended, Succeeded: s.Succeeded(),
 		Seconds: seconds(s.Elapsed), Changes: s.Changes(), Phases: []jsonPhase{}, Log: f.LogPath, Edits: f.editsDue(s), NextExpiry: f.NextExpiry,
-		NextSteps: f.NextSteps, Differences: f.Differences,
+		NextSteps: f.NextSteps, Backup: f.Backup, Differences: f.Differences,
 	}
 	if restartPoint(s) >= 0 {
 		out.Restart = f.Restart
 	}
 	for _, phase := range s.Phases {
 		out.Phases = append(out.Phases, phaseAsJSON(phase))
+	}
+	for _, leftover := range s.LeftBehind {
+		out.LeftBehind = append(out.LeftBehind, jsonLeftover(leftover))
 	}
 	return WriteJSON(w, out)
 }

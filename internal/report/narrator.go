@@ -58,7 +58,7 @@ func (n *narrator) add(e engine.Event) {
 	case engine.StepStarted:
 		n.startPhase(e.Phase)
 		n.tellIf(n.Verbose > 0, id, plain, "started: "+e.Step)
-	case engine.PhaseSkipped: // The summary has the reason.
+	case engine.PhaseSkipped, engine.Left, engine.Cleared, engine.Allowed: // These are for the summary and the journal.
 	case engine.Changing:
 		n.diffs[id] = e.Diff
 		n.tellIf(n.Verbose > 0, id, plain, "changing: "+e.Message)
@@ -77,6 +77,9 @@ func (n *narrator) add(e engine.Event) {
 			n.waits[id] = &wait{what: e.Message, since: e.Time}
 		}
 		n.waits[id].reason, _, _ = strings.Cut(e.Detail, "\n")
+	case engine.Slow:
+		reason, _, _ := strings.Cut(e.Detail, "\n")
+		n.tellIf(n.tellsAll(), id, plain, strings.TrimSuffix("still waiting for: "+e.Message+": "+reason, ": "))
 	case engine.Notice:
 		n.tell(id, cyan, e.Message)
 	case engine.Trace:

@@ -29,6 +29,14 @@ type Footer struct {
 	NextExpiry *Certificate
 	// NextSteps are lines on what the operator has yet to do. They end the summary.
 	NextSteps []string
+	Backup    *Backup
+}
+
+// Backup is an archive that the run has saved.
+type Backup struct {
+	Path string `json:"path"`
+	// WithoutQuorum is true if etcd gave no snapshot, and a member's database was copied.
+	WithoutQuorum bool `json:"withoutQuorum"`
 }
 
 // WriteSummary prints the INSTALLER STATUS block. It is the one place, apart
@@ -63,7 +71,7 @@ func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
 			lines = append(lines, "    This phase can be restarted by running: "+harmless(f.Restart))
 		}
 	}
-	lines = append(append(lines, differenceLines(f.Differences)...), "", closingLine(s))
+	lines = append(slices.Concat(lines, differenceLines(f.Differences), leftoverLines(s.LeftBehind)), "", closingLine(s))
 	if f.NextExpiry != nil {
 		lines = append(lines, f.NextExpiry.asNext()...)
 	}
@@ -71,6 +79,12 @@ func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
 		lines = append(lines, "Now edit the inventory:")
 		for _, edit := range edits {
 			lines = append(lines, "    "+harmless(edit))
+		}
+	}
+	if f.Backup != nil {
+		lines = append(lines, "Backup: "+harmless(f.Backup.Path))
+		if f.Backup.WithoutQuorum {
+			lines = append(lines, "    It was copied from one member of an etcd without quorum, and may lack the last writes.")
 		}
 	}
 	if f.LogPath != "" {
@@ -81,6 +95,26 @@ func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
 	}
 	for _, step := range f.NextSteps {
 		lines = append(lines, harmless(step))
+	}
+	return lines
+}
+
+// leftoverLines prints each state once, under all the hosts that are in it.
+func leftoverLines(left []engine.Leftover) []string {
+	if len(left) == 0 {
+		return nil
+	}
+	var states []string
+	hosts := map[string][]string{}
+	for _, leftover := range left {
+		if hosts[leftover.State] == nil {
+			states = append(states, leftover.State)
+		}
+		hosts[leftover.State] = append(hosts[leftover.State], hostLabel(leftover.Host))
+	}
+	lines := []string{"", "Left behind:"}
+	for _, state := range states {
+		lines = append(lines, "    "+strings.Join(hosts[state], ", ")+": "+harmless(state))
 	}
 	return lines
 }

@@ -27,10 +27,12 @@ func Adopted(wanted engine.Resource) engine.Resource {
 	return nil
 }
 
+const standsInPrefix = "format 1: "
+
 // standsIn is the baseline of a file that is never merged, such as a kubeconfig
 // in another's spelling. It stays for as long as neither it nor what is wanted changes.
 func standsIn(liveSum string, want []byte) []byte {
-	return fmt.Appendf(nil, "format 1: %s is adopted in place of %s\n", liveSum, checksum(want))
+	return fmt.Appendf(nil, standsInPrefix+"%s is adopted in place of %s\n", liveSum, checksum(want))
 }
 
 type adoptedFile struct{ File }

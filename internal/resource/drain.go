@@ -48,6 +48,11 @@ func CordonedBy(node kube.Node) string {
 	return node.Metadata.Annotations[CordonAnnotation]
 }
 
+// CordonedFor is true of a node that is Borrowed for that work.
+func CordonedFor(node kube.Node, work string) bool {
+	return node.Metadata.Annotations[CordonAnnotation] != "" && node.Metadata.Annotations[cordonWorkAnnotation] == work
+}
+
 // OthersCordon is why no work but the one that cordoned a node may drain any: it could not give
 // that one back, and the pods of the next might have nowhere to go. It is nil for any other node.
 func OthersCordon(node kube.Node, work string) error {
@@ -62,9 +67,17 @@ func OthersCordon(node kube.Node, work string) error {
 }
 
 func (c Cordon) mark(ctx context.Context, by, work any, spec tree) error {
-	return c.API.Patch(ctx, kube.Ref{Kind: "Node", Name: c.Node}, tree{
+	key := "cordon " + c.Node
+	if by != nil {
+		engine.Leave(ctx, key, fmt.Sprintf("the node is cordoned; resume, or run `oc adm uncordon %s`", c.Node))
+	}
+	err := c.API.Patch(ctx, kube.Ref{Kind: "Node", Name: c.Node}, tree{
 		"metadata": tree{"annotations": tree{CordonAnnotation: by, cordonWorkAnnotation: work}}, "spec": spec,
 	})
+	if by == nil && err == nil {
+		engine.Clear(ctx, key)
+	}
+	return err
 }
 
 // read gives an empty Node for one that does not exist.
@@ -89,7 +102,7 @@ type Returned struct {
 
 func (r Returned) Observe(ctx context.Context) (*engine.Change, error) {
 	node, err := r.read(ctx)
-	if marks := node.Metadata.Annotations; marks[CordonAnnotation] == "" || marks[cordonWorkAnnotation] != r.For {
+	if !CordonedFor(node, r.For) {
 		return nil, err
 	}
 	return &engine.Change{Summary: "uncordon " + r.Node, Adjusts: true, Apply: func(ctx context.Context) error {
@@ -106,7 +119,7 @@ func (c Cordon) evict(ctx context.Context, spared func(context.Context, kube.Pod
 		return err
 	}
 	left := &engine.Problem{Cause: fmt.Sprintf("pods are left on the node (%d)", len(pods))}
-	var budgets []string
+	var refused []kube.Pod
 	for _, pod := range pods {
 		why := "it is ending"
 		if wait, err := spared(ctx, pod); err != nil {
@@ -117,14 +130,18 @@ func (c Cordon) evict(ctx context.Context, spared func(context.Context, kube.Pod
 			if err := c.API.Evict(ctx, pod); IsUnreachable(err) {
 				return err
 			} else if err != nil {
-				names, _ := c.API.Budgets(ctx, pod) // The refusal is reported without them too.
-				why, left.Fix, budgets = err.Error(), budgetFix, append(budgets, names...)
+				why, left.Fix, refused = err.Error(), budgetFix, append(refused, pod)
 			}
 		}
 		left.Details = append(left.Details, pod.Metadata.Namespace+"/"+pod.Metadata.Name+": "+why)
 	}
-	if slices.Sort(budgets); len(budgets) > 0 {
-		left.Cause += ", held by the disruption budget " + strings.Join(slices.Compact(budgets), ", ")
+	budgets, _ := c.API.BudgetsOf(ctx, refused...) // The refusal is reported without them too.
+	var names []string
+	for _, budget := range budgets {
+		names = append(names, budget.Name())
+	}
+	if len(names) > 0 {
+		left.Cause += ", held by the disruption budget " + strings.Join(names, ", ")
 	}
 	return left
 }

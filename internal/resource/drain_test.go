@@ -55,8 +55,8 @@ func TestADrainSparesTheLastReadyPodAndNamesABudget(t *testing.T) {
 	}
 
 	for _, app := range []string{"web", "other"} {
-		store.Objects["/apis/policy/v1beta1/namespaces/shop/poddisruptionbudgets/"+app] = tree{
-			"metadata": tree{"name": app}, "spec": tree{"selector": tree{"matchExpressions": []any{tree{"key": "app", "operator": "In", "values": []any{app}}}}},
+		store.Objects["/apis/policy/v1beta1/poddisruptionbudgets/"+app] = tree{
+			"metadata": tree{"namespace": "shop", "name": app}, "spec": tree{"selector": tree{"matchExpressions": []any{tree{"key": "app", "operator": "In", "values": []any{app}}}}},
 		}
 	}
 	store.Refusals = map[string]int{project + "last/eviction": 429}

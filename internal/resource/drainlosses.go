@@ -44,7 +44,14 @@ func (c Cordon) refuseLosses(ctx context.Context, node kube.Node, pods []kube.Po
 			Cause: "draining " + c.Node + " would lose the local data of these pods", Details: withData, Fix: "Give them persistent volumes first, or allow it with --delete-local-data.",
 		})
 	}
-	return errors.Join(problems...)
+	if c.GoesOn {
+		return errors.Join(problems...)
+	}
+	budgets, err := c.API.BudgetsOf(ctx, slices.DeleteFunc(slices.Clone(pods), func(pod kube.Pod) bool { return !pod.Serves() })...)
+	if err != nil {
+		return Unobservable(err)
+	}
+	return errors.Join(append(problems, refuseClosedBudgets("draining "+c.Node, budgets))...)
 }
 
 // directoriesLeftBehind are the pod's persistent volumes on the disk of a node that will not come back.

@@ -28,8 +28,10 @@ type File struct {
 	// Format, if set, lets hand edits survive: the file is merged against a
 	// baseline of what was last applied.
 	Format merge.Format
-	// Seed files are written only when absent.
-	Seed bool
+	// Seed files are written only when absent or, if they are Needed, damaged.
+	Seed, Needed bool
+	// Whole, if set, knows more of such a file than its syntax.
+	Whole func([]byte) bool
 	// Irreplaceable files are never written over: a difference is an error.
 	Irreplaceable bool
 	// Secret keeps the content out of diffs and messages.
@@ -56,7 +58,7 @@ func checksum(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(co
 
 func (f File) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	state, err := h.inspect(ctx, f.Path)
-	if err != nil || state.exists && f.Seed {
+	if err != nil || state.exists && f.Seed && !f.Needed {
 		return nil, err
 	}
 	want, err := f.Wanted(ctx)
@@ -66,6 +68,9 @@ func (f File) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	w := write{path: f.Path, mode: f.Mode, owner: f.Owner, exists: state.exists, judge: f.Judge}
 	if f.Format != nil && state.baselineSum != checksum(want) {
 		w.baseline = want
+	}
+	if repair, err := f.repair(ctx, h, state, want, w); repair != nil || err != nil || state.exists && f.Seed {
+		return repair, err
 	}
 	if !state.exists {
 		w.content, w.restarts = want, f.Restarts
@@ -89,6 +94,63 @@ func (f File) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	}
 }
 
+// repair is nil unless the file is damaged. It starts from what shiftctl last left there, so that earlier hand edits survive.
+func (f File) repair(ctx context.Context, h *Host, state fileState, want []byte, w write) (*engine.Change, error) {
+	seeded, merged := f.Seed && state.exists, !f.Seed && f.Format != nil && !h.ForgetBaseline && state.baselineSum != noBaseline
+	if !seeded && !merged || state.sum == checksum(want) || state.sum == state.baselineSum {
+		return nil, nil
+	}
+	live, err := h.ReadFile(ctx, f.Path)
+	if err != nil {
+		return nil, err
+	}
+	var how string
+	var last lastSound
+	if seeded {
+		how = f.seedDamage(live, want)
+	} else {
+		how, last, err = h.damage(ctx, f.Path, live)
+	}
+	if how == "" || err != nil {
+		return nil, err
+	}
+	if merged && state.exists && !h.Overwrite {
+		if err := h.refuseBlindRepair(ctx, Damaged{f.Path, how}, last); err != nil {
+			return nil, err
+		}
+	}
+	w.content, w.restarts = want, f.Restarts
+	if merged {
+		if w.content, err = f.merged(last.baseline, last.content, want, h.Overwrite); err != nil {
+			return nil, err
+		}
+	}
+	summary := "create " + f.Path
+	if state.exists {
+		w.mode &= state.mode | 0o700
+		summary = fmt.Sprintf("repair %s, which %s; the damaged one goes to %s", f.Path, how, h.BackupDir())
+	}
+	// The diff leaves the damaged file out, whose secrets may have lost the keys by which they are masked.
+	change := h.change(summary, f.diff(nil, w.content), w)
+	change.Repairs = true
+	return change, nil
+}
+
+// seedDamage leaves whole lines to the operator, whose file it is.
+func (f File) seedDamage(live, want []byte) string {
+	lost, isPrefix := bytes.CutPrefix(want, live)
+	switch how := SeedDamage(f.Path, live); {
+	case how != "":
+		return how
+	case isPrefix && !bytes.HasSuffix(live, []byte("\n")) && !bytes.HasPrefix(lost, []byte("\n")):
+		return "is cut short"
+	case f.Whole != nil && !f.Whole(live):
+		return "is incomplete"
+	default:
+		return ""
+	}
+}
+
 // reconcile gives an existing file's content as it is and as it should be.
 // Where checksums settle the matter, nothing is read and both are nil.
 func (f File) reconcile(ctx context.Context, h *Host, state fileState, want []byte) (live, merged []byte, err error) {
@@ -108,11 +170,16 @@ func (f File) reconcile(ctx context.Context, h *Host, state fileState, want []by
 			return nil, nil, err
 		}
 	}
-	merged, conflicts, err := merge.Merge(f.Format, base, live, want, h.Overwrite)
+	merged, err = f.merged(base, live, want, h.Overwrite)
+	return live, merged, err
+}
+
+func (f File) merged(base, live, want []byte, overwrite bool) ([]byte, error) {
+	merged, conflicts, err := merge.Merge(f.Format, base, live, want, overwrite)
 	if err != nil {
-		return nil, nil, &engine.Problem{Cause: f.Path + ": " + err.Error(), Fix: "Mend the file, or replace it with --overwrite.", Class: engine.Conflict}
+		return nil, &engine.Problem{Cause: f.Path + ": " + err.Error(), Fix: "Mend the file, or replace it with --overwrite.", Class: engine.Conflict}
 	}
-	return live, merged, conflictProblems(f.Path, conflicts, f.hides)
+	return merged, conflictProblems(f.Path, conflicts, f.hides)
 }
 
 func conflictProblems(id string, conflicts []merge.Conflict, hides func(string) bool) error {

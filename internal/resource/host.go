@@ -58,10 +58,23 @@ type Item interface {
 type Placed struct {
 	Item
 	turn turn
+	cost func(context.Context) string
 }
 
 func (p Placed) Observe(ctx context.Context) (*engine.Change, error) {
-	return p.turn.observe(ctx, p.Item)
+	change, err := p.turn.observe(ctx, p.Item)
+	if change != nil && change.Disruptive && p.cost != nil {
+		if cost := p.cost(ctx); cost != "" {
+			change.Summary += " (takes down " + cost + ")"
+		}
+	}
+	return change, err
+}
+
+// Costing has a disruptive change say what it takes down, if anything.
+func (p Placed) Costing(cost func(context.Context) string) Placed {
+	p.cost = cost
+	return p
 }
 
 // Place puts items on the host, in order.
@@ -69,7 +82,7 @@ func (h *Host) Place(items ...Item) []engine.Resource {
 	resources := make([]engine.Resource, len(items))
 	together := &batch{host: h, items: items, staged: map[string]string{}}
 	for i, item := range items {
-		resources[i] = Placed{item, turn{together, i}}
+		resources[i] = Placed{Item: item, turn: turn{together, i}}
 	}
 	return resources
 }

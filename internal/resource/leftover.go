@@ -30,7 +30,8 @@ func (w Withdrawn) observe(ctx context.Context, h *Host) (*engine.Change, error)
 	}
 	h.setRestart(restartOwed, w.Restarts...)
 	return &engine.Change{Summary: "remove " + w.Path, Adjusts: true, Apply: func(ctx context.Context) error {
-		_, err := h.Run(ctx, withdrawScript, append([]string{w.Path, h.baselinePath(w.Path), h.backupPath(w.Path)}, h.markerPaths(w.Restarts)...)...)
+		leaveUnloaded(ctx, w.Path, w.Restarts)
+		_, err := h.Run(ctx, withdrawScript, append([]string{w.Path, h.baselinePath(w.Path), h.backupPath(w.Path)}, h.markerPaths(unmarked(ctx, w.Restarts))...)...)
 		return err
 	}}, nil
 }

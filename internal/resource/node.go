@@ -2,7 +2,6 @@ package resource
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -17,6 +16,8 @@ type Cordon struct {
 	// Allowed is what its drain may destroy. ForGood is true of a node that is leaving the cluster, with its disks.
 	Allowed DrainLosses
 	ForGood bool
+	// GoesOn is true if the work follows even a drain that has not ended.
+	GoesOn bool
 }
 
 func (c Cordon) ID() string { return "the cordon of " + c.Node }
@@ -43,11 +44,7 @@ func (c Cordon) Observe(ctx context.Context) (*engine.Change, error) {
 
 // Drained evicts what it may, and says which pods are left.
 func (c Cordon) Drained(ctx context.Context) error {
-	err := c.evict(ctx, func(context.Context, kube.Pod) (bool, error) { return false, nil })
-	if left, ok := errors.AsType[*engine.Problem](err); ok && left.Fix == budgetFix {
-		left.Fix += " The node stays cordoned."
-	}
-	return err
+	return c.evict(ctx, func(context.Context, kube.Pod) (bool, error) { return false, nil })
 }
 
 // Deletion is an object that does not exist.

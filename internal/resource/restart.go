@@ -71,7 +71,22 @@ func (h *Host) askWhetherOwed(ctx context.Context, name string) (owed bool, err 
 func (h *Host) clearMarker(name string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		_, err := h.Run(ctx, `rm -f -- "$1"`, h.markerPath(name))
+		if err == nil {
+			clearUnloaded(ctx, name)
+		}
 		return err
+	}
+}
+
+func leaveUnloaded(ctx context.Context, file string, readers []string) {
+	for _, name := range readers {
+		engine.Leave(ctx, "restart "+name, file+" has changed, and "+name+" has not been seen to run with it")
+	}
+}
+
+func clearUnloaded(ctx context.Context, readers ...string) {
+	for _, name := range readers {
+		engine.Clear(ctx, "restart "+name)
 	}
 }
 

@@ -15,6 +15,8 @@ type Runtime struct {
 	Unit, Client string
 	// Version succeeds if it answers, and HasImage if it has the image $1.
 	Version, HasImage string
+	// Running prints the full IDs of the containers that run.
+	Running string
 
 	// list prints the containers of the component $1, newest first, as ID and status.
 	list string
@@ -29,6 +31,7 @@ var Docker = &Runtime{
 	Unit: "docker", Client: "docker",
 	Version:  `docker version --format '{{.Server.Version}}'`,
 	HasImage: `systemctl -q is-active docker && docker inspect --type=image --format '{{.Id}}' "$1"`,
+	Running:  `docker ps --quiet --no-trunc`,
 	list: `# list a component's containers
 systemctl -q is-active docker || exit 0
 docker ps --all --no-trunc --filter "name=k8s_${1}_master-${1}-[^_]*_kube-system_" --format '{{.ID}} {{.Status}}'`,
@@ -43,6 +46,7 @@ var CRIO = &Runtime{
 	Unit: "crio", Client: "crictl",
 	Version:  `crictl version`,
 	HasImage: `systemctl -q is-active crio && crictl inspecti --quiet "$1"`,
+	Running:  `crictl ps --quiet --no-trunc`,
 	list: `# list a component's containers
 systemctl -q is-active crio || exit 0
 table=$(crictl ps --all --no-trunc --label "io.kubernetes.container.name=$1" --label io.kubernetes.pod.namespace=kube-system) || exit

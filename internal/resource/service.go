@@ -88,8 +88,11 @@ func (s Service) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 			return err
 		},
 	}
-	if verb == "restart" {
+	switch verb {
+	case "restart":
 		change.Settle = h.clearMarker(s.Unit)
+	case "start":
+		change.Settle = func(ctx context.Context) error { clearUnloaded(ctx, s.Unit); return nil }
 	}
 	return change, nil
 }

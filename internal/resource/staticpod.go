@@ -61,12 +61,12 @@ func (p StaticPod) observe(ctx context.Context, h *Host) (*engine.Change, error)
 		return nil, err
 	}
 	running := len(containers) > 0 && containers[0].Running
-	change := &engine.Change{Summary: "start " + p.ID()}
+	change := &engine.Change{Summary: "start " + p.ID(), Settle: func(ctx context.Context) error { clearUnloaded(ctx, p.Component); return nil }}
 	if running {
 		change = &engine.Change{Summary: "restart " + p.ID(), Disruptive: true, Adjusts: true, Settle: h.clearMarker(p.Component)}
 	}
 	if written != nil {
-		change.Summary, change.Diff = written.Summary+" and "+change.Summary, written.Diff
+		change.Summary, change.Diff, change.Repairs = written.Summary+" and "+change.Summary, written.Diff, written.Repairs
 	}
 	change.Apply = func(ctx context.Context) error {
 		if written != nil {
@@ -90,4 +90,36 @@ func (p StaticPod) observe(ctx context.Context, h *Host) (*engine.Change, error)
 		return nil
 	}
 	return change, nil
+}
+
+// Revived is a control plane pod that does not sit out the kubelet's back-off, which grows to five minutes.
+// It acts once, and is for a pod whose cause of exiting has just been mended.
+func Revived(component string) Item { return &revived{component: component} }
+
+type revived struct {
+	component string
+	done      bool
+}
+
+func (r *revived) ID() string { return "the back-off of pod master-" + r.component }
+
+func (r *revived) observe(ctx context.Context, h *Host) (*engine.Change, error) {
+	if r.done {
+		return nil, nil
+	}
+	containers, err := h.Containers(ctx, r.component)
+	if len(containers) == 0 || !containers[0].Exited {
+		return nil, err
+	}
+	return &engine.Change{Summary: "start pod master-" + r.component + " without waiting for the kubelet's back-off", Adjusts: true, Apply: func(ctx context.Context) error {
+		var exited []string
+		for _, c := range containers {
+			if c.Exited {
+				exited = append(exited, c.ID)
+			}
+		}
+		_, err := h.Run(ctx, `for id in "${@:2}"; do "$1" rm "$id" || :; done`, append([]string{h.Runtime().Client}, exited...)...)
+		r.done = err == nil
+		return err
+	}}, nil
 }

@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -13,20 +14,31 @@ import (
 // is kept on the host until the trial ends, so a later run can take it back too.
 type Trial struct {
 	Name string
-	// Sound, if set, says whether there is a working state to go back to. Without one nothing is kept.
-	Sound func(context.Context) bool
+	// Units and Pods are the services and the control plane's containers that read the files.
+	Units, Pods []string
+	// Unsound is true if there is no working state to go back to. No trial is begun then, though one may be continued.
+	Unsound bool
 }
 
-// The folder has one entry for each file, with its content and its baseline if it had them.
+func (t Trial) servers() []string { return slices.Concat(t.Units, t.Pods) }
+
+// The folder has one entry for each file, with its content and its baseline if it had them. For each
+// server that a file calls for it has process-NAME, which tells later whether that has started since.
 func (t Trial) folder(h *Host) string { return path.Join(h.StateDir, "trial-v1", t.Name) }
 
 // Of puts on trial the manifests among the items, and the files that call for a restart.
 func (t Trial) Of(items ...Item) []Item {
 	tried := slices.Clone(items)
 	for i, item := range items {
-		_, isPod := item.(StaticPod)
-		if file, ok := fileOf(item); ok && !file.Seed && (isPod || len(file.Restarts) > 0) {
-			tried[i] = onTrial{item, t, file.Path}
+		file, _ := fileOf(item)
+		switch item := item.(type) {
+		case StaticPod:
+			file.Restarts = []string{item.Component}
+		case Withdrawn:
+			file = File{Path: item.Path, Restarts: item.Restarts}
+		}
+		if file.Path != "" && !file.Seed && len(file.Restarts) > 0 {
+			tried[i] = onTrial{item, t, file.Path, file.Restarts}
 		}
 	}
 	return tried
@@ -48,24 +60,96 @@ func fileOf(item Item) (File, bool) {
 
 type onTrial struct {
 	Item
-	trial Trial
-	path  string
+	trial    Trial
+	path     string
+	restarts []string
 }
 
 func (o onTrial) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	change, err := o.Item.observe(ctx, h)
-	// Without a diff no content changes.
-	if change == nil || change.Diff == "" {
+	if change == nil {
+		return nil, err
+	}
+	_, removes := o.Item.(Withdrawn)
+	_, isPod := o.Item.(StaticPod)
+	// Without a diff no content changes, and a pod that is only being started had nothing to go back to.
+	if change.Diff == "" && !removes || isPod && !change.Adjusts && strings.HasPrefix(change.Summary, "create ") {
 		return change, err
 	}
 	apply := change.Apply
+	if o.trial.Unsound {
+		if kept, err := o.trial.Files(ctx, h); len(kept) == 0 {
+			change.Apply = func(ctx context.Context) error {
+				engine.Notify(ctx, "it was not healthy before the run, so the change of "+o.path+" will stay even if it fails")
+				return apply(ctx)
+			}
+			return change, err
+		}
+	}
 	change.InTurn, change.Apply = true, func(ctx context.Context) error {
-		if err := o.trial.Keep(ctx, h, o.path); err != nil {
+		servers := slices.DeleteFunc(o.trial.servers(), func(name string) bool { return !slices.Contains(o.restarts, name) })
+		if err := o.trial.Keep(ctx, h, o.path, servers...); err != nil {
 			return err
 		}
-		return apply(ctx)
+		return apply(context.WithValue(ctx, markedKey{}, servers))
 	}
 	return change, err
+}
+
+// markedKey has the restarts that a trial has marked as its own. Any other marker is empty, and is never withdrawn.
+type markedKey struct{}
+
+func unmarked(ctx context.Context, restarts []string) []string {
+	marked, _ := ctx.Value(markedKey{}).([]string)
+	return slices.DeleteFunc(slices.Clone(restarts), func(name string) bool { return slices.Contains(marked, name) })
+}
+
+const unitProcessScript = `systemctl show -p ActiveState -p Job -p MainPID -p ExecMainStartTimestampMonotonic -- "$1.service" | sort`
+
+// process is different once a server has been told to restart, or has done so by itself.
+func (t Trial) process(ctx context.Context, h *Host, server string) (string, error) {
+	if slices.Contains(t.Units, server) {
+		return h.Run(ctx, unitProcessScript, server)
+	}
+	containers, err := h.Containers(ctx, server)
+	return fmt.Sprint(containers[:min(1, len(containers))]), err
+}
+
+const noteProcessScript = `# note a server's process, and mark its restart` + shellFunctions + `
+[ -e "$1" ] || { printf %s "$2" > "$1.new"; flush "$1.new"; mv -T -- "$1.new" "$1"; }
+[ -e "$3" ] || { private_dir "${3%/*}"; printf %s "$4" > "$3"; flush "$3"; }`
+
+func (t Trial) processPath(h *Host, server string) string {
+	return path.Join(t.folder(h), "process-"+server)
+}
+
+// readers divides the servers that the trial's files call for.
+func (t Trial) readers(ctx context.Context, h *Host) (loaded, untouched []string, _ error) {
+	for _, server := range t.servers() {
+		then, err := h.ReadFile(ctx, t.processPath(h, server))
+		if err != nil {
+			return nil, nil, err
+		} else if then == nil {
+			continue
+		}
+		// A runtime that does not answer has not kept its containers either.
+		if now, err := t.process(ctx, h, server); err == nil && now == string(then) {
+			untouched = append(untouched, server)
+		} else {
+			loaded = append(loaded, server)
+		}
+	}
+	// An earlier release noted no processes, and had only the control plane on trial.
+	if len(loaded)+len(untouched) == 0 && len(t.Units) == 0 {
+		loaded = t.Pods
+	}
+	return loaded, untouched, nil
+}
+
+// Loaded is false while every server still runs as it did before the trial.
+func (t Trial) Loaded(ctx context.Context, h *Host) (bool, error) {
+	loaded, _, err := t.readers(ctx, h)
+	return len(loaded) > 0, err
 }
 
 const keepScript = `# keep a file as it was before a trial` + shellFunctions + `
@@ -74,20 +158,39 @@ entry=$1/$(printf %s "$2" | sha256sum | cut -c -16) new=$1.new
 rm -rf -- "$new"
 private_dir "$new"
 printf %s "$2" > "$new/path"
-[ ! -e "$2" ] || cp -aL -- "$2" "$new/content"
+[ ! -e "$4" ] || cp -aL -- "$4" "$new/content"
+[ "$2" = "$4" ] || [ ! -e "$2" ] || { chown --reference="$2" -- "$new/content"; chmod --reference="$2" -- "$new/content"; }
 [ ! -e "$3" ] || cp -a -- "$3" "$new/baseline"
 for kept in "$new"/*; do flush "$kept"; done
 private_dir "$1"
 mv -T -- "$new" "$entry"`
 
-// Keep notes a file as it is, unless the trial has done so before.
-func (t Trial) Keep(ctx context.Context, h *Host, file string) error {
-	kept, err := t.Files(ctx, h)
-	if err != nil || len(kept) == 0 && t.Sound != nil && !t.Sound(ctx) {
+// Keep notes a file as it is, and the servers that read it, unless the trial has done so before.
+func (t Trial) Keep(ctx context.Context, h *Host, file string, servers ...string) error {
+	live, err := h.ReadFile(ctx, file)
+	if err != nil {
 		return err
 	}
-	_, err = h.Run(ctx, keepScript, t.folder(h), file, h.baselinePath(file))
-	return err
+	// A damaged file is no state to go back to.
+	source := file
+	if how, last, err := h.damage(ctx, file, live); err != nil {
+		return err
+	} else if how != "" {
+		source = last.path
+	}
+	if _, err := h.Run(ctx, keepScript, t.folder(h), file, h.baselinePath(file), source); err != nil {
+		return err
+	}
+	for _, server := range servers {
+		process, err := t.process(ctx, h, server)
+		if err == nil {
+			_, err = h.Run(ctx, noteProcessScript, t.processPath(h, server), process, h.markerPath(server), t.Name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Files lists those that can be taken back.
@@ -98,11 +201,13 @@ func (t Trial) Files(ctx context.Context, h *Host) ([]string, error) {
 
 // Resumed is a change, once, if an earlier run has left the trial unfinished. It goes before the trial's
 // items: they may all be in place, and only a step that has had its turn takes anything back.
-func (t Trial) Resumed() Item { return &resumed{trial: t} }
+// Files that no server has loaded are taken back at once, so that a change which has been withdrawn restarts nothing.
+func (t Trial) Resumed(restarts ...string) Item { return &resumed{trial: t, restarts: restarts} }
 
 type resumed struct {
-	trial Trial
-	taken bool
+	trial    Trial
+	restarts []string
+	taken    bool
 }
 
 func (r *resumed) ID() string { return "the unfinished trial of " + r.trial.Name }
@@ -114,6 +219,11 @@ func (r *resumed) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 	files, err := r.trial.Files(ctx, h)
 	if len(files) == 0 {
 		return nil, err
+	}
+	if loaded, err := r.trial.Loaded(ctx, h); err != nil {
+		return nil, err
+	} else if !loaded {
+		return takenBack{r.trial, r.restarts}.observe(ctx, h)
 	}
 	return &engine.Change{
 		Summary: "finish or take back the interrupted change of " + strings.Join(files, ", "), Disruptive: true, Adjusts: true,
@@ -133,7 +243,8 @@ func (t Trial) End(ctx context.Context, h *Host) error {
 	return err
 }
 
-// TakenBack is the files as they were before the trial. The restarts are owed if any content changes.
+// TakenBack is the files as they were before the trial. If any content changes, the servers that
+// have loaded them are owed a restart, and those further names too.
 func (t Trial) TakenBack(restarts ...string) Item { return takenBack{t, restarts} }
 
 type takenBack struct {
@@ -148,6 +259,7 @@ const takeBackScript = `# take back the files of a trial` + shellFunctions + `
 put_back() {
   local staged=${2%/*}/.${2##*/}.shiftctl
   cp -a -- "$1" "$staged"
+  label "$staged" "$2"
   flush "$staged"
   mv -fT -- "$staged" "$2"
 }
@@ -168,12 +280,27 @@ func (t takenBack) observe(ctx context.Context, h *Host) (*engine.Change, error)
 	if len(files) == 0 {
 		return nil, err
 	}
-	return &engine.Change{Summary: "take back " + strings.Join(files, ", "), Adjusts: true, Apply: func(ctx context.Context) error {
-		args := append([]string{t.trial.folder(h), h.baselinePath(""), h.backupPath("")}, h.markerPaths(t.restarts)...)
-		changed, err := h.Run(ctx, takeBackScript, args...)
-		if changed != "" {
-			h.OweRestart(t.restarts...)
+	return &engine.Change{Summary: "take back " + strings.Join(files, ", "), Adjusts: true, InTurn: true, Apply: func(ctx context.Context) error {
+		loaded, untouched, err := t.trial.readers(ctx, h)
+		if err != nil {
+			return err
 		}
-		return err
+		owed := slices.Concat(loaded, t.restarts)
+		changed, err := h.Run(ctx, takeBackScript, append([]string{t.trial.folder(h), h.baselinePath(""), h.backupPath("")}, h.markerPaths(owed)...)...)
+		if changed != "" {
+			h.OweRestart(owed...)
+		}
+		if err != nil {
+			return err
+		}
+		if _, err := h.Run(ctx, withdrawMarkersScript, append([]string{t.trial.Name}, h.markerPaths(untouched)...)...); err != nil {
+			return err
+		}
+		h.setRestart(restartUnknown, untouched...)
+		clearUnloaded(ctx, untouched...)
+		return nil
 	}}, nil
 }
+
+const withdrawMarkersScript = `# withdraw the restarts that only a trial called for
+for marker in "${@:2}"; do [ "$(cat -- "$marker" 2> /dev/null)" != "$1" ] || rm -f -- "$marker" || exit; done`

@@ -1,7 +1,6 @@
 package resource_test
 
 import (
-	"context"
 	"testing"
 
 	"github.com/shiftctl/shiftctl/internal/merge"
@@ -11,8 +10,7 @@ import (
 
 func TestATrialIsTakenBackToWhatLastWorked(t *testing.T) {
 	m := resourcetest.New(t)
-	sound := true
-	trial := resource.Trial{Name: "api", Sound: func(context.Context) bool { return sound }}
+	trial := resource.Trial{Name: "api"}
 	config := func(content string) resource.Item {
 		return resource.File{Path: m.Path("etc/config"), Mode: 0o600, Content: []byte(content), Format: merge.YAML, Restarts: []string{"server"}}
 	}
@@ -21,7 +19,7 @@ func TestATrialIsTakenBackToWhatLastWorked(t *testing.T) {
 
 	// The first run is killed with the server down, and the second changes more.
 	wantChanges(t, m, trial.Of(config("a: 2\n")), "update etc/config")
-	sound = false
+	trial.Unsound = true
 	wantChanges(t, m, trial.Of(resource.File{Path: m.Path("etc/new file"), Mode: 0o600, Content: []byte("x"), Restarts: []string{"server"}}, config("a: 3\n")), "create etc/new file", "update etc/config")
 
 	restart := resource.Refresh{Name: "api", Summary: "restart", Script: ":"}
@@ -35,7 +33,7 @@ func TestATrialIsTakenBackToWhatLastWorked(t *testing.T) {
 	// That one began from a state that did not work.
 	wantChanges(t, m, items(trial.TakenBack("api")))
 
-	sound = true
+	trial.Unsound = false
 	wantChanges(t, m, trial.Of(config("a: 4\n")), "update etc/config")
 	if err := trial.End(t.Context(), m.Host()); err != nil {
 		t.Fatal(err)

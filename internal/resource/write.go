@@ -117,13 +117,17 @@ make_dir() {
   mkdir -p -- "$1"
   if selinux; then restorecon -- "$1"; fi
 }
+label() {
+  local label
+  if selinux && label=$(matchpathcon -n -m file -- "$2") && [ "$label" != '<<none>>' ]; then chcon -- "$label" "$1"; fi
+}
 private_dir() { [ -d "$1" ] || (umask 077; mkdir -p -- "$1"); }
 back_up() {
   [ -e "$1" ] || [ -L "$1" ] || return 0
   private_dir "${2%/*}"
   cp -a --backup=numbered -- "$1" "$2"
 }
-mark() { for marker; do private_dir "${marker%/*}"; : >> "$marker"; flush "$marker"; done; }
+mark() { for marker; do private_dir "${marker%/*}"; : > "$marker"; flush "$marker"; done; }
 `
 
 const prepareScript = `# make the folders and the restart markers` + shellFunctions + `
@@ -132,13 +136,13 @@ make_dir "${1%/*}"
 mark "${@:3}"`
 
 const commitScript = `# put a staged file and its baseline in place` + shellFunctions + surveyFunction + `
-target=$1 staged=$2 mode=$3 owner=$4 backup=$5 baseline=$6 staged_baseline=$7
+target=$1 staged=$2 mode=$3 owner=$4 backup=$5 baseline=$6 staged_baseline=$7 written=$8
 [ -z "$staged" ] || trap 'rm -f -- "$staged"' EXIT
-mark "${@:8}"
+mark "${@:9}"
 if [ -n "$staged" ]; then
   if [ -e "$target" ]; then chown --reference="$target" -- "$staged"; elif [ -n "$owner" ]; then chown -- "$owner" "$staged"; fi
   chmod -- "$mode" "$staged"
-  if selinux && label=$(matchpathcon -n -m file -- "$target") && [ "$label" != '<<none>>' ]; then chcon -- "$label" "$staged"; fi
+  label "$staged" "$target"
   flush "$staged"
   back_up "$target" "$backup"
   mv -fT -- "$staged" "$target"
@@ -148,6 +152,16 @@ fi
 if [ -n "$staged_baseline" ]; then
   flush "$staged_baseline"
   mv -fT -- "$staged_baseline" "$baseline"
+fi
+if [ -e "$baseline" ]; then
+  sum=$(sha256sum < "$baseline")
+  if [ "$sum" != "$(sha256sum < "$target")" ]; then
+    private_dir "$written"
+    cp -aL -- "$target" "$written/new"
+    mv -fT -- "$written/new" "$written/${sum%% *}"
+  elif [ -d "$written" ]; then
+    rm -f -- "$written/${sum%% *}"
+  fi
 fi
 survey "$target" "$baseline" || :`
 
@@ -161,7 +175,10 @@ func (h *Host) markerPaths(names []string) []string {
 
 func (h *Host) apply(ctx context.Context, w write) error {
 	var staged, stagedBaseline string
-	baseline, markers := h.baselinePath(w.path), h.markerPaths(w.restarts)
+	baseline, markers := h.baselinePath(w.path), h.markerPaths(unmarked(ctx, w.restarts))
+	if w.exists {
+		leaveUnloaded(ctx, w.path, w.restarts)
+	}
 	uploads := map[string][]byte{}
 	if w.content != nil {
 		staged = stagedPath(w.path)
@@ -193,7 +210,7 @@ func (h *Host) apply(ctx context.Context, w write) error {
 	// otherwise put in place a file that its successor has only half uploaded.
 	after, err := h.Do(ctx, remote.Command{
 		Script: commitScript, NoTimeout: true,
-		Args: append([]string{w.path, staged, fmt.Sprintf("%04o", w.mode), w.owner, h.backupPath(w.path), baseline, stagedBaseline}, markers...),
+		Args: append([]string{w.path, staged, fmt.Sprintf("%04o", w.mode), w.owner, h.backupPath(w.path), baseline, stagedBaseline, h.writtenDir(w.path)}, markers...),
 	})
 	if inTurn && err == nil {
 		t.note([]string{w.path, baseline}, after)

@@ -25,6 +25,7 @@ var NodeFolders = []Folder{
 	{render.DataDir + "/openshift.local.volumes", []string{"pods", "plugins", "plugins_registry", "plugin-containers", "mountpods", "cpu_manager_state"}},
 	{render.DataDir, []string{"openshift.local.config", ".docker", ".kube"}},
 	{Path: render.OriginDir}, {Path: "/var/lib/cni/networks/openshift-sdn"}, {Path: "/var/lib/dockershim"}, {Path: "/run/openshift-sdn"},
+	{Path: "/var/log/pods"}, {Path: "/var/log/containers"}, {"/var/lib/kubelet", []string{"device-plugins", "plugins", "plugins_registry", "pod-resources"}},
 }
 
 // MemberKeys has a member's configuration too.

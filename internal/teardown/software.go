@@ -18,13 +18,18 @@ func NoContainers() resource.Setting {
 	return resource.Setting{
 		Summary: "stop and remove the containers of the node's pods", Disruptive: true, Timeout: time.Hour,
 		Test: list + `[ -z "$docker$crio" ]`,
-		Set: list + `set -e
+		// The command of a run that was killed may still be removing them too, so only the outcome counts.
+		Set: `for round in $(seq 30); do
+` + list + `[ -n "$docker$crio" ] || exit 0
+[ $round = 1 ] || sleep 1
 if [ -n "$docker" ]; then
   docker ps --quiet --filter 'name=^/?k8s_' | xargs -r docker stop --time 30
   docker rm $docker
 fi
 [ -z "$crio" ] || crictl ps --quiet | xargs -r crictl stop --timeout 30
-for pod in $crio; do crictl stopp "$pod" || :; crictl rmp "$pod"; done`,
+for pod in $crio; do crictl stopp "$pod"; crictl rmp "$pod"; done
+done
+exit 1`,
 	}
 }
 

@@ -1,0 +1,75 @@
+package expiry
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/facts"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+// The keys are judged on the host, and stay there. openshift-ansible does not put every file on
+// every master, so there a file is missed only if a configuration names it.
+const damageScript = `# list the keys and certificates that cannot be read
+managed=$1
+[ ! -e "$2" ] || managed=adopted
+shift 2
+is_sound() {
+  case $1 in
+    *.public.key) grep -q -- '-----END' "$1" ;;
+    *.key) openssl pkey -noout -passin pass: -in "$1" ;;
+    *.crt) openssl x509 -noout -in "$1" && [ "$(grep -c -- '-----BEGIN' "$1")" = "$(grep -c -- '-----END CERTIFICATE-----' "$1")" ] ;;
+    # The credential comes last: a path, a token with its signature, or a key.
+    *) grep -qE '^ *(client-key: .*\.(key|pem)$|token: .*\..*\..{300})' "$1" || sed -n 's/^ *client-key-data: *//p' "$1" | base64 -d | grep -q -- 'END .*KEY-----' ;;
+  esac > /dev/null 2>&1
+}
+for file; do
+  if [ -e "$file" ]; then
+    is_sound "$file" || echo "$file is damaged"
+  elif [ -d "${file%/*}" ] && { [ "$managed" = true ] || grep -qsF -- "${file##*/}" /etc/origin/master/master-config.yaml; }; then
+    echo "$file is missing"
+  fi
+done`
+
+// Damaged lists the keys, certificates and kubeconfigs that a host needs for its roles, and does not have whole.
+func Damaged(ctx context.Context, name string, host *resource.Host, roles pki.Roles, found facts.Report) (places []Place, _ error) {
+	roles.Master, roles.Etcd = roles.Master && (found.HasAPIPod || found.HasMasterConfig), roles.Etcd && found.HasEtcdData
+	args := []string{fmt.Sprint(found.Managed), path.Join(host.StateDir, resource.AcceptedName)}
+	for _, file := range pki.Files(roles) {
+		args = append(args, file.Path)
+	}
+	if roles.Master {
+		args = append(args, render.LoopbackKubeconfig, pki.MasterDir+"/admin.kubeconfig", string(pki.Aggregator)+".kubeconfig", render.NodeKubeconfig)
+	}
+	if found.HasNodeCredentials {
+		args = append(args, render.NodeCAPath, render.BootstrapKubeconfig)
+	}
+	out, err := host.Run(ctx, damageScript, args...)
+	if err != nil {
+		return nil, fmt.Errorf("looking for damaged keys and certificates: %w", err)
+	}
+	for line := range strings.Lines(out) {
+		file, how, _ := strings.Cut(strings.TrimSpace(line), " ")
+		places = append(places, Place{Host: name, Path: file, Part: partOf(file), Damage: how})
+	}
+	for _, purpose := range found.DamagedPairs {
+		place := Place{Host: name, Path: render.CertificatesDir + "/kubelet-" + purpose + "-current.pem", Part: Node, Damage: "is missing or damaged"}
+		if purpose == resource.ClientCertificate && !roles.Master {
+			place.Damage += ", or " + render.NodeKubeconfig + " is"
+		}
+		places = append(places, place)
+	}
+	return places, nil
+}
+
+// Besides leaves out of places those that are among the damaged ones.
+func Besides(places, damaged []Place) []Place {
+	return slices.DeleteFunc(places, func(p Place) bool {
+		return slices.ContainsFunc(damaged, func(d Place) bool { return d.Path == p.Path })
+	})
+}

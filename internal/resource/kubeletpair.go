@@ -1,0 +1,44 @@
+package resource
+
+import (
+	"context"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+)
+
+// DiscardedPair moves a kubelet's files for one certificate to the run's backups, once, and calls for the restart at which it asks for another.
+type DiscardedPair struct {
+	Dir, Purpose, Unit string
+	// Kubeconfig, if set, goes with them.
+	Kubeconfig string
+
+	done bool
+}
+
+func (d *DiscardedPair) ID() string { return d.Dir + "/kubelet-" + d.Purpose + "-current.pem" }
+
+const discardPairScript = `# move a kubelet's pair out of the way` + shellFunctions + `
+mark "$1"
+private_dir "$2"
+for file in "$3" "$4/kubelet-$5"[-.]*; do
+  [ ! -e "$file" ] && [ ! -L "$file" ] || mv --backup=numbered -- "$file" "$2/"
+done`
+
+var _ Item = (*DiscardedPair)(nil)
+
+func (d *DiscardedPair) observe(_ context.Context, h *Host) (*engine.Change, error) {
+	if d.done {
+		return nil, nil
+	}
+	h.OweRestart(d.Unit)
+	kept := h.backupPath(d.Dir)
+	return &engine.Change{
+		Summary: "have the kubelet ask for a new " + d.Purpose + " certificate, as its own is missing or damaged; what is left goes to " + kept, Adjusts: true,
+		Apply: func(ctx context.Context) error {
+			leaveUnloaded(ctx, d.ID(), []string{d.Unit})
+			_, err := h.Run(ctx, discardPairScript, h.markerPath(d.Unit), kept, d.Kubeconfig, d.Dir, d.Purpose)
+			d.done = err == nil
+			return err
+		},
+	}, nil
+}
