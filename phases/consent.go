@@ -94,9 +94,6 @@ func (r *run) wasAllowed(ctx context.Context, steps []engine.Need) bool {
 	for _, step := range r.earlier.Allowed {
 		allowed[step] = true
 	}
-	if r.conduct.deed != "" {
-		steps = r.deedOnHosts()
-	}
 	return !slices.ContainsFunc(steps, func(step engine.Need) bool { return !allowed[step] }) || allowed[firstInstall] && r.isUnused(ctx)
 }
 
@@ -115,7 +112,13 @@ func (r *run) isUnused(ctx context.Context) bool {
 func (r *run) confirm(ctx context.Context, restarts []string, steps ...engine.Need) error {
 	r.asking.Lock()
 	defer r.asking.Unlock()
-	if r.agreed || !r.serving.Load() && r.conduct.deed == "" || ctx.Err() != nil || r.wasAllowed(ctx, steps) {
+	if r.agreed || !r.serving.Load() && r.conduct.deed == "" || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if r.conduct.deed != "" {
+		steps = r.deedOnHosts()
+	}
+	if r.wasAllowed(ctx, steps) {
 		return ctx.Err()
 	}
 	refusal := &engine.Problem{
@@ -126,9 +129,7 @@ func (r *run) confirm(ctx context.Context, restarts []string, steps ...engine.Ne
 		refusal.Cause, refusal.Fix = "this would "+r.conduct.deed, "Allow it with --yes."
 	}
 	err := askWith(ctx, r.options.Confirm, refusal)
-	if r.agreed = err == nil; r.agreed && r.conduct.deed != "" {
-		engine.Allow(ctx, r.deedOnHosts()...)
-	} else if r.agreed {
+	if r.agreed = err == nil; r.agreed {
 		engine.Allow(ctx, steps...)
 	}
 	return err

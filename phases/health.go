@@ -60,7 +60,7 @@ func (r *run) judgeNodes(ctx context.Context) {
 		ready := listed && node.Ready() == nil && s.found.KubeletRunning
 		s.before.nodeReady, s.before.nodeNotReady = ready, !ready
 		// The marks outlast `oc adm uncordon`, so without the unfinished work a cordon may be the operator's.
-		unfinished := s.leftOnTrial(runtimeTrialName) || slices.Contains(s.found.Restarts, s.on.Runtime().Unit)
+		unfinished := s.leftOnTrial(runtimeTrialName) || s.owesRuntimeRestart()
 		if s.before.cordoned = unfinished && resource.CordonedFor(node, resource.RuntimeRestart); s.before.cordoned {
 			delete(nodes, s.Facts.NodeName)
 		}

@@ -29,25 +29,21 @@ func (r *run) balancerPhase(needs func(*site) []engine.Need, files func(*site) [
 		if s.Balancer == nil {
 			return nil
 		}
-		unbuilt := func() bool { return r.command == removeCommand && !s.found.IsBalancer }
-		reload := []resource.Item{
-			resource.Refresh{Name: haproxyReload, Summary: "have haproxy read its configuration", Script: `! systemctl -q is-active haproxy || systemctl reload haproxy`},
-			resource.Service{Unit: haproxy, Disruptive: true},
-		}
-		step := hostStep{
-			stage: balancerListens, needs: needs(s), needless: unbuilt, roll: true, until: r.haproxyListens(s),
-			items: func(s *site) []resource.Item { return append(files(s), reload...) },
-		}
+		service := resource.Service{Unit: haproxy, Disruptive: true}
+		step := hostStep{stage: balancerListens, needs: needs(s), roll: true, until: r.haproxyListens(s), items: func(s *site) []resource.Item {
+			return append(files(s), haproxyReloaded(`! systemctl -q is-active haproxy || systemctl reload haproxy`), service)
+		}}
 		if r.command != installCommand {
+			step.needless = func() bool { return r.command == removeCommand && !s.found.IsBalancer }
 			return []hostStep{step}
 		}
 		inUse := func() bool { return s.found.IsBalancer && s.found.HaproxyRunning }
-		step.needless = nil
 		return []hostStep{r.tried(s, step, trial{
 			Trial: resource.Trial{Name: haproxy, Units: []string{haproxy}}, subject: haproxy, applies: inUse, sound: inUse, refreshes: []string{haproxyReload},
 			files: func() []resource.Item { return files(s) },
 			runs: func() []engine.Part {
-				return []engine.Part{withCost(s.part(just(provenReload, reload[1]), r.haproxyListens(s)), func(context.Context) string { return "every connection to the API through it" })}
+				restart := s.part(just(haproxyReloaded(provenReload), service), r.haproxyListens(s))
+				return []engine.Part{withCost(restart, func(context.Context) string { return "every connection to the API through it" })}
 			},
 		})}
 	})}
@@ -57,8 +53,12 @@ func (r *run) balancerPhase(needs func(*site) []engine.Need, files func(*site) [
 	return phase
 }
 
+func haproxyReloaded(script string) resource.Refresh {
+	return resource.Refresh{Name: haproxyReload, Summary: "have haproxy read its configuration", Script: script}
+}
+
 // provenReload fails unless a new process stays with the ports. systemctl succeeds regardless, and the old one serves on until the next restart.
-var provenReload = resource.Refresh{Name: haproxyReload, Summary: "have haproxy read its configuration", Script: `# reload haproxy, and see it through
+const provenReload = `# reload haproxy, and see it through
 systemctl -q is-active haproxy || exit 0
 listeners() { ss -ltnp | grep -oE '"haproxy",(pid=)?[0-9]+' | sort -u; }
 before=$(listeners) since=$(date '+%F %T') seen=0
@@ -70,7 +70,7 @@ for look in $(seq 40); do
 done
 journalctl --no-pager --quiet --output=cat --unit=haproxy --since="$since" | grep -aE 'ALERT|[Cc]annot' >&2
 echo "haproxy has not taken up its new configuration" >&2
-exit 1`}
+exit 1`
 
 func (r *run) loadBalancer() engine.Phase {
 	return r.balancerPhase(func(s *site) []engine.Need { return after(portsOpen.on(s)) }, func(s *site) []resource.Item {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +30,10 @@ func (s *site) runtimes() (runtimes []*resource.Runtime) {
 // runtimeRuns is about the one that has the host's pods.
 func (s *site) runtimeRuns() bool {
 	return s.on.UsesCRIO && s.found.CRIORunning || !s.on.UsesCRIO && s.found.DockerRunning
+}
+
+func (s *site) owesRuntimeRestart() bool {
+	return slices.Contains(s.found.Restarts, s.on.Runtime().Unit)
 }
 
 // runtimeTrial has both runtimes of a host, since they share a file.
@@ -65,14 +68,14 @@ func (r *run) runtimeTrial(s *site) trial {
 		if s.CRIO {
 			back = append(back, engine.Part{Until: r.provePod(s, sync.OnceValue(r.watchControlPlane)).until})
 		}
-		return append(r.hostRecovers(s), where(pods.areAtStake, back...)...)
+		return append(r.hostRecovers(s), where(s.mayServePods, back...)...)
 	}
 	// A restart that an earlier run has left owed comes with no file that would take the turn.
-	t.owed = func() bool { return slices.Contains(s.found.Restarts, s.on.Runtime().Unit) }
+	t.owed = s.owesRuntimeRestart
 	t.prepare = slices.Concat(
 		// Static pods outlive their kubelet, and only a kubelet starts them again.
 		where(func() bool { return s.IsMaster && !s.found.KubeletRunning && (s.before.etcd || s.before.api) }, s.part(just(r.kubelet()), r.kubeletRuns(s))),
-		where(pods.areAtStake, engine.Part{Want: pods.makeRoom, Until: &engine.Condition{
+		where(s.mayServePods, engine.Part{Want: pods.makeRoom, Until: &engine.Condition{
 			What: "the disruption budgets to allow a restart", Timeout: 5 * time.Minute, Reconverge: true, Holds: pods.maySpare,
 		}}),
 	)
@@ -115,9 +118,9 @@ func (r *run) refuseRestartsOverDamage(repairs map[string][]string) error {
 	return errors.Join(problems...)
 }
 
-// seesBudgets holds a worker back while the run mends the API, which alone knows the disruption budgets.
+// seesBudgets holds a worker back while the run repairs the API, which alone knows the disruption budgets.
 func (r *run) seesBudgets(ctx context.Context, s *site) error {
-	if !r.serving.Load() || s.HoldsKeys() || !s.found.KubeletRunning || !s.runtimeRuns() || s.before.nodeNotReady {
+	if !r.serving.Load() || s.HoldsKeys() || !s.mayServePods() || !s.runtimeRuns() {
 		return nil
 	}
 	if err := r.api.Get(ctx, kube.Ref{Kind: "Namespace", Name: "default"}, nil); err != nil && !kube.IsNotFound(err) {
@@ -135,8 +138,9 @@ type nodePods struct {
 	served             []kube.Pod
 }
 
-func (p *nodePods) areAtStake() bool {
-	return p.site.before.nodeReady || !p.site.HoldsKeys() && !p.site.before.nodeNotReady && p.site.found.KubeletRunning
+// mayServePods is true of a node that was Ready, and of a worker that no API could vouch for.
+func (s *site) mayServePods() bool {
+	return s.before.nodeReady || !s.HoldsKeys() && !s.before.nodeNotReady && s.found.KubeletRunning
 }
 
 func (p *nodePods) budgets() resource.WithinBudgets {
@@ -191,16 +195,16 @@ func (p *nodePods) areBack(ctx context.Context) error {
 	return problem
 }
 
-// cost goes by what can be read: the restart is listed without it too.
+// cost uses what can be read: the restart is listed without it too.
 func (p *nodePods) cost(ctx context.Context) string {
 	var down []string
 	if cost := cmp.Or(p.run.costOfAPI(p.site), p.run.costOfMember(p.site)); cost != "" {
 		down = append(down, cost)
 	}
-	if !p.site.before.nodeReady {
-		return strings.Join(down, ", ")
+	var pods []kube.Pod
+	if p.site.before.nodeReady {
+		pods, _ = p.run.api.ServingOn(ctx, p.site.Facts.NodeName)
 	}
-	pods, _ := p.run.api.ServingOn(ctx, p.site.Facts.NodeName)
 	if len(pods) > 0 {
 		down = append(down, fmt.Sprintf("the node's pods (%d)", len(pods)))
 	}
@@ -220,9 +224,9 @@ func (p *nodePods) whollyHere(ctx context.Context, pods []kube.Pod) (names []str
 			here[kube.Ref{Kind: pod.Controller(), Namespace: pod.Metadata.Namespace, Name: pod.Metadata.OwnerReferences[0].Name}]++
 		}
 	}
-	for owner := range maps.Keys(here) {
+	for owner, replicas := range here {
 		var workload struct{ Status struct{ ReadyReplicas int } }
-		if p.run.api.Get(ctx, owner, &workload) == nil && workload.Status.ReadyReplicas <= here[owner] {
+		if p.run.api.Get(ctx, owner, &workload) == nil && workload.Status.ReadyReplicas <= replicas {
 			names = append(names, owner.Namespace+"/"+owner.Name)
 		}
 	}

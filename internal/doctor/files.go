@@ -27,19 +27,23 @@ func (s *site) readFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	kept, err := s.on.ReadFiles(ctx, render.MasterConfigPath, render.SessionSecretsPath)
-	if err != nil {
-		return err
+	var config, sessionSecrets []byte
+	if s.Master {
+		contents, err := s.on.ReadFiles(ctx, render.MasterConfigPath, render.SessionSecretsPath)
+		if err != nil {
+			return err
+		}
+		config, sessionSecrets = contents[0], contents[1]
 	}
 	for _, place := range keys {
 		files = append(files, resource.Damaged{Path: place.Path, How: place.Damage})
 	}
-	if s.Master && kept[1] != nil && !render.AreSessionSecrets(kept[1]) {
+	if sessionSecrets != nil && !render.AreSessionSecrets(sessionSecrets) {
 		files = append(files, resource.Damaged{Path: render.SessionSecretsPath, How: "is incomplete"})
 	}
 	for _, file := range files {
 		named := slices.ContainsFunc(s.Damaged, func(d resource.Damaged) bool { return d.Path == file.Path })
-		if !named && s.hasRoleFor(file.Path) && (!isDispensable(file.Path, kept[0]) || slices.ContainsFunc(keys, func(p expiry.Place) bool { return p.Path == file.Path })) {
+		if !named && s.hasRoleFor(file.Path) && (!isDispensable(file.Path, config) || slices.ContainsFunc(keys, func(p expiry.Place) bool { return p.Path == file.Path })) {
 			s.Damaged = append(s.Damaged, file)
 		}
 	}

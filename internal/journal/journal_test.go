@@ -190,19 +190,19 @@ func TestKilledRunIsInterrupted(t *testing.T) {
 }
 
 func TestARunsOutcomeOutlastsAFullDisk(t *testing.T) {
-	for _, mended := range []bool{true, false} {
+	for _, freed := range []bool{true, false} {
 		j := must(Create(t.TempDir(), Header{}))
 		writable := j.file
 		readOnly := must(os.Open(filepath.Join(j.dir, journalName)))
 		j.file = readOnly
 		must(engine.Run(t.Context(), []engine.Phase{{Name: "a", Steps: []engine.Step{{}}}}, engine.Options{Emit: j.Record}))
-		if mended {
+		if freed {
 			j.file, writable = writable, readOnly
 		}
 		err := j.Close()
 		expect(t, "error", writable.Close(), nil)
-		if succeeded := summaryOf(t, j.dir).Succeeded(); succeeded != mended || (err == nil) != mended {
-			t.Errorf("with room at the end (%t) the run has succeeded (%t): %v", mended, succeeded, err)
+		if succeeded := summaryOf(t, j.dir).Succeeded(); succeeded != freed || (err == nil) != freed {
+			t.Errorf("with room at the end (%t) the run has succeeded (%t): %v", freed, succeeded, err)
 		}
 	}
 }

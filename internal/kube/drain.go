@@ -38,7 +38,7 @@ func (c *Client) Evict(ctx context.Context, pod Pod) error {
 
 // Serves reports a pod that its services send requests to.
 func (p Pod) Serves() bool {
-	return p.Metadata.DeletionTimestamp == "" && slices.ContainsFunc(p.Status.Conditions, func(c Condition) bool { return c.Type == "Ready" && c.Status == "True" })
+	return p.Metadata.DeletionTimestamp == "" && p.Ready()
 }
 
 // ServingOn lists the pods of a node that serve, less the static ones.

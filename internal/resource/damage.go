@@ -11,7 +11,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/merge"
 )
 
-// syntaxOf goes by the path, so that a file can be judged without the inventory that it came from.
+// syntaxOf uses only the path, so that a file can be judged without the inventory that it came from.
 func syntaxOf(file string) merge.Format {
 	switch name := path.Base(file); {
 	case path.Ext(name) == ".yaml", path.Ext(name) == ".kubeconfig", strings.HasSuffix(file, "/.kube/config"):
@@ -69,7 +69,7 @@ func (h *Host) refuseBlindRepair(ctx context.Context, file Damaged, last lastSou
 	}
 	return &engine.Problem{
 		Cause: file.String() + ", and there is no record of the settings that it had when the cluster was adopted", Class: engine.Conflict,
-		Fix: "Mend it or take it from a backup. --overwrite writes it from the inventory alone.",
+		Fix: "Fix it or restore it from a backup. --overwrite writes it from the inventory alone.",
 	}
 }
 
@@ -82,7 +82,7 @@ const changedFilesScript = `# list the files that differ from their baselines
 cd "$1" 2> /dev/null || exit 0
 find . -type f ! -name '.*.shiftctl' -print0 | xargs -0 -r sha256sum | sed 's|  \./|  /|' | sha256sum --check --quiet 2> /dev/null | sed 's/: FAILED.*//'`
 
-// DamagedFiles judges all that have a baseline, and those further ones that exist. It needs no inventory.
+// DamagedFiles judges all that have a baseline, and the seeds. It needs no inventory.
 func (h *Host) DamagedFiles(ctx context.Context, seeds ...string) (all []Damaged, _ error) {
 	out, err := h.Run(ctx, changedFilesScript, h.baselinePath(""))
 	if err != nil {
@@ -99,7 +99,7 @@ func (h *Host) DamagedFiles(ctx context.Context, seeds ...string) (all []Damaged
 		case isSeed && contents[i] == nil:
 			how = "is missing"
 		case isSeed:
-			how = SeedDamage(file, contents[i])
+			how = damageAlone(file, contents[i])
 		default:
 			if how, _, err = h.damage(ctx, file, contents[i]); err != nil {
 				return nil, err
@@ -113,7 +113,7 @@ func (h *Host) DamagedFiles(ctx context.Context, seeds ...string) (all []Damaged
 	return all, nil
 }
 
-// SeedDamage judges a file that has no baseline by itself alone. It returns "" for a sound one.
-func SeedDamage(file string, live []byte) string {
+// damageAlone judges a file that has no baseline by itself alone. It returns "" for a sound one.
+func damageAlone(file string, live []byte) string {
 	return merge.Damage(syntaxOf(file), []byte("{}\n"), live)
 }

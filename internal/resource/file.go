@@ -139,7 +139,7 @@ func (f File) repair(ctx context.Context, h *Host, state fileState, want []byte,
 // seedDamage leaves whole lines to the operator, whose file it is.
 func (f File) seedDamage(live, want []byte) string {
 	lost, isPrefix := bytes.CutPrefix(want, live)
-	switch how := SeedDamage(f.Path, live); {
+	switch how := damageAlone(f.Path, live); {
 	case how != "":
 		return how
 	case isPrefix && !bytes.HasSuffix(live, []byte("\n")) && !bytes.HasPrefix(lost, []byte("\n")):
@@ -177,7 +177,7 @@ func (f File) reconcile(ctx context.Context, h *Host, state fileState, want []by
 func (f File) merged(base, live, want []byte, overwrite bool) ([]byte, error) {
 	merged, conflicts, err := merge.Merge(f.Format, base, live, want, overwrite)
 	if err != nil {
-		return nil, &engine.Problem{Cause: f.Path + ": " + err.Error(), Fix: "Mend the file, or replace it with --overwrite.", Class: engine.Conflict}
+		return nil, &engine.Problem{Cause: f.Path + ": " + err.Error(), Fix: "Fix the file, or replace it with --overwrite.", Class: engine.Conflict}
 	}
 	return merged, conflictProblems(f.Path, conflicts, f.hides)
 }

@@ -93,7 +93,7 @@ func (p StaticPod) observe(ctx context.Context, h *Host) (*engine.Change, error)
 }
 
 // Revived is a control plane pod that does not sit out the kubelet's back-off, which grows to five minutes.
-// It acts once, and is for a pod whose cause of exiting has just been mended.
+// It acts once, and is for a pod whose cause of exiting has just been fixed.
 func Revived(component string) Item { return &revived{component: component} }
 
 type revived struct {

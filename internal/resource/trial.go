@@ -71,10 +71,15 @@ func (o onTrial) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 		return nil, err
 	}
 	_, removes := o.Item.(Withdrawn)
-	_, isPod := o.Item.(StaticPod)
-	// Without a diff no content changes, and a pod that is only being started had nothing to go back to.
-	if change.Diff == "" && !removes || isPod && !change.Adjusts && strings.HasPrefix(change.Summary, "create ") {
+	// Without a diff no content changes.
+	if change.Diff == "" && !removes {
 		return change, err
+	}
+	// A pod that is only being started had nothing to go back to.
+	if _, isPod := o.Item.(StaticPod); isPod && !change.Adjusts {
+		if manifest, err := h.ReadFile(ctx, o.path); manifest == nil {
+			return change, err
+		}
 	}
 	apply := change.Apply
 	if o.trial.Unsound {
