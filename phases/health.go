@@ -24,10 +24,14 @@ type health struct {
 
 // judgeHealth also tells of the nodes that a run which was killed has left cordoned.
 func (r *run) judgeHealth(ctx context.Context) error {
+	return together(r.judgeMasters, r.judgeNodes)(ctx)
+}
+
+func (r *run) judgeMasters(ctx context.Context) error {
 	if !r.serving.Load() {
 		return nil
 	}
-	looks := []func() error{func() error { r.judgeNodes(ctx); return nil }}
+	var looks []func() error
 	for _, s := range r.holdersWhere(func(s *site) bool { return s.found.HasAPIPod }) {
 		looks = append(looks,
 			func() error {
@@ -47,13 +51,13 @@ func (r *run) judgeHealth(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (r *run) judgeNodes(ctx context.Context) {
+func (r *run) judgeNodes(ctx context.Context) error {
 	nodes := map[string]kube.Node{}
 	for _, node := range r.nodesIfListed(ctx) {
 		nodes[node.Metadata.Name] = node
 	}
 	if len(nodes) == 0 {
-		return
+		return ctx.Err()
 	}
 	for _, s := range r.sites {
 		node, listed := nodes[s.Facts.NodeName]
@@ -68,6 +72,7 @@ func (r *run) judgeNodes(ctx context.Context) {
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {
 		noticeCordon(ctx, nodes[name])
 	}
+	return nil
 }
 
 func (r *run) hadAnAPI() bool {

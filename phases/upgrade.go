@@ -54,7 +54,7 @@ func (u *upgrade) phases(to backupDestination) []engine.Phase {
 	daemonSets, workloads := u.installedPhases()
 	one := func(phase engine.Phase) []engine.Phase { return []engine.Phase{phase} }
 	return inSequence(
-		one(u.initialize(u.refuseBare, u.takeKeptFiles, u.refuseMisfits, u.completeKeys, u.settleMembers, u.settleVersions, u.judgeCordons, u.judgeHealth)),
+		one(u.initialize(u.refuseBare, u.takeKeptFiles, u.refuseMisfits, u.completeKeys, u.settleMembers, u.settleVersions, u.judgeCordons, u.judgeMasters)),
 		one(u.healthCheck()),
 		one(u.backup(to)),
 		one(u.onHosts("download", "Download", anyHost, u.download)),

@@ -239,7 +239,7 @@ func (s *stepRun) observe(resource Resource, patience time.Duration) (change *Ch
 		if s.run.Check || !isNotYet(err) || !time.Now().Before(deadline) {
 			return change, err
 		}
-		if !told {
+		if !told && patience-time.Until(deadline) >= SlowAfter {
 			told = true
 			s.emit(Event{Kind: Slow, Message: "a look at " + resource.ID(), Detail: err.Error()})
 		}

@@ -2,7 +2,6 @@ package merge
 
 import (
 	"bytes"
-	"unicode/utf8"
 )
 
 // Damage says how a file has been damaged since it held written, or returns "". Whatever could be a hand edit is taken for one.
@@ -52,7 +51,8 @@ func Damage(f Format, written, live []byte) string {
 	}
 }
 
-func isText(content []byte) bool { return utf8.Valid(content) && bytes.IndexByte(content, 0) < 0 }
+// isText minds no encoding, since a comment may have been typed in any.
+func isText(content []byte) bool { return bytes.IndexByte(content, 0) < 0 }
 
 // isCutShort allows for a last line, or a short last block, that was deleted by hand.
 func isCutShort(written, live []byte) bool {

@@ -30,6 +30,7 @@ func TestDamageIsToldFromHandEdits(t *testing.T) {
 		{YAML, yaml, strings.TrimSuffix(yaml, "f: 6\n"), ""},
 		{YAML, yaml, strings.ReplaceAll(yaml, "\n", "\r\n"), ""},
 		{Assignments, shell, strings.TrimSuffix(shell, "\nD=4\n") + "\nE=5\n", ""},
+		{Assignments, shell, shell + "# f\xfcr Anna\n", ""},
 		{Text, shell, "something else\n", ""},
 		{Htpasswd, users, "ann:$apr1$abc\n", ""},
 		{Htpasswd, users, "", ""},

@@ -48,3 +48,15 @@ func TestOnlyThePodsBeyondABudgetAreMoved(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeThatAnUpgradeLeftCordonedCanBeRemoved(t *testing.T) {
+	type tree = map[string]any
+	api, store := resourcetest.NewAPI(t)
+	store.Objects[kube.Ref{Kind: "Node", Name: "n1"}.Path()] = tree{"spec": tree{"unschedulable": true}, "metadata": tree{"annotations": tree{resource.CordonAnnotation: "upgrade"}}}
+	for _, leaves := range []bool{true, false} {
+		_, err := resource.Borrowed{Cordon: resource.Cordon{API: api, Node: "n1", ForGood: leaves}, For: "other work"}.Observe(t.Context())
+		if (err == nil) != leaves {
+			t.Errorf("leaving for good (%t): %v", leaves, err)
+		}
+	}
+}

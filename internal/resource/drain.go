@@ -33,7 +33,8 @@ func (b Borrowed) Observe(ctx context.Context) (*engine.Change, error) {
 	if change != nil {
 		change.Apply = func(ctx context.Context) error { return b.mark(ctx, b.By, b.For, tree{"unschedulable": true}) }
 	}
-	if change != nil || err != nil {
+	// A node that is leaving need not be given back, whoever has cordoned it.
+	if change != nil || err != nil || b.ForGood {
 		return change, err
 	}
 	node, err := b.read(ctx)
