@@ -120,7 +120,7 @@ func (r *run) awaitAPI(ctx context.Context) error {
 		if !restarting || time.Now().After(deadline) {
 			problem := engine.Problems(err)[0]
 			problem.Host, problem.Cause = r.control.Name, "no master's API is ready: "+problem.Cause
-			problem.Fix = "Mend the cluster first. `shiftctl doctor` finds the cause, and `shiftctl install` starts what has stopped."
+			problem.Fix = "Repair the cluster first. `shiftctl doctor` finds the cause, and `shiftctl install` starts what has stopped."
 			if r.material != nil {
 				if why := r.watchAPI(r.control, r.control.apiAnswers).Why(ctx); why != nil {
 					cause := engine.Problems(why)[0]

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,10 +28,11 @@ const budgetedApp = `oc create namespace shop; oc create -n shop -f - <<'END'
 END`
 
 // A round that finds too few is repeated with a new list of pods, since one may have been replaced in between.
+// While the API is down the last list serves, from a file because count runs in a subshell.
 const countAnswers = `cat > /tmp/watch <<'END'
 count() {
-  listed=$(oc get pods -n shop --request-timeout=2s -o jsonpath={.items[*].status.podIP} 2> /dev/null) && addresses=$listed
-  for address in $addresses; do curl --silent --max-time 2 http://$address:8080/ & done | grep -c web-
+  listed=$(oc get pods -n shop --request-timeout=2s -o jsonpath={.items[*].status.podIP} 2> /dev/null) && echo "$listed" > /tmp/addresses
+  for address in $(cat /tmp/addresses); do curl --silent --max-time 2 http://$address:8080/ & done | grep -c web-
 }
 while sleep 1; do if [ "$(count)" -ge 2 ] || [ "$(count)" -ge 2 ]; then echo up; else date; fi; done >> /tmp/answers
 END
@@ -52,12 +54,14 @@ func (c *budgeted) deploy(t *testing.T) *budgeted {
 
 func (c *budgeted) set(t *testing.T, variables ...string) {
 	t.Helper()
+	// Of two lines for one variable, the later counts.
+	variables = slices.Concat(c.settings, variables)
 	if c.crio {
 		inventory := strings.ReplaceAll(c.Inventory(), "=node-config-compute", "=node-config-compute-crio openshift_use_crio=true")
-		c.write(t, "hosts", inventory+strings.Join(append(variables, c.settings...), "\n")+"\n")
+		c.write(t, "hosts", inventory+strings.Join(variables, "\n")+"\n")
 		return
 	}
-	c.arrange(t, roles{"lb": "lb", "masters": "master1", "etcd": "master1", "nodes": "node1 node2"}, append(variables, c.settings...)...)
+	c.arrange(t, roles{"lb": "lb", "masters": "master1", "etcd": "master1", "nodes": "node1 node2"}, variables...)
 }
 
 func (c *budgeted) wantAnswered(t *testing.T) {
@@ -102,9 +106,14 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 	}
 	const dnsmasqConf = "{,/var/lib/shiftctl/baseline}/etc/dnsmasq.d/origin-dns.conf"
 	const limit = "/etc/systemd/system/origin-node.service.d/site.conf"
+	// With any other tag, the change would be refused as one of etcd's version.
+	const notEtcd = site.Registry + "/site/etcd:v3.2.32"
 	cases := []struct{ service, change, cause, prepare, withdraw string }{
 		{service: "docker", change: `openshift_docker_log_options=["max-size=20m","max-files=3"]`, cause: "max-files"},
-		{service: "etcd", change: "osm_etcd_image=" + site.AppBuilder, cause: "etcd"},
+		{
+			service: "etcd", change: "osm_etcd_image=" + notEtcd, cause: "etcd",
+			prepare: "docker pull " + site.AppBuilder + " && docker tag " + site.AppBuilder + " " + notEtcd,
+		},
 		{service: "haproxy", change: `openshift_loadbalancer_additional_frontends=[{'name': 'taken', 'mode': 'tcp', 'binds': ['*:22'], 'default_backend': 'atomic-openshift-api'}]`, cause: "cannot bind"},
 		// No variable reaches these two with a value that is fatal by itself, so the site's own files make one so.
 		{
@@ -141,11 +150,11 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 	for i, bad := range cases {
 		t.Run(bad.service+" beside a valid change", func(t *testing.T) {
 			onNodes(t, bad.prepare)
-			valid := "openshift_loadbalancer_global_maxconn=40" + string(rune('0'+i))
+			valid := "openshift_loadbalancer_global_maxconn=400" + string(rune('0'+i))
 			if bad.service == "haproxy" {
 				valid = "openshift_node_debug_level=3"
 			}
-			c.settings = []string{c.settings[0], valid}
+			c.settings = append(c.settings, valid)
 			c.set(t, bad.change)
 			c.install(t, 2, "--yes").wantFailureWith(t, bad.cause, "has been taken back")
 			onNodes(t, bad.withdraw)
@@ -160,7 +169,7 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 	}
 	t.Run("resume begins nothing, and keeps its consent", func(t *testing.T) {
 		c.run(t, 0, "resume").wantNoChange(t)
-		c.settings = []string{`openshift_docker_log_options=["max-size=40m"]`}
+		c.settings = append(c.settings, `openshift_docker_log_options=["max-size=40m"]`)
 		c.set(t)
 		run := c.start(t, "install", "--yes")
 		run.await("changed: restart docker")
