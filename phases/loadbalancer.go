@@ -33,10 +33,6 @@ func (r *run) balancerPhase(needs func(*site) []engine.Need, files func(*site) [
 		step := hostStep{stage: balancerListens, needs: needs(s), roll: true, until: r.haproxyListens(s), items: func(s *site) []resource.Item {
 			return append(files(s), haproxyReloaded(`! systemctl -q is-active haproxy || systemctl reload haproxy`), service)
 		}}
-		if r.command != installCommand {
-			step.needless = func() bool { return r.command == removeCommand && !s.found.IsBalancer }
-			return []hostStep{step}
-		}
 		inUse := func() bool { return s.found.IsBalancer && s.found.HaproxyRunning }
 		return []hostStep{r.tried(s, step, trial{
 			Trial: resource.Trial{Name: haproxy, Units: []string{haproxy}}, subject: haproxy, applies: inUse, sound: inUse, refreshes: []string{haproxyReload},

@@ -155,6 +155,9 @@ func (r *run) forgetOnBalancers() engine.Phase {
 	})
 	phase.Title = "Load Balancer"
 	phase.Steps = slices.DeleteFunc(phase.Steps, func(step engine.Step) bool { return step.Host == r.removal.Host && r.removal.Dead })
+	for i, step := range phase.Steps {
+		phase.Steps[i] = unless(func() bool { return !r.sites[step.Host].found.IsBalancer }, step)
+	}
 	if len(phase.Steps) == 0 {
 		phase.Skipped = "no hosts in [lb]; if it is a master, take it out of your own"
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/proof"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
@@ -109,8 +110,9 @@ func (x *restorer) nodes() engine.Phase {
 		node := x.joiningNode(s, plane)
 		until := x.kubeletServes(s, node)
 		serves := until.Holds
+		isNode := func() bool { return !s.Joins.Nodes || s.IsMaster || s.found.IsNode() }
 		until.Holds = func(ctx context.Context) error {
-			if s.Joins.Nodes && !s.IsMaster && !s.found.IsNode() {
+			if !isNode() {
 				return nil
 			}
 			return cmp.Or(serves(ctx), x.nodeIsReady(ctx, s))
@@ -118,6 +120,8 @@ func (x *restorer) nodes() engine.Phase {
 		phase.Steps = append(phase.Steps, engine.Step{
 			Name: "kubelet", Host: s.Name, Needs: after(restoredServes.everywhere()), Isolated: true, Until: until,
 			Want: func(ctx context.Context) ([]engine.Resource, error) { return x.nodeWants(ctx, s, node().Approvals) },
+			// A kubelet can be Ready and yet start no pod.
+			Then: where(isNode, engine.Part{Until: podRuns(func() *proof.Pod { return &proof.Pod{Node: node()} })}),
 		})
 	}
 	return phase

@@ -61,21 +61,25 @@ func (r *run) tried(s *site, step hostStep, t trial) hostStep {
 	if restarts == nil {
 		restarts = t.runs()
 	}
-	passed := engine.Part{Until: &engine.Condition{What: "the trial to end", Timeout: time.Minute, Holds: func(ctx context.Context) error {
-		r.trials.passed.Store(t.Name, true)
-		r.trials.ended.Store(trialOn{t.Name, s.Name}, true)
-		return t.End(ctx, s.on)
-	}}}
 	turn := engine.Part{TakesTurn: true, If: func(bool) bool { return s.leftOnTrial(t.Name) || t.owed != nil && t.owed() }}
 	plain := engine.Part{Want: step.build(s).Want, Until: step.until}
 	step.then = slices.Concat(
 		where(func() bool { return !applies() }, plain),
-		where(applies, slices.Concat([]engine.Part{files, turn}, only(inTurn, t.prepare...), restarts, only(inTurn, t.recovery()...), t.release, only(inTurn, passed))...),
+		where(applies, slices.Concat([]engine.Part{files, turn}, only(inTurn, t.prepare...), restarts, only(inTurn, t.recovery()...), t.release, only(inTurn, r.endTrial(s, t)))...),
 	)
 	step.items, step.objects, step.until, step.roll = nil, nil, nil, true
 	step.gate = alsoRequiring(step.gate, "an interrupted change to be finished", func(context.Context) error { return r.noTrialElsewhere(s, t) })
 	step.retreat = func(ctx context.Context, stopped bool) engine.Retreat { return t.retreat(ctx, s, stopped) }
 	return step
+}
+
+// endTrial lets the change stand.
+func (r *run) endTrial(s *site, t trial) engine.Part {
+	return engine.Part{Until: &engine.Condition{What: "the trial to end", Timeout: time.Minute, Holds: func(ctx context.Context) error {
+		r.trials.passed.Store(t.Name, true)
+		r.trials.ended.Store(trialOn{t.Name, s.Name}, true)
+		return t.End(ctx, s.on)
+	}}}
 }
 
 func (t trial) of(items []resource.Item) []resource.Item {

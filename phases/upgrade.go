@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/shiftctl/shiftctl/internal/checks"
@@ -183,7 +184,7 @@ func (u *upgrade) nodePhase(name, title string, has func(*site) bool) engine.Pha
 }
 
 func (u *upgrade) node(s *site, order *precedence) hostStep {
-	settings := u.planned.Upgrade
+	settings, kubelet := u.planned.Upgrade, u.nodeServiceTrial(s)
 	m := maintenance{id: u.name, drains: u.drains, goOnAfter: settings.DrainTimeout, record: u.finished(s), work: []engine.Part{
 		s.part(func() []resource.Item {
 			// The group's ConfigMap may have edits that the inventory lacks, and a kubelet is down here only between two starts.
@@ -193,9 +194,10 @@ func (u *upgrade) node(s *site, order *precedence) hostStep {
 			for _, excluder := range u.cluster.Excluders(s.Host) {
 				items = append(items, resource.Excluder(excluder))
 			}
-			return items
+			return kubelet.of(items)
 		}, nil),
 		u.restartedKubelet(s),
+		u.endTrial(s, kubelet),
 	}}
 	m.safe = append(m.safe, u.keepsQuorum, u.keepsAnAPI, order.admits)
 	if u.planned.Network.SDN {
@@ -207,7 +209,19 @@ func (u *upgrade) node(s *site, order *precedence) hostStep {
 		// A new kubelet may start the static pods anew.
 		m.work = append(m.work, u.hostServes(s)...)
 	}
-	return u.maintain(stage{step: "node"}, s, func() bool { return u.hosts[s.Name].due() }, m)
+	step := u.maintain(stage{step: "node"}, s, func() bool { return u.hosts[s.Name].due() }, m)
+	ofDrain := step.retreat
+	step.retreat = func(ctx context.Context, stopped bool) engine.Retreat {
+		files, drain := kubelet.retreat(ctx, s, stopped), ofDrain(ctx, stopped)
+		if files.Outcome == "" {
+			return drain
+		}
+		return engine.Retreat{
+			Parts:   append(files.Parts, drain.Parts...),
+			Outcome: strings.TrimSpace(files.Outcome + " Its packages stay upgraded. " + drain.Outcome),
+		}
+	}
+	return step
 }
 
 // name follows from the target, so that repeating the command continues the work, from another bastion too.

@@ -130,6 +130,7 @@ func (c upgradable) upgrade(part string, lines ...string) string {
 	c.reachMember(r)
 	// As a run finds it that follows one which was killed during the restart.
 	r.sites[firstNode].found.KubeletRunning = false
+	r.sites[secondNode].found.DockerRunning = true
 	phases := r.layOut(plan.contents(r))
 	phases[0].Steps = []engine.Step{{Name: recognised.step, Inspect: r.upgrade.settleVersions}}
 	if c.confirm != nil {
@@ -207,7 +208,7 @@ func TestAnUpgradeIsFinishedHoweverOftenItIsKilled(t *testing.T) {
 	for c.killed.Load() {
 		said = c.upgrade("")
 	}
-	if strings.Contains(said, "\n") || len(seen) < 15 {
+	if c.failed || len(seen) < 15 {
 		t.Fatalf("after %d kills: %s", len(seen), said)
 	}
 
@@ -257,6 +258,22 @@ func TestAnUpgradeAsksFirstAndPutsNoNodeAheadOfTheMasters(t *testing.T) {
 		if c.wantSaid(said, step.said); c.kubelets() != step.builds {
 			t.Fatalf("after %+v the kubelets run %s: %s", step, c.kubelets(), said)
 		}
+	}
+}
+
+func TestAnUpgradeTakesTheKubeletsBadFilesBack(t *testing.T) {
+	t.Parallel()
+	c := newUpgradable(t)
+	c.watch(func(engine.Event) bool { return false })
+	c.wantSaid(c.upgrade("control-plane"), "2 of 2 hosts")
+	for _, name := range []string{firstNode, secondNode} {
+		c.machines[name].Program("systemctl", trialSystemctl)
+	}
+	c.store.Objects["/api/v1/nodes"] = render.Object{"items": []any{render.Object{"metadata": render.Object{"name": secondNode}}}}
+	said := c.upgrade(nodesRole, "openshift_http_proxy=http://fatal.example.com:3128", "openshift_upgrade_nodes_label=a=b")
+	c.wantSaid(said, "has been taken back", "Its packages stay upgraded", "stays cordoned")
+	if file := c.machines[secondNode].Read("/etc/sysconfig/origin-node"); strings.Contains(file, "fatal") {
+		t.Errorf("the change has stayed:\n%s", file)
 	}
 }
 

@@ -68,13 +68,19 @@ func (r *run) untriedLayers() (lines []string) {
 }
 
 func (r *run) provePod(s *site, plane func() *diagnose.ControlPlane) hostStep {
-	pod := sync.OnceValue(func() *proof.Pod { return &proof.Pod{Cluster: r.cluster, Node: r.watchNode(s, plane(), nil)} })
-	return hostStep{stage: podRan, until: &engine.Condition{
+	return hostStep{stage: podRan, until: podRuns(func() *proof.Pod {
+		return &proof.Pod{Image: r.cluster.Images.OfServers("pod"), Node: r.watchNode(s, plane(), nil)}
+	})}
+}
+
+func podRuns(probe func() *proof.Pod) *engine.Condition {
+	pod := sync.OnceValue(probe)
+	return &engine.Condition{
 		What: "a pod to run", Timeout: 5 * time.Minute,
 		Holds:    func(ctx context.Context) error { return pod().Holds(ctx) },
 		Diagnose: func(ctx context.Context, why error) error { return pod().Diagnose(ctx, why) },
 		Cleanup:  func(ctx context.Context) error { return pod().Cleanup(ctx) },
-	}}
+	}
 }
 
 // provenForTheirGroups names one host of each group. There is none where the install sets up nothing beyond the pods.

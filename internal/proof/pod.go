@@ -16,8 +16,9 @@ import (
 
 // Pod proves a node with a pod of its own.
 type Pod struct {
-	Cluster *cluster.Cluster
-	Node    *diagnose.Node
+	// Image keeps running by itself. Without one the pod sleeps in the sync pods' image, which every node has.
+	Image string
+	Node  *diagnose.Node
 
 	// selector finds the node's probe pods, once the Node has been read.
 	selector string
@@ -49,7 +50,7 @@ func (p *Pod) Holds(ctx context.Context) error {
 		if err := p.Cleanup(ctx); err != nil {
 			return err
 		}
-		if err := api.Create(ctx, render.ProbePod(p.Cluster, node.Metadata.UID, node.Metadata.Labels[cluster.HostnameLabel])); err != nil {
+		if err := p.create(ctx, node); err != nil {
 			return err
 		}
 		p.created = true
@@ -63,6 +64,24 @@ func (p *Pod) Holds(ctx context.Context) error {
 		return errors.New("the pod has gone")
 	}
 	return p.works(ctx, pods[0])
+}
+
+func (p *Pod) create(ctx context.Context, node kube.Node) error {
+	api, uid, hostname := p.Node.API, node.Metadata.UID, node.Metadata.Labels[cluster.HostnameLabel]
+	if p.Image != "" {
+		return api.Create(ctx, render.ProbePod(uid, hostname, p.Image))
+	}
+	var sync struct {
+		Spec struct {
+			Template struct {
+				Spec struct{ Containers [1]struct{ Image string } }
+			}
+		}
+	}
+	if err := api.Get(ctx, kube.Ref{Kind: "DaemonSet", Namespace: render.NodeNamespace, Name: "sync"}, &sync); err != nil {
+		return err
+	}
+	return api.Create(ctx, render.ProbePod(uid, hostname, sync.Spec.Template.Spec.Containers[0].Image, "sleep", "900"))
 }
 
 func (p *Pod) works(ctx context.Context, pod kube.Pod) error {

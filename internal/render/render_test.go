@@ -58,7 +58,7 @@ func TestVariablesReachTheMasterConfig(t *testing.T) {
 
 func TestPodsHaveOnlyKnownFields(t *testing.T) {
 	c := clustertest.Cluster(t)
-	for _, manifest := range [][]byte{APIPod(c), ControllersPod(c, c.Hosts[0]), EtcdPod(c, c.Hosts[0]), RecyclerPod(c), YAML(ProbePod(c, "uid", "n1"))} {
+	for _, manifest := range [][]byte{APIPod(c), ControllersPod(c, c.Hosts[0]), EtcdPod(c, c.Hosts[0]), RecyclerPod(c), YAML(ProbePod("uid", "n1", "node", "sleep", "900"))} {
 		if pod := strictly[core.Pod](t, manifest); pod.Spec.Containers[0].Image == "" {
 			t.Errorf("%s has no image", pod.Name)
 		}

@@ -72,7 +72,11 @@ const ProbeLabel = "shiftctl.io/verifies-node"
 
 // ProbePod proves that a node can be scheduled to and can start a pod on the
 // pod network. It ends by itself if nothing deletes it.
-func ProbePod(c *cluster.Cluster, nodeUID, hostnameLabel string) Object {
+func ProbePod(nodeUID, hostnameLabel, image string, command ...string) Object {
+	container := tree{"name": "probe", "image": image}
+	if len(command) > 0 {
+		container["command"] = command
+	}
 	return Object{
 		"apiVersion": "v1", "kind": "Pod",
 		"metadata": tree{"generateName": "shiftctl-verify-", "namespace": NodeNamespace, "labels": tree{ProbeLabel: nodeUID}},
@@ -83,7 +87,7 @@ func ProbePod(c *cluster.Cluster, nodeUID, hostnameLabel string) Object {
 			"restartPolicy":                 "Never",
 			"activeDeadlineSeconds":         900,
 			"terminationGracePeriodSeconds": 0,
-			"containers":                    []tree{{"name": "probe", "image": c.Images.OfServers("pod")}},
+			"containers":                    []tree{container},
 		},
 	}
 }

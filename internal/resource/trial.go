@@ -36,6 +36,8 @@ func (t Trial) Of(items ...Item) []Item {
 			file.Restarts = []string{item.Component}
 		case Withdrawn:
 			file = File{Path: item.Path, Restarts: item.Restarts}
+		case Amendment:
+			file = item.File
 		}
 		if file.Path != "" && !file.Seed && len(file.Restarts) > 0 {
 			tried[i] = onTrial{item, t, file.Path, file.Restarts}

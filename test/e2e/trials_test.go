@@ -189,8 +189,7 @@ func TestClusterTakesABadChangeOfCRIOBack(t *testing.T) {
 		"openshift_enable_service_catalog=false", "openshift_cluster_monitoring_operator_install=false", "openshift_console_install=false", "openshift_web_console_install=false",
 	}}
 	c.deploy(t)
-	// That image has no program to hold a pod's namespaces.
-	const bad = "openshift_crio_pause_image=" + site.Registry + "/openshift/origin-docker-registry:v3.11"
+	const bad = "openshift_crio_pause_image=" + site.Registry + "/lab/no-pause:latest"
 	c.wantTakenBack(t, bad, "crio", "sandbox", func() {})
 	c.settings = append(c.settings, "openshift_node_debug_level=3")
 	c.set(t, bad)

@@ -63,6 +63,8 @@ func (p payload) images() []image {
 		component("deployer", asUser("/usr/bin/openshift-deploy"), client...),
 		named("coreos/etcd", "v3.2.32", imageConfig{}, "etcd"),
 		named("rhel7/etcd", "3.2.32", imageConfig{}, "etcd"),
+		// Without the base layer it has no program to hold a pod's namespaces.
+		image{Repositories: []string{"lab/no-pause"}, Tags: []string{"latest"}, Layers: []string{"etcd"}},
 		named("lab/pages", "latest", imageConfig{
 			Cmd: []string{"/usr/libexec/s2i/run"}, User: unprivileged, ExposedPorts: map[string]struct{}{"8080/tcp": {}},
 			Labels: map[string]string{"io.openshift.s2i.scripts-url": "image:///usr/libexec/s2i"},

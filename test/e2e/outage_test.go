@@ -1,0 +1,91 @@
+package e2e
+
+import (
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/render"
+)
+
+// explains runs a command until it ends or has named the cause, and logs how long that took.
+func (b *bastion) explains(t *testing.T, cause *regexp.Regexp, verb string, args ...string) {
+	t.Helper()
+	run := b.start(t, verb, args...)
+	var silence time.Duration
+	for last := run.started; ; last = time.Now() {
+		line, err := run.stderr.ReadString('\n')
+		silence = max(silence, time.Since(last))
+		if err != nil {
+			break
+		}
+		if cause.MatchString(line) {
+			_ = run.cmd.Process.Signal(os.Interrupt) // It may have ended meanwhile.
+			break
+		}
+	}
+	took := time.Since(run.started)
+	_, _ = io.Copy(io.Discard, run.stderr)
+	failed := run.cmd.Wait() != nil
+	said := run.progress.String() + run.stdout.String()
+	t.Logf("%s %q: exit status %d, explained or ended after %.0f s, longest silence %.0f s", verb, args, run.cmd.ProcessState.ExitCode(), took.Seconds(), silence.Seconds())
+	if strings.Contains(said, "internal error") || strings.Contains(said, "goroutine ") || failed && !cause.MatchString(said) {
+		t.Errorf("%s %q does not name %q:\n%s", verb, args, cause, said)
+	}
+}
+
+// TestClusterExplainsOutages runs each command against an outage that none of them can repair, as it comes from a hand edit.
+func TestClusterExplainsOutages(t *testing.T) {
+	b := newBastion(t, clusterHosts)
+	b.arrange(t, roles{"masters": "master1", "etcd": "master1", "nodes": "node1"})
+	b.install(t, 0)
+	saved, _ := b.backUp(t, "whole.tar.gz")
+	each := func(t *testing.T, cause string) {
+		explains := func(verb string, args ...string) { b.explains(t, regexp.MustCompile(cause), verb, args...) }
+		for _, verb := range []string{"check", "verify", "doctor", "certs check", "certs approve", "backup"} {
+			explains(verb)
+		}
+		for _, verb := range []string{"adopt", "install", "uninstall"} {
+			explains(verb, "--check")
+		}
+		explains("restore", saved, "--check")
+		explains("remove", "node1.lab.example", "--yes")
+		for _, verb := range []string{"upgrade", "certs rotate-ca", "install", "restart", "certs renew"} {
+			explains(verb, "--yes")
+		}
+		b.arrange(t, roles{"masters": "master1", "etcd": "master1", "nodes": "node1", "new_nodes": "node2"})
+		explains("scaleup", "nodes")
+		b.arrange(t, roles{"masters": "master1", "etcd": "master1", "nodes": "node1"})
+	}
+	breakServer := func(t *testing.T, server, file, edit string) {
+		b.on(t, "master1", "cp -a "+file+" /tmp/sound; "+edit+" "+file+"; docker ps -q -f name=k8s_"+server+"_ | xargs docker kill")
+	}
+	b.steps(t, []step{
+		{"a host hangs", func(b *bastion, t *testing.T) {
+			if err := b.DropPackets(t.Context(), "master1"); err != nil {
+				t.Fatal(err)
+			}
+			each(t, `master1\.lab\.example.*(connect|answer)`)
+			if err := b.PassPackets(t.Context(), "master1"); err != nil {
+				t.Fatal(err)
+			}
+		}},
+		{"the API is down", func(b *bastion, t *testing.T) {
+			breakServer(t, render.API, render.MasterConfigPath, `sed -i 's/^  apiServerArguments:.*/&\n    no-such-flag: ["1"]/'`)
+			each(t, "no-such-flag")
+		}},
+		{"etcd is down", func(b *bastion, t *testing.T) {
+			b.on(t, "master1", "cp -a /tmp/sound "+render.MasterConfigPath)
+			breakServer(t, render.Etcd, "/etc/etcd/etcd.conf", `sed -i '$a ETCD_SNAPSHOT_COUNT=many'`)
+			each(t, "ETCD_SNAPSHOT_COUNT")
+		}},
+		{"a restore brings the cluster back", func(b *bastion, t *testing.T) {
+			t.Log(b.run(t, 0, "restore", saved, "--yes").progress)
+			b.wantNodes(t, "master1", "master1 node1")
+			b.run(t, 0, "verify")
+		}},
+	})
+}
