@@ -13,6 +13,9 @@ import (
 // errStopped ends a step that was sound but was not allowed to finish.
 var errStopped = errors.New("stopped")
 
+// errUnseen is a change that was made and cannot be observed yet, as when a controller has to carry it out.
+var errUnseen = errors.New("the change cannot be observed yet")
+
 const (
 	// mostAttempts ends a step that itself keeps breaking its connection.
 	mostAttempts = 10
@@ -273,7 +276,12 @@ func (s *stepRun) converge(resource Resource, patience time.Duration) error {
 		// What was seen before the wait in line may no longer hold.
 		return s.converge(resource, patience)
 	}
-	return s.withFork(s.changing, s.watched(change.Summary, func(ctx context.Context) error { return s.apply(ctx, resource, change) }))
+	err = s.withFork(s.changing, s.watched(change.Summary, func(ctx context.Context) error { return s.apply(ctx, resource, change) }))
+	if !errors.Is(err, errUnseen) {
+		return err
+	}
+	left, err := s.observe(resource, patience)
+	return s.confirm(resource, change, left, err)
 }
 
 // apply makes a change and then looks again: a change counts only once seen.
@@ -289,6 +297,14 @@ func (s *stepRun) apply(ctx context.Context, resource Resource, change *Change) 
 		return fmt.Errorf("%s: %w", change.Summary, err)
 	}
 	left, err := resource.Observe(ctx)
+	if isNotYet(err) {
+		return errUnseen
+	}
+	return s.confirm(resource, change, left, err)
+}
+
+// confirm judges a change by what was observed after it.
+func (s *stepRun) confirm(resource Resource, change, left *Change, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", change.Summary, err)
 	}

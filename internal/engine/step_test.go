@@ -95,6 +95,16 @@ func TestNotYetIsPendingInCheckModeAndAFailureOtherwise(t *testing.T) {
 	}
 }
 
+func TestAChangeMayTakeAMomentToShow(t *testing.T) {
+	pending := NotYet(errBoom)
+	r := runPlan(t, Options{}, phase("a", Step{Want: want(&toy{id: "x", observe: answers(nil, pending, pending, nil)})}))
+	r.expectStatus(Complete)
+	expect(t, "events", r.story(Changing, Changed), []string{"changing create x", "changed create x"})
+
+	never := answers(append([]error{nil}, slices.Repeat([]error{pending}, 100)...)...)
+	runPlan(t, Options{}, phase("a", Step{Want: want(&toy{id: "x", observe: never})})).expectCauses("create x: boom")
+}
+
 // answers gives the errors in turn, and then hangs until its context ends.
 func answers(errs ...error) work {
 	return func(ctx context.Context) error {
