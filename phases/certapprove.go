@@ -33,17 +33,17 @@ func (w *renewer) knowRotation(ctx context.Context) (err error) {
 
 // requireAPI takes any master that answers to the run's own certificate.
 func (w *renewer) requireAPI(ctx context.Context) error {
+	reasons := map[*site]error{}
 	for _, s := range w.masters() {
-		if s.apiAnswers(ctx) == nil {
+		if reasons[s] = s.apiAnswers(ctx); reasons[s] == nil {
 			w.control, w.api.Client = s, s.api.Client
 			return nil
 		}
 	}
-	problem := &engine.Problem{Cause: "no master's API is ready", Fix: "`shiftctl doctor` says why."}
-	if file := w.control.expiredFile(); file != "" {
-		problem.Cause, problem.Fix = problem.Cause+", and "+file+" has expired", "Run `shiftctl certs renew`."
+	if reasons[w.control] == nil {
+		w.control = w.masters()[0]
 	}
-	return problem
+	return w.explainNoAPI(ctx, reasons[w.control])
 }
 
 // approveFor waits only for a kubelet that has had a request approved, since its second follows from the first.

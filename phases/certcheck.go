@@ -62,7 +62,9 @@ func (c *census) take(ctx context.Context) error {
 	})}
 	secrets, err := c.inSecrets(ctx)
 	if err != nil {
-		problems = append(problems, &engine.Problem{Cause: "the secrets are not listed: " + engine.Problems(err)[0].Cause, Fix: "`shiftctl doctor` says what ails the API."})
+		problem := engine.Problems(err)[0]
+		problem.Cause = "the secrets are not listed: " + problem.Cause
+		problems = append(problems, &problem)
 	}
 	now := time.Now()
 	for _, found := range expiry.List(append(places, secrets...)) {

@@ -40,7 +40,7 @@ func RotateCAs(inv *inventory.Inventory, names []string, options Options) (*Plan
 	return certsPlan("certs rotate-ca", rotating, func(r *run) []engine.Phase {
 		w := &renewer{run: r, parts: expiry.Parts}
 		settle := func(ctx context.Context) error { return w.settleRotation(ctx, cas) }
-		phases := []engine.Phase{r.initialize(w.requireAsInventoried, w.refuseOtherClocks, settle, w.findCAs, w.refuseStandstill, w.refuseStrangers, w.noticeUnready), w.backUp()}
+		phases := []engine.Phase{r.initialize(w.requireAsInventoried, w.refuseOtherClocks, settle, w.findCAs, w.refuseOutage, w.refuseStandstill, w.refuseStrangers, w.noticeUnready), w.backUp()}
 		r.advise = w.nextInRotation
 		var last []engine.Need
 		for _, phase := range rotationPhases {
@@ -189,6 +189,18 @@ func (w *renewer) settleRotation(ctx context.Context, cas []pki.CA) (err error) 
 		}
 	}
 	return w.refuseSkippedStage()
+}
+
+// refuseOutage begins no rotation that could not be finished, since most commands are refused until it is. One may end an outage that expiry has caused.
+func (w *renewer) refuseOutage(ctx context.Context) error {
+	begun, err := w.readRotation(ctx)
+	if err != nil || begun != nil || slices.ContainsFunc(w.holders, func(s *site) bool { return s.expiredFile() != "" }) {
+		return err
+	}
+	if err := w.servesAsFound(ctx, w.control); err != nil {
+		return w.explainNoAPI(ctx, err)
+	}
+	return nil
 }
 
 func (w *renewer) refuseSkippedStage() error {

@@ -118,23 +118,28 @@ func (r *run) awaitAPI(ctx context.Context) error {
 		}
 		restarting, _ := r.control.on.RestartOwed(ctx, render.API)
 		if !restarting || time.Now().After(deadline) {
-			problem := engine.Problems(err)[0]
-			problem.Host, problem.Cause = r.control.Name, "no master's API is ready: "+problem.Cause
-			problem.Fix = "Repair the cluster first. `shiftctl doctor` finds the cause, and `shiftctl install` starts what has stopped."
-			if r.material != nil {
-				if why := r.watchAPI(r.control, r.control.apiAnswers).Why(ctx); why != nil {
-					cause := engine.Problems(why)[0]
-					problem.Details = slices.Concat(problem.Details, []string{cause.Cause}, cause.Details)
-				}
-			}
-			if file := r.control.expiredFile(); file != "" {
-				problem.Details, problem.Fix = append(problem.Details, file+" has expired"), "Run `shiftctl certs renew` first."
-			}
-			return &problem
+			return r.explainNoAPI(ctx, err)
 		}
 		select {
 		case <-time.After(500 * time.Millisecond):
 		case <-ctx.Done():
 		}
 	}
+}
+
+// explainNoAPI adds to the reason why the master in control does not answer what its host shows.
+func (r *run) explainNoAPI(ctx context.Context, reason error) error {
+	problem := engine.Problems(reason)[0]
+	problem.Host, problem.Cause = r.control.Name, "no master's API is ready: "+problem.Cause
+	problem.Fix = "Repair the cluster first. `shiftctl doctor` finds the cause, and `shiftctl install` starts what has stopped."
+	if r.material != nil {
+		if why := r.watchAPI(r.control, func(context.Context) error { return reason }).Why(ctx); why != nil {
+			cause := engine.Problems(why)[0]
+			problem.Details = slices.Concat(problem.Details, []string{cause.Cause}, cause.Details)
+		}
+	}
+	if file := r.control.expiredFile(); file != "" {
+		problem.Details, problem.Fix = append(problem.Details, file+" has expired"), "Run `shiftctl certs renew` first."
+	}
+	return &problem
 }

@@ -78,6 +78,14 @@ func (r *run) useKeys(all map[string]pki.Material) (err error) {
 	return r.reachEtcd()
 }
 
+// reachServers is for a command that signs nothing, and so can do without a CA's key. openshift-ansible keeps etcd's on one host.
+func (r *run) reachServers(ctx context.Context) error {
+	if err := r.refuseRotation(ctx); err != nil {
+		return err
+	}
+	return (&renewer{run: r}).findCAs(ctx)
+}
+
 // completeKeys finds the cluster's keys and secrets, and makes the missing ones in memory.
 func (r *run) completeKeys(ctx context.Context) error {
 	if err := r.refuseRotation(ctx); err != nil {

@@ -11,6 +11,8 @@ import (
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
+var causes = regexp.MustCompile(`(?s)"failures".*?\n {6}\]`)
+
 // explains runs a command until it ends or has named the cause, and logs how long that took.
 func (b *bastion) explains(t *testing.T, cause *regexp.Regexp, verb string, args ...string) {
 	t.Helper()
@@ -33,7 +35,7 @@ func (b *bastion) explains(t *testing.T, cause *regexp.Regexp, verb string, args
 	said := run.progress.String() + run.stdout.String()
 	t.Logf("%s %q: exit status %d, explained or ended after %.0f s, longest silence %.0f s", verb, args, run.cmd.ProcessState.ExitCode(), took.Seconds(), silence.Seconds())
 	if strings.Contains(said, "internal error") || strings.Contains(said, "goroutine ") || failed && !cause.MatchString(said) {
-		t.Errorf("%s %q does not name %q:\n%s", verb, args, cause, said)
+		t.Errorf("%s %q does not name %q:\n%s%s", verb, args, cause, &run.progress, causes.FindAllString(said, -1))
 	}
 }
 
