@@ -125,11 +125,15 @@ func TestWaits(t *testing.T) {
 		reasons, causes []string
 	}{
 		"a reason is told once": {answers(refused, refused, unhealthy, unhealthy, nil), []string{"refused", "unhealthy"}, nil},
-		"final":                 {answers(refused, Final(errBoom), nil), []string{"refused"}, []string{"waiting for health: boom"}},
-		"unreachable":           {answers(&Problem{Cause: "gone", Class: Unreachable}, nil), nil, []string{"waiting for health: gone"}},
-		"last real error":       {answers(refused, unhealthy), []string{"refused", "unhealthy"}, []string{"gave up waiting for health after 1m0s: unhealthy"}},
-		"no answer":             {answers(), nil, []string{"gave up waiting for health after 1m0s: context deadline exceeded"}},
-		"panic":                 {func(context.Context) error { panic("bug") }, nil, []string{"internal error: bug"}},
+		"with its last detail, once": {
+			answers(&Problem{Cause: "exited"}, &Problem{Cause: "exited", Details: []string{"starting", "bad flag"}}, &Problem{Cause: "exited", Details: []string{"again"}}, nil),
+			[]string{"exited", "exited: bad flag"}, nil,
+		},
+		"final":           {answers(refused, Final(errBoom), nil), []string{"refused"}, []string{"waiting for health: boom"}},
+		"unreachable":     {answers(&Problem{Cause: "gone", Class: Unreachable}, nil), nil, []string{"waiting for health: gone"}},
+		"last real error": {answers(refused, unhealthy), []string{"refused", "unhealthy"}, []string{"gave up waiting for health after 1m0s: unhealthy"}},
+		"no answer":       {answers(), nil, []string{"gave up waiting for health after 1m0s: context deadline exceeded"}},
+		"panic":           {func(context.Context) error { panic("bug") }, nil, []string{"internal error: bug"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cleanups := 0

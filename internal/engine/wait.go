@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -71,8 +73,8 @@ func (s *stepRun) poll(until *Condition) error {
 			continue
 		case IsFinal(err):
 			return fmt.Errorf("waiting for %s: %w", until.What, err)
-		case last == nil || last.Error() != err.Error():
-			s.emit(Event{Kind: Waiting, Message: until.What, Detail: err.Error()})
+		case last == nil || last.Error() != err.Error() || lastDetail(last) == "" && lastDetail(err) != "":
+			s.emit(Event{Kind: Waiting, Message: until.What, Detail: strings.TrimSuffix(err.Error()+": "+lastDetail(err), ": ")})
 		}
 		last = err
 		sleep(ctx, s.amongOthers(pause))
@@ -91,6 +93,14 @@ func (s *stepRun) poll(until *Condition) error {
 		last = ctx.Err()
 	}
 	return fmt.Errorf("gave up waiting for %s after %s: %w", until.What, until.Timeout, last)
+}
+
+// lastDetail is most often a program's own last words, which the operator should not have to wait for the failure to see.
+func lastDetail(err error) string {
+	if problem, is := errors.AsType[*Problem](err); is && len(problem.Details) > 0 {
+		return problem.Details[len(problem.Details)-1]
+	}
+	return ""
 }
 
 // amongOthers lengthens a pause when many steps wait, since they hold no fork

@@ -55,15 +55,18 @@ func TestClusterExplainsOutages(t *testing.T) {
 		}
 		explains("restore", saved, "--check")
 		explains("remove", "node1.lab.example", "--yes")
-		for _, verb := range []string{"upgrade", "certs rotate-ca", "install", "restart", "certs renew"} {
+		for _, verb := range []string{"upgrade", "certs rotate-ca", "certs renew", "restart", "install"} {
 			explains(verb, "--yes")
 		}
 		b.arrange(t, roles{"masters": "master1", "etcd": "master1", "nodes": "node1", "new_nodes": "node2"})
 		explains("scaleup", "nodes")
 		b.arrange(t, roles{"masters": "master1", "etcd": "master1", "nodes": "node1"})
 	}
-	breakServer := func(t *testing.T, server, file, edit string) {
-		b.on(t, "master1", "cp -a "+file+" /tmp/sound; "+edit+" "+file+"; docker ps -q -f name=k8s_"+server+"_ | xargs docker kill")
+	breakServer := func(t *testing.T, server, file, edit, cause string) {
+		b.on(t, "master1", "cp -a "+file+" /tmp/sound; "+edit+" "+file+"; docker ps -q -f name=k8s_"+server+"_ | xargs -r docker kill")
+		// Removing the earlier containers ends the kubelet's back-off.
+		b.until(t, "docker logs $(docker ps -aq -f name=k8s_"+server+"_ | head -n 1) 2>&1 | grep -F "+cause+" || { docker ps -aq -f status=exited -f name=k8s_"+server+"_ | xargs -r docker rm; sleep 8; false; }")
+		each(t, cause)
 	}
 	b.steps(t, []step{
 		{"a host hangs", func(b *bastion, t *testing.T) {
@@ -76,13 +79,11 @@ func TestClusterExplainsOutages(t *testing.T) {
 			}
 		}},
 		{"the API is down", func(b *bastion, t *testing.T) {
-			breakServer(t, render.API, render.MasterConfigPath, `sed -i 's/^  apiServerArguments:.*/&\n    no-such-flag: ["1"]/'`)
-			each(t, "no-such-flag")
+			breakServer(t, render.API, render.MasterConfigPath, `sed -i 's/^  apiServerArguments:.*/&\n    no-such-flag: ["1"]/'`, "no-such-flag")
 		}},
 		{"etcd is down", func(b *bastion, t *testing.T) {
 			b.on(t, "master1", "cp -a /tmp/sound "+render.MasterConfigPath)
-			breakServer(t, render.Etcd, "/etc/etcd/etcd.conf", `sed -i '$a ETCD_SNAPSHOT_COUNT=many'`)
-			each(t, "ETCD_SNAPSHOT_COUNT")
+			breakServer(t, render.Etcd, "/etc/etcd/etcd.conf", `sed -i '$a ETCD_PEER_CERT_FILE=/etc/etcd/mistyped.crt'`, "mistyped.crt")
 		}},
 		{"a restore brings the cluster back", func(b *bastion, t *testing.T) {
 			t.Log(b.run(t, 0, "restore", saved, "--yes").progress)
