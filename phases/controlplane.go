@@ -133,10 +133,7 @@ func (r *run) explainNoAPI(ctx context.Context, reason error) error {
 	problem.Host, problem.Cause = r.control.Name, "no master's API is ready: "+problem.Cause
 	problem.Fix = "Repair the cluster first. `shiftctl doctor` finds the cause, and `shiftctl install` starts what has stopped."
 	if r.material != nil {
-		if why := r.watchAPI(r.control, func(context.Context) error { return reason }).Why(ctx); why != nil {
-			cause := engine.Problems(why)[0]
-			problem.Details = slices.Concat(problem.Details, []string{cause.Cause}, cause.Details)
-		}
+		problem.Details = append(problem.Details, detailsOf(r.watchAPI(r.control, func(context.Context) error { return reason }).Why(ctx))...)
 	}
 	if file := r.control.expiredFile(); file != "" {
 		problem.Details, problem.Fix = append(problem.Details, file+" has expired"), "Run `shiftctl certs renew` first."

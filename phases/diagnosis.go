@@ -10,6 +10,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/diagnose"
+	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -66,4 +67,12 @@ func (r *run) namesInUse(s *site) []string {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), isAddress)
+}
+
+// detailsOf makes a diagnosis, which may be nil, part of another problem.
+func detailsOf(why error) (lines []string) {
+	for _, problem := range engine.Problems(why) {
+		lines = append(append(lines, problem.Cause), problem.Details...)
+	}
+	return lines
 }

@@ -96,7 +96,11 @@ func (r *run) identifyLeaver(ctx context.Context) error {
 	// The quorum is judged before the API is asked, which would only time out without one.
 	survey, err := etcd.Look(ctx, r.etcd.Ways)
 	if err != nil {
-		return &engine.Problem{Cause: err.Error(), Fix: "Start the members that stay."}
+		problem := &engine.Problem{Cause: err.Error(), Fix: "Start the members that stay."}
+		for _, s := range r.holdersWhere(func(s *site) bool { return s.found.HasEtcdPod }) {
+			problem.Details = append(problem.Details, detailsOf(r.watchEtcd(s).Why(ctx))...)
+		}
+		return problem
 	}
 	if err := r.identifyMember(ctx, survey); err != nil {
 		return err

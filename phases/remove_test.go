@@ -3,6 +3,7 @@ package phases
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"io"
 	"io/fs"
 	"os"
@@ -122,6 +123,28 @@ func TestARemovedHostKeepsNoKeyAndNoneIsLost(t *testing.T) {
 
 	c.wantSaid(c.leave(Removal{Host: firstMaster, Dead: true}), "signing keys", "certs rotate-ca")
 	c.wantSaid(c.leave(Removal{Host: "gone.example.com", Dead: true}), "if it was a master or a member")
+}
+
+func TestAnInterruptedRemovalLeavesNoCordon(t *testing.T) {
+	t.Parallel()
+	c := newServing(t)
+	r := c.beginPlan(&Plan{command: removeCommand, removal: Removal{Host: firstNode}})
+	r.leaver = &leaver{node: firstNode}
+	c.store.Objects["/api/v1/pods/held"] = render.Object{
+		"metadata": render.Object{"name": "held", "namespace": "a", "ownerReferences": []any{render.Object{"kind": "ReplicaSet"}}}, "spec": render.Object{"nodeName": firstNode},
+	}
+	interrupted, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	c.sees = func(event engine.Event) bool {
+		if event.Kind == engine.Waiting {
+			cancel()
+		}
+		return false
+	}
+	c.wantSaid(c.carryOutPhases(interrupted, r.drain()), "The drain was given up")
+	if node := c.store.Objects[nodeRef(r.sites[firstNode]).Path()]; node["spec"].(render.Object)["unschedulable"] == true {
+		t.Errorf("the node is left as %v", node)
+	}
 }
 
 func TestARemovedHostKeepsKeysOnANetworkFileSystem(t *testing.T) {

@@ -277,6 +277,24 @@ func TestAnUpgradeTakesTheKubeletsBadFilesBack(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeGivesTheNodeGroupsTheNewRegistry(t *testing.T) {
+	t.Parallel()
+	c := newUpgradable(t)
+	// The masters have no sync pods here, so the run is ended before their group's turn.
+	c.watch(func(engine.Event) bool { return false })
+	watch := c.sees
+	c.sees = func(event engine.Event) bool {
+		return watch(event) || event.Kind == engine.StepStarted && strings.Contains(event.Step, "node-config-master-infra")
+	}
+	c.runSyncPods("/etc/sysconfig/origin-node")
+	said := c.upgrade("", "oreg_url=mirror.example.com/okd/origin-${component}:${version}")
+	for _, group := range []string{"node-config-infra", "node-config-compute"} {
+		if live := fmt.Sprint(c.store.Objects[kube.Ref{Kind: "ConfigMap", Namespace: render.NodeNamespace, Name: group}.Path()]["data"]); !strings.Contains(live, "mirror.example.com") {
+			t.Errorf("after %q, %s has %s", said, group, live)
+		}
+	}
+}
+
 func TestAKilledRestartGoesOnWhereItWas(t *testing.T) {
 	t.Parallel()
 	c := newUpgradable(t)

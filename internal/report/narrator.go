@@ -73,7 +73,8 @@ func (n *narrator) add(e engine.Event) {
 	case engine.WouldWait:
 		n.tellIf(n.changesPending || n.Verbose > 0, id, yellow, "would: wait for "+e.Message)
 	case engine.Waiting:
-		if n.waits[id] == nil {
+		// A step may wait for one thing after another.
+		if n.waits[id] == nil || n.waits[id].what != e.Message {
 			n.waits[id] = &wait{what: e.Message, since: e.Time}
 		}
 		n.waits[id].reason, _, _ = strings.Cut(e.Detail, "\n")

@@ -177,3 +177,11 @@ func largeRun(size int) *script {
 	s.elapsed = 5 * time.Second
 	return s
 }
+
+func TestEachWaitOfAStepIsToldByItsOwnName(t *testing.T) {
+	n := newNarrator(Options{})
+	for _, what := range []string{"docker to answer", "api to be healthy"} {
+		n.add(engine.Event{Kind: engine.Waiting, Phase: "runtime", Step: "docker", Message: what, Detail: "refused"})
+	}
+	expect(t, "the wait", n.waits[stepID{"runtime", "", "docker"}].what, "api to be healthy")
+}

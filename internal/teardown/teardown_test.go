@@ -157,6 +157,16 @@ func TestOnlyTheKubeletsContainersGo(t *testing.T) {
 	wantFiles(t, m, map[string]string{"containers": "/my_k8s_tool\n", "stopped": "/k8s_api_x /k8s_POD_x\n"})
 }
 
+func TestContainersThatAKilledRunIsStillRemovingAreNoFailure(t *testing.T) {
+	m := resourcetest.New(t)
+	m.Write("containers", "/k8s_api_x\n", 0o600)
+	m.Program("systemctl", `[ "$3" = docker ]`)
+	m.Program("docker", `cd "$ROOT"; case $1 in ps) cat containers ;; rm) : > containers; echo 'No such container' >&2; exit 1 ;; esac`)
+	if err := apply(t, m.Host(), NoContainers()); err != nil {
+		t.Fatal(engine.Problems(err))
+	}
+}
+
 func TestAPackageThatOthersNeedStays(t *testing.T) {
 	for needs, want := range map[string]string{
 		"origin:origin-clients":                                      "[origin-clients origin etcd] []",

@@ -78,7 +78,7 @@ func TestClusterExplainsOutages(t *testing.T) {
 				t.Fatal(err)
 			}
 		}},
-		{"the API is down", func(b *bastion, t *testing.T) {
+		{"the API is down", func(_ *bastion, t *testing.T) {
 			breakServer(t, render.API, render.MasterConfigPath, `sed -i 's/^  apiServerArguments:.*/&\n    no-such-flag: ["1"]/'`, "no-such-flag")
 		}},
 		{"etcd is down", func(b *bastion, t *testing.T) {

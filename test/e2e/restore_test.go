@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,6 +55,10 @@ func (b *bastion) backUp(t *testing.T, name string, args ...string) (path string
 	o = b.run(t, 0, "backup", append([]string{"--out", path}, args...)...)
 	if info, err := os.Stat(path); err != nil || info.Mode() != 0o600 {
 		t.Fatalf("%v, %v", info, err)
+	}
+	var told struct{ Backup struct{ Path string } }
+	if err := json.Unmarshal([]byte(o.summary), &told); err != nil || told.Backup.Path != path {
+		t.Errorf("the summary has the path %q: %v", told.Backup.Path, err)
 	}
 	return path, o
 }
