@@ -193,6 +193,7 @@ func (w *renewer) settleRotation(ctx context.Context, cas []pki.CA) (err error) 
 
 // refuseOutage begins no rotation that could not be finished, since most commands are refused until it is. One may end an outage that expiry has caused.
 func (w *renewer) refuseOutage(ctx context.Context) error {
+	// Only the record's presence tells a new rotation from one that an earlier release left before its first stage was done.
 	begun, err := w.readRotation(ctx)
 	if err != nil || begun != nil || slices.ContainsFunc(w.holders, func(s *site) bool { return s.expiredFile() != "" }) {
 		return err

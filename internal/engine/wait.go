@@ -95,7 +95,7 @@ func (s *stepRun) poll(until *Condition) error {
 	return fmt.Errorf("gave up waiting for %s after %s: %w", until.What, until.Timeout, last)
 }
 
-// lastDetail is most often a program's own last words, which the operator should not have to wait for the failure to see.
+// lastDetail is most often the last line of a program's log, which the operator should not have to wait for the failure to see.
 func lastDetail(err error) string {
 	if problem, is := errors.AsType[*Problem](err); is && len(problem.Details) > 0 {
 		return problem.Details[len(problem.Details)-1]

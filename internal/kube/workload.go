@@ -21,7 +21,8 @@ type Workload struct {
 			Metadata Metadata
 			Spec     struct {
 				Containers []struct {
-					Env []struct{ Name, Value string }
+					Image string
+					Env   []struct{ Name, Value string }
 				}
 			}
 		}

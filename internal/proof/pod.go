@@ -71,13 +71,8 @@ func (p *Pod) create(ctx context.Context, node kube.Node) error {
 	if p.Image != "" {
 		return api.Create(ctx, render.ProbePod(uid, hostname, p.Image))
 	}
-	var sync struct {
-		Spec struct {
-			Template struct {
-				Spec struct{ Containers [1]struct{ Image string } }
-			}
-		}
-	}
+	// The API admits no DaemonSet without a container.
+	var sync kube.Workload
 	if err := api.Get(ctx, kube.Ref{Kind: "DaemonSet", Namespace: render.NodeNamespace, Name: "sync"}, &sync); err != nil {
 		return err
 	}
