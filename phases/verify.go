@@ -31,7 +31,7 @@ func Verify(inv *inventory.Inventory, options Options) (*Plan, error) {
 func (r *run) verify() engine.Phase {
 	plane := sync.OnceValue(r.watchControlPlane)
 	proven := r.provenForTheirGroups()
-	return engine.Phase{Name: "verify", Title: "Verification", Steps: r.onNodes(func(s *site) []hostStep {
+	return engine.Phase{Name: "verify", Title: "Verification", AfterRolls: true, Steps: r.onNodes(func(s *site) []hostStep {
 		steps := []hostStep{r.provePod(s, plane)}
 		if r.command != verifyCommand {
 			steps[0].needs = after(nodeReady.on(s), storageReady.on(s), hostTuned.on(s))

@@ -13,7 +13,7 @@ type Span struct {
 
 // releasedBy is the step that the task waited for last, or nil. Its needs must have ended.
 func (t *task) releasedBy() (last *task) {
-	for _, need := range append(slices.Clip(t.needs), t.barrier) {
+	for _, need := range append(slices.Clip(t.needs), t.barrier, t.rolls) {
 		if need != nil && need.phase == nil {
 			need = need.releaser
 		}

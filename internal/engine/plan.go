@@ -20,7 +20,10 @@ type Phase struct {
 	// failure inside it lets its other steps finish, so that all problems are
 	// reported at once.
 	Barrier bool
-	Steps   []Step
+	// AfterRolls holds the phase back until every earlier step of a roll has ended, in whatever way.
+	// What it sees on one host is then not overtaken by a restart on another.
+	AfterRolls bool
+	Steps      []Step
 	// LeftOut counts the hosts that have steps in the phase and are no part of the run.
 	LeftOut int
 }
@@ -133,7 +136,9 @@ type task struct {
 	needs []*task
 	// barrier is the last barrier phase before this one, if any.
 	barrier *task
-	ended   chan struct{}
+	// rolls, if set, ends when the earlier steps of all rolls have.
+	rolls *task
+	ended chan struct{}
 	// The rest may be read once ended is closed.
 	succeeded bool
 	// endedAs is its place in the order of ends, and releaser the step that it waited for last.
@@ -156,8 +161,13 @@ func link(phases []Phase) ([]*task, error) {
 			continue
 		}
 		gate := &task{barrier: barrier, ended: make(chan struct{})}
+		var rolls *task
+		if phase.AfterRolls {
+			rolls = &task{needs: slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.Roll == "" }), ended: make(chan struct{})}
+			tasks = append(tasks, rolls)
+		}
 		for _, step := range phase.Steps {
-			t := &task{Step: step, phase: phase, barrier: barrier, ended: make(chan struct{})}
+			t := &task{Step: step, phase: phase, barrier: barrier, rolls: rolls, ended: make(chan struct{})}
 			for _, need := range step.Needs {
 				if len(byNeed[need]) == 0 {
 					return nil, fmt.Errorf("step %s/%s on %q needs %+v, which is not an earlier step", phase.Name, step.Name, step.Host, need)
@@ -208,6 +218,9 @@ func (t *task) ready() bool {
 	if t.barrier != nil {
 		<-t.barrier.ended
 		ok = t.barrier.succeeded
+	}
+	if t.rolls != nil {
+		<-t.rolls.ended
 	}
 	for _, need := range t.needs {
 		<-need.ended

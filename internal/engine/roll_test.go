@@ -45,3 +45,15 @@ func TestAChangeIsObservedAgainOnceItsTurnHasCome(t *testing.T) {
 	r.expectStatus(Complete)
 	expect(t, "changes", r.story(Changed), []string{"changed create first"})
 }
+
+func TestAPhaseWaitsForTheRollsOfOtherHosts(t *testing.T) {
+	proof := phase("b", Step{Host: "1", Want: want(&toy{id: "proof"})})
+	proof.AfterRolls = true
+	r := runPlan(t, Options{}, phase("a",
+		Step{Host: "2", Roll: "nodes", Want: want(&toy{id: "restart", disruptive: true, apply: after(time.Minute, succeed)})},
+		Step{Host: "3", Roll: "nodes", Inspect: fail},
+		Step{Host: "4", Want: want(&toy{id: "no part of a roll", apply: after(time.Hour, succeed)})},
+	), proof)
+	r.expectStatus(Failed, Complete)
+	expect(t, "order", r.story(Changed), []string{"changed create restart", "changed create proof", "changed create no part of a roll"})
+}

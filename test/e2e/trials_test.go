@@ -79,6 +79,9 @@ func (c *budgeted) wantTakenBack(t *testing.T, change, service, cause string, wi
 	o := c.install(t, 2, "--yes")
 	t.Log(o.progress, o.failures())
 	o.wantFailures(t, 1, cause, "has been taken back")
+	if strings.Contains(o.progress, "[verify] started") {
+		t.Error("the cluster was verified while a change was on trial")
+	}
 	for _, restarted := range strings.Fields(c.restartedSince(t, before)) {
 		if host, names, _ := strings.Cut(restarted, ":"); host+"."+site.Domain != o.failures()[0].Host && strings.Contains(names, service) {
 			t.Errorf("%s has failed, and these have restarted: %s", o.failures()[0].Host, restarted)
