@@ -28,7 +28,7 @@ func (w *renewer) accountChanges(s *site, stage pki.Stage) (items []resource.Ite
 	if stage < pki.Reissued {
 		return items
 	}
-	for _, file := range []string{render.BootstrapKubeconfig, masterBootstrapKubeconfig} {
+	for _, file := range []string{render.BootstrapKubeconfig, render.MasterBootstrapKubeconfig} {
 		items = append(items, resource.Rewrite{Path: file, Summary: "replace the token in " + file, Transform: func(live []byte) ([]byte, error) {
 			return w.accounts.Resign(live, pki.Account{Project: render.InfraNamespace, Name: bootstrapAccount}), nil
 		}})

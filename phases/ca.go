@@ -21,10 +21,9 @@ var controlPlane = []string{render.API, render.Controllers}
 
 // The files beside the catalogue that each master has of its own.
 const (
-	serialPath                = pki.MasterDir + "/ca.serial.txt"
-	adminKubeconfigPath       = pki.MasterDir + "/admin.kubeconfig"
-	aggregatorKubeconfigPath  = string(pki.Aggregator) + ".kubeconfig"
-	masterBootstrapKubeconfig = pki.MasterDir + "/bootstrap.kubeconfig"
+	serialPath               = pki.MasterDir + "/ca.serial.txt"
+	adminKubeconfigPath      = pki.MasterDir + "/admin.kubeconfig"
+	aggregatorKubeconfigPath = string(pki.Aggregator) + ".kubeconfig"
 )
 
 func (r *run) certificateAuthority() engine.Phase {

@@ -72,7 +72,7 @@ func (r *run) clusterObjects(s *site) []hostStep {
 		return nil
 	}
 	groups := hostStep{stage: nodeGroupsCreated, needs: after(controllersHealthy.everywhere()), items: func(*site) []resource.Item {
-		return append(r.formerCertificates(), r.bootstrapKubeconfig(masterBootstrapKubeconfig))
+		return append(r.formerCertificates(), r.bootstrapKubeconfig(render.MasterBootstrapKubeconfig))
 	}}
 	switch {
 	case s != r.apiHost():

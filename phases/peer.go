@@ -70,7 +70,7 @@ func (r *run) readSharedFiles(ctx context.Context) error {
 	peer := r.control
 	own := []string{
 		render.MasterConfigPath, render.SessionSecretsPath, serialPath,
-		adminKubeconfigPath, render.LoopbackKubeconfig, aggregatorKubeconfigPath, masterBootstrapKubeconfig,
+		adminKubeconfigPath, render.LoopbackKubeconfig, aggregatorKubeconfigPath, render.MasterBootstrapKubeconfig,
 	}
 	for _, file := range pki.Files(pki.Roles{Master: true, Etcd: true}) {
 		own = append(own, file.Path)

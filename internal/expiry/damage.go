@@ -44,7 +44,7 @@ func Damaged(ctx context.Context, name string, host *resource.Host, roles pki.Ro
 		args = append(args, file.Path)
 	}
 	if roles.Master {
-		args = append(args, render.LoopbackKubeconfig, pki.MasterDir+"/admin.kubeconfig", string(pki.Aggregator)+".kubeconfig", render.NodeKubeconfig)
+		args = append(args, render.LoopbackKubeconfig, pki.MasterDir+"/admin.kubeconfig", string(pki.Aggregator)+".kubeconfig", render.NodeKubeconfig, render.MasterBootstrapKubeconfig)
 	}
 	if found.HasNodeCredentials {
 		args = append(args, render.NodeCAPath, render.BootstrapKubeconfig)

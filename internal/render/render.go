@@ -34,6 +34,8 @@ const (
 	SessionSecretsPath = pki.MasterDir + "/session-secrets.yaml"
 	LoopbackKubeconfig = pki.MasterDir + "/openshift-master.kubeconfig"
 	EtcdConfigPath     = pki.EtcdDir + "/etcd.conf"
+	// MasterBootstrapKubeconfig is the copy that openshift-ansible's scaleup hands to a new node.
+	MasterBootstrapKubeconfig = pki.MasterDir + "/bootstrap.kubeconfig"
 
 	APIPodPath         = PodsDir + "/apiserver.yaml"
 	ControllersPodPath = PodsDir + "/controller.yaml"

@@ -2,7 +2,6 @@ package resource
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -23,8 +22,15 @@ func (p StaticPod) ID() string { return "pod master-" + p.Component }
 // Whenever the container starts it reads the files as they are now, so nothing
 // more is owed. Its dead forerunners would make the kubelet hold back for minutes.
 const startAfreshScript = `# let a pod start afresh
-for id in "${@:2}"; do %s rm "$id" || :; done
-rm -f -- "$1"`
+for id in "${@:3}"; do "$1" rm "$id" || :; done
+rm -f -- "$2"`
+
+// To the kubelet, a container that is stopped within ten minutes of its start has crashed again, and its pause
+// doubles up to five minutes. It makes none once the dead containers are gone. An older one stays, for its log.
+const skipBackOffScript = `# let a stopped container start at once
+started=$("$1" inspect "$2" | sed -n 's/^ *"[sS]tartedAt": "\([^"]*\)".*/\1/p')
+[ -n "$started" ] && (($(date +%s) - $(date -d "$started" +%s) < 600)) || exit 0
+for id in "${@:3}" "$2"; do "$1" rm "$id" || :; done`
 
 // Container is one attempt to run a control plane pod. One that is neither running nor exited is starting.
 type Container struct {
@@ -74,22 +80,34 @@ func (p StaticPod) observe(ctx context.Context, h *Host) (*engine.Change, error)
 				return err
 			}
 		}
-		script, args := h.Runtime().stop, []string{h.markerPath(p.Component)}
-		if !running {
-			script = fmt.Sprintf(startAfreshScript, h.Runtime().Client)
-		}
-		for _, c := range containers {
-			if c.Running == running {
-				args = append(args, c.ID)
-			}
-		}
-		if _, err := h.Run(ctx, script, args...); err != nil {
+		if err := p.restart(ctx, h, containers, running); err != nil {
 			return err
 		}
 		h.setRestart(restartDone, p.Component)
 		return nil
 	}
 	return change, nil
+}
+
+func (p StaticPod) restart(ctx context.Context, h *Host, containers []Container, running bool) error {
+	var up, down []string
+	for _, c := range containers {
+		if c.Running {
+			up = append(up, c.ID)
+		} else {
+			down = append(down, c.ID)
+		}
+	}
+	client, marker := h.Runtime().Client, h.markerPath(p.Component)
+	if !running {
+		_, err := h.Run(ctx, startAfreshScript, append([]string{client, marker}, down...)...)
+		return err
+	}
+	_, err := h.Run(ctx, h.Runtime().stop, append([]string{marker}, up...)...)
+	if err == nil {
+		_, err = h.Run(ctx, skipBackOffScript, append([]string{client, up[0]}, down...)...)
+	}
+	return err
 }
 
 // Revived is a control plane pod that does not sit out the kubelet's back-off, which grows to five minutes.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/resource"
@@ -75,6 +76,8 @@ func withDocker(t *testing.T) *resourcetest.Machine {
 	m.Program("docker", `case $1 in
 		ps) cat "$ROOT/containers" ;;
 		stop) echo "${*: -1}" >> "$ROOT/stopped" ;;
+		inspect) echo "    \"StartedAt\": \"$(cat "$ROOT/started")\"," ;;
+		rm) echo "$2" >> "$ROOT/removed" ;;
 	esac`)
 	return m
 }
@@ -90,6 +93,19 @@ func TestAStaticPodIsRestartedOnlyIfItWasRunning(t *testing.T) {
 	wantChanges(t, m, items(config, pod), "update config", "restart pod master-api")
 	if m.Read("stopped") != "c1\n" {
 		t.Errorf("stopped: %q", m.Read("stopped"))
+	}
+}
+
+func TestARestartedPodDoesNotWaitForTheKubeletsBackOff(t *testing.T) {
+	for age, removed := range map[time.Duration]string{time.Minute: "c1\nc2\n", time.Hour: "(absent)"} {
+		m := withDocker(t)
+		m.Write("containers", "c2 Up\nc1 Exited (0)\n", 0o644)
+		m.Write("started", time.Now().Add(-age).UTC().Format(time.RFC3339Nano), 0o644)
+		config := resource.File{Path: m.Path("config"), Mode: 0o644, Content: []byte("1"), Restarts: []string{"api"}}
+		wantChanges(t, m, items(config, resource.StaticPod{Component: "api"}), "create config", "restart pod master-api")
+		if m.Read("stopped") != "c2\n" || m.Read("removed") != removed {
+			t.Errorf("after %s: stopped %q, removed %q", age, m.Read("stopped"), m.Read("removed"))
+		}
 	}
 }
 
