@@ -49,6 +49,11 @@ func TestAPodThatDoesNotStartIsTracedToItsLayer(t *testing.T) {
 		w.container(`"state": {"waiting": {"reason": "ContainerCreating"}}`)
 		w.wantVerdict(w.sync(), w.warning(syncPod, "FailedCreatePodSandBox", "no IP addresses available"), "gets no sandbox or no network [no IP addresses available]")
 	})
+	t.Run("the cgroup", func(t *testing.T) {
+		w := newWorld(t)
+		w.container(`"state": {"waiting": {"reason": "ContainerCreating"}}`)
+		w.wantVerdict(w.sync(), w.warning(syncPod, "FailedCreatePodContainer", "Delegation not available"), "gets no cgroup from its kubelet [Delegation not available]")
+	})
 	t.Run("the container", func(t *testing.T) {
 		w := newWorld(t)
 		w.store.Texts[syncPod.Path("log")] = "error: You must be logged in"

@@ -109,6 +109,17 @@ func TestARestartedPodDoesNotWaitForTheKubeletsBackOff(t *testing.T) {
 	}
 }
 
+func TestARepairedPodDoesNotWaitForTheKubeletsBackOff(t *testing.T) {
+	m := withDocker(t)
+	m.Write("containers", "c2 Up\nc1 Exited (1)\n", 0o644)
+	wantChanges(t, m, items(resource.Revived("api")))
+	m.Write("containers", "c2 Exited (1)\nc1 Exited (1)\n", 0o644)
+	wantChanges(t, m, items(resource.Revived("api")), "start pod master-api without waiting for the kubelet's back-off")
+	if m.Read("removed") != "c2\nc1\n" {
+		t.Errorf("removed: %q", m.Read("removed"))
+	}
+}
+
 func withRPM(t *testing.T, installed string) *resourcetest.Machine {
 	m := resourcetest.New(t)
 	m.Write("installed", installed, 0o644)

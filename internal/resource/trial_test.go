@@ -49,3 +49,12 @@ func TestTakingBackAnUnchangedFileRestartsNothing(t *testing.T) {
 	}
 	wantChanges(t, m, items(trial.TakenBack("kubelet"), resource.Refresh{Name: "kubelet", Summary: "restart", Script: ":"}), "take back config")
 }
+
+func TestAPodThatIsOnlyBeingMadeIsNoTrial(t *testing.T) {
+	m, trial := withDocker(t), resource.Trial{Name: "api"}
+	pod := resource.StaticPod{Component: "api", Manifest: resource.File{Path: m.Path("pod"), Mode: 0o600, Content: []byte("x")}}
+	wantChanges(t, m, trial.Of(pod), "create pod and start pod master-api")
+	if kept, err := trial.Files(t.Context(), m.Host()); len(kept) > 0 || err != nil {
+		t.Errorf("a killed run would leave %v on trial: %v", kept, err)
+	}
+}

@@ -20,7 +20,7 @@ func (b *bastion) wantClear(t *testing.T, hosts ...string) {
 			{ iptables-save; cat /etc/sysconfig/iptables; } 2> /dev/null | grep -E 'OS_FIREWALL|10\.128\.'
 			rpm -qa | grep -E '^(origin|etcd|haproxy)'; grep -E '^exclude=.*origin' /etc/yum.conf
 			find /etc /usr/local/bin | sort | comm -13 /srv/pristine/paths - | grep -E 'origin|openshift|etcd|master-|haproxy.cfg' | grep -v yum.repos.d
-			find /var/lib/origin /var/lib/etcd -type f 2> /dev/null; grep -rl 'PRIVATE KEY' /var/lib/shiftctl 2> /dev/null; :`, "")
+			find /var/lib/origin /var/lib/etcd /var/log/{pods,containers} /var/lib/kubelet ! -type d 2> /dev/null; grep -rl 'PRIVATE KEY' /var/lib/shiftctl 2> /dev/null; :`, "")
 	}
 }
 
