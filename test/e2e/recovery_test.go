@@ -23,8 +23,8 @@ func TestClusterRecovers(t *testing.T) {
 		}},
 		{"certs check names a damaged certificate, and certs renew repairs it", func(b *bastion, t *testing.T) {
 			b.on(t, "node1", ": > /etc/origin/node/certificates/kubelet-server-current.pem")
-			if o := b.run(t, 2, "certs check"); !strings.Contains(o.summary, "is missing or damaged") {
-				t.Error(o.summary)
+			if b.certificates(t, 2)["damaged"] != 1 {
+				t.Error("it is not named")
 			}
 			b.run(t, 0, "certs renew", "--yes")
 			b.certificates(t, 0)

@@ -27,10 +27,11 @@ func (b *bastion) destroy(t *testing.T, hosts ...string) {
 	t.Helper()
 	for _, host := range hosts {
 		b.on(t, host, `cd /srv/pristine
-			for unit in origin-node docker etcd haproxy dnsmasq iptables tuned chronyd rpcbind iscsid multipathd; do
-				systemctl kill --signal KILL $unit; systemctl stop $unit
+			for unit in origin-node docker 'docker-*.scope' containerd lab-network etcd haproxy dnsmasq iptables tuned chronyd rpcbind iscsid multipathd; do
+				systemctl kill --signal KILL "$unit"; systemctl stop "$unit"
 			done 2> /dev/null
 			set -e
+			findmnt -rno TARGET | grep -E '^/var/lib/(origin|docker)/' | sort -r | xargs -r umount --lazy
 			rpm -qa | sort | comm -13 packages - | xargs -r rpm -e --nodeps --noscripts
 			find /etc /usr/local/bin /root | sort | comm -13 paths - | xargs -d '\n' rm -rf
 			for file in resolv.conf fstab yum.conf systemd/journald.conf; do cat ${file#*/} > /etc/$file; done

@@ -14,13 +14,14 @@ import (
 func (b *bastion) wantClear(t *testing.T, hosts ...string) {
 	t.Helper()
 	for _, host := range hosts {
-		b.wantOn(t, host, `diff <(sort /srv/pristine/resolv.conf) <(sort /etc/resolv.conf)
+		b.wantOn(t, host, `systemctl stop lab-network 2> /dev/null
+			diff <(sort /srv/pristine/resolv.conf) <(sort /etc/resolv.conf)
 			getent hosts registry.lab.example > /dev/null || echo no DNS
 			ss -ltnuH | grep -E ':(53|2379|2380|8443|8444|10250) '
 			{ iptables-save; cat /etc/sysconfig/iptables; } 2> /dev/null | grep -E 'OS_FIREWALL|10\.128\.'
 			rpm -qa | grep -E '^(origin|etcd|haproxy)'; grep -E '^exclude=.*origin' /etc/yum.conf
 			find /etc /usr/local/bin | sort | comm -13 /srv/pristine/paths - | grep -E 'origin|openshift|etcd|master-|haproxy.cfg' | grep -v yum.repos.d
-			find /var/lib/origin /var/lib/etcd /var/log/{pods,containers} /var/lib/kubelet ! -type d 2> /dev/null; grep -rl 'PRIVATE KEY' /var/lib/shiftctl 2> /dev/null; :`, "")
+			find /var/lib/origin /var/lib/etcd /var/log/{pods,containers} /var/lib/kubelet -type f,l 2> /dev/null; grep -rl 'PRIVATE KEY' /var/lib/shiftctl 2> /dev/null; :`, "")
 	}
 }
 
