@@ -170,7 +170,7 @@ func (r *ContainerRestarts) Observe(ctx context.Context) (*engine.Change, error)
 
 // stopContainers takes IDs as the API has them, each after its runtime's name.
 func (h *Host) stopContainers(ctx context.Context, ids []string) error {
-	command := remote.Command{Script: h.Runtime().stop, Args: []string{""}, Timeout: 10 * time.Minute}
+	command := remote.Command{Script: h.Runtime().stop, Timeout: 10 * time.Minute}
 	for _, id := range ids {
 		command.Args = append(command.Args, id[strings.LastIndex(id, "/")+1:])
 	}

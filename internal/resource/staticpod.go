@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -19,18 +20,22 @@ type StaticPod struct {
 
 func (p StaticPod) ID() string { return "pod master-" + p.Component }
 
-// Whenever the container starts it reads the files as they are now, so nothing
-// more is owed. Its dead forerunners would make the kubelet hold back for minutes.
+// removeScript takes the runtime's client, and then the containers. The kubelet backs off only while it finds a dead one.
+const removeScript = `for id in "${@:2}"; do "$1" rm "$id" || :; done`
+
+// Whenever the container starts it reads the files as they are now, so nothing more is owed.
 const startAfreshScript = `# let a pod start afresh
-for id in "${@:3}"; do "$1" rm "$id" || :; done
-rm -f -- "$2"`
+marker=$1
+shift
+` + removeScript + `
+rm -f -- "$marker"`
 
 // To the kubelet, a container that is stopped within ten minutes of its start has crashed again, and its pause
-// doubles up to five minutes. It makes none once the dead containers are gone. An older one stays, for its log.
+// doubles up to five minutes. One that has run for longer stays, for its log. The stopped one comes last.
 const skipBackOffScript = `# let a stopped container start at once
-started=$("$1" inspect "$2" | sed -n 's/^ *"[sS]tartedAt": "\([^"]*\)".*/\1/p')
+started=$("$1" inspect "${!#}" | sed -n 's/^ *"[sS]tartedAt": "\([^"]*\)".*/\1/p')
 [ -n "$started" ] && (($(date +%s) - $(date -d "$started" +%s) < 600)) || exit 0
-for id in "${@:3}" "$2"; do "$1" rm "$id" || :; done`
+` + removeScript
 
 // Container is one attempt to run a control plane pod. One that is neither running nor exited is starting.
 type Container struct {
@@ -98,14 +103,14 @@ func (p StaticPod) restart(ctx context.Context, h *Host, containers []Container,
 			down = append(down, c.ID)
 		}
 	}
-	client, marker := h.Runtime().Client, h.markerPath(p.Component)
+	client := h.Runtime().Client
 	if !running {
-		_, err := h.Run(ctx, startAfreshScript, append([]string{client, marker}, down...)...)
+		_, err := h.Run(ctx, startAfreshScript, append([]string{h.markerPath(p.Component), client}, down...)...)
 		return err
 	}
-	_, err := h.Run(ctx, h.Runtime().stop, append([]string{marker}, up...)...)
+	_, err := h.Run(ctx, h.Runtime().stop, up...)
 	if err == nil {
-		_, err = h.Run(ctx, skipBackOffScript, append([]string{client, up[0]}, down...)...)
+		_, err = h.Run(ctx, skipBackOffScript, slices.Concat([]string{client}, down, up[:1])...)
 	}
 	return err
 }
@@ -136,7 +141,7 @@ func (r *revived) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 				exited = append(exited, c.ID)
 			}
 		}
-		_, err := h.Run(ctx, `for id in "${@:2}"; do "$1" rm "$id" || :; done`, append([]string{h.Runtime().Client}, exited...)...)
+		_, err := h.Run(ctx, removeScript, append([]string{h.Runtime().Client}, exited...)...)
 		r.done = err == nil
 		return err
 	}}, nil

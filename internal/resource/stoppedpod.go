@@ -15,18 +15,17 @@ func (p StoppedPod) ID() string { return "pod master-" + p.Component }
 
 func (p StoppedPod) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	containers, err := h.Containers(ctx, p.Component)
-	// The script passes over its first argument.
-	args := []string{""}
+	var running []string
 	for _, container := range containers {
 		if container.Running {
-			args = append(args, container.ID)
+			running = append(running, container.ID)
 		}
 	}
-	if len(args) == 1 {
+	if len(running) == 0 {
 		return nil, err
 	}
 	return &engine.Change{Summary: "stop " + p.ID(), Disruptive: true, Apply: func(ctx context.Context) error {
-		_, err := h.Do(ctx, remote.Command{Script: h.Runtime().stop, Args: args, Timeout: 5 * time.Minute})
+		_, err := h.Do(ctx, remote.Command{Script: h.Runtime().stop, Args: running, Timeout: 5 * time.Minute})
 		return err
 	}}, nil
 }

@@ -32,7 +32,7 @@ func TestClusterRecovers(t *testing.T) {
 		{"a backup says that etcd had no quorum", func(b *bastion, t *testing.T) {
 			b.on(t, "master1", "sed -i 's/sessionName: ssn/sessionName: other/' /etc/origin/master/master-config.yaml")
 			b.run(t, 0, "adopt")
-			b.on(t, "master1", "systemctl stop origin-node; docker stop --time 5 $(docker ps --quiet --filter name=k8s_etcd)")
+			b.on(t, "master1", "systemctl stop origin-node; "+restartEtcd)
 			var o outcome
 			if saved, o = b.backUp(t, "last.tar.gz"); !strings.Contains(o.summary, `"withoutQuorum": true`) {
 				t.Error(o.summary)
