@@ -23,7 +23,7 @@ test: $(TOOLS)/gotestsum ## run the tests, on light lab hosts too; those are ski
 	$(TOOLS)/gotestsum --format-hide-empty-pkg -- -timeout 25m $(TESTFLAGS) ./...
 
 test-light: $(TOOLS)/gotestsum ## run the tests on light lab hosts alone; fails where the lab cannot boot
-	SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 25m -count 1 $(TESTFLAGS) ./internal/lab ./test/e2e
+	SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 25m -count 1 -p 1 $(TESTFLAGS) ./internal/lab ./test/e2e
 
 test-cluster: $(TOOLS)/gotestsum ## install whole clusters in the lab, with real kubelets; RUN=REGEXP picks some
 	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 120m -count 1 -p 1 -run '$(or $(RUN),^TestCluster)' $(TESTFLAGS) ./internal/lab ./test/e2e

@@ -24,7 +24,7 @@ func newDefaultBastion(t *testing.T, needed ...artifact.Program) *bastion {
 
 // TestClusterDefault follows the install that an inventory gets when it turns nothing off.
 func TestClusterDefault(t *testing.T) {
-	newDefaultBastion(t).steps(t, []step{
+	newDefaultBastion(t, artifact.WebConsole, artifact.Console, artifact.Monitoring, artifact.Catalog, artifact.TemplateBroker, artifact.AnsibleBroker).steps(t, []step{
 		{"every phase that is on completes", (*bastion).defaultInstall},
 		{"a second run changes and restarts nothing", (*bastion).quietInstall},
 		{"both consoles answer", (*bastion).consolesAnswer},
