@@ -242,7 +242,9 @@ func (b *bastion) processes(t *testing.T) string {
 		for unit in $(systemctl list-units --type=service --state=active --plain --no-legend | cut -d ' ' -f 1 | grep -v '^user\|^lab-'); do
 			echo $unit $(systemctl show -p MainPID -p ActiveEnterTimestampMonotonic $unit)
 		done
-		! systemctl -q is-active crio || crictl ps --quiet | sort
+		! systemctl -q is-active crio || for id in $(crictl ps --quiet | sort); do
+			[[ $(crictl inspect $id || echo shiftctl-verify) == *shiftctl-verify* ]] || echo $id
+		done
 		systemctl -q is-active docker || exit 0
 		docker ps --all --format '{{.Names}} {{.ID}} {{.Status}}' | cut -d ' ' -f 1-3 | grep -v shiftctl-verify | sort`)
 }
