@@ -52,7 +52,7 @@ if [ -n "$3" ]; then
   systemctl reset-failed -- "$unit" 2>/dev/null || :
   systemctl --no-block "$3" -- "$unit"
 fi
-# A start reads the files as they are now, so nothing more is owed, whatever becomes of it.
+# A start reads the files as they are now, so no restart stays pending, even if it fails.
 [ "$3" != start ] || rm -f -- "$4"`
 
 func (s Service) observe(ctx context.Context, h *Host) (*engine.Change, error) {

@@ -23,7 +23,7 @@ func (p StaticPod) ID() string { return "pod master-" + p.Component }
 // removeScript takes the runtime's client, and then the containers. The kubelet backs off only while it finds a dead one.
 const removeScript = `for id in "${@:2}"; do "$1" rm "$id" || :; done`
 
-// Whenever the container starts it reads the files as they are now, so nothing more is owed.
+// Whenever the container starts it reads the files as they are now, so no restart stays pending.
 const startAfreshScript = `# let a pod start afresh
 marker=$1
 shift
@@ -41,6 +41,17 @@ started=$("$1" inspect "${!#}" | sed -n 's/^ *"[sS]tartedAt": "\([^"]*\)".*/\1/p
 type Container struct {
 	ID              string
 	Running, Exited bool
+}
+
+func isRunning(c Container) bool { return c.Running }
+
+func idsOf(containers []Container, wanted func(Container) bool) (ids []string) {
+	for _, c := range containers {
+		if wanted(c) {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
 }
 
 // Containers lists a component's containers, newest first.
@@ -95,14 +106,7 @@ func (p StaticPod) observe(ctx context.Context, h *Host) (*engine.Change, error)
 }
 
 func (p StaticPod) restart(ctx context.Context, h *Host, containers []Container, running bool) error {
-	var up, down []string
-	for _, c := range containers {
-		if c.Running {
-			up = append(up, c.ID)
-		} else {
-			down = append(down, c.ID)
-		}
-	}
+	up, down := idsOf(containers, isRunning), idsOf(containers, func(c Container) bool { return !c.Running })
 	client := h.Runtime().Client
 	if !running {
 		_, err := h.Run(ctx, startAfreshScript, append([]string{h.markerPath(p.Component), client}, down...)...)
@@ -135,12 +139,7 @@ func (r *revived) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 		return nil, err
 	}
 	return &engine.Change{Summary: "start pod master-" + r.component + " without waiting for the kubelet's back-off", Adjusts: true, Apply: func(ctx context.Context) error {
-		var exited []string
-		for _, c := range containers {
-			if c.Exited {
-				exited = append(exited, c.ID)
-			}
-		}
+		exited := idsOf(containers, func(c Container) bool { return c.Exited })
 		_, err := h.Run(ctx, removeScript, append([]string{h.Runtime().Client}, exited...)...)
 		r.done = err == nil
 		return err

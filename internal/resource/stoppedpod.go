@@ -15,12 +15,7 @@ func (p StoppedPod) ID() string { return "pod master-" + p.Component }
 
 func (p StoppedPod) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	containers, err := h.Containers(ctx, p.Component)
-	var running []string
-	for _, container := range containers {
-		if container.Running {
-			running = append(running, container.ID)
-		}
-	}
+	running := idsOf(containers, isRunning)
 	if len(running) == 0 {
 		return nil, err
 	}
