@@ -210,7 +210,7 @@ func TestAnUpgradeIsFinishedHoweverOftenItIsKilled(t *testing.T) {
 	}
 	// These hosts have no runtime, or a kubelet that is down.
 	said = strings.ReplaceAll(said, "\nit was not healthy before the run, so the change of /etc/sysconfig/origin-node will stay even if it fails", "")
-	if strings.Contains(said, "\n") || len(seen) < 15 {
+	if c.failed || strings.Contains(said, "\n") || len(seen) < 15 {
 		t.Fatalf("after %d kills: %s", len(seen), said)
 	}
 
