@@ -83,6 +83,14 @@ func Load(options Options) (*Inventory, error) {
 	return l.inventory, nil
 }
 
+// ParseINI reads an inventory that is in no file. The name stands for it in messages.
+func ParseINI(name, text string) (*Inventory, error) {
+	l := newLoader(nil)
+	l.readINI(name, text)
+	l.completeGroups()
+	return l.inventory, l.err()
+}
+
 // Hosts returns the names of the hosts in a group and its descendants, each
 // once, in the order of Ansible's groups[group]: the group's own hosts, then
 // its children's, then its grandchildren's.

@@ -144,15 +144,15 @@ func matchingLine(c *cluster.Cluster, d resource.Difference, all []resource.Diff
 	case len(d.Path) == 0:
 		return ""
 	case d.In == render.MasterConfigPath:
-		return cluster.MatchingMasterConfig(d.Tree, d.Path, engine.Mask)
+		return cluster.MatchingMasterConfig(d.Tree, d.Path, engine.Mask).String()
 	case d.In == render.HtpasswdPath:
 		return cluster.MatchingHtpasswd
 	case d.In == render.SchedulerPath:
-		return cluster.MatchingScheduler(d.Tree, d.Path[0])
+		return cluster.MatchingScheduler(d.Tree, d.Path[0]).String()
 	case d.In == render.NodeSysconfigPath(c), d.In == render.MasterEnvPath:
-		return cluster.MatchingEnvironment(d.In == render.MasterEnvPath, d.Path[0], d.Tree[d.Path[0]])
+		return cluster.MatchingEnvironment(d.In == render.MasterEnvPath, d.Path[0], d.Tree[d.Path[0]]).String()
 	case d.Object.Kind == "DeploymentConfig" && d.Object.Namespace == render.RegistryNamespace:
-		return cluster.MatchingHosted(d.Object.Name, d.Tree, d.Path[0])
+		return cluster.MatchingHosted(d.Object.Name, d.Tree, d.Path[0]).String()
 	case isNodeGroup(d):
 		groups := map[string]cluster.LiveGroup{}
 		for _, other := range all {
@@ -160,7 +160,7 @@ func matchingLine(c *cluster.Cluster, d resource.Difference, all []resource.Diff
 				groups[other.Object.Name] = cluster.LiveGroup{Config: other.Tree, Paths: append(groups[other.Object.Name].Paths, other.Path)}
 			}
 		}
-		return c.MatchingNodeGroups(groups)
+		return c.MatchingNodeGroups(groups).String()
 	default:
 		return ""
 	}

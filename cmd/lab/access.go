@@ -71,3 +71,10 @@ func sshCommand() *cobra.Command {
 			return err
 		})
 }
+
+func playbookCommand() *cobra.Command {
+	return attached("playbook INVENTORY PLAYBOOK [ARGUMENT...]", "Run a playbook of openshift-ansible from the bastion", cobra.MinimumNArgs(2),
+		func(ctx context.Context, l *lab.Lab, args []string) error {
+			return l.Playbook(ctx, os.Stdout, args[0], args[1], args[2:]...)
+		})
+}

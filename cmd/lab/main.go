@@ -26,6 +26,7 @@ func main() {
 		Long: `Disposable hosts for shiftctl to install on.
 
 OPENSHIFT_BIN names a directory with OpenShift 3.11's programs; without it the payload is a stand-in.
+OPENSHIFT_ANSIBLE names a checkout of its branch release-3.11, for the command playbook.
 SHIFTCTL_LAB_DIR moves the cache and the hosts' disks.
 SHIFTCTL_LAB_LIGHT=1 boots hosts that refuse to start docker or a kubelet.
 SHIFTCTL_LAB_LIGHT=imitated boots light hosts with imitations of the two, on which a cluster installs.`,
@@ -34,7 +35,7 @@ SHIFTCTL_LAB_LIGHT=imitated boots light hosts with imitations of the two, on whi
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	root.AddCommand(checkCommand(), upCommand(), runCommand(), downCommand(),
-		inventoryCommand(), payloadCommand(), execCommand(), sshCommand())
+		inventoryCommand(), payloadCommand(), execCommand(), sshCommand(), playbookCommand())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := root.ExecuteContext(ctx)
@@ -56,5 +57,6 @@ func options(hosts []string) lab.Options {
 	return lab.Options{
 		Hosts: hosts, OpenShiftBin: os.Getenv("OPENSHIFT_BIN"), Progress: say,
 		Light: light != "" && light != "0", Imitated: light == "imitated", Defaults: os.Getenv("SHIFTCTL_LAB_DEFAULTS") == "1",
+		OpenShiftAnsible: os.Getenv("OPENSHIFT_ANSIBLE"),
 	}
 }

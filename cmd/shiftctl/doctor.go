@@ -43,7 +43,6 @@ Exit status: 0 no fault (there may be warnings), 2 a fault, 4 a host was unreach
 	f.register(cmd, func() {
 		cmd.Flags().StringVar(&bundle, "bundle", "", "also write logs and settings, with secrets masked, to this new `file` (a gzipped tar)")
 	})
-	// It has no steps to show and keeps no journal, and takes these only as every other command does.
-	cmd.Flags().Lookup("verbose").Hidden, cmd.Flags().Lookup("state-dir").Hidden = true, true
+	hideRunFlags(cmd)
 	return cmd
 }

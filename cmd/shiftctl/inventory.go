@@ -19,25 +19,33 @@ import (
 func inventoryCommand() *cobra.Command {
 	var input inventoryFlags
 	var view inventoryView
+	var fromCluster fromClusterFlags
 	var list, graph bool
 	var host, limit string
 	cmd := &cobra.Command{
-		Use:   "inventory -i INVENTORY --list | --host HOST | --graph [GROUP]",
-		Short: "Print an inventory's hosts, groups and variables, as ansible-inventory does",
+		Use:   "inventory -i INVENTORY --list | --host HOST | --graph [GROUP] | --from-cluster MASTER",
+		Short: "Print an inventory as ansible-inventory does, or write one from a running cluster",
 		Long: `Print an inventory's hosts, groups and variables, as ansible-inventory does.
 
 Values are printed as they are, passwords too. With --resolve, one that cannot be
-evaluated is printed as written, and a warning says why.`,
-		Example: "  shiftctl inventory -i hosts --graph\n  shiftctl inventory -i hosts --host master1.example.com --resolve",
+evaluated is printed as written, and a warning says why.
+
+--from-cluster needs no inventory. It connects to one master, changes nothing, and prints an
+INI inventory of what differs from the defaults. Secrets go to a file of their own. With the
+API down it gives what the master's disk tells, which is enough for certs renew.`,
+		Example: "  shiftctl inventory -i hosts --graph\n  shiftctl inventory -i hosts --host master1.example.com --resolve\n  shiftctl inventory --from-cluster master1.example.com > hosts",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if graph && len(args) == 1 {
 				return nil
 			}
 			return noArguments(cmd, args)
 		},
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("from-cluster") {
+				return fromCluster.run(cmd)
+			}
 			if list && graph || (list || graph) == (host != "") {
-				return errors.New("give one of --list, --host HOST and --graph")
+				return errors.New("give one of --list, --host HOST, --graph and --from-cluster MASTER")
 			}
 			if err := view.load(&input, limit); err != nil {
 				return err
@@ -62,6 +70,7 @@ evaluated is printed as written, and a warning says why.`,
 	flags.BoolVar(&graph, "graph", false, "print the tree of all groups, or of one")
 	flags.BoolVar(&view.resolve, "resolve", false, "evaluate Jinja and decrypt inline vaults")
 	flags.StringVarP(&limit, "limit", "l", "", "show only the hosts that match the `pattern`")
+	fromCluster.register(cmd)
 	return cmd
 }
 

@@ -54,6 +54,10 @@ func exitStatus(err error) int {
 		}
 	}
 	report.Error(os.Stderr, err)
+	var failure interface{ Kind() error }
+	if errors.As(err, &failure) {
+		return explained[failure.Kind()]
+	}
 	return exitBadInput
 }
 
@@ -85,7 +89,9 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 		playbookCommand(),
 	)
 	addGroup(root, "A running cluster",
+		inventoryCommand(),
 		adoptCommand(),
+		kubeconfigCommand(),
 		scaleupCommand(),
 		removeCommand(),
 		restartCommand(),
@@ -105,7 +111,6 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 		imagesCommand(),
 		packagesCommand(),
 		explainCommand(),
-		inventoryCommand(),
 	)
 	root.AddCommand(versionCommand(), manCommand())
 	addCompletions(root)

@@ -120,7 +120,7 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 	if interactive() {
 		options.AskSecret, options.Confirm = askSecret, confirmer("This restarts parts of a running cluster, or erases data")
 		options.ConfirmWipe = confirmer("This erases data")
-		options.ConfirmHostKeys = confirmer("These SSH host keys are not known. Going on trusts them, and adds them to known_hosts")
+		options.ConfirmHostKeys = confirmHostKeys
 		if op.heading != nil {
 			options.Confirm = confirmer(op.heading(args))
 		}
@@ -133,3 +133,10 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 	}
 	return options
 }
+
+// hideRunFlags is for a command that has no steps to show and keeps no journal. It takes these only as every other command does.
+func hideRunFlags(cmd *cobra.Command) {
+	cmd.Flags().Lookup("verbose").Hidden, cmd.Flags().Lookup("state-dir").Hidden = true, true
+}
+
+var confirmHostKeys = confirmer("These SSH host keys are not known. Going on trusts them, and adds them to known_hosts")

@@ -198,3 +198,8 @@ func (s *Snapshot) Discard(ctx context.Context) {
 		engine.Notify(ctx, s.path+" is left on "+s.Host+": "+err.Error())
 	}
 }
+
+// Database downloads the member's own file as it is read. That is whole only if etcd writes nothing meanwhile.
+func (m Member) Database(ctx context.Context) io.Reader {
+	return (&Snapshot{on: m.On, path: m.database()}).Reader(ctx)
+}

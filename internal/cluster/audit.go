@@ -48,7 +48,7 @@ func readAudit(r *reader, m *MasterSettings) {
 		r.warn(name, "puts the log at "+log+", inside the API's container, where each restart loses it", "put it under "+AuditLogDir)
 	}
 	if content := r.file(policyName); text["policyFile"] != "" && r.isSet(policyName) && VisibleToControlPlane(text["policyFile"]) {
-		m.Files = append(m.Files, MasterFile{Path: onMaster(text["policyFile"]), Mode: 0o644, Content: append([]byte{}, content...), Setting: r.setting(policyName)})
+		m.Files = append(m.Files, MasterFile{Path: OnMaster(text["policyFile"]), Mode: 0o644, Content: append([]byte{}, content...), Setting: r.setting(policyName)})
 		if parsed := (Data{}); content != nil && (yaml.Unmarshal(content, &parsed) != nil || !hasRules(parsed)) {
 			r.refuse(policyName, "names a file that is not an audit policy with rules", "correct it")
 		}

@@ -1,6 +1,6 @@
 // Package cluster turns an inventory and the hosts' facts into a typed,
-// validated description of the cluster. It is the only package that reads or
-// names an inventory variable.
+// validated description of the cluster. It is the only package that reads an
+// inventory variable.
 package cluster
 
 import (

@@ -105,8 +105,8 @@ type MasterFile struct {
 	Setting string
 }
 
-// onMaster resolves a path as the control plane does.
-func onMaster(name string) string {
+// OnMaster resolves a path as the control plane does.
+func OnMaster(name string) string {
 	if path.IsAbs(name) {
 		return path.Clean(name)
 	}
@@ -116,7 +116,7 @@ func onMaster(name string) string {
 // VisibleToControlPlane reports whether a path is in a folder that the API's pod mounts.
 func VisibleToControlPlane(name string) bool {
 	return slices.ContainsFunc([]string{pki.MasterDir, CloudProviderDir, "/var/lib/origin", "/etc/pki"}, func(dir string) bool {
-		return strings.HasPrefix(onMaster(name), dir+"/")
+		return strings.HasPrefix(OnMaster(name), dir+"/")
 	})
 }
 
@@ -127,6 +127,6 @@ func (m *MasterSettings) expectOnMaster(r *reader, variable, name string) {
 	case !VisibleToControlPlane(name):
 		r.refuse(variable, "names "+name+", which the control plane's pods cannot see", "keep it under "+pki.MasterDir)
 	default:
-		m.Files = append(m.Files, MasterFile{Path: onMaster(name), Setting: r.setting(variable)})
+		m.Files = append(m.Files, MasterFile{Path: OnMaster(name), Setting: r.setting(variable)})
 	}
 }

@@ -5,12 +5,11 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
-// The functions here go the other way: from a live setting to the line of an
-// INI inventory that asks for it. Each gives "" if no variable does.
+// The functions here go the other way: from a live setting to the variables
+// that ask for it. Each gives none if no variable does.
 
 // masterKeys name the variable that sets a key of master-config.yaml, and all below it.
 var masterKeys = map[string]string{
@@ -66,18 +65,18 @@ var (
 	portOfAddress = regexp.MustCompile(`:(\d+)$`)
 )
 
-// MatchingMasterConfig is for a key of master-config.yaml. It masks the identity providers' secrets.
-func MatchingMasterConfig(config map[string]any, path []string, mask string) string {
+// MatchingMasterConfig is for a key of master-config.yaml. Unless mask is empty, it stands for the identity providers' secrets.
+func MatchingMasterConfig(config map[string]any, path []string, mask string) Assignments {
 	value := valueAt(config, path...)
-	part := func(variable string, pattern *regexp.Regexp) string {
+	part := func(variable string, pattern *regexp.Regexp) Assignments {
 		if match := pattern.FindStringSubmatch(fmt.Sprint(value)); match != nil {
-			return variable + "=" + match[1]
+			return assign(variable, match[1])
 		}
-		return ""
+		return nil
 	}
 	switch strings.Join(path, ".") {
 	case "oauthConfig.identityProviders":
-		return line(providersVariable, providersOf(value, mask))
+		return assign(providersVariable, providersOf(value, mask))
 	case "oauthConfig.masterURL":
 		return part("openshift_master_cluster_hostname", hostOfURL)
 	case "masterPublicURL", "oauthConfig.masterPublicURL", "oauthConfig.assetPublicURL":
@@ -87,15 +86,15 @@ func MatchingMasterConfig(config map[string]any, path []string, mask string) str
 	case "networkConfig.clusterNetworks":
 		if networks, _ := value.([]any); len(networks) == 1 {
 			network, _ := networks[0].(map[string]any)
-			return line("osm_cluster_network_cidr", network["cidr"]) + " and " + line("osm_host_subnet_length", network["hostSubnetLength"])
+			return Assignments{{"osm_cluster_network_cidr", network["cidr"]}, {"osm_host_subnet_length", network["hostSubnetLength"]}}
 		}
 	}
 	for i := range path {
 		if variable := masterKeys[strings.Join(path[:i+1], ".")]; variable != "" {
-			return line(variable, valueAt(config, path[:i+1]...))
+			return assign(variable, valueAt(config, path[:i+1]...))
 		}
 	}
-	return ""
+	return nil
 }
 
 func providersOf(value any, mask string) any {
@@ -113,7 +112,7 @@ func providersOf(value any, mask string) any {
 			delete(flat, "file")
 		}
 		for _, key := range SecretProviderKeys {
-			if flat[key] != nil {
+			if flat[key] != nil && mask != "" {
 				flat[key] = mask
 			}
 		}
@@ -126,28 +125,28 @@ func providersOf(value any, mask string) any {
 const MatchingHtpasswd = "openshift_master_htpasswd_file=<a copy of that file>"
 
 // MatchingScheduler is for a key of scheduler.json.
-func MatchingScheduler(policy map[string]any, key string) string {
+func MatchingScheduler(policy map[string]any, key string) Assignments {
 	if key != "predicates" && key != "priorities" {
-		return ""
+		return nil
 	}
-	return line("openshift_master_scheduler_"+key, policy[key])
+	return assign("openshift_master_scheduler_"+key, policy[key])
 }
 
 // MatchingHosted is for the replicas and the nodeSelector of the default router and the registry.
-func MatchingHosted(name string, settings map[string]any, key string) string {
+func MatchingHosted(name string, settings map[string]any, key string) Assignments {
 	prefix := map[string]string{"router": "openshift_hosted_router_", "docker-registry": "openshift_hosted_registry_"}[name]
 	selector, _ := settings[key].(map[string]any)
 	switch {
 	case prefix != "" && key == "replicas":
-		return line(prefix+key, settings[key])
+		return assign(prefix+key, settings[key])
 	case prefix != "" && len(selector) > 0:
 		var terms []string
 		for _, label := range slices.Sorted(maps.Keys(selector)) {
 			terms = append(terms, fmt.Sprint(label, "=", selector[label]))
 		}
-		return line(prefix+"selector", strings.Join(terms, ","))
+		return assign(prefix+"selector", strings.Join(terms, ","))
 	default:
-		return ""
+		return nil
 	}
 }
 
@@ -158,7 +157,7 @@ type LiveGroup struct {
 }
 
 // MatchingNodeGroups is for those of several groups at once, since one variable lists them all.
-func (c *Cluster) MatchingNodeGroups(live map[string]LiveGroup) string {
+func (c *Cluster) MatchingNodeGroups(live map[string]LiveGroup) Assignments {
 	var groups []any
 	for _, group := range c.NodeGroups {
 		used := slices.ContainsFunc(c.Hosts, func(h *Host) bool { return h.NodeGroup == group.Name })
@@ -168,7 +167,7 @@ func (c *Cluster) MatchingNodeGroups(live map[string]LiveGroup) string {
 			groups = append(groups, group.matching(live[group.Name]))
 		}
 	}
-	return line("openshift_node_groups", groups)
+	return assign("openshift_node_groups", groups)
 }
 
 func (g NodeGroup) matching(live LiveGroup) map[string]any {
@@ -197,54 +196,31 @@ func (g NodeGroup) matching(live LiveGroup) map[string]any {
 	return entry
 }
 
-var plainValue = regexp.MustCompile(`^[a-zA-Z][-\w./:=,${}]*$|^\d+(\.\d+){3}/\d+$`)
-
-func line(variable string, value any) string {
-	switch text, isText := value.(string); {
-	case value == nil:
-		return "leave out " + variable
-	case isText && plainValue.MatchString(text) && !slices.Contains([]string{"True", "False", "None"}, text):
-		return variable + "=" + text
-	default:
-		return variable + "=" + asPython(value)
-	}
-}
-
-func asPython(value any) string {
-	var items []string
-	switch value := value.(type) {
-	case nil:
-		return "None"
-	case bool:
-		return map[bool]string{true: "True", false: "False"}[value]
-	case float64:
-		return strconv.FormatFloat(value, 'f', -1, 64)
-	case string:
-		return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`).Replace(value) + "'"
-	case []any:
-		for _, item := range value {
-			items = append(items, asPython(item))
-		}
-		return "[" + strings.Join(items, ", ") + "]"
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			items = append(items, asPython(key)+": "+asPython(value[key]))
-		}
-		return "{" + strings.Join(items, ", ") + "}"
-	default:
-		return fmt.Sprint(value)
-	}
-}
-
 // MatchingEnvironment is for a key of master.env, or else of the kubelet's environment file.
-func MatchingEnvironment(ofMaster bool, key string, value any) string {
+func MatchingEnvironment(ofMaster bool, key string, value any) Assignments {
 	variable := map[string]string{
 		"IMAGE_VERSION": "openshift_image_tag", "BOOTSTRAP_CONFIG_NAME": "openshift_node_group_name",
 		"HTTP_PROXY": "openshift_http_proxy", "HTTPS_PROXY": "openshift_https_proxy",
 		"DEBUG_LOGLEVEL": map[bool]string{true: "openshift_master_debug_level", false: "openshift_node_debug_level"}[ofMaster],
 	}[key]
 	if variable == "" {
-		return ""
+		return nil
 	}
-	return line(variable, value)
+	return assign(variable, value)
+}
+
+// MatchingBucket is for the storage of the registry's config.yml. Google's needs a key file on the bastion, and gets none.
+func MatchingBucket(drivers map[string]map[string]any) (all Assignments) {
+	for _, s := range bucketSettings {
+		settings := drivers[strings.TrimSuffix(s.provider, "_blob")]
+		if settings == nil || s.provider == "gcs" {
+			continue
+		}
+		if all == nil {
+			all = Assignments{{registryStorage + "kind", string(ObjectStorage)}, {registryStorage + "provider", s.provider}}
+			all = append(all, Assignment{registryStorage + "s3_encrypt", settings["encrypt"]}, Assignment{registryStorage + "swift_insecureskipverify", settings["insecureskipverify"]})
+		}
+		all = append(all, Assignment{s.variable(), settings[strings.TrimPrefix(s.name, "kms")]})
+	}
+	return all
 }

@@ -22,7 +22,7 @@ func masterConfigOf(t *testing.T, lines ...string) []byte {
 func linesFor(live, want []byte) (lines, unmatched []string) {
 	differences, config := merge.Compare(merge.YAML, live, want)
 	for _, d := range differences {
-		if line := cluster.MatchingMasterConfig(config, d.Path, "masked"); line != "" {
+		if line := cluster.MatchingMasterConfig(config, d.Path, "masked").String(); line != "" {
 			lines = append(lines, strings.Split(line, " and osm_")[0])
 		} else {
 			unmatched = append(unmatched, strings.Join(d.Path, "."))
@@ -71,7 +71,7 @@ func TestTheLineThatIsOfferedMatchesANodeGroup(t *testing.T) {
 	for _, d := range differences {
 		group.Paths = append(group.Paths, d.Path)
 	}
-	line := c.MatchingNodeGroups(map[string]cluster.LiveGroup{"node-config-compute": group})
+	line := c.MatchingNodeGroups(map[string]cluster.LiveGroup{"node-config-compute": group}).String()
 	if left, _ := merge.Compare(merge.YAML, live, configOf(clustertest.Cluster(t, line))); len(differences) != 3 || len(left) > 0 {
 		t.Errorf("of %v, %s leaves %v", differences, line, left)
 	}

@@ -33,9 +33,13 @@ type Node struct {
 	Spec     struct{ Unschedulable bool }
 	Status   struct {
 		Conditions []Condition
-		Addresses  []struct{ Type, Address string }
+		Addresses  []NodeAddress
+		NodeInfo   struct{ ContainerRuntimeVersion string }
 	}
 }
+
+// NodeAddress is one of a node's names or addresses.
+type NodeAddress struct{ Type, Address string }
 
 // Ready says why the node is not, or returns nil.
 func (n Node) Ready() error {

@@ -7,20 +7,66 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"net"
 	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/crypto/bcrypt"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"github.com/shiftctl/shiftctl/internal/lab/sandbox"
 	"github.com/shiftctl/shiftctl/internal/lab/site"
 )
 
+// credentials are made for each lab, and kept with its disks.
+type credentials struct {
+	RegistryCert, RegistryKey   string
+	RegistryHash, DeveloperHash string
+	Login                       sshKey
+	// HostKeys are for every host that a lab can have, since kept disks may boot beside bare ones.
+	HostKeys map[site.Host]sshKey
+}
+
+func newCredentials() (c credentials, err error) {
+	if c.RegistryCert, c.RegistryKey, err = newRegistryCertificate(); err != nil {
+		return c, err
+	}
+	if c.RegistryHash, err = hashPassword(site.RegistryPassword); err != nil {
+		return c, err
+	}
+	if c.DeveloperHash, err = hashPassword(site.DeveloperPassword); err != nil {
+		return c, err
+	}
+	c.HostKeys = map[site.Host]sshKey{}
+	for _, host := range site.Hosts() {
+		if c.HostKeys[host], err = newSSHKey(); err != nil {
+			return c, err
+		}
+	}
+	c.Login, err = newSSHKey()
+	return c, err
+}
+
+// credentials gives those that came with the disks, or makes them.
+func (h home) credentials() (c credentials, err error) {
+	path := filepath.Join(sandbox.HostsDir(h.run()), "credentials.json")
+	if kept, err := os.ReadFile(path); err == nil {
+		return c, json.Unmarshal(kept, &c)
+	}
+	if c, err = newCredentials(); err != nil {
+		return c, err
+	}
+	content, err := json.Marshal(c)
+	return c, errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o600))
+}
+
 // sshKey holds a key pair in OpenSSH's file formats.
-type sshKey struct{ private, public string }
+type sshKey struct{ Private, Public string }
 
 func newSSHKey() (sshKey, error) {
 	public, private, err := ed25519.GenerateKey(nil)

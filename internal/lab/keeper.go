@@ -35,6 +35,9 @@ type keeperOrders struct {
 	OpenShiftBin string
 	MemoryDisks  bool
 	Defaults     bool
+
+	OpenShiftAnsible string
+	Disks            Disks
 }
 
 // keeperReport is what it writes on its standard output.
@@ -92,7 +95,7 @@ func keep(dir home) error {
 	if ctx.Err() != nil {
 		err = nil // It was told to stop, and whatever was under way failed for that reason.
 	}
-	return errors.Join(err, sandbox.Sweep(dir.run()))
+	return errors.Join(err, dir.keepDisks(), sandbox.Sweep(dir.run()))
 }
 
 func serve(ctx context.Context, dir home, orders keeperOrders) error {
@@ -104,12 +107,17 @@ func serve(ctx context.Context, dir home, orders keeperOrders) error {
 	l := &Lab{home: dir, state: state{
 		Hosts: orders.Hosts, RealPayload: orders.OpenShiftBin != "", Programs: artifact.ProgramsIn(orders.OpenShiftBin),
 		Light: orders.Light, Imitated: orders.Imitated, MemoryDisks: orders.MemoryDisks, Defaults: orders.Defaults,
+		OpenShiftAnsible: orders.OpenShiftAnsible,
 	}}
 	built, err := artifact.Builder{
 		CacheDir: dir.cache(), ScratchDir: scratch, OpenShiftBin: orders.OpenShiftBin,
-		Imitated: orders.Imitated, OwnNetwork: l.state.ownNetwork(), Progress: progress,
+		Imitated: orders.Imitated, OwnNetwork: l.state.ownNetwork(), Ansible: orders.OpenShiftAnsible != "", Progress: progress,
 	}.Build(ctx)
 	if err != nil {
+		return err
+	}
+	l.state.Ansible = built.Ansible
+	if err := l.copyKeptDisks(ctx, orders.Disks, built); err != nil {
 		return err
 	}
 	spec, err := l.provision(built)
@@ -140,9 +148,14 @@ func serve(ctx context.Context, dir home, orders keeperOrders) error {
 
 // awaitBoot waits until each host has started all its units and can reach the bastion's services.
 func (l *Lab) awaitBoot(ctx context.Context) error {
-	const script = `systemctl is-system-running --wait >&2 || { systemctl --failed --no-legend >&2; exit 1; }
+	const booted = `systemctl is-system-running --wait >&2 || { systemctl --failed --no-legend >&2; exit 1; }
 		curl --silent --show-error --output /dev/null https://` + site.Registry + `/v2/`
 	for _, host := range l.Hosts() {
+		script := booted
+		if l.state.FromKeptDisks {
+			// The cluster's units wait for one another across the hosts.
+			script = "[ ! -e /run/nologin ]"
+		}
 		err := await(ctx, host+" did not boot", func(ctx context.Context) error {
 			_, err := l.SSH(ctx, host, script)
 			return err

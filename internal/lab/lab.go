@@ -53,6 +53,10 @@ type Options struct {
 	Defaults bool
 	// MemoryDisks keeps the hosts' disks in memory, which FillDisk needs.
 	MemoryDisks bool
+	// OpenShiftAnsible is a checkout of its branch release-3.11, for Playbook.
+	OpenShiftAnsible string
+	// Disks, if set, names those that Keep leaves. The hosts boot from a copy if there are any, and are bare otherwise.
+	Disks Disks
 	// Progress, if set, is told of each slow step as it begins.
 	Progress func(string)
 }
@@ -111,6 +115,11 @@ type state struct {
 	Imitated    bool
 	MemoryDisks bool
 	Door        sandbox.Door
+	// Ansible is as in artifact.Set.
+	Ansible, OpenShiftAnsible string
+	// KeptDisks is where Keep leaves them, and FromKeptDisks is true if they were there.
+	KeptDisks     string
+	FromKeptDisks bool
 	// DeveloperHash is salted once, so that the inventory is the same each time that it is asked for.
 	DeveloperHash string
 }

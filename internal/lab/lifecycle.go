@@ -71,7 +71,11 @@ func (o Options) orders() (keeperOrders, error) {
 	if err == nil && o.OpenShiftBin != "" {
 		o.OpenShiftBin, err = filepath.Abs(o.OpenShiftBin)
 	}
+	if err == nil && o.OpenShiftAnsible != "" {
+		o.OpenShiftAnsible, err = filepath.Abs(o.OpenShiftAnsible)
+	}
 	return keeperOrders{
+		OpenShiftAnsible: o.OpenShiftAnsible, Disks: o.Disks,
 		Hosts: hosts, OpenShiftBin: o.OpenShiftBin, Light: o.Light, Imitated: o.Imitated, MemoryDisks: o.MemoryDisks, Defaults: o.Defaults,
 	}, err
 }

@@ -30,37 +30,26 @@ const cniConfig = `{
 }
 `
 
-// provision makes this lab's credentials, and the files that tell its hosts apart.
+// provision hands out this lab's credentials, and the files that tell its hosts apart.
 func (l *Lab) provision(built artifact.Set) (sandbox.Spec, error) {
 	spec := sandbox.Spec{
 		RunDir: l.home.run(), Debian: built.Debian, HostLayers: built.HostLayers, GitRepos: built.GitRepos, Images: built.Images,
 		MemoryDisks: l.state.MemoryDisks, RoutesPods: l.state.ownNetwork(),
 		Repos: map[string]string{"base": built.BaseRepo, payloadRepo: built.PayloadRepo, newerRepo: built.NewerRepo},
 	}
-	var err error
-	if spec.RegistryCert, spec.RegistryKey, err = newRegistryCertificate(); err != nil {
-		return spec, err
-	}
-	registryHash, err := hashPassword(site.RegistryPassword)
+	made, err := l.home.credentials()
 	if err != nil {
 		return spec, err
 	}
-	spec.RegistryHtpasswd = site.RegistryUser + ":" + registryHash + "\n"
-	if l.state.DeveloperHash, err = hashPassword(site.DeveloperPassword); err != nil {
-		return spec, err
-	}
-	login, err := newSSHKey()
-	if err != nil {
-		return spec, err
-	}
+	spec.RegistryCert, spec.RegistryKey = made.RegistryCert, made.RegistryKey
+	spec.RegistryHtpasswd = site.RegistryUser + ":" + made.RegistryHash + "\n"
+	l.state.DeveloperHash = made.DeveloperHash
+	login := made.Login
 
 	var knownHosts string
 	for _, host := range l.state.Hosts {
-		hostKey, err := newSSHKey()
-		if err != nil {
-			return spec, err
-		}
-		knownHosts += fmt.Sprintf("%s,%s %s", host.FQDN(), host.Address(), hostKey.public)
+		hostKey := made.HostKeys[host]
+		knownHosts += fmt.Sprintf("%s,%s %s", host.FQDN(), host.Address(), hostKey.Public)
 		machineID := make([]byte, 16)
 		_, _ = rand.Read(machineID) // It never fails.
 		files := map[string]string{
@@ -69,10 +58,10 @@ func (l *Lab) provision(built artifact.Set) (sandbox.Spec, error) {
 			"/etc/machine-id":  fmt.Sprintf("%x\n", machineID),
 			"/etc/resolv.conf": fmt.Sprintf("search %s\nnameserver %s\n", site.Domain, site.BastionAddress),
 
-			"/etc/ssh/ssh_host_ed25519_key":                     hostKey.private,
-			"/etc/ssh/ssh_host_ed25519_key.pub":                 hostKey.public,
-			"/root/.ssh/authorized_keys":                        login.public,
-			"/home/" + site.CloudUser + "/.ssh/authorized_keys": login.public,
+			"/etc/ssh/ssh_host_ed25519_key":                     hostKey.Private,
+			"/etc/ssh/ssh_host_ed25519_key.pub":                 hostKey.Public,
+			"/root/.ssh/authorized_keys":                        login.Public,
+			"/home/" + site.CloudUser + "/.ssh/authorized_keys": login.Public,
 
 			"/etc/pki/ca-trust/source/anchors/lab-registry.crt": spec.RegistryCert,
 			"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem": spec.RegistryCert,
@@ -83,7 +72,7 @@ func (l *Lab) provision(built artifact.Set) (sandbox.Spec, error) {
 		spec.Hosts = append(spec.Hosts, sandbox.Host{Name: host, Files: files, Guards: l.guards()})
 	}
 	for path, content := range map[string]string{
-		l.KeyFile(): login.private, l.KnownHostsFile(): knownHosts, l.ownKnownHosts(): knownHosts,
+		l.KeyFile(): login.Private, l.KnownHostsFile(): knownHosts, l.ownKnownHosts(): knownHosts,
 	} {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			return spec, err

@@ -36,7 +36,11 @@ func (k Kubeconfig) YAML() []byte {
 	var clusters, contexts []entry
 	for _, server := range slices.Compact(slices.Clone(k.Servers)) {
 		name := clusterName(server)
-		clusters = append(clusters, entry{"name": name, "cluster": entry{"server": server, "certificate-authority-data": encoded(k.CA)}})
+		cluster := entry{"server": server}
+		if k.CA != nil {
+			cluster["certificate-authority-data"] = encoded(k.CA)
+		}
+		clusters = append(clusters, entry{"name": name, "cluster": cluster})
 		contexts = append(contexts, entry{
 			"name":    "default/" + name + "/" + k.User,
 			"context": entry{"cluster": name, "namespace": "default", "user": user},

@@ -2,6 +2,7 @@ package pki
 
 import (
 	"crypto/x509"
+	"slices"
 	"time"
 )
 
@@ -24,4 +25,22 @@ func (m Material) clusterSigner() (signer, error) {
 	issuers, _ := ParseCertificates(m[CABundle])
 	key, err := parseKey(m[ClusterCA.Key()])
 	return signer{ca[0], key, Chain(ca[0], issuers)}, err
+}
+
+// Administrator gives a new pair for the cluster's administrator, and the time at which it ends. Nothing can revoke it sooner.
+func (m Material) Administrator(lifetime time.Duration, now time.Time) (_ KeyPair, end time.Time, _ error) {
+	by, err := m.clusterSigner()
+	switch {
+	case err != nil || !by.key.PublicKey.Equal(by.certificate.PublicKey):
+		return KeyPair{}, end, &Refusal{Cause: ClusterCA.Cert() + " and its key are missing or damaged", Fix: "See `shiftctl doctor`."}
+	case now.After(by.certificate.NotAfter):
+		return KeyPair{}, end, &Refusal{Cause: ClusterCA.Cert() + " has expired", Fix: "Replace it with `shiftctl certs rotate-ca`."}
+	}
+	end = slices.MinFunc([]time.Time{now.Add(lifetime), by.certificate.NotAfter}, time.Time.Compare)
+	l := leaf{
+		pair: Admin, commonName: AdminUser, groups: []string{"system:cluster-admins"}, usages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+		amend: func(c *x509.Certificate) { c.NotAfter = end },
+	}
+	pair, err := l.renewed(nil, func() (signer, error) { return by, nil }, now)
+	return KeyPair{pair[Admin.Cert()], pair[Admin.Key()]}, end, err
 }

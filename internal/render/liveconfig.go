@@ -30,7 +30,13 @@ type LiveConfig struct {
 			MasterURL, MasterPublicURL, AssetPublicURL string
 			IdentityProviders                          []liveProvider
 		}
-		ServingInfo   struct{ BindAddress string }
+		ServingInfo struct {
+			BindAddress       string
+			NamedCertificates []struct {
+				CertFile, KeyFile string
+				Names             []string
+			}
+		}
 		NetworkConfig struct {
 			NetworkPluginName, ServiceNetworkCIDR string
 			ClusterNetworks                       []struct {
@@ -58,6 +64,17 @@ func ParseLiveConfig(content []byte) (LiveConfig, error) {
 
 // MasterCount is the number of masters that the cluster had when the file was last written.
 func (l LiveConfig) MasterCount() int { return l.fields.KubernetesMasterConfig.MasterCount }
+
+// PublicURL is the API's address for users.
+func (l LiveConfig) PublicURL() string { return l.fields.MasterPublicURL }
+
+// NamedCertificates are the operator's own, which the API shows for some names.
+func (l LiveConfig) NamedCertificates() (all []cluster.NamedCertificate) {
+	for _, named := range l.fields.ServingInfo.NamedCertificates {
+		all = append(all, cluster.NamedCertificate{Cert: cluster.OnMaster(named.CertFile), Key: cluster.OnMaster(named.KeyFile), Names: named.Names})
+	}
+	return all
+}
 
 // AuditLog is the path of the audit log, or empty.
 func (l LiveConfig) AuditLog() string { return l.fields.AuditConfig.AuditFilePath }

@@ -18,6 +18,8 @@ type Set struct {
 	Debian, BaseRepo, PayloadRepo, NewerRepo, GitRepos, Images string
 	// HostLayers go over Debian, topmost first.
 	HostLayers []string
+	// Ansible is the prefix of a Python that has it, or empty.
+	Ansible string
 }
 
 // Builder builds into a cache, which only one Builder may use at a time.
@@ -31,6 +33,8 @@ type Builder struct {
 	Imitated bool
 	// OwnNetwork adds the layer with a network plugin, a service proxy and cluster DNS, for a cluster without openshift-sdn.
 	OwnNetwork bool
+	// Ansible adds that program, and the layer with what openshift-ansible needs on a host.
+	Ansible bool
 	// Progress is told of each slow step as it begins.
 	Progress func(string)
 }
@@ -96,8 +100,19 @@ func (b Builder) Build(ctx context.Context) (Set, error) {
 		}
 		layers = append([]string{imitations.path}, layers...)
 	}
+	var ansible input
+	if b.Ansible {
+		needs, err := b.cook(ctx, debian, recipe{name: "ansible-layer"})
+		if err != nil {
+			return Set{}, err
+		}
+		layers = append([]string{needs.path}, layers...)
+		if ansible, err = b.ansible(ctx); err != nil {
+			return Set{}, err
+		}
+	}
 	images, err := b.images(ctx, debian, etcd, payload)
-	return Set{debian.path, baseRepo.path, payloadRepo.path, newerRepo.path, gitRepos.path, images.path, layers}, err
+	return Set{debian.path, baseRepo.path, payloadRepo.path, newerRepo.path, gitRepos.path, images.path, layers, ansible.path}, err
 }
 
 func (b Builder) imitationLayer(ctx context.Context, debian, etcd input) (input, error) {

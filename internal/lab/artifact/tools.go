@@ -108,3 +108,27 @@ func (b Builder) conda(ctx context.Context, pkg string) (input, error) {
 		return os.Rename(filepath.Join(prefix, "bin"), out)
 	})
 }
+
+// ansible gives a Python with the last Ansible that openshift-ansible 3.11 takes, and with the keytool of its logging and metrics.
+func (b Builder) ansible(ctx context.Context) (input, error) {
+	const release = "ansible==2.9.27"
+	packages := []string{"python=3.9", "pip", "jinja2<3.1", "pyyaml", "cryptography", "pyopenssl", "passlib", "six", "openjdk=8"}
+	if err := b.installTool(ctx, "ssh", "openssh-client"); err != nil {
+		return input{}, err
+	}
+	return b.cached("ansible", digest(append(packages, release)...), func(out string) error {
+		client, err := condaClient()
+		if err != nil {
+			return err
+		}
+		if err := os.Remove(out); err != nil {
+			return err
+		}
+		create := []string{client, "create", "--yes", "--quiet", "--prefix", out, "--override-channels", "--channel", "conda-forge"}
+		if err := run(isolated(ctx, append(create, packages...)...)); err != nil {
+			return err
+		}
+		// conda-forge's build wants cloud libraries that no longer resolve.
+		return run(isolated(ctx, filepath.Join(out, "bin", "python"), "-m", "pip", "install", "--no-deps", release))
+	})
+}

@@ -127,7 +127,7 @@ func runBastion() error {
 		return err
 	}
 	for _, host := range b.Hosts {
-		if err := inOrder(func() error { return b.createVolume(host.Name) }, func() error { return b.startHost(host, false) }); err != nil {
+		if err := inOrder(func() error { return b.createVolume(host.Name) }, func() error { return b.startHost(host) }); err != nil {
 			return fmt.Errorf("starting %s: %w", host.Name, err)
 		}
 	}
@@ -199,7 +199,13 @@ func verifyNoWayOut() error {
 	return nil
 }
 
-func (b *bastion) startHost(host Host, rebooted bool) error {
+func (b *bastion) startHost(host Host) error {
+	_, err := os.Stat(Disk(b.RunDir, host.Name))
+	rebooted := err == nil
+	if rebooted {
+		// They are on the disk, and may have been changed since.
+		host.Files = nil
+	}
 	const namespaces = unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC
 	logPath := filepath.Join(hostDir(b.RunDir, host.Name), "boot.log")
 	cmd, orders, err := startRole(hostRole, namespaces, logPath)

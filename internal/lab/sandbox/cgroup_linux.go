@@ -166,7 +166,7 @@ func createCgroups(spec Spec) (cgroups, error) {
 		return nil, err
 	}
 	// Groups are still there if the record was deleted after a crash.
-	if err := removeRecordedCgroups(spec.RunDir); err != nil {
+	if err := Halt(spec.RunDir); err != nil {
 		return nil, err
 	}
 
@@ -232,13 +232,14 @@ func (c cgroups) denyMachineDevices() error {
 
 // Sweep ends whatever still runs in a lab, and deletes its cgroups and its run directory.
 func Sweep(runDir string) error {
-	if err := removeRecordedCgroups(runDir); err != nil {
+	if err := Halt(runDir); err != nil {
 		return err
 	}
 	return os.RemoveAll(runDir)
 }
 
-func removeRecordedCgroups(runDir string) error {
+// Halt is Sweep without the removal of the files.
+func Halt(runDir string) error {
 	record, err := os.ReadFile(filepath.Join(runDir, cgroupRecord))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -74,9 +74,7 @@ func (b *bastion) reboot(host site.Host) error {
 	if err := inside.createLimited(HostMemoryLimit, HostProcessLimit); err != nil {
 		return err
 	}
-	// The other files of the first boot are on the disk, and may have been changed since.
-	first := b.Hosts[slices.IndexFunc(b.Hosts, func(h Host) bool { return h.Name == host })]
-	return b.startHost(Host{Name: host, Guards: first.Guards}, true)
+	return b.startHost(b.Hosts[slices.IndexFunc(b.Hosts, func(h Host) bool { return h.Name == host })])
 }
 
 // blackHole adds or deletes the rules that lose SSH's packets. The host keeps its name server and repositories.

@@ -49,7 +49,7 @@ type Spec struct {
 // Host is a host and the files that set it apart from the others.
 type Host struct {
 	Name site.Host
-	// Files maps paths to contents. A file that the layers already hold keeps its owner and mode.
+	// Files maps paths to contents, for the first boot from a disk. A file that the layers already hold keeps its owner and mode.
 	Files map[string]string
 	// Guards are files that every boot writes again, before any unit can start.
 	Guards map[string]string
@@ -66,8 +66,11 @@ func volume(runDir string, host site.Host) string {
 }
 
 func hostDir(runDir string, host site.Host) string {
-	return filepath.Join(runDir, "hosts", string(host))
+	return filepath.Join(HostsDir(runDir), string(host))
 }
+
+// HostsDir holds all that the hosts have written, the runtimes' storage too.
+func HostsDir(runDir string) string { return filepath.Join(runDir, "hosts") }
 
 // Door lets any process on the machine into a running lab's network.
 type Door struct {

@@ -17,6 +17,8 @@ func Check(string, int, bool) error { return errNotLinux }
 
 func Start(Spec) (*Bastion, error) { return nil, errNotLinux }
 
+func Halt(string) error { return nil }
+
 func Sweep(runDir string) error { return os.RemoveAll(runDir) }
 
 func (Door) Dial(context.Context, string) (net.Conn, error) { return nil, errNotLinux }

@@ -7,6 +7,7 @@ packages=(
   iproute2 iptables conntrack ethtool socat docker.io containernetworking-plugins skopeo
   dnf rpm haproxy dnsmasq-base logrotate apache2-utils bind9-dnsutils createrepo-c docker-registry
   openvswitch-switch git libglib2.0-0
+  python3-{dateutil,dbus,distutils,docker,openssl,yaml}
 )
 
 # The machine's own mirror, if it has one for this release; otherwise mmdebstrap's default.

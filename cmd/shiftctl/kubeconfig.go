@@ -1,0 +1,89 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shiftctl/shiftctl/internal/report"
+	"github.com/shiftctl/shiftctl/phases"
+)
+
+func kubeconfigCommand() *cobra.Command {
+	var f runFlags
+	var out string
+	var lifetime time.Duration
+	var overwrite bool
+	cmd := &cobra.Command{
+		Use:   "kubeconfig -i INVENTORY",
+		Short: "Write an administrator's kubeconfig that expires",
+		Long: `Writes a kubeconfig for the API's public address, with a new key and a certificate of
+cluster-admin. Nothing can revoke that before it ends, so keep --ttl short.
+
+It changes nothing in the cluster, and needs one master that has the CA.`,
+		Example: "  shiftctl kubeconfig -i hosts\n  shiftctl kubeconfig -i hosts --ttl 30m --out ~/.kube/config --overwrite",
+		Args:    noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := refuseEmpty(cmd.Flags(), "out"); err != nil {
+				return err
+			}
+			if lifetime < time.Minute {
+				return errors.New("--ttl must be a minute at least, such as 30m or 72h")
+			}
+			if _, err := os.Lstat(out); err == nil && !overwrite {
+				return fmt.Errorf("%s exists; name another file with --out, or add --overwrite", out)
+			}
+			inv, connection, err := f.load()
+			if err != nil {
+				return err
+			}
+			if interactive() {
+				defer keepTerminal()()
+			}
+			ctx, _ := watchSignals(cmd.Context())
+			issued, err := phases.IssueKubeconfig(ctx, inv, lifetime, connection, f.options(cmd, operation{name: cmd.Name()}, nil))
+			if err == nil {
+				err = writePrivate(out, issued.Content, overwrite)
+			}
+			if err == nil && f.output.json {
+				return report.WriteJSON(os.Stdout, map[string]any{"path": out, "server": issued.Server, "expires": issued.Expires.UTC().Truncate(time.Second)})
+			} else if err == nil {
+				fmt.Printf("Wrote %s for %s. It ends at %s UTC.\n", out, issued.Server, issued.Expires.UTC().Format(time.DateTime))
+			}
+			return err
+		},
+	}
+	f.register(cmd, func() {
+		cmd.Flags().StringVar(&out, "out", "kubeconfig", "`file` to write, with the mode 0600")
+		cmd.Flags().DurationVar(&lifetime, "ttl", 24*time.Hour, "how long its certificate lasts")
+		cmd.Flags().BoolVar(&overwrite, "overwrite", false, "replace that file if it exists")
+	})
+	hideRunFlags(cmd)
+	return cmd
+}
+
+// writePrivate leaves the whole content with the mode 0600, or the path as it was.
+func writePrivate(path string, content []byte, overwrite bool) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".shiftctl")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	place := os.Link
+	if overwrite {
+		place = os.Rename
+	}
+	if err := place(file.Name(), path); err != nil {
+		return &fs.PathError{Op: "cannot write", Path: path, Err: errors.Unwrap(err)}
+	}
+	return nil
+}
