@@ -21,7 +21,7 @@ import (
 func Adopt(inv *inventory.Inventory, options Options) (*Plan, error) {
 	return newPlan("adopt", conduct{}, func(r *run) []engine.Phase {
 		return []engine.Phase{
-			r.initialize(r.refuseAbsentCluster, r.reachServers, r.awaitAPI, r.refuseStrangers, r.takeKeptFiles, r.completeKeys, r.reachAPIAsFound, r.settleMembers),
+			r.initialize(r.refuseAbsentCluster, r.reachServers, r.awaitAPI, r.refuseStrangers, r.takeKeptFiles, r.completeKeys, r.reachAPIAsFound, r.settleMembers, r.findLogMembers),
 			r.compareAll(),
 			r.recordBaselines(),
 		}

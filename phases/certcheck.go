@@ -145,6 +145,8 @@ func (c *census) renewalOf(found expiry.Certificate) string {
 		return "Put " + found.Path + " back from a backup, or from another host."
 	case found.Part == expiry.Named:
 		return "Get a new one from its issuer, and run `shiftctl certs renew --only named`."
+	case !own && isAnsiblesName(found.Issuer):
+		return "Renew with `shiftctl certs renew`."
 	case !own:
 		return "The cluster's CAs did not sign it. Supply a new one to `shiftctl install`, which replaces an add-on's own once it has expired."
 	case found.IsCA:

@@ -20,9 +20,10 @@ import (
 func (p *pass) hosted() []engine.Step {
 	return []engine.Step{
 		p.once(engine.Step{Name: "tokens", Until: &engine.Condition{What: "the accounts' tokens to have the CAs", Timeout: 5 * time.Minute, Holds: p.tokensFollow}}),
+		p.once(engine.Step{Name: "add-ons' CAs", Want: p.addOnSigners, Then: []engine.Part{{Want: p.extensionPairs}}}),
 		p.once(engine.Step{Name: "objects", Want: p.objectChanges}),
 		p.once(p.podStep()),
-		p.once(engine.Step{Name: "debts", Want: p.paidDebts}),
+		p.once(engine.Step{Name: "debts", Want: p.paidDebts, Then: []engine.Part{{Want: p.formerExtensionCAs}}}),
 		// The catalog can answer only once its pods have followed.
 		p.once(engine.Step{Name: "brokers", Want: p.brokerChanges}),
 	}
@@ -40,19 +41,6 @@ func (p *pass) tokensFollow(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// findAddOnCAs lets the pass renew what the CAs of logging and metrics have signed, and those CAs themselves.
-func (p *pass) findAddOnCAs(secrets []expiry.Secret) (err error) {
-	p.ofObjects = p.renewal
-	for _, secret := range secrets {
-		if name := secret.Metadata.Name; p.rotation == nil && (name == loggingSigner || name == metricsSigner) {
-			if p.ofObjects, err = p.ofObjects.WithAddOn(pki.PrivateCA{Cert: secret.Data["ca.crt"], Key: secret.Data["ca.key"]}); err != nil {
-				return fmt.Errorf("%s: %w", secret.Ref(), err)
-			}
-		}
-	}
-	return nil
 }
 
 func (p *pass) objectChanges(ctx context.Context) ([]engine.Resource, error) {
@@ -76,7 +64,7 @@ func (p *pass) objectChanges(ctx context.Context) ([]engine.Resource, error) {
 	}
 	var others [][2]string
 	if p.rotation != nil {
-		others = [][2]string{{"Secret", "type=kubernetes.io/tls"}, {"APIService"}, {"Route"}}
+		others = [][2]string{{"Secret", "type=kubernetes.io/tls"}, {"APIService"}, {"Route"}, {"MutatingWebhookConfiguration"}, {"ValidatingWebhookConfiguration"}}
 	} else if p.ofObjects != p.renewal && slices.Contains(p.parts, expiry.Service) {
 		others = [][2]string{{"Route"}}
 	}

@@ -52,7 +52,7 @@ func (w *renewer) renewalPhases() []engine.Phase {
 		return engine.Phase{Name: name, Title: title, Steps: steps()}
 	}
 	return []engine.Phase{
-		w.initialize(w.requireAsInventoried, w.refuseOtherClocks, w.refuseRotation, w.findCAs, w.refuseStandstill, w.refuseUnservedNames),
+		w.initialize(w.requireAsInventoried, w.refuseOtherClocks, w.refuseRotation, w.findCAs, w.refuseStandstill, w.refuseUnservedNames, w.noticeSmallQuorum),
 		w.backUp(),
 		phase("certificates", "Certificates", p.files),
 		phase("control-plane", "Control Plane", p.controlPlane),

@@ -40,7 +40,7 @@ func RotateCAs(inv *inventory.Inventory, names []string, options Options) (*Plan
 	return certsPlan("certs rotate-ca", rotating, func(r *run) []engine.Phase {
 		w := &renewer{run: r, parts: expiry.Parts}
 		settle := func(ctx context.Context) error { return w.settleRotation(ctx, cas) }
-		phases := []engine.Phase{r.initialize(w.requireAsInventoried, w.refuseOtherClocks, settle, w.findCAs, w.refuseOutage, w.refuseStandstill, w.refuseStrangers, w.noticeUnready), w.backUp()}
+		phases := []engine.Phase{r.initialize(w.requireAsInventoried, w.refuseOtherClocks, settle, w.findCAs, w.refuseOutage, w.refuseStandstill, w.refuseStrangers, w.noticeUnready, w.noticeSmallQuorum), w.backUp()}
 		r.advise = w.nextInRotation
 		var last []engine.Need
 		for _, phase := range rotationPhases {

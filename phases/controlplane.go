@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shiftctl/shiftctl/internal/backup"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/etcd"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
@@ -51,7 +53,7 @@ func (r *run) readControlPlane(ctx context.Context) error {
 
 func (s *site) readKeysAndConfig(ctx context.Context) error {
 	s.stored = pki.Material{}
-	paths := []string{render.MasterConfigPath}
+	paths := []string{render.MasterConfigPath, render.EtcdConfigPath}
 	for _, file := range pki.Files(s.roles()) {
 		paths = append(paths, file.Path)
 	}
@@ -59,10 +61,15 @@ func (s *site) readKeysAndConfig(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for i, content := range contents[1:] {
+	for i, content := range contents[2:] {
 		if content != nil {
-			s.stored[paths[i+1]] = content
+			s.stored[paths[i+2]] = content
 		}
+	}
+	if member, unreadable := backup.MemberOf(s.Name, s.on, func(path string) []byte {
+		return map[string][]byte{render.EtcdConfigPath: contents[1]}[path]
+	}); unreadable == nil && s.found.HasEtcdData && etcd.IsURL(member.PeerURL) && etcd.IsURL(member.ClientURL) {
+		s.listed = member
 	}
 	// One that cannot be parsed is reported by the step that wants it.
 	if live, unreadable := render.ParseLiveConfig(contents[0]); unreadable == nil {

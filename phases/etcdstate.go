@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,8 +21,9 @@ func (s *site) peerURL() string { return render.EtcdURL(s.Host, cluster.EtcdPeer
 func (r *run) reachEtcd() error {
 	r.etcd.Ways, r.etcd.Keepers = nil, map[string]resource.Keeper{}
 	for _, s := range r.members() {
-		clientURL := render.EtcdURL(s.Host, cluster.EtcdClientPort)
-		way, err := etcd.NewWay(s.peerURL(), clientURL, etcd.Credentials{
+		// A member that has run is where its own file says, whatever the inventory does.
+		clientURL := cmp.Or(s.listed.ClientURL, render.EtcdURL(s.Host, cluster.EtcdClientPort))
+		way, err := etcd.NewWay(cmp.Or(s.listed.PeerURL, s.peerURL()), clientURL, etcd.Credentials{
 			CA: s.material[pki.MemberEtcdCA], Cert: s.material[pki.EtcdPeer.Cert()], Key: s.material[pki.EtcdPeer.Key()],
 		}, s.on.Dial)
 		if err != nil {

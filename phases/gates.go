@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -31,10 +32,13 @@ func (r *run) keepsQuorum(ctx context.Context, s *site) error {
 	if !s.IsEtcd || !r.serving.Load() || len(r.etcd.Ways) < 2 {
 		return nil
 	}
-	// If no member answers there is no quorum to keep.
-	survey, _ := r.etcd.Look(ctx)
-	if member, counted := survey.Member(s.peerURL()); counted {
+	survey, unseen := r.etcd.Look(ctx)
+	if member, counted := survey.Member(s.way.PeerURL); counted {
 		return resource.QuorumProblem(survey.MayRestart(member))
+	}
+	// A member that takes no part in a quorum has none to cost.
+	if s.way.Health(ctx) == nil {
+		return cmp.Or(unseen, errors.New("its member is healthy, and etcd lists none at "+s.way.PeerURL))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/checks"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/merge"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 )
@@ -34,7 +35,7 @@ func (r *run) refuseMisfits(ctx context.Context) error {
 		})
 	}
 	if len(foreign) == 0 {
-		problems = append(problems, r.refuseOtherFoundations(ctx), r.refuseOtherNodes())
+		problems = append(problems, r.refuseOtherFoundations(ctx), r.refuseOtherNodes(), r.refuseUnlikeMasters(ctx))
 	}
 	return errors.Join(problems...)
 }
@@ -48,6 +49,32 @@ func (r *run) refuseOtherFoundations(ctx context.Context) error {
 		problems = append(problems, checks.KeepsItsPeers(ctx, r.subject(r.control)))
 	}
 	return errors.Join(problems...)
+}
+
+// refuseUnlikeMasters keeps a new master from getting the inventory's settings where its peers have others, such as for logins or encryption.
+func (r *run) refuseUnlikeMasters(ctx context.Context) error {
+	bare := r.holdersWhere(func(s *site) bool { return s.IsMaster && !s.found.HasMasterConfig && !s.found.HasAPIPod && !s.Joins.Masters })
+	if len(bare) == 0 || !r.control.found.HasAPIPod {
+		return nil
+	}
+	var edited []string
+	for file, format := range map[string]merge.Format{render.MasterConfigPath: merge.YAML, render.MasterEnvPath: merge.Assignments, render.HtpasswdPath: merge.Text} {
+		live, err := r.control.on.ReadFile(ctx, file)
+		baseline, unread := r.control.on.ReadBaseline(ctx, file)
+		if err := errors.Join(err, unread); err != nil {
+			return err
+		}
+		if differences, _ := merge.Compare(format, live, baseline); len(differences) > 0 && len(live) > 0 {
+			edited = append(edited, file)
+		}
+	}
+	if slices.Sort(edited); len(edited) == 0 {
+		return nil
+	}
+	return &engine.Problem{
+		Host: bare[0].Name, Cause: "it would get the inventory's settings, and " + r.control.Name + " has others", Details: edited,
+		Fix: "Move it to [new_masters] and [new_nodes], and run `shiftctl scaleup masters`, which copies a running master's files.",
+	}
 }
 
 func (r *run) refuseOtherNodes() error {

@@ -106,6 +106,14 @@ func (r *run) costOfAPI(s *site) string {
 	return "the only API"
 }
 
+// noticeSmallQuorum is for a command that restarts every member.
+func (r *run) noticeSmallQuorum(ctx context.Context) error {
+	if len(r.members()) == 2 {
+		engine.Notify(ctx, "etcd has two members, so it has no quorum, and the API pauses, while either restarts")
+	}
+	return nil
+}
+
 // costOfMember is what goes down with a member of etcd.
 func (r *run) costOfMember(s *site) string {
 	if !s.before.etcd || len(r.members()) > 2 {

@@ -33,7 +33,7 @@ func installPhases(r *run) []engine.Phase {
 }
 
 func (r *run) initializeInstall() engine.Phase {
-	return r.initialize(r.takeKeptFiles, r.pinVersions, r.refuseMisfits, r.completeKeys, r.settleMembers, r.guardGlusterDisks, together(r.noticeLeftRunning, r.judgeHealth))
+	return r.initialize(r.takeKeptFiles, r.pinVersions, r.refuseMisfits, r.completeKeys, r.settleMembers, r.guardGlusterDisks, r.findLogMembers, together(r.noticeLeftRunning, r.judgeHealth))
 }
 
 // checkPhases is the part of an install that changes nothing.

@@ -78,7 +78,8 @@ func (r *run) loggingProject() []engine.Resource {
 	annotate := func(project, key, value string) engine.Resource {
 		return resource.Mark{API: r.api, On: kube.Ref{Kind: "Namespace", Name: project}, Key: key, Value: value, Enforced: true}
 	}
-	resources := append(r.sharedProject(render.LoggingNamespace), annotate(render.LoggingNamespace, "quota.openshift.io/cluster-resource-override-enabled", "false"))
+	resources := append([]engine.Resource{noSecondLogging{r.api, r.cluster.Logging}}, r.sharedProject(render.LoggingNamespace)...)
+	resources = append(resources, annotate(render.LoggingNamespace, "quota.openshift.io/cluster-resource-override-enabled", "false"))
 	// The web console finds the logs of the cluster's own projects by these.
 	for _, project := range []string{"default", "openshift", render.InfraNamespace, "kube-system", render.LoggingNamespace} {
 		resources = append(resources, annotate(project, "openshift.io/logging.data.prefix", ".operations"))

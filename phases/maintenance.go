@@ -65,6 +65,16 @@ func (r *run) maintain(as stage, s *site, due func() bool, m maintenance) hostSt
 		drained = err == nil
 		return err
 	}})
+	cordonIt := drain.Want
+	drain.Want = func(ctx context.Context) ([]engine.Resource, error) {
+		if err := r.api.Get(ctx, nodeRef(s), nil); kube.IsNotFound(err) && s.found.KubeletRunning {
+			return nil, &engine.Problem{
+				Cause: "its kubelet runs, and the API has no Node " + s.Facts.NodeName + ", so its pods cannot be drained",
+				Fix:   "Compare `oc get nodes` with the host's name. `shiftctl doctor` says why a kubelet has not registered.",
+			}
+		}
+		return cordonIt(ctx)
+	}
 	giveBack := wanting(func() []engine.Resource { return []engine.Resource{resource.Returned{Cordon: cordon(), For: m.id()}} }, nil)
 	shardsSettled, memberBack := r.aroundDrain(s)
 	step.then = slices.Concat([]engine.Part{shardsSettled, drain}, m.work, []engine.Part{giveBack, memberBack, m.record})

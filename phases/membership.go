@@ -1,8 +1,11 @@
 package phases
 
 import (
+	"context"
+
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
@@ -48,4 +51,20 @@ func (r *run) amendLists(s *site, needs []engine.Need, edits listEdits) hostStep
 		},
 		until: r.apiRuns(s),
 	}
+}
+
+var catalogAmended = stage{listsAmended.phase, "catalog"}
+
+// amendCatalog changes the list of etcd members in the catalog's server, and none of its other arguments. Its DaemonSet then replaces the pods.
+func (r *run) amendCatalog(needs []engine.Need, added func() []*cluster.Host, gone func(host string) bool) engine.Step {
+	server := kube.Ref{Kind: "DaemonSet", Namespace: render.CatalogNamespace, Name: "apiserver"}
+	return engine.Step{Name: catalogAmended.step, Needs: needs, Want: func(context.Context) ([]engine.Resource, error) {
+		if !r.hasRun() {
+			return nil, nil
+		}
+		return []engine.Resource{resource.RewriteObject{
+			API: r.api, Of: server, Summary: "set the list of etcd members in " + server.String(),
+			Transform: func(argument []byte, _ [][]byte) ([]byte, error) { return render.WithCatalogMembers(argument, added(), gone), nil },
+		}}, nil
+	}}
 }

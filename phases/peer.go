@@ -153,5 +153,10 @@ func (r *run) groupConfig(s *site) []byte {
 	if r.inherited != nil && r.inherited.groups[s.NodeGroup] != "" {
 		return []byte(r.inherited.groups[s.NodeGroup])
 	}
-	return render.NodeConfig(r.cluster, r.cluster.Group(s.Host))
+	config := render.NodeConfig(r.cluster, r.cluster.Group(s.Host))
+	if s.found.KubeletNamed {
+		// openshift-ansible's sync pod adds this very line. Without it the kubelet would register as another node.
+		config = append(config, "nodeName: "+s.Facts.NodeName+"\n"...)
+	}
+	return config
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -24,10 +25,29 @@ type privateCA struct {
 }
 
 func (p privateCA) itself() resource.Secret {
-	return resource.Secret{API: p.run.api, Namespace: p.namespace, Name: p.name, Made: func(_ context.Context, live resource.Data) (resource.Data, error) {
-		ca, err := pki.PrivateCA{Cert: live["ca.crt"], Key: live["ca.key"]}.Renewed(p.name, p.run.cluster.Master.CADays, time.Now())
+	return resource.Secret{API: p.run.api, Namespace: p.namespace, Name: p.name, Made: func(ctx context.Context, live resource.Data) (_ resource.Data, err error) {
+		ca := pki.PrivateCA{Cert: live["ca.crt"], Key: live["ca.key"]}
+		if len(live) == 0 && p.name == loggingSigner {
+			ca, err = p.onAMaster(ctx)
+		}
+		if err == nil {
+			ca, err = ca.Renewed(p.name, p.run.cluster.Master.CADays, time.Now())
+		}
 		return resource.Data{"ca.crt": ca.Cert, "ca.key": ca.Key}, err
 	}}
+}
+
+// onAMaster is logging's CA where openshift-ansible keeps it, or else zero.
+func (p privateCA) onAMaster(ctx context.Context) (pki.PrivateCA, error) {
+	const pair pki.Pair = render.OriginDir + "/logging/ca"
+	for _, s := range p.run.mastersByName() {
+		if files, err := s.on.ReadFiles(ctx, pair.Cert(), pair.Key()); err != nil {
+			return pki.PrivateCA{}, err
+		} else if files[0] != nil && files[1] != nil {
+			return pki.PrivateCA{Cert: files[0], Key: files[1]}, nil
+		}
+	}
+	return pki.PrivateCA{}, nil
 }
 
 func (p privateCA) read(ctx context.Context) (pki.PrivateCA, error) {

@@ -74,7 +74,7 @@ var (
 // those that use it have been told, and the Node goes last, since a dead host
 // is recognised by it.
 func removePhases(r *run) []engine.Phase {
-	sequence := [][]engine.Phase{{r.initialize(r.completeKeys, r.identifyLeaver)}}
+	sequence := [][]engine.Phase{{r.initialize(r.reachWhatStays, r.identifyLeaver)}}
 	whole := []engine.Phase{r.drain(), r.forgetOnMasters(), r.forgetOnBalancers(), r.removeMember(), r.stopHost(), r.takeKeysOff()}
 	for _, phase := range append(append(whole, r.stopExportingToRemovedNode()...), r.deleteNode()) {
 		for i := range phase.Steps {
@@ -83,6 +83,14 @@ func removePhases(r *run) []engine.Phase {
 		sequence = append(sequence, []engine.Phase{phase})
 	}
 	return inSequence(sequence...)
+}
+
+// reachWhatStays makes keys in memory only for a first install that has yet to write them all.
+func (r *run) reachWhatStays(ctx context.Context) error {
+	if r.hasRun() {
+		return r.reachServers(ctx)
+	}
+	return r.completeKeys(ctx)
 }
 
 // ifLeaver skips a phase for a host that the inventory knows to lack a role.
@@ -131,16 +139,17 @@ func (r *run) forgetOnMasters() engine.Phase {
 			return live.WithoutEtcdMembers(r.leaver.goesBy)
 		},
 	}
-	return r.ifLeaver((*cluster.Host).HoldsKeys, "the host is no master or member", engine.Phase{
-		Name: listsAmended.phase, Title: membershipTitle, Steps: r.onEach(func(s *site) []hostStep {
-			if !s.IsMaster || s.Name == r.removal.Host {
-				return nil
-			}
-			step := r.amendLists(s, nil, edits)
-			step.needless = func() bool { return !r.stays(s) || !s.found.HasAPIPod }
-			return []hostStep{step}
-		}),
+	steps := r.onEach(func(s *site) []hostStep {
+		if !s.IsMaster || s.Name == r.removal.Host {
+			return nil
+		}
+		step := r.amendLists(s, nil, edits)
+		step.needless = func() bool { return !r.stays(s) || !s.found.HasAPIPod }
+		return []hostStep{step}
 	})
+	gone := func(host string) bool { return r.leaver.goesBy(host) }
+	steps = append(steps, r.amendCatalog(after(listsAmended.everywhere()), func() []*cluster.Host { return nil }, gone))
+	return r.ifLeaver((*cluster.Host).HoldsKeys, "the host is no master or member", engine.Phase{Name: listsAmended.phase, Title: membershipTitle, Steps: steps})
 }
 
 func (r *run) forgetOnBalancers() engine.Phase {

@@ -76,7 +76,7 @@ func (r *restarter) phases() []engine.Phase {
 	if r.asked.Drain {
 		r.drains = &resource.Drains{Patience: replacementTime}
 	}
-	sequence := [][]engine.Phase{{r.initialize(r.refuseBare, r.refuseOutages, r.completeKeys, r.judgeCordons, r.readProgress)}}
+	sequence := [][]engine.Phase{{r.initialize(r.refuseBare, r.refuseOutages, r.reachServers, r.judgeCordons, r.readProgress, r.noticeSmallQuorum)}}
 	for _, phase := range []engine.Phase{{Name: etcdRole, Title: "etcd Restart"}, {Name: mastersRole, Title: "Master Restart"}, {Name: nodesRole, Title: "Node Restart"}} {
 		phase.Steps = r.steps(phase.Name)
 		if r.asked.Role != "" && r.asked.Role != phase.Name {

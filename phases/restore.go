@@ -203,7 +203,7 @@ func (x *restorer) files(h *restoredHost) (resources []engine.Resource) {
 		files := *h.source
 		// On an Atomic Host the kubelet's unit is atomic's, and names the checkout that the host has now.
 		files.Entries = slices.DeleteFunc(slices.Clone(files.Entries), func(e archive.Entry) bool { return h.found.Atomic && path.Base(e.Path) == x.kubelet().ID() })
-		resources = backup.Files(h.on, &files, archive.Cluster)
+		resources = append(backup.Files(h.on, &files, archive.Cluster), backup.Files(h.on, &files, archive.Named)...)
 		// A rotation that began after the backup ends with the keys that it was about.
 		if files.File(rotationPath) == nil {
 			resources = append(resources, h.on.Place(resource.SetAside{Path: rotationPath})...)

@@ -137,6 +137,10 @@ func (r *run) announceNewHosts() engine.Phase {
 			},
 		})}
 	})
+	if r.plansChange.members {
+		added := func() []*cluster.Host { return r.joining(func(g cluster.Growth) bool { return g.Etcd }) }
+		steps = append(steps, r.amendCatalog(after(listsAmended.everywhere()), added, func(string) bool { return false }))
+	}
 	return engine.Phase{Name: listsAmended.phase, Title: membershipTitle, Steps: append(steps, engine.Step{
 		Name: groupsSeeded.step, Needs: after(listsAmended.everywhere()), Critical: true, Inspect: r.mentionOtherMasters,
 		Want: func(context.Context) ([]engine.Resource, error) {

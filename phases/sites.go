@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/shiftctl/shiftctl/internal/backup"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/etcd"
 	"github.com/shiftctl/shiftctl/internal/facts"
@@ -31,6 +32,8 @@ type site struct {
 	config *render.LiveConfig
 	api    *resource.API
 	way    etcd.Way
+	// listed is zero unless the host has etcd's data, and a configuration that says where it listens.
+	listed backup.Member
 	// etcdStart is nil for a founder of a new cluster, and for one that joinsEtcd.
 	etcdStart *render.EtcdStart
 	joinsEtcd bool

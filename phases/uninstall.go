@@ -25,17 +25,21 @@ func Uninstall(inv *inventory.Inventory, addOn string, options Options) (*Plan, 
 	request := options.forRoles(cluster.Growth{})
 	return newPlan(uninstallCommand, conduct{concerns: onlyHolders, deed: "delete the objects of an add-on"}, func(r *run) []engine.Phase {
 		u := &uninstaller{api: r.api, addOn: addOn}
-		return []engine.Phase{r.initialize(r.requireCluster, r.completeKeys), {Name: addOn, Title: "Uninstall " + addOn, Steps: []engine.Step{{
+		return []engine.Phase{r.initialize(r.requireCluster, r.reachServers), {Name: addOn, Title: "Uninstall " + addOn, Steps: []engine.Step{{
 			Name: "objects", Want: u.removals, Until: &engine.Condition{What: "its projects to go", Timeout: 3 * time.Minute, Holds: u.gone},
 		}}}}
 	}, inv, request)
 }
 
 func (r *run) requireCluster(context.Context) error {
-	if r.hasRun() {
+	switch {
+	case !r.hasRun():
+		return &engine.Problem{Cause: "the masters have no control plane, so there is nothing to uninstall", Fix: "Check that this is the cluster's inventory."}
+	case !slices.ContainsFunc(r.masters(), func(s *site) bool { return s.found.Managed }):
+		return &engine.Problem{Cause: "shiftctl did not set this cluster up, so it cannot tell which objects are the add-on's", Fix: "Run `shiftctl adopt` first, which labels them."}
+	default:
 		return nil
 	}
-	return &engine.Problem{Cause: "the masters have no control plane, so there is nothing to uninstall", Fix: "Check that this is the cluster's inventory."}
 }
 
 // removedKinds are in the order of removal. An API goes before its server: while it is

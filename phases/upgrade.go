@@ -55,7 +55,7 @@ func (u *upgrade) phases(to backupDestination) []engine.Phase {
 	daemonSets, workloads := u.installedPhases()
 	one := func(phase engine.Phase) []engine.Phase { return []engine.Phase{phase} }
 	return inSequence(
-		one(u.initialize(u.refuseBare, u.takeKeptFiles, u.refuseMisfits, u.completeKeys, u.settleMembers, u.settleVersions, u.judgeCordons, u.judgeMasters)),
+		one(u.initialize(u.refuseBare, u.takeKeptFiles, u.refuseMisfits, u.completeKeys, u.settleMembers, u.settleVersions, u.judgeCordons, u.judgeMasters, u.findLogMembers)),
 		one(u.healthCheck()),
 		one(u.backup(to)),
 		one(u.onHosts("download", "Download", anyHost, u.download)),
@@ -63,6 +63,7 @@ func (u *upgrade) phases(to backupDestination) []engine.Phase {
 		one(u.onHosts(apiHealthy.phase, "Master Upgrade", masterHost, func(s *site) hostStep { return u.changeMaster(s, nil) })),
 		daemonSets,
 		one(u.nodePhase("master-nodes", "Master Node Upgrade", func(s *site) bool { return s.IsNode && s.HoldsKeys() })),
+		one(u.constraints()),
 		one(u.workers()),
 		one(u.nodeGroups()),
 		workloads,
@@ -229,6 +230,22 @@ func (u *upgrade) name() string { return "upgrade to " + u.target + ", " + u.clu
 
 func (u *upgrade) judgeCordons(ctx context.Context) error {
 	return u.refuseOthersCordons(ctx, u.name())
+}
+
+// constraints follows the masters' packages, since it is their oc that knows the new defaults.
+func (u *upgrade) constraints() engine.Phase {
+	const reconcile = `oc --config="$1" adm policy reconcile-sccs --additive-only=true --output=name`
+	phase := engine.Phase{Name: "constraints", Title: "Security Constraints"}
+	if u.ofControlPlane {
+		phase.Steps = clusterStep(stage{step: "defaults"}, func() []engine.Resource {
+			return u.control.on.Place(resource.Setting{
+				Summary: "add the new defaults to the security context constraints", Args: []string{adminKubeconfigPath},
+				Test: `behind=$(` + reconcile + `) && [ -z "$behind" ]`, Set: reconcile + " --confirm",
+			})
+		})
+		phase.Steps[0].Due = func() bool { return len(u.visited(func(s *site) bool { return u.hosts[s.Name].due() })) > 0 }
+	}
+	return phase
 }
 
 func (u *upgrade) workers() engine.Phase {

@@ -53,7 +53,7 @@ func newUpgradable(t *testing.T) upgradable {
 	c.store.Texts["/health"] = `{"health": "true"}`
 	for name, m := range c.machines {
 		for program, script := range map[string]string{
-			"rpm": fakeRPM, "yum": fakeYum, "docker": upgradingDocker, "systemctl": upgradingSystemctl, "mktemp": `mkdir -p $ROOT/work && echo $ROOT/work`,
+			"rpm": fakeRPM, "oc": `[[ $* != *--confirm ]] || : > $ROOT/reconciled; [ -e $ROOT/reconciled ] || echo scc/restricted`, "yum": fakeYum, "docker": upgradingDocker, "systemctl": upgradingSystemctl, "mktemp": `mkdir -p $ROOT/work && echo $ROOT/work`,
 		} {
 			m.Program(program, script)
 		}

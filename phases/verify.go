@@ -23,7 +23,7 @@ var (
 // Verify plans the last phase of Install alone, for a cluster that runs.
 func Verify(inv *inventory.Inventory, options Options) (*Plan, error) {
 	return newPlan(verifyCommand, installing, func(r *run) []engine.Phase {
-		return []engine.Phase{r.initialize(r.refuseAbsentCluster, r.completeKeys, r.awaitAPI), r.verify()}
+		return []engine.Phase{r.initialize(r.refuseAbsentCluster, r.reachServers, r.awaitAPI), r.verify()}
 	}, inv, options.request())
 }
 

@@ -20,6 +20,8 @@ const (
 	Repositories
 	// Reference places describe disks or belong to a person, and are never put back.
 	Reference
+	// Named are single files that a master's configuration names elsewhere, such as an encryption key. They are put back where they are absent.
+	Named
 )
 
 // BaselineDir holds what shiftctl last applied to each file, under that file's own path.
@@ -77,7 +79,10 @@ func (e Entry) Use() Use {
 		}
 		return Reference
 	}
-	return placeOf(e.Path)
+	if use := placeOf(e.Path); use != Outside || e.Kind != File || !Within(e.Path, "/etc/pki") && !Within(e.Path, "/var/lib/origin") {
+		return use
+	}
+	return Named
 }
 
 func (e Entry) leadsTo() string {

@@ -27,7 +27,7 @@ func (e Entry) Validate() error {
 	switch {
 	case !plain(e.Path) || path.Clean(e.Path) != e.Path:
 		return errors.New("is not a plain path")
-	case placeOf(e.Path) == Outside:
+	case e.Use() == Outside:
 		return errors.New("is outside the folders of a backup")
 	case !owner.MatchString(e.Owner):
 		return fmt.Errorf("has the owner %q", e.Owner)

@@ -26,6 +26,9 @@ func Collect(ctx context.Context, h *resource.Host) (archive.Host, error) {
 	if err == nil {
 		err = list(ctx, h, &saved, archive.Places(), 0)
 	}
+	if err == nil {
+		err = listNamed(ctx, h, &saved)
+	}
 	if err != nil {
 		return saved, err
 	}
@@ -47,6 +50,26 @@ func Collect(ctx context.Context, h *resource.Host) (archive.Host, error) {
 	}
 	slices.SortFunc(saved.Entries, func(a, b archive.Entry) int { return strings.Compare(a.Path, b.Path) })
 	return saved, err
+}
+
+// listNamed adds the files that a master's configuration names outside the archive's places, but for its log.
+func listNamed(ctx context.Context, h *resource.Host, saved *archive.Host) error {
+	content, err := h.ReadFile(ctx, render.MasterConfigPath)
+	config, unreadable := render.ParseLiveConfig(content)
+	if err != nil || unreadable != nil {
+		return err
+	}
+	named := slices.DeleteFunc(config.AbsolutePaths(), func(file string) bool {
+		return file == config.AuditLog() || (archive.Entry{Kind: archive.File, Path: path.Clean(file)}).Use() != archive.Named
+	})
+	if len(named) == 0 {
+		return nil
+	}
+	files, err := h.ListFiles(ctx, nil, named)
+	for _, file := range files {
+		err = cmp.Or(err, list(ctx, h, saved, []string{path.Clean(file.Path)}, 0))
+	}
+	return err
 }
 
 // unlogged is Do for a command whose output is data.

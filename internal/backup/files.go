@@ -28,7 +28,7 @@ func Files(h *resource.Host, saved *archive.Host, use archive.Use) []engine.Reso
 		}
 		placed := h.Place(itemOf(entry))[0]
 		// A kubelet renews its own certificates, so those that it has are the better ones.
-		if use == archive.Repositories || archive.Within(entry.Path, render.CertificatesDir) {
+		if use == archive.Repositories || use == archive.Named || archive.Within(entry.Path, render.CertificatesDir) {
 			placed = unlessPresent{placed, h, entry.Path}
 		}
 		resources = append(resources, placed)

@@ -3,6 +3,7 @@ package cluster
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -34,10 +35,38 @@ type LogStore struct {
 	Route                                       PublicRoute
 	Days, Hour, Minute                          int
 
+	// adopted has the names of the first members, where openshift-ansible has made those.
+	adopted []string
+
 	Storage Storage
 	// Claims has one for each member, or none if the logs last only as long as the pods.
 	Claims       []DataClaim
 	StorageGroup int
+}
+
+// MemberName is that of a member's DeploymentConfig.
+func (s LogStore) MemberName(member int) string {
+	if member < len(s.adopted) {
+		return s.adopted[member]
+	}
+	return fmt.Sprintf("logging-es%s-data-master-%d", s.Suffix, member)
+}
+
+// LogMember is a member of Elasticsearch that exists. Claim is empty if it has none.
+type LogMember struct{ Name, Claim string }
+
+// WithLogMembers returns a copy in which a store's first members are those, with their names and claims.
+func (c *Cluster) WithLogMembers(at int, members []LogMember) *Cluster {
+	copied, logging := *c, *c.Logging
+	copied.Logging, logging.Stores = &logging, slices.Clone(logging.Stores)
+	store := &logging.Stores[at]
+	store.Claims = slices.Clone(store.Claims)
+	for i, member := range members {
+		if store.adopted = append(store.adopted, member.Name); i < len(store.Claims) && member.Claim != "" {
+			store.Claims[i].Name = member.Claim
+		}
+	}
+	return &copied
 }
 
 // MetricsReader is the user that may read Elasticsearch's own metrics.

@@ -96,3 +96,9 @@ func (s Survey) Member(peerURL string) (Member, bool) {
 	}
 	return Member{}, false
 }
+
+// IsURL reports whether a member could be reached at an address from its configuration.
+func IsURL(address string) bool {
+	parsed, err := url.Parse(address)
+	return err == nil && parsed.Scheme == "https" && len(parsed.Port()) >= 4 && parsed.Hostname() != "0.0.0.0"
+}

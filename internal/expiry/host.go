@@ -22,7 +22,9 @@ for file in "$master"/*.{crt,pem,kubeconfig} "$master"/named_certificates/* "$no
   "$node"/certificates/*-current.pem "$root"/etc/etcd/{,ca/}*.crt "${@/#/$root}"; do
   [ -f "$file" ] || continue
   named=no
-  if grep -qsF -- "${file##*/}" "$master/master-config.yaml"; then named=yes; fi
+  config=$master/master-config.yaml
+  [[ $file != "$node"/* ]] || config=$node/node-config.yaml
+  if grep -qsF -- "${file##*/}" "$config"; then named=yes; fi
   printf '\0%s\0%s\0' "${file#"$root"}" $named
   awk 'index($0, "-----") == 1 { if (on) print "-----END CERTIFICATE-----"; on = index($0, "-----BEGIN CERTIFICATE-----") }
     on { print } END { if (on) print "-----END CERTIFICATE-----" }' "$file" || exit
@@ -66,9 +68,12 @@ func partOf(file string) Part {
 	}
 }
 
-// alwaysRead is false of a master's file that counts only if its configuration names it.
-// openshift-ansible leaves several there that nothing reads.
+// alwaysRead is false of a master's or a kubelet's file that counts only if its configuration names it.
+// openshift-ansible leaves several there that nothing reads, and so does an upgrade from 3.9.
 func alwaysRead(file string) bool {
+	if path.Dir(file) == render.NodeDir {
+		return slices.Contains([]string{render.NodeCAPath, render.NodeKubeconfig, render.BootstrapKubeconfig}, file)
+	}
 	return !strings.HasPrefix(file, pki.MasterDir+"/") || path.Ext(file) == ".kubeconfig" ||
 		slices.ContainsFunc(pki.Files(pki.Roles{Master: true}), func(known pki.File) bool { return known.Path == file })
 }

@@ -2,6 +2,7 @@
 package facts
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/base64"
@@ -45,6 +46,8 @@ type Report struct {
 	// IsBalancer is true from the moment that haproxy has been set up for a cluster.
 	IsBalancer, HaproxyRunning bool
 	DockerRunning, CRIORunning bool
+	// KubeletNamed is true if the node's name is set on the host, and does not follow from the host's.
+	KubeletNamed bool
 	// The other two are what the configuration says, if KubeletConfigured.
 	KubeletConfigured, KubeletUsesCRIO, KubeletUsesCloud bool
 	DnsmasqRunning                                       bool
@@ -94,7 +97,7 @@ func parse(out string) Report {
 	f := cluster.Facts{
 		Known:            true,
 		Hostname:         cluster.ChooseHostname(values["ip"], values["fqdn"], values["nodename"]),
-		NodeName:         strings.ToLower(values["nodename"]),
+		NodeName:         strings.ToLower(cmp.Or(values["kubelet_name"], values["nodename"])),
 		IP:               values["ip"],
 		Interface:        values["interface"],
 		Architecture:     values["architecture"],
@@ -126,6 +129,7 @@ func parse(out string) Report {
 	return Report{
 		Facts:              f,
 		NetworkManager:     yes("network_manager"),
+		KubeletNamed: values["kubelet_name"] != "",
 		Managed:            yes("managed"),
 		Restoring:          yes("restoring"),
 		Trials:             strings.Fields(values["trials"]),

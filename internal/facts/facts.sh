@@ -15,6 +15,8 @@ say architecture "$(uname -m)"
 say cpus "$(nproc --all)"
 
 say nodename "$(uname -n)"
+# A cluster that had openshift_hostname before 3.10 names its kubelets so.
+say kubelet_name "$(cat /etc/sysconfig/KUBELET_HOSTNAME_OVERRIDE 2> /dev/null || sed -n 's/^nodeName: *//p' /etc/origin/node/node-config.yaml 2> /dev/null | tail -n 1 | tr -d "\"'")"
 default=$(ip -4 route show default | head -n 1)
 interface=$(word_after dev <<< "$default")
 if [ -n "$interface" ]; then

@@ -42,6 +42,9 @@ var kinds = map[string]place{
 	"CertificateSigningRequest": {"/apis/certificates.k8s.io/v1beta1", "certificatesigningrequests"},
 	"StorageClass":              {"/apis/storage.k8s.io/v1", "storageclasses"},
 
+	"MutatingWebhookConfiguration":   {"/apis/admissionregistration.k8s.io/v1beta1", "mutatingwebhookconfigurations"},
+	"ValidatingWebhookConfiguration": {"/apis/admissionregistration.k8s.io/v1beta1", "validatingwebhookconfigurations"},
+
 	"APIService":               {"/apis/apiregistration.k8s.io/v1beta1", "apiservices"},
 	"CustomResourceDefinition": {"/apis/apiextensions.k8s.io/v1beta1", "customresourcedefinitions"},
 	"HostSubnet":               {"/apis/network.openshift.io/v1", "hostsubnets"},

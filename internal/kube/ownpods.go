@@ -14,7 +14,7 @@ func IsSystemProject(project string) bool {
 func (p Pod) IsClustersOwn() bool {
 	m := p.Metadata
 	if m.Namespace == "default" {
-		return p.isRouter() || p.IsRegistry() || strings.HasPrefix(m.Name, "registry-console-")
+		return p.isRouter() || p.IsRegistry() || strings.HasPrefix(m.Name, "registry-console-") || strings.HasPrefix(m.Name, "logging-eventrouter-")
 	}
 	return IsSystemProject(m.Namespace)
 }

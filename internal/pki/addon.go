@@ -10,7 +10,8 @@ import (
 
 // WithAddOn returns a renewal that also renews what a private CA has signed. If that CA would end before its new
 // certificates, it is signed again with the same key and name, so that pods with either certificate of it trust each other.
-func (r *Renewal) WithAddOn(ca PrivateCA) (*Renewal, error) {
+// It takes the place of the former CAs, whose keys are lost.
+func (r *Renewal) WithAddOn(ca PrivateCA, former ...*x509.Certificate) (*Renewal, error) {
 	by, err := ca.signer()
 	if err != nil {
 		return nil, err
@@ -22,7 +23,7 @@ func (r *Renewal) WithAddOn(ca PrivateCA) (*Renewal, error) {
 		}
 	}
 	wider := *r
-	wider.lineages = append(slices.Clone(r.lineages), &lineage{authority: authority{ca: "add-on"}, old: current, oldKey: by.key, ofAddOn: true})
+	wider.lineages = append(slices.Clone(r.lineages), &lineage{authority: authority{ca: "add-on"}, old: current, oldKey: by.key, ofAddOn: true, former: former})
 	return &wider, nil
 }
 
@@ -46,9 +47,19 @@ func (l *lineage) withExtendedCA(list []byte) []byte {
 		return list
 	}
 	return editBlocks(list, func(c *x509.Certificate) []*x509.Certificate {
-		if c.IsCA && bytes.Equal(c.RawSubject, l.old.RawSubject) && bytes.Equal(c.RawSubjectPublicKeyInfo, l.old.RawSubjectPublicKeyInfo) {
+		if c.IsCA && SameCA(c, l.old) || slices.ContainsFunc(l.former, c.Equal) {
 			c = l.old
 		}
 		return []*x509.Certificate{c}
 	})
+}
+
+// SameCA is true of two certificates of one CA, whatever their dates.
+func SameCA(a, b *x509.Certificate) bool {
+	return bytes.Equal(a.RawSubject, b.RawSubject) && bytes.Equal(a.RawSubjectPublicKeyInfo, b.RawSubjectPublicKeyInfo)
+}
+
+// WithoutCAs takes some certificates out of PEM text.
+func WithoutCAs(list []byte, unwanted func(*x509.Certificate) bool) []byte {
+	return editBlocks(list, func(c *x509.Certificate) []*x509.Certificate { return slices.DeleteFunc([]*x509.Certificate{c}, unwanted) })
 }

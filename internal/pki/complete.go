@@ -141,10 +141,29 @@ func (l leaf) renewed(stored Material, ca func() (signer, error), now time.Time)
 	if err != nil || l.fits(pair, by, now) {
 		return pair, err
 	}
+	l.names = withFormerNames(l.names, pair[l.pair.Cert()], key)
 	if pair[l.pair.Cert()], err = l.issue(key, by, now); err != nil {
 		return nil, fmt.Errorf("making %s: %w", l.pair.Cert(), err)
 	}
 	return pair, nil
+}
+
+// withFormerNames adds those of the key's last certificate, which clients may still use.
+func withFormerNames(names []string, former []byte, key *rsa.PrivateKey) []string {
+	chain, err := ParseCertificates(former)
+	if err != nil || !key.PublicKey.Equal(chain[0].PublicKey) {
+		return names
+	}
+	had := slices.Clone(chain[0].DNSNames)
+	for _, address := range chain[0].IPAddresses {
+		had = append(had, address.String())
+	}
+	for _, name := range had {
+		if name != "" && !slices.Contains(names, name) {
+			names = append(slices.Clip(names), name)
+		}
+	}
+	return names
 }
 
 // signingKey is never replaced once it has been written anywhere.

@@ -116,10 +116,14 @@ func (g *gathering) require(on Roles, files ...string) {
 	}
 	for _, file := range files {
 		if len(g.having(file)) == 0 && (g.established || len(g.having(files[len(files)-1])) > 0) {
-			g.refuse(Refusal{
+			refusal := Refusal{
 				Cause: fmt.Sprintf("%s is missing from an existing cluster: there is no sound copy on %s, and it is never made afresh", file, strings.Join(names, ", ")),
 				Fix:   "Copy it there from a backup (docs/backup.md, \"One file from a backup\"), and run the command again.",
-			})
+			}
+			if file == EtcdCA.Key() {
+				refusal.Fix += " If it is lost with the first member, where openshift-ansible keeps it, replace that CA with `shiftctl certs rotate-ca --ca etcd`."
+			}
+			g.refuse(refusal)
 		}
 	}
 }

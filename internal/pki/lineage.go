@@ -19,6 +19,8 @@ type lineage struct {
 	atOnce bool
 	// ofAddOn is true of a private CA, whose certificate is extended under the same key.
 	ofAddOn bool
+	// former are the CAs whose certificates such a one takes over.
+	former []*x509.Certificate
 }
 
 // handsOver reports whether the old CA has signed a certificate that the new one is to sign at a stage.

@@ -194,6 +194,7 @@ func (r *Renewal) renewed(c *x509.Certificate, l *lineage, scope Scope) (*x509.C
 	switch {
 	case l.next != nil && expired && Issued(l.next.certificate, c), l.handsOver(c, scope.Stage, r.now):
 		by = *l.next
+	case slices.ContainsFunc(l.former, func(ca *x509.Certificate) bool { return Issued(ca, c) }):
 	case !Issued(l.old, c):
 		return c, nil
 	case !expired && (!scope.Early || r.isFresh(c, r.newEnd(c, l, by))):

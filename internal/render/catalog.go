@@ -104,6 +104,25 @@ func CatalogServer(c *cluster.Cluster) []Object {
 	}
 }
 
+// WithCatalogMembers amends an argument of its server that lists etcd's members, and returns any other as it is.
+func WithCatalogMembers(argument []byte, added []*cluster.Host, gone func(host string) bool) []byte {
+	listed := strings.Split(string(argument), ",")
+	if slices.ContainsFunc(listed, func(member string) bool { return !strings.HasPrefix(member, "https://") || !strings.HasSuffix(member, ":2379") }) {
+		return argument
+	}
+	members := slices.DeleteFunc(slices.Clone(listed), func(member string) bool { return gone(hostOf(member)) })
+	for _, member := range added {
+		if !slices.Contains(members, etcdClientURL(member)) {
+			members = append(members, etcdClientURL(member))
+		}
+	}
+	if len(members) == 0 || slices.Equal(members, listed) {
+		return argument
+	}
+	slices.Sort(members)
+	return []byte(strings.Join(members, ","))
+}
+
 // CatalogControllers run on every master. They are ready only once the cluster's API lists the catalog's.
 func CatalogControllers(catalog *cluster.Catalog) []Object {
 	const name, secret = "controller-manager", "controllermanager-ssl"

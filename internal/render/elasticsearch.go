@@ -87,7 +87,7 @@ func Elasticsearch(l *cluster.Logging, s cluster.LogStore) []Object {
 func ElasticsearchMember(l *cluster.Logging, s cluster.LogStore, member int) Object {
 	const container = "elasticsearch"
 	component, size := "es"+s.Suffix, s.Elasticsearch.Replicas
-	name := fmt.Sprintf("logging-%s-data-master-%d", component, member)
+	name := s.MemberName(member)
 	server := containerOf(container, s.Elasticsearch, tree{
 		"ports": []tree{portNamed("restapi", 9200), portNamed("cluster", 9300)},
 		"env": environment(tree{

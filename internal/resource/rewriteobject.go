@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -23,7 +24,7 @@ const (
 	pullTokenAnnotation = "openshift.io/token-secret.value"
 )
 
-// RewriteObject is Rewrite for each text in an object's data and spec, in base64 or not.
+// RewriteObject is Rewrite for each text in an object's data, spec and webhooks, in base64 or not.
 type RewriteObject struct {
 	API     *API
 	Of      kube.Ref
@@ -72,7 +73,9 @@ func (r RewriteObject) Changes(listed map[string]any) bool {
 	return err != nil || len(patch) > 0
 }
 
-func content(object tree) tree { return tree{"data": object["data"], "spec": object["spec"]} }
+func content(object tree) tree {
+	return tree{"data": object["data"], "spec": object["spec"], "webhooks": object["webhooks"]}
+}
 
 // decoded gives a value's text, and the way back.
 func decoded(value string) ([]byte, func([]byte) string) {
@@ -99,6 +102,12 @@ func (r RewriteObject) changes(object tree) (tree, error) {
 			} else if len(inner) > 0 {
 				patch[key] = inner
 			}
+		case []any:
+			if list, err := r.changedList(value); err != nil {
+				return nil, err
+			} else if list != nil {
+				patch[key] = list
+			}
 		case string:
 			text, encode := decoded(value)
 			if edited, err := r.Transform(text, beside); err != nil {
@@ -109,6 +118,24 @@ func (r RewriteObject) changes(object tree) (tree, error) {
 		}
 	}
 	return patch, nil
+}
+
+// changedList is nil if no item changes. A patch replaces a list whole.
+func (r RewriteObject) changedList(list []any) (changed []any, _ error) {
+	for i, item := range list {
+		holder := decode(asJSON(tree{"item": item}))
+		patch, err := r.changes(holder)
+		if err != nil {
+			return nil, err
+		}
+		if len(patch) > 0 {
+			if overlay(holder, patch); changed == nil {
+				changed = slices.Clone(list)
+			}
+			changed[i] = holder["item"]
+		}
+	}
+	return changed, nil
 }
 
 // annotations keeps what they say of the values true.

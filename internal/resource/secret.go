@@ -20,6 +20,9 @@ const (
 	sumsAnnotation = "shiftctl.io/last-applied-sums"
 	// revisionAnnotation counts a secret's changes, and on a pod template names those that its pods have.
 	revisionAnnotation = "shiftctl.io/secret-revision"
+	// foreignValues is among the sums, or in place of one, where an adoption has found values that another installer generated.
+	// Only `certs` changes those. No key of a secret can have its name.
+	foreignValues = "adopted values"
 )
 
 // Data is the content of a Secret, by key.
@@ -122,7 +125,7 @@ func (s Secret) Observe(ctx context.Context) (*engine.Change, error) {
 func (s Secret) updates(ctx context.Context, live Data, sums map[string]string) (Data, error) {
 	edited := func(key string) bool { return sums[key] != "" && live[key] != nil && sums[key] != checksum(live[key]) }
 	wanted := Data{}
-	if s.Made != nil {
+	if s.Made != nil && sums[foreignValues] == "" {
 		made, err := s.Made(ctx, live)
 		if err != nil {
 			return nil, err

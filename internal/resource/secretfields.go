@@ -38,15 +38,11 @@ func (f SecretFields) sum(values Data) string {
 	return checksum(encoded)
 }
 
-func (f SecretFields) Observe(ctx context.Context) (*engine.Change, error) {
+// read gives the values, and the sum of those that were last applied.
+func (f SecretFields) read(ctx context.Context) (live Data, applied string, _ error) {
 	var object tree
-	if err := f.API.Get(ctx, f.Of, &object); kube.IsNotFound(err) {
-		if wanted, failed := f.Values(ctx, Data{}); failed == nil && f.sum(wanted) == "" {
-			return nil, nil
-		}
-		return nil, engine.NotYet(err)
-	} else if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", f.Of, Unobservable(err))
+	if err := f.API.Get(ctx, f.Of, &object); err != nil {
+		return nil, "", err
 	}
 	holder, live := object, Data{}
 	for _, key := range f.Under {
@@ -56,8 +52,24 @@ func (f SecretFields) Observe(ctx context.Context) (*engine.Change, error) {
 		text, _ := holder[key].(string)
 		live[key] = []byte(text)
 	}
+	applied, _ = child(child(object, "metadata"), "annotations")[fieldsSumAnnotation].(string)
+	return live, applied, nil
+}
+
+func (f SecretFields) Observe(ctx context.Context) (*engine.Change, error) {
+	live, applied, err := f.read(ctx)
+	switch {
+	case kube.IsNotFound(err):
+		if wanted, failed := f.Values(ctx, Data{}); failed == nil && f.sum(wanted) == "" {
+			return nil, nil
+		}
+		return nil, engine.NotYet(err)
+	case err != nil:
+		return nil, fmt.Errorf("reading %s: %w", f.Of, Unobservable(err))
+	case applied == foreignValues && !f.API.Overwrite:
+		return nil, nil
+	}
 	wanted, err := f.Values(ctx, live)
-	applied, _ := child(child(object, "metadata"), "annotations")[fieldsSumAnnotation].(string)
 	if err != nil || f.sum(wanted) == applied {
 		return nil, err
 	}

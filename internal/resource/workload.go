@@ -50,7 +50,9 @@ func (r Rollout) Observe(ctx context.Context) (*engine.Change, error) {
 	if r.Workload.Kind != "DeploymentConfig" || live.GivenUp() == "" {
 		return nil, nil
 	}
-	return &engine.Change{Summary: "try the failed deployment of " + r.Workload.String() + " again", Adjusts: true, Apply: func(ctx context.Context) error {
+	// The pods of an earlier deployment may be serving.
+	serves := live.Status.ReadyReplicas > 0
+	return &engine.Change{Summary: "try the failed deployment of " + r.Workload.String() + " again", Adjusts: true, Disruptive: serves, Apply: func(ctx context.Context) error {
 		return r.API.Redeploy(ctx, r.Workload)
 	}}, nil
 }
