@@ -7,7 +7,7 @@ NFPM_VERSION := v2.48.0
 # Tools stay out of go.mod, and out of the checkout, so that a fresh clone finds them built.
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shiftctl-tools/$(GOLANGCI_LINT_VERSION)-$(GOTESTSUM_VERSION)
 
-.PHONY: bench build chaos demo dist test test-cluster test-imitated test-light test-quick lint help
+.PHONY: bench build chaos demo dist test test-cluster test-imitated test-light test-quick test-upstream lint help
 
 build: ## build bin/shiftctl, one static program
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/shiftctl/shiftctl/internal/version.release=$(VERSION)' -o bin/shiftctl ./cmd/shiftctl
@@ -27,6 +27,10 @@ test-light: $(TOOLS)/gotestsum ## run the tests on light lab hosts alone; fails 
 
 test-cluster: $(TOOLS)/gotestsum ## install whole clusters in the lab, with real kubelets; RUN=REGEXP picks some
 	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 120m -count 1 -p 1 -run '$(or $(RUN),^TestCluster)' $(TESTFLAGS) ./internal/lab ./test/e2e
+
+test-upstream: $(TOOLS)/gotestsum ## rescue and run a cluster that openshift-ansible builds; needs OPENSHIFT_BIN and OPENSHIFT_ANSIBLE
+	@[ -d "$(OPENSHIFT_BIN)" ] && [ -d "$(OPENSHIFT_ANSIBLE)" ] || { echo 'set OPENSHIFT_BIN and OPENSHIFT_ANSIBLE: see docs/lab.md' >&2; exit 1; }
+	$(MAKE) test-cluster RUN='$(or $(RUN),^TestUpstream)' TESTFLAGS='-timeout 6h $(TESTFLAGS)'
 
 test-imitated: $(TOOLS)/gotestsum ## install, grow and repair clusters on light hosts that imitate docker and the kubelet
 	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 90m -count 1 -run '^TestImitated' $(TESTFLAGS) ./test/e2e

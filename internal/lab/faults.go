@@ -19,6 +19,11 @@ func (l *Lab) Reboot(ctx context.Context, host string) error {
 	})
 }
 
+// PowerOff is the first half of Reboot, for good.
+func (l *Lab) PowerOff(ctx context.Context, host string) error {
+	return l.cause(ctx, host, sandbox.Fault{Action: sandbox.PowerOff})
+}
+
 // CutConnections kills the sshd process of each connection to a host. New ones succeed.
 func (l *Lab) CutConnections(ctx context.Context, host string) error {
 	// The script's parent serves this very connection, and another may end by itself in the meantime.

@@ -1,203 +1,205 @@
 package e2e
 
 import (
-	"crypto/ecdsa"
-	"crypto/rsa"
-	"crypto/x509"
-	"fmt"
-	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-	"sigs.k8s.io/yaml"
-
-	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/lab"
 )
 
-// record is what a real run of openshift-ansible left on hosts of the same names.
-const record = "../../../shared/reference/upstream-result"
+const allInherited = "master1 master2 master3 node1 node2"
 
-var hostOfRole = map[string]string{"master": "master1", "node": "node1"}
-
-func (b *bastion) compareWithUpstream(t *testing.T) {
-	if _, err := os.Stat(record); err != nil {
-		t.Skip("skipped: the record of openshift-ansible's result is not beside the checkout")
-	}
-	chosen := documentedDifferences(t)
-	t.Run("files", func(t *testing.T) { b.compareFiles(t, chosen) })
-	t.Run("certificates", func(t *testing.T) { b.compareCertificates(t, chosen) })
-	t.Run("configurations", b.compareConfigurations)
-	t.Run("objects", b.compareObjects)
+func (c *inherited) adopt(t *testing.T) {
+	t.Helper()
+	c.readInventory(t)
+	t.Log(c.run(t, 0, "adopt").progress)
 }
 
-func read(t *testing.T, path ...string) string {
+func (c *inherited) edit(t *testing.T, edit func(inventory string) string) {
 	t.Helper()
-	content, err := os.ReadFile(filepath.Join(path...))
-	if err != nil {
+	c.write(t, "hosts", edit(read(t, c.dir, "hosts")))
+}
+
+func (c *inherited) wantAddOnsWork(t *testing.T) {
+	t.Helper()
+	c.settle(t)
+	c.wantImage(t)
+	c.provisionFromCatalog(t)
+}
+
+func TestUpstreamIsAdopted(t *testing.T) {
+	c := newInherited(t)
+	w := c.startTraffic(t)
+	for _, master := range c.masters {
+		c.on(t, master, `cd /etc/origin/master; echo 'added:$apr1$salt$hash' >> htpasswd
+			sed -i 's/maxRequestsInFlight: 500/maxRequestsInFlight: 400/; s/^  requestTimeoutSeconds: .*/  requestTimeoutSeconds: 1800/' master-config.yaml`)
+	}
+	const contents = `find /etc/origin /etc/etcd /etc/haproxy /etc/sysconfig /usr/local/bin /etc/systemd/system -type f ! -path '*/tmp/*' -exec md5sum {} + 2> /dev/null | sort`
+	processes, files := c.processes(t), c.onAll(t, contents)
+
+	if inventory := c.readInventory(t); !strings.Contains(inventory, "openshift_master_max_requests_inflight=400") || !strings.Contains(inventory, "[lb]") {
+		t.Error("the inventory lacks the hand edit, or the balancer")
+	}
+	c.awaitFindings(t, nil)
+	c.wantKubeconfig(t)
+	t.Log(c.run(t, 0, "adopt").progress)
+	c.install(t, 0, "--check", "--exit-code")
+	c.install(t, 0).wantNoChange(t)
+	c.run(t, 0, "adopt").wantNoChange(t)
+	c.wantRestarted(t, processes, "")
+	now := c.onAll(t, contents)
+	for line := range strings.Lines(files) {
+		if !strings.Contains(now, strings.TrimSpace(line)) {
+			t.Errorf("this file has changed: %s", line)
+		}
+	}
+	c.run(t, 0, "uninstall", "--phase=web-console", "--yes")
+	c.on(t, "master1", "! oc get namespace openshift-web-console")
+	w.finish(t)
+}
+
+func (c *inherited) wantKubeconfig(t *testing.T) {
+	t.Helper()
+	path := filepath.Join(c.dir, "kubeconfig")
+	if out, err := c.command(t, "kubeconfig", "--out", path).CombinedOutput(); err != nil {
+		t.Fatalf("kubeconfig: %v\n%s", err, out)
+	}
+	out, err := c.Command(t.Context(), filepath.Join(os.Getenv("OPENSHIFT_BIN"), "oc"), "--config", path, "auth", "can-i", "delete", "nodes").CombinedOutput()
+	if !strings.HasSuffix(string(out), "yes\n") {
+		t.Errorf("with the kubeconfig: %v\n%s", err, out)
+	}
+}
+
+func TestUpstreamHasExpired(t *testing.T) {
+	c := newInherited(t)
+	w := c.startTraffic(t)
+	c.age(t, time.Now().Add(-time.Minute), false)
+	// The applications' containers run on, as they do when the certificates end.
+	c.onAll(t, `systemctl -q is-active docker || exit 0
+		systemctl --no-block restart origin-node; docker ps --quiet --filter name=_kube-system_ | xargs -r docker stop --time 2`)
+	c.on(t, "master1", "! oc get nodes --request-timeout=3s")
+
+	began := time.Now()
+	if inventory := c.readInventory(t); !strings.Contains(inventory, "node2.lab.example") || !strings.Contains(inventory, "has expired") {
+		t.Fatal("the inventory lacks a worker, or does not say why it is incomplete")
+	}
+	t.Log(c.run(t, 0, "certs renew", "--yes").phaseTimes())
+	c.wantNodes(t, "master2", allInherited)
+	c.on(t, "master2", "oc logs -n openshift-sdn $(oc get pods -n openshift-sdn -l app=sdn -o name --field-selector spec.nodeName=node2.lab.example)")
+	t.Logf("from nothing to Ready nodes and oc logs: %.0f s", time.Since(began).Seconds())
+	c.certificates(t, 0, "--days=360")
+	c.wantAddOnsWork(t)
+	w.finish(t)
+}
+
+func TestUpstreamGetsNewCAs(t *testing.T) {
+	c := newInherited(t)
+	w := c.startTraffic(t)
+	c.adopt(t)
+	before := c.on(t, "master1", caSums)
+	for _, phase := range []string{"trust", "reissue", "drop"} {
+		t.Log(c.run(t, 0, "certs rotate-ca", "--yes", "--phase="+phase).phaseTimes())
+	}
+	for line := range strings.Lines(c.on(t, "master1", caSums)) {
+		if strings.Contains(before, strings.TrimSpace(line)) {
+			t.Errorf("this CA has stayed: %s", line)
+		}
+	}
+	c.wantAddOnsWork(t)
+	c.install(t, 0, "--check", "--exit-code")
+	w.finish(t)
+}
+
+func TestUpstreamLosesItsFirstMaster(t *testing.T) {
+	c := newInherited(t, "master4")
+	c.wantOn(t, "master2", "ls /etc/etcd/ca/ca.key 2> /dev/null; :", "")
+	w := c.startTraffic(t)
+	if err := c.PowerOff(t.Context(), "master1"); err != nil {
 		t.Fatal(err)
 	}
-	return string(content)
+	c.masters = c.masters[1:]
+	c.readInventory(t)
+	c.run(t, 0, "remove", "master1.lab.example", "--dead", "--yes")
+	c.wantMembers(t, "master2", "master2 master3")
+
+	c.readInventory(t)
+	c.run(t, 2, "adopt").wantFailureWith(t, "rotate-ca --ca etcd")
+	for _, phase := range []string{"trust", "reissue", "drop"} {
+		c.run(t, 0, "certs rotate-ca", "--ca=etcd", "--yes", "--phase="+phase)
+	}
+	c.run(t, 0, "adopt")
+	c.edit(t, func(inventory string) string {
+		return inventory + "[OSEv3:children]\nnew_masters\nnew_nodes\nnew_etcd\n[new_masters]\nmaster4.lab.example\n[new_etcd]\nmaster4.lab.example\n" +
+			"[new_nodes]\nmaster4.lab.example openshift_node_group_name=node-config-master-infra\n"
+	})
+	c.run(t, 0, "scaleup", "--yes")
+	c.wantNodes(t, "master4", "master2 master3 master4 node1 node2")
+	c.wantMembers(t, "master4", "master2 master3 master4")
+	c.wantOn(t, "master4", "oc get -n kube-service-catalog daemonset apiserver -o jsonpath={.spec.template.spec.containers[0].args} | grep -oE 'master[0-9]' | xargs", "master2 master3 master4")
+	w.finish(t)
 }
 
-func rows(t *testing.T, table string) [][]string {
-	var all [][]string
-	for _, line := range strings.Split(strings.TrimSpace(read(t, record, table)), "\n")[1:] {
-		all = append(all, strings.Split(line, "\t"))
-	}
-	return all
+func TestUpstreamIsRestored(t *testing.T) {
+	c := newInherited(t)
+	w := c.startTraffic(t)
+	c.readInventory(t)
+	c.eventually(t, "oc get configmap -n shop written-3")
+	saved := w.written()
+	archive, _ := c.backUp(t, "whole.tar.gz")
+	c.destroy(t, c.masters...)
+	t.Log(c.run(t, 0, "restore", archive, "--yes").phaseTimes())
+	c.wantNodes(t, "master1", allInherited)
+	c.wantAddOnsWork(t)
+	w.wantKept(t, saved)
 }
 
-// documentedDifferences matches the paths in the first column of the manual's tables.
-func documentedDifferences(t *testing.T) *regexp.Regexp {
-	var patterns []string
-	for line := range strings.Lines(read(t, "../../docs/upstream.md")) {
-		if cells := strings.Split(line, "|"); len(cells) > 2 {
-			for _, match := range regexp.MustCompile("`([/*][^`]*)`").FindAllStringSubmatch(cells[1], -1) {
-				patterns = append(patterns, strings.ReplaceAll(regexp.QuoteMeta(match[1]), `\*`, ".*"))
-			}
-		}
-	}
-	return regexp.MustCompile("^(" + strings.Join(patterns, "|") + ")$")
+func TestUpstreamIsUpgraded(t *testing.T) {
+	c := newInherited(t)
+	w := c.startTraffic(t)
+	c.adopt(t)
+	c.edit(t, func(inventory string) string { return inventory + strings.Join(latestBuild, "\n") + "\n" })
+	const version = "rpm -q --qf %{VERSION} origin-node"
+	c.run(t, 0, "upgrade", "control-plane", "--yes")
+	c.wantOn(t, "master3", version, "3.11.1")
+	c.wantOn(t, "node1", version, "3.11.0")
+	c.run(t, 0, "upgrade", "nodes", "--yes")
+	c.wantOn(t, "node1", version, "3.11.1")
+	c.wantImage(t)
+	w.finish(t)
+
+	c.on(t, "master1", "oc delete configmaps -n shop --all")
+	w = c.startTraffic(t)
+	c.edit(t, func(inventory string) string { return inventory + "openshift_docker_log_options=['max-size=20m']\n" })
+	c.install(t, 0, "--yes")
+	c.wantOn(t, "node2", "ps -o args= -C dockerd | grep -c max-size=20m", "1")
+	w.finish(t)
 }
 
-func (b *bastion) onDisk(role, path string) []string {
-	found, _ := filepath.Glob(filepath.Join(b.HostDisk(hostOfRole[role]), strings.ReplaceAll(path, "TIME", "2*")))
-	return found
+func TestUpstreamIsUninstalled(t *testing.T) {
+	c := newInherited(t)
+	c.readInventory(t)
+	c.run(t, 0, "uninstall", "--yes")
+	c.wantClear(t, c.Hosts()...)
+	c.install(t, 0)
+	c.wantNodes(t, "master1", allInherited)
 }
 
-func (b *bastion) compareFiles(t *testing.T, chosen *regexp.Regexp) {
-	agreeing, all := 0, rows(t, "files.tsv")
-	for _, row := range all {
-		role, path, want, got := row[0], row[1], row[2]+" "+row[3], "absent"
-		if found := b.onDisk(role, path); len(found) > 0 {
-			info, _ := os.Lstat(found[0])
-			kind := map[fs.FileMode]string{0: "file", fs.ModeDir: "dir", fs.ModeSymlink: "link"}[info.Mode().Type()]
-			got = fmt.Sprintf("%s %04o", kind, info.Mode().Perm())
-		}
-		if got == want {
-			agreeing++
-		} else if !chosen.MatchString(path) {
-			t.Errorf("%s %s is %s, upstream's is %s, and docs/upstream.md does not say why", role, path, got, want)
-		}
-	}
-	t.Logf("%d of %d rows agree; the rest are documented", agreeing, len(all))
-	b.wantOn(t, "master1", `find /etc/origin /etc/etcd /usr/local/bin /var/lib/etcd ! -user root -o ! -group root`, "")
-}
-
-var stamp = regexp.MustCompile(`@\d+`)
-
-// unordered makes one spelling of a list whose order has no meaning.
-func unordered(text string) string {
-	parts := regexp.MustCompile(`, ?|\+`).Split(stamp.ReplaceAllString(text, ""), -1)
-	slices.Sort(parts)
-	return strings.Join(parts, ",")
-}
-
-// describe gives a certificate's columns as openssl spells them in the record.
-func describe(c *x509.Certificate) []string {
-	list := func(items []string) string {
-		if len(items) == 0 {
-			return "-"
-		}
-		return strings.Join(items, ",")
-	}
-	var names, usages, purposes []string
-	for _, name := range c.DNSNames {
-		names = append(names, "DNS:"+name)
-	}
-	for _, address := range c.IPAddresses {
-		names = append(names, "IP Address:"+address.String())
-	}
-	for bit, name := range map[x509.KeyUsage]string{
-		x509.KeyUsageDigitalSignature: "Digital Signature", x509.KeyUsageKeyEncipherment: "Key Encipherment",
-		x509.KeyUsageCertSign: "Certificate Sign", x509.KeyUsageCRLSign: "CRL Sign",
-	} {
-		if c.KeyUsage&bit != 0 {
-			usages = append(usages, name)
-		}
-	}
-	for _, usage := range c.ExtKeyUsage {
-		purposes = append(purposes, "TLS Web "+map[x509.ExtKeyUsage]string{x509.ExtKeyUsageServerAuth: "Server", x509.ExtKeyUsageClientAuth: "Client"}[usage]+" Authentication")
-	}
-	bits := 0
-	switch key := c.PublicKey.(type) {
-	case *rsa.PublicKey:
-		bits = key.N.BitLen()
-	case *ecdsa.PublicKey:
-		bits = key.Params().BitSize
-	}
-	return []string{
-		c.Subject.String(), c.Issuer.String(), list(names), list(usages), list(purposes),
-		fmt.Sprint(math.Round(c.NotAfter.Sub(c.NotBefore).Hours() / 24)), map[bool]string{true: "yes", false: "no"}[c.IsCA], fmt.Sprint(bits),
-	}
-}
-
-func (b *bastion) compareCertificates(t *testing.T, chosen *regexp.Regexp) {
-	spell := func(columns []string) string {
-		for i := range columns {
-			columns[i] = unordered(columns[i])
-		}
-		return strings.Join(columns, " | ")
-	}
-	agreeing, all := 0, rows(t, "certs.tsv")
-	for _, row := range all {
-		role, path, want := row[0], row[1], spell(row[2:])
-		var got []string
-		for _, file := range b.onDisk(role, path) {
-			if certificates, err := pki.ParseCertificates([]byte(read(t, file))); err == nil {
-				got = append(got, spell(describe(certificates[0])))
-			}
-		}
-		switch {
-		case slices.Contains(got, want):
-			agreeing++
-		case len(got) == 0 && chosen.MatchString(path):
-		case strings.Contains(path, "kubelet-server") && len(got) > 0 && !b.RealPayload():
-			// The stand-in's newer kubelet asks for other names.
-		default:
-			t.Errorf("%s %s\n got %q\nwant %q", role, path, got, want)
-		}
-	}
-	t.Logf("%d of %d rows agree", agreeing, len(all))
-}
-
-func (b *bastion) compareConfigurations(t *testing.T) {
-	for _, file := range []struct{ host, dir, name string }{{"master1", "/etc/origin/master", "master-config.yaml"}, {"node1", "/etc/origin/node", "node-config.yaml"}} {
-		var got, want map[string]any
-		for target, text := range map[*map[string]any]string{&got: read(t, b.HostDisk(file.host), file.dir, file.name), &want: read(t, record, file.name)} {
-			if err := yaml.Unmarshal([]byte(text), target); err != nil {
-				t.Fatal(err)
-			}
-			// Upstream's order is that of a Python set.
-			origins, _ := (*target)["corsAllowedOrigins"].([]any)
-			slices.SortFunc(origins, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
-		}
-		if diff := cmp.Diff(want, got); diff != "" {
-			t.Errorf("%s:\n%s", file.name, diff)
-		}
-	}
-	settings := regexp.MustCompile(`(?m)^ETCD_.*$`)
-	got, want := settings.FindAllString(read(t, b.HostDisk("master1"), "/etc/etcd/etcd.conf"), -1), settings.FindAllString(read(t, record, "etcd.conf"), -1)
-	if diff := cmp.Diff(want, got, cmpopts.SortSlices(strings.Compare)); diff != "" {
-		t.Errorf("etcd.conf:\n%s", diff)
-	}
-}
-
-// compareObjects covers openshift-node: the record's other objects are those of the router, the registry and ManageIQ.
-func (b *bastion) compareObjects(t *testing.T) {
-	var names []string
-	for _, row := range rows(t, "objects.tsv") {
-		if row[1] == "openshift-node" {
-			names = append(names, strings.ToLower(row[0])+"/"+row[2])
-		}
-	}
-	b.wantOn(t, "master1", "oc get -n openshift-node -o name "+strings.Join(names, " ")+" | wc -l", "14")
-	b.on(t, "master1", "oc get securitycontextconstraints privileged -o jsonpath={.users} | grep system:serviceaccount:openshift-node:sync")
+// TestUpstreamAddsANode is the other way round.
+func TestUpstreamAddsANode(t *testing.T) {
+	b := newBastion(t, withAnsible(t, lab.Options{Hosts: []string{"master1", "node1", "node2"}}))
+	settings := []string{forAnsible, "openshift_enable_service_catalog=false", "openshift_web_console_install=false"}
+	b.arrange(t, roles{"masters": "master1", "etcd": "master1", "nodes": "node1"}, settings...)
+	b.install(t, 0)
+	b.arrange(t, roles{"masters": "master1", "etcd": "master1", "nodes": "node1", "new_nodes": "node2"}, settings...)
+	b.playbook(t, "openshift-node/scaleup.yml")
+	b.until(t, "oc get node node2.lab.example --no-headers | grep -w Ready")
+	b.serve(t, "one", "node1")
+	b.serve(t, "two", "node2")
+	b.wantTalk(t, "one", "two")
+	b.arrange(t, roles{"masters": "master1", "etcd": "master1", "nodes": "node1 node2"}, settings...)
+	b.run(t, 0, "adopt")
+	b.run(t, 0, "verify")
 }

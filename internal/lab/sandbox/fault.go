@@ -17,6 +17,7 @@ type Action string
 
 const (
 	Reboot        Action = "reboot"
+	PowerOff      Action = "power off"
 	DropPackets   Action = "drop packets"
 	PassPackets   Action = "pass packets"
 	FillDisk      Action = "fill the disk"

@@ -45,6 +45,8 @@ func (b *bastion) cause(fault Fault) error {
 	switch fault.Action {
 	case Reboot:
 		return b.reboot(fault.Host)
+	case PowerOff:
+		return b.powerOff(fault.Host)
 	case DropPackets:
 		return b.blackHole("--append", fault.Host)
 	case PassPackets:
@@ -58,8 +60,8 @@ func (b *bastion) cause(fault Fault) error {
 	}
 }
 
-// reboot kills a host's first process, which ends its PID namespace, and boots another in the usual way.
-func (b *bastion) reboot(host site.Host) error {
+// powerOff kills a host's first process, which ends its PID namespace.
+func (b *bastion) powerOff(host site.Host) error {
 	// The cable goes first: a host that loses power closes no connection.
 	if err := ip("link delete " + string(host)); err != nil {
 		return err
@@ -71,7 +73,14 @@ func (b *bastion) reboot(host site.Host) error {
 		return err
 	}
 	<-old.gone
-	if err := inside.createLimited(HostMemoryLimit, HostProcessLimit); err != nil {
+	return nil
+}
+
+func (b *bastion) reboot(host site.Host) error {
+	if err := b.powerOff(host); err != nil {
+		return err
+	}
+	if err := b.insideOf(host).createLimited(HostMemoryLimit, HostProcessLimit); err != nil {
 		return err
 	}
 	return b.startHost(b.Hosts[slices.IndexFunc(b.Hosts, func(h Host) bool { return h.Name == host })])
