@@ -7,7 +7,7 @@ NFPM_VERSION := v2.48.0
 # Tools stay out of go.mod, and out of the checkout, so that a fresh clone finds them built.
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shiftctl-tools/$(GOLANGCI_LINT_VERSION)-$(GOTESTSUM_VERSION)
 
-.PHONY: bench build chaos demo dist test test-cluster test-imitated test-light test-quick test-upstream lint help
+.PHONY: bench build chaos demo dist test test-cluster test-light test-quick test-upstream lint help
 
 build: ## build bin/shiftctl, one static program
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/shiftctl/shiftctl/internal/version.release=$(VERSION)' -o bin/shiftctl ./cmd/shiftctl
@@ -26,14 +26,11 @@ test-light: $(TOOLS)/gotestsum ## run the tests on light lab hosts alone; fails 
 	SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 25m -count 1 -p 1 $(TESTFLAGS) ./internal/lab ./test/e2e
 
 test-cluster: $(TOOLS)/gotestsum ## install whole clusters in the lab, with real kubelets; RUN=REGEXP picks some
-	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 120m -count 1 -p 1 -run '$(or $(RUN),^TestCluster)' $(TESTFLAGS) ./internal/lab ./test/e2e
+	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 6h -count 1 -p 1 -run '$(or $(RUN),^TestCluster)' $(TESTFLAGS) ./internal/lab ./test/e2e
 
 test-upstream: $(TOOLS)/gotestsum ## rescue and run a cluster that openshift-ansible builds; needs OPENSHIFT_BIN and OPENSHIFT_ANSIBLE
 	@[ -d "$(OPENSHIFT_BIN)" ] && [ -d "$(OPENSHIFT_ANSIBLE)" ] || { echo 'set OPENSHIFT_BIN and OPENSHIFT_ANSIBLE: see docs/lab.md' >&2; exit 1; }
-	$(MAKE) test-cluster RUN='$(or $(RUN),^TestUpstream)' TESTFLAGS='-timeout 6h $(TESTFLAGS)'
-
-test-imitated: $(TOOLS)/gotestsum ## install, grow and repair clusters on light hosts that imitate docker and the kubelet
-	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 90m -count 1 -run '^TestImitated' $(TESTFLAGS) ./test/e2e
+	$(MAKE) test-cluster RUN='$(or $(RUN),^TestUpstream)'
 
 test-quick: ## run the tests that boot nothing
 	go test -short ./...
@@ -43,11 +40,11 @@ chaos: ## interrupt installs on light lab hosts at random (TIME=45m, FAULTS=N, S
 	SHIFTCTL_LAB_FAULTS=1 SHIFTCTL_REQUIRE_LAB=1 go test ./internal/lab -run '^TestFaults' -count 1
 	SHIFTCTL_LAB_FAULTS=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/chaos -run '^TestChaos$$' -v -count 1 -timeout 0 -artifacts -outputdir '$(CURDIR)/bin/chaos' \
 		-chaos.time $(or $(TIME),45m) -chaos.faults $(or $(FAULTS),0) -chaos.seed $(or $(SEED),0)
-	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedScaleupKilled$$' -v -count 1 -timeout 0 -kill-every 1
-	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedRotation$$' -v -count 1 -timeout 0 -kill-every 5
-	SHIFTCTL_LAB_IMITATED=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestImitatedUpgrade$$' -v -count 1 -timeout 0 -kill-upgrade-every 1
+	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestClusterScaleupKilled$$' -v -count 1 -timeout 0 -kill-every 1
+	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestClusterRotation$$' -v -count 1 -timeout 0 -kill-every 5
+	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestClusterUpgrade$$' -v -count 1 -timeout 0 -kill-upgrade-every 1
 
-bench: ## measure plans and model hosts for 8 minutes; with SHIFTCTL_LAB_IMITATED=1 imitated hosts too; BENCH=REGEXP picks some
+bench: ## measure plans and model hosts for 8 minutes; with SHIFTCTL_LAB_CLUSTER=1 lab hosts too; BENCH=REGEXP picks some
 	go test ./test/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 $(TESTFLAGS)
 
 lint: $(TOOLS)/golangci-lint ## run the compiler, go vet and golangci-lint

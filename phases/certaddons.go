@@ -40,7 +40,9 @@ func ansiblesCAs(secrets []expiry.Secret, namespace string) (cas []*x509.Certifi
 	return cas
 }
 
-func (p *pass) renewsAddOns() bool { return p.rotation == nil && slices.Contains(p.parts, expiry.Service) }
+func (p *pass) renewsAddOns() bool {
+	return p.rotation == nil && slices.Contains(p.parts, expiry.Service)
+}
 
 // addOnSigners gives logging and metrics the secret with a CA, where they lack it.
 func (p *pass) addOnSigners(ctx context.Context) (resources []engine.Resource, _ error) {

@@ -53,7 +53,9 @@ func (r *run) refuseOtherFoundations(ctx context.Context) error {
 
 // refuseUnlikeMasters keeps a new master from getting the inventory's settings where its peers have others, such as for logins or encryption.
 func (r *run) refuseUnlikeMasters(ctx context.Context) error {
-	bare := r.holdersWhere(func(s *site) bool { return s.IsMaster && !s.found.HasMasterConfig && !s.found.HasAPIPod && !s.Joins.Masters })
+	bare := r.holdersWhere(func(s *site) bool {
+		return s.IsMaster && !s.found.HasMasterConfig && !s.found.HasAPIPod && !s.Joins.Masters
+	})
 	if len(bare) == 0 || !r.control.found.HasAPIPod {
 		return nil
 	}

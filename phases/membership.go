@@ -64,7 +64,9 @@ func (r *run) amendCatalog(needs []engine.Need, added func() []*cluster.Host, go
 		}
 		return []engine.Resource{resource.RewriteObject{
 			API: r.api, Of: server, Summary: "set the list of etcd members in " + server.String(),
-			Transform: func(argument []byte, _ [][]byte) ([]byte, error) { return render.WithCatalogMembers(argument, added(), gone), nil },
+			Transform: func(argument []byte, _ [][]byte) ([]byte, error) {
+				return render.WithCatalogMembers(argument, added(), gone), nil
+			},
 		}}, nil
 	}}
 }

@@ -25,8 +25,8 @@ import (
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
 )
 
-// imitation is a run past init, whose hosts are one folder and whose API is a store.
-type imitation struct {
+// waitingRun is a run past init, whose hosts are one folder and whose API is a store.
+type waitingRun struct {
 	*run
 	t       *testing.T
 	machine *resourcetest.Machine
@@ -49,8 +49,8 @@ func (r rooted) Run(ctx context.Context, command remote.Command) (remote.Result,
 	return r.Transport.Run(ctx, command)
 }
 
-func newImitation(t *testing.T) imitation {
-	i := imitation{run: (&Plan{cluster: clustertest.Cluster(t)}).newRun(selection{}, RunOptions{}), t: t, machine: resourcetest.New(t)}
+func newWaitingRun(t *testing.T) waitingRun {
+	i := waitingRun{run: (&Plan{cluster: clustertest.Cluster(t)}).newRun(selection{}, RunOptions{}), t: t, machine: resourcetest.New(t)}
 	i.api, i.store = resourcetest.NewAPI(t)
 	i.bootstrapToken = i.readBootstrapToken
 	for _, s := range i.sites {
@@ -65,7 +65,7 @@ func newImitation(t *testing.T) imitation {
 	return i
 }
 
-func (i imitation) put(ref kube.Ref, text string) {
+func (i waitingRun) put(ref kube.Ref, text string) {
 	var object map[string]any
 	if err := json.Unmarshal([]byte(text), &object); err != nil {
 		i.t.Fatal(err)
@@ -74,7 +74,7 @@ func (i imitation) put(ref kube.Ref, text string) {
 }
 
 // waitOf finds a step's condition on the last host that has the step.
-func (i imitation) waitOf(g stage) (until *engine.Condition) {
+func (i waitingRun) waitOf(g stage) (until *engine.Condition) {
 	for _, phase := range installPhases(i.run) {
 		for _, step := range phase.Steps {
 			if phase.Name == g.phase && step.Name == g.step {
@@ -87,7 +87,7 @@ func (i imitation) waitOf(g stage) (until *engine.Condition) {
 }
 
 // wantReason asks as the engine does, and wants the phrase in the diagnosis.
-func (i imitation) wantReason(until *engine.Condition, phrase string) {
+func (i waitingRun) wantReason(until *engine.Condition, phrase string) {
 	i.t.Helper()
 	why := until.Holds(i.t.Context())
 	if why == nil {
@@ -98,7 +98,7 @@ func (i imitation) wantReason(until *engine.Condition, phrase string) {
 	}
 }
 
-func (i imitation) wantOver(until *engine.Condition) {
+func (i waitingRun) wantOver(until *engine.Condition) {
 	i.t.Helper()
 	if why := until.Holds(i.t.Context()); why != nil {
 		i.t.Errorf("the wait for %s goes on: %v", until.What, why)
@@ -106,7 +106,7 @@ func (i imitation) wantOver(until *engine.Condition) {
 }
 
 func TestEveryWaitOnTheClusterBlamesAMissingEtcd(t *testing.T) {
-	i := newImitation(t)
+	i := newWaitingRun(t)
 	i.machine.Program("docker", "")
 	i.machine.Program("timeout", "echo Connection refused; exit 1")
 	for _, g := range []stage{etcdHealthy, apiHealthy, controllersHealthy, syncAllowed, kubeletJoined, nodeReady, podRan} {
@@ -115,7 +115,7 @@ func TestEveryWaitOnTheClusterBlamesAMissingEtcd(t *testing.T) {
 }
 
 func TestTheWaitsOfANodeEndAsItComesUp(t *testing.T) {
-	i := newImitation(t)
+	i := newWaitingRun(t)
 	const name, config = "n1.example.com", "kind: NodeConfig"
 	node := kube.Ref{Kind: "Node", Name: name}
 	report := func(ready, synced string) {

@@ -28,8 +28,7 @@ func main() {
 OPENSHIFT_BIN names a directory with OpenShift 3.11's programs; without it the payload is a stand-in.
 OPENSHIFT_ANSIBLE names a checkout of its branch release-3.11, for the command playbook.
 SHIFTCTL_LAB_DIR moves the cache and the hosts' disks.
-SHIFTCTL_LAB_LIGHT=1 boots hosts that refuse to start docker or a kubelet.
-SHIFTCTL_LAB_LIGHT=imitated boots light hosts with imitations of the two, on which a cluster installs.`,
+SHIFTCTL_LAB_LIGHT=1 boots hosts that refuse to start docker or a kubelet.`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -56,7 +55,7 @@ func options(hosts []string) lab.Options {
 	light := os.Getenv("SHIFTCTL_LAB_LIGHT")
 	return lab.Options{
 		Hosts: hosts, OpenShiftBin: os.Getenv("OPENSHIFT_BIN"), Progress: say,
-		Light: light != "" && light != "0", Imitated: light == "imitated", Defaults: os.Getenv("SHIFTCTL_LAB_DEFAULTS") == "1",
+		Light: light != "" && light != "0", Defaults: os.Getenv("SHIFTCTL_LAB_DEFAULTS") == "1",
 		OpenShiftAnsible: os.Getenv("OPENSHIFT_ANSIBLE"),
 	}
 }

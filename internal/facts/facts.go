@@ -129,7 +129,7 @@ func parse(out string) Report {
 	return Report{
 		Facts:              f,
 		NetworkManager:     yes("network_manager"),
-		KubeletNamed: values["kubelet_name"] != "",
+		KubeletNamed:       values["kubelet_name"] != "",
 		Managed:            yes("managed"),
 		Restoring:          yes("restoring"),
 		Trials:             strings.Fields(values["trials"]),

@@ -30,7 +30,6 @@ const (
 // keeperOrders is what the keeper reads on its standard input, which is then its lifeline.
 type keeperOrders struct {
 	Light        bool
-	Imitated     bool
 	Hosts        []site.Host
 	OpenShiftBin string
 	MemoryDisks  bool
@@ -106,12 +105,12 @@ func serve(ctx context.Context, dir home, orders keeperOrders) error {
 	}
 	l := &Lab{home: dir, state: state{
 		Hosts: orders.Hosts, RealPayload: orders.OpenShiftBin != "", Programs: artifact.ProgramsIn(orders.OpenShiftBin),
-		Light: orders.Light, Imitated: orders.Imitated, MemoryDisks: orders.MemoryDisks, Defaults: orders.Defaults,
+		Light: orders.Light, MemoryDisks: orders.MemoryDisks, Defaults: orders.Defaults,
 		OpenShiftAnsible: orders.OpenShiftAnsible,
 	}}
 	built, err := artifact.Builder{
 		CacheDir: dir.cache(), ScratchDir: scratch, OpenShiftBin: orders.OpenShiftBin,
-		Imitated: orders.Imitated, OwnNetwork: l.state.ownNetwork(), Ansible: orders.OpenShiftAnsible != "", Progress: progress,
+		OwnNetwork: l.state.ownNetwork(), Ansible: orders.OpenShiftAnsible != "", Progress: progress,
 	}.Build(ctx)
 	if err != nil {
 		return err

@@ -45,9 +45,6 @@ type Options struct {
 	OpenShiftBin string
 	// Light hosts refuse to start docker or a kubelet, so no cluster can be installed on them.
 	Light bool
-	// Imitated, with Light, puts imitations in the place of docker and the kubelet. They run the
-	// control plane as plain processes, and no container.
-	Imitated bool
 	// Defaults has the inventory leave on each part of a default install whose programs are in OpenShiftBin.
 	// Otherwise all of those are off, and the hosts bring their own network plugin.
 	Defaults bool
@@ -79,9 +76,6 @@ func (o Options) hosts() ([]site.Host, error) {
 
 // Check tells why this machine cannot boot the lab, or returns nil. It changes nothing.
 func (o Options) Check() error {
-	if o.Imitated && !o.Light {
-		return errors.New("only light hosts can be imitated: set Light too")
-	}
 	hosts, err := o.hosts()
 	if err != nil {
 		return err
@@ -112,7 +106,6 @@ type state struct {
 	Programs    []artifact.Program
 	Defaults    bool
 	Light       bool
-	Imitated    bool
 	MemoryDisks bool
 	Door        sandbox.Door
 	// Ansible is as in artifact.Set.
@@ -171,9 +164,6 @@ func (l *Lab) Payload() string {
 	name := "stand-in (Kubernetes 1.15.4, not OpenShift)"
 	if l.RealPayload() {
 		name = "OpenShift 3.11 (real servers)"
-	}
-	if l.state.Imitated {
-		name += ", under imitations of docker and the kubelet"
 	}
 	return name
 }

@@ -76,7 +76,7 @@ func (o Options) orders() (keeperOrders, error) {
 	}
 	return keeperOrders{
 		OpenShiftAnsible: o.OpenShiftAnsible, Disks: o.Disks,
-		Hosts: hosts, OpenShiftBin: o.OpenShiftBin, Light: o.Light, Imitated: o.Imitated, MemoryDisks: o.MemoryDisks, Defaults: o.Defaults,
+		Hosts: hosts, OpenShiftBin: o.OpenShiftBin, Light: o.Light, MemoryDisks: o.MemoryDisks, Defaults: o.Defaults,
 	}, err
 }
 

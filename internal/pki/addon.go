@@ -61,5 +61,7 @@ func SameCA(a, b *x509.Certificate) bool {
 
 // WithoutCAs takes some certificates out of PEM text.
 func WithoutCAs(list []byte, unwanted func(*x509.Certificate) bool) []byte {
-	return editBlocks(list, func(c *x509.Certificate) []*x509.Certificate { return slices.DeleteFunc([]*x509.Certificate{c}, unwanted) })
+	return editBlocks(list, func(c *x509.Certificate) []*x509.Certificate {
+		return slices.DeleteFunc([]*x509.Certificate{c}, unwanted)
+	})
 }

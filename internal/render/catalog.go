@@ -107,7 +107,9 @@ func CatalogServer(c *cluster.Cluster) []Object {
 // WithCatalogMembers amends an argument of its server that lists etcd's members, and returns any other as it is.
 func WithCatalogMembers(argument []byte, added []*cluster.Host, gone func(host string) bool) []byte {
 	listed := strings.Split(string(argument), ",")
-	if slices.ContainsFunc(listed, func(member string) bool { return !strings.HasPrefix(member, "https://") || !strings.HasSuffix(member, ":2379") }) {
+	if slices.ContainsFunc(listed, func(member string) bool {
+		return !strings.HasPrefix(member, "https://") || !strings.HasSuffix(member, ":2379")
+	}) {
 		return argument
 	}
 	members := slices.DeleteFunc(slices.Clone(listed), func(member string) bool { return gone(hostOf(member)) })

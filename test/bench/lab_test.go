@@ -17,7 +17,7 @@ var labParts = flag.String("bench.lab", "grow,far,floor", "what to time in the l
 
 var threeHosts = []string{"master1", "node1", "node2"}
 
-// bastion is a freshly booted lab of imitated hosts.
+// bastion is a freshly booted lab.
 type bastion struct {
 	*lab.Lab
 	b            *testing.B
@@ -27,7 +27,7 @@ type bastion struct {
 }
 
 func labOptions(hosts ...string) lab.Options {
-	return lab.Options{Light: true, Imitated: true, Hosts: hosts, OpenShiftBin: os.Getenv("OPENSHIFT_BIN")}
+	return lab.Options{Hosts: hosts, OpenShiftBin: os.Getenv("OPENSHIFT_BIN")}
 }
 
 // inLab gives each piece of work cold hosts.

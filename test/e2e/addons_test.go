@@ -4,31 +4,26 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/shiftctl/shiftctl/internal/lab/artifact"
+	"github.com/shiftctl/shiftctl/internal/lab/labtest"
 	"github.com/shiftctl/shiftctl/internal/pki/pkitest"
 )
 
 const monitoringSetting = "openshift_cluster_monitoring_operator_"
 
-func TestImitatedConsolesAndOperators(t *testing.T) {
-	options := imitatedHosts
-	options.Hosts = []string{"master1"}
-	b := newBastion(t, options)
-	b.requireRealServers(t)
+func TestClusterConsolesAndOperators(t *testing.T) {
+	const image = placeholderImage + ":v3.11"
+	b := newLoneMaster(t, "openshift_web_console_install=true", "openshift_console_install=true", "openshift_metrics_server_install=true",
+		"openshift_enable_olm=true", "olm_operator_image="+image, "olm_catalog_operator_image="+image)
+	labtest.RequirePrograms(t, artifact.WebConsole, artifact.Console)
 	b.steps(t, []step{
-		{"each gets as far as it can without its program", (*bastion).installConsolesAndOperators},
+		{"an API that does not answer is named, and the rest is installed", (*bastion).installConsolesAndOperators},
 		{"pods and secrets fit together", (*bastion).consolesAndOperatorsFit},
-		{"with the operators' work done by hand, a re-run changes nothing", (*bastion).consolesAndOperatorsRest},
+		{"with that API out of the way, a re-run changes nothing", (*bastion).consolesAndOperatorsRest},
 		{"a change reaches the consoles, and a hand edit survives it", (*bastion).changeConsoles},
 		{"a crashing image and a missing class are named", (*bastion).consolesAndOperatorsFail},
 	})
-}
-
-func (b *bastion) placeholderImage(tag string) string {
-	_, format, _ := strings.Cut(b.Inventory(), "oreg_url=")
-	prefix, _, _ := strings.Cut(format, "${component}")
-	return prefix + "placeholder:" + tag
 }
 
 func (o outcome) wantAmongStatuses(t *testing.T, want ...string) {
@@ -41,23 +36,16 @@ func (o outcome) wantAmongStatuses(t *testing.T, want ...string) {
 }
 
 func (b *bastion) installConsolesAndOperators(t *testing.T) {
-	image := b.placeholderImage("v3.11")
-	b.arrange(t, roles{"masters": "master1", "etcd": "master1"},
-		"openshift_web_console_install=true", "openshift_console_install=true", "openshift_metrics_server_install=true",
-		monitoringSetting+"install=true", monitoringSetting+"image="+image, monitoringSetting+"crd_retries=3", monitoringSetting+"crd_delay=1",
-		"openshift_enable_olm=true", "olm_operator_image="+image, "olm_catalog_operator_image="+image)
 	b.install(t, 0, "--check")
 	o := b.install(t, 2)
-	o.wantAmongStatuses(t, "web-console:Complete", "console:Complete", "olm:Complete", "monitoring:Failed", "metrics-server:Failed", "node-join:Complete")
-	o.wantFailures(t, 2)
-	o.wantFailureWith(t, "the operator runs, and the kind ServiceMonitor has not been defined")
-	o.wantFailureWith(t, "metrics-server runs, and the API does not reach it", "FailedDiscoveryCheck")
+	o.wantAmongStatuses(t, "web-console:Complete", "console:Complete", "olm:Complete", "metrics-server:Failed", "node-join:Complete")
+	o.wantFailures(t, 1, "metrics-server runs, and the API does not reach it", "FailedDiscoveryCheck")
 }
 
 func (b *bastion) consolesAndOperatorsFit(t *testing.T) {
 	b.wantOn(t, "master1", `oc get pods --all-namespaces -o jsonpath='{range .items[*]}{.spec.containers[0].name}:{.status.phase}:{.metadata.annotations.openshift\.io/scc}{"\n"}{end}' |
 		grep -E 'console|operator|metrics' | sort | xargs`,
-		"catalog-operator:Running:anyuid cluster-monitoring-operator:Running:restricted console:Running:restricted "+
+		"catalog-operator:Running:anyuid console:Running:restricted "+
 			"metrics-server:Running:restricted olm-operator:Running:anyuid webconsole:Running:restricted")
 	b.on(t, "master1", `set -e
 		secret=$(oc get -n openshift-console secret console-oauth-config -o jsonpath='{.data.clientSecret}' | base64 -d)
@@ -74,12 +62,10 @@ func (b *bastion) consolesAndOperatorsFit(t *testing.T) {
 
 func (b *bastion) consolesAndOperatorsRest(t *testing.T) {
 	b.install(t, 0, "--check").wantNoChange(t)
-	b.on(t, "master1", `echo '{"apiVersion": "apiextensions.k8s.io/v1beta1", "kind": "CustomResourceDefinition", "metadata": {"name": "servicemonitors.monitoring.coreos.com"},
-		"spec": {"group": "monitoring.coreos.com", "version": "v1", "names": {"kind": "ServiceMonitor", "plural": "servicemonitors"}}}' | oc create -f -
-		# An API that has no service counts as available.
-		oc patch apiservice v1beta1.metrics.k8s.io --type merge -p '{"spec": {"service": null, "caBundle": null}}'`)
+	// An API that has no service counts as available.
+	b.on(t, "master1", `oc patch apiservice v1beta1.metrics.k8s.io --type merge -p '{"spec": {"service": null, "caBundle": null}}'`)
 	o := b.install(t, 0)
-	o.wantAmongStatuses(t, "monitoring:Complete", "metrics-server:Complete", "verify:Complete")
+	o.wantAmongStatuses(t, "metrics-server:Complete", "verify:Complete")
 	o.wantNoChange(t)
 }
 
@@ -102,12 +88,8 @@ func (b *bastion) changeConsoles(t *testing.T) {
 }
 
 func (b *bastion) consolesAndOperatorsFail(t *testing.T) {
-	began := time.Now()
-	o := b.install(t, 2, "--yes", "--phase", "monitoring,web-console,olm", "-e", "openshift_web_console_image="+b.placeholderImage("crashing"),
+	o := b.install(t, 2, "--yes", "--phase", "monitoring,web-console,olm", "-e", "openshift_web_console_image="+placeholderImage+":crashing", "-e", monitoringSetting+"install=true",
 		"-e", monitoringSetting+"prometheus_storage_enabled=true", "-e", monitoringSetting+"prometheus_storage_class_name=absent")
-	if took := time.Since(began); took > 30*time.Second {
-		t.Errorf("it took %s", took)
-	}
 	o.wantAmongStatuses(t, "olm:Complete")
 	o.wantFailureWith(t, "webconsole", "keeps exiting")
 	o.wantFailureWith(t, "there is no storage class absent", "prometheus_storage_class_name")

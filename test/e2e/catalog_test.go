@@ -1,22 +1,20 @@
 package e2e
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/shiftctl/shiftctl/internal/lab/site"
+	"github.com/shiftctl/shiftctl/internal/lab/artifact"
+	"github.com/shiftctl/shiftctl/internal/lab/labtest"
 )
 
-// newLoneMaster has the real servers on one imitated host, with further variables.
+// newLoneMaster has the real servers on one host, with further variables.
 func newLoneMaster(t *testing.T, variables ...string) *bastion {
 	t.Helper()
-	options := imitatedHosts
+	options := clusterHosts
 	options.Hosts = []string{"master1"}
 	b := newBastion(t, options)
 	b.requireRealServers(t)
-	// Servers that were built without a version name the deployer's image without a tag.
-	variables = append(variables, "oreg_url="+site.Registry+"/openshift/origin-${component}:v3.11")
 	b.arrange(t, roles{"masters": "master1", "etcd": "master1"}, variables...)
 	return b
 }
@@ -35,12 +33,14 @@ func (o outcome) wantSaid(t *testing.T, phrase string) {
 	}
 }
 
-func TestImitatedServiceCatalog(t *testing.T) {
-	newLoneMaster(t, "openshift_enable_service_catalog=true", "openshift_web_console_install=true",
+func TestClusterServiceCatalog(t *testing.T) {
+	b := newLoneMaster(t, "openshift_enable_service_catalog=true", "openshift_web_console_install=true",
 		"ansible_service_broker_registry_user=reader", "ansible_service_broker_registry_password=opensesame",
 		"openshift_hosted_etcd_storage_kind=hostpath", "openshift_hosted_etcd_storage_create_pvc=true",
-	).steps(t, []step{
-		{"its pods run, and the install says that its API does not answer", (*bastion).catalogInstall},
+	)
+	labtest.RequirePrograms(t, artifact.Catalog, artifact.TemplateBroker, artifact.AnsibleBroker, artifact.WebConsole)
+	b.steps(t, []step{
+		{"its pods run, and a second run changes nothing", (*bastion).catalogInstall},
 		{"switched off, it is left running", func(b *bastion, t *testing.T) {
 			run := b.install(t, 0, "-e", "openshift_enable_service_catalog=false")
 			run.wantNoChange(t)
@@ -56,17 +56,12 @@ func TestImitatedServiceCatalog(t *testing.T) {
 }
 
 func (b *bastion) catalogInstall(t *testing.T) {
-	b.install(t, 2).wantFailures(t, 1, "the service catalog runs, and the API does not reach it")
-	b.wantAdmitted(t, "kube-service-catalog", "apiserver:hostmount-anyuid")
+	b.install(t, 0)
+	b.wantAdmitted(t, "kube-service-catalog", "apiserver:hostmount-anyuid controller-manager:restricted")
 	b.wantAdmitted(t, "openshift-template-service-broker", "c:restricted")
 	b.wantAdmitted(t, "openshift-ansible-service-broker", "asb:restricted")
 	b.wantOn(t, "master1", `oc get pvc -n openshift-ansible-service-broker etcd-claim -o jsonpath='{.status.phase}'`, "Bound")
-	check := b.install(t, 0, "--check")
-	t.Log(check.progress)
-	// The controller manager and the brokers' entries come after the API.
-	if regexp.MustCompile(`(create|update|record|roll out) `).MatchString(regexp.MustCompile(`.*/controller-manager.*`).ReplaceAllString(check.progress, "")) {
-		t.Errorf("a second run would change something:\n%s", check.progress)
-	}
+	b.install(t, 0).wantNoChange(t)
 }
 
 func (b *bastion) catalogUninstall(t *testing.T) {

@@ -17,9 +17,9 @@ import (
 const withRouterAndRegistry = "openshift_hosted_manage_router=true\nopenshift_hosted_manage_registry=true\n" +
 	"openshift_master_default_subdomain=apps.example.com\nopenshift_hosted_registry_storage_kind=hostpath"
 
-// TestImitatedExpiry has etcd as a pod and as two services, so that no member comes back without another.
-func TestImitatedExpiry(t *testing.T) {
-	options := imitatedHosts
+// TestClusterExpiry has etcd as a pod and as two services, so that no member comes back without another.
+func TestClusterExpiry(t *testing.T) {
+	options := clusterHosts
 	options.Hosts = []string{"master1", "node1", "node2", "node3"}
 	b := newBastion(t, options)
 	b.requireRealServers(t)
@@ -153,9 +153,9 @@ func (b *bastion) approvePending(t *testing.T) {
 	b.wantOn(t, "master1", `oc get csr | awk '/Pending/ { print $1 }' | xargs; oc get --raw /api/v1/nodes/node1.lab.example/proxy/healthz`, "greedy stranger\nok")
 }
 
-// TestImitatedRotation kills a renewal and a rotation as often as -kill-every says.
-func TestImitatedRotation(t *testing.T) {
-	options := imitatedHosts
+// TestClusterRotation kills a renewal and a rotation as often as -kill-every says.
+func TestClusterRotation(t *testing.T) {
+	options := clusterHosts
 	options.Hosts = []string{"lb", "master1", "master2", "master3", "node1"}
 	b := newBastion(t, options)
 	b.arrange(t, roles{"masters": threeMasters, "etcd": threeMasters, "nodes": "node1", "lb": "lb"}, "openshift_master_cluster_hostname=api.lab.example")

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestImitatedRollingChanges(t *testing.T) {
+func TestClusterRollingChanges(t *testing.T) {
 	c := newLiveCluster(t, threeMasters, "node1 node2")
 	t.Run("an identity provider changes only that, without an outage", c.addProvider)
 	t.Run("a bad API argument stops at one master, and is taken back", c.badAPIArgument)

@@ -30,9 +30,9 @@ cat ca.crt`
 
 var mirrorSetting = regexp.MustCompile(`(?m)^\w+=\S+`)
 
-func TestImitatedInstallFromAMirror(t *testing.T) {
+func TestClusterFromAMirror(t *testing.T) {
 	const mirror = "node2.lab.example:5443/site/okd"
-	b := newBastion(t, imitatedHosts)
+	b := newBastion(t, clusterHosts)
 	groups := roles{"masters": "master1", "etcd": "master1", "nodes": "node1"}
 	b.arrange(t, groups)
 	siteCA, labCA := b.write(t, "site-ca.crt", b.on(t, "node2", mirrorScript)), b.write(t, "lab-ca.crt", b.on(t, "node2", "cat "+labAnchor))
@@ -78,12 +78,12 @@ func (b *bastion) startProxy(t *testing.T, program string) (url, log string) {
 
 var proxiedRequest = regexp.MustCompile(`Request \(file descriptor \d+\): \w+ (?:http://)?([^/ ]+)`)
 
-func TestImitatedInstallThroughAProxy(t *testing.T) {
+func TestClusterThroughAProxy(t *testing.T) {
 	program, err := exec.LookPath("tinyproxy")
 	if err != nil {
 		t.Skip("skipped: this needs tinyproxy, which Debian has as tinyproxy-bin")
 	}
-	options := imitatedHosts
+	options := clusterHosts
 	options.Hosts = []string{"master1", "node1"}
 	b := newBastion(t, options)
 	url, log := b.startProxy(t, program)

@@ -102,12 +102,13 @@ var ailments = []ailment{
 	{"a stopped docker", "master1", "systemctl stop docker", "systemctl start docker origin-node", "unit-stopped@master1", "no API answers"},
 }
 
-func TestImitatedDoctor(t *testing.T) {
-	b := newBastion(t, imitatedHosts)
-	b.requireRealServers(t)
-	b.steps(t, []step{
-		{"bare hosts are called so", func(b *bastion, t *testing.T) { b.awaitFindings(t, []string{"host-bare@master1,node1,node2"}) }},
-		{"a healthy cluster has no finding", (*bastion).healthyForDoctor},
+func TestUpstreamSeesTheDoctor(t *testing.T) {
+	c := newInherited(t)
+	c.readInventory(t)
+	w := c.startTraffic(t)
+	defer w.finish(t)
+	c.steps(t, []step{
+		{"a healthy cluster has no finding", func(b *bastion, t *testing.T) { b.awaitFindings(t, nil) }},
 		{"it changes nothing, minds no lock, and needs nothing of shiftctl's", (*bastion).doctorOnlyLooks},
 		{"the bundle has logs and no secret", (*bastion).doctorsBundle},
 		{"each fault is named, and nothing else", (*bastion).doctorNamesEach},
@@ -152,22 +153,6 @@ func (b *bastion) awaitFindings(t *testing.T, want []string, phrases ...string) 
 			return
 		}
 	}
-}
-
-// healthyForDoctor gives the hosts the cluster's DNS, which their imitation of a pod network lacks, from the API's own server.
-func (b *bastion) healthyForDoctor(t *testing.T) {
-	b.write(t, "hosts", b.Inventory()+`
-[OSEv3:vars]
-openshift_hosted_manage_router=true
-openshift_hosted_manage_registry=true
-openshift_hosted_registry_storage_kind=hostpath
-openshift_hosted_router_selector='role-of-router=true'
-openshift_node_groups=[{'name': 'node-config-master-infra', 'labels': ['node-role.kubernetes.io/master=true', 'node-role.kubernetes.io/infra=true', 'role-of-router=true']}, {'name': 'node-config-compute', 'labels': ['node-role.kubernetes.io/compute=true']}]
-`)
-	b.install(t, 0, withoutVerify)
-	b.awaitFindings(t, []string{"cluster-dns@master1,node1,node2"})
-	b.onAll(t, `echo "server=/cluster.local/$(getent ahostsv4 master1.lab.example | awk '{ print $1; exit }')#8053" > /etc/dnsmasq.d/cluster.conf; systemctl restart dnsmasq`)
-	b.awaitFindings(t, nil)
 }
 
 func (b *bastion) doctorOnlyLooks(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"github.com/shiftctl/shiftctl/internal/lab"
 )
 
-// TestImitatedFailures sets each fault up before its run, so the time that is logged for the run bounds that of its diagnosis.
-func TestImitatedFailures(t *testing.T) {
-	options := imitatedHosts
+// TestClusterFailures sets each fault up before its run, so the time that is logged for the run bounds that of its diagnosis.
+func TestClusterFailures(t *testing.T) {
+	options := clusterHosts
 	options.Hosts = fourHosts
 	newBastion(t, options).steps(t, []step{
 		{"bug 1504593: resume ends in a cluster once the images are there", (*bastion).resumedWithImages},

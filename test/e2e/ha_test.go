@@ -30,12 +30,8 @@ const (
 	ownRanges = "openshift_portal_net=172.31.0.0/16\nosm_cluster_network_cidr=10.128.0.0/15"
 )
 
-func TestImitatedHA(t *testing.T) { testHA(t, imitatedHosts) }
-
-func TestClusterHA(t *testing.T) { testHA(t, clusterHosts) }
-
-func testHA(t *testing.T, options lab.Options) {
-	options.Hosts = []string{"lb", "master1", "master2", "master3", "master4", "node1", "node2"}
+func TestClusterHA(t *testing.T) {
+	options := lab.Options{Hosts: []string{"lb", "master1", "master2", "master3", "master4", "node1", "node2"}}
 	h := &haCluster{bastion: newBastion(t, options), root: pkitest.Issue(t, nil, "root", pkitest.Authority()), seller: pkitest.Issue(t, nil, "seller", pkitest.Authority())}
 	h.ca = pkitest.Issue(t, h.root, "intermediate", pkitest.Authority())
 	bought := pkitest.Issue(t, h.seller, "public", pkitest.Server("public.lab.example"))

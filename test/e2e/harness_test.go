@@ -24,8 +24,6 @@ import (
 type bastion struct {
 	*lab.Lab
 	shiftctl, dir string
-	// unproven leaves out the verification, which cannot pass where there is a router and no pod runs.
-	unproven bool
 	// encrypts leaves backups to the default, which wants a key.
 	encrypts bool
 }
@@ -62,9 +60,6 @@ type outcome struct {
 }
 
 func (b *bastion) command(t *testing.T, verb string, args ...string) *exec.Cmd {
-	if b.unproven && slices.Contains([]string{"install", "scaleup", "upgrade"}, verb) {
-		args = append(slices.Clone(args), "--skip-phase=verify")
-	}
 	// Tests that are about something else read their backups in plain text.
 	saysHow := slices.ContainsFunc(args, func(arg string) bool {
 		return strings.Contains(arg, "encrypt") || strings.HasPrefix(arg, "--passphrase-file") || strings.HasPrefix(arg, "--phase")

@@ -7,17 +7,13 @@ import (
 	"github.com/shiftctl/shiftctl/internal/pki/pkitest"
 )
 
-// TestImitatedHosted has the real API admit what the phases make, and its controllers roll it out. No pod's program runs.
-func TestImitatedHosted(t *testing.T) {
-	b := newBastion(t, imitatedHosts)
-	b.requireRealServers(t)
-	b.steps(t, []step{
+func TestClusterHosted(t *testing.T) {
+	newDefaultBastion(t).steps(t, []step{
 		{"the network, the routers, the registry and the examples are installed", (*bastion).hostedInstall},
 		{"bug 1615337: all agree on the registry's name", (*bastion).registryNameAgrees},
 		{"every template makes objects that the API admits", (*bastion).templatesInstantiate},
 		{"a second run changes nothing, and keeps hand edits", (*bastion).hostedAgain},
 		{"the operator's certificates replace the cluster's own", (*bastion).hostedCertificates},
-		{"verify fails where nothing answers, and cleans up", (*bastion).verifyNamesALayer},
 	})
 }
 
@@ -25,8 +21,8 @@ const withoutVerify = "--skip-phase=verify"
 
 func (b *bastion) hostedInventory(t *testing.T, more ...string) {
 	b.write(t, "hosts", b.Inventory()+"\n[OSEv3:vars]\n"+strings.Join(append([]string{
-		"openshift_use_openshift_sdn=true", "os_sdn_network_plugin_name=redhat/openshift-ovs-multitenant", "openshift_install_examples=true",
-		"openshift_use_manageiq=true", "openshift_hosted_manage_router=true", "openshift_hosted_manage_registry=true",
+		"openshift_enable_service_catalog=false", monitoringSetting + "install=false", "openshift_console_install=false", "openshift_web_console_install=false",
+		"openshift_hosted_manage_registry_console=false", "openshift_use_manageiq=true",
 		"openshift_master_default_subdomain=apps.example.com", "openshift_hosted_registry_storage_kind=hostpath",
 		"openshift_project_request_template_manage=true", "osm_project_request_template=default/project-request",
 		"openshift_additional_projects={'team': {'default_node_selector': 'node-role.kubernetes.io/compute=true'}}",
@@ -38,7 +34,7 @@ func (b *bastion) hostedInventory(t *testing.T, more ...string) {
 
 func (b *bastion) hostedInstall(t *testing.T) {
 	b.hostedInventory(t)
-	b.install(t, 0, withoutVerify)
+	b.install(t, 0)
 	b.wantOn(t, "master1", `oc get dc --all-namespaces -o jsonpath='{range .items[*]}{.metadata.name}:{.status.latestVersion}:{.status.readyReplicas} {end}'`, "docker-registry:1:1 router:1:1 shard:1:2")
 	b.wantOn(t, "master1", `oc get ds -n openshift-sdn -o jsonpath='{.items[*].status.numberReady}'; echo; oc get hostsubnets -o name | wc -l`, "3 3\n3")
 	b.wantOn(t, "master1", `oc get pvc -n default -o jsonpath='{.items[*].status.phase}'; echo
@@ -93,9 +89,4 @@ func (b *bastion) hostedCertificates(t *testing.T) {
 	b.install(t, 0, withoutVerify, "--yes")
 	b.install(t, 0, withoutVerify, "--check").wantNoChange(t)
 	b.registryNameAgrees(t)
-}
-
-func (b *bastion) verifyNamesALayer(t *testing.T) {
-	b.run(t, 2, "verify").wantSomeFailure(t, "the pod that tries the network reports nothing")
-	b.until(t, `! oc get projects | grep shiftctl-verify`)
 }

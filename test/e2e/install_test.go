@@ -19,6 +19,7 @@ const allComplete = "init:Complete health-check:Complete prerequisites:Complete 
 func TestBareHosts(t *testing.T) {
 	newBastion(t, lightHosts).steps(t, []step{
 		{"a check lists every phase and leaves bare hosts untouched", (*bastion).checkBareHosts},
+		{"the doctor calls them bare", func(b *bastion, t *testing.T) { b.awaitFindings(t, []string{"host-bare@master1,node1,node2"}) }},
 		{"a wrong registry password stops the run before any change", (*bastion).wrongRegistryPassword},
 		{"missing packages, images and memory are all reported at once", (*bastion).unhealthyHosts},
 	})

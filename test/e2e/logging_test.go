@@ -5,9 +5,9 @@ import (
 	"testing"
 )
 
-func TestImitatedLogging(t *testing.T) {
+func TestClusterLogging(t *testing.T) {
 	variables := []string{
-		"install_logging=true", "use_ops=true", "install_eventrouter=true", "es_cluster_size=2", "elasticsearch_proxy_image=" + placeholderImage + ":v3.11",
+		"install_logging=true", "use_ops=true", "install_eventrouter=true", "elasticsearch_proxy_image=" + placeholderImage + ":v3.11",
 		"kibana_proxy_image=" + placeholderImage + ":v3.11", "es_nodeselector={'node-role.kubernetes.io/infra': 'true'}", "es_ops_nodeselector={'node-role.kubernetes.io/infra': 'true'}",
 	}
 	for _, part := range []string{"es", "es_ops", "kibana", "kibana_ops", "kibana_proxy", "kibana_ops_proxy", "fluentd"} {
@@ -16,7 +16,7 @@ func TestImitatedLogging(t *testing.T) {
 	for i := range variables {
 		variables[i] = "openshift_logging_" + variables[i]
 	}
-	const running = "elasticsearch:restricted elasticsearch:restricted elasticsearch:restricted fluentd-elasticsearch:privileged kibana:restricted kibana:restricted"
+	const running = "elasticsearch:restricted elasticsearch:restricted fluentd-elasticsearch:privileged kibana:restricted kibana:restricted"
 	newLoneMaster(t, append(variables, "openshift_loggingops_storage_kind=hostpath")...).steps(t, []step{
 		{"it is installed, and a second run changes nothing", func(b *bastion, t *testing.T) {
 			b.install(t, 0)
@@ -29,18 +29,21 @@ func TestImitatedLogging(t *testing.T) {
 			b.on(t, "master1", `oc create job -n openshift-logging now --from cronjob/logging-curator`)
 			b.until(t, `[ "$(oc get job -n openshift-logging now -o jsonpath='{.status.succeeded}')" = 1 ]`)
 		}},
-		{"members restart one at a time, and not where that is left to the operator", func(b *bastion, t *testing.T) {
+		{"a member restarts, unless that is left to the operator", func(b *bastion, t *testing.T) {
 			change := []string{"--phase", "logging", "--yes", "-e", "openshift_logging_es_number_of_replicas=1"}
 			if run := b.install(t, 0, append(change, "-e", "logging_elasticsearch_rollout_override=true")...); strings.Contains(run.progress, "deploy DeploymentConfig") {
 				t.Errorf("a member was restarted:\n%s", run.progress)
 			}
 			b.install(t, 0, change...)
-			b.wantOn(t, "master1", `oc get dc -n openshift-logging -l logging-infra=elasticsearch -o jsonpath='{.items[*].status.latestVersion}'`, "2 2 1")
+			b.wantOn(t, "master1", `oc get dc -n openshift-logging -l logging-infra=elasticsearch -o jsonpath='{.items[*].status.latestVersion}'`, "2 1")
 		}},
-		{"a crashing image stops at the first member, and is mended", func(b *bastion, t *testing.T) {
-			b.failsSoon(t, "keeps exiting", "--phase", "logging", "-e", "openshift_logging_elasticsearch_image="+placeholderImage+":crashing")
-			b.wantOn(t, "master1", `oc get dc -n openshift-logging logging-es-data-master-1 -o jsonpath='{.status.latestVersion} {.status.readyReplicas}'`, "2 1")
+		{"a crashing image is named, and is corrected", func(b *bastion, t *testing.T) {
+			b.failsWith(t, "keeps exiting", "--phase", "logging", "-e", "openshift_logging_elasticsearch_image="+placeholderImage+":crashing")
 			b.install(t, 0, "--phase", "logging", "--yes")
+		}},
+		{"a CronJob that no node could run is named", func(b *bastion, t *testing.T) {
+			b.failsWith(t, "CronJob openshift-logging/logging-curator has the node selector kubernetes.io/hostname=absent, which matches no node",
+				"--phase", "logging", "-e", "openshift_logging_curator_nodeselector=kubernetes.io/hostname=absent")
 		}},
 		{"what the inventory drops is told of, and an uninstall finds it", func(b *bastion, t *testing.T) {
 			b.install(t, 0, "--check", "-e", "openshift_logging_use_ops=false").wantSaid(t, "logging-kibana-ops of logging is no longer asked for")

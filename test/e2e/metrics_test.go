@@ -2,24 +2,18 @@ package e2e
 
 import (
 	"testing"
-	"time"
 
 	"github.com/shiftctl/shiftctl/internal/lab/site"
 )
 
 const placeholderImage = site.Registry + "/openshift/origin-placeholder"
 
-// failsSoon checks that a run names its cause within 30 seconds.
-func (b *bastion) failsSoon(t *testing.T, cause string, args ...string) {
+func (b *bastion) failsWith(t *testing.T, cause string, args ...string) {
 	t.Helper()
-	started := time.Now()
 	b.install(t, 2, append(args, "--yes")...).wantFailureWith(t, cause)
-	if took := time.Since(started); took > 30*time.Second {
-		t.Errorf("%q was named only after %s", cause, took)
-	}
 }
 
-func TestImitatedHawkularMetrics(t *testing.T) {
+func TestClusterHawkularMetrics(t *testing.T) {
 	variables := []string{"openshift_metrics_install_metrics=true", "openshift_metrics_server_install=false", "openshift_metrics_storage_kind=hostpath", "openshift_metrics_storage_labels={'for': 'metrics'}"}
 	for _, part := range []string{"cassandra", "hawkular", "heapster"} {
 		variables = append(variables, "openshift_metrics_"+part+"_requests_memory=0.05G")
@@ -36,8 +30,8 @@ func TestImitatedHawkularMetrics(t *testing.T) {
 			b.install(t, 0).wantNoChange(t)
 		}},
 		{"a crashing image and a missing class are named", func(b *bastion, t *testing.T) {
-			b.failsSoon(t, "keeps exiting", "--phase", "metrics", "-e", "openshift_metrics_cassandra_image="+placeholderImage+":crashing")
-			b.failsSoon(t, "there is no storage class gold", "--phase", "metrics", "-e", "openshift_metrics_cassandra_replicas=2 openshift_metrics_cassandra_pvc_storage_class_name=gold")
+			b.failsWith(t, "keeps exiting", "--phase", "metrics", "-e", "openshift_metrics_cassandra_image="+placeholderImage+":crashing")
+			b.failsWith(t, "there is no storage class gold", "--phase", "metrics", "-e", "openshift_metrics_cassandra_replicas=2 openshift_metrics_cassandra_pvc_storage_class_name=gold")
 		}},
 		{"a change replaces the pods and runs the job again", func(b *bastion, t *testing.T) {
 			run := b.install(t, 0, "--phase", "metrics", "--yes", "-e", "openshift_metrics_cassandra_limits_memory=3.5G")

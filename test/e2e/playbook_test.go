@@ -2,15 +2,12 @@ package e2e
 
 import (
 	"os"
-	"strings"
 	"testing"
-
-	"github.com/shiftctl/shiftctl/internal/render"
 )
 
-// TestImitatedPlaybooks installs as a user of openshift-ansible would. SHIFTCTL_PROGRAM names a packaged program to try.
-func TestImitatedPlaybooks(t *testing.T) {
-	b := newBastion(t, imitatedHosts)
+// TestClusterByPlaybooks installs as a user of openshift-ansible would. SHIFTCTL_PROGRAM names a packaged program to try.
+func TestClusterByPlaybooks(t *testing.T) {
+	b := newBastion(t, clusterHosts)
 	if packaged := os.Getenv("SHIFTCTL_PROGRAM"); packaged != "" {
 		b.shiftctl = packaged
 	}
@@ -20,15 +17,15 @@ func TestImitatedPlaybooks(t *testing.T) {
 	})
 }
 
-func TestImitatedPlaybooksOfTheMasters(t *testing.T) {
-	options := imitatedHosts
+func TestClusterByTheMastersPlaybooks(t *testing.T) {
+	options := clusterHosts
 	options.Hosts = []string{"master1"}
 	b := newBastion(t, options)
 	b.arrange(t, roles{"masters": "master1", "etcd": "master1"})
 	b.install(t, 0, withoutVerify)
 	b.steps(t, []step{
 		{"old named certificates are cleared", (*bastion).clearNamedCertificates},
-		{"the approver is admitted, and its script approves", (*bastion).approverApproves},
+		{"the approver approves a kubelet, and no user", (*bastion).approverApproves},
 	})
 }
 
@@ -44,18 +41,6 @@ func (b *bastion) installByPlaybooks(t *testing.T) {
 func (b *bastion) quotaNeedsXFS(t *testing.T) {
 	const quota = "openshift_node_local_quota_per_fsgroup=512Mi"
 	b.run(t, 2, "playbook", "playbooks/openshift-checks/pre-install.yml", "-e", quota).wantFailures(t, 3, "needs XFS")
-
-	// An imitated kubelet does not read the file, so this shows only that it comes and goes with a restart.
-	const state = `cat ` + render.VolumeConfigPath + ` 2> /dev/null | grep -c 'perFSGroup: 512Mi'; systemctl show -p MainPID origin-node`
-	before := b.on(t, "node1", state)
-	b.install(t, 0, "--yes", withoutVerify, "-e", quota, "-e", "openshift_disable_check=file_systems")
-	with := b.on(t, "node1", state)
-	b.install(t, 0, "--yes", withoutVerify)
-	after := b.on(t, "node1", state)
-	if before[0] != '0' || with[0] != '1' || after[0] != '0' || before[1:] == with[1:] || with[1:] == after[1:] {
-		t.Errorf("before %q, with the quota %q, after %q", before, with, after)
-	}
-	b.wantOn(t, "master1", `oc get configmap -n openshift-node node-config-compute -o go-template='{{len .data}}'`, "1")
 }
 
 func (b *bastion) clearNamedCertificates(t *testing.T) {
@@ -71,18 +56,10 @@ func (b *bastion) approverApproves(t *testing.T) {
 	b.run(t, 0, "playbook", args...).wantNoChange(t)
 	b.until(t, `oc get pod -n openshift-infra bootstrap-autoapprover-0 -o jsonpath='{.spec.nodeName} {.status.phase}' | grep -qx 'master1.lab.example Running'`)
 
-	// No pod runs here, so its script does, with its account.
-	got := b.on(t, "master1", `set -e; cd "$(mktemp -d)"
+	b.on(t, "master1", `set -e; cd "$(mktemp -d)"
 		request=$(openssl req -new -newkey rsa:2048 -nodes -keyout key -subj /O=system:nodes/CN=system:node:new.lab.example 2> /dev/null | base64 -w0)
 		ask() { echo "{apiVersion: certificates.k8s.io/v1beta1, kind: CertificateSigningRequest, metadata: {name: $1}, spec: {request: $request, usages: [server auth]}}" | sed '1i ---' | oc create -f - "${@:2}" > /dev/null; }
-		ask of-a-kubelet --as system:serviceaccount:openshift-infra:node-bootstrapper
 		ask of-a-user --as someone --as-group system:masters
-		oc get statefulset -n openshift-infra bootstrap-autoapprover -o jsonpath='{.spec.template.spec.containers[0].command[2]}' > script
-		token=$(oc serviceaccounts get-token -n openshift-infra bootstrap-autoapprover) server=$(oc whoami --show-server)
-		KUBECONFIG=$PWD/config oc login "$server" --token "$token" --certificate-authority /etc/origin/master/ca.crt > /dev/null
-		KUBECONFIG=$PWD/config timeout 15 bash script > log 2>&1 || true
-		oc get csr of-a-kubelet of-a-user -o jsonpath='{range .items[*]}{.metadata.name}={.status.conditions[*].type};{end}'; cat log`)
-	if !strings.HasPrefix(got, "of-a-kubelet=Approved;of-a-user=;") {
-		t.Errorf("got %s", got)
-	}
+		ask of-a-kubelet --as system:serviceaccount:openshift-infra:node-bootstrapper`)
+	b.until(t, `oc get csr of-a-kubelet of-a-user -o jsonpath='{range .items[*]}{.metadata.name}={.status.conditions[*].type};{end}' | grep -x 'of-a-kubelet=Approved;of-a-user=;'`)
 }

@@ -2,9 +2,9 @@ package e2e
 
 import "testing"
 
-// TestImitatedProxy names a proxy that refuses every connection, so any of the cluster's own traffic that went there would fail.
-func TestImitatedProxy(t *testing.T) {
-	options := imitatedHosts
+// TestClusterBesideAProxy names a proxy that refuses every connection, so any of the cluster's own traffic that went there would fail.
+func TestClusterBesideAProxy(t *testing.T) {
+	options := clusterHosts
 	options.Hosts = []string{"lb", "master1", "node1", "node2"}
 	b := newBastion(t, options)
 	proxy := []string{"openshift_http_proxy=http://user:hidden-word@127.0.0.1:9", "openshift_https_proxy=http://user:hidden-word@127.0.0.1:9"}

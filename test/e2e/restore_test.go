@@ -91,8 +91,8 @@ func (b *bastion) awaitLocks(t *testing.T) { b.onAll(t, "flock -w 30 /run/shiftc
 // Two of the members are pods, and one is a unit.
 var mixedMembers = roles{"masters": "master1 master2", "etcd": "master1 master2 node2", "lb": "lb", "nodes": "node1"}
 
-func TestImitatedRestore(t *testing.T) {
-	options := imitatedHosts
+func TestClusterRestore(t *testing.T) {
+	options := clusterHosts
 	options.Hosts = []string{"lb", "master1", "master2", "node1", "node2"}
 	b := newBastion(t, options)
 	b.requireRealServers(t)
@@ -127,7 +127,7 @@ func TestImitatedRestore(t *testing.T) {
 			o := b.run(t, 0, "restore", saved, "--yes")
 			o.wantSaid(t, "the data stays as it is")
 			o.wantNoChange(t)
-			// Only a pod would have pulled the nodes' image.
+			// The hosts were wiped, and a restore pulls only what the control plane needs.
 			for line := range strings.Lines(b.install(t, 0).progress) {
 				if strings.Contains(line, "changed: ") && !strings.Contains(line, "changed: pull ") {
 					t.Error(line)

@@ -46,9 +46,9 @@ func TestEtcdOnHostsOfItsOwn(t *testing.T) {
 	}
 }
 
-// TestImitatedScaleupKilled grows a cluster of one, in which a member that is added and not started costs the quorum.
-func TestImitatedScaleupKilled(t *testing.T) {
-	options := imitatedHosts
+// TestClusterScaleupKilled grows a cluster of one, in which a member that is added and not started costs the quorum.
+func TestClusterScaleupKilled(t *testing.T) {
+	options := clusterHosts
 	options.Hosts = []string{"lb", "master1", "master2", "node1", "node2"}
 	b := newBastion(t, options)
 	groups := roles{"masters": "master1", "etcd": "master1", "lb": "lb"}

@@ -25,8 +25,8 @@ func (b *bastion) wantClear(t *testing.T, hosts ...string) {
 	}
 }
 
-func TestImitatedUninstall(t *testing.T) {
-	options := imitatedHosts
+func TestClusterUninstall(t *testing.T) {
+	options := clusterHosts
 	options.Hosts = []string{"master1", "node1"}
 	b := newBastion(t, options)
 	b.requireRealServers(t)

@@ -19,7 +19,7 @@ import (
 
 var killUpgradeEvery = flag.Int("kill-upgrade-every", 0, "kill an upgrade each time that it has made so many changes, beyond those of the last time; with 0, at two chosen points")
 
-// liveCluster has a balancer, a router, and an application with two replicas.
+// liveCluster has a balancer, and an application with two replicas.
 type liveCluster struct {
 	*bastion
 	groups   roles
@@ -29,10 +29,9 @@ type liveCluster struct {
 
 func newLiveCluster(t *testing.T, masters, nodes string) *liveCluster {
 	t.Helper()
-	options := imitatedHosts
+	options := clusterHosts
 	options.Hosts = strings.Fields("lb " + masters + " node1 node2")
 	c := &liveCluster{bastion: newBastion(t, options), groups: roles{"lb": "lb", "masters": masters, "etcd": masters, "nodes": nodes}, settings: firstBuild}
-	c.unproven = true
 	c.set(t)
 	c.install(t, 0)
 	c.client = c.apiClient("lb", "lb.lab.example", []byte(c.on(t, "master1", "cat /etc/origin/master/ca.crt")))
@@ -42,7 +41,7 @@ func newLiveCluster(t *testing.T, masters, nodes string) *liveCluster {
 	c.on(t, "master1", `oc create -f - <<END
 {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "app"}, "spec": {"replicas": 2, "selector": {"matchLabels": {"app": "app"}}, "template": {
   "metadata": {"labels": {"app": "app"}},
-  "spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}, "containers": [{"name": "app", "image": "`+site.Registry+`/openshift/origin-placeholder:v3.11"}]}}}}
+  "spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}, "terminationGracePeriodSeconds": 1, "containers": [{"name": "app", "image": "`+site.Registry+`/openshift/origin-placeholder:v3.11"}]}}}}
 END`)
 	c.until(t, `[ "$(oc get deployment app -o jsonpath={.status.readyReplicas})" = 2 ]`)
 	return c
@@ -132,7 +131,7 @@ func (b *bastion) wantRestarted(t *testing.T, before, want string) {
 }
 
 var (
-	firstBuild = []string{"openshift_pkg_version=-3.11.0", "openshift_image_tag=v3.11.0", "openshift_hosted_manage_router=true", "openshift_hosted_router_replicas=1"}
+	firstBuild = []string{"openshift_pkg_version=-3.11.0", "openshift_image_tag=v3.11.0"}
 	// latestBuild is 3.11.1.
 	latestBuild = []string{
 		"openshift_pkg_version=-3.11*", "openshift_image_tag=v3.11",
@@ -140,7 +139,7 @@ var (
 	}
 )
 
-func TestImitatedUpgrade(t *testing.T) {
+func TestClusterUpgrade(t *testing.T) {
 	c := newLiveCluster(t, threeMasters, "node1 node2")
 	c.editManifest(t)
 	c.wantBalanced(t, threeMasters)
@@ -216,8 +215,7 @@ func (c *liveCluster) afterUpgrade(t *testing.T) {
 		c.wantOn(t, host, `grep -ho 'control-plane:.*' /etc/origin/node/pods/* | xargs`, "control-plane:v3.11 control-plane:v3.11")
 	}
 	c.wantOn(t, "master2", "grep -c workingDir /etc/origin/node/pods/apiserver.yaml", "1")
-	c.wantOn(t, "master1", `oc get pods --all-namespaces -l 'app=sync' -o yaml | grep -o 'origin-node:v.*' | sort -u
-		oc get pods -l deploymentconfig=router -o yaml | grep -o 'haproxy-router:v.*' | sort -u`, "origin-node:v3.11\nhaproxy-router:v3.11")
+	c.wantOn(t, "master1", `oc get pods --all-namespaces -l 'app=sync' -o yaml | grep -o 'origin-node:v.*' | sort -u`, "origin-node:v3.11")
 	c.wantNodes(t, "master1", "master1 master2 master3:Ready,SchedulingDisabled node1 node2")
 	if backups, err := os.ReadDir(c.dir + "/.local/state/shiftctl/backups"); len(backups) == 0 {
 		t.Errorf("there is no backup: %v", err)

@@ -29,8 +29,6 @@ type Builder struct {
 	ScratchDir string
 	// OpenShiftBin holds the real 3.11 programs. Without it the payload is the stand-in.
 	OpenShiftBin string
-	// Imitated adds the layer with the imitations of docker and the kubelet.
-	Imitated bool
 	// OwnNetwork adds the layer with a network plugin, a service proxy and cluster DNS, for a cluster without openshift-sdn.
 	OwnNetwork bool
 	// Ansible adds that program, and the layer with what openshift-ansible needs on a host.
@@ -93,13 +91,6 @@ func (b Builder) Build(ctx context.Context) (Set, error) {
 		}
 		layers = append([]string{network.path}, layers...)
 	}
-	if b.Imitated {
-		imitations, err := b.imitationLayer(ctx, debian, etcd)
-		if err != nil {
-			return Set{}, err
-		}
-		layers = append([]string{imitations.path}, layers...)
-	}
 	var ansible input
 	if b.Ansible {
 		needs, err := b.cook(ctx, debian, recipe{name: "ansible-layer"})
@@ -113,14 +104,6 @@ func (b Builder) Build(ctx context.Context) (Set, error) {
 	}
 	images, err := b.images(ctx, debian, etcd, payload)
 	return Set{debian.path, baseRepo.path, payloadRepo.path, newerRepo.path, gitRepos.path, images.path, layers, ansible.path}, err
-}
-
-func (b Builder) imitationLayer(ctx context.Context, debian, etcd input) (input, error) {
-	program, err := b.goProgram(ctx, "imitation", imitationPackage)
-	if err != nil {
-		return input{}, err
-	}
-	return b.cook(ctx, debian, recipe{name: "imitation-layer", inputs: map[string]input{"imitation": program, "etcd": etcd}})
 }
 
 func (b Builder) debian(ctx context.Context) (input, error) {

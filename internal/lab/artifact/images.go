@@ -106,29 +106,29 @@ var imagesOf = map[Program][]image{
 	},
 }
 
-// placeholders stand for the images that cannot be had: each only waits, as the pod image does.
-// Under the tag "crashing" the imitated kubelet reports one as exiting.
+// placeholders stand for the images that cannot be had: each only waits, as the pod image does, and passes its probes.
+// Under the tag "crashing" it exits.
 func placeholders() []image {
-	waits := asUser("/usr/bin/pod")
+	waits, ends := asUser("/usr/bin/pod"), asUser("/usr/bin/true")
 	var all []image
-	for _, name := range []string{
-		"placeholder",
-		"web-console", "console", "metrics-server", "cluster-monitoring-operator",
-		"haproxy-router", "docker-registry", "docker-builder",
-		"service-catalog", "template-service-broker", "ansible-service-broker",
-		"metrics-cassandra", "metrics-hawkular-metrics", "metrics-heapster", "metrics-schema-installer",
-		"logging-elasticsearch5", "logging-kibana5", "logging-curator5", "logging-fluentd", "logging-eventrouter",
+	for name, config := range map[string]imageConfig{
+		"placeholder": waits, "web-console": waits, "console": waits, "metrics-server": waits, "cluster-monitoring-operator": waits,
+		"haproxy-router": waits, "docker-registry": waits, "docker-builder": waits,
+		"service-catalog": waits, "template-service-broker": waits, "ansible-service-broker": waits,
+		"metrics-cassandra": waits, "metrics-hawkular-metrics": waits, "metrics-heapster": waits, "metrics-schema-installer": ends,
+		"logging-elasticsearch5": waits, "logging-kibana5": waits, "logging-curator5": ends, "logging-fluentd": waits, "logging-eventrouter": waits,
+		"heketi": withCommand("/usr/bin/serve", "8080", "/dev/null"),
 	} {
-		placeholder := component(name, waits)
-		placeholder.Tags = append(placeholder.Tags, "crashing")
-		all = append(all, placeholder)
+		all = append(all, component(name, config, "placeholder"))
 	}
+	crashing := component("placeholder", waits, "placeholder", "crashing")
+	crashing.Tags = []string{"crashing"}
 	for repository, tag := range monitoringTags {
 		all = append(all, named(repository, tag, waits))
 	}
 	slices.SortFunc(all, func(a, b image) int { return slices.Compare(a.Repositories, b.Repositories) })
 	// Its pod is probed, and the install waits for it.
-	return append(all, named("openshift3/registry-console", "v3.11", withCommand("/usr/bin/serve", "9090", "/dev/null")))
+	return append(all, crashing, named("openshift3/registry-console", "v3.11", withCommand("/usr/bin/serve", "9090", "/dev/null")))
 }
 
 // monitoringTags are those that OKD's monitoring operator asks for.

@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	standInPackage   = "github.com/shiftctl/shiftctl/internal/lab/standin"
-	imitationPackage = "github.com/shiftctl/shiftctl/internal/lab/imitation"
-	underlayPackage  = "github.com/shiftctl/shiftctl/internal/lab/underlay"
+	standInPackage  = "github.com/shiftctl/shiftctl/internal/lab/standin"
+	underlayPackage = "github.com/shiftctl/shiftctl/internal/lab/underlay"
 )
 
 var payloadPrograms = []string{"openshift", "oc", "hyperkube", "openshift-node-config"}

@@ -13,7 +13,6 @@ import (
 
 // Require skips the test under -short and where the lab cannot boot.
 // Hosts that are not light are booted only with SHIFTCTL_LAB_CLUSTER=1: docs/lab.md says why.
-// Imitated hosts are booted only with SHIFTCTL_LAB_IMITATED=1.
 // With SHIFTCTL_REQUIRE_LAB=1, a lab that cannot boot fails the test instead.
 func Require(t testing.TB, options lab.Options) {
 	t.Helper()
@@ -22,9 +21,6 @@ func Require(t testing.TB, options lab.Options) {
 	}
 	if !options.Light && os.Getenv("SHIFTCTL_LAB_CLUSTER") != "1" {
 		t.Skipf("%s runs containers on this machine's kernel, which only `make test-cluster` does", t.Name())
-	}
-	if options.Imitated && os.Getenv("SHIFTCTL_LAB_IMITATED") != "1" {
-		t.Skipf("%s runs a control plane on imitated hosts, which needs SHIFTCTL_LAB_IMITATED=1", t.Name())
 	}
 	err := options.Check()
 	if err == nil {

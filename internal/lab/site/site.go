@@ -29,9 +29,6 @@ const (
 	APIHost    = "api." + Domain
 	PublicHost = "public." + Domain
 
-	// ImagePrograms has the programs of OpenShift's images on a host that passes for an Atomic Host.
-	ImagePrograms = "/usr/libexec/lab/image"
-
 	RegistryUser     = "puller"
 	RegistryPassword = "lab-registry-Zq7xK2vW"
 
