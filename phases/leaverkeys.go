@@ -11,6 +11,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/backup"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/internal/teardown"
@@ -22,9 +23,32 @@ var keysTakenOff = stage{"keys", "copies"}
 func (r *run) takeKeysOff() engine.Phase {
 	step := engine.Step{Name: keysTakenOff.step, Until: &engine.Condition{What: "a look at the keys that are left", Timeout: 2 * time.Minute, Holds: r.tellOfDeadKeys}}
 	if !r.removal.Dead {
-		step.Host, step.Until.Holds, step.Want = r.removal.Host, r.tellOfKeysLeft, r.leaversSecrets
+		step.Host, step.Until.Holds, step.Want = r.removal.Host, r.tellOfKeysLeft, r.passEtcdCAOn
+		step.Then = []engine.Part{{Want: r.leaversSecrets}}
 	}
 	return r.ifLeaver((*cluster.Host).HoldsKeys, "the host is no master or member", engine.Phase{Name: keysTakenOff.phase, Title: "Keys and Data", Steps: []engine.Step{step}})
+}
+
+// passEtcdCAOn is for the first member of a cluster that openshift-ansible built, which alone has that CA.
+func (r *run) passEtcdCAOn(ctx context.Context) (copies []engine.Resource, _ error) {
+	if slices.ContainsFunc(r.holders, func(s *site) bool { return s.stored[pki.EtcdCA.Key()] != nil }) {
+		return nil, nil
+	}
+	ca, err := r.sites[r.removal.Host].on.ReadFiles(ctx, pki.EtcdCA.Key(), pki.EtcdCA.Cert())
+	if err != nil || ca[0] == nil {
+		return nil, err
+	}
+	for _, s := range r.members() {
+		if pki.Contains(s.stored[pki.MemberEtcdCA], ca[1]) {
+			// The key goes last, so that a run which finds it anywhere finds the certificate too.
+			copies = append(copies, s.on.Place(
+				resource.Directory{Path: path.Dir(pki.EtcdCA.Key()), Mode: 0o700},
+				resource.File{Path: pki.EtcdCA.Cert(), Mode: 0o644, Content: ca[1], Irreplaceable: true},
+				resource.File{Path: pki.EtcdCA.Key(), Mode: 0o600, Content: ca[0], Irreplaceable: true, Secret: true},
+			)...)
+		}
+	}
+	return copies, nil
 }
 
 // leaversData has the copies that openshift-ansible's upgrades leave on every member too.

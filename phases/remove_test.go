@@ -26,8 +26,11 @@ func (c trusting) leave(removal Removal) string {
 	for _, name := range trustingMembers {
 		if r.sites[name].IsEtcd, r.sites[name].found.Known = true, true; name != removal.Host {
 			r.holders = append(r.holders, r.sites[name])
+			wantProblem(c.t, r.sites[name].readKeysAndConfig(c.t.Context()))
 		}
 	}
+	wantProblem(c.t, r.reachWhatStays(c.t.Context()))
+	r.api, _ = c.lifeline()
 	if m := c.machines[removal.Host]; m != nil {
 		m.Program("docker", ":")
 		m.Program("systemctl", "exit 1")
@@ -155,6 +158,23 @@ func TestARemovedHostKeepsKeysOnANetworkFileSystem(t *testing.T) {
 	for path, want := range map[string]int{pki.EtcdCA.Key(): 1, pki.ClusterCA.Key(): 0} {
 		if left := c.copiesOn(secondMaster, c.machines[firstMaster].Read(path)); len(left) != want {
 			t.Errorf("%s is left as %q", path, left)
+		}
+	}
+}
+
+func TestTheOnlyEtcdCAIsNotNeededToLeaveAndIsPassedOn(t *testing.T) {
+	t.Parallel()
+	c := newTrusting(t, time.Now())
+	key := c.machines[secondMaster].Read(pki.EtcdCA.Key())
+	for _, name := range []string{firstMaster, secondNode} {
+		if err := os.RemoveAll(c.machines[name].Path(filepath.Dir(pki.EtcdCA.Key()))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c.leave(Removal{Host: secondMaster})
+	for _, name := range []string{firstMaster, secondNode} {
+		if c.machines[name].Read(pki.EtcdCA.Key()) != key {
+			t.Errorf("%s lacks the key of etcd's CA", name)
 		}
 	}
 }

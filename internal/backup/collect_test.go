@@ -70,6 +70,23 @@ func TestCollect(t *testing.T) {
 	must(t, archive.Write(io.Discard, archive.Manifest{Hosts: []archive.Host{saved}, Snapshot: described}, bytes.NewReader(snapshot), nil))
 }
 
+func TestAFileThatTheMasterNamesElsewhereIsSaved(t *testing.T) {
+	m := resourcetest.New(t)
+	m.Program("rpm", ":")
+	m.Program("systemctl", ":")
+	m.Write("etc/origin/master/master-config.yaml", `etcdClientInfo: {urls: [a]}
+auditConfig: {auditFilePath: /var/lib/origin/audit.log}
+kubernetesMasterConfig: {apiServerArguments: {experimental-encryption-provider-config: [/etc/pki/encryption.yaml]}}`, 0o600)
+	for _, file := range []string{"etc/pki/encryption.yaml", "etc/pki/unnamed", "var/lib/origin/audit.log"} {
+		m.Write(file, "content", 0o600)
+	}
+	saved, err := Collect(t.Context(), rootedHost(m))
+	must(t, err)
+	if saved.File("/etc/pki/encryption.yaml") == nil || saved.File("/etc/pki/unnamed") != nil || saved.File("/var/lib/origin/audit.log") != nil {
+		t.Errorf("saved: %+v", saved.Entries)
+	}
+}
+
 func memberOn(t *testing.T, name string, m *resourcetest.Machine, more map[string]string) Member {
 	t.Helper()
 	files := map[string]string{"/etc/etcd/etcd.conf": "#ETCD_WAL_DIR=/x\nETCD_NAME=" + name + "\nETCD_DATA_DIR=\"/data/etcd/\"\nETCD_INITIAL_ADVERTISE_PEER_URLS=https://" + name + ":2380\n"}

@@ -39,6 +39,7 @@ func TestAHostsCertificatesComeSoonestFirstAndItsKeysStay(t *testing.T) {
 		"etc/origin/master/named_certificates/bought.pem":         string(bought.Key) + string(bought.Cert),
 		"etc/origin/node/certificates/kubelet-client-current.pem": string(node.Cert) + string(node.Key),
 		"etc/origin/node/certificates/kubelet-client-2019.pem":    string(endingIn(t, ca, "former", -99).Cert),
+		"etc/origin/node/server.crt": string(endingIn(t, ca, "of 3.9", -8).Cert),
 		"etc/etcd/peer.crt":                                       string(node.Cert[:200]) + "\n" + string(node.Key),
 		"etc/origin/node/bootstrap.kubeconfig":                    fmt.Sprintf(`{"certificate-authority-data":"%s","token":"planted"}`, encoded(ca.Cert)),
 		"home/ops/.kube/config":                                   string(pki.Kubeconfig{Servers: []string{"https://a", "https://b"}, CA: ca.Cert, Cert: admin.Cert, Key: admin.Key}.YAML()),
@@ -53,6 +54,7 @@ func TestAHostsCertificatesComeSoonestFirstAndItsKeysStay(t *testing.T) {
 	if diff := cmp.Diff([]string{
 		"/etc/etcd/peer.crt etcd  unused=false",
 		"/etc/origin/master/etcd.server.crt master left unused=true",
+		"/etc/origin/node/server.crt node of 3.9 unused=true",
 		"/etc/origin/node/certificates/kubelet-client-current.pem node node unused=false",
 		"/home/ops/.kube/config master admin unused=false",
 		"/etc/origin/master/master.etcd-client.crt etcd client unused=false",
@@ -62,7 +64,7 @@ func TestAHostsCertificatesComeSoonestFirstAndItsKeysStay(t *testing.T) {
 	}, lines(all)); diff != "" {
 		t.Fatal(diff)
 	}
-	if now := time.Now(); !all[0].Damaged() || !all[0].EndsBy(now) || all[1].EndsBy(now) || !all[2].EndsBy(now) || all[3].EndsBy(now) {
+	if now := time.Now(); !all[0].Damaged() || !all[0].EndsBy(now) || all[1].EndsBy(now) || all[2].EndsBy(now) || !all[3].EndsBy(now) || all[4].EndsBy(now) {
 		t.Error("only the damaged and the expired one that is in use should count as ended")
 	}
 	if next, _ := Next(all[1:]); next.Subject != "node" {

@@ -32,3 +32,9 @@ func TestDnsmasqIsNeverHandedItsOwnAddress(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestANodeHasTheNameThatItsKubeletIsGiven(t *testing.T) {
+	if got := parse("nodename=m1\nkubelet_name=Old.example.com\n"); got.NodeName != "old.example.com" || !got.KubeletNamed {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -126,6 +126,38 @@ func TestOnlyWhatNoLongerFitsIsReissued(t *testing.T) {
 	}
 }
 
+func TestAReissuedCertificateKeepsItsOtherNames(t *testing.T) {
+	renamed := spec
+	renamed.APINames = []string{"www.example.com"}
+	material, err := completeOne(renamed, fresh(t), true, now)
+	chain, unparsed := ParseCertificates(material[APIServer.Cert()])
+	if err != nil || unparsed != nil {
+		t.Fatal(err, unparsed)
+	}
+	for _, name := range append(renamed.APINames, spec.APINames...) {
+		if err := chain[0].VerifyHostname(name); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestAnAdministratorsCertificateEndsWhenAskedOrWithTheCA(t *testing.T) {
+	material := fresh(t)
+	for lifetime, want := range map[time.Duration]time.Time{time.Hour: now.Add(time.Hour), 90000 * time.Hour: now.AddDate(0, 0, policy.CADays)} {
+		pair, end, err := material.Administrator(lifetime, now)
+		loaded, unfit := tls.X509KeyPair(pair.Cert, pair.Key)
+		if err != nil || unfit != nil {
+			t.Fatal(err, unfit)
+		}
+		if c := loaded.Leaf; !end.Equal(want) || !c.NotAfter.Equal(want) || bytes.Equal(pair.Key, material[Admin.Key()]) || slices.Contains(c.Subject.Organization, "system:masters") {
+			t.Errorf("for %v: %v until %v, said to end at %v", lifetime, c.Subject, c.NotAfter, end)
+		}
+	}
+	if _, _, err := material.Administrator(time.Hour, now.AddDate(6, 0, 0)); err == nil {
+		t.Error("a CA that has expired signs")
+	}
+}
+
 func TestNoSigningKeyIsMadeForAnExistingCluster(t *testing.T) {
 	for _, file := range Files(onBoth) {
 		// The bundles have copies of those two certificates.

@@ -94,3 +94,14 @@ func TestAMembersStartIsReadBackAsWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCatalogsListOfMembersChangesAndNoOtherArgument(t *testing.T) {
+	added, gone := withMasters(t, "m2.example.com").Hosts[1:2], func(host string) bool { return host == "m0.example.com" }
+	for argument, want := range map[string]string{
+		"https://m0.example.com:2379,https://m1.example.com:2379": "https://m1.example.com:2379,https://m2.example.com:2379",
+		"https://m2.example.com:2379,https://m1.example.com:2379": "https://m2.example.com:2379,https://m1.example.com:2379",
+		"--etcd-servers": "--etcd-servers", "": "",
+	} {
+		wantSame(t, argument, []byte(want), WithCatalogMembers([]byte(argument), added, gone), nil)
+	}
+}

@@ -1,11 +1,15 @@
 package resource_test
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/merge"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
@@ -83,5 +87,50 @@ func TestAnAdoptedWorkloadGetsANewImageAndKeepsTheRest(t *testing.T) {
 	if got, want := fmt.Sprint(live["spec"]), "map[replicas:3 template:map[metadata:map[annotations:map[shiftctl.io/template-sum:of-v2]] "+
 		"spec:map[containers:[map[args:[theirs -tag=v2] image:router:v2 name:c workingDir:/x]]]]]"; got != want {
 		t.Errorf("the workload is %s", got)
+	}
+}
+
+func TestAnAdoptedSecretNeedsNoCAAndKeepsItsValues(t *testing.T) {
+	type tree = map[string]any
+	api, store := resourcetest.NewAPI(t)
+	live := tree{"metadata": tree{}, "data": tree{"cert": "dGhlaXJz"}}
+	store.Objects["/api/v1/namespaces/a/secrets/s"] = live
+	made, failure := resource.Data(nil), engine.NotYet(errors.New("there is no signer"))
+	secret := resource.Secret{
+		API: api, Namespace: "a", Name: "s", Labels: map[string]string{resource.AddOnLabel: "logging"},
+		Made: func(context.Context, resource.Data) (resource.Data, error) { return made, failure },
+	}
+	adopt(t, secret)
+	made, failure = resource.Data{"cert": []byte("ours")}, nil
+	if changes, err := converge(t, secret); len(changes) > 0 || err != nil || live["metadata"].(tree)["labels"].(tree)[resource.AddOnLabel] != "logging" {
+		t.Errorf("%q, %v; the secret is %v", changes, err, live)
+	}
+}
+
+func TestAFailedDeploymentIsTriedAgainUnaskedOnlyIfNothingServes(t *testing.T) {
+	type tree = map[string]any
+	api, store := resourcetest.NewAPI(t)
+	router := kube.Ref{Kind: "DeploymentConfig", Namespace: "default", Name: "router"}
+	for ready := range 2 {
+		store.Objects[router.Path()] = tree{
+			"kind": router.Kind, "status": tree{"readyReplicas": ready, "conditions": []any{tree{"type": "Progressing", "status": "False", "message": "it failed"}}},
+		}
+		if change, err := (resource.Rollout{API: api, Workload: router}).Observe(t.Context()); change == nil || change.Disruptive != (ready > 0) {
+			t.Errorf("with %d ready pods: %+v, %v", ready, change, err)
+		}
+	}
+}
+
+func TestARewriteReachesEachWebhook(t *testing.T) {
+	type tree = map[string]any
+	api, store := resourcetest.NewAPI(t)
+	ref := kube.Ref{Kind: "ValidatingWebhookConfiguration", Name: "policy"}
+	hook := func(name, bundle string) tree { return tree{"name": name, "clientConfig": tree{"caBundle": bundle}} }
+	store.Objects[ref.Path()] = tree{"metadata": tree{}, "webhooks": []any{hook("a.example", "old CA"), hook("b.example", "another CA")}}
+	_, err := converge(t, resource.RewriteObject{API: api, Of: ref, Transform: func(text []byte, _ [][]byte) ([]byte, error) {
+		return bytes.ReplaceAll(text, []byte("old CA"), []byte("new CA")), nil
+	}})
+	if got, want := fmt.Sprint(store.Objects[ref.Path()]["webhooks"]), fmt.Sprint([]any{hook("a.example", "new CA"), hook("b.example", "another CA")}); got != want || err != nil {
+		t.Errorf("got %s (%v), want %s", got, err, want)
 	}
 }
