@@ -60,7 +60,7 @@ func masterOf(t *testing.T, c *cluster.Cluster) (Master, *resourcetest.Machine, 
 	store.Objects[kube.Ref{Kind: "ConfigMap", Namespace: render.NodeNamespace}.Path()] = render.Object{"items": groups}
 	return Master{
 		On: m.Host(), Facts: facts.Report{Facts: self.Facts, NodeUnits: []string{"origin-node"}}, Config: config, API: api.Client,
-		Connection: cluster.ConnectionDefaults{Address: self.Name}, Resolves: func(context.Context, string) bool { return false },
+		Connection: cluster.ConnectionDefaults{Connection: cluster.Connection{Address: self.Name}}, Resolves: func(context.Context, string) bool { return false },
 	}, m, store
 }
 
