@@ -58,7 +58,8 @@ func manualPages(t *testing.T) map[string]string {
 // connectsToNothing names what may really be run. Any other command is only parsed.
 func connectsToNothing(cmd *cobra.Command) bool {
 	name := strings.TrimPrefix(cmd.CommandPath(), "shiftctl ")
-	return slices.Contains([]string{"validate", "plan", "render", "images", "packages", "explain", "inventory", "version", "completion bash", "completion zsh", "completion fish"}, name) ||
+	return slices.Contains([]string{"validate", "plan", "render", "images", "packages", "explain", "version", "completion bash", "completion zsh", "completion fish"}, name) ||
+		name == "inventory" && !cmd.Flags().Changed("from-cluster") ||
 		name == "playbook" && (cmd.Flags().Changed("print") || cmd.Flags().Changed("list"))
 }
 

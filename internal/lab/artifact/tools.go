@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -109,26 +110,29 @@ func (b Builder) conda(ctx context.Context, pkg string) (input, error) {
 	})
 }
 
-// ansible gives a Python with the last Ansible that openshift-ansible 3.11 takes, and with the keytool of its logging and metrics.
+// ansible gives a Python with an Ansible that openshift-ansible 3.11 takes, and with the keytool of its logging and metrics.
 func (b Builder) ansible(ctx context.Context) (input, error) {
-	const release = "ansible==2.9.27"
-	packages := []string{"python=3.9", "pip", "jinja2<3.1", "pyyaml", "cryptography", "pyopenssl", "passlib", "six", "openjdk=8"}
+	const release = "ansible=2.9.13=py39*"
+	packages := []string{"python=3.9", "setuptools<81", "jinja2<3.1", "pyyaml", "cryptography", "pyopenssl", "passlib", "six", "openjdk=8"}
 	if err := b.installTool(ctx, "ssh", "openssh-client"); err != nil {
 		return input{}, err
 	}
 	return b.cached("ansible", digest(append(packages, release)...), func(out string) error {
-		client, err := condaClient()
-		if err != nil {
-			return err
-		}
 		if err := os.Remove(out); err != nil {
 			return err
 		}
-		create := []string{client, "create", "--yes", "--quiet", "--prefix", out, "--override-channels", "--channel", "conda-forge"}
+		create := []string{"micromamba", "create", "--yes", "--quiet", "--prefix", out, "--override-channels", "--channel", "conda-forge"}
 		if err := run(isolated(ctx, append(create, packages...)...)); err != nil {
 			return err
 		}
-		// conda-forge's build wants cloud libraries that no longer resolve.
-		return run(isolated(ctx, filepath.Join(out, "bin", "python"), "-m", "pip", "install", "--no-deps", release))
+		// Its cloud libraries no longer resolve, even with --no-deps. A package that is named by its URL skips the solver.
+		answer, err := isolated(ctx, "micromamba", "search", "--json", "--override-channels", "--channel", "conda-forge", release).Output()
+		var found struct {
+			Result struct{ Pkgs []struct{ URL string } }
+		}
+		if err != nil || json.Unmarshal(answer, &found) != nil || len(found.Result.Pkgs) == 0 {
+			return errors.Join(fmt.Errorf("micromamba finds no %s on conda-forge", release), err)
+		}
+		return run(isolated(ctx, "micromamba", "install", "--yes", "--quiet", "--prefix", out, found.Result.Pkgs[0].URL))
 	})
 }
