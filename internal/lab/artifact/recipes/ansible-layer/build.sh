@@ -16,7 +16,7 @@ mkdir -p /mnt/out/{etc/{modules-load.d,pki/tls,sysconfig/network-scripts},usr/sb
 touch /mnt/out/etc/sysconfig/network-scripts/network-functions
 cp /etc/ssl/openssl.cnf /mnt/out/etc/pki/tls/
 # These would work on the machine's kernel or clock.
-for program in chcon mpathconf restorecon semanage setsebool timedatectl; do
+for program in chcon mpathconf restorecon semanage setsebool swapon timedatectl; do
   printf '#!/bin/sh\n' | install /dev/stdin /mnt/out/usr/sbin/$program
 done
 printf '[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true\n' |
