@@ -26,7 +26,9 @@ func TestARestartNeedsNoKeyOfEtcdsCA(t *testing.T) {
 		wantProblem(t, os.RemoveAll(m.Path(path.Dir(pki.EtcdCA.Key()))))
 	}
 	before, _ := os.Readlink(c.machines[firstMaster].Path("running-api"))
-	c.run(func(inv *inventory.Inventory) (*Plan, error) { return Restart(inv, Restarts{Role: mastersRole}, Options{}) })
+	c.run(func(inv *inventory.Inventory) (*Plan, error) {
+		return Restart(inv, Restarts{Role: mastersRole}, Options{})
+	})
 	if after, _ := os.Readlink(c.machines[firstMaster].Path("running-api")); after == before {
 		t.Error("the API has not been restarted")
 	}
@@ -45,7 +47,9 @@ func TestARenewalMovesTheCatalogToTheClustersCA(t *testing.T) {
 		return text
 	}
 
-	c.run(func(inv *inventory.Inventory) (*Plan, error) { return RenewCertificates(inv, []string{"service"}, Options{}) })
+	c.run(func(inv *inventory.Inventory) (*Plan, error) {
+		return RenewCertificates(inv, []string{"service"}, Options{})
+	})
 	bundle, served := field(catalog.registration, "spec", "caBundle"), field(catalog.secret, "data", "tls.crt")
 	if ca := []byte(c.machines[firstMaster].Read(pki.ClusterCA.Cert())); !pki.Trusts(ca, served) || !pki.Trusts(bundle, served) {
 		t.Errorf("the server shows\n%s\nand the masters trust\n%s", served, bundle)

@@ -17,6 +17,7 @@ import (
 
 var (
 	loggingPrepared      = stage{"logging", "the project of logging"}
+	memoryMapsRaised     = stage{"logging", "vm.max_map_count"}
 	elasticsearchStarted = stage{"logging", "Elasticsearch"}
 	kibanaRuns           = stage{"logging", "Kibana"}
 	curatorScheduled     = stage{"logging", "Curator"}
@@ -38,8 +39,9 @@ func (r *run) logging() engine.Phase {
 				return []engine.Resource{resource.Mark{API: r.api, On: nodeRef(s), Label: true, Key: label.Key, Value: label.Value}}
 			}}}
 		})
-		for i := range labels {
-			labels[i].Critical, labels[i].Isolated = false, true
+		onNodes := append(r.onNodes(r.memoryMaps), labels...)
+		for i := range onNodes {
+			onNodes[i].Critical, onNodes[i].Isolated = false, true
 		}
 		var kibanas, curators [][]cluster.Label
 		for _, store := range l.Stores {
@@ -57,8 +59,22 @@ func (r *run) logging() engine.Phase {
 				return append(r.sharedProject("default"), r.objects(render.EventRouter(*r.cluster.Logging.EventRouter)...)...)
 			}})
 		}
-		return slices.Concat(steps, members, labels, r.componentSteps(components...))
+		return slices.Concat(steps, members, onNodes, r.componentSteps(components...))
 	})
+}
+
+// memoryMaps is for each node that may get a member: Elasticsearch 5 refuses to start with the kernel's default of 65,530.
+func (r *run) memoryMaps(*site) []hostStep {
+	const name, least = "vm.max_map_count", "262144"
+	return []hostStep{{stage: memoryMapsRaised, items: func(s *site) []resource.Item {
+		if !slices.ContainsFunc(r.cluster.Logging.Stores, func(store cluster.LogStore) bool { return r.cluster.Matches(s.Host, store.Elasticsearch.Selector) }) {
+			return nil
+		}
+		return []resource.Item{
+			resource.File{Path: "/etc/sysctl.d/99-elasticsearch.conf", Mode: 0o644, Content: []byte(name + "=" + least + "\n"), Seed: true},
+			resource.SysctlAtLeast(name, least),
+		}
+	}}}
 }
 
 func (r *run) loggingCA() privateCA { return privateCA{r, render.LoggingNamespace, loggingSigner} }
@@ -135,7 +151,7 @@ func (r *run) kibanaResources() []engine.Resource {
 // elasticsearchSteps first starts all members that are down, since none is ready without a
 // quorum. It then restarts those that work and lag, each once the store is as healthy as before. stored is the end of that.
 func (r *run) elasticsearchSteps() (steps []engine.Step, stored []engine.Need) {
-	start := component{stage: elasticsearchStarted, needs: after(r.done(loggingPrepared)), unwatched: true, want: r.elasticsearchResources}
+	start := component{stage: elasticsearchStarted, needs: after(r.done(loggingPrepared), r.done(memoryMapsRaised)), unwatched: true, want: r.elasticsearchResources}
 	var starts []func() engine.Resource
 	for at, store := range r.planned.Logging.Stores {
 		start.needs = append(start.needs, afterExports(store.Storage)...)

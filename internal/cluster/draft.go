@@ -119,6 +119,12 @@ func (d *Draft) load(without string) (_ *Cluster, _ []Problem, lines []string) {
 		return nil, []Problem{{Severity: Error, Message: err.Error()}}, lines
 	}
 	c, problems := Load(inv, Request{MayBeLive: true, supposed: map[string]any{}})
+	if c != nil {
+		// The reason tells a switch that is off by default from one that is turned off.
+		for name, phase := range c.OptionalPhases {
+			c.OptionalPhases[name] = OptionalPhase{AskedFor: phase.AskedFor}
+		}
+	}
 	return c, slices.DeleteFunc(problems, func(p Problem) bool { return p.Severity != Error && p.Severity != Unsupported }), lines
 }
 

@@ -133,12 +133,12 @@ func TestAddOnsAreReadFromTheirWorkloads(t *testing.T) {
 	c := clustertest.Cluster(t)
 	master, _, store := masterOf(t, c)
 	var router render.Object
-	must(t, json.Unmarshal([]byte(`{"spec": {"replicas": 3, "template": {"spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}}}}}`), &router))
+	must(t, json.Unmarshal([]byte(`{"spec": {"replicas": 0, "template": {"spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}}}}}`), &router))
 	store.Objects[kube.Ref{Kind: "DeploymentConfig", Namespace: "default", Name: "router"}.Path()] = router
 	found, err := Discover(t.Context(), master)
 	must(t, err)
 	for line, wanted := range map[string]bool{
-		"openshift_hosted_router_replicas=3\n": true, "openshift_hosted_router_selector=node-role.kubernetes.io/compute=true\n": true, "openshift_hosted_manage_registry=false\n": true,
+		"openshift_hosted_router_replicas=0\n": true, "openshift_hosted_router_selector=node-role.kubernetes.io/compute=true\n": true, "openshift_hosted_manage_registry=false\n": true,
 		"n1.example.com ansible_host=192.0.2.12 openshift_node_group_name=node-config-compute\n": true,
 		"openshift_hosted_manage_router": false, "openshift_logging": false,
 	} {

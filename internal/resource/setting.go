@@ -70,6 +70,13 @@ func Sysctl(name, value string) Setting {
 	}
 }
 
+// SysctlAtLeast raises a kernel parameter, and keeps a higher value.
+func SysctlAtLeast(name, value string) Setting {
+	setting := Sysctl(name, value)
+	setting.Test = `[ "$(sysctl -n "$1")" -ge "$2" ]`
+	return setting
+}
+
 // NoSwap turns off the swap in use.
 func NoSwap() Setting {
 	return Setting{

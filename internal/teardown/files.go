@@ -39,7 +39,8 @@ func NodeFiles() []resource.Item {
 	files := []string{
 		render.NodeWrapperPath, "/usr/local/bin/master-exec", "/usr/local/bin/master-logs", "/usr/local/bin/master-restart",
 		"/etc/docker/certs.d/" + render.InternalRegistry, "/etc/cni/net.d/80-openshift-network.conf", "/etc/cni/net.d/openshift-sdn.conf",
-		"/etc/sysctl.d/99-openshift.conf", "/etc/tmpfiles.d/cleanup-cni.conf", "/root/openshift_bootstrap", "/etc/sysconfig/KUBELET_HOSTNAME_OVERRIDE",
+		"/etc/sysctl.d/99-openshift.conf", "/etc/sysctl.d/99-elasticsearch.conf",
+		"/etc/tmpfiles.d/cleanup-cni.conf", "/root/openshift_bootstrap", "/etc/sysconfig/KUBELET_HOSTNAME_OVERRIDE",
 	}
 	for _, unit := range KubeletUnits {
 		files = append(files, "/etc/sysconfig/"+unit, "/etc/sysconfig/"+unit+".rpmsave")

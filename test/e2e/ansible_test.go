@@ -27,7 +27,10 @@ type inherited struct {
 	masters []string
 }
 
-var inheritedHosts = []string{"lb", "master1", "master2", "master3", "node1", "node2"}
+var (
+	inheritedHosts = []string{"lb", "master1", "master2", "master3", "node1", "node2"}
+	inheritedRoles = roles{"lb": "lb", "masters": "master1 master2 master3", "etcd": "master1 master2 master3", "nodes": "node1 node2"}
+)
 
 // forAnsible puts the routers and the registry on the workers, and leaves off what would only cost processor time.
 const forAnsible = `openshift_disable_check=docker_image_availability
@@ -105,7 +108,7 @@ func newInherited(t *testing.T, further ...string) *inherited {
 }
 
 func (b *bastion) installWithAnsible(t *testing.T) {
-	b.arrange(t, roles{"lb": "lb", "masters": "master1 master2 master3", "etcd": "master1 master2 master3", "nodes": "node1 node2"}, forAnsible)
+	b.arrange(t, inheritedRoles, forAnsible)
 	b.keepPristine(t)
 	b.on(t, "node1", "install -d -m 777 /var/lib/openshift_volumes")
 	b.playbook(t, "prerequisites.yml")

@@ -26,11 +26,19 @@ type ailment struct {
 }
 
 const (
-	restartAPI  = "docker stop --time 1 $(docker ps --quiet --filter name=k8s_api)"
-	restartEtcd = "docker stop --time 5 $(docker ps --quiet --filter name=k8s_etcd)"
-	// expire gives a certificate's file one that ended yesterday, and keeps the old one in /root.
-	expire = `expire() { cp $1 /root/; openssl req -new -newkey rsa:2048 -nodes -keyout /tmp/k -subj /CN=old -out /tmp/r 2> /dev/null; openssl x509 -req -in /tmp/r -signkey /tmp/k -days -1 > $1; }; `
+	restartAPI   = "docker stop --time 1 $(docker ps --quiet --filter name=k8s_api)"
+	restartEtcd  = "docker stop --time 5 $(docker ps --quiet --filter name=k8s_etcd)"
+	masterConfig = "/etc/origin/master/master-config.yaml"
+	compute      = "node-role.kubernetes.io/compute"
+	// expire gives a certificate's file one that ended yesterday, or ends in so many days, and keeps the old one in /root.
+	expire = `expire() { cp $1 /root/; openssl req -new -newkey rsa:2048 -nodes -keyout /tmp/k -subj /CN=old -out /tmp/r 2> /dev/null; openssl x509 -req -in /tmp/r -signkey /tmp/k -days ${2:--1} > $1; }; `
 )
+
+// onNode2 makes the Deployment "broken", with a placeholder image of that tag.
+func onNode2(project, tag string) string {
+	return "oc run broken -n " + project + " --generator=deployment/apps.v1beta1 --image " + placeholderImage + ":" + tag +
+		` --overrides '{"spec": {"template": {"spec": {"nodeName": "node2.lab.example"}}}}'`
+}
 
 var ailments = []ailment{
 	{"a stopped kubelet", "node1", "systemctl stop origin-node", "systemctl start origin-node", "unit-stopped@node1", "the API cannot reach the kubelet"},
@@ -68,13 +76,14 @@ var ailments = []ailment{
 	},
 	{
 		"a router without a node", "master1",
-		"oc label node master1.lab.example role-of-router-; oc delete pods -n default -l router=router --wait=false", "oc label node master1.lab.example role-of-router=true",
+		"oc label node node2.lab.example " + compute + "-; oc delete pods -n default -l router=router --field-selector spec.nodeName=node2.lab.example --wait=false",
+		"oc label node node2.lab.example --overwrite " + compute + "=true",
 		"pod-unscheduled@", "node selector",
 	},
 	{
 		"a registry without its secret", "master1",
 		"oc get secret -n default registry-certificates --export -o json > /root/kept; oc delete secret -n default registry-certificates; oc delete pods -n default -l docker-registry --wait=false",
-		"oc create -n default -f /root/kept", "pod-not-started@master1", "registry-certificates",
+		"oc create -n default -f /root/kept", "pod-not-started@node1", "registry-certificates",
 	},
 	{
 		"a request that nobody approves", "node2", "systemctl stop origin-node; rm /etc/origin/node/certificates/kubelet-server-*; systemctl start --no-block origin-node",
@@ -99,7 +108,50 @@ var ailments = []ailment{
 		"a firewall before etcd", "master1", "iptables -w -I INPUT -p tcp --dport 2379 -j REJECT --reject-with tcp-reset", "iptables -w -D INPUT 1",
 		"port-blocked@master1", "--dport 2379 -j REJECT",
 	},
-	{"a stopped docker", "master1", "systemctl stop docker", "systemctl start docker origin-node", "unit-stopped@master1", "no API answers"},
+	{"a stopped docker", "master1", "systemctl stop docker", "systemctl start docker origin-node", "unit-stopped@master1", "systemctl start docker"},
+	{"a kubelet that is off at boot", "master2", "systemctl disable origin-node", "systemctl enable origin-node", "unit-disabled@master2", "systemctl enable"},
+	{"a cordoned node", "master1", "oc adm cordon master3.lab.example", "oc adm uncordon master3.lab.example", "node-cordoned@master3", "oc adm uncordon"},
+	{"a stopped balancer", "lb", "systemctl stop haproxy", "systemctl start haproxy", "unit-stopped@lb", "cannot reach the API"},
+	{"a hung docker", "node2", "pkill -STOP -x dockerd", "pkill -CONT -x dockerd", "runtime-silent@node2", "does not list its containers"},
+	{
+		"a lost resolv.conf of the node", "master3", "mv /etc/origin/node/resolv.conf /root/resolv.kept", "mv /root/resolv.kept /etc/origin/node/resolv.conf",
+		"node-resolv-conf@master3", "nameserver",
+	},
+	{
+		"an emptied key", "master2", "cd /etc/origin/master; cp master.proxy-client.key /root; : > master.proxy-client.key", "cp /root/master.proxy-client.key /etc/origin/master",
+		"file-damaged@master2", "master.proxy-client.key",
+	},
+	{
+		"a master that lets anyone in", "master3", "cp " + masterConfig + " /root/kept; sed -i s/HTPasswdPassword/AllowAllPassword/ " + masterConfig, "cp /root/kept " + masterConfig,
+		"open-logins@master3", "any password",
+	},
+	{
+		"a certificate that ends soon", "master2", expire + "expire /etc/origin/master/aggregator-front-proxy.crt 5", "mv /root/aggregator-front-proxy.crt /etc/origin/master",
+		"certificate-expiring@master2", "within 30 days",
+	},
+	{"a deleted node", "master3", "oc delete node master3.lab.example", "systemctl restart origin-node", "node-missing@master3", "registers only when it starts"},
+	{
+		"a console without its image", "master1",
+		onNode2("openshift-web-console", "absent"), "oc delete deployment -n openshift-web-console broken",
+		"pod-image@node2", "cannot pull its image",
+	},
+	{
+		"an add-on that crashes", "master1",
+		onNode2("openshift-infra", "crashing"), "oc delete deployment -n openshift-infra broken",
+		"pod-exits@node2", "made to crash",
+	},
+	{
+		"an API without its pods", "master1",
+		`oc create -f - <<< '{"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": "v1.gone.example"}, "spec": {"group": "gone.example", "version": "v1",
+			"groupPriorityMinimum": 1, "versionPriority": 1, "insecureSkipTLSVerify": true, "service": {"namespace": "shop", "name": "gone"}}}'`,
+		"oc delete apiservice v1.gone.example", "api-extension@", "no project can be deleted",
+	},
+	{
+		"deleted sync pods", "master1", "oc get ds -n openshift-node sync --export -o json > /root/sync; oc delete ds -n openshift-node sync --cascade=false",
+		"oc create -n openshift-node -f /root/sync", "workload-missing@", "openshift-node/sync",
+	},
+	{"a firewall before a router", "node1", "iptables -w -I INPUT ! -i lo -p tcp --dport 443 -j REJECT", "iptables -w -D INPUT ! -i lo -p tcp --dport 443 -j REJECT", "router-port@node1", "--dport 443"},
+	{"a firewall before the SDN", "master2", "iptables -w -I INPUT -p udp --dport 4789 -j DROP", "iptables -w -D INPUT -p udp --dport 4789 -j DROP", "pod-network@master2", "4789"},
 }
 
 func TestUpstreamSeesTheDoctor(t *testing.T) {
@@ -217,11 +269,18 @@ func (b *bastion) doctorsBundle(t *testing.T) {
 // rounds are ailments that do not depend on each other. A round's findings must be
 // exactly its own, which also shows that those of the round before have gone.
 var rounds = [][]string{
+	{"a kubelet that is off at boot", "a cordoned node", "a master that lets anyone in", "a certificate that ends soon", "a console without its image", "an add-on that crashes"},
+	{"an emptied key", "a lost resolv.conf of the node", "deleted sync pods", "a firewall before a router"},
+	{"a firewall before the SDN", "an API without its pods"},
 	{"a stopped kubelet", "a rewritten resolv.conf", "an expired certificate", "an expired CA"},
-	{"a stopped dnsmasq", "a kubelet with a broken configuration", "a registry without its secret"},
-	{"forwarding turned off", "a firewall before a kubelet", "a router without a node"},
+	{"a kubelet with a broken configuration", "a registry without its secret"},
+	{"a stopped dnsmasq", "a router without a node"},
+	{"forwarding turned off", "a firewall before a kubelet"},
 	{"a firewall on the way to the API", "a dnsmasq without servers"},
 	{"a lost pod network", "a request that nobody approves"},
+	{"a hung docker"},
+	{"a stopped balancer"},
+	{"a deleted node"},
 	{"a firewall before etcd"},
 	{"an API with a broken configuration", "controllers without a manifest"},
 	{"a stopped docker"},

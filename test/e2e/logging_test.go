@@ -21,6 +21,7 @@ func TestClusterLogging(t *testing.T) {
 		{"it is installed, and a second run changes nothing", func(b *bastion, t *testing.T) {
 			b.install(t, 0)
 			b.wantAdmitted(t, "openshift-logging", running)
+			b.wantOn(t, "master1", "cat /etc/sysctl.d/99-elasticsearch.conf; [ $(sysctl -n vm.max_map_count) -ge 262144 ]", "vm.max_map_count=262144")
 			b.wantOn(t, "master1", `oc get dc -n default logging-eventrouter -o jsonpath='{.status.readyReplicas}'`, "1")
 			b.on(t, "master1", `[ "$(oc get oauthclient kibana-proxy -o jsonpath='{.secret}')" = "$(oc extract -n openshift-logging secret/logging-kibana-proxy --keys oauth-secret --to - 2>/dev/null)" ]`)
 			b.install(t, 0).wantNoChange(t)

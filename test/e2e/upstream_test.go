@@ -203,3 +203,38 @@ func TestUpstreamAddsANode(t *testing.T) {
 	b.run(t, 0, "adopt")
 	b.run(t, 0, "verify")
 }
+
+// withLoggingAndMetrics gives Elasticsearch two members on claims, which is where a second stack would do harm.
+var withLoggingAndMetrics = []string{
+	"openshift_metrics_install_metrics=true", "openshift_metrics_server_install=false", "openshift_metrics_cassandra_storage_type=emptydir",
+	"openshift_metrics_cassandra_requests_memory=50M", "openshift_metrics_hawkular_requests_memory=50M", "openshift_metrics_heapster_requests_memory=50M",
+	"openshift_logging_install_logging=true", "openshift_logging_es_nodeselector={'node-role.kubernetes.io/compute': 'true'}",
+	"openshift_logging_es_cluster_size=2", "openshift_logging_elasticsearch_storage_type=pvc", "openshift_logging_es_pvc_size=1Gi",
+	"openshift_logging_es_memory_limit=64Mi", "openshift_logging_kibana_memory_limit=64Mi", "openshift_logging_fluentd_memory_limit=64Mi",
+	"openshift_logging_es_cpu_request=10m", "openshift_logging_kibana_cpu_request=10m", "openshift_logging_fluentd_cpu_request=10m",
+	"openshift_logging_elasticsearch_proxy_image=" + placeholderImage + ":v3.11", "openshift_logging_kibana_proxy_image=" + placeholderImage + ":v3.11",
+}
+
+func TestUpstreamHasLoggingAndMetrics(t *testing.T) {
+	c := newInherited(t)
+	c.arrange(t, inheritedRoles, append([]string{forAnsible}, withLoggingAndMetrics...)...)
+	c.on(t, "master1", `for i in 0 1; do oc create -f - <<< '{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "logs-'$i'"},
+		"spec": {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/var/lib/logs-'$i'"}}}'; done`)
+	c.playbook(t, "openshift-metrics/config.yml")
+	c.playbook(t, "openshift-logging/config.yml")
+	c.settle(t)
+	const members = "oc get dc,pvc -n openshift-logging -o name; oc get pods -n openshift-logging -o name; oc get pods -n openshift-infra -o name"
+	before := c.on(t, "master1", members)
+
+	c.adopt(t)
+	c.install(t, 0, "--check", "--exit-code")
+	c.install(t, 0).wantNoChange(t)
+	c.wantOn(t, "master1", members, before)
+	c.run(t, 0, "certs renew", "--yes")
+	c.settle(t)
+	for _, addOn := range []string{"logging", "metrics"} {
+		c.run(t, 0, "uninstall", "--phase", addOn, "--yes")
+	}
+	c.eventually(t, `[ -z "$(oc get pods -n openshift-logging -o name; oc get pods -n openshift-infra -o name)" ]`)
+	c.wantOn(t, "master1", "oc get pvc -n openshift-logging -o name | wc -l", "2")
+}
