@@ -93,7 +93,11 @@ func (b Builder) Build(ctx context.Context) (Set, error) {
 	}
 	var ansible input
 	if b.Ansible {
-		needs, err := b.cook(ctx, debian, recipe{name: "ansible-layer"})
+		kernel, err := os.ReadFile("/proc/sys/kernel/osrelease")
+		if err != nil {
+			return Set{}, err
+		}
+		needs, err := b.cook(ctx, debian, recipe{name: "ansible-layer", env: []string{"KERNEL=" + strings.TrimSpace(string(kernel))}})
 		if err != nil {
 			return Set{}, err
 		}

@@ -3,7 +3,7 @@
 . /mnt/recipe/rpm.sh
 
 # The Debian root holds what these would, or nothing in the lab uses it.
-for name in ansible atomic firewalld ntp PyYAML lib{selinux,semanage}-python python-{dbus,ipaddress} python3-{dateutil,dbus,docker,PyYAML}; do
+for name in ansible atomic firewalld "kernel-modules-$KERNEL" ntp PyYAML lib{selinux,semanage}-python python-{dbus,ipaddress} python3-{dateutil,dbus,docker,PyYAML}; do
   pack $name 1
 done
 repo=/mnt/out/usr/share/lab/ansible-repo
