@@ -130,9 +130,20 @@ func (r *run) compare(ctx context.Context, install []engine.Phase, s *site, acce
 	return nil
 }
 
-// withoutEffect is true where openshift-ansible leaves to the server the default that shiftctl writes.
+// withoutEffect is true where openshift-ansible spells the same in another way, or leaves to the program the default that shiftctl writes.
 func withoutEffect(d resource.Difference) bool {
-	return d.In == render.MasterEnvPath && slices.Equal(d.Path, []string{"DEBUG_LOGLEVEL"}) && d.Live == merge.Absent && d.Want == "2"
+	switch {
+	case len(d.Path) == 0:
+		return false
+	case d.In == render.MasterEnvPath:
+		return d.Path[0] == "DEBUG_LOGLEVEL" && d.Live == merge.Absent && d.Want == "2"
+	case d.In == journaldConf:
+		return d.Live == "True" && d.Want == "yes" || d.Live == "False" && d.Want == "no"
+	case strings.HasPrefix(d.In, "/etc/sysconfig/docker"):
+		return slices.Equal(strings.Fields(d.Live), strings.Fields(d.Want))
+	default:
+		return d.Object.Name == "webconsole-config" && d.Want == merge.Absent && slices.Contains([]string{`""`, "0", "{}"}, d.Live)
+	}
 }
 
 func isNodeGroup(d resource.Difference) bool {

@@ -75,6 +75,8 @@ func systemUnits(s *site) []string {
 	return units
 }
 
+const journaldConf = "/etc/systemd/journald.conf"
+
 func (r *run) nodeSystem(s *site) []resource.Item {
 	items := []resource.Item{
 		resource.File{Path: "/etc/sysctl.d/99-openshift.conf", Mode: 0o644, Content: []byte("net.ipv4.ip_forward=1\n"), Format: merge.Text},
@@ -82,7 +84,7 @@ func (r *run) nodeSystem(s *site) []resource.Item {
 		resource.Edit{Path: "/etc/fstab", Mode: 0o644, Transform: render.FstabWithoutSwap},
 		resource.NoSwap(),
 		resource.File{
-			Path: "/etc/systemd/journald.conf", Mode: 0o644, Content: render.JournalSettings(s.Host),
+			Path: journaldConf, Mode: 0o644, Content: render.JournalSettings(s.Host),
 			Format: merge.Section("Journal"), Restarts: []string{journald},
 		},
 	}

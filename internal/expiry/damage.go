@@ -28,10 +28,16 @@ is_sound() {
     *) grep -qE '^ *(client-key: .*\.(key|pem)$|token: .*\..*\..{300})' "$1" || sed -n 's/^ *client-key-data: *//p' "$1" | base64 -d | grep -q -- 'END .*KEY-----' ;;
   esac > /dev/null 2>&1
 }
+is_named() {
+  case $1 in
+    /etc/origin/master/*) grep -qsF -- "${1##*/}" /etc/origin/master/master-config.yaml ;;
+    *) grep -qsF -- "=$1" /etc/etcd/etcd.conf ;;
+  esac
+}
 for file; do
   if [ -e "$file" ]; then
     is_sound "$file" || echo "$file is damaged"
-  elif [ -d "${file%/*}" ] && { [ "$managed" = true ] || grep -qsF -- "${file##*/}" /etc/origin/master/master-config.yaml; }; then
+  elif [ -d "${file%/*}" ] && { [ "$managed" = true ] || is_named "$file"; }; then
     echo "$file is missing"
   fi
 done`
