@@ -11,19 +11,21 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/checks"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
 // Adopt plans the takeover of a running cluster that openshift-ansible built. The run lists
 // what differs from the inventory and records baselines, by which later runs keep all of that.
-// It changes no file or object of the cluster but for an annotation, and restarts nothing.
+// It changes the content of no file and restarts nothing: docs/live.md lists the little that it adds.
 func Adopt(inv *inventory.Inventory, options Options) (*Plan, error) {
 	return newPlan("adopt", conduct{}, func(r *run) []engine.Phase {
 		return []engine.Phase{
 			r.initialize(r.refuseAbsentCluster, r.reachServers, r.awaitAPI, r.refuseStrangers, r.takeKeptFiles, r.completeKeys, r.reachAPIAsFound, r.settleMembers, r.findLogMembers),
 			r.compareAll(),
 			r.recordBaselines(),
+			r.complete(),
 		}
 	}, inv, options.request())
 }
@@ -64,6 +66,7 @@ var (
 	adoptionBegun     = stage{"baseline", "begin"}
 	baselinesRecorded = stage{"baseline", "record"}
 	adoptionEnded     = stage{"baseline", "end"}
+	completed         = stage{"completion", "modes, copies and rights"}
 )
 
 // recordBaselines marks the hosts until all is recorded. To an install, a file
@@ -107,10 +110,54 @@ func (r *run) recordBaselines() engine.Phase {
 			return append(items, resource.Absent(mark(s)))
 		}}}
 	})...)
-	phase.Steps = append(phase.Steps, engine.Step{Name: "outlook", Needs: after(adoptionEnded.everywhere()), Until: &engine.Condition{
+	return phase
+}
+
+// complete makes those of an install's changes that nothing which runs can notice, so that a cluster has no drift once it is adopted.
+// Among them is the copy of etcd's CA, which openshift-ansible keeps on one host.
+func (r *run) complete() engine.Phase {
+	phase, install := engine.Phase{Name: completed.phase, Title: "Completion"}, installPhases(r)
+	for _, host := range r.planned.Hosts {
+		s := r.sites[host.Name]
+		phase.Steps = append(phase.Steps, engine.Step{
+			Name: completed.step, Host: s.Name, Needs: after(adoptionEnded.everywhere()),
+			Want: func(ctx context.Context) (all []engine.Resource, _ error) {
+				for i := range install {
+					resources, err := r.installedOn(ctx, install[i:i+1], s)
+					if err != nil {
+						return nil, err
+					}
+					runs, err := r.hasWorkloads(ctx, resources)
+					if err != nil {
+						return nil, err
+					}
+					for _, wanted := range resources {
+						if secured := resource.Secured(wanted); secured != nil && !s.on.ForgetBaseline {
+							all = append(all, secured)
+						} else if supporting := resource.Supporting(wanted); supporting != nil && runs {
+							all = append(all, supporting)
+						}
+					}
+				}
+				return all, nil
+			},
+		})
+	}
+	phase.Steps = append(phase.Steps, engine.Step{Name: "outlook", Needs: after(completed.everywhere()), Until: &engine.Condition{
 		What: "a look at what an install would do", Timeout: 30 * time.Minute, Holds: r.foretellInstall,
 	}})
 	return phase
+}
+
+// hasWorkloads is false for an add-on that the cluster lacks in part or in whole, which is left to an install.
+func (r *run) hasWorkloads(ctx context.Context, resources []engine.Resource) (bool, error) {
+	workloads := workloadsAmong(resources)
+	for _, workload := range workloads {
+		if exists, err := r.api.Has(ctx, kube.RefOf(workload.Want)); !exists {
+			return false, err
+		}
+	}
+	return len(workloads) > 0, nil
 }
 
 // foretellInstall names what no baseline keeps, such as a file that is absent or a certificate that lacks a name.

@@ -139,6 +139,11 @@ func (r *run) registryFolders(registry *cluster.Registry) (steps []engine.Step) 
 	for _, s := range r.sitesWhere(func(s *site) bool { return s.IsNode && r.planned.Matches(s.Host, registry.Selector) }) {
 		step := hostStep{stage: registryFolder, needs: after(nodeReady.on(s), r.done(projectsMade))}.build(s)
 		step.Want = func(ctx context.Context) ([]engine.Resource, error) {
+			// The inventory does not know the labels that a kubelet sets, such as its host's name.
+			var node kube.Node
+			if r.material != nil && r.api.Get(ctx, nodeRef(s), &node) == nil && !hasLabels(node, registry.Selector) {
+				return nil, nil
+			}
 			path := r.cluster.Hosted.Registry.Storage.HostPath
 			resources := []engine.Resource{resource.ProjectFolder{API: r.api, On: s.on, Namespace: render.RegistryNamespace, Path: path}}
 			pods, err := r.podsWithImages(ctx)

@@ -21,7 +21,7 @@ func FirewallRules(c *cluster.Cluster, h *cluster.Host) []string {
 	for _, port := range c.OpenPorts(h) {
 		rules = append(rules, accept("", port))
 	}
-	if !h.IsNode {
+	if !h.IsNode || c.Network.SDN {
 		return rules
 	}
 	// The stock rules reject all forwarding and all DNS. openshift-sdn lifts that

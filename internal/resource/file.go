@@ -86,12 +86,16 @@ func (f File) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 		w.content, w.restarts = merged, f.Restarts
 		return h.change("update "+f.Path, f.diff(live, merged), w), nil
 	case w.mode != state.mode:
-		return h.change(fmt.Sprintf("set the mode of %s from %04o to %04o", f.Path, state.mode, w.mode), "", w), nil
+		return h.change(modeSummary(f.Path, state.mode, w.mode), "", w), nil
 	case w.baseline != nil:
 		return h.change("record the baseline of "+f.Path, "", w), nil
 	default:
 		return nil, nil
 	}
+}
+
+func modeSummary(path string, from, to fs.FileMode) string {
+	return fmt.Sprintf("set the mode of %s from %04o to %04o", path, from, to)
 }
 
 // repair is nil unless the file is damaged. It starts from what shiftctl last left there, so that earlier hand edits survive.

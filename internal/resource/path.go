@@ -41,7 +41,7 @@ func (d Directory) observe(ctx context.Context, h *Host) (*engine.Change, error)
 		if wanted &= mode | 0o700; err != nil || wanted == mode {
 			return nil, err
 		}
-		summary = fmt.Sprintf("set the mode of %s from %04o to %04o", d.ID(), mode, wanted)
+		summary = modeSummary(d.ID(), mode, wanted)
 	}
 	return &engine.Change{Summary: summary, Adjusts: out != "", Apply: func(ctx context.Context) error {
 		var folders []string

@@ -57,7 +57,8 @@ func Absent(path string) Setting {
 func PodFolder(path, user string) Setting {
 	return Setting{
 		Summary: "give " + path + " to the pods of user " + user, Args: []string{path, user},
-		Test: `[ "$(stat -L -c %u -- "$1")" = "$2" ]`,
+		// One that someone else has prepared, and that the pods write to already, stays as it is. Their group is root's.
+		Test: `[ "$(stat -L -c %u -- "$1")" = "$2" ] || [ -n "$(find "$1/" -maxdepth 0 ! -empty \( -perm -o=wx -o -gid 0 -perm -g=wx \))" ]`,
 		Set:  `mkdir -p -- "$1" && chmod 2770 -- "$1" && { ! selinuxenabled 2> /dev/null || chcon -t svirt_sandbox_file_t -- "$1"; } && chown -- "$2:$2" "$1"`,
 	}
 }

@@ -137,8 +137,11 @@ func (r *running) wait(status int) outcome {
 	err := r.cmd.Wait()
 	o := outcome{progress: r.progress.String(), summary: r.stdout.String()}
 	args := r.cmd.Args[slices.Index(r.cmd.Args, "-i")-1:]
-	if r.cmd.ProcessState.ExitCode() != status || status != killed && json.Unmarshal(r.stdout.Bytes(), &o.Result) != nil {
-		r.t.Fatalf("%q: %v, want exit status %d\n%s\n%s", args, err, status, o.progress, o.summary)
+	if status != killed && json.Unmarshal(r.stdout.Bytes(), &o.Result) != nil {
+		r.t.Fatalf("%q: %v, and no summary\n%s\n%s", args, err, o.progress, o.summary)
+	}
+	if r.cmd.ProcessState.ExitCode() != status {
+		r.t.Fatalf("%q: %v, want exit status %d\n%s\nfailures: %+v\ndifferences: %+v", args, err, status, o.progress, o.failures(), o.Differences)
 	}
 	r.t.Logf("%s %q: %d changes in %.1f s", args[0], args[5:], o.Changes, time.Since(r.started).Seconds())
 	return o
