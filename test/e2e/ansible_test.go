@@ -62,6 +62,9 @@ const routedApp = `oc create namespace shop; oc create -n shop -f - <<'END'
       {"name": "web", "image": "` + site.AppBuilder + `", "command": ["serve", "8080", "/etc/hostname"], "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 5}}]}}}}]}
 END`
 
+// patientProbe is a hand edit. Three APIs that start together on two cores need longer than their kubelets would wait.
+const patientProbe = "sed -i 's/initialDelaySeconds: 45/initialDelaySeconds: 180/' /etc/origin/node/pods/apiserver.yaml"
+
 // withAnsible skips a test unless the lab can run openshift-ansible on the real programs.
 func withAnsible(t *testing.T, options lab.Options) lab.Options {
 	t.Helper()
@@ -86,7 +89,7 @@ func (b *bastion) playbook(t *testing.T, name string, args ...string) {
 
 // newInherited boots a copy of the disks, which the first test has openshift-ansible install. Further hosts are bare.
 func newInherited(t *testing.T, further ...string) *inherited {
-	options := withAnsible(t, lab.Options{Hosts: slices.Concat(inheritedHosts, further), Disks: lab.Disks{Name: "ansible", Recipe: forAnsible + routedApp}})
+	options := withAnsible(t, lab.Options{Hosts: slices.Concat(inheritedHosts, further), Disks: lab.Disks{Name: "ansible", Recipe: forAnsible + routedApp + patientProbe}})
 	began := time.Now()
 	b := newBastion(t, options)
 	if !b.FromKeptDisks() {
@@ -116,6 +119,9 @@ func (b *bastion) installWithAnsible(t *testing.T) {
 	b.on(t, "master1", routedApp)
 	b.until(t, "oc get -n shop pdb web -o jsonpath={.status.currentHealthy} | grep -x 2")
 	b.build(t)
+	for _, master := range strings.Fields(inheritedRoles["masters"]) {
+		b.on(t, master, patientProbe+"; sync")
+	}
 }
 
 // eventually is until for any master that is alive, with the patience that six hosts on two cores call for.
