@@ -175,6 +175,10 @@ func (r *run) foretellInstall(ctx context.Context) error {
 	for _, failure := range summary.Failures() {
 		engine.Notify(ctx, "an install would be refused: "+onHost(failure.Host, failure.Cause))
 	}
+	if summary.Changes() == 0 {
+		engine.Notify(ctx, "an install would change nothing")
+		return nil
+	}
 	outlook := "and restart nothing"
 	if len(restarts) > 0 {
 		outlook = "and ask before these: " + strings.Join(restarts, "; ")

@@ -127,16 +127,16 @@ func (b *bastion) installWithAnsible(t *testing.T) {
 // eventually is until for any master that is alive, with the patience that six hosts on two cores call for.
 func (c *inherited) eventually(t *testing.T, script string) {
 	t.Helper()
-	c.on(t, c.masters[0], `for ((end = SECONDS + 600; SECONDS < end;)); do ( `+script+` ) 2> /tmp/why && exit; sleep 3; done
+	c.on(t, c.masters[0], `for ((end = SECONDS + 600; SECONDS < end;)); do ( `+script+` ) &> /tmp/why && exit; sleep 5; done
 		cat /tmp/why; oc get pods --all-namespaces -o wide; exit 1`)
 }
 
 // settle waits until every pod is ready again, and the catalog and the route answer.
 func (c *inherited) settle(t *testing.T) {
 	t.Helper()
-	c.eventually(t, `oc get clusterservicebrokers -o name | grep template && `+
-		`for node in node1 node2; do curl --silent --fail --max-time 3 -H 'Host: web-shop.`+site.AppsDomain+`' http://$node.lab.example/ || exit; done && `+
-		`pods=$(oc get pods --all-namespaces --no-headers) && ! grep -v Completed <<< "$pods" | grep -vE ' ([0-9]+)/\1 +Running'`)
+	c.eventually(t, `for node in node1 node2; do curl --silent --fail --max-time 3 -H 'Host: web-shop.`+site.AppsDomain+`' http://$node.lab.example/ || exit; done && `+
+		`pods=$(oc get pods --all-namespaces --no-headers) && ! grep -v Completed <<< "$pods" | grep -vE ' ([0-9]+)/\1 +Running' && `+
+		`oc get clusterservicebrokers -o name | grep template`)
 }
 
 // readInventory is all that the operator knows: one master's address, and a key.
@@ -203,11 +203,15 @@ func (w *traffic) browse(ctx context.Context) {
 	}
 }
 
+// createConfigMap goes through the balancer. With oc it would take a fifth of the lab's processor time.
+const createConfigMap = `cd /etc/origin/master && curl --silent --fail --max-time 5 --cacert ca-bundle.crt --cert admin.crt --key admin.key \
+	-H 'Content-Type: application/json' -d '{"metadata": {"name": "%s"}}' https://lb.lab.example:8443/api/v1/namespaces/shop/configmaps`
+
 func (w *traffic) writeObjects(ctx context.Context, masters []string) {
 	for i := 0; ctx.Err() == nil; i++ {
 		name := fmt.Sprint("written-", i)
 		brief, cancel := context.WithTimeout(ctx, 15*time.Second)
-		if _, err := w.SSH(brief, masters[i%len(masters)], "oc create configmap -n shop --request-timeout=5s "+name); err == nil {
+		if _, err := w.SSH(brief, masters[i%len(masters)], fmt.Sprintf(createConfigMap, name)); err == nil {
 			w.mu.Lock()
 			w.acknowledged = append(w.acknowledged, name)
 			w.mu.Unlock()

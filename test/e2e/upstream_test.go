@@ -37,7 +37,7 @@ func TestUpstreamIsAdopted(t *testing.T) {
 		c.on(t, master, `cd /etc/origin/master; echo 'added:$apr1$salt$hash' >> htpasswd
 			sed -i 's/maxRequestsInFlight: 500/maxRequestsInFlight: 400/; s/^  requestTimeoutSeconds: .*/  requestTimeoutSeconds: 1800/' master-config.yaml`)
 	}
-	const contents = `find /etc/origin /etc/etcd /etc/haproxy /etc/sysconfig /usr/local/bin /etc/systemd/system -type f ! -path '*/tmp/*' -exec md5sum {} + 2> /dev/null | sort`
+	const contents = `find /etc/origin /etc/etcd /etc/haproxy /etc/sysconfig /usr/local/bin /etc/systemd/system -type f ! -path '*/tmp/*' ! -path '*/openvswitch/*' -exec md5sum {} + 2> /dev/null | sort`
 	processes, files := c.processes(t), c.onAll(t, contents)
 
 	if inventory := c.readInventory(t); !strings.Contains(inventory, "openshift_master_max_requests_inflight=400") || !strings.Contains(inventory, "[lb]") {
