@@ -109,7 +109,10 @@ func (p *pass) controlPlane() []engine.Step {
 	})
 	members := p.layer("etcd", memberHost, p.member)
 	apis := p.layer("api", masterHost, func(s *site) engine.Step {
-		return restart(s, resource.StaticPod{Component: render.API}, nil, gate("another master to be ready", s, p.keepsAnAPI), p.apiRuns(s))
+		lapsed := func(ctx context.Context) bool {
+			return (p.hasLapsed(s, pki.OfCluster, pki.APIServer.Cert()) || p.hasLapsed(s, pki.OfEtcd, pki.EtcdClient.Cert())) && s.apiAnswers(ctx) != nil
+		}
+		return restart(s, resource.StaticPod{Component: render.API}, lapsed, gate("another master to be ready", s, p.keepsAnAPI), p.apiRuns(s))
 	})
 	restored := p.layer("restored data", masterHost, p.finishRestore)
 	return slices.Concat(kubelets, members, apis, restored, p.controllers("controllers"))

@@ -18,6 +18,8 @@ import (
 	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
+const ansiblesCatalogCA pki.Pair = "/etc/origin/service-catalog/ca"
+
 // aging signs a cluster's certificates again with an earlier end, as the years would leave them.
 type aging struct {
 	t       *testing.T
@@ -70,8 +72,11 @@ func (a *aging) certificate(block []byte) []byte {
 func (b *bastion) age(t *testing.T, end time.Time, withCAs bool) {
 	t.Helper()
 	a := &aging{t: t, end: end, withCAs: withCAs, aged: map[string][]byte{}}
-	for _, ca := range []pki.Pair{pki.ClusterCA, pki.FrontProxyCA, pki.ServiceSigner, pki.EtcdCA} {
-		both := []byte(b.on(t, "master1", "cat "+ca.Cert()+" "+ca.Key()))
+	for _, ca := range []pki.Pair{pki.ClusterCA, pki.FrontProxyCA, pki.ServiceSigner, pki.EtcdCA, ansiblesCatalogCA} {
+		both := []byte(b.on(t, "master1", "[ ! -e "+ca.Key()+" ] || cat "+ca.Cert()+" "+ca.Key()))
+		if len(both) == 0 && ca == ansiblesCatalogCA {
+			continue
+		}
 		pair, err := tls.X509KeyPair(both, both)
 		if err != nil {
 			t.Fatal(err)
@@ -81,9 +86,11 @@ func (b *bastion) age(t *testing.T, end time.Time, withCAs bool) {
 	feed := func(content []byte, command string) string {
 		return fmt.Sprintf("echo %s | base64 -d | %s\n", base64.StdEncoding.EncodeToString(content), command)
 	}
-	for _, name := range strings.Fields(b.on(t, "master1", `oc get secrets -n default -o name | grep -v -- '-token-\|-dockercfg-' || :`)) {
-		live := []byte(b.on(t, "master1", "oc get -n default -o json "+name))
-		b.on(t, "master1", feed(a.text(live), "oc replace -f -"))
+	for line := range strings.Lines(b.on(t, "master1", `oc get secrets --all-namespaces --no-headers | awk '$2 !~ /-token-|-dockercfg-/ { print $1, $2 }'`)) {
+		live := []byte(b.on(t, "master1", "oc get secret -o json -n "+line))
+		if aged := a.text(live); !bytes.Equal(aged, live) {
+			b.on(t, "master1", feed(aged, "oc replace -f -"))
+		}
 	}
 	for _, host := range b.Hosts() {
 		listing := b.on(t, host, `for file in /etc/origin/{master,node}/*.{crt,kubeconfig} /etc/origin/node/certificates/*-current.pem /etc/etcd/{,ca/}*.crt /root/.kube/config; do

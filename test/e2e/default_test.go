@@ -166,7 +166,7 @@ func (b *bastion) provisionFromCatalog(t *testing.T) {
 	offered := func(class string) string {
 		return `oc get clusterserviceclasses -o jsonpath='{range .items[*]}{.spec.clusterServiceBrokerName}/{.spec.externalName} {end}' | grep -w template-service-broker/` + class
 	}
-	b.until(t, offered("postgresql-persistent"))
+	b.until(t, "! oc get template -n openshift postgresql-persistent || "+offered("postgresql-persistent"))
 	b.on(t, "master1", "oc create -f - <<< '"+catalogOffer+`' && oc patch clusterservicebroker template-service-broker --type=merge -p '{"spec": {"relistRequests": 1}}'`)
 	b.until(t, offered("greeting"))
 
