@@ -28,7 +28,7 @@ func must(t *testing.T, err error) {
 }
 
 // masterOf is the first master of a cluster that was installed as described.
-func masterOf(t *testing.T, c *cluster.Cluster) (Master, *resourcetest.Machine, *resourcetest.Store) {
+func masterOf(t *testing.T, c *cluster.Cluster) (Master, *resourcetest.Store) {
 	m, self := resourcetest.New(t), c.Hosts[0]
 	for _, program := range []string{"rpm", "yum"} {
 		m.Program(program, "exit 1")
@@ -61,7 +61,7 @@ func masterOf(t *testing.T, c *cluster.Cluster) (Master, *resourcetest.Machine, 
 	return Master{
 		On: m.Host(), Facts: facts.Report{Facts: self.Facts, NodeUnits: []string{"origin-node"}}, Config: config, API: api.Client,
 		Connection: cluster.ConnectionDefaults{Connection: cluster.Connection{Address: self.Name}}, Resolves: func(context.Context, string) bool { return false },
-	}, m, store
+	}, store
 }
 
 // load reads the result as a later command does.
@@ -104,7 +104,7 @@ func TestTheInventoryThatIsReadGivesTheSameCluster(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := clustertest.Cluster(t, lines...)
-			master, _, _ := masterOf(t, want)
+			master, _ := masterOf(t, want)
 			found, err := Discover(t.Context(), master)
 			must(t, err)
 			got, problems := load(t, found, want)
@@ -131,7 +131,7 @@ func TestTheInventoryThatIsReadGivesTheSameCluster(t *testing.T) {
 
 func TestAddOnsAreReadFromTheirWorkloads(t *testing.T) {
 	c := clustertest.Cluster(t)
-	master, _, store := masterOf(t, c)
+	master, store := masterOf(t, c)
 	var router render.Object
 	must(t, json.Unmarshal([]byte(`{"spec": {"replicas": 0, "template": {"spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}}}}}`), &router))
 	store.Objects[kube.Ref{Kind: "DeploymentConfig", Namespace: "default", Name: "router"}.Path()] = router
@@ -150,7 +150,7 @@ func TestAddOnsAreReadFromTheirWorkloads(t *testing.T) {
 
 func TestWithoutTheAPIAnInventorySaysWhatItLacksAndInstallsNothing(t *testing.T) {
 	c := clustertest.Cluster(t)
-	master, _, _ := masterOf(t, c)
+	master, _ := masterOf(t, c)
 	master.API, master.APIDown = nil, errors.New("admin.crt has expired")
 	found, err := Discover(t.Context(), master)
 	must(t, err)

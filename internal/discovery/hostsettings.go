@@ -104,7 +104,7 @@ func (d *discoverer) proxy(section *cluster.DraftSection) error {
 	if err != nil || !c.HasProxy() {
 		return err
 	}
-	derived := append(c.ControlPlaneProxy(c.Hosts[0]).Except, d.Facts.IP, d.Facts.Hostname, "")
+	derived := slices.Concat(c.ControlPlaneProxy(c.Hosts[0]).Except, []string{d.Facts.IP, d.Facts.Hostname, ""})
 	given := slices.DeleteFunc(strings.Split(d.variable(render.MasterEnvPath, "NO_PROXY"), ","), func(name string) bool { return slices.Contains(derived, name) })
 	section.Set("openshift_no_proxy", strings.Join(given, ","))
 	return nil

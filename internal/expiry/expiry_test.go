@@ -39,7 +39,7 @@ func TestAHostsCertificatesComeSoonestFirstAndItsKeysStay(t *testing.T) {
 		"etc/origin/master/named_certificates/bought.pem":         string(bought.Key) + string(bought.Cert),
 		"etc/origin/node/certificates/kubelet-client-current.pem": string(node.Cert) + string(node.Key),
 		"etc/origin/node/certificates/kubelet-client-2019.pem":    string(endingIn(t, ca, "former", -99).Cert),
-		"etc/origin/node/server.crt": string(endingIn(t, ca, "of 3.9", -8).Cert),
+		"etc/origin/node/server.crt":                              string(endingIn(t, ca, "of 3.9", -8).Cert),
 		"etc/etcd/peer.crt":                                       string(node.Cert[:200]) + "\n" + string(node.Key),
 		"etc/origin/node/bootstrap.kubeconfig":                    fmt.Sprintf(`{"certificate-authority-data":"%s","token":"planted"}`, encoded(ca.Cert)),
 		"home/ops/.kube/config":                                   string(pki.Kubeconfig{Servers: []string{"https://a", "https://b"}, CA: ca.Cert, Cert: admin.Cert, Key: admin.Key}.YAML()),

@@ -77,11 +77,11 @@ func withAnsible(t *testing.T, options lab.Options) lab.Options {
 	return options
 }
 
-func (b *bastion) playbook(t *testing.T, name string, args ...string) {
+func (b *bastion) playbook(t *testing.T, name string) {
 	t.Helper()
 	var log strings.Builder
 	began := time.Now()
-	if err := b.Playbook(t.Context(), &log, filepath.Join(b.dir, "hosts"), name, args...); err != nil {
+	if err := b.Playbook(t.Context(), &log, filepath.Join(b.dir, "hosts"), name); err != nil {
 		t.Fatalf("%s: %v\n%s", name, err, log.String()[max(0, log.Len()-12000):])
 	}
 	t.Logf("openshift-ansible's %s: %.0f s", name, time.Since(began).Seconds())
