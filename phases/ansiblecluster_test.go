@@ -27,7 +27,11 @@ func TestARestartNeedsNoKeyOfEtcdsCA(t *testing.T) {
 	}
 	before, _ := os.Readlink(c.machines[firstMaster].Path("running-api"))
 	c.run(func(inv *inventory.Inventory) (*Plan, error) {
-		return Restart(inv, Restarts{Role: mastersRole}, Options{})
+		plan, err := Restart(inv, Restarts{Role: mastersRole}, Options{})
+		if err == nil {
+			plan.conduct.ignoresOthers = true // The fixture has no SSH with which to glance at them.
+		}
+		return plan, err
 	})
 	if after, _ := os.Readlink(c.machines[firstMaster].Path("running-api")); after == before {
 		t.Error("the API has not been restarted")

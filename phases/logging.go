@@ -39,9 +39,11 @@ func (r *run) logging() engine.Phase {
 				return []engine.Resource{resource.Mark{API: r.api, On: nodeRef(s), Label: true, Key: label.Key, Value: label.Value}}
 			}}}
 		})
-		onNodes := append(r.onNodes(r.memoryMaps), labels...)
-		for i := range onNodes {
-			onNodes[i].Critical, onNodes[i].Isolated = false, true
+		maps := r.onNodes(r.memoryMaps)
+		for _, onNodes := range [][]engine.Step{maps, labels} {
+			for i := range onNodes {
+				onNodes[i].Critical, onNodes[i].Isolated = false, true
+			}
 		}
 		var kibanas, curators [][]cluster.Label
 		for _, store := range l.Stores {
@@ -59,17 +61,17 @@ func (r *run) logging() engine.Phase {
 				return append(r.sharedProject("default"), r.objects(render.EventRouter(*r.cluster.Logging.EventRouter)...)...)
 			}})
 		}
-		return slices.Concat(steps, members, onNodes, r.componentSteps(components...))
+		return slices.Concat(steps, maps, members, labels, r.componentSteps(components...))
 	})
 }
 
 // memoryMaps is for each node that may get a member: Elasticsearch 5 refuses to start with the kernel's default of 65,530.
-func (r *run) memoryMaps(*site) []hostStep {
+func (r *run) memoryMaps(s *site) []hostStep {
+	if !slices.ContainsFunc(r.planned.Logging.Stores, func(store cluster.LogStore) bool { return r.planned.Matches(s.Host, store.Elasticsearch.Selector) }) {
+		return nil
+	}
 	const name, least = "vm.max_map_count", "262144"
-	return []hostStep{{stage: memoryMapsRaised, items: func(s *site) []resource.Item {
-		if !slices.ContainsFunc(r.cluster.Logging.Stores, func(store cluster.LogStore) bool { return r.cluster.Matches(s.Host, store.Elasticsearch.Selector) }) {
-			return nil
-		}
+	return []hostStep{{stage: memoryMapsRaised, items: func(*site) []resource.Item {
 		return []resource.Item{
 			resource.File{Path: "/etc/sysctl.d/99-elasticsearch.conf", Mode: 0o644, Content: []byte(name + "=" + least + "\n"), Seed: true},
 			resource.SysctlAtLeast(name, least),
@@ -151,7 +153,7 @@ func (r *run) kibanaResources() []engine.Resource {
 // elasticsearchSteps first starts all members that are down, since none is ready without a
 // quorum. It then restarts those that work and lag, each once the store is as healthy as before. stored is the end of that.
 func (r *run) elasticsearchSteps() (steps []engine.Step, stored []engine.Need) {
-	start := component{stage: elasticsearchStarted, needs: after(r.done(loggingPrepared), r.done(memoryMapsRaised)), unwatched: true, want: r.elasticsearchResources}
+	start := component{stage: elasticsearchStarted, needs: after(r.done(loggingPrepared), memoryMapsRaised.everywhere()), unwatched: true, want: r.elasticsearchResources}
 	var starts []func() engine.Resource
 	for at, store := range r.planned.Logging.Stores {
 		start.needs = append(start.needs, afterExports(store.Storage)...)

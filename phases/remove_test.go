@@ -68,6 +68,9 @@ func (c trusting) copiesOn(host, content string) (paths []string) {
 func TestARemovedHostKeepsNoKeyAndNoneIsLost(t *testing.T) {
 	t.Parallel()
 	c := newTrusting(t, time.Now())
+	c.wantSaid(c.leave(Removal{Host: firstMaster, Dead: true}), "signing keys", "certs rotate-ca")
+	c.wantSaid(c.leave(Removal{Host: "gone.example.com", Dead: true}), "if it was a master or a member")
+
 	stays, leaves := c.machines[firstMaster], c.machines[secondMaster]
 	shared := map[string]string{}
 	for _, path := range []string{pki.ClusterCA.Key(), pki.FrontProxyCA.Key(), pki.EtcdCA.Key(), pki.ServiceAccountKey, render.SessionSecretsPath, pki.Admin.Key()} {
@@ -123,9 +126,6 @@ func TestARemovedHostKeepsNoKeyAndNoneIsLost(t *testing.T) {
 	if all, err := pki.Complete(r.keyPolicy(), r.keyHolders(), true, time.Now()); err != nil || string(all[secondNode][pki.EtcdCA.Key()]) != shared[pki.EtcdCA.Key()] {
 		t.Errorf("on their return: %v", err)
 	}
-
-	c.wantSaid(c.leave(Removal{Host: firstMaster, Dead: true}), "signing keys", "certs rotate-ca")
-	c.wantSaid(c.leave(Removal{Host: "gone.example.com", Dead: true}), "if it was a master or a member")
 }
 
 func TestAnInterruptedRemovalLeavesNoCordon(t *testing.T) {

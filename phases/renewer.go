@@ -123,10 +123,11 @@ func (w *renewer) actAs(stage pki.Stage) error {
 	for _, s := range w.holders {
 		all[s.Name] = maps.Clone(s.stored)
 		for _, files := range [][]string{{pki.CABundle}, {pki.MemberEtcdCA}, {pki.Admin.Cert(), pki.Admin.Key()}, {pki.EtcdPeer.Cert(), pki.EtcdPeer.Key()}} {
-			scope := pki.Scope{Stage: stage, Beside: [][]byte{s.stored[files[0]], s.stored[files[len(files)-1]]}}
+			stored := w.lenderOf(s, files).stored
+			scope := pki.Scope{Stage: stage, Beside: [][]byte{stored[files[0]], stored[files[len(files)-1]]}}
 			for _, file := range files {
 				// One that cannot be renewed is refused where it matters.
-				all[s.Name][file], _ = w.renewal.Rewrite(s.stored[file], scope)
+				all[s.Name][file], _ = w.renewal.Rewrite(stored[file], scope)
 			}
 		}
 	}
@@ -134,6 +135,16 @@ func (w *renewer) actAs(stage pki.Stage) error {
 		return fmt.Errorf("%s and %s cannot be used: %w", pki.Admin.Cert(), pki.CABundle, err)
 	}
 	return nil
+}
+
+// lenderOf is the host itself, unless its files are damaged and another's are whole. Any server accepts those too.
+func (w *renewer) lenderOf(s *site, files []string) *site {
+	for _, lender := range append([]*site{s}, w.holders...) {
+		if !slices.ContainsFunc(files, func(file string) bool { return lender.stored[file] == nil || pki.Damage(file, lender.stored[file]) != nil }) {
+			return lender
+		}
+	}
+	return s
 }
 
 func (s *site) certificates(ctx context.Context) ([]expiry.Place, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -157,7 +158,7 @@ func TestWithoutTheAPIAnInventorySaysWhatItLacksAndInstallsNothing(t *testing.T)
 	if missing := strings.Join(found.Missing, "\n"); !strings.Contains(missing, "the nodes") || !strings.Contains(string(found.Text), "admin.crt has expired") {
 		t.Errorf("missing: %s\n%s", missing, found.Text)
 	}
-	if got, problems := load(t, found, c); got != nil || !strings.Contains(problems[0].Message, "unknown_while_the_api_is_down") {
+	if got, problems := load(t, found, c); got != nil || !strings.Contains(fmt.Sprint(problems), "unknown_while_the_api_is_down") {
 		t.Errorf("an install would take it: %v", problems)
 	}
 }

@@ -118,6 +118,9 @@ func (d *discoverer) allHosts(ctx context.Context) (all []*host, self *host, _ e
 	}
 	self = find(d.Facts.NodeName, d.Facts.Hostname, d.Facts.IP)
 	self.isNode, self.aliases = true, append(self.aliases, d.Facts.Hostname)
+	if self.labels == nil {
+		self.labels = map[string]string{"node-role.kubernetes.io/master": "true"}
+	}
 	for _, member := range d.etcdMembers(ctx) {
 		h := find(member.String(), member.Address())
 		if h.isMember = true; member.Address() != h.address && net.ParseIP(member.Address()) != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -132,5 +133,29 @@ func TestARewriteReachesEachWebhook(t *testing.T) {
 	}})
 	if got, want := fmt.Sprint(store.Objects[ref.Path()]["webhooks"]), fmt.Sprint([]any{hook("a.example", "new CA"), hook("b.example", "another CA")}); got != want || err != nil {
 		t.Errorf("got %s (%v), want %s", got, err, want)
+	}
+}
+
+func TestAnAdoptionTightensModesAndCopiesOnlyCAs(t *testing.T) {
+	m := resourcetest.New(t)
+	m.Write("key", "theirs", 0o644)
+	m.Write("strict", "theirs", 0o600)
+	var secured []engine.Resource
+	for _, wanted := range m.Host().Place(
+		resource.File{Path: m.Path("key"), Mode: 0o600, Content: []byte("ours")},
+		resource.File{Path: m.Path("strict"), Mode: 0o644, Content: []byte("ours")},
+		resource.File{Path: m.Path("absent"), Mode: 0o600, Content: []byte("ours")},
+		resource.File{Path: m.Path("ca"), Mode: 0o600, Content: []byte("copy"), Irreplaceable: true},
+		resource.Directory{Path: m.Path("absent-directory"), Mode: 0o700},
+	) {
+		secured = append(secured, resource.Secured(wanted))
+	}
+	changes, err := converge(t, secured...)
+	said := strings.ReplaceAll(strings.Join(changes, "; "), m.Path("")+"/", "")
+	if want := "set the mode of key from 0644 to 0600; create ca"; said != want || err != nil {
+		t.Errorf("%s, %v", said, err)
+	}
+	if got := m.Read("key") + m.Read("ca"); got != "theirscopy" {
+		t.Errorf("the files hold %q", got)
 	}
 }
