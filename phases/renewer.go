@@ -140,7 +140,9 @@ func (w *renewer) actAs(stage pki.Stage) error {
 // lenderOf is the host itself, unless its files are damaged and another's are whole. Any server accepts those too.
 func (w *renewer) lenderOf(s *site, files []string) *site {
 	for _, lender := range append([]*site{s}, w.holders...) {
-		if !slices.ContainsFunc(files, func(file string) bool { return lender.stored[file] == nil || pki.Damage(file, lender.stored[file]) != nil }) {
+		if !slices.ContainsFunc(files, func(file string) bool {
+			return lender.stored[file] == nil || pki.Damage(file, lender.stored[file]) != nil
+		}) {
 			return lender
 		}
 	}
