@@ -121,32 +121,34 @@ func (r *run) complete() engine.Phase {
 		s := r.sites[host.Name]
 		phase.Steps = append(phase.Steps, engine.Step{
 			Name: completed.step, Host: s.Name, Needs: after(adoptionEnded.everywhere()),
-			Want: func(ctx context.Context) (all []engine.Resource, _ error) {
-				for i := range install {
-					resources, err := r.installedOn(ctx, install[i:i+1], s)
-					if err != nil {
-						return nil, err
-					}
-					runs, err := r.hasWorkloads(ctx, resources)
-					if err != nil {
-						return nil, err
-					}
-					for _, wanted := range resources {
-						if secured := resource.Secured(wanted); secured != nil && !s.on.ForgetBaseline {
-							all = append(all, secured)
-						} else if supporting := resource.Supporting(wanted); supporting != nil && runs {
-							all = append(all, supporting)
-						}
-					}
-				}
-				return all, nil
-			},
+			Want: func(ctx context.Context) ([]engine.Resource, error) { return r.completionOn(ctx, install, s) },
 		})
 	}
 	phase.Steps = append(phase.Steps, engine.Step{Name: "outlook", Needs: after(completed.everywhere()), Until: &engine.Condition{
 		What: "a look at what an install would do", Timeout: 30 * time.Minute, Holds: r.foretellInstall,
 	}})
 	return phase
+}
+
+func (r *run) completionOn(ctx context.Context, install []engine.Phase, s *site) (all []engine.Resource, _ error) {
+	for _, phase := range install {
+		resources, err := r.installedOn(ctx, []engine.Phase{phase}, s)
+		if err != nil {
+			return nil, err
+		}
+		runs, err := r.hasWorkloads(ctx, resources)
+		if err != nil {
+			return nil, err
+		}
+		for _, wanted := range resources {
+			if secured := resource.Secured(wanted); secured != nil && !s.on.ForgetBaseline {
+				all = append(all, secured)
+			} else if supporting := resource.Supporting(wanted); supporting != nil && runs {
+				all = append(all, supporting)
+			}
+		}
+	}
+	return all, nil
 }
 
 // hasWorkloads is false for an add-on that the cluster lacks in part or in whole, which is left to an install.

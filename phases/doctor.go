@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/doctor"
@@ -39,22 +38,11 @@ func Doctor(ctx context.Context, inv *inventory.Inventory, options Options, how 
 		}
 	}
 	scrubber := doctor.NewScrubber(append(cluster.AllSecrets(inv), plan.cluster.Secrets...)...)
-	// What a cloud says of a host is for issuing its certificates.
-	plan.cluster.Cloud = nil
-	r := plan.newRun(selection{}, how)
-	var noticing sync.Mutex
-	r.openDialer(ctx, func(host, message string) {
-		noticing.Lock()
-		defer noticing.Unlock()
-		report.Warn(orDiscard(how.Progress), host+": "+scrubber.Scrub(message))
-	})
+	r := plan.openReadOnly(ctx, how)
 	defer r.dialer.Close()
+	r.mask = scrubber.Scrub
 
-	visit := doctor.Gather(ctx, r.doctorsTargets(), cmp.Or(how.Forks, engine.DefaultForks), scrubber, func(what string) {
-		noticing.Lock()
-		defer noticing.Unlock()
-		report.Note(orDiscard(how.Progress), "still waiting for: "+what)
-	})
+	visit := doctor.Gather(ctx, r.doctorsTargets(), cmp.Or(how.Forks, engine.DefaultForks), scrubber, r.noteSlow)
 	diagnosis := scrubber.Diagnosis(doctor.Judge(&visit.Evidence))
 	var unwritten error
 	if file != nil {

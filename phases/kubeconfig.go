@@ -25,8 +25,8 @@ func IssueKubeconfig(ctx context.Context, inv *inventory.Inventory, lifetime tim
 	if err != nil {
 		return Kubeconfig{}, err
 	}
-	r, stop := plan.openReadOnly(ctx, how)
-	defer stop()
+	r := plan.openReadOnly(ctx, how)
+	defer r.dialer.Close()
 	var failures []error
 	for _, s := range r.sitesWhere(masterHost) {
 		var issued Kubeconfig

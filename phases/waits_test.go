@@ -25,7 +25,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
 )
 
-// waitingRun is a run past init, whose hosts are one folder and whose API is a store.
+// waitingRun is a run past init, whose hosts are one directory and whose API is a store.
 type waitingRun struct {
 	*run
 	t       *testing.T

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
 )
 
@@ -29,15 +31,9 @@ Exit status: 0 no fault (there may be warnings), 2 a fault, 4 a host was unreach
 			if cmd.Flags().Changed("bundle") && bundle == "" {
 				return errors.New("--bundle is empty; name a file, or leave it out")
 			}
-			inv, connection, err := f.load()
-			if err != nil {
-				return err
-			}
-			if interactive() {
-				defer keepTerminal()()
-			}
-			ctx, _ := watchSignals(cmd.Context())
-			return phases.Doctor(ctx, inv, connection, f.options(cmd, operation{name: cmd.Name()}, nil), bundle)
+			return f.readOnly(cmd, func(ctx context.Context, inv *inventory.Inventory, connection phases.Options, how phases.RunOptions) error {
+				return phases.Doctor(ctx, inv, connection, how, bundle)
+			})
 		},
 	}
 	f.register(cmd, func() {

@@ -42,7 +42,7 @@ func (f *fromClusterFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	connection, err := f.connection.resolve(config)
-	// The inventory may be used from another folder.
+	// The inventory may be used from another directory.
 	if _, absent := os.Stat(connection.PrivateKey); err == nil && absent == nil {
 		connection.PrivateKey, err = filepath.Abs(connection.PrivateKey)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shiftctl/shiftctl/internal/report"
+	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
 )
 
@@ -38,24 +40,20 @@ It changes nothing in the cluster, and needs one master that has the CA.`,
 			if _, err := os.Lstat(out); err == nil && !overwrite {
 				return fmt.Errorf("%s exists; name another file with --out, or add --overwrite", out)
 			}
-			inv, connection, err := f.load()
-			if err != nil {
-				return err
-			}
-			if interactive() {
-				defer keepTerminal()()
-			}
-			ctx, _ := watchSignals(cmd.Context())
-			issued, err := phases.IssueKubeconfig(ctx, inv, lifetime, connection, f.options(cmd, operation{name: cmd.Name()}, nil))
-			if err == nil {
-				err = writePrivate(out, issued.Content, overwrite)
-			}
-			if err == nil && f.output.json {
-				return report.WriteJSON(os.Stdout, map[string]any{"path": out, "server": issued.Server, "expires": issued.Expires.UTC().Truncate(time.Second)})
-			} else if err == nil {
+			return f.readOnly(cmd, func(ctx context.Context, inv *inventory.Inventory, connection phases.Options, how phases.RunOptions) error {
+				issued, err := phases.IssueKubeconfig(ctx, inv, lifetime, connection, how)
+				if err != nil {
+					return err
+				}
+				if err := writePrivate(out, issued.Content, overwrite); err != nil {
+					return err
+				}
+				if f.output.json {
+					return report.WriteJSON(os.Stdout, map[string]any{"path": out, "server": issued.Server, "expires": issued.Expires.UTC().Truncate(time.Second)})
+				}
 				fmt.Printf("Wrote %s for %s. It ends at %s UTC.\n", out, issued.Server, issued.Expires.UTC().Format(time.DateTime))
-			}
-			return err
+				return nil
+			})
 		},
 	}
 	f.register(cmd, func() {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"time"
@@ -132,6 +133,19 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 		options.Confirm, options.ConfirmWipe = func([]string) bool { return true }, nil
 	}
 	return options
+}
+
+// readOnly carries out a command that connects to hosts and runs no phase.
+func (f *runFlags) readOnly(cmd *cobra.Command, work func(context.Context, *inventory.Inventory, phases.Options, phases.RunOptions) error) error {
+	inv, connection, err := f.load()
+	if err != nil {
+		return err
+	}
+	if interactive() {
+		defer keepTerminal()()
+	}
+	ctx, _ := watchSignals(cmd.Context())
+	return work(ctx, inv, connection, f.options(cmd, operation{name: cmd.Name()}, nil))
 }
 
 // hideRunFlags is for a command that has no steps to show and keeps no journal. It takes these only as every other command does.

@@ -43,7 +43,7 @@ func (d *Draft) Section(comment string) *DraftSection {
 	return d.Sections[len(d.Sections)-1]
 }
 
-// Set takes any value that JSON can hold. It passes over one that is nil or empty text, and replaces an earlier one.
+// Set takes any value that JSON can hold. It skips one that is nil or empty text, and replaces an earlier one.
 func (s *DraftSection) Set(name string, value any) {
 	if _, isJinja := value.(Jinja); !isJinja {
 		encoded, _ := json.Marshal(value) // It has been decoded, or is a literal.

@@ -140,14 +140,19 @@ func MatchingHosted(name string, settings map[string]any, key string) Assignment
 	case prefix != "" && key == "replicas":
 		return assign(prefix+key, settings[key])
 	case prefix != "" && len(selector) > 0:
-		var terms []string
-		for _, label := range slices.Sorted(maps.Keys(selector)) {
-			terms = append(terms, fmt.Sprint(label, "=", selector[label]))
-		}
-		return assign(prefix+"selector", strings.Join(terms, ","))
+		return assign(prefix+"selector", SelectorText(selector))
 	default:
 		return nil
 	}
+}
+
+// SelectorText spells an object's node selector as an inventory does.
+func SelectorText[V any](selector map[string]V) string {
+	var terms []string
+	for _, label := range slices.Sorted(maps.Keys(selector)) {
+		terms = append(terms, fmt.Sprintf("%s=%v", label, selector[label]))
+	}
+	return strings.Join(terms, ",")
 }
 
 // LiveGroup is a node group's configuration, with the keys that differ from the inventory's.

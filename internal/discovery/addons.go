@@ -2,9 +2,7 @@ package discovery
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -42,13 +40,7 @@ func (w workload) image(container int) string {
 	return ""
 }
 
-func (w workload) selector() string {
-	var terms []string
-	for _, key := range slices.Sorted(maps.Keys(w.Spec.Template.Spec.NodeSelector)) {
-		terms = append(terms, key+"="+w.Spec.Template.Spec.NodeSelector[key])
-	}
-	return strings.Join(terms, ",")
-}
+func (w workload) selector() string { return cluster.SelectorText(w.Spec.Template.Spec.NodeSelector) }
 
 // claim is the name of the first that its pods mount, or empty.
 func (w workload) claim() string {

@@ -62,7 +62,7 @@ func nodesInDatabase(content io.Reader) (nodes []kube.Node, err error) {
 	return slices.Collect(maps.Values(latest)), err
 }
 
-// decodeNode goes by the numbers of Kubernetes's protocol buffers. The API's own types would add megabytes to the program for four fields.
+// decodeNode uses the field numbers of Kubernetes's protocol buffers. The API's own types would add megabytes to the program for four fields.
 func decodeNode(name string, stored []byte) kube.Node {
 	object := field(bytes.TrimPrefix(stored, []byte("k8s\x00")), 2)
 	metadata, status := field(object, 1), field(object, 3)

@@ -48,7 +48,7 @@ func (g groupConfig) labels() []string {
 	return strings.FieldsFunc(strings.Join(g.KubeletArguments["node-labels"], ","), func(r rune) bool { return r == ',' })
 }
 
-// groupOf goes by the sum of the node's configuration, which its sync pod reports, and failing that by the labels. Only the host itself has the name.
+// groupOf matches the checksum of the node's configuration, which its sync pod reports, or else the labels. Only the host itself has the name.
 func (d *discoverer) groupOf(h *host, isSelf bool) string {
 	if own := d.variable(d.nodeSysconfig(), "BOOTSTRAP_CONFIG_NAME"); isSelf && hostWord.MatchString(own) {
 		return own

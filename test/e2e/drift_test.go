@@ -6,7 +6,7 @@ func TestClusterOnDayTwo(t *testing.T) {
 	c := newLiveCluster(t, "master1", "node1")
 	t.Run("hand edits are drift until they are adopted, and stay", c.drift)
 	t.Run("a node is added", c.addNode)
-	t.Run("a bad kubelet argument stops at one node, and is taken back", c.badKubeletArgument)
+	t.Run("a bad kubelet argument stops at one node, and is rolled back", c.badKubeletArgument)
 	t.Run("the control plane is upgraded, and then one node", c.upgradeInParts)
 	t.Run("nodes are drained and restarted", c.drainedRestarts)
 	t.Run("a good kubelet argument reaches one node, and then the rest", c.goodKubeletArgument)
