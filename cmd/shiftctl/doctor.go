@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -28,8 +27,8 @@ Exit status: 0 no fault (there may be warnings), 2 a fault, 4 a host was unreach
   shiftctl doctor -i hosts --bundle report.tar.gz`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("bundle") && bundle == "" {
-				return errors.New("--bundle is empty; name a file, or leave it out")
+			if err := refuseEmpty(cmd.Flags(), "bundle"); err != nil {
+				return err
 			}
 			return f.readOnly(cmd, func(ctx context.Context, inv *inventory.Inventory, connection phases.Options, how phases.RunOptions) error {
 				return phases.Doctor(ctx, inv, connection, how, bundle)

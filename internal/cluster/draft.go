@@ -185,12 +185,12 @@ func (d *Draft) dropRefused(secrets []string) {
 }
 
 func (d *Draft) dropDefaults() {
+	with, before, _ := d.load("")
 	for _, section := range d.Sections {
 		for i := len(section.Settings) - 1; i >= 0 && !section.Verbatim; i-- {
-			with, before, _ := d.load("")
 			without, after, _ := d.load(section.Settings[i].Name)
 			if len(after) <= len(before) && reflect.DeepEqual(with, without) {
-				section.Settings = slices.Delete(section.Settings, i, i+1)
+				section.Settings, before = slices.Delete(section.Settings, i, i+1), after
 			}
 		}
 	}
