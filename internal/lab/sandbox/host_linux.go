@@ -55,11 +55,9 @@ func bootHost() error {
 	if err := verifyConfinement(); err != nil {
 		return fmt.Errorf("%s is not confined, and was not booted: %w", host.Name, err)
 	}
-	if host.Rebooted {
-		// The unit that does this is masked, as only the network's tunables are the host's own.
-		if out, err := exec.Command("/usr/lib/systemd/systemd-sysctl", "--prefix=/net").CombinedOutput(); err != nil {
-			return fmt.Errorf("applying sysctl.d: %w: %s", err, out)
-		}
+	// The unit that does this is masked, as only the network's tunables are the host's own.
+	if out, err := exec.Command("/usr/lib/systemd/systemd-sysctl", "--prefix=/net").CombinedOutput(); err != nil {
+		return fmt.Errorf("applying sysctl.d: %w: %s", err, out)
 	}
 	return unix.Exec("/sbin/init", []string{"/sbin/init"}, []string{"container=lab"})
 }
