@@ -200,9 +200,7 @@ func verifyNoWayOut() error {
 }
 
 func (b *bastion) startHost(host Host) error {
-	_, err := os.Stat(Disk(b.RunDir, host.Name))
-	rebooted := err == nil
-	if rebooted {
+	if _, err := os.Stat(Disk(b.RunDir, host.Name)); err == nil {
 		// They are on the disk, and may have been changed since.
 		host.Files = nil
 	}
@@ -232,11 +230,10 @@ func (b *bastion) startHost(host Host) error {
 		return err
 	}
 	return json.NewEncoder(orders).Encode(hostOrders{
-		Host:     host,
-		RunDir:   b.RunDir,
-		Layers:   append(slices.Clone(b.HostLayers), b.Debian),
-		Cgroups:  b.insideOf(host.Name),
-		Rebooted: rebooted,
+		Host:    host,
+		RunDir:  b.RunDir,
+		Layers:  append(slices.Clone(b.HostLayers), b.Debian),
+		Cgroups: b.insideOf(host.Name),
 	})
 }
 

@@ -21,8 +21,6 @@ type hostOrders struct {
 	// Layers are the overlay's lower directories, topmost first.
 	Layers  []string
 	Cgroups cgroups
-	// Rebooted is true when the disk is as an earlier boot left it.
-	Rebooted bool
 }
 
 // bootHost confines the calling process, proves that it has, and only then becomes systemd.
