@@ -39,11 +39,9 @@ func (r *run) logging() engine.Phase {
 				return []engine.Resource{resource.Mark{API: r.api, On: nodeRef(s), Label: true, Key: label.Key, Value: label.Value}}
 			}}}
 		})
-		maps := r.onNodes(r.memoryMaps)
-		for _, onNodes := range [][]engine.Step{maps, labels} {
-			for i := range onNodes {
-				onNodes[i].Critical, onNodes[i].Isolated = false, true
-			}
+		onNodes := append(r.onNodes(r.memoryMaps), labels...)
+		for i := range onNodes {
+			onNodes[i].Critical, onNodes[i].Isolated = false, true
 		}
 		var kibanas, curators [][]cluster.Label
 		for _, store := range l.Stores {
@@ -61,17 +59,18 @@ func (r *run) logging() engine.Phase {
 				return append(r.sharedProject("default"), r.objects(render.EventRouter(*r.cluster.Logging.EventRouter)...)...)
 			}})
 		}
-		return slices.Concat(steps, maps, members, labels, r.componentSteps(components...))
+		return slices.Concat(steps, onNodes, members, r.componentSteps(components...))
 	})
 }
 
 // memoryMaps is for each node that may get a member: Elasticsearch 5 refuses to start with the kernel's default of 65,530.
-func (r *run) memoryMaps(s *site) []hostStep {
-	if !slices.ContainsFunc(r.planned.Logging.Stores, func(store cluster.LogStore) bool { return r.planned.Matches(s.Host, store.Elasticsearch.Selector) }) {
-		return nil
-	}
+// Every node has the step, since the selector may depend on the hosts' facts.
+func (r *run) memoryMaps(*site) []hostStep {
 	const name, least = "vm.max_map_count", "262144"
-	return []hostStep{{stage: memoryMapsRaised, items: func(*site) []resource.Item {
+	return []hostStep{{stage: memoryMapsRaised, items: func(s *site) []resource.Item {
+		if !slices.ContainsFunc(r.cluster.Logging.Stores, func(store cluster.LogStore) bool { return r.cluster.Matches(s.Host, store.Elasticsearch.Selector) }) {
+			return nil
+		}
 		return []resource.Item{
 			resource.File{Path: "/etc/sysctl.d/99-elasticsearch.conf", Mode: 0o644, Content: []byte(name + "=" + least + "\n"), Seed: true},
 			resource.SysctlAtLeast(name, least),

@@ -87,3 +87,14 @@ new_nodes
 		}
 	}
 }
+
+func TestElasticsearchsSelectorMayDependOnFacts(t *testing.T) {
+	interrupted, cancel := context.WithCancel(t.Context())
+	cancel()
+	plan := planOf(t, "openshift_logging_install_logging=true", "openshift_logging_elasticsearch_storage_type=emptydir",
+		`openshift_logging_es_nodeselector=node-role.kubernetes.io/infra={{ "true" if ansible_processor_vcpus > 1 else "no" }}`,
+		"ansible_host=127.0.0.1", "ansible_port={{ 1 + groups['all'].index(inventory_hostname) }}")
+	if _, err := plan.Run(interrupted, phases.RunOptions{StateDir: t.TempDir()}); !errors.Is(err, phases.ErrInterrupted) {
+		t.Error(err)
+	}
+}
