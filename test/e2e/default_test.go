@@ -161,12 +161,18 @@ metadata: {name: greeting, namespace: ordered}
 spec: {clusterServiceClassExternalName: greeting, clusterServicePlanExternalName: default, parameters: {WORD: hello}}
 `
 
+func offered(class string) string {
+	return `oc get clusterserviceclasses -o jsonpath='{range .items[*]}{.spec.clusterServiceBrokerName}/{.spec.externalName} {end}' | grep -w template-service-broker/` + class
+}
+
 func (b *bastion) provisionFromCatalog(t *testing.T) {
 	labtest.RequirePrograms(t, artifact.Catalog, artifact.TemplateBroker)
-	offered := func(class string) string {
-		return `oc get clusterserviceclasses -o jsonpath='{range .items[*]}{.spec.clusterServiceBrokerName}/{.spec.externalName} {end}' | grep -w template-service-broker/` + class
-	}
-	b.until(t, "! oc get template -n openshift postgresql-persistent || "+offered("postgresql-persistent"))
+	b.until(t, offered("postgresql-persistent"))
+	b.provisionOwnTemplate(t)
+}
+
+// provisionOwnTemplate needs none of the example templates.
+func (b *bastion) provisionOwnTemplate(t *testing.T) {
 	b.on(t, "master1", "oc create -f - <<< '"+catalogOffer+`' && oc patch clusterservicebroker template-service-broker --type=merge -p '{"spec": {"relistRequests": 1}}'`)
 	b.until(t, offered("greeting"))
 

@@ -27,7 +27,7 @@ func (c *inherited) wantAddOnsWork(t *testing.T) {
 	t.Helper()
 	c.settle(t)
 	c.wantImage(t)
-	c.provisionFromCatalog(t)
+	c.provisionOwnTemplate(t)
 }
 
 func TestUpstreamIsAdopted(t *testing.T) {
