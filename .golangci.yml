@@ -13,6 +13,7 @@ linters:
     - forbidigo
     - gocognit
     - gocritic
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -21,6 +22,8 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    lll:
+      line-length: 140
     misspell:
       ignore-rules: [exportfs]
     exhaustive:
@@ -34,7 +37,7 @@ linters:
       forbid:
         - pattern: ^(fmt\.Print.*|print|println|log\.(Print|Fatal).*)$
           msg: only internal/report and the commands print
-    # Data flows one way: inventory, cluster, phases, engine, hosts.
+    # The layers of docs/architecture.md.
     depguard:
       rules:
         lab-stays-out:
@@ -51,34 +54,105 @@ linters:
           deny:
             - pkg: github.com/shiftctl/shiftctl
               desc: this package stands on no other part of the project
-        variables-stop-at-cluster:
-          files: ["**/internal/**", "!**/internal/cluster/**", "!$test"]
+        variables-stop-at-the-model:
+          files:
+            - "**/internal/**"
+            - "!**/internal/cluster/**"
+            - "!**/internal/vars/**"
+            - "!**/internal/draft/**"
+            - "!**/internal/mirrorplan/**"
+            - "!$test"
           deny:
-            - pkg: github.com/shiftctl/shiftctl/inventory
-              desc: only internal/cluster reads variables
+            - {pkg: github.com/shiftctl/shiftctl/inventory, desc: only the model reads an inventory}
         nothing-below-imports-phases:
-          files: ["**/internal/**", "!$test"]
+          files:
+            - "**/internal/**"
+            - "!$test"
           deny:
-            - pkg: github.com/shiftctl/shiftctl/phases
-              desc: phases stands on the internal packages, not the reverse
-        pure:
-          files: ["**/internal/cluster/**", "**/internal/render/**", "!$test"]
+            - {pkg: github.com/shiftctl/shiftctl/phases, desc: phases stands on the internal packages}
+        only-commands-import-commands:
+          files:
+            - "**/internal/**"
+            - "!**/internal/command/**"
+            - "!$test"
           deny:
-            - pkg: github.com/shiftctl/shiftctl/internal/remote
-              desc: this package touches no host
-            - pkg: github.com/shiftctl/shiftctl/internal/resource
-              desc: this package touches no host
-            - pkg: github.com/shiftctl/shiftctl/internal/kube
-              desc: this package touches no host
-            - pkg: github.com/shiftctl/shiftctl/internal/engine
-              desc: this package runs nothing
+            - {pkg: github.com/shiftctl/shiftctl/internal/command, desc: shared code knows no command}
+        install-and-backup-stand-alone:
+          files:
+            - "**/internal/command/install/**"
+            - "**/internal/command/backup/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/shiftctl/shiftctl/internal/command, desc: the other commands build on this one}
+        add-ons-are-above-a-run:
+          files:
+            - "**/internal/**"
+            - "!**/internal/command/**"
+            - "!**/internal/addon/**"
+            - "!**/internal/addons/**"
+            - "!**/internal/hosted/**"
+            - "!**/internal/maintenance/**"
+            - "!**/internal/discovery/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/shiftctl/shiftctl/internal/addon, desc: this package knows no add-on}
+        health-and-components-are-above-the-session:
+          files:
+            - "**/internal/session/**"
+            - "**/internal/step/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/shiftctl/shiftctl/internal/health, desc: that package stands on this one}
+            - {pkg: github.com/shiftctl/shiftctl/internal/component, desc: that package stands on this one}
+            - {pkg: github.com/shiftctl/shiftctl/internal/canary, desc: that package stands on this one}
+        the-session-is-above-the-hosts:
+          files:
+            - "**/internal/**"
+            - "!**/internal/command/**"
+            - "!**/internal/addon/**"
+            - "!**/internal/addons/**"
+            - "!**/internal/hosted/**"
+            - "!**/internal/maintenance/**"
+            - "!**/internal/membership/**"
+            - "!**/internal/canary/**"
+            - "!**/internal/component/**"
+            - "!**/internal/health/**"
+            - "!**/internal/session/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/shiftctl/shiftctl/internal/session, desc: this package lays out no steps}
+            - {pkg: github.com/shiftctl/shiftctl/internal/step, desc: this package lays out no steps}
+        the-model-touches-no-host:
+          files:
+            - "**/internal/cluster/**"
+            - "**/internal/vars/**"
+            - "**/internal/render/**"
+            - "**/internal/manifest/**"
+            - "**/internal/masterconfig/**"
+            - "**/internal/layout/**"
+            - "**/internal/draft/**"
+            - "**/internal/mirrorplan/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/shiftctl/shiftctl/internal/remote, desc: this package touches no host}
+            - {pkg: github.com/shiftctl/shiftctl/internal/shell, desc: this package touches no host}
+            - {pkg: github.com/shiftctl/shiftctl/internal/resource, desc: this package touches no host}
+            - {pkg: github.com/shiftctl/shiftctl/internal/kube, desc: this package touches no host}
+            - {pkg: github.com/shiftctl/shiftctl/internal/engine, desc: this package touches no host}
         knows-no-inventory:
-          files: ["**/internal/resource/**", "**/internal/diagnose/**", "**/internal/kube/**", "**/internal/journal/**", "**/internal/report/**", "!$test"]
+          files:
+            - "**/internal/resource/**"
+            - "**/internal/shell/**"
+            - "**/internal/etcd/**"
+            - "**/internal/heketi/**"
+            - "**/internal/diagnose/**"
+            - "**/internal/kube/**"
+            - "**/internal/journal/**"
+            - "**/internal/report/**"
+            - "!$test"
           deny:
-            - pkg: github.com/shiftctl/shiftctl/internal/cluster
-              desc: this package is told what to do and knows no cluster
-            - pkg: github.com/shiftctl/shiftctl/internal/render
-              desc: this package is told what to do and knows no cluster
+            - {pkg: github.com/shiftctl/shiftctl/internal/cluster, desc: this package is told what to do}
+            - {pkg: github.com/shiftctl/shiftctl/internal/render, desc: this package is told what to do}
   exclusions:
     presets: [std-error-handling]
     rules:

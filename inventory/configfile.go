@@ -97,7 +97,9 @@ func (s *settings) readFile() {
 			s.reportAt(at, "the line is not key = value below a [section]; mend it, or put # before it")
 		default:
 			finish()
-			open, openIndent, lines = s.add(section, strings.TrimSpace(line[:cut]), at), indent, []string{line[cut+1:]}
+			open = s.add(section, strings.TrimSpace(line[:cut]), at)
+			openIndent = indent
+			lines = []string{line[cut+1:]}
 		}
 	}
 }

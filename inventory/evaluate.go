@@ -32,7 +32,10 @@ type parsedTemplate struct {
 }
 
 func newEvaluator() *evaluator {
-	return &evaluator{templates: map[string]parsedTemplate{}, shared: map[*variable][]*outcome{}, counted: map[hostVariable]bool{}, groupHosts: map[string][]any{}}
+	return &evaluator{
+		templates: map[string]parsedTemplate{}, shared: map[*variable][]*outcome{}, counted: map[hostVariable]bool{},
+		groupHosts: map[string][]any{},
+	}
 }
 
 // outcome is a variable's value within Jinja, which may be undefined, or its error.
@@ -72,7 +75,7 @@ type hostVariable struct {
 	variable *variable
 }
 
-// valueError places a problem at the innermost variable, where it can be mended.
+// valueError places a problem at the innermost variable, where it can be repaired.
 type valueError struct {
 	variable *variable
 	cause    error
@@ -82,9 +85,10 @@ func (e *valueError) Error() string { return e.variable.name + " " + e.cause.Err
 func (e *valueError) Unwrap() error { return e.cause }
 
 var (
-	errLoop         = errors.New("refers to itself, directly or through other variables; give one of them another name")
-	errLongChain    = fmt.Errorf("is reached through more than %d variables; shorten the chain", maxDepth)
-	errTotal        = fmt.Errorf("takes the hosts' evaluated values past %d MiB in all; make it smaller, or the same for all hosts", maxEvaluatedBytes>>20)
+	errLoop      = errors.New("refers to itself, directly or through other variables; give one of them another name")
+	errLongChain = fmt.Errorf("is reached through more than %d variables; shorten the chain", maxDepth)
+	errTotal     = fmt.Errorf("takes the hosts' evaluated values past %d MiB in all; make it smaller, or the same for all hosts",
+		maxEvaluatedBytes>>20)
 	errEncryptedBad = errors.New("holds Jinja that cannot be evaluated, and a reason would quote the encrypted file; " +
 		"check it with ansible-vault view, and tag it !unsafe if the braces are plain text")
 )

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -74,7 +75,7 @@ func (r *iniReader) readLine(line string, at Position) {
 		header := sectionHeader.FindStringSubmatch(line)
 		r.startSection(header[1], header[2], at)
 	case line[0] == '[' && strings.HasSuffix(line, "]"):
-		r.refuseLine(line, at, "the section header is not valid; write [name], [name:vars] or [name:children], without spaces")
+		r.refuseLine(line, at, "the section header is not valid", "write [name], [name:vars] or [name:children], without spaces")
 		r.readEntry = skipEntry
 	default:
 		r.readEntry(line, at)
@@ -82,10 +83,11 @@ func (r *iniReader) readLine(line string, at Position) {
 }
 
 // refuseLine blames a disguised character if there is one, since nobody would spot it.
-func (r *iniReader) refuseLine(line string, at Position, message string) {
+func (r *iniReader) refuseLine(line string, at Position, message, fix string) {
 	if character := findDisguised(line); character != 0 {
-		what, _, _ := strings.Cut(message, ";")
-		message = what + ", and the line holds " + describeDisguised(character)
+		message += ", and the line holds " + describeDisguised(character)
+	} else if fix != "" {
+		message += "; " + fix
 	}
 	r.reportAt(at, "%s", message)
 }
@@ -153,7 +155,7 @@ func (r *iniReader) reportUndeclared() {
 func (r *iniReader) readChild(line string, at Position) {
 	match := childLine.FindStringSubmatch(line)
 	if match == nil {
-		r.refuseLine(line, at, "a :children section takes one group name a line; move hosts and variables to sections of their own")
+		r.refuseLine(line, at, "a :children section takes one group name a line", "move hosts and variables to sections of their own")
 		return
 	}
 	if err := checkVisible(match[1], at); err != nil {
@@ -168,13 +170,14 @@ func (r *iniReader) readChild(line string, at Position) {
 func (r *iniReader) readVariable(line string, at Position) {
 	name, value, found := strings.Cut(line, "=")
 	if !found {
-		r.refuseLine(line, at, "the line is not key=value; write each variable on one line, since a value cannot be continued")
+		r.refuseLine(line, at, "the line is not key=value", "write each variable on one line, since a value cannot be continued")
 		return
 	}
 	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 	v := r.iniVariable(name, value, at)
 	if text, isText := v.written.(string); isText && text == value && seemingComment.MatchString(text) {
-		r.warnAt(at, "%s is text, so the # and what follows are part of its value; put a comment on a line of its own, or the value in quotes", name)
+		r.warnAt(at, "%s is text, so the # and what follows are part of its value; put a comment on a line of its own, or the value in quotes",
+			name)
 	}
 	r.setGroupVariable(r.group, v)
 }
@@ -183,8 +186,8 @@ var seemingComment = regexp.MustCompile(`\s#`)
 
 func (r *iniReader) readHost(line string, at Position) {
 	words, err := splitShellWords(line)
-	if err != nil {
-		r.refuseLine(line, at, err.Error())
+	if bad, is := errors.AsType[splitError](err); is {
+		r.refuseLine(line, at, bad.what, bad.fix)
 		return
 	}
 	pattern := words[0]
@@ -200,7 +203,7 @@ func (r *iniReader) readHost(line string, at Position) {
 	for i, word := range words[1:] {
 		name, value, found := strings.Cut(word, "=")
 		if !found {
-			r.refuseLine(line, at, fmt.Sprintf("word %d of the host line is not key=value; put quotes round a value that holds spaces", i+2))
+			r.refuseLine(line, at, fmt.Sprintf("word %d of the host line is not key=value", i+2), "put quotes round a value that holds spaces")
 			return
 		}
 		vars[name] = r.iniVariable(name, value, at)

@@ -69,7 +69,7 @@ func TestJinjaIsRefusedByNameAtItsLine(t *testing.T) {
 	}
 }
 
-func TestAProblemIsPlacedWhereItCanBeMended(t *testing.T) {
+func TestAProblemIsPlacedWhereItCanBeFixed(t *testing.T) {
 	inv := files{"hosts": "h\n[all:vars]\nouter={{ middle }}\nmiddle=a{{ inner }}\ninner={{ absent }}"}.load(t, Options{})
 	checkRefusal(t, lookupError(t, inv, "h", "outer"), "hosts:5: inner, which outer uses, refers to absent")
 	checkRefusal(t, lookupError(t, inv, "h", "inner"), "hosts:5: inner refers to absent")
@@ -105,7 +105,9 @@ parts: {a: "{{ omit }}", b: [1, "{{ omit }}"]}`}.load(t, Options{})
 }
 
 func TestAnsibleHostFallsBackToTheName(t *testing.T) {
-	inv := files{"hosts": "a\nb ansible_ssh_host=c\n[all:vars]\nx={{ ansible_host }} {{ hostvars.a.ansible_host | default('none') }}"}.load(t, Options{})
+	inv := files{
+		"hosts": "a\nb ansible_ssh_host=c\n[all:vars]\nx={{ ansible_host }} {{ hostvars.a.ansible_host | default('none') }}",
+	}.load(t, Options{})
 	equal(t, "a", lookup(t, inv, "a", "x"), "a none")
 	equal(t, "b", lookup(t, inv, "b", "x"), "c none")
 }
@@ -127,7 +129,9 @@ all={{ groups.all }}
 	var running sync.WaitGroup
 	for host, want := range map[string]string{"a": "east.example", "b": "west.example", "c": "east.other", "d": "east.example"} {
 		running.Go(func() {
-			for name, want := range map[string]string{"url": "https://" + want, "own": "https://" + want + "/" + host, "first": "https://east.example/a"} {
+			for name, want := range map[string]string{
+				"url": "https://" + want, "own": "https://" + want + "/" + host, "first": "https://east.example/a",
+			} {
 				value, _, _ := inv.Host(host).Lookup(name)
 				equal(t, host+": "+name, value, any(want))
 			}
@@ -180,7 +184,9 @@ interface={{ ansible_eth0 | default('none') }}
 func TestReferenced(t *testing.T) {
 	inv := files{"hosts": `h a="{{ one.part | lower }}" b="['{{ two']" c="{{ groups.all | map('extract', hostvars, 'three') }}" d=four`}.
 		load(t, Options{ExtraVars: []string{"e={{ hostvars.h.five }}", "f={{ lookup('env', '{{ six }}') }}"}})
-	for name, want := range map[string]bool{"one": true, "two": true, "three": true, "five": true, "six": true, "part": false, "lower": false, "four": false, "a": false} {
+	for name, want := range map[string]bool{
+		"one": true, "two": true, "three": true, "five": true, "six": true, "part": false, "lower": false, "four": false, "a": false,
+	} {
 		equal(t, name, inv.Referenced(name), want)
 	}
 }

@@ -21,7 +21,8 @@ func checkTemplate(t *testing.T, host *Host, template string) {
 	}()
 	value, _, err := host.Lookup("x")
 	checkTypes(t, value)
-	if problem, ok := errors.AsType[*Error](err); err != nil && (!ok || problem.Position.Line == 0 || !strings.Contains(problem.Message, "; ")) {
+	if problem, ok := errors.AsType[*Error](err); err != nil &&
+		(!ok || problem.Position.Line == 0 || !strings.Contains(problem.Message, "; ")) {
 		t.Fatalf("%q: a problem without a place or advice: %v", template, err)
 	}
 	host.inventory.Referenced("x")

@@ -12,9 +12,10 @@ import (
 func vaultFiles(t *testing.T) files {
 	labelled := readTestdata(t, "labelled.vault")
 	return files{
-		"hosts":          "h key=\"{{ lookup('file', 'key') }}\"\n",
-		"key":            labelled,
-		"host_vars/h":    "inline: !vault |\n  " + strings.ReplaceAll(labelled, "\n", "\n  ") + "\nuses: <{{ inline }}>\ndamaged: !vault hunter2\n",
+		"hosts": "h key=\"{{ lookup('file', 'key') }}\"\n",
+		"key":   labelled,
+		"host_vars/h": "inline: !vault |\n  " + strings.ReplaceAll(labelled, "\n", "\n  ") +
+			"\nuses: <{{ inline }}>\ndamaged: !vault hunter2\n",
 		"group_vars/all": strings.ReplaceAll(readTestdata(t, "variables.vault"), "\n", "\r\n"),
 		"first":          "\ufefffake-pass\r\n",
 		"second":         "fake-other",
@@ -38,7 +39,10 @@ func TestVaultsOpenAndTheirSecretsAreListedOnceUsed(t *testing.T) {
 	makeExecutable(t, "ring-client.sh", "failing", "first")
 	inv, err := Load(Options{
 		Sources: []string{"hosts"}, VaultPasswordFiles: []string{"first", "failing", "prod@ring-client.sh"},
-		AskVaultPassword: func() (string, error) { t.Error("asked needlessly"); return "", nil },
+		AskVaultPassword: func() (string, error) {
+			t.Error("asked needlessly")
+			return "", nil
+		},
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -63,7 +67,8 @@ func TestThePasswordIsAskedForOnceAndOnlyWhenNeeded(t *testing.T) {
 		return "wrong", nil
 	}})
 	equal(t, "questions after loading", asked, 0)
-	checkRefusal(t, lookupError(t, inv, "h", "inline"), "host_vars/h:1: inline is encrypted with ansible-vault, and no password given opens it")
+	checkRefusal(t, lookupError(t, inv, "h", "inline"),
+		"host_vars/h:1: inline is encrypted with ansible-vault, and no password given opens it")
 	checkRefusal(t, lookupError(t, inv, "h", "key"), "hosts:1: key looks up a file, which is encrypted")
 	equal(t, "questions", asked, 1)
 
@@ -86,7 +91,8 @@ func TestVaultRefusals(t *testing.T) {
 		checkRefusal(t, err, want)
 	}
 	noTerminal := errors.New("no terminal")
-	if _, err := Load(Options{Sources: []string{"hosts"}, AskVaultPassword: func() (string, error) { return "", noTerminal }}); !errors.Is(err, noTerminal) {
+	if _, err := Load(Options{Sources: []string{"hosts"}, AskVaultPassword: func() (string, error) { return "", noTerminal }}); !errors.Is(err,
+		noTerminal) {
 		t.Errorf("got %v, want the error of asking", err)
 	}
 }

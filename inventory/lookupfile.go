@@ -26,7 +26,8 @@ func (s *scope) ReadFile(name string) (string, error) {
 		if pathError, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathError.Err
 		}
-		return "", fmt.Errorf("looks up %s, which cannot be read (%w); check the path, and start a relative one with inventory_dir", s.describeFile(name), err)
+		return "", fmt.Errorf("looks up %s, which cannot be read (%w); check the path, and start a relative one with inventory_dir",
+			s.describeFile(name), err)
 	}
 	text := string(data)
 	if vault.IsEncrypted(text) {

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// isProgram needs more than the execute bit, which shared folders set on every file.
+// isProgram needs more than the execute bit, which shared directories set on every file.
 func isProgram(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {

@@ -34,11 +34,11 @@ func TestRecordedAnswers(t *testing.T) {
 		t.Skipf("%s is absent", recordedDirectory)
 	}
 	for _, source := range sources {
-		folder := filepath.Dir(source)
-		name := filepath.Base(filepath.Dir(folder)) + "/" + filepath.Base(folder)
+		directory := filepath.Dir(source)
+		name := filepath.Base(filepath.Dir(directory)) + "/" + filepath.Base(directory)
 		t.Run(name, func(t *testing.T) {
 			inv, err := Load(recordedOptions(t, source))
-			cause, causeErr := os.ReadFile(filepath.Join(folder, "expected-error.txt"))
+			cause, causeErr := os.ReadFile(filepath.Join(directory, "expected-error.txt"))
 			switch {
 			case name == "cases/bom-before-section": // Ansible trips over the mark; reading it is deliberate
 				if err != nil || len(inv.Hosts("OSEv3")) != 1 {
@@ -52,8 +52,8 @@ func TestRecordedAnswers(t *testing.T) {
 			case err != nil:
 				t.Fatal(err)
 			default:
-				compareListing(t, inv, filepath.Join(folder, "expected.json"))
-				compareResolved(t, inv, filepath.Join(folder, "resolved.json"))
+				compareListing(t, inv, filepath.Join(directory, "expected.json"))
+				compareResolved(t, inv, filepath.Join(directory, "resolved.json"))
 			}
 		})
 	}
@@ -64,7 +64,7 @@ func recordedOptions(t *testing.T, source string) Options {
 	if path := filepath.Join(filepath.Dir(source), "vault-pass"); exists(path) {
 		options.VaultPasswordFiles = []string{path}
 	}
-	environment, _ := os.ReadFile(filepath.Join(filepath.Dir(source), "env")) // most folders have none
+	environment, _ := os.ReadFile(filepath.Join(filepath.Dir(source), "env")) // most directories have none
 	for line := range strings.SplitSeq(string(environment), "\n") {
 		if name, value, found := strings.Cut(line, "="); found {
 			t.Setenv(name, value)
@@ -113,7 +113,7 @@ func compareResolved(t *testing.T, inv *Inventory, path string) {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return // most folders record no resolved values
+		return // most directories record no resolved values
 	}
 	for host, vars := range decodeJSON(t, data).(map[string]any) {
 		for name, want := range vars.(map[string]any) {

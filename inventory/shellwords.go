@@ -1,13 +1,12 @@
 package inventory
 
 import (
-	"errors"
 	"strings"
 )
 
 var (
-	errOpenQuote      = errors.New("a quote is never closed; close it on this line, or put a backslash before it")
-	errFinalBackslash = errors.New("the line ends in a backslash; write the host on one line, since it cannot be continued")
+	errOpenQuote      = splitError{"a quote is never closed", "close it on this line, or put a backslash before it"}
+	errFinalBackslash = splitError{"the line ends in a backslash", "write the host on one line, since it cannot be continued"}
 )
 
 // splitShellWords splits a host line as Python's shlex does. Unlike in a shell,
@@ -57,3 +56,8 @@ func cutShellWord(line string) (word, rest string, err error) {
 	}
 	return text.String(), "", nil
 }
+
+// splitError is why a line cannot be split into words.
+type splitError struct{ what, fix string }
+
+func (e splitError) Error() string { return e.what + "; " + e.fix }

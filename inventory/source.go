@@ -116,7 +116,8 @@ func (l *loader) readInventoryFile(path string) {
 	case err != nil:
 		l.report(err)
 	case scriptStart.MatchString(text):
-		l.reportAt(Position{path, 1}, "this is an inventory script that cannot be run as it is; run chmod +x on it, and save it without a byte order mark")
+		l.reportAt(Position{path, 1},
+			"this is an inventory script that cannot be run as it is; run chmod +x on it, and save it without a byte order mark")
 	case strings.HasPrefix(first, "```"), strings.HasPrefix(first, "//"):
 		before, _, _ := strings.Cut(text, first)
 		l.reportAt(Position{path, 1 + strings.Count(before, "\n")},

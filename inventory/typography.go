@@ -39,7 +39,7 @@ func describeDisguised(r rune) string {
 	return fmt.Sprintf("the invisible character %U; remove it, or type a plain space", r)
 }
 
-// checkVisible refuses them in a name. A disguised space separates nothing, so
+// checkVisible refuses invisible characters in a name. A disguised space separates nothing, so
 // the value after one would become part of the name.
 func checkVisible(name string, at Position) error {
 	if r := findDisguised(name); r != 0 {

@@ -11,7 +11,10 @@ func TestDisguisedCharactersInSyntaxAreNamed(t *testing.T) {
 		{"[all:vars]\nx\u200b=hunter2", "2: a name holds the invisible character U+200B"},
 		{"a:\n\u00a0\u00a0hosts:", "2: a name holds the invisible character U+00A0"},
 		{"a:\n  vars:\n    “x”: hunter2", "3: a name holds the typographic quote"},
-		{"a:\n  vars:\n    x:\u00a0hunter2\n    y: 1", "3: the YAML is not valid (mapping values are not allowed in this context), and the line holds the invisible"},
+		{
+			"a:\n  vars:\n    x:\u00a0hunter2\n    y: 1",
+			"3: the YAML is not valid (mapping values are not allowed in this context), and the line holds the invisible",
+		},
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			_, err := files{"hosts": c.text}.try(t, Options{})

@@ -23,7 +23,9 @@ const withRegistry = "openshift_hosted_manage_registry=true"
 var consolesAndOperators = []string{
 	withRegistry,
 	"openshift_web_console_install=true", "openshift_console_install=true", "openshift_cluster_monitoring_operator_install=true",
-	"openshift_metrics_server_install=true", "openshift_enable_olm=true", "openshift_hosted_manage_registry_console=true", "openshift_hosted_etcd_storage_kind=nfs",
+	"openshift_metrics_server_install=true", "openshift_enable_olm=true", "openshift_hosted_manage_registry_console=true",
+	"openshift_hosted_etcd_storage_kind=nfs",
+	"openshift_node_problem_detector_install=true",
 }
 
 func TestRenderOfConsolesOperatorsAndNFS(t *testing.T) {
@@ -59,13 +61,15 @@ func TestConsolesAndOperatorsHaveOnlyKnownFields(t *testing.T) {
 func TestAlertmanagersConfigurationIsNeverRendered(t *testing.T) {
 	files := clustertest.Rendered(t, planOf(t, "openshift_cluster_monitoring_operator_install=true",
 		`openshift_cluster_monitoring_operator_alertmanager_config="{route: {receiver: a}, receivers: [{name: a, api_key: hunter2}]}"`))
-	if secret := files["objects/openshift-monitoring/secret/alertmanager-main.yaml"]; !strings.Contains(secret, "alertmanager.yaml: ") || strings.Contains(secret, "hunter2") {
+	if secret := files["objects/openshift-monitoring/secret/alertmanager-main.yaml"]; !strings.Contains(secret, "alertmanager.yaml: ") ||
+		strings.Contains(secret, "hunter2") {
 		t.Error(secret)
 	}
 }
 
 func TestCockpitAloneGivesItsPhaseAStepOnTheFirstMaster(t *testing.T) {
-	all := planOf(t, "osm_use_cockpit=true", "openshift_deployment_type=openshift-enterprise", "oreg_auth_user=u", "oreg_auth_password=p").Phases()
+	all := planOf(t, "osm_use_cockpit=true", "openshift_deployment_type=openshift-enterprise", "oreg_auth_user=u",
+		"oreg_auth_password=p").Phases()
 	phase := all[slices.IndexFunc(all, func(p phases.Phase) bool { return p.Name == "master-additional" })]
 	if !slices.Equal(phase.Hosts, []string{"m1.example.com"}) {
 		t.Errorf("%+v", phase)
@@ -75,7 +79,8 @@ func TestCockpitAloneGivesItsPhaseAStepOnTheFirstMaster(t *testing.T) {
 func TestMonitoringGetsOnlyAProxyWithoutAPassword(t *testing.T) {
 	for proxy, given := range map[string]bool{"http://proxy.example.com:3128": true, "http://u:hunter2@proxy.example.com:3128": false} {
 		files := clustertest.Rendered(t, planOf(t, "openshift_cluster_monitoring_operator_install=true", "openshift_https_proxy="+proxy))
-		if config := files["objects/openshift-monitoring/configmap/cluster-monitoring-config.yaml"]; strings.Contains(config, "proxy.example.com") != given {
+		if config := files["objects/openshift-monitoring/configmap/cluster-monitoring-config.yaml"]; strings.Contains(config,
+			"proxy.example.com") != given {
 			t.Errorf("%s gives:\n%s", proxy, config)
 		}
 	}

@@ -1,45 +1,36 @@
-package phases
+package phases_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/shiftctl/shiftctl/internal/cluster"
-	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/step"
 )
 
 // wantedOf lists, in the order of the plan, what an install wants on each host if those named are Atomic Hosts.
 func wantedOf(t *testing.T, atomic map[string]bool, lines ...string) map[string]string {
 	t.Helper()
-	plan, err := Install(clustertest.Inventory(t, lines...), Options{})
-	if err != nil {
-		t.Fatal(err)
+	c := newBareCluster(t, lines...)
+	for name, h := range c.hosts {
+		if h.facts["distribution"] = "rhel"; atomic[name] {
+			h.facts["atomic"] = "yes"
+			h.answers["the Atomic Host's tree"] = "atomic=1.22.1\ndocker=1.13.1\niptables=yes\nchronyd=yes\nrpcbind=yes\ndnsmasq=yes\ntuned=yes\n" +
+				"systemd-journald=yes\n"
+		}
 	}
-	r := plan.newRun(selection{}, RunOptions{})
-	known := map[string]cluster.Facts{}
-	for _, host := range plan.cluster.Hosts {
-		facts := host.Facts
-		facts.Known, facts.Distribution, facts.Atomic = true, "rhel", atomic[host.Name]
-		known[host.Name] = facts
-	}
-	phases := plan.contents(r)
-	withFacts, _ := plan.cluster.WithFacts(known)
-	r.setCluster(withFacts)
+	c.succeed(install, onlyInit)
 	wanted := map[string]string{}
-	for _, phase := range phases {
-		for _, step := range phase.Steps {
-			if step.Host == "" {
-				continue
-			}
-			resources, _ := wantedBy(t.Context(), step)
+	for _, phase := range c.laidOut {
+		for _, laidOut := range phase.Steps {
+			resources, _ := step.Resources(t.Context(), laidOut)
 			for _, one := range resources {
 				if placed, onHost := one.(resource.Placed); onHost {
-					wanted[step.Host] += placed.ID() + "\n"
+					wanted[laidOut.Host] += placed.ID() + "\n"
 					switch item := placed.Item.(type) {
 					case resource.Packages, resource.SystemContainer:
-						wanted[step.Host] += fmt.Sprintln(item)
+						wanted[laidOut.Host] += fmt.Sprintln(item)
 					}
 				}
 			}
@@ -48,22 +39,15 @@ func wantedOf(t *testing.T, atomic map[string]bool, lines ...string) map[string]
 	return wanted
 }
 
-func wantInOrder(t *testing.T, text string, phrases ...string) {
-	t.Helper()
-	rest, found := text, false
-	for _, phrase := range phrases {
-		if _, rest, found = strings.Cut(rest, phrase); !found {
-			t.Fatalf("no %q in its place in:\n%s", phrase, text)
-		}
-	}
-}
-
 func TestAnAtomicHostGetsItsLoginsBeforeItsContainerAndNothingInUsr(t *testing.T) {
+	t.Parallel()
 	for _, host := range []string{"m1.example.com", "n1.example.com"} {
 		wanted := wantedOf(t, map[string]bool{host: true}, "oreg_auth_user=user", "oreg_auth_password=password")[host]
 		wantInOrder(t, wanted, "packages\n[]\n", "/var/lib/origin/.docker/config.json", "origin-node:v3.11", "system container origin-node",
 			`"source":"/var/lib/origin/.docker","destination":"/root/.docker"`, "origin-node.service")
-		for _, unwanted := range []string{"\n/usr/lib", "\n/usr/share", "\n/usr/bin", "yum.repos.d", "excluder", "iscsid", "/etc/systemd/system/origin-node.service"} {
+		for _, unwanted := range []string{
+			"\n/usr/lib", "\n/usr/share", "\n/usr/bin", "yum.repos.d", "excluder", "iscsid", "/etc/systemd/system/origin-node.service",
+		} {
 			if strings.Contains(wanted, unwanted) {
 				t.Errorf("%s gets %q", host, unwanted)
 			}
@@ -72,23 +56,30 @@ func TestAnAtomicHostGetsItsLoginsBeforeItsContainerAndNothingInUsr(t *testing.T
 }
 
 func TestContainerizedChangesNothingOnAnOrdinaryHost(t *testing.T) {
-	if with, without := fmt.Sprint(wantedOf(t, nil, "containerized=true")), fmt.Sprint(wantedOf(t, nil)); with != without || strings.Contains(with, "system container") {
+	t.Parallel()
+	if with, without := fmt.Sprint(wantedOf(t, nil, "containerized=true")), fmt.Sprint(wantedOf(t, nil)); with != without ||
+		strings.Contains(with, "system container") {
 		t.Errorf("with it:\n%s\nwithout:\n%s", with, without)
 	}
 }
 
 func TestAHostIsSubscribedBeforeItsPackages(t *testing.T) {
+	t.Parallel()
 	wanted := wantedOf(t, nil, "openshift_deployment_type=openshift-enterprise", "oreg_url=m.example.com/ose-${component}:${version}",
 		"rhsub_user=account", "rhsub_pass=its-password", "rhsub_server=satellite.example.com")
-	wantInOrder(t, wanted["n1.example.com"], "Satellite", "register with", "attach the subscription's pool", "enable OpenShift's repositories", "packages\n")
+	wantInOrder(t, wanted["n1.example.com"], "Satellite", "register with", "attach the subscription's pool", "enable OpenShift's repositories",
+		"packages\n")
 }
 
 func TestTheSystemRegistryCountsOnlyForAnImageThatNamesNone(t *testing.T) {
+	t.Parallel()
 	const host, unqualified = "n1.example.com", "oreg_url=openshift/origin-${component}:${version}"
 	for image, lines := range map[string][]string{
 		"system.example.com/openshift/origin-node:v3.11": {unqualified, "system_images_registry=system.example.com"},
 		"openshift/origin-node:v3.11":                    {unqualified, "system_images_registry=docker"},
-		"m.example.com/origin-node:v3.11":                {"oreg_url=m.example.com/origin-${component}:${version}", "system_images_registry=system.example.com"},
+		"m.example.com/origin-node:v3.11": {
+			"oreg_url=m.example.com/origin-${component}:${version}", "system_images_registry=system.example.com",
+		},
 	} {
 		wanted := wantedOf(t, map[string]bool{host: true}, lines...)
 		wantInOrder(t, wanted[host], "pull "+image, "system container origin-node", "/origin-node "+image)

@@ -1,4 +1,4 @@
-package phases
+package phases_test
 
 import (
 	"crypto/ecdsa"
@@ -11,23 +11,26 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
-	"github.com/shiftctl/shiftctl/internal/resource"
-	"github.com/shiftctl/shiftctl/inventory"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
+	"github.com/shiftctl/shiftctl/phases"
 )
 
 // pendingRequest is a kubelet's. One with an address is for its serving certificate.
 type pendingRequest struct{ name, node, requester, address string }
 
-func (c trusting) submit(request pendingRequest) render.Object {
-	template, purpose := x509.CertificateRequest{Subject: pkix.Name{CommonName: pki.NodeUser(request.node), Organization: []string{"system:nodes"}}}, resource.ClientCertificate
+func (c *fakeCluster) submit(request pendingRequest) render.Object {
+	template := x509.CertificateRequest{Subject: pkix.Name{CommonName: pki.NodeUser(request.node), Organization: []string{"system:nodes"}}}
+	purpose := api.ClientCertificate
 	if request.address != "" {
-		template.DNSNames, template.IPAddresses, purpose = []string{request.node}, []net.IP{net.ParseIP(request.address)}, resource.ServingCertificate
+		template.DNSNames = []string{request.node}
+		template.IPAddresses = []net.IP{net.ParseIP(request.address)}
+		purpose = api.ServingCertificate
 	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -47,9 +50,9 @@ func (c trusting) submit(request pendingRequest) render.Object {
 
 func TestCertsApproveTakesOnlyWhatAHostBearsOut(t *testing.T) {
 	t.Parallel()
-	c := newTrusting(t, time.Now())
-	const address, bootstrapper = "192.0.2.77", "system:serviceaccount:" + render.InfraNamespace + ":" + bootstrapAccount
-	c.machines[firstNode].Program("ip", "echo 2: eth0 inet "+address+"/24")
+	c := newCluster(t, threeMembers)
+	const address, bootstrapper = "192.0.2.77", "system:serviceaccount:" + layout.InfraNamespace + ":" + layout.BootstrapAccount
+	c.hosts[firstNode].Program("ip", "echo 2: eth0 inet "+address+"/24")
 	requests := map[string]render.Object{}
 	for _, request := range []pendingRequest{
 		{"client", firstNode, pki.NodeUser(firstNode), ""},
@@ -71,7 +74,7 @@ func TestCertsApproveTakesOnlyWhatAHostBearsOut(t *testing.T) {
 	}
 	for _, wantChanges := range []int{3, 0} {
 		changes = nil
-		said := c.run(func(inv *inventory.Inventory) (*Plan, error) { return ApproveRequests(inv, Options{}) })
+		said := c.succeed(plain(phases.ApproveRequests), whole)
 		c.wantSaid(said, "left pending: other-address", "192.0.2.99", "left pending: for-a-neighbour", "it comes from "+pki.NodeUser(firstNode),
 			"left pending: joined-already", "bootstrap token", "left pending: stranger", "no node of this run")
 		var approved []string
@@ -80,7 +83,8 @@ func TestCertsApproveTakesOnlyWhatAHostBearsOut(t *testing.T) {
 				approved = append(approved, name)
 			}
 		}
-		if slices.Sort(approved); strings.Join(approved, " ") != "client of-a-master serving" || len(changes) != wantChanges || strings.Count(said, "left pending") != 4 {
+		if slices.Sort(approved); strings.Join(approved, " ") != "client of-a-master serving" || len(changes) != wantChanges ||
+			strings.Count(said, "left pending") != 4 {
 			t.Errorf("%q are approved, by %q; it said:\n%s", approved, changes, said)
 		}
 	}

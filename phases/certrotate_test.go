@@ -1,7 +1,8 @@
-package phases
+package phases_test
 
 import (
 	"crypto/x509"
+	"encoding/base64"
 	"fmt"
 	"io/fs"
 	"os"
@@ -10,14 +11,19 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shiftctl/shiftctl/internal/addon/catalog"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/pki/pkitest"
 	"github.com/shiftctl/shiftctl/internal/render"
-	"github.com/shiftctl/shiftctl/inventory"
+	"github.com/shiftctl/shiftctl/internal/session"
+	"github.com/shiftctl/shiftctl/phases"
 )
 
 // killedAtEachStep repeats a command until it ends by itself. No change may part two programs that run.
-func (c trusting) killedAtEachStep(planOf func(*inventory.Inventory) (*Plan, error)) (killedAt map[string]bool) {
+func (c *fakeCluster) killedAtEachStep(planOf planner) (killedAt map[string]bool) {
 	killedAt = map[string]bool{}
 	c.sees = func(event engine.Event) bool {
 		if event.Kind != engine.Changed {
@@ -32,7 +38,7 @@ func (c trusting) killedAtEachStep(planOf func(*inventory.Inventory) (*Plan, err
 		return first || c.t.Failed()
 	}
 	for !c.t.Failed() {
-		if c.run(planOf); !c.killed.Load() {
+		if c.succeed(planOf, whole); !c.killed.Load() {
 			return killedAt
 		}
 	}
@@ -41,13 +47,13 @@ func (c trusting) killedAtEachStep(planOf func(*inventory.Inventory) (*Plan, err
 }
 
 // eachCertificate goes through what is on the disks, and what every program has started from.
-func (c trusting) eachCertificate(visit func(where string, found []*x509.Certificate)) {
-	for host, m := range c.machines {
-		for _, folder := range []string{
+func (c *fakeCluster) eachCertificate(visit func(where string, found []*x509.Certificate)) {
+	for host, m := range c.hosts {
+		for _, directory := range []string{
 			"etc", "running-kubelet/etc/origin/node", "running-api/etc/origin/master", "running-controllers/etc/origin/master",
 		} {
-			_ = filepath.WalkDir(m.Path(folder), func(path string, _ fs.DirEntry, _ error) error {
-				content, _ := os.ReadFile(path) // A folder, or one that the host lacks, has none.
+			_ = filepath.WalkDir(m.Path(directory), func(path string, _ fs.DirEntry, _ error) error {
+				content, _ := os.ReadFile(path) // A directory, or one that the host lacks, has none.
 				found, _ := pki.Embedded(content)
 				visit(host+": "+strings.TrimPrefix(path, m.Root), found)
 				return nil
@@ -58,22 +64,23 @@ func (c trusting) eachCertificate(visit func(where string, found []*x509.Certifi
 
 func TestARotationKeepsEveryConnectionAndSurvivesKills(t *testing.T) {
 	t.Parallel()
-	c := newTrusting(t, time.Now())
+	c := newCluster(t, threeMembers)
 	if err := c.distrust(); err != nil {
 		t.Fatal(err)
 	}
 	old := c.authorities()
 	keys := c.keys()
-	for _, phase := range rotationPhases {
-		killedAt := c.killedAtEachStep(rotateTo(phase.to))
-		if phase.to < pki.OldDropped {
-			if c.wantSaid(c.run(rotateAll), "going on with"); !strings.Contains(c.machines[firstMaster].Read(rotationPath), fmt.Sprintf(`"done": %d,`+"\n"+`  "begun": %[1]d`, phase.to)) {
-				t.Fatalf("it has not stopped after %s", phase.name)
+	for done, phase := range []string{"trust", "reissue", "drop"} {
+		killedAt := c.killedAtEachStep(rotateTo(phase))
+		if phase != "drop" {
+			if c.wantSaid(c.succeed(rotateAll, whole), "going on with"); !strings.Contains(c.hosts[firstMaster].Read(session.RotationPath),
+				fmt.Sprintf(`"done": %d,`+"\n"+`  "begun": %[1]d`, done+1)) {
+				t.Fatalf("it has not stopped after %s", phase)
 			}
 		}
 		for _, step := range []string{"files", "etcd", "api", "controllers", "kubelet", "record"} {
-			if !killedAt[phase.name+" "+step] {
-				t.Errorf("%s %s changed nothing", phase.name, step)
+			if !killedAt[phase+" "+step] {
+				t.Errorf("%s %s changed nothing", phase, step)
 			}
 		}
 	}
@@ -84,18 +91,18 @@ func TestARotationKeepsEveryConnectionAndSurvivesKills(t *testing.T) {
 		}
 	}
 	// A run that was killed in its last step leaves no record on the hosts.
-	c.sees, c.earlier.Begun = nil, []string{"drop"}
-	for _, command := range []func(*inventory.Inventory) (*Plan, error){rotateAll, rotateTo(pki.OldDropped)} {
-		if c.wantSaid(c.run(command)); c.machines[firstMaster].Read(rotationPath) != "(absent)" {
+	c.sees, c.options.Earlier.Begun = nil, []string{"drop"}
+	for _, command := range []planner{rotateAll, rotateTo("drop")} {
+		if c.wantSaid(c.succeed(command, whole)); c.hosts[firstMaster].Read(session.RotationPath) != "(absent)" {
 			t.Fatal("resuming it has begun another rotation")
 		}
 	}
 }
 
 // keys are the private ones of a master and of its kubelet.
-func (c trusting) keys() map[string]string {
-	m, keys := c.machines[firstMaster], map[string]string{}
-	paths := []string{kubeletClientFile, kubeletServerFile, render.SessionSecretsPath}
+func (c *fakeCluster) keys() map[string]string {
+	m, keys := c.hosts[firstMaster], map[string]string{}
+	paths := []string{kubeletClientFile, kubeletServerFile, layout.SessionSecretsPath}
 	for _, file := range pki.Files(pki.Roles{Master: true, Etcd: true}) {
 		paths = append(paths, file.Path)
 	}
@@ -108,38 +115,32 @@ func (c trusting) keys() map[string]string {
 }
 
 // rotateTo names only the phases after the first, as an operator would.
-func rotateTo(stage pki.Stage) func(*inventory.Inventory) (*Plan, error) {
-	return func(inv *inventory.Inventory) (*Plan, error) {
-		plan, err := rotateAll(inv)
-		if err != nil || stage == pki.BothTrusted {
-			return plan, err
-		}
-		return plan.Select(Selection{Phases: []string{rotationPhases[stage-1].name}})
+func rotateTo(phase string) planner {
+	if phase == "trust" {
+		return rotateAll
 	}
+	return rotateAll.only(phases.Selection{Phases: []string{phase}})
 }
 
 func TestARotationRevivesACluster(t *testing.T) {
 	t.Parallel()
-	for name, broken := range map[string]func(*testing.T) trusting{
-		"whose CAs have expired": func(t *testing.T) trusting { return newTrusting(t, time.Now().AddDate(-6, 0, 0)) },
-		"whose certificates have expired, and whose CA's key is lost": func(t *testing.T) trusting {
-			c := newTrusting(t, time.Now().AddDate(-1, 0, 0))
-			for _, master := range trustingMasters {
-				if err := os.Remove(c.machines[master].Path(pki.ClusterCA.Key())); err != nil {
-					t.Fatal(err)
-				}
-			}
-			return c
-		},
+	for name, withCAs := range map[string]bool{
+		"whose CAs have expired": true, "whose certificates have expired, and whose CA's key is lost": false,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c := broken(t)
+			c := newCluster(t, threeMembers)
+			c.age(time.Now().AddDate(0, -1, 0), withCAs)
+			for _, master := range masters {
+				if !withCAs {
+					c.must(os.Remove(c.hosts[master].Path(pki.ClusterCA.Key())))
+				}
+			}
 			old := c.authorities()
 			if c.distrust() == nil {
 				t.Fatal("it is not broken")
 			}
-			c.wantSaid(c.run(rotateAll), "nothing can work under the old cluster CA")
+			c.wantSaid(c.succeed(rotateAll, whole), "nothing can work under the old cluster CA")
 			if err := c.distrust(); err != nil {
 				t.Error(err)
 			}
@@ -148,17 +149,17 @@ func TestARotationRevivesACluster(t *testing.T) {
 	}
 }
 
-func rotateAll(inv *inventory.Inventory) (*Plan, error) { return RotateCAs(inv, nil, Options{}) }
+var rotateAll = with(phases.RotateCAs, nil)
 
-func (c trusting) authorities() (all []*x509.Certificate) {
-	for _, ca := range []pki.Pair{pki.ClusterCA, pki.EtcdCA, pki.ServiceSigner, pki.FrontProxyCA} {
-		found, _ := pki.Embedded([]byte(c.machines[firstMaster].Read(ca.Cert())))
+func (c *fakeCluster) authorities() (all []*x509.Certificate) {
+	for _, ca := range authorityFiles {
+		found, _ := pki.Embedded([]byte(c.hosts[firstMaster].Read(ca.Cert())))
 		all = append(all, found[0])
 	}
 	return all
 }
 
-func (c trusting) wantRotated(old []*x509.Certificate) {
+func (c *fakeCluster) wantRotated(old []*x509.Certificate) {
 	c.eachCertificate(func(where string, found []*x509.Certificate) {
 		for _, certificate := range found {
 			for _, ca := range old {
@@ -168,8 +169,8 @@ func (c trusting) wantRotated(old []*x509.Certificate) {
 			}
 		}
 	})
-	for _, master := range trustingMasters {
-		if record := c.machines[master].Read(rotationPath); record != "(absent)" {
+	for _, master := range masters {
+		if record := c.hosts[master].Read(session.RotationPath); record != "(absent)" {
 			c.t.Errorf("%s still has the record", master)
 		}
 	}
@@ -177,9 +178,10 @@ func (c trusting) wantRotated(old []*x509.Certificate) {
 
 func TestARenewalKeepsEveryConnectionAndSurvivesKills(t *testing.T) {
 	t.Parallel()
-	c := newTrusting(t, time.Now())
-	ca := c.machines[firstMaster].Read(pki.ClusterCA.Cert())
-	renew := func(inv *inventory.Inventory) (*Plan, error) { return RenewCertificates(inv, nil, Options{}) }
+	c := newCluster(t, threeMembers)
+	ca := c.hosts[firstMaster].Read(pki.ClusterCA.Cert())
+	c.age(time.Now().AddDate(0, 0, 30), false)
+	renew := with(phases.RenewCertificates, nil)
 	c.killedAtEachStep(renew)
 	c.eachCertificate(func(where string, found []*x509.Certificate) {
 		for _, certificate := range found {
@@ -188,10 +190,33 @@ func TestARenewalKeepsEveryConnectionAndSurvivesKills(t *testing.T) {
 			}
 		}
 	})
-	if c.machines[secondMaster].Read(pki.ClusterCA.Cert()) != ca {
+	if c.hosts[secondMaster].Read(pki.ClusterCA.Cert()) != ca {
 		t.Error("the CA has changed")
 	}
 	if changed := c.killedAtEachStep(renew); len(changed) > 0 {
 		t.Errorf("a second renewal made changes in %v", changed)
+	}
+}
+
+func TestARenewalMovesTheCatalogToTheClustersCA(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, threeMembers)
+	registration := kube.Ref{Kind: "APIService", Name: "v1beta1.servicecatalog.k8s.io"}
+	secret := kube.Ref{Kind: "Secret", Namespace: "kube-service-catalog", Name: "apiserver-ssl"}
+	encoded := base64.StdEncoding.EncodeToString
+	theirs := pkitest.Issue(t, nil, "service-catalog-signer", pkitest.Authority())
+	server := pkitest.Issue(t, theirs, "apiserver", pkitest.Server(catalog.ServerNames()...))
+	c.put(registration, fmt.Sprintf(`{"metadata": {}, "spec": {"caBundle": %q}}`, encoded(theirs.Cert)))
+	c.put(secret, fmt.Sprintf(`{"metadata": {}, "data": {"tls.crt": %q, "tls.key": %q}}`, encoded(append(server.Cert, theirs.Cert...)),
+		encoded(server.Key)))
+	field := func(of kube.Ref, part, key string) []byte {
+		text, _ := base64.StdEncoding.DecodeString(c.store.Objects[of.Path()][part].(render.Object)[key].(string))
+		return text
+	}
+
+	c.succeed(with(phases.RenewCertificates, []string{"service"}), whole)
+	bundle, served := field(registration, "spec", "caBundle"), field(secret, "data", "tls.crt")
+	if ca := []byte(c.hosts[firstMaster].Read(pki.ClusterCA.Cert())); !pki.Trusts(ca, served) || !pki.Trusts(bundle, served) {
+		t.Errorf("the server shows\n%s\nand the masters trust\n%s", served, bundle)
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/shiftctl/shiftctl/phases"
 )
 
-// openStackFolder has the shape of the one that operators keep for upstream's OpenStack playbooks.
-var openStackFolder = map[string]string{
+// openStackDirectory has the shape of the one that operators keep for upstream's OpenStack playbooks.
+var openStackDirectory = map[string]string{
 	"inventory.sh": `#!/bin/sh
 echo '{
   "OSEv3": {"hosts": ["master-0", "infra-0", "app-0"], "vars": {"openshift_master_cluster_hostname": "192.0.2.9"}},
@@ -24,12 +24,16 @@ echo '{
   "openstack_cns_nodes": {"hosts": []}, "glusterfs": {"hosts": []}, "lb": {"hosts": []},
   "localhost": {"ansible_connection": "local"},
   "_meta": {"hostvars": {
-    "master-0": {"ansible_host": "192.0.2.11", "private_v4": "192.0.2.11", "openshift_public_ip": "", "openshift_public_hostname": "master-0", "openshift_node_group_name": "node-config-master-crio"},
-    "infra-0": {"ansible_host": "192.0.2.12", "private_v4": "192.0.2.12", "openshift_public_ip": "", "openshift_public_hostname": "infra-0", "openshift_node_group_name": "node-config-infra"},
-    "app-0": {"ansible_host": "192.0.2.13", "private_v4": "192.0.2.13", "openshift_public_ip": "", "openshift_public_hostname": "app-0", "openshift_node_group_name": "node-config-compute"}
+    "master-0": {"ansible_host": "192.0.2.11", "private_v4": "192.0.2.11", "openshift_public_ip": "",
+      "openshift_public_hostname": "master-0", "openshift_node_group_name": "node-config-master-crio"},
+    "infra-0": {"ansible_host": "192.0.2.12", "private_v4": "192.0.2.12", "openshift_public_ip": "",
+      "openshift_public_hostname": "infra-0", "openshift_node_group_name": "node-config-infra"},
+    "app-0": {"ansible_host": "192.0.2.13", "private_v4": "192.0.2.13", "openshift_public_ip": "", "openshift_public_hostname": "app-0",
+      "openshift_node_group_name": "node-config-compute"}
   }}
 }'`,
-	"group_vars/all.yml": "{ansible_user: openshift, openshift_openstack_clusterid: site, openshift_openstack_public_dns_domain: example.com, openshift_openstack_num_nodes: 1}",
+	"group_vars/all.yml": "{ansible_user: openshift, openshift_openstack_clusterid: site, openshift_openstack_public_dns_domain: " +
+		"example.com, openshift_openstack_num_nodes: 1}",
 	"group_vars/OSEv3.yml": `
 ansible_become: true
 openshift_deployment_type: origin
@@ -43,11 +47,11 @@ openshift_cloudprovider_openstack_tenant_name: project`,
 	"host_vars/app-0.yml":                   "openshift_docker_log_driver: journald",
 }
 
-// Red Hat bug 1647516 came from such a folder.
-func TestTheFolderOfTheOpenStackPlaybooksRenders(t *testing.T) {
+// Red Hat bug 1647516 came from such a directory.
+func TestTheDirectoryOfTheOpenStackPlaybooksRenders(t *testing.T) {
 	t.Setenv("OS_PASSWORD", "from-the-environment")
 	dir := t.TempDir()
-	for file, content := range openStackFolder {
+	for file, content := range openStackDirectory {
 		path := filepath.Join(dir, file)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o700)); err != nil {
 			t.Fatal(err)

@@ -19,9 +19,10 @@ type Package struct {
 // Packages lists, by name, the RPMs that an install asks yum for, without those
 // that they depend on. A host that turns out to run ntpd does without chrony.
 func (p *Plan) Packages() []Package {
+	c := p.spec.WithPlaceholders()
 	hosts := map[cluster.Package][]string{}
-	for _, host := range p.cluster.Hosts {
-		for _, needed := range p.cluster.Packages(host) {
+	for _, host := range c.Hosts {
+		for _, needed := range c.Packages(host) {
 			hosts[needed] = append(hosts[needed], host.Name)
 		}
 	}

@@ -68,14 +68,17 @@ func TestRenderOfATunedEnterpriseCluster(t *testing.T) {
 		"openshift_master_cluster_hostname=api.example.com", "openshift_master_cluster_public_hostname=www.example.com",
 		"openshift_master_identity_providers=[{'name': 'local', 'kind': 'HTPasswdPasswordIdentityProvider', 'login': 'true'}]",
 		"openshift_master_htpasswd_users={'admin': '{SHA}hash-secret='}",
-		"openshift_docker_log_driver=json-file", "openshift_docker_options=--label a=b", "openshift_docker_insecure_registries=172.30.0.0/16,r.example.com",
+		"openshift_docker_log_driver=json-file", "openshift_docker_options=--label a=b",
+		"openshift_docker_insecure_registries=172.30.0.0/16,r.example.com",
 		"[nodes]", "n1.example.com openshift_schedulable=false os_firewall_use_firewalld=true",
 	))
 	golden(t, "enterprise.golden", files, func(path string) bool {
-		return files[path] != defaults[path] && !strings.HasPrefix(path, "hosts/n1") && !strings.Contains(path, "/configmap/") && !strings.Contains(path, "daemonset")
+		return files[path] != defaults[path] && !strings.HasPrefix(path, "hosts/n1") && !strings.Contains(path, "/configmap/") &&
+			!strings.Contains(path, "daemonset")
 	})
 	for path, content := range files {
-		if strings.Contains(content, "-secret") && !strings.HasSuffix(path, "master-config.yaml") || strings.Contains(content, "YnVpbGRlcjpwdWxs") {
+		if strings.Contains(content, "-secret") && !strings.HasSuffix(path, "master-config.yaml") ||
+			strings.Contains(content, "YnVpbGRlcjpwdWxs") {
 			t.Errorf("%s shows a secret:\n%s", path, content)
 		}
 	}
@@ -89,7 +92,8 @@ func TestTheSeededNodeConfigIsItsGroupsByteForByte(t *testing.T) {
 	files := clustertest.Rendered(t, planOf(t))
 	_, inMap, _ := strings.Cut(files["objects/openshift-node/configmap/node-config-compute.yaml"], "node-config.yaml: |\n")
 	inMap, _, _ = strings.Cut("\n"+inMap, "\nkind: ConfigMap")
-	if diff := cmp.Diff(strings.ReplaceAll(inMap, "\n    ", "\n")[1:]+"\n", files["hosts/n1.example.com/etc/origin/node/node-config.yaml"]); diff != "" {
+	if diff := cmp.Diff(strings.ReplaceAll(inMap, "\n    ", "\n")[1:]+"\n",
+		files["hosts/n1.example.com/etc/origin/node/node-config.yaml"]); diff != "" {
 		t.Error(diff)
 	}
 }

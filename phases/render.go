@@ -9,24 +9,26 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
+	"github.com/shiftctl/shiftctl/internal/session"
+	"github.com/shiftctl/shiftctl/internal/step"
 )
 
 // Render writes, without connecting to anything, the files that the plan would
 // put on the hosts, as DIR/hosts/HOST/PATH, and its API objects, as
 // DIR/objects/[NAMESPACE/]KIND/NAME.yaml. There are no keys, secrets are masked,
 // and what only a host can tell is a placeholder such as __IP_OF_host__.
-// What is unsupported is left out. The folder must be absent or empty. It returns the number of files.
+// What is unsupported is left out. The directory must be absent or empty. It returns the number of files.
 func (p *Plan) Render(dir string) (int, error) {
-	if !p.conduct.renders {
+	if !p.renders {
 		return 0, errors.New("what a " + p.command + " writes depends on the running cluster; run it in check mode")
 	}
 	if entries, err := os.ReadDir(dir); len(entries) > 0 {
-		return 0, fmt.Errorf("%s is not empty; name a new folder, or remove it first", dir)
+		return 0, fmt.Errorf("%s is not empty; name a new directory, or remove it first", dir)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, err
 	}
@@ -37,7 +39,7 @@ func (p *Plan) Render(dir string) (int, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return 0, err
 	}
-	// Host names come from the inventory, and must not lead out of the folder.
+	// Host names come from the inventory, and must not lead out of the directory.
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return 0, err
@@ -62,22 +64,20 @@ type renderedFile struct {
 
 // renderFiles asks the very steps that a run would, so the two cannot differ.
 func (p *Plan) renderFiles(ctx context.Context) ([]renderedFile, error) {
-	r := p.newRun(selection{}, RunOptions{})
-	r.sessionSecrets = render.SessionSecrets(cluster.SessionKey{Authentication: engine.Mask, Encryption: engine.Mask})
-	r.bootstrapToken = func(context.Context, *resource.API) (string, error) {
-		return cluster.Placeholder("BOOTSTRAP_TOKEN", ""), nil
-	}
+	s := p.outline(session.Selection{})
+	phases := p.layOut(s).phases
+	s.GoOffline()
 	var files []renderedFile
 	// Each master wants the same objects.
 	seen := map[string]bool{}
-	for _, phase := range p.contents(r) {
-		for _, step := range phase.Steps {
-			resources, err := wantedBy(ctx, step)
+	for _, phase := range phases {
+		for _, laidOut := range phase.Steps {
+			resources, err := step.Resources(ctx, laidOut)
 			if err != nil {
 				return nil, err
 			}
 			for _, wanted := range resources {
-				file, err := r.renderResource(ctx, step.Host, wanted)
+				file, err := renderResource(ctx, s.Redactor, laidOut.Host, wanted)
 				if err != nil {
 					return nil, err
 				}
@@ -91,29 +91,16 @@ func (p *Plan) renderFiles(ctx context.Context) ([]renderedFile, error) {
 	return files, nil
 }
 
-// wantedBy lists the resources of all of a step's parts.
-func wantedBy(ctx context.Context, step engine.Step) (all []engine.Resource, err error) {
-	for _, part := range step.Parts() {
-		if part.Want == nil {
-			continue
-		}
-		resources, err := part.Want(ctx)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, resources...)
-	}
-	return all, nil
-}
-
 // renderResource returns nil for a resource that is no file, such as a package.
-func (r *run) renderResource(ctx context.Context, host string, wanted engine.Resource) (*renderedFile, error) {
-	if secret, ok := wanted.(resource.Secret); ok {
-		wanted = resource.Object{Want: secret.Masked()}
+func renderResource(ctx context.Context, redactor *engine.Redactor, host string, wanted engine.Resource) (*renderedFile, error) {
+	if secret, ok := wanted.(api.Secret); ok {
+		wanted = api.Object{Want: secret.Masked()}
 	}
-	if object, ok := wanted.(resource.Object); ok {
+	if object, ok := wanted.(api.Object); ok {
 		ref := kube.RefOf(object.Want)
-		return &renderedFile{filepath.Join("objects", ref.Namespace, strings.ToLower(ref.Kind), ref.Name+".yaml"), 0o644, render.YAML(object.Want)}, nil
+		return &renderedFile{
+			filepath.Join("objects", ref.Namespace, strings.ToLower(ref.Kind), ref.Name+".yaml"), 0o644, render.YAML(object.Want),
+		}, nil
 	}
 	placed, _ := wanted.(resource.Placed)
 	file, ok := placed.Item.(resource.File)
@@ -125,7 +112,7 @@ func (r *run) renderResource(ctx context.Context, host string, wanted engine.Res
 	}
 	content, err := file.Wanted(ctx)
 	if file.Secret {
-		content = []byte(r.redactor.Redact(string(content)))
+		content = []byte(redactor.Redact(string(content)))
 	}
 	return &renderedFile{filepath.Join("hosts", host, file.Path), file.Mode, file.Masked(content)}, err
 }

@@ -1,6 +1,9 @@
 package phases
 
-import "github.com/shiftctl/shiftctl/internal/engine"
+import (
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/report"
+)
 
 // Result is how a run ended. Its fields are named as in the JSON summary.
 type Result struct {
@@ -59,10 +62,15 @@ type Failure struct {
 	Fix     string   `json:"fix,omitempty"`
 }
 
-func resultOf(summary engine.Summary, logPath string) Result {
-	result := Result{Changes: summary.Changes(), Log: logPath}
+func resultOf(summary engine.Summary, footer report.Footer) Result {
+	result := Result{Changes: summary.Changes(), Log: footer.LogPath}
+	for _, difference := range footer.Differences {
+		result.Differences = append(result.Differences, Difference(difference))
+	}
 	for _, p := range summary.Phases {
-		phase := PhaseResult{Name: p.Name, Title: p.Title, Status: string(p.Status), Reason: p.Reason, Changes: p.Changes, LeftOut: p.LeftOut, Hosts: []HostResult{}}
+		phase := PhaseResult{
+			Name: p.Name, Title: p.Title, Status: string(p.Status), Reason: p.Reason, Changes: p.Changes, LeftOut: p.LeftOut, Hosts: []HostResult{},
+		}
 		for _, host := range p.Hosts {
 			if host.Name != "" {
 				phase.Hosts = append(phase.Hosts, HostResult{host.Name, string(host.Status)})

@@ -14,10 +14,13 @@ import (
 
 // Red Hat bug 1647516: the master's runtime got into the configuration of a group with docker.
 func TestCRIOMastersLeaveTheDockerGroupAlone(t *testing.T) {
-	hosts := strings.NewReplacer("node-config-master-infra", "node-config-master-crio", "node-config-compute", "node-config-infra").Replace(clustertest.Minimal)
+	hosts := strings.NewReplacer("node-config-master-infra", "node-config-master-crio", "node-config-compute",
+		"node-config-infra").Replace(clustertest.Minimal)
 	for name, files := range map[string]map[string]string{
 		"group_vars": {"hosts": hosts, "group_vars/masters.yml": "openshift_use_crio: true"},
-		"host_vars":  {"hosts": hosts, "group_vars/OSEv3.yml": "openshift_use_crio: true", "host_vars/n1.example.com.yml": "openshift_use_crio: false"},
+		"host_vars": {
+			"hosts": hosts, "group_vars/OSEv3.yml": "openshift_use_crio: true", "host_vars/n1.example.com.yml": "openshift_use_crio: false",
+		},
 		"host lines": {"hosts": strings.Replace(hosts, "master-crio", "master-crio openshift_use_crio=true", 1)},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -17,8 +17,9 @@ It needs no API, restarts nothing, and works on a cluster that openshift-ansible
 
 The archive has every secret of the cluster, so it is encrypted: to a key, or with a passphrase that is
 asked for. The data in volumes and in the registry is not in it.`,
-		Example: "  shiftctl backup -i hosts --out /srv/backups\n  shiftctl backup -i hosts --encrypt-to recipients.txt\n  shiftctl backup verify ARCHIVE",
-		Args:    noArguments,
+		Example: "  shiftctl backup -i hosts --out /srv/backups\n  shiftctl backup -i hosts --encrypt-to recipients.txt\n" +
+			"  shiftctl backup verify ARCHIVE",
+		Args: noArguments,
 	}
 	cmd.AddCommand(backupVerifyCommand())
 	return f.runs(cmd, backupOperation(), func(*cobra.Command) {})

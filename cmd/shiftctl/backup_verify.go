@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/shiftctl/shiftctl/internal/archive"
-	"github.com/shiftctl/shiftctl/internal/report"
+	"github.com/shiftctl/shiftctl/internal/report/printer"
 )
 
 func backupVerifyCommand() *cobra.Command {
@@ -17,14 +17,15 @@ func backupVerifyCommand() *cobra.Command {
 		Short: "Check that a backup is whole, and say what is in it",
 		Long: `Verify reads all of an archive as restore does, and checks every checksum and path.
 It connects to nothing and writes nothing. Its exit status is 1 for an archive that restore would not open.`,
-		Example: "  shiftctl backup verify api.example.com-20300102T030405Z.tar.gz\n  shiftctl backup verify cluster.tar.gz.age --identity key.txt -o json",
-		Args:    oneArchive,
+		Example: "  shiftctl backup verify api.example.com-20300102T030405Z.tar.gz\n" +
+			"  shiftctl backup verify cluster.tar.gz.age --identity key.txt -o json",
+		Args: oneArchive,
 		RunE: func(_ *cobra.Command, args []string) error {
 			opened, err := archive.Open(args[0], archive.Keys{IdentityFiles: keys.identities, Passphrase: keys.passphrase()})
 			if err != nil {
 				return err
 			}
-			return report.WriteArchive(os.Stdout, args[0], opened, output.json)
+			return printer.WriteArchive(os.Stdout, args[0], opened, output.json)
 		},
 	}
 	keys.register(cmd.Flags())

@@ -115,8 +115,9 @@ drops the old one. Servers, clients and service accounts get new keys, so it end
 It stops after the phases trust and reissue, and lists the clients and pods that are not ready for
 the next. Go on with --phase reissue, and then --phase drop. Under an expired CA it does all three.
 Repeating the command finishes a phase that was interrupted.`,
-		Example: "  shiftctl certs rotate-ca -i hosts\n  shiftctl certs rotate-ca -i hosts --phase reissue\n  shiftctl certs rotate-ca -i hosts --phase drop",
-		Args:    noArguments,
+		Example: "  shiftctl certs rotate-ca -i hosts\n  shiftctl certs rotate-ca -i hosts --phase reissue\n" +
+			"  shiftctl certs rotate-ca -i hosts --phase drop",
+		Args: noArguments,
 	}, certsRotateOperation(), func(cmd *cobra.Command) {
 		cmd.Flags().StringSliceVar(&f.selection.Phases, "phase", nil, "go on with these `phases`: trust, reissue, drop")
 		f.registerChanging(cmd, "replace the CAs without asking")

@@ -90,8 +90,8 @@ func TestCompletionKnowsThePhasesOfThePlans(t *testing.T) {
 			addOns = append(addOns, phase.Name)
 		}
 	}
-	if diff := cmp.Diff([][]string{all, addOns}, [][]string{installPhaseNames, addOnNames}); diff != "" {
-		t.Errorf("completion.go differs from the plans:\n%s", diff)
+	if diff := cmp.Diff([][]string{all, addOns}, [][]string{phases.InstallPhaseNames(), phases.AddOnNames()}); diff != "" {
+		t.Errorf("completion differs from the plans:\n%s", diff)
 	}
 }
 

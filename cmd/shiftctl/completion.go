@@ -6,19 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
-)
-
-// These complete before an inventory has been named. A test holds them to the plans.
-var (
-	installPhaseNames = []string{
-		"init", "health-check", "prerequisites", "registry-auth", "ca", "node-config", "runtime", "etcd", "nfs", "load-balancer",
-		"master", "master-additional", "node-join", "glusterfs", "hosted", "monitoring", "web-console", "console", "metrics",
-		"metrics-server", "logging", "service-catalog", "olm", "verify",
-	}
-	addOnNames = []string{"glusterfs", "monitoring", "web-console", "console", "metrics", "metrics-server", "logging", "service-catalog", "olm"}
 )
 
 // addCompletions goes by a flag's name, so that a new command has them without a word.
@@ -43,7 +33,7 @@ func addCompletions(cmd *cobra.Command) {
 // argumentCompletion goes by the word that follows the command in its usage.
 func argumentCompletion(use string) cobra.CompletionFunc {
 	names := map[string]func(*cobra.Command) []string{
-		"HOST": hostNames, "VARIABLE": func(*cobra.Command) []string { return cluster.DeclaredNames() },
+		"HOST": hostNames, "VARIABLE": func(*cobra.Command) []string { return addons.Schema.DeclaredNames() },
 	}
 	words := append(strings.Fields(use), "-")
 	switch first := words[1]; {
@@ -78,7 +68,7 @@ func afterSeparator(separators string, names func(*cobra.Command) []string) cobr
 func phaseNames(cmd *cobra.Command) (names []string) {
 	switch cmd.Name() {
 	case "uninstall":
-		return addOnNames
+		return phases.AddOnNames()
 	case "rotate-ca":
 		return []string{"trust", "reissue", "drop"}
 	case "scaleup":
@@ -91,7 +81,7 @@ func phaseNames(cmd *cobra.Command) (names []string) {
 			}
 		}
 	}
-	return installPhaseNames
+	return phases.InstallPhaseNames()
 }
 
 func hostNames(cmd *cobra.Command) []string {
@@ -108,7 +98,7 @@ func hostsAndGroups(cmd *cobra.Command) []string {
 	return nil
 }
 
-// typedInventory is that of the line so far, or of ansible.cfg, or nil. It never asks for a password.
+// typedInventory is the inventory of the line so far, or of ansible.cfg, or nil. It never asks for a password.
 func typedInventory(cmd *cobra.Command) *inventory.Inventory {
 	var input inventoryFlags
 	// Cobra parses a line twice to complete it, which doubles a repeatable flag.
@@ -121,7 +111,9 @@ func typedInventory(cmd *cobra.Command) *inventory.Inventory {
 		}
 		return values
 	}
-	input.sources, input.vaultFiles, input.vaultIDs = once("inventory"), once("vault-password-file"), once("vault-id")
+	input.sources = once("inventory")
+	input.vaultFiles = once("vault-password-file")
+	input.vaultIDs = once("vault-id")
 	options, err := input.options()
 	if err != nil {
 		return nil

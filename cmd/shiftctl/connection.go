@@ -32,10 +32,13 @@ func (f *connectionFlags) register(cmd *cobra.Command) {
 func (f *connectionFlags) resolve(config *inventory.Config) (options phases.Options, err error) {
 	options = f.options
 	options.User, options.PrivateKey = cmp.Or(options.User, config.RemoteUser), cmp.Or(options.PrivateKey, config.PrivateKeyFile)
-	options.Port, options.SSHArgs, options.SkipHostKeyCheck = config.RemotePort, config.SSHArgs, config.SkipHostKeyCheck
+	options.Port = config.RemotePort
+	options.SSHArgs = config.SSHArgs
+	options.SkipHostKeyCheck = config.SkipHostKeyCheck
 	options.Become, options.Local = options.Become || config.Become, config.Transport == "local"
 	if cmp.Or(config.BecomeMethod, "sudo") != "sudo" || cmp.Or(config.BecomeUser, "root") != "root" {
-		return options, fmt.Errorf("%s sets become_method or become_user, and shiftctl becomes only root, through sudo; remove the setting", cmp.Or(config.Path, "the environment"))
+		return options, fmt.Errorf("%s sets become_method or become_user, and shiftctl becomes only root, through sudo; remove the setting",
+			cmp.Or(config.Path, "the environment"))
 	}
 	if f.askPassword || config.AskPass {
 		if options.Password, err = askFor("--ask-pass", "SSH password: ", "-e @FILE"); err != nil {

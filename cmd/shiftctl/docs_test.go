@@ -58,17 +58,19 @@ func manualPages(t *testing.T) map[string]string {
 // connectsToNothing names what may really be run. Any other command is only parsed.
 func connectsToNothing(cmd *cobra.Command) bool {
 	name := strings.TrimPrefix(cmd.CommandPath(), "shiftctl ")
-	return slices.Contains([]string{"validate", "plan", "render", "images", "packages", "explain", "version", "completion bash", "completion zsh", "completion fish"}, name) ||
+	return slices.Contains([]string{
+		"validate", "plan", "render", "images", "packages", "explain", "version", "completion bash", "completion zsh", "completion fish",
+	}, name) ||
 		name == "inventory" && !cmd.Flags().Changed("from-cluster") ||
 		name == "playbook" && (cmd.Flags().Changed("print") || cmd.Flags().Changed("list"))
 }
 
-// runOffline runs shiftctl in a folder that has the examples, with examples/hosts as hosts.
+// runOffline runs shiftctl in a directory that has the examples, with examples/hosts as hosts.
 func runOffline(t *testing.T, args ...string) string {
 	t.Helper()
 	dir := t.TempDir()
-	for _, folder := range []string{"examples", "testdata/inventories"} {
-		if err := os.CopyFS(filepath.Join(dir, folder), os.DirFS(filepath.Join(repository, folder))); err != nil {
+	for _, directory := range []string{"examples", "testdata/inventories"} {
+		if err := os.CopyFS(filepath.Join(dir, directory), os.DirFS(filepath.Join(repository, directory))); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -158,10 +160,15 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 
 func TestTheExampleInventories(t *testing.T) {
 	for name, files := range map[string][]string{
-		"one-host":       {"okd.example.com/etc/origin/node/pods/etcd.yaml"},
-		"ha":             {"lb.example.com/etc/haproxy/haproxy.cfg", "etcd3.example.com/etc/etcd/etcd.conf", "master3.example.com/etc/origin/master/master-config.yaml"},
-		"mixed-runtimes": {"node1.example.com/etc/sysconfig/docker", "node2.example.com/etc/sysconfig/docker", "node3.example.com/etc/crio/crio.conf"},
-		"disconnected":   {"node1.example.com/etc/yum.repos.d/okd.repo"},
+		"one-host": {"okd.example.com/etc/origin/node/pods/etcd.yaml"},
+		"ha": {
+			"lb.example.com/etc/haproxy/haproxy.cfg", "etcd3.example.com/etc/etcd/etcd.conf",
+			"master3.example.com/etc/origin/master/master-config.yaml",
+		},
+		"mixed-runtimes": {
+			"node1.example.com/etc/sysconfig/docker", "node2.example.com/etc/sysconfig/docker", "node3.example.com/etc/crio/crio.conf",
+		},
+		"disconnected": {"node1.example.com/etc/yum.repos.d/okd.repo"},
 	} {
 		source, out := "testdata/inventories/"+name, filepath.Join(t.TempDir(), "out")
 		if verdict := runOffline(t, "validate", "-i", source); verdict != "The inventory is valid.\n" {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/report"
@@ -31,14 +32,14 @@ func explainCommand() *cobra.Command {
 					return err
 				}
 			}
-			e := cluster.Explain(args[0], inv, engine.Mask)
+			e := addons.Schema.Explain(args[0], inv, engine.Mask)
 			var err error
 			if output.json {
 				err = report.WriteJSON(os.Stdout, e)
 			} else {
 				err = report.WriteFields(os.Stdout, e.Name, explanationFields(e, inv != nil))
 			}
-			if err == nil && e.Standing == cluster.Unknown && len(e.Values) == 0 {
+			if err == nil && e.Status == cluster.Unknown && len(e.Values) == 0 {
 				return errReported
 			}
 			return err
@@ -51,7 +52,7 @@ func explainCommand() *cobra.Command {
 
 func explanationFields(e cluster.Explanation, withInventory bool) [][2]string {
 	fields := [][2]string{
-		{"Meaning", e.Help}, {"Standing", strings.TrimSuffix(string(e.Standing)+": "+e.Reason, ": ")},
+		{"Meaning", e.Help}, {"Standing", strings.TrimSuffix(string(e.Status)+": "+e.Reason, ": ")},
 		{"Type", e.Type}, {"Scope", e.Scope}, {"Default", e.Default}, {"Similar", strings.Join(e.Similar, ", ")},
 	}
 	if e.Secret {

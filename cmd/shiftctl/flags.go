@@ -50,14 +50,18 @@ func (f *inventoryFlags) options() (options inventory.Options, err error) {
 	if f.config, err = inventory.LoadConfig(); err != nil {
 		return options, err
 	}
-	options = inventory.Options{Sources: f.sources, ExtraVars: f.extraVars, VaultPasswordFiles: slices.Concat(f.vaultFiles, f.vaultIDs), Config: f.config}
+	options = inventory.Options{
+		Sources: f.sources, ExtraVars: f.extraVars, VaultPasswordFiles: slices.Concat(f.vaultFiles, f.vaultIDs), Config: f.config,
+	}
 	if f.askVaultPassword || f.config.AskVaultPass {
 		options.AskVaultPassword = askVaultPassword
 	}
 	return options, nil
 }
 
-var askVaultPassword = sync.OnceValues(func() (string, error) { return askFor("--ask-vault-pass", "Vault password: ", "--vault-password-file") })
+var askVaultPassword = sync.OnceValues(func() (string, error) {
+	return askFor("--ask-vault-pass", "Vault password: ", "--vault-password-file")
+})
 
 // offlinePlan is for commands that connect to nothing, and so can do without what is unsupported.
 func (f *inventoryFlags) offlinePlan() (*phases.Plan, error) {

@@ -11,10 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/mirror"
+	"github.com/shiftctl/shiftctl/internal/mirrorplan"
 	"github.com/shiftctl/shiftctl/internal/report"
+	"github.com/shiftctl/shiftctl/internal/report/printer"
 	"github.com/shiftctl/shiftctl/phases"
 )
 
@@ -46,12 +47,13 @@ With --from-archive, an inventory is optional and gives only logins.`,
 	flags.StringVar(&f.toArchive, "to-archive", "", "`folder` to write the images to")
 	flags.StringVar(&f.fromArchive, "from-archive", "", "`folder` to read the images from")
 	flags.StringArrayVar(&f.caFiles, "ca-file", nil, "`file` of CAs to trust beside the system's; may be repeated")
-	flags.StringArrayVar(&f.insecure, "insecure", nil, "registry, as `HOST[:PORT]`, that may have any certificate or speak plain HTTP; may be repeated")
+	flags.StringArrayVar(&f.insecure, "insecure", nil,
+		"registry, as `HOST[:PORT]`, that may have any certificate or speak plain HTTP; may be repeated")
 	return cmd
 }
 
 // check gives the mirror, which is empty for an archive.
-func (f *mirrorFlags) check() (cluster.Mirror, error) {
+func (f *mirrorFlags) check() (mirrorplan.Mirror, error) {
 	for i, value := range f.insecure {
 		registry, err := parseMirror("--insecure", value)
 		if err != nil {
@@ -77,7 +79,7 @@ func (f *mirrorFlags) run(ctx context.Context) error {
 		return err
 	}
 	var redactor engine.Redactor
-	plan := &cluster.Mirroring{}
+	plan := &mirrorplan.Plan{}
 	switch {
 	case f.fromArchive == "":
 		plan, err = planMirror(&f.input, to, f.from, &redactor)
@@ -131,15 +133,15 @@ func (f *mirrorFlags) run(ctx context.Context) error {
 			jobs = append(jobs, mirror.Job{Source: image.Source, Target: image.Mirror})
 		}
 	}
-	copier.Progress = &report.MirrorProgress{Out: os.Stderr, Total: len(jobs), Every: 5 * time.Second}
+	copier.Progress = &printer.MirrorProgress{Out: os.Stderr, Total: len(jobs), Every: 5 * time.Second}
 	ctx, _ = watchSignals(ctx)
 	return f.conclude(copier.Copy(ctx, jobs), plan.Settings)
 }
 
-func (f *mirrorFlags) conclude(results []mirror.Result, settings []cluster.MirrorSetting) (err error) {
+func (f *mirrorFlags) conclude(results []mirror.Result, settings []mirrorplan.Setting) (err error) {
 	if f.output.json {
-		err = report.WriteJSON(os.Stdout, map[string]any{"images": results, "inventory": append([]cluster.MirrorSetting{}, settings...)})
-	} else if err = report.WriteMirrorSummary(os.Stdout, results); err == nil {
+		err = report.WriteJSON(os.Stdout, map[string]any{"images": results, "inventory": append([]mirrorplan.Setting{}, settings...)})
+	} else if err = printer.WriteMirrorSummary(os.Stdout, results); err == nil {
 		_, err = fmt.Print(settingLines(settings))
 	}
 	some := func(status mirror.Status) bool {

@@ -6,18 +6,20 @@ import (
 	"os"
 	"strings"
 
-	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/mirrorplan"
 	"github.com/shiftctl/shiftctl/internal/report"
 )
 
 // fromPublishers cannot be a registry, whose host has a dot or a port.
 const fromPublishers = "upstream"
 
-const fromUsage = "where the images come from, if not from where the inventory has them: `HOST[:PORT][/PATH]`, or " + fromPublishers + " for the product's own registries"
+const fromUsage = "where the images come from, if not from where the inventory has them: `HOST[:PORT][/PATH]`, or " + fromPublishers +
+	" for the product's own registries"
 
-func parseMirror(flag, value string) (cluster.Mirror, error) {
-	mirror, err := cluster.ParseMirror(value)
+func parseMirror(flag, value string) (mirrorplan.Mirror, error) {
+	mirror, err := mirrorplan.Parse(value)
 	if err != nil {
 		return "", fmt.Errorf("%s %w", flag, err)
 	}
@@ -25,8 +27,8 @@ func parseMirror(flag, value string) (cluster.Mirror, error) {
 }
 
 // planMirror tells the redactor of the inventory's secrets.
-func planMirror(input *inventoryFlags, to cluster.Mirror, from string, redactor *engine.Redactor) (plan *cluster.Mirroring, err error) {
-	request := cluster.MirrorRequest{To: to, FromPublishers: from == fromPublishers}
+func planMirror(input *inventoryFlags, to mirrorplan.Mirror, from string, redactor *engine.Redactor) (plan *mirrorplan.Plan, err error) {
+	request := mirrorplan.Request{To: to, FromPublishers: from == fromPublishers}
 	if from != "" && !request.FromPublishers {
 		if request.From, err = parseMirror("--from", from); err != nil {
 			return nil, err
@@ -36,7 +38,7 @@ func planMirror(input *inventoryFlags, to cluster.Mirror, from string, redactor 
 	if err != nil {
 		return nil, err
 	}
-	plan, err = cluster.PlanMirror(inv, request)
+	plan, err = mirrorplan.New(addons.Schema, inv, request)
 	// A message may quote a name that came out of a vault.
 	redactor.Add(inv.Secrets()...)
 	if err != nil {
@@ -46,7 +48,7 @@ func planMirror(input *inventoryFlags, to cluster.Mirror, from string, redactor 
 	return plan, nil
 }
 
-func warnOfCaveats(plan *cluster.Mirroring, redactor *engine.Redactor) {
+func warnOfCaveats(plan *mirrorplan.Plan, redactor *engine.Redactor) {
 	for _, caveat := range plan.Caveats {
 		report.Warn(os.Stderr, redactor.Redact(caveat))
 	}
@@ -79,7 +81,7 @@ func listMirrorNames(input *inventoryFlags, output outputFlag, to, from string) 
 }
 
 // settingLines can be pasted into an INI inventory, where a comment needs a line of its own.
-func settingLines(settings []cluster.MirrorSetting) string {
+func settingLines(settings []mirrorplan.Setting) string {
 	if len(settings) == 0 {
 		return ""
 	}

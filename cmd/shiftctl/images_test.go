@@ -13,7 +13,8 @@ import (
 
 // TestMirrorScripts runs testdata/mirror/*.txtar, with an inventory whose images are all in $SOURCE.
 func TestMirrorScripts(t *testing.T) {
-	source, target := mirrortest.Start(t, mirrortest.Config{Password: "source-secret", Tokens: true}), mirrortest.Start(t, mirrortest.Config{Password: "target-secret"})
+	source := mirrortest.Start(t, mirrortest.Config{Password: "source-secret", Tokens: true})
+	target := mirrortest.Start(t, mirrortest.Config{Password: "target-secret"})
 	source.AddSchema1("coreos/etcd", "v3.2.32")
 	for _, component := range []string{"node", "pod", "control-plane", "recycler", "deployer", "docker-builder"} {
 		source.AddList("okd/origin-"+component, "v3.11.0")

@@ -33,7 +33,8 @@ evaluated is printed as written, and a warning says why.
 --from-cluster needs no inventory. It connects to one master, changes nothing, and prints an
 INI inventory of what differs from the defaults. Secrets go to a file of their own. With the
 API down it gives what the master's disk tells, which is enough for certs renew.`,
-		Example: "  shiftctl inventory -i hosts --graph\n  shiftctl inventory -i hosts --host master1.example.com --resolve\n  shiftctl inventory --from-cluster master1.example.com > hosts",
+		Example: "  shiftctl inventory -i hosts --graph\n  shiftctl inventory -i hosts --host master1.example.com --resolve\n" +
+			"  shiftctl inventory --from-cluster master1.example.com > hosts",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if graph && len(args) == 1 {
 				return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
@@ -109,7 +109,7 @@ func storable(extraVars []string) []string {
 			value, _ := host.Written(name)
 			mapping, err := json.Marshal(map[string]any{name: value})
 			// Tagged text is a vault, or something that JSON would lose.
-			if err != nil || !cluster.MayBeStored(name, string(mapping)) || strings.Contains(string(mapping), `"__ansible_`) {
+			if err != nil || !addons.Schema.MayBeStored(name, string(mapping)) || strings.Contains(string(mapping), `"__ansible_`) {
 				mapping = []byte(name)
 			}
 			stored = append(stored, string(mapping))

@@ -49,7 +49,9 @@ It changes nothing in the cluster, and needs one master that has the CA.`,
 					return err
 				}
 				if f.output.json {
-					return report.WriteJSON(os.Stdout, map[string]any{"path": out, "server": issued.Server, "expires": issued.Expires.UTC().Truncate(time.Second)})
+					return report.WriteJSON(os.Stdout, map[string]any{
+						"path": out, "server": issued.Server, "expires": issued.Expires.UTC().Truncate(time.Second),
+					})
 				}
 				fmt.Printf("Wrote %s for %s. It ends at %s UTC.\n", out, issued.Server, issued.Expires.UTC().Format(time.DateTime))
 				return nil

@@ -15,7 +15,7 @@ import (
 type operation struct {
 	// name is the command as it is typed, and as the journal has it.
 	name string
-	// flags, if set, registers those that no other command has.
+	// flags, if set, registers the flags that no other command has.
 	flags func(*pflag.FlagSet)
 	plan  func(request) (*phases.Plan, error)
 	// heading, if set, goes above the changes that need consent. Otherwise they are restarts.

@@ -64,7 +64,7 @@ type translation struct {
 	args            []string
 }
 
-// translate judges all playbooks before any is run.
+// translate checks all playbooks before any is run.
 func (f *playbookFlags) translate(paths []string) (all []translation, err error) {
 	if len(paths) > 0 && path.Base(paths[0]) == "ansible-playbook" {
 		paths = paths[1:]
@@ -124,7 +124,9 @@ func (f *playbookFlags) commandFor(point entryPoint) (string, error) {
 		case phase.Name == point.removes:
 			return "uninstall --phase " + phase.Name, nil
 		case phase.Name == point.needs:
-			return "", fmt.Errorf("the phase %s has nothing to do (%s); switch it on in the inventory, or remove it with `shiftctl uninstall --phase %[1]s`", phase.Name, phase.Skipped)
+			return "",
+				fmt.Errorf("the phase %s has nothing to do (%s); switch it on in the inventory, or remove it with `shiftctl uninstall --phase %[1]s`",
+					phase.Name, phase.Skipped)
 		}
 	}
 	return point.runs, nil

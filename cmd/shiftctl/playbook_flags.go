@@ -111,7 +111,10 @@ func (f *playbookFlags) register(flags *pflag.FlagSet) {
 		return pflag.NormalizedName(name)
 	})
 	add := func(name, short, value string, take func(string)) {
-		set := func(text string) error { take(text); return nil }
+		set := func(text string) error {
+			take(text)
+			return nil
+		}
 		if value == "" {
 			flags.BoolFuncP(name, short, "passed on", set)
 		} else {

@@ -2,11 +2,16 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/addon"
+	"github.com/shiftctl/shiftctl/internal/addons"
 )
 
 // entryPoint says what one of openshift-ansible's playbooks stands for. It has runs or instead.
@@ -25,14 +30,6 @@ func runs(command string) entryPoint { return entryPoint{runs: command} }
 
 func installs(phase string) entryPoint { return runs("install --phase " + phase) }
 
-func installsAnyway(phase string) entryPoint {
-	return entryPoint{runs: "install --phase " + phase, needs: phase}
-}
-
-func installsOrRemoves(addOn string) entryPoint {
-	return entryPoint{runs: "install --phase " + addOn, removes: addOn}
-}
-
 // partOf is for a playbook whose work no command does alone.
 func partOf(command string) entryPoint {
 	return entryPoint{instead: "`shiftctl " + command + "` does that and more; see what with --check"}
@@ -43,56 +40,52 @@ func lacks(what string) entryPoint {
 }
 
 // entryPoints are release-3.11's, by their path below playbooks/.
-var entryPoints = map[string]entryPoint{
+var entryPoints = withAddOns(map[string]entryPoint{
 	"prerequisites.yml":  installs("prerequisites,registry-auth,runtime"),
 	"deploy_cluster.yml": runs("install"),
 
 	"openshift-checks/pre-install.yml": runs("check"),
 	"openshift-checks/adhoc.yml":       {instead: "`shiftctl check` runs every check that openshift_disable_check does not name"},
-	"byo/openshift_facts.yml":          {instead: "shiftctl keeps no facts; `shiftctl check` looks at the hosts, and `shiftctl inventory --list` prints the variables"},
+	"byo/openshift_facts.yml": {
+		instead: "shiftctl keeps no facts; `shiftctl check` looks at the hosts, and `shiftctl inventory --list` prints the variables",
+	},
 
 	"container-runtime/config.yml":        installs("registry-auth,runtime"),
 	"container-runtime/setup_storage.yml": partOf("install --phase runtime"),
 	"updates/registry_auth.yml":           installs("registry-auth"),
 	"openshift-node/bootstrap.yml":        installs("node-config"),
 	"openshift-node/join.yml":             installs("node-join"),
-	"openshift-node/network_manager.yml":  {instead: "install and start NetworkManager on each node yourself; `shiftctl check` says where it is missing"},
-	"openshift-node/imageconfig.yml":      partOf("install"),
-	"openshift-etcd/config.yml":           installs("etcd"),
-	"openshift-etcd/certificates.yml":     partOf("install --phase ca"),
-	"openshift-nfs/config.yml":            installs("nfs"),
-	"openshift-loadbalancer/config.yml":   installs("load-balancer"),
+	"openshift-node/network_manager.yml": {
+		instead: "install and start NetworkManager on each node yourself; `shiftctl check` says where it is missing",
+	},
+	"openshift-node/imageconfig.yml":    partOf("install"),
+	"openshift-etcd/config.yml":         installs("etcd"),
+	"openshift-etcd/certificates.yml":   partOf("install --phase ca"),
+	"openshift-nfs/config.yml":          installs("nfs"),
+	"openshift-loadbalancer/config.yml": installs("load-balancer"),
 
 	"openshift-master/config.yml":               installs("master"),
 	"openshift-master/additional_config.yml":    installs("master-additional"),
 	"openshift-master/certificates.yml":         partOf("install --phase ca"),
 	"openshift-master/enable_bootstrap.yml":     partOf("install --phase master,master-additional"),
 	"openshift-master/openshift_node_group.yml": partOf("install --phase master,node-join"),
-	"openshift-master/components.yml":           installs("glusterfs,hosted,monitoring,web-console,console,metrics,metrics-server,logging,service-catalog,olm"),
+	"openshift-master/components.yml": installs(strings.Join(slices.Concat(addons.Names(addons.Storage), []string{"hosted"},
+		addons.Names(addons.AfterHosted)), ",")),
 
-	"openshift-glusterfs/config.yml":       installs("glusterfs"),
 	"openshift-glusterfs/registry.yml":     partOf("install --phase glusterfs,hosted"),
 	"openshift-hosted/config.yml":          installs("hosted"),
 	"openshift-hosted/deploy_registry.yml": partOf("install --phase hosted"),
 	"openshift-hosted/deploy_router.yml":   partOf("install --phase hosted"),
-	"openshift-monitoring/config.yml":      installsOrRemoves("monitoring"),
-	"openshift-web-console/config.yml":     installsOrRemoves("web-console"),
-	"openshift-console/config.yml":         installsOrRemoves("console"),
-	"openshift-metrics/config.yml":         installsOrRemoves("metrics"),
-	"openshift-metrics/schema.yml":         partOf("install --phase metrics"),
-	"openshift-logging/config.yml":         installsOrRemoves("logging"),
-	"metrics-server/config.yml":            installsAnyway("metrics-server"),
-	"openshift-service-catalog/config.yml": installsAnyway("service-catalog"),
-	"olm/config.yml":                       installsAnyway("olm"),
 
 	"openshift-master/scaleup.yml": runs("scaleup masters"),
 	"openshift-node/scaleup.yml":   runs("scaleup nodes"),
 	"openshift-etcd/scaleup.yml":   runs("scaleup etcd"),
 
-	"openshift-checks/health.yml":                  runs("doctor"),
-	"openshift-glusterfs/cluster_health_check.yml": {instead: "`shiftctl doctor` looks at the whole cluster, though not inside GlusterFS's volumes"},
-	"openshift-glusterfs/uninstall.yml":            runs("uninstall --phase glusterfs"),
-	"byo/rhel_subscribe.yml":                       partOf("install --phase prerequisites"),
+	"openshift-checks/health.yml": runs("doctor"),
+	"openshift-glusterfs/cluster_health_check.yml": {
+		instead: "`shiftctl doctor` looks at the whole cluster, though not inside GlusterFS's volumes",
+	},
+	"byo/rhel_subscribe.yml": partOf("install --phase prerequisites"),
 
 	"openshift-checks/certificate_expiry/default.yaml":                            runs("certs check --days 365"),
 	"openshift-checks/certificate_expiry/easy-mode.yaml":                          runs("certs check --days 365"),
@@ -100,19 +93,25 @@ var entryPoints = map[string]entryPoint{
 	"openshift-checks/certificate_expiry/html_and_json_timestamp.yaml":            runs("certs check --days 365"),
 	"openshift-checks/certificate_expiry/longer_warning_period.yaml":              runs("certs check --days 1500"),
 	"openshift-checks/certificate_expiry/longer-warning-period-json-results.yaml": runs("certs check --days 1500"),
-	"openshift-checks/certificate_expiry/easy-mode-upload.yaml":                   {instead: "`shiftctl certs check -o json` prints a report, and puts none on the masters"},
+	"openshift-checks/certificate_expiry/easy-mode-upload.yaml": {
+		instead: "`shiftctl certs check -o json` prints a report, and puts none on the masters",
+	},
 
-	"redeploy-certificates.yml":                            runs("certs renew"),
-	"openshift-etcd/redeploy-certificates.yml":             runs("certs renew --only etcd"),
-	"openshift-master/redeploy-certificates.yml":           runs("certs renew --only master"),
-	"openshift-master/redeploy-named-certificates.yml":     runs("certs renew --only named"),
-	"openshift-hosted/redeploy-router-certificates.yml":    runs("certs renew --only router"),
-	"openshift-hosted/redeploy-registry-certificates.yml":  runs("certs renew --only registry"),
-	"openshift-console/redeploy-certificates.yml":          partOf("certs renew --only service"),
-	"openshift-web-console/redeploy-certificates.yml":      partOf("certs renew --only service"),
-	"openshift-monitoring/redeploy-certificates.yml":       partOf("certs renew --only service"),
-	"openshift-logging/redeploy-certificates.yml":          {instead: "`shiftctl install --phase logging` issues those that are missing or have expired"},
-	"openshift-service-catalog/redeploy-certificates.yml":  {instead: "`shiftctl install --phase service-catalog` replaces a certificate that no longer fits"},
+	"redeploy-certificates.yml":                           runs("certs renew"),
+	"openshift-etcd/redeploy-certificates.yml":            runs("certs renew --only etcd"),
+	"openshift-master/redeploy-certificates.yml":          runs("certs renew --only master"),
+	"openshift-master/redeploy-named-certificates.yml":    runs("certs renew --only named"),
+	"openshift-hosted/redeploy-router-certificates.yml":   runs("certs renew --only router"),
+	"openshift-hosted/redeploy-registry-certificates.yml": runs("certs renew --only registry"),
+	"openshift-console/redeploy-certificates.yml":         partOf("certs renew --only service"),
+	"openshift-web-console/redeploy-certificates.yml":     partOf("certs renew --only service"),
+	"openshift-monitoring/redeploy-certificates.yml":      partOf("certs renew --only service"),
+	"openshift-logging/redeploy-certificates.yml": {
+		instead: "`shiftctl install --phase logging` issues those that are missing or have expired",
+	},
+	"openshift-service-catalog/redeploy-certificates.yml": {
+		instead: "`shiftctl install --phase service-catalog` replaces a certificate that no longer fits",
+	},
 	"openshift-etcd/redeploy-ca.yml":                       partOf("certs rotate-ca --ca etcd"),
 	"openshift-master/redeploy-openshift-ca.yml":           partOf("certs rotate-ca --ca cluster"),
 	"byo/openshift-cluster/redeploy-node-certificates.yml": runs("certs renew --only node"),
@@ -130,6 +129,22 @@ var entryPoints = map[string]entryPoint{
 
 	"openshift-etcd/remove-etcdv2-data.yml":             lacks("the removal of etcd's v2 data"),
 	"byo/openshift-cluster/upgrades/docker/upgrade.yml": lacks("an update of docker alone"),
+})
+
+func withAddOns(points map[string]entryPoint) map[string]entryPoint {
+	for _, a := range addons.All {
+		install := "install --phase " + a.Name
+		for playbook, action := range a.Playbooks {
+			points[playbook] = map[addon.Action]entryPoint{
+				addon.Installs:          runs(install),
+				addon.InstallsAnyway:    {runs: install, needs: a.Name},
+				addon.InstallsOrRemoves: {runs: install, removes: a.Name},
+				addon.InstallsPart:      partOf(install),
+				addon.Removes:           runs("uninstall --phase " + a.Name),
+			}[action]
+		}
+	}
+	return points
 }
 
 // formerPaths are those of 3.7 and before, each with the playbook that took its place.
@@ -159,14 +174,14 @@ var formerPaths = map[string]string{
 	"byo/openshift-master/restart.yml":            "openshift-master/restart.yml",
 	"byo/openshift-node/restart.yml":              "openshift-node/restart.yml",
 
-	"byo/openshift-checks/health.yml":                                                 "openshift-checks/health.yml",
-	"byo/openshift-checks/certificate_expiry/default.yaml":                            "openshift-checks/certificate_expiry/default.yaml",
-	"byo/openshift-checks/certificate_expiry/easy-mode-upload.yaml":                   "openshift-checks/certificate_expiry/easy-mode-upload.yaml",
-	"byo/openshift-checks/certificate_expiry/easy-mode.yaml":                          "openshift-checks/certificate_expiry/easy-mode.yaml",
-	"byo/openshift-checks/certificate_expiry/html_and_json_default_paths.yaml":        "openshift-checks/certificate_expiry/html_and_json_default_paths.yaml",
-	"byo/openshift-checks/certificate_expiry/html_and_json_timestamp.yaml":            "openshift-checks/certificate_expiry/html_and_json_timestamp.yaml",
-	"byo/openshift-checks/certificate_expiry/longer-warning-period-json-results.yaml": "openshift-checks/certificate_expiry/longer-warning-period-json-results.yaml",
-	"byo/openshift-checks/certificate_expiry/longer_warning_period.yaml":              "openshift-checks/certificate_expiry/longer_warning_period.yaml",
+	"byo/openshift-checks/health.yml":                                    "openshift-checks/health.yml",
+	"byo/" + expiryPlaybooks + "default.yaml":                            expiryPlaybooks + "default.yaml",
+	"byo/" + expiryPlaybooks + "easy-mode-upload.yaml":                   expiryPlaybooks + "easy-mode-upload.yaml",
+	"byo/" + expiryPlaybooks + "easy-mode.yaml":                          expiryPlaybooks + "easy-mode.yaml",
+	"byo/" + expiryPlaybooks + "html_and_json_default_paths.yaml":        expiryPlaybooks + "html_and_json_default_paths.yaml",
+	"byo/" + expiryPlaybooks + "html_and_json_timestamp.yaml":            expiryPlaybooks + "html_and_json_timestamp.yaml",
+	"byo/" + expiryPlaybooks + "longer-warning-period-json-results.yaml": expiryPlaybooks + "longer-warning-period-json-results.yaml",
+	"byo/" + expiryPlaybooks + "longer_warning_period.yaml":              expiryPlaybooks + "longer_warning_period.yaml",
 
 	"byo/openshift-cluster/redeploy-certificates.yml":          "redeploy-certificates.yml",
 	"byo/openshift-cluster/redeploy-etcd-ca.yml":               "openshift-etcd/redeploy-ca.yml",
@@ -177,16 +192,24 @@ var formerPaths = map[string]string{
 	"byo/openshift-cluster/redeploy-router-certificates.yml":   "openshift-hosted/redeploy-router-certificates.yml",
 }
 
+const expiryPlaybooks = "openshift-checks/certificate_expiry/"
+
 // refusedFamilies explain a refusal. No pattern ever leads to a command.
 var refusedFamilies = []struct {
 	pattern *regexp.Regexp
 	reason  string
 }{
 	{regexp.MustCompile(`^(init|common)/|/private/`), "is a part of other playbooks, not an entry point; name the one that imports it"},
-	{regexp.MustCompile(`^(aws|azure|gcp|openstack|ovirt|cluster-operator)/`), "is for machines that Ansible creates, and shiftctl creates none; list yours in an inventory, and run `shiftctl install`"},
-	{regexp.MustCompile(`^byo/openshift-cluster/upgrades/v(3_(\d|10)|4_0)[/_]`), "is for another release, and shiftctl knows only 3.11; use that release's openshift-ansible"},
 	{
-		regexp.MustCompile(`^(byo/)?(calico|openshift-(autoheal|cluster-autoscaler|descheduler|management|metering|monitor-availability|node-problem-detector|provisioners))/`),
+		regexp.MustCompile(`^(aws|azure|gcp|openstack|ovirt|cluster-operator)/`),
+		"is for machines that Ansible creates, and shiftctl creates none; list yours in an inventory, and run `shiftctl install`",
+	},
+	{
+		regexp.MustCompile(`^byo/openshift-cluster/upgrades/v(3_(\d|10)|4_0)[/_]`),
+		"is for another release, and shiftctl knows only 3.11; use that release's openshift-ansible",
+	},
+	{
+		regexp.MustCompile(`^(byo/)?(calico|openshift-provisioners|` + strings.Join(slices.Collect(maps.Keys(addons.Missing)), "|") + `)/`),
 		"is for a part that shiftctl does not have; use openshift-ansible for it",
 	},
 }
@@ -208,20 +231,22 @@ func findEntryPoint(given string) (name string, point entryPoint, err error) {
 			return "", point, fmt.Errorf("%s %s", given, family.reason)
 		}
 	}
-	return "", point, fmt.Errorf("%s is not a playbook that shiftctl stands for, and it runs no Ansible; use ansible-playbook, or see `shiftctl playbook --list`", given)
+	return "", point,
+		fmt.Errorf("%s is not a playbook that shiftctl stands for, and it runs no Ansible; use ansible-playbook, "+
+			"or see `shiftctl playbook --list`", given)
 }
 
 // belowPlaybooks needs no checkout. It is empty for a file that lies in no such
-// folder, which is the operator's own whatever its name.
+// directory, which is the operator's own whatever its name.
 func belowPlaybooks(given string) string {
-	const folder = "/playbooks/"
+	const directory = "/playbooks/"
 	_, err := os.Stat(given)
 	whole := "/" + path.Clean(given)
 	if err == nil {
 		whole = filepath.ToSlash(absolutePath(given))
 	}
-	if at := strings.LastIndex(whole, folder); at >= 0 {
-		return whole[at+len(folder):]
+	if at := strings.LastIndex(whole, directory); at >= 0 {
+		return whole[at+len(directory):]
 	}
 	if err == nil {
 		return ""

@@ -22,8 +22,9 @@ It needs neither the API nor a quorum. A rebuilt host must have its former name 
 Take a host that is lost out of the inventory, and the cluster goes on without it.
 
 Repeating the command finishes a restore that was interrupted, and leaves a finished one alone.`,
-		Example: "  shiftctl restore api.example.com-20300102T030405Z.tar.gz.age -i hosts\n  shiftctl restore cluster.tar.gz.age --identity key.txt --data-only -i hosts",
-		Args:    oneArchive,
+		Example: "  shiftctl restore api.example.com-20300102T030405Z.tar.gz.age -i hosts\n" +
+			"  shiftctl restore cluster.tar.gz.age --identity key.txt --data-only -i hosts",
+		Args: oneArchive,
 	}
 	return f.runs(cmd, restoreOperation(), func(cmd *cobra.Command) { f.registerChanging(cmd, "replace the cluster's data without asking") })
 }
@@ -45,7 +46,9 @@ func restoreOperation() operation {
 			if r.without("phase", "from", "skip-phase", "limit") != nil || len(r.args) != 1 {
 				return nil, errors.New("a restore runs whole; leave out --phase, --from, --skip-phase and --limit")
 			}
-			wanted.Archive, wanted.IdentityFiles, wanted.Passphrase = r.args[0], keys.identities, keys.passphrase()
+			wanted.Archive = r.args[0]
+			wanted.IdentityFiles = keys.identities
+			wanted.Passphrase = keys.passphrase()
 			wanted.OnlyContinue = r.resumesUnasked()
 			if len(first.Recipients) == 0 && !first.NoEncrypt {
 				first.passphraseFile = keys.passphraseFile

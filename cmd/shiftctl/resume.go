@@ -74,7 +74,9 @@ func (f *runFlags) nothingToResume(last recordedRun) error {
 	}
 	nothing := engine.Summary{Ended: true}
 	for _, phase := range last.summary.Phases {
-		nothing.Phases = append(nothing.Phases, engine.PhaseSummary{Name: phase.Name, Title: phase.Title, Status: engine.Skipped, Reason: "the run is complete"})
+		nothing.Phases = append(nothing.Phases, engine.PhaseSummary{
+			Name: phase.Name, Title: phase.Title, Status: engine.Skipped, Reason: "the run is complete",
+		})
 	}
 	return report.WriteSummaryJSON(os.Stdout, last.Command, nothing, report.Footer{})
 }
@@ -123,7 +125,8 @@ func (f *runFlags) moveTo(dir string) (moved bool, err error) {
 		return false, nil
 	}
 	f.input.sources = absoluteSources(f.input.sources)
-	for _, path := range append([]*string{&f.run.StateDir, &f.connection.options.PrivateKey}, pointers(f.input.vaultFiles, f.input.vaultIDs)...) {
+	for _, path := range append([]*string{&f.run.StateDir, &f.connection.options.PrivateKey},
+		pointers(f.input.vaultFiles, f.input.vaultIDs)...) {
 		if id, file, labelled := strings.Cut(*path, "@"); labelled && !strings.Contains(id, "/") {
 			*path = id + "@" + absolutePath(file)
 		} else if *path != "" {
@@ -184,7 +187,8 @@ func (f *runFlags) recallExtraVars(stored []string) error {
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("the run was given %s with -e, and what may be a secret is not kept; give it again with -e, or go on without it with `shiftctl install`",
+		return fmt.Errorf("the run was given %s with -e, and what may be a secret is not kept; give it again with -e, "+
+			"or go on without it with `shiftctl install`",
 			strings.Join(missing, ", "))
 	}
 	f.input.extraVars = append(recalled, f.input.extraVars...)

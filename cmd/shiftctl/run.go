@@ -119,7 +119,8 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 	options.Invocation = f.describe(cmd, op, args)
 	options.Invocation.Continues = f.continues
 	if interactive() {
-		options.AskSecret, options.Confirm = askSecret, confirmer("This restarts parts of a running cluster, or erases data")
+		options.AskSecret = askSecret
+		options.Confirm = confirmer("This restarts parts of a running cluster, or erases data")
 		options.ConfirmWipe = confirmer("This erases data")
 		options.ConfirmHostKeys = confirmHostKeys
 		if op.heading != nil {
@@ -136,7 +137,9 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 }
 
 // readOnly carries out a command that connects to hosts and runs no phase.
-func (f *runFlags) readOnly(cmd *cobra.Command, work func(context.Context, *inventory.Inventory, phases.Options, phases.RunOptions) error) error {
+func (f *runFlags) readOnly(
+	cmd *cobra.Command, work func(context.Context, *inventory.Inventory, phases.Options, phases.RunOptions) error,
+) error {
 	inv, connection, err := f.load()
 	if err != nil {
 		return err

@@ -20,8 +20,9 @@ a backup if there is a cluster to save. The data in volumes, docker and its imag
 
 With --phase it deletes only the objects of one add-on. Volumes, claims and custom resources
 stay, with the project and the secrets that they need, and a later install takes them up again.`,
-		Example: "  shiftctl uninstall -i hosts\n  shiftctl uninstall --limit node3.example.com -i hosts\n  shiftctl uninstall --phase logging -i hosts",
-		Args:    noArguments,
+		Example: "  shiftctl uninstall -i hosts\n  shiftctl uninstall --limit node3.example.com -i hosts\n" +
+			"  shiftctl uninstall --phase logging -i hosts",
+		Args: noArguments,
 	}
 	return f.runs(cmd, uninstallOperation(), func(cmd *cobra.Command) {
 		cmd.Flags().StringSliceVar(&f.selection.Phases, "phase", nil, "remove only this `add-on`, by the name of its phase")
@@ -72,7 +73,8 @@ func uninstallAddOn(r request) (*phases.Plan, error) {
 
 func uninstallCluster(r request, first *backupFlags) (_ *phases.Plan, err error) {
 	if r.resumesUnasked() {
-		return nil, errors.New("the last run was an uninstall, which `resume --yes` does not take up; to destroy the hosts, repeat that command itself")
+		return nil,
+			errors.New("the last run was an uninstall, which `resume --yes` does not take up; to destroy the hosts, repeat that command itself")
 	}
 	var hosts []string
 	if r.cmd.Flags().Changed("limit") {

@@ -65,7 +65,9 @@ func unreadable(err error) []phases.Problem {
 			problems = append(problems, unreadable(part)...)
 		}
 	case errors.As(err, &located):
-		problems = append(problems, phases.Problem{File: located.Position.File, Line: located.Position.Line, Severity: phases.SeverityError, Message: located.Message})
+		problems = append(problems, phases.Problem{
+			File: located.Position.File, Line: located.Position.Line, Severity: phases.SeverityError, Message: located.Message,
+		})
 	default:
 		problems = append(problems, phases.Problem{Severity: phases.SeverityError, Message: err.Error()})
 	}

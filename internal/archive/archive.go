@@ -67,19 +67,19 @@ type Host struct {
 	// Packages gives the VERSION-RELEASE of those that concern the cluster, and Units those that were enabled.
 	Packages map[string]string `json:"packages"`
 	Units    []string          `json:"units"`
-	// Entries are sorted by path, so a folder comes before what is in it.
+	// Entries are sorted by path, so a directory comes before what is in it.
 	Entries []Entry `json:"entries"`
 	// LeftOut says what was found and not saved, and why.
 	LeftOut []string `json:"leftOut,omitempty"`
 }
 
-// Kind is that of an Entry. Only files are members of the tar, so unpacking it by hand makes no link.
+// Kind is the file type of an Entry. Only files are members of the tar, so unpacking it by hand makes no link.
 type Kind string
 
 const (
-	File   Kind = "file"
-	Folder Kind = "folder"
-	Link   Kind = "link"
+	File      Kind = "file"
+	Directory Kind = "folder"
+	Link      Kind = "link"
 )
 
 // Entry is a path on a host.

@@ -35,7 +35,7 @@ func sample() (archive.Manifest, []byte) {
 			LeftOut: []string{"/etc/origin/master/audit.log is larger than 16 MiB"},
 			Entries: []archive.Entry{
 				archivetest.File("/etc/etcd/etcd.conf", "ETCD_NAME=master1.example.com\n"),
-				{Path: "/etc/origin/master", Kind: archive.Folder, Mode: 0o700, Owner: "root:root"},
+				{Path: "/etc/origin/master", Kind: archive.Directory, Mode: 0o700, Owner: "root:root"},
 				archivetest.File("/etc/origin/master/ca.key", "made-up key\n"),
 				{Path: "/etc/origin/master/current.key", Kind: archive.Link, Mode: 0o777, Owner: "root:root", Target: "ca.key"},
 				archivetest.File("/etc/origin/master/htpasswd", ""),
@@ -100,7 +100,8 @@ func TestFormat1StillOpens(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantSample(t, a)
-		if got := string(a.Hosts[0].File("/etc/origin/master/current.key")); got != "made-up key\n" || a.Encrypted != strings.HasSuffix(name, ".age") {
+		if got := string(a.Hosts[0].File("/etc/origin/master/current.key")); got != "made-up key\n" ||
+			a.Encrypted != strings.HasSuffix(name, ".age") {
 			t.Errorf("%s: the link leads to %q, and encrypted is %v", name, got, a.Encrypted)
 		}
 	}
@@ -209,7 +210,8 @@ func TestKeys(t *testing.T) {
 	wantSample(t, a)
 
 	for recipient, phrase := range map[string]string{
-		other.String(): "is a secret key", "testdata/made-up-identity.txt": "holds a secret key", "age1typo": "the recipient age1typo", "": "begins with age1",
+		other.String(): "is a secret key", "testdata/made-up-identity.txt": "holds a secret key", "age1typo": "the recipient age1typo",
+		"": "begins with age1",
 	} {
 		_, err := archive.NewLock([]string{recipient}, "")
 		if wantRefusal(t, err, phrase); strings.Contains(fmt.Sprint(err), other.String()) {
@@ -275,19 +277,26 @@ func reworded(old, replacement string) func([]tarMember) []tarMember {
 
 func TestAlteredArchivesAreRefused(t *testing.T) {
 	edit := func(i int, change func(*tarMember)) func([]tarMember) []tarMember {
-		return func(members []tarMember) []tarMember { change(&members[i]); return members }
+		return func(members []tarMember) []tarMember {
+			change(&members[i])
+			return members
+		}
 	}
 	const key, last = 2, "/etc/origin/master/htpasswd"
 	for name, c := range map[string]struct {
 		alter  func([]tarMember) []tarMember
 		phrase string
 	}{
-		"nothing":         {reworded("absent text", ""), ""},
-		"a later field":   {reworded(`"writer"`, `"later": 1, "writer"`), ""},
-		"a file":          {edit(key, func(m *tarMember) { m.content = "other" }), "master/ca.key does not match its checksum"},
-		"the snapshot":    {edit(4, func(m *tarMember) { m.content = strings.Replace(m.content, "made", "MADE", 1) }), "snapshot does not match"},
-		"a mode":          {edit(0, func(m *tarMember) { m.content = strings.Replace(m.content, "0600", "0666", 1) }), "manifest.json does not match"},
-		"a file is gone":  {func(m []tarMember) []tarMember { return slices.Delete(m, key, key+1) }, "where hosts/master1.example.com/etc/origin/master/ca.key belongs"},
+		"nothing":       {reworded("absent text", ""), ""},
+		"a later field": {reworded(`"writer"`, `"later": 1, "writer"`), ""},
+		"a file":        {edit(key, func(m *tarMember) { m.content = "other" }), "master/ca.key does not match its checksum"},
+		"the snapshot":  {edit(4, func(m *tarMember) { m.content = strings.Replace(m.content, "made", "MADE", 1) }), "snapshot does not match"},
+		"a mode": {
+			edit(0, func(m *tarMember) { m.content = strings.Replace(m.content, "0600", "0666", 1) }), "manifest.json does not match",
+		},
+		"a file is gone": {func(m []tarMember) []tarMember {
+			return slices.Delete(m, key, key+1)
+		}, "where hosts/master1.example.com/etc/origin/master/ca.key belongs"},
 		"no checksums":    {func(m []tarMember) []tarMember { return m[:len(m)-1] }, "SHA256SUMS is missing"},
 		"a file is added": {func(m []tarMember) []tarMember { return append(m, tarMember{Header: tar.Header{Name: "../x"}}) }, "does not list"},
 		"another tar":     {func(m []tarMember) []tarMember { return m[1:] }, "no backup of shiftctl's"},

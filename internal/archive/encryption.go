@@ -65,7 +65,7 @@ func AskNewPassphrase(ask func(prompt string) (string, error)) (string, error) {
 	return passphrase, err
 }
 
-// SameLock is one that the keys which opened this archive open too. It is empty for a plain archive.
+// SameLock is a lock that the keys which opened this archive open too. It is empty for a plain archive.
 func (a *Archive) SameLock() (lock Lock, _ error) {
 	if !a.Encrypted {
 		return nil, nil

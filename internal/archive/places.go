@@ -20,18 +20,20 @@ const (
 	Repositories
 	// Reference places describe disks or belong to a person, and are never put back.
 	Reference
-	// Named are single files that a master's configuration names elsewhere, such as an encryption key. They are put back where they are absent.
+	// Named are single files that a master's configuration names elsewhere, such as an encryption key.
+	// They are put back where they are absent.
 	Named
 )
 
 // BaselineDir holds what shiftctl last applied to each file, under that file's own path.
 const BaselineDir = "/var/lib/shiftctl/baseline"
 
-// places are the only files and folders that an archive may name. They are part
+// places are the only files and directories that an archive may name. They are part
 // of the format, so they are spelled out, and none may ever be taken away.
 var places = map[Use][]string{
 	Cluster: {
-		"/etc/origin", "/etc/etcd", BaselineDir, "/var/lib/shiftctl/rotation.json", "/var/lib/shiftctl/accepted-v1", "/var/lib/shiftctl/written-v1",
+		"/etc/origin", "/etc/etcd", BaselineDir, "/var/lib/shiftctl/rotation.json", "/var/lib/shiftctl/accepted-v1",
+		"/var/lib/shiftctl/written-v1",
 		"/etc/sysconfig/origin-node", "/etc/sysconfig/atomic-openshift-node", "/etc/sysconfig/KUBELET_HOSTNAME_OVERRIDE",
 		"/etc/systemd/system/origin-node.service", "/etc/systemd/system/origin-node.service.d",
 		"/etc/systemd/system/atomic-openshift-node.service", "/etc/systemd/system/atomic-openshift-node.service.d",
@@ -41,7 +43,8 @@ var places = map[Use][]string{
 	System: {
 		"/etc/sysconfig/docker", "/etc/sysconfig/docker-network", "/etc/docker/daemon.json", "/etc/docker/certs.d",
 		"/etc/systemd/system/docker.service.d", "/etc/containers/registries.conf", "/etc/containers/registries.d",
-		"/etc/crio/crio.conf", "/etc/crictl.yaml", "/etc/sysconfig/crio-network", "/etc/cni/net.d/openshift-sdn.conf", "/etc/modules-load.d/overlay.conf",
+		"/etc/crio/crio.conf", "/etc/crictl.yaml", "/etc/sysconfig/crio-network", "/etc/cni/net.d/openshift-sdn.conf",
+		"/etc/modules-load.d/overlay.conf",
 		"/root/.docker/config.json", "/var/lib/origin/.docker",
 		"/etc/dnsmasq.d", "/etc/systemd/system/dnsmasq.service.d",
 		"/etc/NetworkManager/conf.d/99-origin.conf", "/etc/NetworkManager/dispatcher.d/99-origin-dns.sh",
@@ -52,7 +55,9 @@ var places = map[Use][]string{
 		"/etc/haproxy", "/etc/systemd/system/haproxy.service.d",
 	},
 	Repositories: {"/etc/yum.repos.d", "/etc/pki/rpm-gpg"},
-	Reference:    {"/etc/sysconfig/docker-storage", "/etc/sysconfig/docker-storage-setup", "/etc/ansible/facts.d/openshift.fact", "/root/.kube/config"},
+	Reference: {
+		"/etc/sysconfig/docker-storage", "/etc/sysconfig/docker-storage-setup", "/etc/ansible/facts.d/openshift.fact", "/root/.kube/config",
+	},
 }
 
 // Places lists what a backup looks for.

@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// Archive is one that has been read to its end and found whole.
+// Archive is a backup that has been read to its end and found whole.
 type Archive struct {
 	Manifest
 	// ID is the checksum of all its checksums, and the same however it is encrypted.

@@ -33,7 +33,7 @@ func (e Entry) Validate() error {
 		return fmt.Errorf("has the owner %q", e.Owner)
 	case e.Kind == File && len(e.Content) > LargestFile:
 		return fmt.Errorf("is larger than %d MiB", LargestFile>>20)
-	case e.Kind == File, e.Kind == Folder:
+	case e.Kind == File, e.Kind == Directory:
 		return nil
 	case e.Kind != Link:
 		return fmt.Errorf("is of the unknown kind %q", e.Kind)
@@ -80,7 +80,7 @@ func (h *Host) validate() error {
 			return fmt.Errorf("%q is there twice, or out of order", entry.Path)
 		}
 		for above := path.Dir(entry.Path); above != "/"; above = path.Dir(above) {
-			if kind, listed := kinds[above]; listed && kind != Folder {
+			if kind, listed := kinds[above]; listed && kind != Directory {
 				return fmt.Errorf("%q lies beneath the %s %s", entry.Path, kind, above)
 			}
 		}

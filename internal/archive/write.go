@@ -39,9 +39,9 @@ func Save(path string, m Manifest, snapshot io.Reader, lock Lock) error {
 			return err
 		}
 	}
-	if folder, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = folder.Sync() // Not every file system can.
-		return folder.Close()
+	if directory, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = directory.Sync() // Not every file system can.
+		return directory.Close()
 	}
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 const (
@@ -14,7 +16,7 @@ const (
 	loggingOpsStoragePrefix = "openshift_loggingops_storage_"
 )
 
-var addOnStorageVariables = variableSection{"Storage of add-ons", slices.Concat(
+var addOnStorageVariables = vars.Section{Title: "Storage of add-ons", Variables: slices.Concat(
 	storageVariables(brokerStoragePrefix, "the Ansible broker", "etcd", "1Gi", "ReadWriteOnce", "false"),
 	storageVariables(metricsStoragePrefix, "metrics", "metrics", "10Gi", "ReadWriteOnce", "false"),
 	storageVariables(loggingStoragePrefix, "logging", "logging-es", "10Gi", "ReadWriteOnce", "false"),
@@ -24,7 +26,7 @@ var addOnStorageVariables = variableSection{"Storage of add-ons", slices.Concat(
 // AddOnStorage is read for add-ons that are off too, since an NFS server exports it all.
 type AddOnStorage struct{ Broker, Metrics, Logging, LoggingOps Storage }
 
-func readAddOnStorage(r *reader) AddOnStorage {
+func readAddOnStorage(r *Reader) AddOnStorage {
 	return AddOnStorage{
 		Broker: readStorage(r, brokerStoragePrefix), Metrics: readStorage(r, metricsStoragePrefix),
 		Logging: readStorage(r, loggingStoragePrefix), LoggingOps: readStorage(r, loggingOpsStoragePrefix),
@@ -42,16 +44,17 @@ type DataClaim struct {
 	ClassSetting string
 }
 
-// claimsFor gives each name a claim. The first gets the volume that the install makes, if there is one.
-func (s Storage) claimsFor(r *reader, prefix, claimPrefix string, names []string, dynamic bool) []DataClaim {
-	s.checkFit(r, prefix, claimPrefix+"pvc_size")
-	size, classVariable := r.amount(claimPrefix+"pvc_size"), r.firstSet(claimPrefix+"pvc_storage_class_name", prefix+"storageclass")
-	class := r.text(classVariable)
+// Claims gives each name a claim. The first gets the volume that the install makes, if there is one.
+func (s Storage) Claims(r *Reader, claimPrefix string, names []string, dynamic bool) []DataClaim {
+	s.checkFit(r, claimPrefix+"pvc_size")
+	size := r.Amount(claimPrefix + "pvc_size")
+	classVariable := r.FirstSet(claimPrefix+"pvc_storage_class_name", s.Prefix+"storageclass")
+	class := r.Text(classVariable)
 	claims := make([]DataClaim, len(names))
 	for i, name := range names {
 		claim := DataClaim{Name: name, Size: cmp.Or(size, s.Size), AccessModes: s.AccessModes}
 		if class != "" {
-			claim.Class, claim.ClassSetting = &class, r.setting(classVariable)
+			claim.Class, claim.ClassSetting = &class, r.Locate(classVariable)
 		}
 		// A provisioner refuses a claim that has a selector.
 		if !dynamic && s.Kind != DynamicStorage {
@@ -69,12 +72,12 @@ func (s Storage) claimsFor(r *reader, prefix, claimPrefix string, names []string
 }
 
 // checkFit refuses a claim that would wait for ever beside the volume that is made for it.
-func (s Storage) checkFit(r *reader, prefix, claimSize string) {
-	asked, has := r.amount(claimSize), r.amount(prefix+"volume_size")
+func (s Storage) checkFit(r *Reader, claimSize string) {
+	asked, has := r.Amount(claimSize), r.Amount(s.Prefix+"volume_size")
 	if !s.MakesVolume() || asked == "" || has == "" {
 		return
 	}
 	if parsed := resource.MustParse(asked); parsed.Cmp(resource.MustParse(has)) > 0 {
-		r.refuse(claimSize, "is more than the volume's "+has, "lower it, or raise "+prefix+"volume_size")
+		r.Refuse(claimSize, "is more than the volume's "+has, "lower it, or raise "+s.Prefix+"volume_size")
 	}
 }

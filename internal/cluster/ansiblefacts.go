@@ -13,7 +13,9 @@ func (f Facts) forAnsible() map[string]any {
 		short, domain = f.NodeName, strings.Replace(f.Hostname, "HOSTNAME", "DOMAIN", 1)
 	}
 	major, _, _ := strings.Cut(f.Version, ".")
-	distribution := map[string]string{"centos": "CentOS", "rhel": "RedHat", "fedora": "Fedora", "ol": "OracleLinux", "scientific": "Scientific"}[f.Distribution]
+	distribution := map[string]string{
+		"centos": "CentOS", "rhel": "RedHat", "fedora": "Fedora", "ol": "OracleLinux", "scientific": "Scientific",
+	}[f.Distribution]
 	facts := map[string]any{
 		"ansible_fqdn": f.Hostname, "ansible_nodename": f.NodeName, "ansible_hostname": short, "ansible_domain": domain,
 		"ansible_default_ipv4": map[string]any{"address": f.IP, "mtu": f.MTU, "interface": f.Interface},

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // SystemMount is a mount of the node's system container, in the words of the OCI's config.json.
@@ -33,20 +35,21 @@ type AtomicSettings struct {
 	registry string
 }
 
-func readAtomicSettings(r *reader) AtomicSettings {
-	settings := AtomicSettings{AllowsFirewalld: r.boolean(UnsupportedWaiver)}
-	if registry := r.matching(systemRegistryVariable, systemRegistry, "a registry, such as registry.example.com:5000, or docker"); registry != "docker" {
+func readAtomicSettings(r *Reader) AtomicSettings {
+	settings := AtomicSettings{AllowsFirewalld: r.Boolean(UnsupportedWaiver)}
+	if registry := r.Matching(systemRegistryVariable, systemRegistry,
+		"a registry, such as registry.example.com:5000, or docker"); registry != "docker" {
 		settings.registry = strings.TrimSuffix(registry, "/")
 	}
-	for _, e := range r.entries(systemMountsVariable) {
+	for _, e := range r.Entries(systemMountsVariable) {
 		mount := SystemMount{
-			Type: e.text("type", "bind"), Source: e.required("source"), Destination: e.required("destination"),
-			Options: field(e, "options", nil, asTexts, "a list of words"),
+			Type: e.Text("type", "bind"), Source: e.Required("source"), Destination: e.Required("destination"),
+			Options: vars.Field(e, "options", nil, vars.AsTexts, "a list of words"),
 		}
 		if mount.Destination != "" && !path.IsAbs(mount.Destination) {
-			e.refuse("has a destination that is not an absolute path", "begin it with a slash")
+			e.Refuse("has a destination that is not an absolute path", "begin it with a slash")
 		}
-		e.finish()
+		e.Finish()
 		settings.Mounts = append(settings.Mounts, mount)
 	}
 	return settings

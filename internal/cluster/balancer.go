@@ -4,6 +4,8 @@ import (
 	"math"
 	"regexp"
 	"slices"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // BalancerStatsPort is where haproxy shows its statistics, on loopback only, since they have no login.
@@ -37,37 +39,40 @@ type Backend struct {
 // Server is one line of a Backend.
 type Server struct{ Name, Address, Options string }
 
-func readBalancer(r *reader) *Balancer {
+func readBalancer(r *Reader) *Balancer {
 	const prefix = "openshift_loadbalancer_"
 	b := &Balancer{
-		OpenFiles:          r.integer(prefix+"limit_nofile", 1024, math.MaxInt32),
-		MaxConnections:     r.integer(prefix+"global_maxconn", 1, math.MaxInt32),
-		MaxConnectionsEach: r.integer(prefix+"default_maxconn", 1, math.MaxInt32),
+		OpenFiles:          r.Integer(prefix+"limit_nofile", 1024, math.MaxInt32),
+		MaxConnections:     r.Integer(prefix+"global_maxconn", 1, math.MaxInt32),
+		MaxConnectionsEach: r.Integer(prefix+"default_maxconn", 1, math.MaxInt32),
 		ports:              readPorts(r, "r_openshift_loadbalancer_os_firewall_allow"),
 	}
 	backends := []string{APIBackend}
-	for _, e := range r.entries(prefix + "additional_backends") {
-		backend := Backend{Name: e.sectionName(&backends), Mode: e.mode(), Balance: e.required("balance"), Options: e.lines("options")}
-		for _, server := range r.entriesOf(e.variable, e.label+", server", e.list("servers")) {
-			backend.Servers = append(backend.Servers, Server{server.word("name"), server.word("address"), server.text("opts", "")})
-			server.finish()
+	for _, e := range r.Entries(prefix + "additional_backends") {
+		backend := Backend{
+			Name: readSectionName(e, &backends), Mode: readMode(e), Balance: e.Required("balance"), Options: readLines(e, "options"),
 		}
-		e.finish()
+		for _, server := range r.EntriesOf(e.Variable, e.Label+", server", e.List("servers")) {
+			backend.Servers = append(backend.Servers, Server{readWord(server, "name"), readWord(server, "address"), server.Text("opts", "")})
+			server.Finish()
+		}
+		e.Finish()
 		b.Backends = append(b.Backends, backend)
 	}
 	frontends := []string{APIBackend, "stats"}
-	for _, e := range r.entries(prefix + "additional_frontends") {
+	for _, e := range r.Entries(prefix + "additional_frontends") {
 		frontend := Frontend{
-			Name: e.sectionName(&frontends), Mode: e.mode(), DefaultBackend: e.word("default_backend"),
-			Binds: e.lines("binds"), Options: e.lines("options"), Redirects: e.lines("redirects"),
+			Name: readSectionName(e, &frontends), Mode: readMode(e), DefaultBackend: readWord(e, "default_backend"),
+			Binds: readLines(e, "binds"), Options: readLines(e, "options"), Redirects: readLines(e, "redirects"),
 		}
 		if len(frontend.Binds) == 0 {
-			e.refuse("has no binds", "add a list such as ['*:443']")
+			e.Refuse("has no binds", "add a list such as ['*:443']")
 		}
-		if frontend.DefaultBackend != "" && !slices.Contains(backends, frontend.DefaultBackend) && r.reliable(prefix+"additional_backends") {
-			e.refuse("has the undefined default_backend "+frontend.DefaultBackend, didYouMean(frontend.DefaultBackend, backends, "add it to "+prefix+"additional_backends"))
+		if frontend.DefaultBackend != "" && !slices.Contains(backends, frontend.DefaultBackend) && r.Reliable(prefix+"additional_backends") {
+			e.Refuse("has the undefined default_backend "+frontend.DefaultBackend,
+				vars.DidYouMean(frontend.DefaultBackend, backends, "add it to "+prefix+"additional_backends"))
 		}
-		e.finish()
+		e.Finish()
 		b.Frontends = append(b.Frontends, frontend)
 	}
 	return b
@@ -75,28 +80,30 @@ func readBalancer(r *reader) *Balancer {
 
 var haproxyWord = regexp.MustCompile(`^[-\w.:]*$`)
 
-func (e *entry) word(key string) string {
-	word := e.required(key)
+func readWord(e *vars.Entry, key string) string {
+	word := e.Required(key)
 	if !haproxyWord.MatchString(word) {
-		e.refuse("has a "+key+" that haproxy does not take", "use letters, digits, dots, colons and dashes")
+		e.Refuse("has a "+key+" that haproxy does not take", "use letters, digits, dots, colons and dashes")
 	}
 	return word
 }
 
-func (e *entry) sectionName(taken *[]string) string {
-	name := e.word("name")
+func readSectionName(e *vars.Entry, taken *[]string) string {
+	name := readWord(e, "name")
 	if name != "" && slices.Contains(*taken, name) {
-		e.refuse("repeats the name "+name, "give each section its own")
+		e.Refuse("repeats the name "+name, "give each section its own")
 	}
 	*taken = append(*taken, name)
 	return name
 }
 
-func (e *entry) mode() string {
-	return field(e, "mode", "", func(value any) (string, bool) {
+func readMode(e *vars.Entry) string {
+	return vars.Field(e, "mode", "", func(value any) (string, bool) {
 		text, _ := value.(string)
 		return text, text == "tcp" || text == "http"
 	}, "tcp or http")
 }
 
-func (e *entry) lines(key string) []string { return field(e, key, nil, asTexts, "a list of lines") }
+func readLines(e *vars.Entry, key string) []string {
+	return vars.Field(e, key, nil, vars.AsTexts, "a list of lines")
+}

@@ -1,6 +1,10 @@
 package cluster
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
+)
 
 // Bucket is the registry's object storage.
 type Bucket struct {
@@ -27,7 +31,8 @@ type bucketSetting struct {
 }
 
 var bucketSettings = []bucketSetting{
-	{provider: "s3", name: "bucket", required: true}, {provider: "s3", name: "region", required: true}, {provider: "s3", name: "regionendpoint"},
+	{provider: "s3", name: "bucket", required: true}, {provider: "s3", name: "region", required: true},
+	{provider: "s3", name: "regionendpoint"},
 	{provider: "s3", name: "accesskey", secret: true}, {provider: "s3", name: "secretkey", secret: true}, {provider: "s3", name: "kmskeyid"},
 	{provider: "s3", name: "rootdirectory", fallback: "/registry"}, {provider: "s3", name: "chunksize", fallback: "26214400"},
 
@@ -46,37 +51,39 @@ func (s bucketSetting) variable() string { return registryStorage + s.provider +
 
 const cloudFront = registryStorage + "s3_cloudfront_"
 
-func bucketVariables() []variable {
-	variables := []variable{{registryStorage + "provider", kindText, clusterWide, "", public, "for object storage: s3, azure_blob, swift or gcs"}}
+func bucketVariables() []vars.Variable {
+	variables := []vars.Variable{vars.Text(registryStorage+"provider", "", "for object storage: s3, azure_blob, swift or gcs")}
 	for _, s := range bucketSettings {
 		help := "the registry's setting of that name"
 		if s.required {
 			help += "; required"
 		}
-		variables = append(variables, variable{s.variable(), kindText, clusterWide, s.fallback, s.secret, help})
+		v := vars.Text(s.variable(), s.fallback, help)
+		v.IsSecret = s.secret
+		variables = append(variables, v)
 	}
 	return append(variables,
-		variable{registryStorage + "s3_encrypt", kindSwitch, clusterWide, "false", public, "have S3 encrypt the layers"},
-		variable{registryStorage + "swift_insecureskipverify", kindSwitch, clusterWide, "false", public, "leave Swift's certificate unchecked"},
-		variable{registryStorage + "gcs_keyfile", kindText, clusterWide, "", public, "a service account's key, on the bastion"},
-		variable{cloudFront + "baseurl", kindText, clusterWide, "", public, "a CloudFront distribution before the bucket"},
-		variable{cloudFront + "keypairid", kindText, clusterWide, "", public, "its key pair"},
-		variable{cloudFront + "privatekeyfile", kindText, clusterWide, "", public, "that pair's key, on the bastion"},
+		vars.Boolean(registryStorage+"s3_encrypt", "false", "have S3 encrypt the layers"),
+		vars.Boolean(registryStorage+"swift_insecureskipverify", "false", "leave Swift's certificate unchecked"),
+		vars.Text(registryStorage+"gcs_keyfile", "", "a service account's key, on the bastion"),
+		vars.Text(cloudFront+"baseurl", "", "a CloudFront distribution before the bucket"),
+		vars.Text(cloudFront+"keypairid", "", "its key pair"),
+		vars.Text(cloudFront+"privatekeyfile", "", "that pair's key, on the bastion"),
 	)
 }
 
-func readBucket(r *reader) *Bucket {
+func readBucket(r *Reader) *Bucket {
 	const providerVariable = registryStorage + "provider"
-	if !r.isSet(providerVariable) {
-		r.refuse(registryStorage+"kind", "is object, and no provider is named", "set "+providerVariable)
+	if !r.IsSet(providerVariable) {
+		r.Refuse(registryStorage+"kind", "is object, and no provider is named", "set "+providerVariable)
 		return nil
 	}
-	provider := r.oneOf(providerVariable, "s3", "azure_blob", "swift", "gcs")
+	provider := r.OneOf(providerVariable, "s3", "azure_blob", "swift", "gcs")
 	require := func(by, name string) string {
-		if !r.isSet(name) {
-			r.refuse(by, "needs "+name, "set it")
+		if !r.IsSet(name) {
+			r.Refuse(by, "needs "+name, "set it")
 		}
-		return r.text(name)
+		return r.Text(name)
 	}
 	b := &Bucket{Driver: strings.TrimSuffix(provider, "_blob")}
 	for _, s := range bucketSettings {
@@ -86,21 +93,41 @@ func readBucket(r *reader) *Bucket {
 		if s.required {
 			require(providerVariable, s.variable())
 		}
-		if value := r.text(s.variable()); value != "" {
+		if value := r.Text(s.variable()); value != "" {
 			b.Settings = append(b.Settings, Label{strings.TrimPrefix(s.name, "kms"), value})
 		}
 	}
 	switch provider {
 	case "s3":
-		b.Switches = map[string]bool{"encrypt": r.boolean(registryStorage + "s3_encrypt"), "secure": true, "v4auth": true}
-		if url := r.text(cloudFront + "baseurl"); url != "" {
+		b.Switches = map[string]bool{"encrypt": r.Boolean(registryStorage + "s3_encrypt"), "secure": true, "v4auth": true}
+		if url := r.Text(cloudFront + "baseurl"); url != "" {
 			require(cloudFront+"baseurl", cloudFront+"privatekeyfile")
-			b.CloudFront = &CloudFront{url, require(cloudFront+"baseurl", cloudFront+"keypairid"), r.file(cloudFront + "privatekeyfile")}
+			b.CloudFront = &CloudFront{url, require(cloudFront+"baseurl", cloudFront+"keypairid"), r.File(cloudFront + "privatekeyfile")}
 		}
 	case "swift":
-		b.Switches = map[string]bool{"insecureskipverify": r.boolean(registryStorage + "swift_insecureskipverify")}
+		b.Switches = map[string]bool{"insecureskipverify": r.Boolean(registryStorage + "swift_insecureskipverify")}
 	case "gcs":
-		b.KeyFile = r.file(registryStorage + "gcs_keyfile")
+		b.KeyFile = r.File(registryStorage + "gcs_keyfile")
 	}
 	return b
+}
+
+// MatchingBucket is for the storage of the registry's config.yml. Google's needs a key file on the bastion, and gets none.
+func MatchingBucket(drivers map[string]map[string]any) (all vars.Assignments) {
+	for _, s := range bucketSettings {
+		settings := drivers[strings.TrimSuffix(s.provider, "_blob")]
+		if settings == nil || s.provider == "gcs" {
+			continue
+		}
+		if all == nil {
+			all = vars.Assignments{
+				{Name: registryStorage + "kind", Value: string(ObjectStorage)},
+				{Name: registryStorage + "provider", Value: s.provider},
+				{Name: registryStorage + "s3_encrypt", Value: settings["encrypt"]},
+				{Name: registryStorage + "swift_insecureskipverify", Value: settings["insecureskipverify"]},
+			}
+		}
+		all = append(all, vars.Assignment{Name: s.variable(), Value: settings[strings.TrimPrefix(s.name, "kms")]})
+	}
+	return all
 }

@@ -14,15 +14,16 @@ import (
 	"github.com/shiftctl/shiftctl/internal/pki/pkitest"
 )
 
-// testCase is a paragraph of a file in testdata: lines that are added to the
+// testCase is a paragraph of a file in testdata, here or an add-on's: lines that are added to the
 // minimal inventory, and after "=> " what is expected of them.
 type testCase struct{ lines, wants []string }
 
 func readCases(t *testing.T, pattern string) []testCase {
 	t.Helper()
 	paths, _ := filepath.Glob(filepath.Join("testdata", pattern))
+	ofAddOns, _ := filepath.Glob(filepath.Join("..", "addon", "*", "testdata", pattern))
 	var content []byte
-	for _, path := range paths {
+	for _, path := range append(paths, ofAddOns...) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -46,14 +47,15 @@ func readCases(t *testing.T, pattern string) []testCase {
 	return cases
 }
 
-// amongCaseFiles moves the test to a folder with the files that the cases name.
+// amongCaseFiles moves the test to a directory with the files that the cases name.
 func amongCaseFiles(t *testing.T) {
 	t.Helper()
 	files := map[string][]byte{
 		"users":       []byte("filed:{SHA}abc=\n"),
 		"policy.yaml": []byte("apiVersion: audit.k8s.io/v1beta1\nkind: Policy\nrules:\n- level: Metadata\n"),
 		"examples/own.yml": []byte("{apiVersion: v1, kind: Template, metadata: {name: own, resourceVersion: '7'}}\n---\n" +
-			"items: [{kind: ImageStream, metadata: {name: nodejs}, spec: {tags: [{name: '1', from: {kind: DockerImage, name: 'registry.example.com/own-nodejs:1'}}]}}]\n"),
+			"items: [{kind: ImageStream, metadata: {name: nodejs}, spec: {tags: [{name: '1', from: {kind: DockerImage, name: " +
+			"'registry.example.com/own-nodejs:1'}}]}}]\n"),
 	}
 	root, authority := pkitest.Issue(t, nil, "root", pkitest.Authority()), func(limit func(*x509.Certificate)) x509.Certificate {
 		template := pkitest.Authority()
@@ -62,20 +64,23 @@ func amongCaseFiles(t *testing.T) {
 	}
 	expired, early := pkitest.Server("old.example.org"), pkitest.Server("new.example.org")
 	expired.NotAfter = time.Date(2020, 2, 3, 12, 0, 0, 0, time.UTC)
-	early.NotBefore, early.NotAfter = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC), time.Date(2201, 1, 1, 0, 0, 0, 0, time.UTC)
+	early.NotBefore = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+	early.NotAfter = time.Date(2201, 1, 1, 0, 0, 0, 0, time.UTC)
 	pairs := map[string]*pkitest.Pair{
 		"ca": root, "other": pkitest.Issue(t, nil, "other", pkitest.Authority()), "sub": pkitest.Issue(t, root, "sub", pkitest.Authority()),
 		"www":     pkitest.Issue(t, root, "", pkitest.Server("*.example.com")),
 		"expired": pkitest.Issue(t, root, "", expired), "early": pkitest.Issue(t, root, "", early),
 		"limited": pkitest.Issue(t, root, "limited", authority(func(c *x509.Certificate) {
-			c.PermittedDNSDomains, c.ExtKeyUsage = []string{"example.com"}, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+			c.PermittedDNSDomains = []string{"example.com"}
+			c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 			c.NotAfter = time.Now().AddDate(0, 1, 0)
 		})),
 	}
 	for name, pair := range pairs {
 		files[name+".crt"], files[name+".key"] = pair.Cert, pair.Key
 	}
-	files["chain.crt"], files["broken-chain.crt"] = slices.Concat(pairs["sub"].Cert, root.Cert), slices.Concat(pairs["sub"].Cert, pairs["other"].Cert)
+	files["chain.crt"] = slices.Concat(pairs["sub"].Cert, root.Cert)
+	files["broken-chain.crt"] = slices.Concat(pairs["sub"].Cert, pairs["other"].Cert)
 	files["elsewhere/www.crt"], files["wrong/policy.yaml"] = pairs["early"].Cert, files["policy.yaml"]
 	t.Chdir(t.TempDir())
 	for name, content := range files {

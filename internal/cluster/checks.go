@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // CheckSettings tune a host's health checks.
@@ -88,11 +90,11 @@ var CheckNames = []string{
 	"clock_skew", "kernel_settings", "selinux", "file_systems", "leftovers",
 }
 
-func readCheckSettings(r *reader) CheckSettings {
+func readCheckSettings(r *Reader) CheckSettings {
 	settings := CheckSettings{
-		disabled:  r.words("openshift_disable_check"),
-		memoryGiB: read(r, "openshift_check_min_host_memory_gb", asNumber, "a number"),
-		diskGB:    read(r, "openshift_check_min_host_disk_gb", asDiskSizes, "a number, or a mapping of paths to groups to numbers"),
+		disabled:  r.Words("openshift_disable_check"),
+		memoryGiB: vars.Read(r.Reader, "openshift_check_min_host_memory_gb", vars.AsNumber, "a number"),
+		diskGB:    vars.Read(r.Reader, "openshift_check_min_host_disk_gb", asDiskSizes, "a number, or a mapping of paths to groups to numbers"),
 
 		MaxOverlayUsage:      r.percentage("max_overlay_usage_percent"),
 		MaxPoolDataUsage:     r.percentage("max_thinpool_data_usage_percent"),
@@ -100,21 +102,21 @@ func readCheckSettings(r *reader) CheckSettings {
 	}
 	for _, check := range settings.disabled {
 		if check != "*" && !slices.Contains(CheckNames, check) {
-			r.warn("openshift_disable_check", "names "+check+", which is not a check that an install runs", didYouMean(check, CheckNames, ""))
+			r.Warn("openshift_disable_check", "names "+check+", which is not a check that an install runs", vars.DidYouMean(check, CheckNames, ""))
 		}
 	}
 	return settings
 }
 
-func (r *reader) percentage(name string) float64 {
-	return read(r, name, func(value any) (float64, bool) {
-		n, ok := asNumber(value)
+func (r *Reader) percentage(name string) float64 {
+	return vars.Read(r.Reader, name, func(value any) (float64, bool) {
+		n, ok := vars.AsNumber(value)
 		return n, ok && n >= 0 && n <= 100
 	}, "a number from 0 to 100")
 }
 
 func asDiskSizes(value any) (map[string]map[string]float64, bool) {
-	if size, ok := asNumber(value); ok {
+	if size, ok := vars.AsNumber(value); ok {
 		return map[string]map[string]float64{"/var": {"": size}}, true
 	}
 	paths, ok := value.(map[string]any)
@@ -131,7 +133,7 @@ func asDiskSizes(value any) (map[string]map[string]float64, bool) {
 		for group, size := range groups {
 			// Upstream's own names for the groups are oo_masters_to_config and so on.
 			group = strings.TrimSuffix(strings.TrimPrefix(group, "oo_"), "_to_config")
-			if sizes[path][group], ok = asNumber(size); !ok {
+			if sizes[path][group], ok = vars.AsNumber(size); !ok {
 				return nil, false
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // CloudProviderDir holds a provider's files on every node.
@@ -24,7 +26,7 @@ type Cloud struct {
 	// Settings make up the provider's file, unless the operator gives it Whole.
 	Settings  []CloudSetting
 	Whole, CA []byte
-	// Environment is that of the servers and the kubelets.
+	// Environment is the environment of the servers and the kubelets.
 	Environment []Label
 	Class       StorageClass
 }
@@ -59,7 +61,9 @@ func cloudOptionsOf(kind, section string, required bool, pairs ...string) (optio
 	for _, pair := range pairs {
 		suffix, rest, _ := strings.Cut(pair, ">")
 		key, fallback, _ := strings.Cut(rest, "=")
-		options = append(options, cloudOption{kind, cloudPrefix + kind + "_" + suffix, section, cmp.Or(key, strings.ReplaceAll(suffix, "_", "-")), fallback, required})
+		options = append(options, cloudOption{
+			kind, cloudPrefix + kind + "_" + suffix, section, cmp.Or(key, strings.ReplaceAll(suffix, "_", "-")), fallback, required,
+		})
 	}
 	return options
 }
@@ -72,66 +76,70 @@ var cloudOptions = slices.Concat(
 	cloudOptionsOf("openstack", "BlockStorage", false, "blockstorage_version>bs-version"),
 	cloudOptionsOf("vsphere", "Global", true, "username>user", "password", "host>server", "datacenter", "datastore"),
 	cloudOptionsOf("vsphere", "Network", false, "network>public-network=VM Network"),
-	cloudOptionsOf("azure", "", true, "client_id>aadClientId", "client_secret>aadClientSecret", "tenant_id>tenantId", "subscription_id>subscriptionId", "resource_group>resourceGroup", "location"),
-	cloudOptionsOf("azure", "", false, "cloud", "vnet_name>vnetName", "security_group_name>securityGroupName", "availability_set_name>primaryAvailabilitySetName"),
+	cloudOptionsOf("azure", "", true, "client_id>aadClientId", "client_secret>aadClientSecret", "tenant_id>tenantId",
+		"subscription_id>subscriptionId", "resource_group>resourceGroup", "location"),
+	cloudOptionsOf("azure", "", false, "cloud", "vnet_name>vnetName", "security_group_name>securityGroupName",
+		"availability_set_name>primaryAvailabilitySetName"),
 )
 
-var cloudVariables = variableSection{"Clouds", slices.Concat([]variable{
-	{cloudKind, kindText, clusterWide, "", public, "aws, azure, gce, openstack or vsphere"},
-	{cloudPrefix + "aws_access_key", kindText, clusterWide, "", secret, "without it, the machines' role is used"},
-	{cloudPrefix + "aws_secret_key", kindText, clusterWide, "", secret, "its secret"},
-	{"openshift_gcp_project", kindText, clusterWide, "", public, "the project; required"},
-	{"openshift_gcp_prefix", kindText, clusterWide, "", public, "what the machines' names begin with; required"},
-	{"openshift_gcp_network_name", kindText, clusterWide, "", public, "their network; by default the prefix and `network`"},
-	{"openshift_gcp_subnetwork_name", kindText, clusterWide, "", public, "their subnetwork"},
-	{"openshift_gcp_network_project", kindText, clusterWide, "", public, "the network's project, if that is another"},
-	{"openshift_gcp_multizone", kindSwitch, clusterWide, "false", public, "the machines are in several zones"},
-	{cloudPrefix + "openstack_conf_file", kindText, clusterWide, "", public, "a whole openstack.conf on the bastion, in place of the single settings"},
-	{cloudPrefix + "openstack_ca_file", kindText, clusterWide, "", public, "the cloud's CA, as PEM text"},
-	{cloudPrefix + "openstack_use_octavia", kindSwitch, clusterWide, "true", public, "false uses Neutron's load balancers"},
-	{cloudPrefix + "openstack_blockstorage_ignore_volume_az", kindSwitch, clusterWide, "false", public, "Cinder's zones are not Nova's"},
-	{cloudPrefix + "vsphere_folder", kindText, clusterWide, "", public, "the folder of the machines"},
-}, cloudOptionVariables(), []variable{
-	{classPrefix + "name", kindText, clusterWide, "", public, "the provider's storage class; by default gp2, azure-standard, vsphere-standard or standard"},
-	{classPrefix + "default", kindSwitch, clusterWide, "true", public, "it is the default one"},
-	{classPrefix + "provisioner", kindText, clusterWide, "", public, "its provisioner, after kubernetes.io/"},
-	{classPrefix + "parameters", kindMapping, clusterWide, "", public, "its parameters"},
-	{classPrefix + "mount_options", kindList, clusterWide, "", public, "its mount options"},
-	{classPrefix + "reclaim_policy", kindText, clusterWide, "Delete", public, "Delete or Retain"},
+var cloudVariables = vars.Section{Title: "Clouds", Variables: slices.Concat([]vars.Variable{
+	vars.Text(cloudKind, "", "aws, azure, gce, openstack or vsphere"),
+	vars.Text(cloudPrefix+"aws_access_key", "", "without it, the machines' role is used").Secret(),
+	vars.Text(cloudPrefix+"aws_secret_key", "", "its secret").Secret(),
+	vars.Text("openshift_gcp_project", "", "the project; required"),
+	vars.Text("openshift_gcp_prefix", "", "what the machines' names begin with; required"),
+	vars.Text("openshift_gcp_network_name", "", "their network; by default the prefix and `network`"),
+	vars.Text("openshift_gcp_subnetwork_name", "", "their subnetwork"),
+	vars.Text("openshift_gcp_network_project", "", "the network's project, if that is another"),
+	vars.Boolean("openshift_gcp_multizone", "false", "the machines are in several zones"),
+	vars.Text(cloudPrefix+"openstack_conf_file", "", "a whole openstack.conf on the bastion, in place of the single settings"),
+	vars.Text(cloudPrefix+"openstack_ca_file", "", "the cloud's CA, as PEM text"),
+	vars.Boolean(cloudPrefix+"openstack_use_octavia", "true", "false uses Neutron's load balancers"),
+	vars.Boolean(cloudPrefix+"openstack_blockstorage_ignore_volume_az", "false", "Cinder's zones are not Nova's"),
+	vars.Text(cloudPrefix+"vsphere_folder", "", "the folder of the machines"),
+}, cloudOptionVariables(), []vars.Variable{
+	vars.Text(classPrefix+"name", "", "the provider's storage class; by default gp2, azure-standard, vsphere-standard or standard"),
+	vars.Boolean(classPrefix+"default", "true", "it is the default one"),
+	vars.Text(classPrefix+"provisioner", "", "its provisioner, after kubernetes.io/"),
+	vars.Mapping(classPrefix+"parameters", "", "its parameters"),
+	vars.List(classPrefix+"mount_options", "", "its mount options"),
+	vars.Text(classPrefix+"reclaim_policy", "Delete", "Delete or Retain"),
 })}
 
-func cloudOptionVariables() (variables []variable) {
+func cloudOptionVariables() (variables []vars.Variable) {
 	for _, o := range cloudOptions {
 		help := "`" + o.key + "` in " + o.kind + ".conf"
 		if o.required {
 			help += "; required"
 		}
-		variables = append(variables, variable{o.variable, kindText, clusterWide, o.fallback, o.key == "password" || o.key == "aadClientSecret", help})
+		v := vars.Text(o.variable, o.fallback, help)
+		v.IsSecret = o.key == "password" || o.key == "aadClientSecret"
+		variables = append(variables, v)
 	}
 	return variables
 }
 
 // readCloud returns nil without a provider.
-func readCloud(r *reader) *Cloud {
-	c := &Cloud{Kind: r.text(cloudKind)}
+func readCloud(r *Reader) *Cloud {
+	c := &Cloud{Kind: r.Text(cloudKind)}
 	class, known := usualClasses(r)[c.Kind]
 	if !known {
 		if c.Kind != "" {
-			r.refuse(cloudKind, "is not a cloud that 3.11 knows", "use aws, azure, gce, openstack or vsphere")
+			r.Refuse(cloudKind, "is not a cloud that 3.11 knows", "use aws, azure, gce, openstack or vsphere")
 		}
 		return nil
 	}
 	c.Class = readStorageClass(r, class)
 	var missing []string
 	require := func(names ...string) {
-		if !slices.ContainsFunc(names, r.isSet) {
+		if !slices.ContainsFunc(names, r.IsSet) {
 			missing = append(missing, names[0])
 		}
 	}
-	whole := c.Kind == "openstack" && r.isSet(cloudPrefix+"openstack_conf_file")
+	whole := c.Kind == "openstack" && r.IsSet(cloudPrefix+"openstack_conf_file")
 	for _, o := range cloudOptions {
 		if o.kind == c.Kind && !whole {
-			if c.set(o.section, o.key, r.text(o.variable)); o.required {
+			if c.set(o.section, o.key, r.Text(o.variable)); o.required {
 				require(o.variable)
 			}
 		}
@@ -139,7 +147,7 @@ func readCloud(r *reader) *Cloud {
 	switch c.Kind {
 	case "aws":
 		require("openshift_clusterid")
-		if id, key := r.text(cloudPrefix+"aws_access_key"), r.text(cloudPrefix+"aws_secret_key"); id != "" && key != "" {
+		if id, key := r.Text(cloudPrefix+"aws_access_key"), r.Text(cloudPrefix+"aws_secret_key"); id != "" && key != "" {
 			c.Environment = []Label{{"AWS_ACCESS_KEY_ID", id}, {"AWS_SECRET_ACCESS_KEY", key}}
 		}
 	case "gce":
@@ -154,11 +162,11 @@ func readCloud(r *reader) *Cloud {
 	case "vsphere":
 		c.set("Global", "port", "443")
 		c.set("Global", "insecure-flag", "1")
-		c.set("Global", "working-dir", path.Join("/", r.text(cloudPrefix+"vsphere_datacenter"), "vm", r.text(cloudPrefix+"vsphere_folder"))+"/")
+		c.set("Global", "working-dir", path.Join("/", r.Text(cloudPrefix+"vsphere_datacenter"), "vm", r.Text(cloudPrefix+"vsphere_folder"))+"/")
 		c.set("Disk", "scsicontrollertype", "pvscsi")
 	}
 	if len(missing) > 0 {
-		r.refuse(cloudKind, "is "+c.Kind+", which needs more settings", "set "+strings.Join(missing, ", "))
+		r.Refuse(cloudKind, "is "+c.Kind+", which needs more settings", "set "+strings.Join(missing, ", "))
 	}
 	return c
 }
@@ -169,56 +177,62 @@ func (c *Cloud) set(section, key, value string) {
 	}
 }
 
-func (c *Cloud) readGCE(r *reader) {
-	project, prefix := r.text("openshift_gcp_project"), r.text("openshift_gcp_prefix")
+func (c *Cloud) readGCE(r *Reader) {
+	project, prefix := r.Text("openshift_gcp_project"), r.Text("openshift_gcp_prefix")
 	for _, setting := range []Label{
-		{"project-id", project}, {"network-project-id", cmp.Or(r.text("openshift_gcp_network_project"), project)},
-		{"network-name", cmp.Or(r.text("openshift_gcp_network_name"), prefix+"network")}, {"subnetwork-name", r.text("openshift_gcp_subnetwork_name")},
-		{"node-tags", prefix + "ocp"}, {"node-instance-prefix", prefix}, {"multizone", strconv.FormatBool(r.boolean("openshift_gcp_multizone"))},
+		{"project-id", project}, {"network-project-id", cmp.Or(r.Text("openshift_gcp_network_project"), project)},
+		{"network-name", cmp.Or(r.Text("openshift_gcp_network_name"), prefix+"network")},
+		{"subnetwork-name", r.Text("openshift_gcp_subnetwork_name")},
+		{"node-tags", prefix + "ocp"}, {"node-instance-prefix", prefix}, {"multizone", strconv.FormatBool(r.Boolean("openshift_gcp_multizone"))},
 	} {
 		c.set("Global", setting.Key, setting.Value)
 	}
 }
 
-func (c *Cloud) readOpenStack(r *reader) {
+func (c *Cloud) readOpenStack(r *Reader) {
 	const prefix = cloudPrefix + "openstack_"
-	c.Whole = r.file(prefix + "conf_file")
-	if text := read(r, prefix+"ca_file", asText, "PEM text"); text != "" {
+	c.Whole = r.File(prefix + "conf_file")
+	if text := vars.Read(r.Reader, prefix+"ca_file", vars.AsText, "PEM text"); text != "" {
 		c.CA = []byte(text)
-		r.certificates(prefix+"ca_file", c.CA)
+		parseCertificates(r.Reader, prefix+"ca_file", c.CA)
 		c.set("Global", "ca-file", OpenStackCAPath)
 	}
 	// Keystone takes an id or a name, and not both.
 	for _, noun := range []string{"domain", "tenant"} {
-		if r.text(prefix+noun+"_id") != "" {
+		if r.Text(prefix+noun+"_id") != "" {
 			c.Settings = slices.DeleteFunc(c.Settings, func(s CloudSetting) bool { return s.Key == noun+"-name" })
 		}
 	}
 	if slices.ContainsFunc(c.Settings, func(s CloudSetting) bool { return s.Section == "LoadBalancer" }) {
-		c.set("LoadBalancer", "use-octavia", strconv.FormatBool(r.boolean(prefix+"use_octavia")))
+		c.set("LoadBalancer", "use-octavia", strconv.FormatBool(r.Boolean(prefix+"use_octavia")))
 	}
-	c.set("BlockStorage", "ignore-volume-az", strconv.FormatBool(r.boolean(prefix+"blockstorage_ignore_volume_az")))
+	c.set("BlockStorage", "ignore-volume-az", strconv.FormatBool(r.Boolean(prefix+"blockstorage_ignore_volume_az")))
 }
 
-func usualClasses(r *reader) map[string]StorageClass {
+func usualClasses(r *Reader) map[string]StorageClass {
 	return map[string]StorageClass{
-		"aws":       {Name: "gp2", Provisioner: "aws-ebs", Parameters: []Label{{"type", "gp2"}, {"encrypted", "false"}}},
-		"azure":     {Name: "azure-standard", Provisioner: "azure-disk", Parameters: []Label{{"storageaccounttype", "Standard_LRS"}, {"kind", "Shared"}}},
+		"aws": {Name: "gp2", Provisioner: "aws-ebs", Parameters: []Label{{"type", "gp2"}, {"encrypted", "false"}}},
+		"azure": {
+			Name: "azure-standard", Provisioner: "azure-disk", Parameters: []Label{{"storageaccounttype", "Standard_LRS"}, {"kind", "Shared"}},
+		},
 		"gce":       {Name: "standard", Provisioner: "gce-pd", Parameters: []Label{{"type", "pd-standard"}}},
 		"openstack": {Name: "standard", Provisioner: "cinder", Parameters: []Label{{"fstype", "xfs"}}},
-		"vsphere":   {Name: "vsphere-standard", Provisioner: "vsphere-volume", Parameters: []Label{{"datastore", r.text(cloudPrefix + "vsphere_datastore")}}},
+		"vsphere": {
+			Name: "vsphere-standard", Provisioner: "vsphere-volume", Parameters: []Label{{"datastore", r.Text(cloudPrefix + "vsphere_datastore")}},
+		},
 	}
 }
 
-func readStorageClass(r *reader, class StorageClass) StorageClass {
-	class.Name = cmp.Or(r.matching(classPrefix+"name", objectName, "a name of lower-case letters, digits and dashes"), class.Name)
-	if class.Provisioner = cmp.Or(r.text(classPrefix+"provisioner"), class.Provisioner); !strings.Contains(class.Provisioner, "/") {
+func readStorageClass(r *Reader, class StorageClass) StorageClass {
+	class.Name = cmp.Or(r.Matching(classPrefix+"name", vars.ObjectNamePattern, "a name of lower-case letters, digits and dashes"), class.Name)
+	if class.Provisioner = cmp.Or(r.Text(classPrefix+"provisioner"), class.Provisioner); !strings.Contains(class.Provisioner, "/") {
 		class.Provisioner = "kubernetes.io/" + class.Provisioner
 	}
-	if r.isSet(classPrefix + "parameters") {
-		class.Parameters = read(r, classPrefix+"parameters", asSelector, "a mapping of names to text")
+	if r.IsSet(classPrefix + "parameters") {
+		class.Parameters = vars.Read(r.Reader, classPrefix+"parameters", asSelector, "a mapping of names to text")
 	}
-	class.Default, class.MountOptions = r.boolean(classPrefix+"default"), r.words(classPrefix+"mount_options")
-	class.ReclaimPolicy = r.oneOf(classPrefix+"reclaim_policy", "Delete", "Retain")
+	class.Default = r.Boolean(classPrefix + "default")
+	class.MountOptions = r.Words(classPrefix + "mount_options")
+	class.ReclaimPolicy = r.OneOf(classPrefix+"reclaim_policy", "Delete", "Retain")
 	return class
 }

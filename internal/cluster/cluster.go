@@ -1,6 +1,6 @@
 // Package cluster turns an inventory and the hosts' facts into a typed,
-// validated description of the cluster. It is the only package that reads an
-// inventory variable.
+// validated description of the cluster. Apart from the add-ons' settings, it is the only
+// place where an inventory variable is read.
 package cluster
 
 import (
@@ -8,11 +8,24 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
-// Cluster is what the inventory asks for. Load gives it placeholder facts and
-// WithFacts the real ones; after that nothing changes it.
+// Cluster is the inventory together with the hosts' facts. Load gives it placeholders
+// for those, and WithFacts the real ones; after that nothing changes it.
 type Cluster struct {
+	Settings
+	// Hosts are the masters, then the other nodes, then the members, balancers and storage servers that are no nodes.
+	Hosts []*Host
+
+	leftToScaleup []vars.Problem
+	// reload is set when some value depends on the hosts' facts.
+	reload func(facts map[string]map[string]any) (*Cluster, []vars.Problem)
+}
+
+// Settings are what the inventory says of the cluster as a whole.
+type Settings struct {
 	Product      Product
 	Images       Images
 	Network      Network
@@ -23,46 +36,34 @@ type Cluster struct {
 	Cloud        *Cloud
 	AddOnStorage AddOnStorage
 
-	WebConsole    WebConsole
-	Console       Console
-	Monitoring    Monitoring
-	MetricsServer MetricsServer
-	OLM           OLM
 	// RegistryConsole is nil where there is none.
 	RegistryConsole *RegistryConsole
 
-	// Glusters has that of [glusterfs] before that of [glusterfs_registry].
+	// Glusters are the GlusterFS of [glusterfs], then that of [glusterfs_registry].
 	Glusters []*Gluster
 	// Exports are those of the host in [nfs].
 	Exports []Export
-	// An add-on that is off is nil.
-	Catalog *Catalog
-	Metrics *Metrics
-	Logging *Logging
 
 	Upgrade Upgrade
 
 	NodeGroups []NodeGroup
 	// LocalQuota bounds what each fsGroup keeps in a node's emptyDir volumes. It may be empty.
 	LocalQuota string
-	// Hosts are the masters, then the other nodes, then the members, balancers and storage servers that are no nodes.
-	Hosts []*Host
 	// OptionalPhases are by name.
 	OptionalPhases map[string]OptionalPhase
-	// AllImages are all that the inventory needs, for the parts that shiftctl does not install too.
+	// AllImages are all that the inventory needs, each once.
 	AllImages []Image
 	// ImageCaveats say how AllImages may fall short.
 	ImageCaveats []string
 	// Secrets are the inventory's values that must never be shown.
 	Secrets []string
 
-	leftToScaleup []Problem
-	exceptsNodes  bool
+	// addOns has what each add-on has read; see SettingsOf.
+	addOns       []any
+	exceptsNodes bool
 	// imageUses is AllImages with its repeats, so a place in it means the same use whatever the names are.
 	// A part must therefore not drop its own repeats.
 	imageUses []Image
-	// reload is set when some value depends on the hosts' facts.
-	reload func(facts map[string]map[string]any) (*Cluster, []Problem)
 }
 
 // Product tells OKD from OpenShift Container Platform.
@@ -108,7 +109,7 @@ func (c *Cluster) Masters() []*Host { return c.hostsWhere(func(h *Host) bool { r
 // Nodes include the masters.
 func (c *Cluster) Nodes() []*Host { return c.hostsWhere(func(h *Host) bool { return h.IsNode }) }
 
-// EtcdMembers includes those that are no nodes.
+// EtcdMembers includes the members that are not nodes.
 func (c *Cluster) EtcdMembers() []*Host { return c.hostsWhere(func(h *Host) bool { return h.IsEtcd }) }
 
 // Host returns nil for a name that has no role.

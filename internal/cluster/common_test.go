@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/addons"
 )
 
 // onlyNamed are the common variables whose value changes nothing in an install by 3.11 either.
@@ -31,14 +31,14 @@ func commonVariables(t *testing.T) []string {
 
 func TestEveryCommonVariableIsHonoured(t *testing.T) {
 	// The switch of a part that is refused is no setting.
-	settings, _ := cluster.HonouredVariables()
+	settings, _ := honouredVariables()
 	for _, name := range commonVariables(t) {
-		e := cluster.Explain(name, nil, "")
+		e := addons.Schema.Explain(name, nil, "")
 		switch honoured := slices.Contains(settings, name); {
 		case honoured && onlyNamed[name] != "":
 			t.Errorf("%s is honoured, though %s", name, onlyNamed[name])
 		case !honoured && onlyNamed[name] == "":
-			t.Errorf("%s is %s: %s", name, e.Standing, e.Reason)
+			t.Errorf("%s is %s: %s", name, e.Status, e.Reason)
 		}
 	}
 }

@@ -26,12 +26,12 @@ type ConnectionDefaults struct {
 }
 
 // readConnection lets the inventory override the command line, as Ansible does.
-func readConnection(r *reader, defaults ConnectionDefaults) Connection {
+func readConnection(r *Reader, defaults ConnectionDefaults) Connection {
 	c, common := defaults.Connection, defaults.SSHCommonArgs
-	c.Address = r.host.Name()
+	c.Address = r.Host.Name()
 	override := func(field *string, names ...string) {
-		if name := r.firstSet(names...); r.isSet(name) {
-			*field = r.text(name)
+		if name := r.FirstSet(names...); r.IsSet(name) {
+			*field = r.Text(name)
 		}
 	}
 	override(&c.Address, "ansible_ssh_host", "ansible_host")
@@ -39,25 +39,25 @@ func readConnection(r *reader, defaults ConnectionDefaults) Connection {
 	override(&c.Password, "ansible_ssh_password", "ansible_ssh_pass", "ansible_password")
 	override(&c.KeyFile, "ansible_ssh_private_key_file", "ansible_private_key_file")
 	override(&c.BecomePassword, "ansible_sudo_pass", "ansible_become_pass", "ansible_become_password")
-	if r.isSet("ansible_ssh_args") {
-		c.SSHArgs, c.DefaultSSHArgs = r.text("ansible_ssh_args"), ""
+	if r.IsSet("ansible_ssh_args") {
+		c.SSHArgs, c.DefaultSSHArgs = r.Text("ansible_ssh_args"), ""
 	}
 	override(&common, "ansible_ssh_common_args")
-	c.SSHArgs = strings.TrimSpace(strings.Join([]string{c.SSHArgs, common, r.text("ansible_ssh_extra_args")}, " "))
+	c.SSHArgs = strings.TrimSpace(strings.Join([]string{c.SSHArgs, common, r.Text("ansible_ssh_extra_args")}, " "))
 
-	if name := r.firstSet("ansible_ssh_port", "ansible_port"); r.isSet(name) {
-		c.Port = r.port(name)
+	if name := r.FirstSet("ansible_ssh_port", "ansible_port"); r.IsSet(name) {
+		c.Port = r.Port(name)
 	}
-	if name := r.firstSet("ansible_become", "ansible_sudo"); r.isSet(name) {
-		c.Become = r.boolean(name)
+	if name := r.FirstSet("ansible_become", "ansible_sudo"); r.IsSet(name) {
+		c.Become = r.Boolean(name)
 	}
-	if name := r.firstSet("ansible_ssh_host_key_checking", "ansible_host_key_checking"); r.isSet(name) {
-		c.SkipHostKeyCheck, c.AcceptNewHostKeys = !r.boolean(name), false
+	if name := r.FirstSet("ansible_ssh_host_key_checking", "ansible_host_key_checking"); r.IsSet(name) {
+		c.SkipHostKeyCheck, c.AcceptNewHostKeys = !r.Boolean(name), false
 	}
-	if r.isSet("ansible_connection") {
-		c.Local = r.oneOf("ansible_connection", "ssh", "smart", "paramiko", "local") == "local"
+	if r.IsSet("ansible_connection") {
+		c.Local = r.OneOf("ansible_connection", "ssh", "smart", "paramiko", "local") == "local"
 	}
-	r.oneOf("ansible_become_method", "sudo")
-	r.oneOf("ansible_become_user", "root")
+	r.OneOf("ansible_become_method", "sudo")
+	r.OneOf("ansible_become_user", "root")
 	return c
 }

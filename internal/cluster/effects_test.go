@@ -7,6 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shiftctl/shiftctl/internal/addon/logging"
+	"github.com/shiftctl/shiftctl/internal/addon/metrics"
+	"github.com/shiftctl/shiftctl/internal/addon/monitoring"
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
 	"github.com/shiftctl/shiftctl/internal/render"
@@ -26,10 +30,12 @@ func outcomeOf(t *testing.T, lines []string) string {
 		for path, content := range clustertest.Rendered(t, plan) {
 			fmt.Fprintf(&out, "%s: %s\n", path, content)
 		}
-		c := clustertest.Cluster(t, lines...)
+		c := clustertest.ClusterOf(t, addons.Schema, lines...)
 		h, m := c.Hosts[0], c.Master
-		fmt.Fprintf(&out, "%+v packages %v ports %v images %v firewall [%s] names %v etcd %s\n", h.Connection, c.Packages(h), c.OpenPorts(h), c.RequiredImages(h), h.Firewall.Kind, c.APINames(h), h.EtcdIP())
-		fmt.Fprintln(&out, "days", m.CADays, m.CertificateDays, m.EtcdDays, "logins", h.Logins, "session", m.OAuth.SessionKeys, "schedulable", c.Hosts[1].Schedulable)
+		fmt.Fprintf(&out, "%+v packages %v ports %v images %v firewall [%s] names %v etcd %s\n", h.Connection, c.Packages(h), c.OpenPorts(h),
+			c.RequiredImages(h), h.Firewall.Kind, c.APINames(h), h.EtcdIP())
+		fmt.Fprintln(&out, "days", m.CADays, m.CertificateDays, m.EtcdDays, "logins", h.Logins, "session", m.OAuth.SessionKeys, "schedulable",
+			c.Hosts[1].Schedulable)
 		fmt.Fprintln(&out, "own CA", c.Certificates.OwnCA != nil, "last host's ports", c.OpenPorts(c.Hosts[len(c.Hosts)-1]))
 		fmt.Fprintln(&out, "clears named certificates", c.Certificates.ClearsOthers)
 		h.Facts.Distribution = "rhel"
@@ -44,14 +50,15 @@ func outcomeOf(t *testing.T, lines []string) string {
 			}
 		}
 		fmt.Fprintf(&out, "%+v\n", c.Upgrade)
-		fmt.Fprintln(&out, "monitoring has", c.Monitoring.Patience)
+		fmt.Fprintln(&out, "monitoring has", monitoring.SettingsOf(c).Timeout)
 		fmt.Fprintln(&out, unrenderedOfAddOns(c))
 		for _, g := range c.Glusters {
 			fmt.Fprintf(&out, "wipes %t, keeps the selector %t; %+v %+v\n", g.Wipe, g.KeepsDefaultSelector, g.Servers, g.Heketi)
 		}
 		_ = json.NewEncoder(&out).Encode(c.AddOnStorage)
 		fmt.Fprintln(&out, "memory", h.MinimumMemoryGiB(), h.Checks.Disabled("memory_availability"), "disk", h.MinimumDiskGB())
-		fmt.Fprintln(&out, "overlay", h.Checks.MaxOverlayUsage, "pool data", h.Checks.MaxPoolDataUsage, "pool metadata", h.Checks.MaxPoolMetadataUsage)
+		fmt.Fprintln(&out, "overlay", h.Checks.MaxOverlayUsage, "pool data", h.Checks.MaxPoolDataUsage, "pool metadata",
+			h.Checks.MaxPoolMetadataUsage)
 	}
 	return strings.Join(strings.Fields(out.String()), " ")
 }
@@ -59,12 +66,12 @@ func outcomeOf(t *testing.T, lines []string) string {
 // unrenderedOfAddOns is what goes into secrets, or only steers a run.
 func unrenderedOfAddOns(c *cluster.Cluster) (text string) {
 	var routes []cluster.PublicRoute
-	if c.Metrics != nil {
-		text, routes = fmt.Sprint("HeapsterUsers:", c.Metrics.HeapsterUsers), append(routes, c.Metrics.Route)
+	if m := metrics.SettingsOf(c); m != nil {
+		text, routes = fmt.Sprint("HeapsterUsers:", m.HeapsterUsers), append(routes, m.Route)
 	}
-	if c.Logging != nil {
-		text += fmt.Sprint(" ManualRollout:", c.Logging.ManualRollout)
-		for _, store := range c.Logging.Stores {
+	if l := logging.SettingsOf(c); l != nil {
+		text += fmt.Sprint(" ManualRollout:", l.ManualRollout)
+		for _, store := range l.Stores {
 			routes = append(routes, store.Route)
 		}
 	}
@@ -77,7 +84,7 @@ func unrenderedOfAddOns(c *cluster.Cluster) (text string) {
 func TestEachHonouredVariableHasItsEffect(t *testing.T) {
 	cases := readCases(t, "effects*.txt")
 	amongCaseFiles(t)
-	untested, _ := cluster.HonouredVariables()
+	untested, _ := honouredVariables()
 	// Many cases differ only in their first line.
 	baselines := map[string]string{}
 	for _, test := range cases {

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Examples are the image streams and templates of the project openshift.
@@ -28,27 +30,27 @@ type Examples struct {
 
 const examplesDir = "shiftctl_examples_dir"
 
-var exampleVariables = variableSection{"Image streams and templates", []variable{
-	{"openshift_install_examples", kindSwitch, clusterWide, "true", public, "load image streams and templates"},
-	{"openshift_examples_load_centos", kindSwitch, clusterWide, "", public, "streams of the CentOS images; by default on origin"},
-	{"openshift_examples_load_rhel", kindSwitch, clusterWide, "", public, "streams of the RHEL images; by default on openshift-enterprise"},
-	{"openshift_examples_load_db_templates", kindSwitch, clusterWide, "true", public, "templates of databases"},
-	{"openshift_examples_load_quickstarts", kindSwitch, clusterWide, "true", public, "templates of applications"},
-	{"openshift_examples_modify_imagestreams", kindSwitch, clusterWide, "false", public, "take the images of registry.redhat.io from the registry of oreg_url"},
-	{examplesDir, kindText, clusterWide, "", public, "a folder on the bastion with more of them, as JSON or YAML; they replace those of the same name"},
+var exampleVariables = vars.Section{Title: "Image streams and templates", Variables: []vars.Variable{
+	vars.Boolean("openshift_install_examples", "true", "load image streams and templates"),
+	vars.Boolean("openshift_examples_load_centos", "", "streams of the CentOS images; by default on origin"),
+	vars.Boolean("openshift_examples_load_rhel", "", "streams of the RHEL images; by default on openshift-enterprise"),
+	vars.Boolean("openshift_examples_load_db_templates", "true", "templates of databases"),
+	vars.Boolean("openshift_examples_load_quickstarts", "true", "templates of applications"),
+	vars.Boolean("openshift_examples_modify_imagestreams", "false", "take the images of registry.redhat.io from the registry of oreg_url"),
+	vars.Text(examplesDir, "", "a folder on the bastion with more of them, as JSON or YAML; they replace those of the same name"),
 }}
 
-func readExamples(r *reader, c *Cluster) *Examples {
-	if !r.boolean("openshift_install_examples") {
+func readExamples(r *Reader, c *Cluster) *Examples {
+	if !r.Boolean("openshift_install_examples") {
 		return nil
 	}
-	loads := func(name string, byDefault bool) bool { return r.boolean(name) || !r.isSet(name) && byDefault }
+	loads := func(name string, byDefault bool) bool { return r.Boolean(name) || !r.IsSet(name) && byDefault }
 	e := &Examples{
 		CentOS: loads("openshift_examples_load_centos", !c.Product.Enterprise), RHEL: loads("openshift_examples_load_rhel", c.Product.Enterprise),
-		Databases: r.boolean("openshift_examples_load_db_templates"), Quickstarts: r.boolean("openshift_examples_load_quickstarts"),
+		Databases: r.Boolean("openshift_examples_load_db_templates"), Quickstarts: r.Boolean("openshift_examples_load_quickstarts"),
 		Own: readOwnExamples(r),
 	}
-	if format := c.Images.Format; r.boolean("openshift_examples_modify_imagestreams") && strings.HasPrefix(format, c.Images.Registry()+"/") {
+	if format := c.Images.Format; r.Boolean("openshift_examples_modify_imagestreams") && strings.HasPrefix(format, c.Images.Registry()+"/") {
 		e.Mirror = c.Images.Registry() + "/"
 		if e.FlatMirror = strings.Count(format, "/") == 1; e.FlatMirror {
 			prefix, _, _ := strings.Cut(format, "$")
@@ -63,25 +65,25 @@ var (
 	documentStart   = regexp.MustCompile(`(?m)^---[ \t]*\r?$`)
 )
 
-func readOwnExamples(r *reader) (all []map[string]any) {
-	if r.text(examplesDir) == "" || !r.reliable(examplesDir) {
+func readOwnExamples(r *Reader) (all []map[string]any) {
+	if r.Text(examplesDir) == "" || !r.Reliable(examplesDir) {
 		return nil
 	}
-	dir := r.bastionPath(examplesDir, r.text(examplesDir))
+	dir := r.BastionPath(examplesDir, r.Text(examplesDir))
 	firstIn := map[string]string{}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || !slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(name)) {
 			return err
 		}
-		content := r.readOnce(filepath.Join(dir, name))
-		objects, err := examplesIn(content.content)
-		if err = cmp.Or(content.err, err); err != nil {
-			r.refuse(examplesDir, fmt.Sprintf("has %s, which cannot be loaded: %v", name, err), "correct it, or move it out")
+		content, unread := r.ReadFile(filepath.Join(dir, name))
+		objects, err := examplesIn(content)
+		if err = cmp.Or(unread, err); err != nil {
+			r.Refuse(examplesDir, fmt.Sprintf("has %s, which cannot be loaded: %v", name, err), "correct it, or move it out")
 		}
 		for _, object := range objects {
 			id := fmt.Sprint(object["kind"], " ", nameOf(object))
 			if first, repeated := firstIn[id]; repeated {
-				r.warn(examplesDir, "has "+id+" in "+name+" too; the one in "+first+" is loaded", "")
+				r.Warn(examplesDir, "has "+id+" in "+name+" too; the one in "+first+" is loaded", "")
 				continue
 			}
 			firstIn[id], all = name, append(all, object)
@@ -89,7 +91,8 @@ func readOwnExamples(r *reader) (all []map[string]any) {
 		return nil
 	})
 	if err != nil {
-		r.refuse(examplesDir, fmt.Sprintf("names %s, which cannot be read: %v", dir, cmp.Or(errors.Unwrap(err), err)), "name a folder on this machine")
+		r.Refuse(examplesDir, fmt.Sprintf("names %s, which cannot be read: %v", dir, cmp.Or(errors.Unwrap(err), err)),
+			"name a folder on this machine")
 	}
 	return all
 }
@@ -114,7 +117,7 @@ func examplesIn(content []byte) (objects []map[string]any, err error) {
 			switch object, _ := item.(map[string]any); {
 			case object["kind"] != "Template" && object["kind"] != "ImageStream":
 				return nil, errors.New("it has something that is no Template and no ImageStream")
-			case !objectName.MatchString(nameOf(object)):
+			case !vars.ObjectNamePattern.MatchString(nameOf(object)):
 				return nil, errors.New("it has an object without a valid name")
 			default:
 				objects = append(objects, object)

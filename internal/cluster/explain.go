@@ -5,13 +5,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shiftctl/shiftctl/internal/lists"
+	"github.com/shiftctl/shiftctl/internal/vars"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
 // Explanation is all that shiftctl knows of one variable.
 type Explanation struct {
-	Name     string   `json:"name"`
-	Standing Standing `json:"standing"`
+	Name   string        `json:"name"`
+	Status SupportStatus `json:"standing"`
 	// Reason is empty for a variable that is honoured whatever its value.
 	Reason  string `json:"reason,omitempty"`
 	Type    string `json:"type,omitempty"`
@@ -34,20 +36,22 @@ type Value struct {
 }
 
 // Explain describes a variable, and with an inventory its values there.
-func Explain(name string, inv *inventory.Inventory, mask string) Explanation {
-	v := declarations[name]
-	e := Explanation{Name: name, Type: string(v.kind), Scope: string(v.scope), Default: v.fallback, Help: v.help, Secret: v.secret || looksSecret(name)}
-	if e.Standing, e.Reason = standingOf(name); e.Standing == Unknown {
+func (s *Schema) Explain(name string, inv *inventory.Inventory, mask string) Explanation {
+	v := s.Table[name]
+	e := Explanation{
+		Name: name, Type: string(v.Kind), Scope: string(v.Scope), Default: v.Default, Help: v.Help, Secret: v.IsSecret || s.LooksSecret(name),
+	}
+	if e.Status, e.Reason = s.statusOf(name); e.Status == Unknown {
 		const most = 5
-		containing := slices.DeleteFunc(slices.Clone(knownNames()), func(known string) bool {
-			_, declared := declarations[known]
+		containing := slices.DeleteFunc(slices.Clone(s.knownNames()), func(known string) bool {
+			_, declared := s.Table[known]
 			return !declared || !strings.Contains(known, name)
 		})
-		e.Similar = unique(slices.Concat(nearNames(name, most), containing))
+		e.Similar = lists.Unique(slices.Concat(vars.Nearest(name, s.knownNames(), most), containing))
 		e.Similar = e.Similar[:min(most, len(e.Similar))]
 	}
-	if i := slices.IndexFunc(parts, func(p part) bool { return !p.isPhase && slices.Contains(p.switches, name) }); i >= 0 {
-		e.Reason = "only false can be installed, since true asks for " + parts[i].String() + ", which shiftctl does not have"
+	if i := slices.IndexFunc(s.features, func(f Feature) bool { return f.IsMissing && slices.Contains(f.Switches, name) }); i >= 0 {
+		e.Reason = "only false can be installed, since true asks for " + s.features[i].Name + ", which shiftctl does not have"
 	}
 	if inv == nil {
 		return e
@@ -82,7 +86,7 @@ func shownValue(inv *inventory.Inventory, host, name string, secret bool, mask s
 		quoted, _ := inJSON(decrypted) // Text always encodes.
 		return strings.Contains(text, decrypted) || strings.Contains(text, quoted[1:len(quoted)-1])
 	})
-	if secret || fromVault || passwordInURL.MatchString(text) {
+	if secret || fromVault || vars.PasswordInURL.MatchString(text) {
 		return mask
 	}
 	return text

@@ -3,6 +3,8 @@ package cluster
 import (
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Facts are what only a host can tell about itself.
@@ -66,16 +68,16 @@ func placeholderFacts(host string) Facts {
 
 // WithFacts returns a copy of the cluster with each host's facts, by inventory
 // name; a host without any keeps its placeholders. Values that depend on facts
-// are judged now, so there may be problems. The Cluster is nil if one is an error.
-func (c *Cluster) WithFacts(facts map[string]Facts) (*Cluster, []Problem) {
-	var problems []Problem
+// are checked now, so there may be problems. The Cluster is nil if one is an error.
+func (c *Cluster) WithFacts(facts map[string]Facts) (*Cluster, []vars.Problem) {
+	var problems []vars.Problem
 	if c.reload != nil {
 		forAnsible := map[string]map[string]any{}
 		for name, f := range facts {
 			forAnsible[name] = f.forAnsible()
 		}
 		c, problems = c.reload(forAnsible)
-		problems = slices.DeleteFunc(problems, func(p Problem) bool { return p.Severity != Error && p.Severity != Unsupported })
+		problems = vars.Blocking(problems)
 		if c == nil {
 			return nil, problems
 		}
@@ -100,7 +102,7 @@ func (c *Cluster) WithFacts(facts map[string]Facts) (*Cluster, []Problem) {
 func ChooseHostname(ip string, candidates ...string) string {
 	for _, name := range candidates {
 		name = strings.ToLower(name)
-		if name != "" && len(name) <= longestHostname &&
+		if name != "" && len(name) <= vars.LongestHostname &&
 			!strings.HasPrefix(name, "localhost") && !strings.HasSuffix(name, "localdomain") {
 			return name
 		}

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Gluster is the GlusterFS of one group of hosts, with the heketi that manages it.
@@ -15,8 +17,8 @@ type Gluster struct {
 	InPods        bool
 	InPodsSetting string
 	Image         string
-	// DeviceFolder is where the servers' pods see the host's /dev.
-	DeviceFolder string
+	// DeviceDir is where the servers' pods see the host's /dev.
+	DeviceDir string
 	// Labels are given to the servers' nodes, and select them.
 	Labels               []Label
 	KeepsDefaultSelector bool
@@ -64,7 +66,7 @@ type GlusterClass struct {
 	VolumeType, VolumeOptions, VolumePrefix string
 }
 
-// HeketiPort is that of its pod and service.
+// HeketiPort is the port of its pod and service.
 const HeketiPort = 8080
 
 var (
@@ -81,7 +83,7 @@ var (
 
 // glusterReader reads the settings of one group.
 type glusterReader struct {
-	*reader
+	*Reader
 	group string
 }
 
@@ -90,22 +92,29 @@ func (r glusterReader) named(suffix string) string {
 	switch {
 	case r.group == glusterGroups[0]:
 		return glusterPrefix + suffix
-	case slices.ContainsFunc(glusterShared, func(v variable) bool { return v.name == suffix }):
-		return r.firstSet(glusterRegistryPrefix+suffix, glusterPrefix+suffix)
+	case slices.ContainsFunc(glusterShared, func(v vars.Variable) bool { return v.Name == suffix }):
+		return r.FirstSet(glusterRegistryPrefix+suffix, glusterPrefix+suffix)
 	default:
 		return glusterRegistryPrefix + suffix
 	}
 }
 
-func (r glusterReader) on(suffix string) bool { return r.boolean(r.named(suffix)) }
+func (r glusterReader) on(suffix string) bool { return r.Boolean(r.named(suffix)) }
 
-func (r glusterReader) image(c *Cluster, suffix string, fallback partImage) string {
-	fallback.variable = r.named(suffix)
-	return fallback.name(r.reader, c)
+func (r glusterReader) image(suffix string, rule ImageRule) string {
+	rule.Variable = r.named(suffix)
+	return rule.name(r.Reader)
 }
 
-// glusterReaders has one for each group with hosts. The same hosts in both groups are one GlusterFS.
-func glusterReaders(master *reader) (readers []glusterReader) {
+func glusterImage(origin, enterprise string) ImageRule {
+	return ImageRule{
+		Origin:     MovableImage("docker.io/" + origin + ":latest"),
+		Enterprise: MovableImage(RedHatRegistry + "/rhgs3/" + enterprise + "-rhel7:latest"),
+	}
+}
+
+// glusterReaders has a reader for each group with hosts. The same hosts in both groups are one GlusterFS.
+func glusterReaders(master *Reader) (readers []glusterReader) {
 	var before []string
 	for _, group := range glusterGroups {
 		hosts := slices.Sorted(slices.Values(master.Hosts(group)))
@@ -117,43 +126,44 @@ func glusterReaders(master *reader) (readers []glusterReader) {
 	return readers
 }
 
-func readGlusters(master *reader, c *Cluster) (all []*Gluster) {
+func readGlusters(master *Reader, c *Cluster) (all []*Gluster) {
 	for _, r := range glusterReaders(master) {
 		g := &Gluster{
 			Group: r.group, InPods: r.on("is_native"), InPodsSetting: r.named("is_native"), KeepsDefaultSelector: r.on("use_default_selector"),
-			Name: cmp.Or(r.matching(r.named("name"), shortName, "a name of at most 24 lower-case letters, digits and dashes"), declaration(r.named("name")).fallback),
-			Wipe: r.on("wipe"), WipeSetting: r.named("wipe"), OpenBlockHosts: r.integer(r.named("block_host_vol_max"), 1, 512),
+			Name: cmp.Or(r.Matching(r.named("name"), shortName, "a name of at most 24 lower-case letters, digits and dashes"),
+				r.Table[r.named("name")].Default),
+			Wipe: r.on("wipe"), WipeSetting: r.named("wipe"), OpenBlockHosts: r.Integer(r.named("block_host_vol_max"), 1, 512),
 		}
 		g.Heketi.InPod = g.InPods
-		if r.isSet(r.named("heketi_is_native")) {
+		if r.IsSet(r.named("heketi_is_native")) {
 			g.Heketi.InPod = r.on("heketi_is_native")
 		}
 		g.Namespace = "default"
 		if r.group == glusterGroups[0] && (g.InPods || g.Heketi.InPod) {
 			g.Namespace = "glusterfs"
 		}
-		g.Namespace = cmp.Or(r.matching(r.named("namespace"), dnsLabel, "a project's name"), g.Namespace)
+		g.Namespace = cmp.Or(r.Matching(r.named("namespace"), vars.DNSLabel, "a project's name"), g.Namespace)
 		if g.InPods {
-			g.Image = r.image(c, "image", glusterImageOf)
-			g.DeviceFolder = glusterDeviceFolder(c.Product, g.Image)
-			if g.Labels = r.selector(r.named("nodeselector")); len(g.Labels) == 0 {
+			g.Image = r.image("image", glusterImageOf)
+			g.DeviceDir = glusterDeviceDir(c.Product, g.Image)
+			if g.Labels = r.Selector(r.named("nodeselector")); len(g.Labels) == 0 {
 				g.Labels = []Label{{"glusterfs", g.Name + "-host"}}
 			}
 		}
 		if r.on("block_deploy") {
-			g.BlockImage = r.image(c, "block_image", blockProvisioner)
+			g.BlockImage = r.image("block_image", blockProvisioner)
 		}
-		g.readHeketi(r, c)
+		g.readHeketi(r)
 		g.readClasses(r)
-		g.S3 = g.readS3(r, c)
+		g.S3 = g.readS3(r)
 		g.readServers(r, c)
 		all = append(all, g)
 	}
 	return all
 }
 
-// glusterDeviceFolder allows for Red Hat's images before 3.11.1, which know no other than /dev.
-func glusterDeviceFolder(product Product, image string) string {
+// glusterDeviceDir allows for Red Hat's images before 3.11.1, which know no other than /dev.
+func glusterDeviceDir(product Product, image string) string {
 	if tag := glusterImageTag.FindStringSubmatch(image); product.Enterprise && tag != nil {
 		version := make([]int, 3)
 		for i := range version {
@@ -166,33 +176,41 @@ func glusterDeviceFolder(product Product, image string) string {
 	return "/mnt/host-dev"
 }
 
-func (g *Gluster) readHeketi(r glusterReader, c *Cluster) {
-	h, url := &g.Heketi, r.hostname(r.named("heketi_url"))
-	h.LoadsTopology, h.KeySetting = r.on("heketi_topology_load"), r.setting(r.named("heketi_admin_key"))
-	h.AdminKey, h.UserKey = r.text(r.named("heketi_admin_key")), r.text(r.named("heketi_user_key"))
+func (g *Gluster) readHeketi(r glusterReader) {
+	h, url := &g.Heketi, r.Hostname(r.named("heketi_url"))
+	h.LoadsTopology, h.KeySetting = r.on("heketi_topology_load"), r.Locate(r.named("heketi_admin_key"))
+	h.AdminKey, h.UserKey = r.Text(r.named("heketi_admin_key")), r.Text(r.named("heketi_user_key"))
 	if !h.InPod {
-		if h.Host, h.Port = url, r.port(r.named("heketi_port")); url == "" && r.reliable(r.named("heketi_url")) {
-			r.refuseOr(r.Host(r.Hosts(r.group)[0]).Position(), r.named("heketi_url"), "is needed, since heketi does not run as a pod", "set it to heketi's host, or set "+r.named("heketi_is_native")+"=true")
+		if h.Host, h.Port = url, r.Port(r.named("heketi_port")); url == "" && r.Reliable(r.named("heketi_url")) {
+			r.RefuseOr(r.Inventory.Host(r.Hosts(r.group)[0]).Position(), r.named("heketi_url"), "is needed, since heketi does not run as a pod",
+				"set it to heketi's host, or set "+r.named("heketi_is_native")+"=true")
 		}
 		return
 	}
-	h.Host, h.Port, h.Route = "heketi-"+g.Name+"."+g.Namespace+".svc", HeketiPort, cmp.Or(url, "heketi-"+g.Name)
-	h.Image, h.Executor = r.image(c, "heketi_image", heketiImageOf), r.oneOf(r.named("heketi_executor"), "kubernetes", "ssh")
-	h.Fstab = cmp.Or(r.matching(r.named("heketi_fstab"), absolutePath, "an absolute path"), map[string]string{"kubernetes": "/var/lib/heketi/fstab", "ssh": "/etc/fstab"}[h.Executor])
+	h.Host = "heketi-" + g.Name + "." + g.Namespace + ".svc"
+	h.Port = HeketiPort
+	h.Route = cmp.Or(url, "heketi-"+g.Name)
+	h.Image = r.image("heketi_image", heketiImageOf)
+	h.Executor = r.OneOf(r.named("heketi_executor"), "kubernetes", "ssh")
+	h.Fstab = cmp.Or(r.Matching(r.named("heketi_fstab"), vars.AbsolutePath, "an absolute path"),
+		map[string]string{"kubernetes": "/var/lib/heketi/fstab", "ssh": "/etc/fstab"}[h.Executor])
 	if g.InPods {
-		h.LVMWrapper = r.matching(r.named("heketi_lvm_wrapper"), absolutePath, "an absolute path")
+		h.LVMWrapper = r.Matching(r.named("heketi_lvm_wrapper"), vars.AbsolutePath, "an absolute path")
 	}
-	h.SSHUser, h.SSHPort, h.SSHSudo = r.text(r.named("heketi_ssh_user")), r.port(r.named("heketi_ssh_port")), r.on("heketi_ssh_sudo")
-	h.SSHKey = r.file(r.named("heketi_ssh_keyfile"))
-	h.MakesBlockHosts, h.BlockHostGiB = r.on("block_host_vol_create"), r.integer(r.named("block_host_vol_size"), 1, 1<<20)
+	h.SSHUser = r.Text(r.named("heketi_ssh_user"))
+	h.SSHPort = r.Port(r.named("heketi_ssh_port"))
+	h.SSHSudo = r.on("heketi_ssh_sudo")
+	h.SSHKey = r.File(r.named("heketi_ssh_keyfile"))
+	h.MakesBlockHosts = r.on("block_host_vol_create")
+	h.BlockHostGiB = r.Integer(r.named("block_host_vol_size"), 1, 1<<20)
 	switch executor := r.named("heketi_executor"); {
-	case h.Executor == "ssh" && r.text(r.named("heketi_ssh_keyfile")) == "":
-		r.refuse(executor, "is ssh, and heketi has no key", "set "+r.named("heketi_ssh_keyfile"))
-	case h.Executor == "kubernetes" && !g.InPods && r.reliable(executor):
-		r.refuseOr(r.position(r.named("heketi_is_native")), executor, "is kubernetes, and the servers are no pods", "set it to ssh")
+	case h.Executor == "ssh" && r.Text(r.named("heketi_ssh_keyfile")) == "":
+		r.Refuse(executor, "is ssh, and heketi has no key", "set "+r.named("heketi_ssh_keyfile"))
+	case h.Executor == "kubernetes" && !g.InPods && r.Reliable(executor):
+		r.RefuseOr(r.Position(r.named("heketi_is_native")), executor, "is kubernetes, and the servers are no pods", "set it to ssh")
 	}
 	if h.AdminKey != "" && h.AdminKey == h.UserKey {
-		r.refuse(r.named("heketi_user_key"), "is the administrator's key too", "choose another")
+		r.Refuse(r.named("heketi_user_key"), "is the administrator's key too", "choose another")
 	}
 }
 
@@ -201,15 +219,16 @@ func (g *Gluster) readClasses(r glusterReader) {
 	const common = glusterPrefix + "storageclass_"
 	if r.on("storageclass") {
 		g.FileClass = &GlusterClass{
-			Name: "glusterfs-" + g.Name, Default: r.on("storageclass_default"), Expands: r.boolean(common + "allow_volume_expansion"),
-			VolumeType:    r.matching(common+"volume_type", glusterType, "none, or like replicate:3 or disperse:4:2"),
-			VolumeOptions: r.text(common + "volume_options"), VolumePrefix: r.matching(common+"volume_name_prefix", glusterVolume, "a name of letters, digits and dashes"),
+			Name: "glusterfs-" + g.Name, Default: r.on("storageclass_default"), Expands: r.Boolean(common + "allow_volume_expansion"),
+			VolumeType:    r.Matching(common+"volume_type", glusterType, "none, or like replicate:3 or disperse:4:2"),
+			VolumeOptions: r.Text(common + "volume_options"),
+			VolumePrefix:  r.Matching(common+"volume_name_prefix", glusterVolume, "a name of letters, digits and dashes"),
 		}
 	}
 	if r.on("block_storageclass") {
 		g.BlockClass = &GlusterClass{Name: "glusterfs-" + g.Name + "-block", Default: r.on("block_storageclass_default")}
 		if g.BlockImage == "" {
-			r.warn(r.named("block_storageclass"), "makes a class whose provisioner is not installed", "set "+r.named("block_deploy")+"=true")
+			r.Warn(r.named("block_storageclass"), "makes a class whose provisioner is not installed", "set "+r.named("block_deploy")+"=true")
 		}
 	}
 }
@@ -241,7 +260,7 @@ func glusterImages(all []*Gluster) (images []Image) {
 }
 
 // RegistryGluster is the one in which the install makes the registry's volume, or nil.
-func (c *Cluster) RegistryGluster() *Gluster {
+func (c *Settings) RegistryGluster() *Gluster {
 	registry := c.Hosted.Registry
 	if registry == nil || registry.Storage.Kind != GlusterFSStorage || len(registry.GlusterAddresses) > 0 || len(c.Glusters) == 0 {
 		return nil
@@ -249,8 +268,8 @@ func (c *Cluster) RegistryGluster() *Gluster {
 	return c.Glusters[len(c.Glusters)-1]
 }
 
-// checkGlusterFS judges the groups together.
-func checkGlusterFS(master *reader, c *Cluster, _ askedFor) {
+// checkGlusterFS checks the groups together.
+func checkGlusterFS(master *Reader, c *Cluster) {
 	var defaults []string
 	for _, g := range c.Glusters {
 		for _, class := range g.Classes() {
@@ -260,26 +279,31 @@ func checkGlusterFS(master *reader, c *Cluster, _ askedFor) {
 		}
 	}
 	if len(defaults) > 1 {
-		master.add(Problem{
-			Severity: Warning, Message: fmt.Sprintf("%s and %s are both default storage classes, so the API refuses every claim that names none", defaults[0], defaults[1]),
+		master.Add(vars.Problem{
+			Severity: vars.Warning,
+			Message: fmt.Sprintf("%s and %s are both default storage classes, so the API refuses every claim that names none", defaults[0],
+				defaults[1]),
 			Fix: "leave one of the ..._storageclass_default variables true",
 		})
 	}
 	if c.RegistryGluster() != nil && !glusterVolume.MatchString(c.Hosted.Registry.Storage.GlusterPath) {
-		master.refuse(registryStorage+"glusterfs_path", "is not a volume's name", "use letters, digits and dashes")
+		master.Refuse(registryStorage+"glusterfs_path", "is not a volume's name", "use letters, digits and dashes")
 	}
 	if len(c.Glusters) < 2 {
 		return
 	}
 	first, second := c.Glusters[0], c.Glusters[1]
 	if first.Name == second.Name {
-		master.refuse(master.firstSet(glusterRegistryPrefix+"name", glusterPrefix+"name"), "gives both GlusterFS groups one name", "give each its own")
+		master.Refuse(master.FirstSet(glusterRegistryPrefix+"name", glusterPrefix+"name"), "gives both GlusterFS groups one name",
+			"give each its own")
 	} else if first.InPods && second.InPods && (isSubset(first.Labels, second.Labels) || isSubset(second.Labels, first.Labels)) {
-		master.refuse(master.firstSet(glusterRegistryPrefix+"nodeselector", glusterPrefix+"nodeselector"), "would run both GlusterFS groups' servers on one node", "give each group labels of its own")
+		master.Refuse(master.FirstSet(glusterRegistryPrefix+"nodeselector", glusterPrefix+"nodeselector"),
+			"would run both GlusterFS groups' servers on one node", "give each group labels of its own")
 	}
 	for _, server := range second.Servers {
 		if slices.Contains(master.Hosts(first.Group), server.Host) {
-			master.reader(server.Host).refuseHost("is in [glusterfs] and in [glusterfs_registry], and a server can be in only one pool", "keep it in one of them; the registry can use [glusterfs] too")
+			master.For(server.Host).RefuseHost("is in [glusterfs] and in [glusterfs_registry], and a server can be in only one pool",
+				"keep it in one of them; the registry can use [glusterfs] too")
 		}
 	}
 }

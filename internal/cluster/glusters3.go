@@ -3,6 +3,8 @@ package cluster
 import (
 	"cmp"
 	"slices"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // GlusterS3 serves one account's objects from two volumes of its GlusterFS.
@@ -14,42 +16,43 @@ type GlusterS3 struct {
 	Claims []DataClaim
 }
 
-// GlusterS3Metadata is the folder beside the account's in which the gateway keeps its metadata.
+// GlusterS3Metadata is the directory beside the account's in which the gateway keeps its metadata.
 const GlusterS3Metadata = "gsmetadata"
 
 var s3GatewayImage = glusterImage("gluster/gluster-object", "rhgs-s3-server")
 
 // readS3 gives nil unless the login is complete.
-func (g *Gluster) readS3(r glusterReader, c *Cluster) *GlusterS3 {
+func (g *Gluster) readS3(r glusterReader) *GlusterS3 {
 	login := []string{r.named("s3_account"), r.named("s3_user"), r.named("s3_password")}
-	given := slices.IndexFunc(login, r.isSet)
+	given := slices.IndexFunc(login, r.IsSet)
 	if given < 0 || !r.on("s3_deploy") {
 		return nil
 	}
-	if missing := slices.IndexFunc(login, func(name string) bool { return r.text(name) == "" }); missing >= 0 {
-		r.warn(login[given], "has no effect: the S3 gateway needs an account, a user and a password", "set "+login[missing])
+	if missing := slices.IndexFunc(login, func(name string) bool { return r.Text(name) == "" }); missing >= 0 {
+		r.Warn(login[given], "has no effect: the S3 gateway needs an account, a user and a password", "set "+login[missing])
 		return nil
 	}
 	s3 := &GlusterS3{
-		Account: r.matching(login[0], dnsLabel, "a name of lower-case letters, digits and dashes"), User: r.text(login[1]), Password: r.text(login[2]),
-		Image: r.image(c, "s3_image", s3GatewayImage), Class: "glusterfs-" + g.Name + "-s3",
+		Account: r.Matching(login[0], vars.DNSLabel, "a name of lower-case letters, digits and dashes"), User: r.Text(login[1]),
+		Password: r.Text(login[2]),
+		Image:    r.image("s3_image", s3GatewayImage), Class: "glusterfs-" + g.Name + "-s3",
 	}
 	stem := "gluster-s3-" + g.Name + "-" + s3.Account
 	switch {
 	case s3.Account == GlusterS3Metadata:
-		r.refuse(login[0], "is the name of the gateway's own folder", "choose another")
-	case len(stem+"-service") > longestHostname:
-		r.refuse(login[0], "makes the name of the service "+stem+"-service longer than 63 characters", "choose a shorter one")
+		r.Refuse(login[0], "is the name of the gateway's own folder", "choose another")
+	case len(stem+"-service") > vars.LongestHostname:
+		r.Refuse(login[0], "makes the name of the service "+stem+"-service longer than 63 characters", "choose a shorter one")
 	}
 	claim := func(setting, fallback string) DataClaim {
 		return DataClaim{
-			Name: cmp.Or(r.objectName(r.named(setting)), fallback), Size: r.amount(r.named(setting + "_size")),
+			Name: cmp.Or(r.ObjectName(r.named(setting)), fallback), Size: r.Amount(r.named(setting + "_size")),
 			AccessModes: []string{"ReadWriteMany"}, Class: &s3.Class,
 		}
 	}
 	s3.Claims = []DataClaim{claim("s3_pvc", stem+"-claim"), claim("s3_meta_pvc", stem+"-meta-claim")}
 	if s3.Claims[0].Name == s3.Claims[1].Name {
-		r.refuse(r.firstSet(r.named("s3_meta_pvc"), r.named("s3_pvc")), "gives the objects and their metadata one claim", "give each its own")
+		r.Refuse(r.FirstSet(r.named("s3_meta_pvc"), r.named("s3_pvc")), "gives the objects and their metadata one claim", "give each its own")
 	}
 	return s3
 }

@@ -6,6 +6,8 @@ import (
 	"math"
 	"regexp"
 	"slices"
+
+	"github.com/shiftctl/shiftctl/internal/lists"
 )
 
 // GlusterServer is one host of a GlusterFS.
@@ -43,7 +45,7 @@ var (
 
 // readGlusterHosts adds the servers that have no other role. They are someone's storage
 // appliances: their firewall, clock and repositories are left alone.
-func (c *Cluster) readGlusterHosts(master *reader, defaults ConnectionDefaults) {
+func readGlusterHosts(master *Reader, c *Cluster, defaults ConnectionDefaults) {
 	for _, r := range glusterReaders(master) {
 		role := GlusterInstalled
 		if r.on("is_native") {
@@ -51,7 +53,7 @@ func (c *Cluster) readGlusterHosts(master *reader, defaults ConnectionDefaults) 
 		}
 		for _, name := range r.Hosts(r.group) {
 			if c.Host(name) == nil && role == GlusterInstalled {
-				host := readHost(r.source.reader(name), c, defaults)
+				host := readHost(r.For(name), c, defaults)
 				host.Firewall, host.ManageClock, host.repositories = Firewall{Kind: NoFirewall}, false, nil
 				c.Hosts = append(c.Hosts, host)
 			}
@@ -63,58 +65,61 @@ func (c *Cluster) readGlusterHosts(master *reader, defaults ConnectionDefaults) 
 }
 
 // OnlyServesGluster is true of a host with no other role.
-func (h *Host) OnlyServesGluster() bool {
+func (h *HostSpec) OnlyServesGluster() bool {
 	return h.Gluster == GlusterInstalled && !h.IsNode && !h.IsEtcd && !h.IsNFS && h.Balancer == nil
 }
 
 // readServers leaves out a node that a scaleup has yet to add.
 func (g *Gluster) readServers(group glusterReader, c *Cluster) {
-	nodes, pools := setOf(hostsOf(group.Inventory, "nodes", "new_nodes")), map[string][]*reader{}
+	nodes, pools := lists.Set(hostsOf(group.Inventory, "nodes", "new_nodes")), map[string][]*Reader{}
 	takers := map[[2]string]string{}
 	for _, name := range group.Hosts(g.Group) {
-		r := group.source.reader(name)
+		r := group.For(name)
 		server := readGlusterServer(r, g.Group)
 		pools[server.Pool] = append(pools[server.Pool], r)
 		// heketi would take two hosts for one server, and write to the disks of the one for the other.
 		for _, given := range [][2]string{{"glusterfs_hostname", server.managedAs}, {"glusterfs_ip", server.address}} {
 			if other := takers[given]; other != "" && given[1] != "" {
-				r.refuse(given[0], "is the same for "+other+" and "+name, "give each server its own")
+				r.Refuse(given[0], "is the same for "+other+" and "+name, "give each server its own")
 			}
 			takers[given] = name
 		}
 		if g.InPods && !nodes[name] {
-			r.refuseHost("is in ["+g.Group+"] but not in [nodes], where GlusterFS would run as a pod", "add it there, or set "+group.named("is_native")+"=false")
+			r.RefuseHost("is in ["+g.Group+"] but not in [nodes], where GlusterFS would run as a pod",
+				"add it there, or set "+group.named("is_native")+"=false")
 		}
 		if host := c.Host(name); host != nil {
 			g.Servers = append(g.Servers, server)
 			if storage := host.Docker.Storage; storage != nil && slices.Contains(server.Devices, storage.Device) {
-				r.refuse("glusterfs_devices", "has "+storage.Device+", which is docker's disk too", "give each a disk of its own")
+				r.Refuse("glusterfs_devices", "has "+storage.Device+", which is docker's disk too", "give each a disk of its own")
 			}
 		}
 	}
 	if len(g.Servers) == 0 && len(group.Hosts("new_nodes")) > 0 {
-		group.source.reader(group.Hosts(g.Group)[0]).refuseHost("and the rest of ["+g.Group+"] are not yet nodes", "fill the group once the scaleup is over")
+		group.For(group.Hosts(g.Group)[0]).RefuseHost("and the rest of ["+g.Group+"] are not yet nodes",
+			"fill the group once the scaleup is over")
 	}
 	// heketi's database, like every volume by default, has three copies.
 	for _, pool := range pools {
 		if len(pool) < 3 && (g.InPods || g.Heketi.InPod) {
-			pool[0].refuseHost(fmt.Sprintf("is one of %d hosts in its pool of [%s], and GlusterFS needs three", len(pool), g.Group), "add hosts")
+			pool[0].RefuseHost(fmt.Sprintf("is one of %d hosts in its pool of [%s], and GlusterFS needs three", len(pool), g.Group), "add hosts")
 		}
 	}
 }
 
-func readGlusterServer(r *reader, group string) GlusterServer {
+func readGlusterServer(r *Reader, group string) GlusterServer {
 	const devices = "glusterfs_devices"
 	server := GlusterServer{
-		Host: r.host.Name(), Pool: r.text("glusterfs_cluster"), Zone: r.integer("glusterfs_zone", 1, math.MaxInt32), Tags: r.pairs("glusterfs_nodetags"),
-		Devices: unique(r.wordsMatching(devices, devicePath.MatchString, "a device's path")), DevicesSetting: r.setting(devices),
-		managedAs: r.hostname("glusterfs_hostname"), address: r.address("glusterfs_ip"),
+		Host: r.Host.Name(), Pool: r.Text("glusterfs_cluster"), Zone: r.Integer("glusterfs_zone", 1, math.MaxInt32),
+		Tags:    r.Pairs("glusterfs_nodetags"),
+		Devices: lists.Unique(r.WordsMatching(devices, devicePath.MatchString, "a device's path")), DevicesSetting: r.Locate(devices),
+		managedAs: r.Hostname("glusterfs_hostname"), address: r.Address("glusterfs_ip"),
 	}
-	if len(server.Devices) == 0 && r.reliable(devices) {
-		r.refuseHost("is in ["+group+"] and has no "+devices, `set it to a list such as '["/dev/sdb"]'`)
+	if len(server.Devices) == 0 && r.Reliable(devices) {
+		r.RefuseHost("is in ["+group+"] and has no "+devices, `set it to a list such as '["/dev/sdb"]'`)
 	}
 	if slices.ContainsFunc(server.Tags, func(tag Label) bool { return !heketiTag.MatchString(tag.Key) }) {
-		r.refuse("glusterfs_nodetags", "has a name that heketi does not take", "use at most 32 letters, digits, dots and dashes")
+		r.Refuse("glusterfs_nodetags", "has a name that heketi does not take", "use at most 32 letters, digits, dots and dashes")
 	}
 	return server
 }

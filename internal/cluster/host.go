@@ -4,17 +4,28 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
-// Host is one machine, with the settings that may differ between machines.
+// Host is one machine: what the inventory says of it, and its facts.
 type Host struct {
+	HostSpec
+	Facts Facts
+	// RunningVersion is the cluster's VERSION-RELEASE, for a host that has yet to get the packages.
+	RunningVersion     string
+	runningEtcdVersion string
+}
+
+// HostSpec holds the settings that may differ between machines.
+type HostSpec struct {
 	// Name is the inventory's.
 	Name                            string
 	IsMaster, IsNode, IsEtcd, IsNFS bool
 	// Balancer is nil on a host that is none.
 	Balancer   *Balancer
 	Gluster    GlusterRole
-	Joins      Growth
+	NewRoles   ScaleupRoles
 	Connection Connection
 
 	NodeGroup   string
@@ -37,23 +48,18 @@ type Host struct {
 	SiteCAs    []byte
 	AtomicHost AtomicSettings
 
-	Facts Facts
-	// RunningVersion is the cluster's VERSION-RELEASE, for a host that has yet to get the packages.
-	RunningVersion string
-
 	proxy                            Proxy
 	subscription                     *Subscription
-	runningEtcdVersion               string
 	repositories                     []Repository
 	storagePlugins, cockpitPackages  []string
 	publicHostname, publicIP, etcdIP string
 }
 
 // RunsEtcdService tells a member that is a systemd unit from one that is a master's pod.
-func (h *Host) RunsEtcdService() bool { return h.IsEtcd && !h.IsMaster }
+func (h *HostSpec) RunsEtcdService() bool { return h.IsEtcd && !h.IsMaster }
 
-// HoldsKeys is true of the hosts that make up the control plane.
-func (h *Host) HoldsKeys() bool { return h.IsMaster || h.IsEtcd }
+// InControlPlane is true of the hosts that make up the control plane.
+func (h *HostSpec) InControlPlane() bool { return h.IsMaster || h.IsEtcd }
 
 // PublicHostname is the name under which users reach the host.
 func (h *Host) PublicHostname() string { return cmp.Or(h.publicHostname, h.Facts.Hostname) }
@@ -76,45 +82,50 @@ func (h *Host) Administrators() []Account {
 	return accounts
 }
 
-func readHost(r *reader, c *Cluster, defaults ConnectionDefaults) *Host {
-	return &Host{
-		Name:         r.host.Name(),
+func readHost(r *Reader, c *Cluster, defaults ConnectionDefaults) *Host {
+	return &Host{Facts: placeholderFacts(r.Host.Name()), HostSpec: HostSpec{
+		Name:         r.Host.Name(),
 		Connection:   readConnection(r, defaults),
-		ManageClock:  r.boolean("openshift_clock_enabled"),
+		ManageClock:  r.Boolean("openshift_clock_enabled"),
 		repositories: readRepositories(r, c.Product),
 		Firewall:     readFirewall(r),
-		proxy:        readProxy(r),
+		proxy:        r.Proxy(),
 		Checks:       readCheckSettings(r),
 		SiteCAs:      readSiteCAs(r),
 		subscription: readSubscription(r, c.Product),
-		Facts:        placeholderFacts(r.host.Name()),
-	}
+	}}
 }
 
-func (h *Host) readNodeSettings(r *reader, c *Cluster) {
-	h.NodeGroup, h.Schedulable = r.text(groupVariable), r.boolean("openshift_schedulable")
-	h.DebugLevel = r.integer(r.firstSet("openshift_node_debug_level", "debug_level"), 0, 10)
+func (h *Host) readNodeSettings(r *Reader, c *Cluster) {
+	h.NodeGroup, h.Schedulable = r.Text(groupVariable), r.Boolean("openshift_schedulable")
+	h.DebugLevel = r.Integer(r.FirstSet("openshift_node_debug_level", "debug_level"), 0, 10)
 	h.Docker, h.Logins, h.Journal = readDocker(r, c), readLogins(r, c.Images), readJournal(r)
 	h.AtomicHost = readAtomicSettings(r)
-	h.CRIO, h.WithoutDocker = r.boolean("openshift_use_crio"), r.boolean("openshift_use_crio_only")
+	h.CRIO, h.WithoutDocker = r.Boolean("openshift_use_crio"), r.Boolean("openshift_use_crio_only")
 	if h.CRIO {
-		h.PauseImage = r.matching("openshift_crio_pause_image", taggedImage, "an image with its tag")
+		h.PauseImage = r.Matching("openshift_crio_pause_image", taggedImage, "an image with its tag")
 	}
-	h.storagePlugins = r.wordsMatching("osn_storage_plugin_deps", func(word string) bool { return slices.Contains(storagePlugins, word) }, "ceph, glusterfs or iscsi")
-	h.publicHostname, h.publicIP = r.hostname("openshift_public_hostname"), r.address("openshift_public_ip")
-	h.ProductExcluder = r.boolean(r.firstSet("openshift_enable_openshift_excluder", "enable_openshift_excluder", "openshift_enable_excluders", "enable_excluders"))
-	h.DockerExcluder = r.boolean(r.firstSet("openshift_enable_docker_excluder", "enable_docker_excluder", "openshift_enable_excluders", "enable_excluders"))
+	h.storagePlugins = r.WordsMatching("osn_storage_plugin_deps", func(word string) bool {
+		return slices.Contains(storagePlugins, word)
+	}, "ceph, glusterfs or iscsi")
+	h.publicHostname = r.Hostname("openshift_public_hostname")
+	h.publicIP = r.Address("openshift_public_ip")
+	h.ProductExcluder = r.Boolean(r.FirstSet("openshift_enable_openshift_excluder", "enable_openshift_excluder", "openshift_enable_excluders",
+		"enable_excluders"))
+	h.DockerExcluder = r.Boolean(r.FirstSet("openshift_enable_docker_excluder", "enable_docker_excluder", "openshift_enable_excluders",
+		"enable_excluders"))
 
 	switch _, defined := c.findGroup(h.NodeGroup); {
-	case defined, !r.reliable(groupVariable), !r.reliable("openshift_node_groups"):
+	case defined, !r.Reliable(groupVariable), !r.Reliable("openshift_node_groups"):
 	case h.NodeGroup == "":
-		r.refuseHost("has no "+groupVariable, "set it to one of "+strings.Join(groupNames(c.NodeGroups), ", "))
+		r.RefuseHost("has no "+groupVariable, "set it to one of "+strings.Join(groupNames(c.NodeGroups), ", "))
 	default:
 		names := groupNames(c.NodeGroups)
-		r.refuse(groupVariable, "names the undefined group "+h.NodeGroup, didYouMean(h.NodeGroup, names, "use one of "+strings.Join(names, ", ")))
+		r.Refuse(groupVariable, "names the undefined group "+h.NodeGroup,
+			vars.DidYouMean(h.NodeGroup, names, "use one of "+strings.Join(names, ", ")))
 	}
-	if len(h.publicHostname) > longestHostname {
-		r.refuse("openshift_public_hostname", "is longer than 63 characters", "shorten it")
+	if len(h.publicHostname) > vars.LongestHostname {
+		r.Refuse("openshift_public_hostname", "is longer than 63 characters", "shorten it")
 	}
 }
 
@@ -124,21 +135,21 @@ const groupVariable = "openshift_node_group_name"
 type JournalSetting struct{ Key, Value string }
 
 // readJournal returns nil for the defaults.
-func readJournal(r *reader) []JournalSetting {
+func readJournal(r *Reader) []JournalSetting {
 	const name = "journald_vars_to_replace"
-	if !r.isSet(name) {
+	if !r.IsSet(name) {
 		return nil
 	}
 	settings := []JournalSetting{}
-	for _, e := range r.entries(name) {
-		setting := JournalSetting{e.required("var"), e.text("val", "")}
-		if truth, isSwitch := e.fields["val"].(bool); isSwitch {
+	for _, e := range r.Entries(name) {
+		setting := JournalSetting{e.Required("var"), e.Text("val", "")}
+		if truth, isSwitch := e.Fields["val"].(bool); isSwitch {
 			setting.Value = map[bool]string{true: "yes", false: "no"}[truth]
 		}
 		if setting.Key != "" && !plainWord.MatchString(setting.Key) {
-			e.refuse("has a var that is not a key of journald.conf", "correct it")
+			e.Refuse("has a var that is not a key of journald.conf", "correct it")
 		}
-		e.finish()
+		e.Finish()
 		settings = append(settings, setting)
 	}
 	return settings

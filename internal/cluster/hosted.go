@@ -1,5 +1,9 @@
 package cluster
 
+import (
+	"github.com/shiftctl/shiftctl/internal/lists"
+)
+
 // Hosted is what the phases master-additional and hosted put in the API. A part that is off is nil.
 type Hosted struct {
 	ManageIQ        bool
@@ -11,11 +15,11 @@ type Hosted struct {
 	Registry        *Registry
 }
 
-func readHosted(r *reader, c *Cluster) Hosted {
+func readHosted(r *Reader, c *Cluster) Hosted {
 	return Hosted{
-		ManageIQ: r.boolean("openshift_use_manageiq"), ProjectTemplate: readProjectTemplate(r), Examples: readExamples(r, c),
+		ManageIQ: r.Boolean("openshift_use_manageiq"), ProjectTemplate: readProjectTemplate(r), Examples: readExamples(r, c),
 		Projects: readProjects(r), Routers: readRouters(r, c), Registry: readRegistry(r, c),
-		Approver: r.boolean("openshift_master_bootstrap_auto_approve"),
+		Approver: r.Boolean("openshift_master_bootstrap_auto_approve"),
 	}
 }
 
@@ -32,12 +36,12 @@ func (h Hosted) images() (images []Image) {
 // hostedImages are those that a node may be asked to run.
 func (c *Cluster) hostedImages(h *Host) (images []string) {
 	for _, router := range c.Hosted.Routers {
-		if c.Matches(h, router.Selector) {
+		if c.Matches(&h.HostSpec, router.Selector) {
 			images = append(images, router.Image)
 		}
 	}
-	if registry := c.Hosted.Registry; registry != nil && c.Matches(h, registry.Selector) {
+	if registry := c.Hosted.Registry; registry != nil && c.Matches(&h.HostSpec, registry.Selector) {
 		images = append(images, registry.Image)
 	}
-	return unique(images)
+	return lists.Unique(images)
 }

@@ -25,7 +25,10 @@ import (
 const harmless = "zq9x9qz"
 
 // The kinds are apart, or the refusal of one would hide what another does.
-var hostile = []string{"zq9$(>planted)`>planted`$HOME9qz", `zq9"9qz`, `zq9'9qz`, `zq9\9qz`, "zq9 #: {[*&!;|%i 9qz", "zq9\n[x]\r\nk: v\nK=9qz", "zq9\x00\x1b\u20289qz"}
+var hostile = []string{
+	"zq9$(>planted)`>planted`$HOME9qz", `zq9"9qz`, `zq9'9qz`, `zq9\9qz`, "zq9 #: {[*&!;|%i 9qz", "zq9\n[x]\r\nk: v\nK=9qz",
+	"zq9\x00\x1b\u20289qz",
+}
 
 // Each text in each variable's case is either refused with hostile text added,
 // or gives files that mean just what they do with a harmless word in its place.
@@ -131,9 +134,9 @@ func meaning(t *testing.T, file, content, text string) any {
 		}
 		return treeMeaning(t, tree, text)
 	case strings.Contains(file, "/sysconfig/"), path.Ext(file) == ".env", path.Base(file) == "etcd.conf":
-		shell := exec.Command("bash", "-c", `set -a; eval "$1"; env`, "bash", content)
-		shell.Env = []string{"HOME=/expanded", "PATH=" + os.Getenv("PATH")}
-		out, err := shell.CombinedOutput()
+		loginShell := exec.Command("bash", "-c", `set -a; eval "$1"; env`, "bash", content)
+		loginShell.Env = []string{"HOME=/expanded", "PATH=" + os.Getenv("PATH")}
+		out, err := loginShell.CombinedOutput()
 		return fmt.Sprint(strings.ReplaceAll(string(out), text, harmless), err)
 	case path.Base(file) == "registries.conf":
 		// Its lists are spelled as JSON's.
@@ -169,7 +172,7 @@ func treeMeaning(t *testing.T, tree any, text string) any {
 			if key == render.TemplateSumAnnotation {
 				continue
 			}
-			if document, isText := value.(string); isText && (path.Ext(key) == ".yaml" || key == render.AnsibleBrokerConfigKey) {
+			if document, isText := value.(string); isText && (path.Ext(key) == ".yaml" || key == "broker-config") {
 				plain[key] = meaning(t, key+".yaml", document, text)
 			} else {
 				plain[strings.ReplaceAll(key, text, harmless)] = treeMeaning(t, value, text)

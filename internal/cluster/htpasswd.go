@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Htpasswd is the content of the masters' htpasswd file.
@@ -17,14 +19,14 @@ type Htpasswd struct {
 // HtpasswdUser has a password hash as htpasswd writes it.
 type HtpasswdUser struct{ Name, Hash string }
 
-func readHtpasswd(r *reader) Htpasswd {
-	source := r.firstSet("openshift_master_htpasswd_users", "openshift_master_htpasswd_file")
-	if r.isSet("openshift_master_htpasswd_file") && source != "openshift_master_htpasswd_file" {
-		r.warn("openshift_master_htpasswd_file", "has no effect beside openshift_master_htpasswd_users", "keep one")
+func readHtpasswd(r *Reader) Htpasswd {
+	source := r.FirstSet("openshift_master_htpasswd_users", "openshift_master_htpasswd_file")
+	if r.IsSet("openshift_master_htpasswd_file") && source != "openshift_master_htpasswd_file" {
+		r.Warn("openshift_master_htpasswd_file", "has no effect beside openshift_master_htpasswd_users", "keep one")
 	}
-	if !r.boolean("openshift_master_manage_htpasswd") {
-		if r.isSet(source) {
-			r.warn(source, "has no effect while openshift_master_manage_htpasswd is false", "")
+	if !r.Boolean("openshift_master_manage_htpasswd") {
+		if r.IsSet(source) {
+			r.Warn(source, "has no effect while openshift_master_manage_htpasswd is false", "")
 		}
 		return Htpasswd{}
 	}
@@ -32,20 +34,21 @@ func readHtpasswd(r *reader) Htpasswd {
 	if source == "openshift_master_htpasswd_file" {
 		htpasswd.Users = readHtpasswdFile(r, source)
 	} else {
-		users := r.mapping(source)
+		users := r.Mapping(source)
 		for _, name := range slices.Sorted(maps.Keys(users)) {
 			hash, _ := users[name].(string)
 			htpasswd.Users = append(htpasswd.Users, HtpasswdUser{name, hash})
 		}
 	}
 	for _, user := range htpasswd.Users {
-		r.secrets[user.Hash] = true
-		_, oneLine := asLine(user.Name + user.Hash)
+		r.AddSecret(user.Hash)
+		_, oneLine := vars.AsLine(user.Name + user.Hash)
 		switch {
 		case !oneLine || user.Name == "" || strings.ContainsAny(user.Name, ":/%"):
-			r.refuse(source, fmt.Sprintf("has the user %q, whose name or hash an htpasswd file cannot hold", user.Name), "correct it")
+			r.Refuse(source, fmt.Sprintf("has the user %q, whose name or hash an htpasswd file cannot hold", user.Name), "correct it")
 		case !isPasswordHash(user.Hash):
-			r.warn(source, fmt.Sprintf("gives %q something other than an MD5, bcrypt or SHA-1 hash, so that user cannot log in", user.Name), "make one with `htpasswd -nB USER`")
+			r.Warn(source, fmt.Sprintf("gives %q something other than an MD5, bcrypt or SHA-1 hash, so that user cannot log in", user.Name),
+				"make one with `htpasswd -nB USER`")
 		}
 	}
 	return htpasswd
@@ -54,11 +57,13 @@ func readHtpasswd(r *reader) Htpasswd {
 // isPasswordHash knows the kinds that the server does. With any other the user
 // could never log in.
 func isPasswordHash(hash string) bool {
-	return slices.ContainsFunc([]string{"$apr1$", "$2y$", "$2a$", "{SHA}"}, func(prefix string) bool { return strings.HasPrefix(hash, prefix) })
+	return slices.ContainsFunc([]string{"$apr1$", "$2y$", "$2a$", "{SHA}"}, func(prefix string) bool {
+		return strings.HasPrefix(hash, prefix)
+	})
 }
 
-func readHtpasswdFile(r *reader, name string) []HtpasswdUser {
-	content := r.file(name)
+func readHtpasswdFile(r *Reader, name string) []HtpasswdUser {
+	content := r.File(name)
 	var users []HtpasswdUser
 	for i, line := range strings.Split(strings.TrimPrefix(string(content), "\ufeff"), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
@@ -66,7 +71,7 @@ func readHtpasswdFile(r *reader, name string) []HtpasswdUser {
 		}
 		user, hash, ok := strings.Cut(line, ":")
 		if !ok {
-			r.refuse(name, fmt.Sprintf("names a file whose line %d is not user:hash", i+1), "correct the file")
+			r.Refuse(name, fmt.Sprintf("names a file whose line %d is not user:hash", i+1), "correct the file")
 			continue
 		}
 		users = append(users, HtpasswdUser{user, hash})

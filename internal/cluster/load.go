@@ -1,17 +1,17 @@
 package cluster
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
+	"github.com/shiftctl/shiftctl/internal/lists"
+	"github.com/shiftctl/shiftctl/internal/vars"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
 // Request says what an inventory is read for.
 type Request struct {
 	Defaults ConnectionDefaults
-	Growth   Growth
+	Scaleup  ScaleupRoles
 	// MayBeLive lets certificates be absent from the bastion, for the masters to supply.
 	MayBeLive bool
 	// OnlyRoles is for a command that needs the hosts and the way to them, and renders nothing.
@@ -19,79 +19,101 @@ type Request struct {
 	// OwnCA and NamedCertificates add to OnlyRoles those that the operator supplies, with their problems.
 	OwnCA, NamedCertificates bool
 
-	// supposed asks what would be if variables had these values, or with nil none.
+	// Overrides ask what would be if variables had these values, or with nil none.
 	// The answer is a Cluster even if they are refused.
-	supposed map[string]any
+	Overrides map[string]any
 }
 
 // Load reads and validates an inventory. It returns every problem; the Cluster is nil if any is an Error.
-func Load(inv *inventory.Inventory, request Request) (*Cluster, []Problem) {
-	s, defaults := newSource(inv, request), request.Defaults
-	checkGroupNames(s)
+func (s *Schema) Load(inv *inventory.Inventory, request Request) (*Cluster, []vars.Problem) {
+	source := vars.NewSource(inv, vars.Options{
+		Table: s.Table, Overrides: request.Overrides, MayBeLive: request.MayBeLive,
+		PlaceholderFacts: func(host string) map[string]any { return placeholderFacts(host).forAnsible() },
+	})
+	c := &Cluster{}
+	shared := &loading{
+		Cluster: c, schema: s, asked: map[string]bool{}, withRole: lists.Set(hostsOf(inv, roleGroups...)),
+		roster: newRoster(inv, request.Scaleup),
+	}
+	noHost := &Reader{&vars.Reader{Source: source}, shared}
+	checkGroupNames(noHost)
 	masters := inv.Hosts("masters")
 	if len(masters) == 0 {
-		s.add(Problem{Message: "the inventory has no host in [masters]", Fix: "list the master in [masters], [etcd] and [nodes]"})
-		return nil, s.allProblems()
+		source.Add(vars.Problem{Message: "the inventory has no host in [masters]", Fix: "list the master in [masters], [etcd] and [nodes]"})
+		return nil, source.Problems()
 	}
 
-	master := s.reader(masters[0])
-	c := &Cluster{}
-	c.Product, c.Images = readProduct(master)
-	asked, phases := readParts(master, c.Product)
-	c.OptionalPhases = phases
-	c.Network = readNetwork(master)
-	c.Master = readMaster(master)
-	c.Cloud, c.exceptsNodes = readCloud(master), master.boolean("openshift_generate_no_proxy_hosts")
-	c.NodeGroups = readNodeGroups(master)
-	c.readHosts(s, defaults)
-	c.readGlusterHosts(master, defaults)
-	c.settleGroupMTUs()
+	master := noHost.For(masters[0])
+	readRoles(master, c, request.Defaults)
 	if request.OnlyRoles {
-		s.keepOnlyConnectionProblems()
-		c.readOnlyCertificates(master, request)
+		source.KeepOnlyErrorsOf(func(v vars.Variable) bool { return v.IsBeforeFacts || v.Name == "etcd_ip" })
+		readOnlyCertificates(master, c, request)
 	} else {
-		c.readTheRest(master, asked)
+		readTheRest(master, c)
 	}
 
-	if len(s.guessed) > 0 {
-		c.reload = func(facts map[string]map[string]any) (*Cluster, []Problem) {
-			return Load(inv.WithFacts(facts), request)
+	if source.NeedsFacts() {
+		c.reload = func(facts map[string]map[string]any) (*Cluster, []vars.Problem) {
+			return s.Load(inv.WithFacts(facts), request)
 		}
 	}
-	for _, secret := range append(inv.Secrets(), defaults.Password, defaults.BecomePassword) {
-		s.secrets[secret] = true
+	for _, secret := range append(inv.Secrets(), request.Defaults.Password, request.Defaults.BecomePassword) {
+		source.AddSecret(secret)
 	}
-	delete(s.secrets, "")
-	c.Secrets = slices.Sorted(maps.Keys(s.secrets))
-	if s.refused() && request.supposed == nil {
-		c = nil
+	c.Secrets = source.FoundSecrets()
+	problems := source.Problems()
+	if len(vars.Errors(problems)) > 0 && request.Overrides == nil {
+		return nil, problems
 	}
-	return c, s.allProblems()
+	return c, problems
 }
 
-func (c *Cluster) readTheRest(master *reader, asked askedFor) {
-	c.Certificates, c.leftToScaleup = readCertificates(master, c, readOwnCA(master, c.Master.CertificateDays)), leftToScaleup(master.source)
-	c.Hosted, c.LocalQuota = readHosted(master, c), master.amount(LocalQuotaVariable)
+// readRoles reads the hosts, and the settings that a host's depend on.
+func readRoles(master *Reader, c *Cluster, defaults ConnectionDefaults) {
+	c.Product, c.Images = readProduct(master)
+	c.OptionalPhases = readOptionalPhases(master)
+	c.Network = readNetwork(master)
+	c.Master = readMaster(master)
+	c.Cloud = readCloud(master)
+	c.exceptsNodes = master.Boolean("openshift_generate_no_proxy_hosts")
+	c.NodeGroups = readNodeGroups(master)
+	readHosts(master, c, defaults)
+	readGlusterHosts(master, c, defaults)
+	c.settleGroupMTUs()
+}
+
+func readTheRest(master *Reader, c *Cluster) {
+	c.Certificates = readCertificates(master, c, readOwnCA(master, c.Master.CertificateDays))
+	c.leftToScaleup = leftToScaleup(master)
+	c.Hosted = readHosted(master, c)
+	c.LocalQuota = master.Amount(LocalQuotaVariable)
 	c.Glusters = readGlusters(master, c)
 	c.Upgrade = readUpgrade(master)
-	c.AllImages, c.ImageCaveats = readAllImages(master, c, asked), imageCaveats(master, c, asked)
-	c.readConsolesAndOperators(master, asked)
+	c.imageUses = readImageUses(master, c)
+	c.AllImages = firstUses(c.imageUses)
+	c.ImageCaveats = imageCaveats(master, c)
+	c.RegistryConsole = readRegistryConsole(master, c)
+	c.Hosts[0].cockpitPackages = readCockpit(master, c)
 	c.AddOnStorage = readAddOnStorage(master)
 	c.Exports = readExports(master, c)
-	c.readCatalogMetricsAndLogging(master, asked)
-	for _, check := range []func(*reader, *Cluster, askedFor){
-		checkRoles, checkGlusterFS, checkNetworks, checkPorts, checkNames, checkSelectors,
-		checkStorage, checkBrokers, checkRegistries,
-	} {
-		check(master, c, asked)
+	for _, f := range master.schema.features {
+		if f.Read != nil {
+			c.addOns = append(c.addOns, f.Read(master))
+		}
 	}
-	accounted := map[placed]bool{}
+	for _, check := range []func(*Reader, *Cluster){
+		checkRoles, checkGlusterFS, checkNetworks, checkPorts, checkNames, checkSelectors,
+		checkStorage, checkRetiredSwitches, checkRegistries,
+	} {
+		check(master, c)
+	}
+	accounted := map[vars.Setting]bool{}
 	for _, name := range hostsOf(master.Inventory, roleGroups...) {
-		accountForVariables(master.reader(name), master, asked, accounted)
+		accountForVariables(master.For(name), master, accounted)
 	}
 }
 
-func (c *Cluster) readOnlyCertificates(master *reader, request Request) {
+func readOnlyCertificates(master *Reader, c *Cluster, request Request) {
 	if request.OwnCA {
 		c.Certificates.OwnCA = readOwnCA(master, c.Master.CertificateDays)
 	}
@@ -100,61 +122,33 @@ func (c *Cluster) readOnlyCertificates(master *reader, request Request) {
 	}
 }
 
-// keepOnlyConnectionProblems goes by the message, which begins with the variable's name.
-func (s *source) keepOnlyConnectionProblems() {
-	s.problems = slices.DeleteFunc(s.problems, func(p Problem) bool {
-		name, _, _ := strings.Cut(p.Message, " ")
-		return p.Severity != Error || !declarations[name].beforeFacts && name != "etcd_ip" && !s.brokeConnection(p)
-	})
-}
-
-// brokeConnection is true of a value that could not be evaluated, whose message is the inventory's own.
-func (s *source) brokeConnection(p Problem) bool {
-	for at := range s.unreadable {
-		if declarations[at.name].beforeFacts && at.position == p.Position {
-			return true
-		}
-	}
-	return false
-}
-
-// allProblems adds the inventory's own warnings, but for those whose line has led to an error.
-func (s *source) allProblems() []Problem {
-	refused := map[inventory.Position]bool{}
-	for _, problem := range s.problems {
-		if problem.Severity == Error && problem.Position.Line > 0 {
-			refused[problem.Position] = true
-		}
-	}
-	for _, warning := range s.Warnings() {
-		if !refused[warning.Position] {
-			s.add(Problem{Position: warning.Position, Severity: Warning, Message: warning.Message})
-		}
-	}
-	return s.inFileOrder()
-}
-
 // hostsOf lists the hosts of several groups, each once.
 func hostsOf(inv *inventory.Inventory, groups ...string) []string {
 	var names []string
 	for _, group := range groups {
 		names = append(names, inv.Hosts(group)...)
 	}
-	return unique(names)
+	return lists.Unique(names)
 }
 
-func (c *Cluster) readHosts(s *source, defaults ConnectionDefaults) {
-	masters, nodes, etcd, balancers := setOf(s.masters), setOf(s.nodes), setOf(s.etcd), setOf(s.Hosts("lb"))
-	for _, name := range unique(slices.Concat(s.masters, s.nodes, s.etcd, s.Hosts("lb"), s.Hosts("nfs"))) {
-		r := s.reader(name)
+func readHosts(s *Reader, c *Cluster, defaults ConnectionDefaults) {
+	masters := lists.Set(s.masters)
+	nodes := lists.Set(s.nodes)
+	etcd := lists.Set(s.etcd)
+	balancers := lists.Set(s.Hosts("lb"))
+	for _, name := range lists.Unique(slices.Concat(s.masters, s.nodes, s.etcd, s.Hosts("lb"), s.Hosts("nfs"))) {
+		r := s.For(name)
 		host := readHost(r, c, defaults)
-		host.IsMaster, host.IsNode, host.IsEtcd, host.Joins = masters[name], masters[name] || nodes[name], etcd[name], s.joins[name]
+		host.IsMaster = masters[name]
+		host.IsNode = masters[name] || nodes[name]
+		host.IsEtcd = etcd[name]
+		host.NewRoles = s.joins[name]
 		host.IsNFS = slices.Contains(s.Hosts("nfs"), name)
 		if host.IsNode {
 			host.readNodeSettings(r, c)
 		}
 		if host.IsEtcd {
-			host.etcdIP = r.address("etcd_ip")
+			host.etcdIP = r.Address("etcd_ip")
 		}
 		if balancers[name] {
 			host.Balancer = readBalancer(r)

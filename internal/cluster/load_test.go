@@ -10,14 +10,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
+	"github.com/shiftctl/shiftctl/internal/vars"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
 const hash = "$apr1$salt$C9Lq0KqfvQXhL4aKkVJ0n/"
 
-func load(t *testing.T, text string) (*cluster.Cluster, []cluster.Problem) {
+func load(t *testing.T, text string) (*cluster.Cluster, []vars.Problem) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "hosts")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -27,7 +29,7 @@ func load(t *testing.T, text string) (*cluster.Cluster, []cluster.Problem) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return cluster.Load(inv, cluster.Request{Growth: cluster.AllGrowth})
+	return addons.Schema.Load(inv, cluster.Request{Scaleup: cluster.AllScaleupRoles})
 }
 
 func TestEveryPhaseThatIsOnByDefaultCanBeInstalled(t *testing.T) {
@@ -45,9 +47,9 @@ func TestAnEmptyInventoryIsRefused(t *testing.T) {
 }
 
 func TestWhatHasNoEffectIsReportedAndHelpersAreOnlyNoted(t *testing.T) {
-	c, problems := cluster.Load(clustertest.Inventory(t,
+	c, problems := addons.Schema.Load(clustertest.Inventory(t,
 		"containerized=true", "openshift_logging_es_cluster_size=3", "my_helper={{ broken",
-		"[nodes]", "n1.example.com openshift_master_api_port=443"), cluster.Request{Growth: cluster.AllGrowth})
+		"[nodes]", "n1.example.com openshift_master_api_port=443"), cluster.Request{Scaleup: cluster.AllScaleupRoles})
 	var got []string
 	for _, problem := range problems {
 		got = append(got, fmt.Sprint(problem.Position.Line, " ", problem.Message))
@@ -67,14 +69,27 @@ func TestImageNames(t *testing.T) {
 	const enterprise = "openshift_deployment_type=openshift-enterprise\noreg_auth_user=u\noreg_auth_password=p\n"
 	for _, test := range []struct{ lines, node, etcd, registry string }{
 		{"", "quay.io/openshift/origin-node:v3.11", "quay.io/coreos/etcd:v3.2.32", "quay.io"},
-		{enterprise + "openshift_release=v3.11.117", "registry.redhat.io/openshift3/ose-node:v3.11.117", "registry.redhat.io/rhel7/etcd:3.2.32", "registry.redhat.io"},
-		{enterprise + "oreg_url=m.example.com/a/b/openshift3/ose-${component}:${version}", "m.example.com/a/b/openshift3/ose-node:v3.11", "m.example.com/a/b/rhel7/etcd:3.2.32", "m.example.com"},
-		{"oreg_url=mirror:5000/origin-${component}:${version}", "mirror:5000/origin-node:v3.11", "mirror:5000/coreos/etcd:v3.2.32", "mirror:5000"},
+		{
+			enterprise + "openshift_release=v3.11.117", "registry.redhat.io/openshift3/ose-node:v3.11.117", "registry.redhat.io/rhel7/etcd:3.2.32",
+			"registry.redhat.io",
+		},
+		{
+			enterprise + "oreg_url=m.example.com/a/b/openshift3/ose-${component}:${version}", "m.example.com/a/b/openshift3/ose-node:v3.11",
+			"m.example.com/a/b/rhel7/etcd:3.2.32", "m.example.com",
+		},
+		{
+			"oreg_url=mirror:5000/origin-${component}:${version}", "mirror:5000/origin-node:v3.11", "mirror:5000/coreos/etcd:v3.2.32", "mirror:5000",
+		},
 		{"oreg_url=openshift/origin-${component}:${version}", "openshift/origin-node:v3.11", "quay.io/coreos/etcd:v3.2.32", "docker.io"},
-		{"osm_etcd_image=e.example.com/etcd:3\nopenshift_image_tag=v3.11.0", "quay.io/openshift/origin-node:v3.11.0", "e.example.com/etcd:3", "quay.io"},
+		{
+			"osm_etcd_image=e.example.com/etcd:3\nopenshift_image_tag=v3.11.0", "quay.io/openshift/origin-node:v3.11.0", "e.example.com/etcd:3",
+			"quay.io",
+		},
 	} {
 		images := clustertest.Cluster(t, test.lines).Images
-		if got := []string{images.Component("node"), images.Etcd, images.Registry()}; !slices.Equal(got, []string{test.node, test.etcd, test.registry}) {
+		if got := []string{
+			images.Component("node"), images.Etcd, images.Registry(),
+		}; !slices.Equal(got, []string{test.node, test.etcd, test.registry}) {
 			t.Errorf("%q gives %q", test.lines, got)
 		}
 	}
@@ -83,7 +98,7 @@ func TestImageNames(t *testing.T) {
 func TestTheInventoryOverridesTheCommandLine(t *testing.T) {
 	inv := clustertest.Inventory(t, "ansible_ssh_extra_args=-C", "[nodes]",
 		"n1.example.com ansible_host=192.0.2.9 ansible_port=2222 ansible_ssh_user=old ansible_become=no ansible_become_pass=sudo-secret")
-	c, _ := cluster.Load(inv, cluster.Request{Defaults: cluster.ConnectionDefaults{
+	c, _ := addons.Schema.Load(inv, cluster.Request{Defaults: cluster.ConnectionDefaults{
 		Connection: cluster.Connection{User: "flag", Become: true, Password: "login-secret"}, SSHCommonArgs: "-J jump",
 	}})
 	want := []cluster.Connection{
@@ -122,7 +137,7 @@ func TestAGroupsMTUComesFromItsOwnHosts(t *testing.T) {
 	if got["node-config-master-infra"] != 8950 || got["node-config-compute"] != 1350 || got["node-config-infra"] != 1450 {
 		t.Errorf("MTUs: %v", got)
 	}
-	if mtu := c.Group(c.Hosts[1]).MTU; mtu != 1450 {
+	if mtu := c.Group(&c.Hosts[1].HostSpec).MTU; mtu != 1450 {
 		t.Errorf("WithFacts changed the cluster that it copied: %d", mtu)
 	}
 }
@@ -140,7 +155,8 @@ func TestPortsByRole(t *testing.T) {
 }
 
 func TestURLs(t *testing.T) {
-	c := clustertest.Cluster(t, "openshift_master_api_port=443", "openshift_master_cluster_hostname=API.example.com", "openshift_public_hostname=www.example.com")
+	c := clustertest.Cluster(t, "openshift_master_api_port=443", "openshift_master_cluster_hostname=API.example.com",
+		"openshift_public_hostname=www.example.com")
 	got := []string{c.APIURL(), c.LoopbackURL(c.Hosts[0]), c.PublicURL(c.Hosts[0])}
 	if want := []string{"https://api.example.com", "https://m1.example.com", "https://www.example.com"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

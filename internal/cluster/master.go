@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // MasterSettings are the control plane's, the same on every master.
@@ -58,7 +60,6 @@ const longestCertificateDays = 36500
 
 var (
 	quantity        = regexp.MustCompile(`^\d+(\.\d+)?(m|k|[MGT]|[KMGT]i)?$`)
-	duration        = regexp.MustCompile(`^(\d+(\.\d+)?(ms|s|m|h))+$`)
 	templateName    = regexp.MustCompile(`^[a-z0-9][-a-z0-9]*/[a-z0-9][-a-z0-9.]*$`)
 	mcsRange        = regexp.MustCompile(`^s\d+:[c\d,]*/\d+(,\d+)?$`)
 	uidRange        = regexp.MustCompile(`^\d+-\d+/\d+$`)
@@ -72,32 +73,32 @@ func (m MasterSettings) DialsNodesByName() bool {
 	return len(types) == 0 || strings.HasPrefix(types[0], "Hostname")
 }
 
-func readMaster(r *reader) MasterSettings {
-	count := func(name string) int { return r.integer(name, 0, math.MaxInt32) }
+func readMaster(r *Reader) MasterSettings {
+	count := func(name string) int { return r.Integer(name, 0, math.MaxInt32) }
 	m := MasterSettings{
-		ClusterHostname: r.hostname("openshift_master_cluster_hostname"),
-		PublicHostname:  r.hostname("openshift_master_cluster_public_hostname"),
-		APIPort:         r.port("openshift_master_api_port"),
-		DebugLevel:      r.integer(r.firstSet("openshift_master_debug_level", "debug_level"), 0, 10),
-		Subdomain:       r.hostname("openshift_master_default_subdomain"),
+		ClusterHostname: r.Hostname("openshift_master_cluster_hostname"),
+		PublicHostname:  r.Hostname("openshift_master_cluster_public_hostname"),
+		APIPort:         r.Port("openshift_master_api_port"),
+		DebugLevel:      r.Integer(r.FirstSet("openshift_master_debug_level", "debug_level"), 0, 10),
+		Subdomain:       r.Hostname("openshift_master_default_subdomain"),
 
 		MaxRequestsInFlight: count("openshift_master_max_requests_inflight"),
-		MinTLSVersion:       r.matching("openshift_master_min_tls_version", tlsVersion, "VersionTLS10, VersionTLS11 or VersionTLS12"),
-		CipherSuites:        r.wordsMatching("openshift_master_cipher_suites", cipherSuiteName.MatchString, "a cipher suite's name in Go"),
-		CORSOrigins:         r.words("osm_custom_cors_origins"),
+		MinTLSVersion:       r.Matching("openshift_master_min_tls_version", tlsVersion, "VersionTLS10, VersionTLS11 or VersionTLS12"),
+		CipherSuites:        r.WordsMatching("openshift_master_cipher_suites", cipherSuiteName.MatchString, "a cipher suite's name in Go"),
+		CORSOrigins:         r.Words("osm_custom_cors_origins"),
 		LoopbackLimit:       RateLimit{count("openshift_master_loopback_ratelimit_qps"), count("openshift_master_loopback_ratelimit_burst")},
 		ExternalLimit:       RateLimit{count("openshift_master_external_ratelimit_qps"), count("openshift_master_external_ratelimit_burst")},
 
-		DefaultNodeSelector:    spell(r.selector("osm_default_node_selector")),
-		ProjectRequestMessage:  r.text("osm_project_request_message"),
-		ProjectRequestTemplate: r.matching("osm_project_request_template", templateName, "namespace/name"),
-		MCSRange:               r.matching("osm_mcs_allocator_range", mcsRange, "a range such as s0:/2"),
-		UIDRange:               r.matching("osm_uid_allocator_range", uidRange, "a range such as 1000000000-1999999999/10000"),
-		MCSLabelsPerProject:    r.integer("osm_mcs_labels_per_project", 1, math.MaxInt32),
-		DynamicProvisioning:    r.boolean(provisioningVariable),
-		PodEvictionTimeout:     r.matching("openshift_master_pod_eviction_timeout", duration, "a duration such as 5m"),
-		IngressNetwork:         r.network("openshift_master_ingress_ip_network_cidr"),
-		ExternalNetworks: r.wordsMatching("openshift_master_external_ip_network_cidrs", func(word string) bool {
+		DefaultNodeSelector:    spell(r.Selector("osm_default_node_selector")),
+		ProjectRequestMessage:  r.Text("osm_project_request_message"),
+		ProjectRequestTemplate: r.Matching("osm_project_request_template", templateName, "namespace/name"),
+		MCSRange:               r.Matching("osm_mcs_allocator_range", mcsRange, "a range such as s0:/2"),
+		UIDRange:               r.Matching("osm_uid_allocator_range", uidRange, "a range such as 1000000000-1999999999/10000"),
+		MCSLabelsPerProject:    r.Integer("osm_mcs_labels_per_project", 1, math.MaxInt32),
+		DynamicProvisioning:    r.Boolean(provisioningVariable),
+		PodEvictionTimeout:     r.Matching("openshift_master_pod_eviction_timeout", vars.Duration, "a duration such as 5m"),
+		IngressNetwork:         r.Network("openshift_master_ingress_ip_network_cidr"),
+		ExternalNetworks: r.WordsMatching("openshift_master_external_ip_network_cidrs", func(word string) bool {
 			_, err := netip.ParsePrefix(strings.TrimPrefix(word, "!"))
 			return err == nil
 		}, "a network"),
@@ -111,30 +112,31 @@ func readMaster(r *reader) MasterSettings {
 		Htpasswd:  readHtpasswd(r),
 		Admission: readAdmission(r),
 
-		CADays:          r.integer("openshift_ca_cert_expire_days", 1, longestCertificateDays),
-		CertificateDays: r.integer("openshift_master_cert_expire_days", 1, longestCertificateDays),
-		EtcdDays:        r.integer("etcd_ca_default_days", 1, longestCertificateDays),
+		CADays:          r.Integer("openshift_ca_cert_expire_days", 1, longestCertificateDays),
+		CertificateDays: r.Integer("openshift_master_cert_expire_days", 1, longestCertificateDays),
+		EtcdDays:        r.Integer("etcd_ca_default_days", 1, longestCertificateDays),
 	}
-	if name := "openshift_master_saconfig_limitsecretreferences"; r.boolean(name) {
-		r.refuse(name, "is true, with which 3.11's API refuses to start", "remove it")
+	if name := "openshift_master_saconfig_limitsecretreferences"; r.Boolean(name) {
+		r.Refuse(name, "is true, with which 3.11's API refuses to start", "remove it")
 	}
 	readIdentityProviders(r, &m)
 	readOAuth(r, &m)
 	readAudit(r, &m)
 	usesHtpasswd := slices.ContainsFunc(m.IdentityProviders, func(p IdentityProvider) bool { return p.Kind == htpasswdKind })
-	if len(m.Htpasswd.Users) > 0 && !usesHtpasswd && r.reliable(providersVariable) {
-		r.warn(r.firstSet("openshift_master_htpasswd_file", "openshift_master_htpasswd_users"), "has no effect without a provider of kind "+htpasswdKind, "add one to "+providersVariable)
+	if len(m.Htpasswd.Users) > 0 && !usesHtpasswd && r.Reliable(providersVariable) {
+		r.Warn(r.FirstSet("openshift_master_htpasswd_file", "openshift_master_htpasswd_users"),
+			"has no effect without a provider of kind "+htpasswdKind, "add one to "+providersVariable)
 	}
 	return m
 }
 
-func (r *reader) arguments(name string) map[string][]string {
-	arguments := read(r, name, asArguments, "a mapping of flags to lists of values")
+func (r *Reader) arguments(name string) map[string][]string {
+	arguments := vars.Read(r.Reader, name, vars.AsArguments, "a mapping of flags to lists of values")
 	for flag := range arguments {
 		if strings.HasPrefix(flag, "-") {
-			r.refuse(name, "has a flag with its dashes", "write the name alone")
+			r.Refuse(name, "has a flag with its dashes", "write the name alone")
 		} else if !flagName.MatchString(flag) {
-			r.refuse(name, "has a key that cannot be a flag's name", "write it like max-requests-inflight")
+			r.Refuse(name, "has a key that cannot be a flag's name", "write it like max-requests-inflight")
 		}
 	}
 	return arguments
@@ -142,11 +144,11 @@ func (r *reader) arguments(name string) map[string][]string {
 
 var flagName = regexp.MustCompile(`^[-_a-z0-9]+$`)
 
-func readSchedulerRules(r *reader, name string) []any {
+func readSchedulerRules(r *Reader, name string) []any {
 	var rules []any
-	for _, e := range r.entries(name) {
-		e.required("name")
-		rules = append(rules, e.fields)
+	for _, e := range r.Entries(name) {
+		e.Required("name")
+		rules = append(rules, e.Fields)
 	}
 	return rules
 }

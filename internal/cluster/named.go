@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shiftctl/shiftctl/internal/lists"
 	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Where the masters keep the operator's certificates.
@@ -45,6 +47,11 @@ type Certificates struct {
 	sources map[string]string
 }
 
+// Chain returns a supplied certificate, followed by its CA's.
+func (s Certificates) Chain(pair *NamedCertificate) []byte {
+	return pki.JoinPEM(s.Files[pair.Cert], s.Files[pair.CA])
+}
+
 // AlsoTrusted joins the CAs that belong in the cluster's bundle.
 func (s Certificates) AlsoTrusted() []byte {
 	var bundle []byte
@@ -59,13 +66,15 @@ func (n NamedCertificate) Covers(host string) bool { return covers(n.Names, host
 
 func covers(names []string, host string) bool {
 	_, domain, _ := strings.Cut(host, ".")
-	return host != "" && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, host) || strings.EqualFold(name, "*."+domain) })
+	return host != "" && slices.ContainsFunc(names, func(name string) bool {
+		return strings.EqualFold(name, host) || strings.EqualFold(name, "*."+domain)
+	})
 }
 
 func namesIn(c *x509.Certificate) []string {
 	// A common name need not be a host's.
-	return slices.DeleteFunc(unique(append([]string{c.Subject.CommonName}, c.DNSNames...)), func(name string) bool {
-		return !domainName.MatchString(strings.TrimPrefix(name, "*."))
+	return slices.DeleteFunc(lists.Unique(append([]string{c.Subject.CommonName}, c.DNSNames...)), func(name string) bool {
+		return !vars.DomainName.MatchString(strings.TrimPrefix(name, "*."))
 	})
 }
 
@@ -109,96 +118,105 @@ func (c *Cluster) InternalNames() []string {
 	return names
 }
 
-func readCertificates(r *reader, c *Cluster, ownCA *pki.OwnCA) Certificates {
+func readCertificates(r *Reader, c *Cluster, ownCA *pki.OwnCA) Certificates {
 	s := Certificates{OwnCA: ownCA, Files: map[string][]byte{}, sources: map[string]string{}}
-	s.ClearsOthers = r.boolean("openshift_master_overwrite_named_certificates")
-	if name := "openshift_additional_ca"; r.text(name) != "" {
-		s.Files[additionalCAPath] = r.keptFileAt(name, r.text(name))
-		r.certificates(name, s.Files[additionalCAPath])
+	s.ClearsOthers = r.Boolean("openshift_master_overwrite_named_certificates")
+	if name := "openshift_additional_ca"; r.Text(name) != "" {
+		s.Files[additionalCAPath] = r.KeptFileAt(name, r.Text(name))
+		parseCertificates(r.Reader, name, s.Files[additionalCAPath])
 	}
-	entries := r.entries(namedVariable)
+	entries := r.Entries(namedVariable)
 	for _, e := range entries {
 		named := s.keepFiles(e, "")
-		named.Names = s.judgeNamed(e, named)
-		e.finish()
+		named.Names = s.validateNamed(e, named)
+		e.Finish()
 		s.Named = append(s.Named, named)
 	}
-	if len(entries) > 0 && !slices.ContainsFunc(s.Named, func(n NamedCertificate) bool { return n.CA != "" }) && !r.boolean("openshift_named_certificate_omit_cafile") {
-		r.refuse(namedVariable, "has no entry with a cafile", "add the issuer's certificate, or set openshift_named_certificate_omit_cafile=true for a public CA")
+	if len(entries) > 0 && !slices.ContainsFunc(s.Named, func(n NamedCertificate) bool { return n.CA != "" }) &&
+		!r.Boolean("openshift_named_certificate_omit_cafile") {
+		r.Refuse(namedVariable, "has no entry with a cafile",
+			"add the issuer's certificate, or set openshift_named_certificate_omit_cafile=true for a public CA")
 	}
 	bundle := s.AlsoTrusted()
 	if s.OwnCA != nil {
 		bundle = slices.Concat(bundle, []byte("\n"), s.OwnCA.Cert)
 	}
 	for i, named := range s.Named {
-		// With a cafile it has been judged by that.
-		if at := slices.IndexFunc(c.InternalNames(), named.Covers); at >= 0 && named.CA == "" && s.Files[named.Cert] != nil && !pki.Trusts(bundle, s.Files[named.Cert]) {
-			entries[i].refuse("covers the internal name "+c.InternalNames()[at]+", where the cluster trusts only its own CA", internalNameFix)
+		// With a cafile it has been checked by that.
+		if at := slices.IndexFunc(c.InternalNames(), named.Covers); at >= 0 && named.CA == "" && s.Files[named.Cert] != nil &&
+			!pki.Trusts(bundle, s.Files[named.Cert]) {
+			entries[i].Refuse("covers the internal name "+c.InternalNames()[at]+", where the cluster trusts only its own CA", internalNameFix)
 		}
 	}
 	return s
 }
 
 // keepFiles gives an entry's files their places on the masters.
-func (s Certificates) keepFiles(e *entry, prefix string) NamedCertificate {
+func (s Certificates) keepFiles(e *vars.Entry, prefix string) NamedCertificate {
 	land := func(source string) string {
 		if source == "" {
 			return ""
 		}
 		target := path.Join(NamedCertificatesDir, prefix+path.Base(source))
-		content := e.reader.keptFileAt(e.variable, source)
+		content := e.Reader.KeptFileAt(e.Variable, source)
 		if other := s.sources[target]; other != "" && path.Clean(other) != path.Clean(source) && !slices.Equal(content, s.Files[target]) {
-			e.refuse(fmt.Sprintf("names %s, which would take the place of %s on the masters", source, other), "give the files different names")
+			e.Refuse(fmt.Sprintf("names %s, which would take the place of %s on the masters", source, other), "give the files different names")
 		}
 		s.sources[target], s.Files[target] = source, content
 		return target
 	}
-	return NamedCertificate{Cert: land(e.required("certfile")), Key: land(e.required("keyfile")), CA: land(e.text("cafile", ""))}
+	return NamedCertificate{Cert: land(e.Required("certfile")), Key: land(e.Required("keyfile")), CA: land(e.Text("cafile", ""))}
 }
 
 // keepPair is for a certificate that a pod shows. It gives nil for no entry.
-func (s Certificates) keepPair(e *entry, prefix string) *NamedCertificate {
+func (s Certificates) keepPair(e *vars.Entry, prefix string) *NamedCertificate {
 	if e == nil {
 		return nil
 	}
 	pair := s.keepFiles(e, prefix)
-	e.judgePair(s.Files[pair.Cert], s.Files[pair.Key])
-	e.reader.certificates(e.variable, s.Files[pair.CA])
+	validatePair(e, s.Files[pair.Cert], s.Files[pair.Key])
+	parseCertificates(e.Reader, e.Variable, s.Files[pair.CA])
 	// Inventories copy this key from the API's certificates, where alone it counts.
-	e.asked["names"] = true
-	e.finish()
+	e.Accept("names")
+	e.Finish()
 	return &pair
 }
 
 // ReadByAPI tells the API's own files from those that the masters merely keep.
 func (s Certificates) ReadByAPI(file string) bool {
-	return file == additionalCAPath || slices.ContainsFunc(s.Named, func(n NamedCertificate) bool { return file == n.Cert || file == n.Key || file == n.CA })
+	return file == additionalCAPath || slices.ContainsFunc(s.Named, func(n NamedCertificate) bool {
+		return file == n.Cert || file == n.Key || file == n.CA
+	})
 }
 
-// judgeNamed gives the names that the certificate is for.
-func (s Certificates) judgeNamed(e *entry, named NamedCertificate) []string {
-	names := field(e, "names", nil, asWords, "a list of names")
-	chain := e.judgePair(s.Files[named.Cert], s.Files[named.Key])
-	issuers := e.reader.certificates(e.variable, s.Files[named.CA])
+// validateNamed gives the names that the certificate is for.
+func (s Certificates) validateNamed(e *vars.Entry, named NamedCertificate) []string {
+	names := vars.Field(e, "names", nil, vars.AsWords, "a list of names")
+	chain := validatePair(e, s.Files[named.Cert], s.Files[named.Key])
+	issuers := parseCertificates(e.Reader, e.Variable, s.Files[named.CA])
 	if len(chain) == 0 {
 		return names
 	}
 	if len(issuers) > 0 && !pki.Trusts(s.Files[named.CA], s.Files[named.Cert]) {
 		linked := pki.Chain(chain[0], chain[1:])
-		e.refuse("has a cafile without "+linked[len(linked)-1].Issuer.String()+", which issued its certificate", "add that CA to the cafile, or any intermediate to the certfile")
+		e.Refuse("has a cafile without "+linked[len(linked)-1].Issuer.String()+", which issued its certificate",
+			"add that CA to the cafile, or any intermediate to the certfile")
 	}
 	own := namesIn(chain[0])
 	if i := slices.IndexFunc(names, func(wanted string) bool { return !covers(own, wanted) }); i >= 0 {
-		e.refuse(fmt.Sprintf("is for %s, which its certificate does not cover", names[i]), "correct names, or use another certificate")
+		e.Refuse(fmt.Sprintf("is for %s, which its certificate does not cover", names[i]), "correct names, or use another certificate")
 	}
 	if names == nil && len(own) == 0 {
-		e.refuse("has a certificate without a host's name", "use another certificate")
+		e.Refuse("has a certificate without a host's name", "use another certificate")
 	}
 	if len(chain[0].DNSNames) == 0 && len(own) > 0 {
-		e.reader.warn(e.variable, e.says("has a certificate with only a common name, which today's browsers reject"), "have it issued with subject alternative names")
+		e.Warn("has a certificate with only a common name, which today's browsers reject", "have it issued with subject alternative names")
 	}
 	if names == nil {
 		return own
 	}
 	return names
 }
+
+// Covers reports whether a certificate is valid for a host name.
+func Covers(c *x509.Certificate, host string) bool { return covers(namesIn(c), host) }

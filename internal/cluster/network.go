@@ -6,9 +6,10 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-)
 
-const highestPort = 65535
+	"github.com/shiftctl/shiftctl/internal/lists"
+	"github.com/shiftctl/shiftctl/internal/vars"
+)
 
 // Ports of the cluster's own services.
 const (
@@ -70,7 +71,7 @@ func (c *Cluster) OpenPorts(h *Host) []Port {
 			ports = append(ports, tcp(CRIOStreamPort))
 		}
 		for _, router := range c.Hosted.Routers {
-			if c.Matches(h, router.Selector) {
+			if c.Matches(&h.HostSpec, router.Selector) {
 				for _, port := range router.HostPorts() {
 					ports = append(ports, tcp(port))
 				}
@@ -100,7 +101,7 @@ func (c *Cluster) OpenPorts(h *Host) []Port {
 	if h.Balancer != nil {
 		ports = append(append(ports, tcp(c.Master.APIPort)), h.Balancer.ports...)
 	}
-	return unique(ports)
+	return lists.Unique(ports)
 }
 
 var portPattern = regexp.MustCompile(`^(\d+)(?:-(\d+))?/(tcp|udp)$`)
@@ -115,59 +116,59 @@ func parsePort(text string) (Port, bool) {
 	if match[2] != "" {
 		to, _ = strconv.Atoi(match[2])
 	}
-	return Port{from, to, match[3]}, from >= 1 && from <= to && to <= highestPort
+	return Port{from, to, match[3]}, from >= 1 && from <= to && to <= vars.HighestPort
 }
 
-func readFirewall(r *reader) Firewall {
+func readFirewall(r *Reader) Firewall {
 	firewall := Firewall{
 		Kind:        IPTables,
 		nodePorts:   readPorts(r, "openshift_node_open_ports"),
 		masterPorts: readPorts(r, "openshift_master_open_ports"),
 	}
-	if r.boolean(FirewalldSetting) {
+	if r.Boolean(FirewalldSetting) {
 		firewall.Kind = Firewalld
 	}
-	if !r.boolean("os_firewall_enabled") {
+	if !r.Boolean("os_firewall_enabled") {
 		firewall.Kind = NoFirewall
 	}
 	return firewall
 }
 
-func readPorts(r *reader, name string) []Port {
+func readPorts(r *Reader, name string) []Port {
 	var ports []Port
-	for _, e := range r.entries(name) {
-		e.text("service", "") // a label for people
-		text := e.required("port")
+	for _, e := range r.Entries(name) {
+		e.Text("service", "") // a label for people
+		text := e.Required("port")
 		if port, ok := parsePort(text); !ok && text != "" {
-			e.refuse("has a port that is not like 8080/tcp or 9000-9100/udp", "correct it")
-		} else if e.boolean("cond", true) {
+			e.Refuse("has a port that is not like 8080/tcp or 9000-9100/udp", "correct it")
+		} else if e.Boolean("cond", true) {
 			ports = append(ports, port)
 		}
-		e.finish()
+		e.Finish()
 	}
 	return ports
 }
 
-func readNetwork(r *reader) Network {
+func readNetwork(r *Reader) Network {
 	n := Network{
-		Services:         r.network("openshift_portal_net"),
-		Pods:             r.network("osm_cluster_network_cidr"),
-		HostSubnetLength: r.integer("osm_host_subnet_length", 2, 30),
-		Plugin:           r.text(pluginVariable),
-		SDN:              r.boolean("openshift_use_openshift_sdn"), OwnOpenVSwitch: r.boolean("openshift_use_external_openvswitch"),
-		MTU: r.integer("openshift_node_sdn_mtu", 576, 65000),
-		NodePorts: read(r, "openshift_node_port_range", func(value any) (string, bool) {
-			text, _ := asText(value)
+		Services:         r.Network("openshift_portal_net"),
+		Pods:             r.Network("osm_cluster_network_cidr"),
+		HostSubnetLength: r.Integer("osm_host_subnet_length", 2, 30),
+		Plugin:           r.Text(pluginVariable),
+		SDN:              r.Boolean("openshift_use_openshift_sdn"), OwnOpenVSwitch: r.Boolean("openshift_use_external_openvswitch"),
+		MTU: r.Integer("openshift_node_sdn_mtu", 576, 65000),
+		NodePorts: vars.Read(r.Reader, "openshift_node_port_range", func(value any) (string, bool) {
+			text, _ := vars.AsText(value)
 			_, ok := parsePort(text + "/tcp")
 			return text, text == "" || ok && strings.Contains(text, "-")
 		}, "a range such as 30000-32767"),
 	}
 	if n.Services.Overlaps(n.Pods) {
-		r.refuse(r.firstSet("openshift_portal_net", "osm_cluster_network_cidr"),
+		r.Refuse(r.FirstSet("openshift_portal_net", "osm_cluster_network_cidr"),
 			fmt.Sprintf("makes the service network %s overlap the pod network %s", n.Services, n.Pods), "choose separate ranges")
 	}
 	if n.HostSubnetLength > 32-n.Pods.Bits() {
-		r.refuse(r.firstSet("osm_host_subnet_length", "osm_cluster_network_cidr"),
+		r.Refuse(r.FirstSet("osm_host_subnet_length", "osm_cluster_network_cidr"),
 			fmt.Sprintf("leaves no room for a node's %d bits in %s", n.HostSubnetLength, n.Pods), "widen the network or shorten the host subnet")
 	}
 	return n
@@ -175,11 +176,6 @@ func readNetwork(r *reader) Network {
 
 // FirewalldSetting chooses the firewall.
 const FirewalldSetting = "os_firewall_use_firewalld"
-
-func isAddress(text string) bool {
-	_, err := netip.ParseAddr(text)
-	return err == nil
-}
 
 func inNetwork(network netip.Prefix, address string) bool {
 	parsed, err := netip.ParseAddr(address)

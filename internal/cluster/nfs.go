@@ -17,29 +17,26 @@ type Export struct {
 	Spare bool
 }
 
-func readExports(r *reader, c *Cluster) (exports []Export) {
-	for _, user := range []struct {
-		prefix  string
-		storage Storage
-	}{
-		{registryStorage, readStorage(r, registryStorage, ObjectStorage)},
-		{metricsStoragePrefix, c.AddOnStorage.Metrics}, {loggingStoragePrefix, c.AddOnStorage.Logging},
-		{loggingOpsStoragePrefix, c.AddOnStorage.LoggingOps}, {brokerStoragePrefix, c.AddOnStorage.Broker},
-	} {
-		export := Export{user.storage.NFSPath(), user.storage.NFSOptions, user.storage.Kind != NFSStorage}
+func readExports(r *Reader, c *Cluster) (exports []Export) {
+	a := c.AddOnStorage
+	for _, storage := range []Storage{readStorage(r, registryStorage, ObjectStorage), a.Metrics, a.Logging, a.LoggingOps, a.Broker} {
+		export := Export{storage.NFSPath(), storage.NFSOptions, storage.Kind != NFSStorage}
 		same := slices.IndexFunc(exports, func(other Export) bool { return other.Path == export.Path })
 		switch {
-		case !user.storage.NFSIsOurs:
-		case user.storage.NFSDirectory == "" || user.storage.VolumeName == "":
-			r.refuse(r.firstSet(user.prefix+"nfs_directory", user.prefix+"volume_name"), "leaves the export without a folder of its own", "give both the directory and the volume's name")
+		case !storage.NFSIsOurs:
+		case storage.NFSDirectory == "" || storage.VolumeName == "":
+			r.Refuse(r.FirstSet(storage.Prefix+"nfs_directory", storage.Prefix+"volume_name"), "leaves the export without a folder of its own",
+				"give both the directory and the volume's name")
 		case same >= 0 && exports[same].Clients != export.Clients:
-			r.refuse(r.firstSet(user.prefix+"volume_name", user.prefix+"nfs_options"), "exports "+export.Path+" a second time, with other options", "give each component a volume name of its own")
+			r.Refuse(r.FirstSet(storage.Prefix+"volume_name", storage.Prefix+"nfs_options"),
+				"exports "+export.Path+" a second time, with other options", "give each component a volume name of its own")
 		case same >= 0:
 			exports[same].Spare = exports[same].Spare && export.Spare
 		default:
 			exports = append(exports, export)
 			if !export.Spare && slices.ContainsFunc(strings.Fields(export.Clients), isEveryHost) {
-				r.warn(user.prefix+"nfs_options", "lets every host that reaches the server mount "+export.Path, "remove it, and only the cluster's nodes can")
+				r.Warn(storage.Prefix+"nfs_options", "lets every host that reaches the server mount "+export.Path,
+					"remove it, and only the cluster's nodes can")
 			}
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // NodeGroup is one node configuration, shared by the hosts that name it.
@@ -34,12 +36,12 @@ type Edit struct {
 func (l Label) String() string { return l.Key + "=" + l.Value }
 
 // Group returns the group that a host names.
-func (c *Cluster) Group(h *Host) NodeGroup {
+func (c *Settings) Group(h *HostSpec) NodeGroup {
 	group, _ := c.findGroup(h.NodeGroup)
 	return group
 }
 
-func (c *Cluster) findGroup(name string) (NodeGroup, bool) {
+func (c *Settings) findGroup(name string) (NodeGroup, bool) {
 	if i := slices.IndexFunc(c.NodeGroups, func(g NodeGroup) bool { return g.Name == name }); i >= 0 {
 		return c.NodeGroups[i], true
 	}
@@ -99,7 +101,7 @@ func groupNames(groups []NodeGroup) []string {
 	return names
 }
 
-func roleLabel(role string) Label { return Label{"node-role.kubernetes.io/" + role, "true"} }
+func RoleLabel(role string) Label { return Label{"node-role.kubernetes.io/" + role, "true"} }
 
 func defaultNodeGroups() []NodeGroup {
 	const socket = "/var/run/crio/crio.sock"
@@ -108,7 +110,7 @@ func defaultNodeGroups() []NodeGroup {
 		flag("container-runtime", "remote"), flag("container-runtime-endpoint", socket),
 		flag("image-service-endpoint", socket), flag("runtime-request-timeout", "10m"),
 	}
-	master, infra, compute := roleLabel("master"), roleLabel("infra"), roleLabel("compute")
+	master, infra, compute := RoleLabel("master"), RoleLabel("infra"), RoleLabel("compute")
 	var groups []NodeGroup
 	for _, group := range []NodeGroup{
 		{Name: "node-config-master", Labels: []Label{master}},
@@ -124,72 +126,72 @@ func defaultNodeGroups() []NodeGroup {
 }
 
 var (
-	objectName   = regexp.MustCompile(`^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$`)
-	labelPattern = regexp.MustCompile(`^((?:[a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)=((?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?)$`)
-	editKey      = regexp.MustCompile(`^[-\w/]+(\.[-\w/]+)*$`)
+	labelPattern = regexp.MustCompile(
+		`^((?:[a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)=((?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?)$`)
+	editKey = regexp.MustCompile(`^[-\w/]+(\.[-\w/]+)*$`)
 )
 
-func readNodeGroups(r *reader) []NodeGroup {
+func readNodeGroups(r *Reader) []NodeGroup {
 	const name = "openshift_node_groups"
-	entries := r.entries(name)
+	entries := r.Entries(name)
 	if len(entries) == 0 {
 		return defaultNodeGroups()
 	}
 	var groups []NodeGroup
 	for _, e := range entries {
-		group := NodeGroup{Name: e.required("name"), Labels: readLabels(e), Edits: readEdits(e)}
-		if group.Name != "" && !objectName.MatchString(group.Name) {
-			e.refuse("has a name that a ConfigMap cannot have", "use lower-case letters, digits and dashes")
+		group := NodeGroup{Name: e.Required("name"), Labels: readLabels(e), Edits: readEdits(e)}
+		if group.Name != "" && !vars.ObjectNamePattern.MatchString(group.Name) {
+			e.Refuse("has a name that a ConfigMap cannot have", "use lower-case letters, digits and dashes")
 		}
 		if slices.ContainsFunc(groups, func(other NodeGroup) bool { return other.Name == group.Name }) {
-			e.refuse("repeats the name "+group.Name, "give each group its own")
+			e.Refuse("repeats the name "+group.Name, "give each group its own")
 		}
-		e.finish()
+		e.Finish()
 		groups = append(groups, group)
 	}
-	for _, label := range []Label{roleLabel("master"), roleLabel("infra")} {
+	for _, label := range []Label{RoleLabel("master"), RoleLabel("infra")} {
 		if !slices.ContainsFunc(groups, func(g NodeGroup) bool { return slices.Contains(g.Labels, label) }) {
-			r.refuse(name, "has no group with the label "+label.Key+"=true", "add it to a group")
+			r.Refuse(name, "has no group with the label "+label.Key+"=true", "add it to a group")
 		}
 	}
 	return groups
 }
 
-func readLabels(e *entry) []Label {
-	if e.fields["labels"] == nil {
-		e.refuse("has no labels", "add a list such as ['node-role.kubernetes.io/compute=true']")
+func readLabels(e *vars.Entry) []Label {
+	if e.Fields["labels"] == nil {
+		e.Refuse("has no labels", "add a list such as ['node-role.kubernetes.io/compute=true']")
 	}
 	var labels []Label
-	for _, item := range e.list("labels") {
-		text, _ := asText(item)
+	for _, item := range e.List("labels") {
+		text, _ := vars.AsText(item)
 		// Upstream joins the items with commas, so one item may hold several labels.
 		for part := range strings.SplitSeq(text, ",") {
 			if match := labelPattern.FindStringSubmatch(part); match != nil {
 				labels = append(labels, Label{match[1], match[2]})
 			} else {
-				e.refuse(fmt.Sprintf("has %q, which is not a label", part), "write key=value")
+				e.Refuse(fmt.Sprintf("has %q, which is not a label", part), "write key=value")
 			}
 		}
 	}
 	return labels
 }
 
-func readEdits(group *entry) []Edit {
+func readEdits(group *vars.Entry) []Edit {
 	var edits []Edit
-	for _, e := range group.reader.entriesOf(group.variable, group.label+", edit", group.list("edits")) {
-		key := e.required("key")
+	for _, e := range group.Reader.EntriesOf(group.Variable, group.Label+", edit", group.List("edits")) {
+		key := e.Required("key")
 		if key != "" && !editKey.MatchString(key) {
-			e.refuse("has a key that is not a dotted path", "write it like kubeletArguments.max-pods")
+			e.Refuse("has a key that is not a dotted path", "write it like kubeletArguments.max-pods")
 		}
-		if _, hasValue := e.fields["value"]; !hasValue {
-			e.refuse("has no value", "add it")
+		if _, hasValue := e.Fields["value"]; !hasValue {
+			e.Refuse("has no value", "add it")
 		}
-		e.asked["value"] = true
-		edit := Edit{strings.Split(key, "."), e.fields["value"]}
+		e.Accept("value")
+		edit := Edit{strings.Split(key, "."), e.Fields["value"]}
 		if len(edit.Path) == 2 && strings.HasSuffix(edit.Path[0], "Arguments") {
 			edit.Value = flagValues(e, edit.Value)
 		}
-		e.finish()
+		e.Finish()
 		edits = append(edits, edit)
 	}
 	return edits
@@ -197,10 +199,10 @@ func readEdits(group *entry) []Edit {
 
 // flagValues makes text of numbers and booleans: the node refuses to start on
 // a flag that is anything but a list of strings.
-func flagValues(e *entry, value any) []any {
-	flags, ok := asTexts(value)
+func flagValues(e *vars.Entry, value any) []any {
+	flags, ok := vars.AsTexts(value)
 	if !ok {
-		e.refuse("gives a flag something other than a list", "write the value like ['250']")
+		e.Refuse("gives a flag something other than a list", "write the value like ['250']")
 	}
 	values := []any{}
 	for _, text := range flags {

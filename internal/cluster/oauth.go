@@ -4,6 +4,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // OAuthSettings configure logins, apart from the identity providers.
@@ -24,50 +26,52 @@ type OAuthSettings struct {
 // SessionKey signs and encrypts session cookies.
 type SessionKey struct{ Authentication, Encryption string }
 
-func readOAuth(r *reader, m *MasterSettings) {
+func readOAuth(r *Reader, m *MasterSettings) {
 	m.OAuth = OAuthSettings{
-		GrantMethod:                 r.oneOf("openshift_master_oauth_grant_method", "auto", "prompt", "deny"),
-		AlwaysShowProviderSelection: r.boolean("openshift_master_oauth_always_show_provider_selection"),
-		SessionName:                 r.matching("openshift_master_session_name", plainWord, "a cookie's name"),
-		SessionMaxSeconds:           r.integer("openshift_master_session_max_seconds", 1, math.MaxInt32),
+		GrantMethod:                 r.OneOf("openshift_master_oauth_grant_method", "auto", "prompt", "deny"),
+		AlwaysShowProviderSelection: r.Boolean("openshift_master_oauth_always_show_provider_selection"),
+		SessionName:                 r.Matching("openshift_master_session_name", plainWord, "a cookie's name"),
+		SessionMaxSeconds:           r.Integer("openshift_master_session_max_seconds", 1, math.MaxInt32),
 		SessionKeys:                 readSessionKeys(r),
-		AccessTokenMaxSeconds:       r.integer("openshift_master_access_token_max_seconds", 0, math.MaxInt32),
-		AuthorizeTokenMaxSeconds:    r.integer("openshift_master_auth_token_max_seconds", 0, math.MaxInt32),
+		AccessTokenMaxSeconds:       r.Integer("openshift_master_access_token_max_seconds", 0, math.MaxInt32),
+		AuthorizeTokenMaxSeconds:    r.Integer("openshift_master_auth_token_max_seconds", 0, math.MaxInt32),
 	}
-	name := r.firstSet("openshift_master_oauth_templates", "openshift_master_oauth_template")
+	name := r.FirstSet("openshift_master_oauth_templates", "openshift_master_oauth_template")
 	if name == "openshift_master_oauth_templates" {
-		m.OAuth.Templates = read(r, name, asTextMapping, "a mapping of pages to files")
-	} else if login := r.text(name); login != "" && login != "False" {
+		m.OAuth.Templates = vars.Read(r.Reader, name, vars.AsTextMapping, "a mapping of pages to files")
+	} else if login := r.Text(name); login != "" && login != "False" {
 		m.OAuth.Templates = map[string]string{"login": login}
 	}
 	pages := []string{"login", "providerSelection", "error"}
 	for _, page := range slices.Sorted(maps.Keys(m.OAuth.Templates)) {
 		if !slices.Contains(pages, page) {
-			r.refuse(name, "has the unknown page "+page, didYouMean(page, pages, "use login, providerSelection or error"))
+			r.Refuse(name, "has the unknown page "+page, vars.DidYouMean(page, pages, "use login, providerSelection or error"))
 		}
-		m.expectOnMaster(r, name, m.OAuth.Templates[page])
+		m.expectOnMaster(r.Reader, name, m.OAuth.Templates[page])
 	}
 }
 
-func readSessionKeys(r *reader) []SessionKey {
+func readSessionKeys(r *Reader) []SessionKey {
 	const authName, encryptionName = "openshift_master_session_auth_secrets", "openshift_master_session_encryption_secrets"
-	authentication, encryption := read(r, authName, asTexts, "a list"), read(r, encryptionName, asTexts, "a list")
+	authentication := vars.Read(r.Reader, authName, vars.AsTexts, "a list")
+	encryption := vars.Read(r.Reader, encryptionName, vars.AsTexts, "a list")
 	for _, secret := range slices.Concat(authentication, encryption) {
-		r.secrets[secret] = true
+		r.AddSecret(secret)
 	}
 	if len(authentication) != len(encryption) {
-		if r.reliable(authName, encryptionName) {
-			r.refuse(r.firstSet(authName, encryptionName), "does not pair up: "+authName+" and "+encryptionName+" differ in length", "give both the same number of secrets")
+		if r.Reliable(authName, encryptionName) {
+			r.Refuse(r.FirstSet(authName, encryptionName), "does not pair up: "+authName+" and "+encryptionName+" differ in length",
+				"give both the same number of secrets")
 		}
 		return nil
 	}
 	var keys []SessionKey
 	for i := range authentication {
 		if len(authentication[i]) < 32 {
-			r.refuse(authName, "has a secret of fewer than 32 characters", "lengthen it")
+			r.Refuse(authName, "has a secret of fewer than 32 characters", "lengthen it")
 		}
 		if !slices.Contains([]int{16, 24, 32}, len(encryption[i])) {
-			r.refuse(encryptionName, "has a secret that is not 16, 24 or 32 characters long", "correct it")
+			r.Refuse(encryptionName, "has a secret that is not 16, 24 or 32 characters long", "correct it")
 		}
 		keys = append(keys, SessionKey{authentication[i], encryption[i]})
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/shiftctl/shiftctl/internal/vars"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
@@ -34,18 +35,18 @@ var (
 	objectEditStep = regexp.MustCompile(`\[(-?\d+)\]|[-\w/]+`)
 )
 
-func readObjectEdits(entries []*entry) (edits []ObjectEdit) {
+func readObjectEdits(entries []*vars.Entry) (edits []ObjectEdit) {
 	for _, e := range entries {
 		edit := ObjectEdit{
-			Action: e.text("action", "put"), Value: e.fields["value"], Replaces: e.fields["curr_value"],
-			Position: e.reader.position(e.variable), Name: e.variable + " " + e.label,
+			Action: e.Text("action", "put"), Value: e.Fields["value"], Replaces: e.Fields["curr_value"],
+			Position: e.Reader.Position(e.Variable), Name: e.Variable + " " + e.Label,
 		}
-		e.asked["value"], e.asked["curr_value"] = true, true
-		if e.fields["index"] != nil {
+		e.Accept("value", "curr_value")
+		if e.Fields["index"] != nil {
 			edit.Index = new(int)
-			*edit.Index = e.integer("index", 1<<20)
+			*edit.Index = e.Integer("index", 1<<20)
 		}
-		key := e.required("key")
+		key := e.Required("key")
 		for _, match := range objectEditStep.FindAllStringSubmatch(key, -1) {
 			if index, err := strconv.Atoi(match[1]); err == nil {
 				edit.Path = append(edit.Path, EditStep{Index: index})
@@ -53,16 +54,16 @@ func readObjectEdits(entries []*entry) (edits []ObjectEdit) {
 				edit.Path = append(edit.Path, EditStep{Key: match[0]})
 			}
 		}
-		e.finish()
-		e.reader.keepSecretsIn(edit.Value)
-		switch _, hasValue := e.fields["value"]; {
+		e.Finish()
+		e.Reader.KeepSecretsIn(edit.Value)
+		switch _, hasValue := e.Fields["value"]; {
 		case key == "":
 		case !objectEditKey.MatchString(key):
-			e.refuse("has a key that is not a path", "write it like spec.template.spec.containers[0].env")
+			e.Refuse("has a key that is not a path", "write it like spec.template.spec.containers[0].env")
 		case !hasValue:
-			e.refuse("has no value", "add it")
+			e.Refuse("has no value", "add it")
 		case !slices.Contains([]string{"put", "update", "append"}, edit.Action):
-			e.refuse("has an action that is not put, update or append", "correct it")
+			e.Refuse("has an action that is not put, update or append", "correct it")
 		default:
 			edits = append(edits, edit)
 		}

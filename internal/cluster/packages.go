@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/lists"
 )
 
 // Repository is a yum repository that the install adds.
@@ -22,7 +24,9 @@ func (h *Host) PlannedRepositories() []Repository {
 	if h.Facts.Atomic {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(h.repositories), func(r Repository) bool { return r.Default && (h.Facts.Distribution == "fedora" || !h.IsNode) })
+	return slices.DeleteFunc(slices.Clone(h.repositories), func(r Repository) bool {
+		return r.Default && (h.Facts.Distribution == "fedora" || !h.IsNode)
+	})
 }
 
 // Package is one argument to yum.
@@ -94,8 +98,10 @@ func (h *Host) nodeTools() []string {
 	if h.CRIO {
 		names = append(names, "cri-o", "cri-tools")
 	}
-	clients := map[string][]string{"ceph": {"ceph-common"}, "glusterfs": {"glusterfs-fuse"}, "iscsi": {"iscsi-initiator-utils", "device-mapper-multipath"}}
-	for _, plugin := range unique(h.storagePlugins) {
+	clients := map[string][]string{
+		"ceph": {"ceph-common"}, "glusterfs": {"glusterfs-fuse"}, "iscsi": {"iscsi-initiator-utils", "device-mapper-multipath"},
+	}
+	for _, plugin := range lists.Unique(h.storagePlugins) {
 		names = append(names, clients[plugin]...)
 	}
 	return names
@@ -117,7 +123,8 @@ func (c *Cluster) Excluders(h *Host) []string {
 }
 
 // PackagesFix says which settings decide where packages come from.
-const PackagesFix = "Enable a repository that has them (openshift_additional_repos), or correct openshift_release and openshift_pkg_version."
+const PackagesFix = "Enable a repository that has them (openshift_additional_repos), " +
+	"or correct openshift_release and openshift_pkg_version."
 
 var (
 	repositoryID     = regexp.MustCompile(`^\w[-\w.:]*$`)
@@ -131,34 +138,34 @@ var (
 	}
 )
 
-func readRepositories(r *reader, product Product) []Repository {
+func readRepositories(r *Reader, product Product) []Repository {
 	var repositories []Repository
-	if r.boolean("openshift_enable_origin_repo") && !product.Enterprise {
+	if r.Boolean("openshift_enable_origin_repo") && !product.Enterprise {
 		repositories = append(repositories, originRepository)
 	}
 	taken := map[string]bool{}
-	for _, e := range r.entries("openshift_additional_repos") {
-		name := e.text("name", e.text("id", ""))
+	for _, e := range r.Entries("openshift_additional_repos") {
+		name := e.Text("name", e.Text("id", ""))
 		repository := Repository{
 			// Upstream names the section after `name`, where yum forbids blanks.
-			ID: strings.ReplaceAll(name, " ", "-"), Description: e.text("description", name),
-			BaseURL: e.required("baseurl"), GPGKey: e.text("gpgkey", ""),
-			Enabled: e.boolean("enabled", false), GPGCheck: e.boolean("gpgcheck", true), SSLVerify: e.boolean("sslverify", true),
-			ClientKey: e.text("sslclientkey", ""), ClientCert: e.text("sslclientcert", ""), CACert: e.text("sslcacert", ""),
+			ID: strings.ReplaceAll(name, " ", "-"), Description: e.Text("description", name),
+			BaseURL: e.Required("baseurl"), GPGKey: e.Text("gpgkey", ""),
+			Enabled: e.Boolean("enabled", false), GPGCheck: e.Boolean("gpgcheck", true), SSLVerify: e.Boolean("sslverify", true),
+			ClientKey: e.Text("sslclientkey", ""), ClientCert: e.Text("sslclientcert", ""), CACert: e.Text("sslcacert", ""),
 		}
 		repository.File = repository.ID
 		if !repositoryID.MatchString(repository.ID) || taken[repository.ID] {
-			e.refuse("needs a name of its own that a file can have", "use letters, digits, dots and dashes")
+			e.Refuse("needs a name of its own that a file can have", "use letters, digits, dots and dashes")
 		}
 		taken[repository.ID] = true
-		if e.fields["enabled"] == nil {
-			r.warn(e.variable, e.label+" is written disabled, as upstream does without 'enabled'", "add 'enabled': 1 to use it")
+		if e.Fields["enabled"] == nil {
+			r.Warn(e.Variable, e.Label+" is written disabled, as upstream does without 'enabled'", "add 'enabled': 1 to use it")
 		}
-		r.keepURLPasswords(repository.BaseURL + " " + repository.GPGKey)
+		r.KeepURLPasswords(repository.BaseURL + " " + repository.GPGKey)
 		if repository.Enabled && retiredMirror.MatchString(repository.BaseURL) {
-			e.refuse("is on CentOS's mirrors, which no longer carry version 7", "point it at https://vault.centos.org/7.9.2009/ or at a copy")
+			e.Refuse("is on CentOS's mirrors, which no longer carry version 7", "point it at https://vault.centos.org/7.9.2009/ or at a copy")
 		}
-		e.finish()
+		e.Finish()
 		repositories = append(repositories, repository)
 	}
 	return repositories

@@ -6,8 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 func TestMistakesAreNamedOnceWithTheirPlace(t *testing.T) {
@@ -15,11 +17,11 @@ func TestMistakesAreNamedOnceWithTheirPlace(t *testing.T) {
 	amongCaseFiles(t)
 	for _, test := range cases {
 		t.Run(fmt.Sprintf("%.60s", test.lines[0]), func(t *testing.T) {
-			c, problems := cluster.Load(clustertest.Inventory(t, test.lines...), cluster.Request{Growth: cluster.AllGrowth})
+			c, problems := addons.Schema.Load(clustertest.Inventory(t, test.lines...), cluster.Request{Scaleup: cluster.AllScaleupRoles})
 			left := slices.Clone(problems)
 			for _, want := range test.wants {
 				severity, phrase, _ := strings.Cut(want, ": ")
-				i := slices.IndexFunc(left, func(p cluster.Problem) bool {
+				i := slices.IndexFunc(left, func(p vars.Problem) bool {
 					return string(p.Severity) == severity && strings.Contains(p.Error(), phrase)
 				})
 				if i < 0 {
@@ -28,10 +30,10 @@ func TestMistakesAreNamedOnceWithTheirPlace(t *testing.T) {
 				left = slices.Delete(left, i, i+1)
 			}
 			// Cases of an add-on ask for it, which is not their point.
-			if left = slices.DeleteFunc(left, func(p cluster.Problem) bool { return p.Severity == cluster.Unsupported }); len(left) > 0 {
+			if left = slices.DeleteFunc(left, func(p vars.Problem) bool { return p.Severity == vars.Unsupported }); len(left) > 0 {
 				t.Errorf("also %q", left)
 			}
-			if refused := slices.ContainsFunc(problems, func(p cluster.Problem) bool { return p.Severity == cluster.Error }); refused != (c == nil) {
+			if refused := slices.ContainsFunc(problems, func(p vars.Problem) bool { return p.Severity == vars.Error }); refused != (c == nil) {
 				t.Errorf("errors: %t, cluster: %t", refused, c != nil)
 			}
 			if strings.Contains(fmt.Sprint(problems), "clear-text") {
@@ -42,23 +44,25 @@ func TestMistakesAreNamedOnceWithTheirPlace(t *testing.T) {
 }
 
 func TestEachPartThatIsAskedForIsRefusedByName(t *testing.T) {
-	_, switches := cluster.HonouredVariables()
+	_, switches := honouredVariables()
 	for _, name := range switches {
-		_, problems := cluster.Load(clustertest.Inventory(t, name+"=true", "openshift_deployment_type=openshift-enterprise"), cluster.Request{Growth: cluster.AllGrowth})
-		if !slices.ContainsFunc(problems, func(p cluster.Problem) bool {
-			return p.Position.Line == 26 && strings.HasPrefix(p.Message, name) && (p.Severity == cluster.Unsupported || p.Severity == cluster.Error)
+		_, problems := addons.Schema.Load(clustertest.Inventory(t, name+"=true", "openshift_deployment_type=openshift-enterprise"),
+			cluster.Request{Scaleup: cluster.AllScaleupRoles})
+		if !slices.ContainsFunc(problems, func(p vars.Problem) bool {
+			return p.Position.Line == 26 && strings.HasPrefix(p.Message, name) && (p.Severity == vars.Unsupported || p.Severity == vars.Error)
 		}) {
 			t.Errorf("%s gives %q", name, problems)
 		}
 	}
 }
 
-func TestValuesThatNeedFactsAreJudgedOnceThereAreSome(t *testing.T) {
+func TestValuesThatNeedFactsAreCheckedOnceThereAreSome(t *testing.T) {
 	const line = "openshift_master_default_subdomain=apps.{{ ansible_default_ipv4.address }}.example.net"
 	if got := clustertest.Cluster(t, line).Master.Subdomain; got != "apps.192.0.2.11.example.net" {
 		t.Errorf("got %s", got)
 	}
-	c, problems := cluster.Load(clustertest.Inventory(t, "openshift_master_api_port={{ ansible_fqdn }}"), cluster.Request{Growth: cluster.AllGrowth})
+	c, problems := addons.Schema.Load(clustertest.Inventory(t, "openshift_master_api_port={{ ansible_fqdn }}"),
+		cluster.Request{Scaleup: cluster.AllScaleupRoles})
 	if c == nil {
 		t.Fatalf("refused offline: %q", problems)
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"regexp"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Images names the cluster's container images.
@@ -59,7 +61,7 @@ func NamesRegistry(image string) bool {
 	return hasPath && (strings.ContainsAny(first, ".:") || first == "localhost")
 }
 
-const redHatRegistry = "registry.redhat.io"
+const RedHatRegistry = "registry.redhat.io"
 
 // imagePrefix has a colon only before the registry's port, so it takes no https://.
 const imagePrefix = `\w[-\w.]*(:\d+)?(/[-\w.]+)*/?`
@@ -74,23 +76,24 @@ var (
 	taggedImage    = regexp.MustCompile(`^` + imagePrefix + `(:[-\w.]+|@sha256:[0-9a-f]{64})$`)
 )
 
-func readProduct(r *reader) (Product, Images) {
-	typeName := r.firstSet("openshift_deployment_type", "deployment_type")
-	if !r.isSet(typeName) {
-		r.add(Problem{Message: "openshift_deployment_type is not set", Fix: "set it to origin or openshift-enterprise in [OSEv3:vars]"})
+func readProduct(r *Reader) (Product, Images) {
+	typeName := r.FirstSet("openshift_deployment_type", "deployment_type")
+	if !r.IsSet(typeName) {
+		r.Add(vars.Problem{Message: "openshift_deployment_type is not set", Fix: "set it to origin or openshift-enterprise in [OSEv3:vars]"})
 	}
-	product := Product{Enterprise: r.oneOf(typeName, "origin", "openshift-enterprise") == "openshift-enterprise"}
+	product := Product{Enterprise: r.OneOf(typeName, "origin", "openshift-enterprise") == "openshift-enterprise"}
 
-	release := strings.TrimPrefix(r.matching("openshift_release", releaseNumber, "3.11 or 3.11.N"), "v")
+	release := strings.TrimPrefix(r.Matching("openshift_release", releaseNumber, "3.11 or 3.11.N"), "v")
 	release = cmp.Or(release, "3.11")
-	product.PackageVersion = cmp.Or(r.matching("openshift_pkg_version", packageVersion, "a dash and a 3.11 version, such as -3.11.0"), "-"+release+"*")
+	product.PackageVersion = cmp.Or(r.Matching("openshift_pkg_version", packageVersion, "a dash and a 3.11 version, such as -3.11.0"),
+		"-"+release+"*")
 	images := Images{
-		Tag:      cmp.Or(r.matching("openshift_image_tag", imageTag, "a 3.11 tag such as v3.11.0"), "v"+release),
-		Settings: r.setting("oreg_url") + ", " + r.setting("openshift_image_tag") + " and " + r.setting("osm_etcd_image"),
+		Tag:      cmp.Or(r.Matching("openshift_image_tag", imageTag, "a 3.11 tag such as v3.11.0"), "v"+release),
+		Settings: r.Locate("oreg_url") + ", " + r.Locate("openshift_image_tag") + " and " + r.Locate("osm_etcd_image"),
 	}
 	for name, value := range map[string]string{"openshift_pkg_version": product.PackageVersion, "openshift_image_tag": images.Tag} {
 		if !strings.Contains(value, release) {
-			r.refuse(name, "does not belong to release "+release, "make it agree with openshift_release")
+			r.Refuse(name, "does not belong to release "+release, "make it agree with openshift_release")
 		}
 	}
 
@@ -101,24 +104,29 @@ func readProduct(r *reader) (Product, Images) {
 		images.ServerTag = "v3.11.0"
 	}
 	if product.Enterprise && !enterpriseTag.MatchString(images.Tag) {
-		r.refuse("openshift_image_tag", "is not a tag of OpenShift Container Platform", "write it like v3.11.117")
+		r.Refuse("openshift_image_tag", "is not a tag of OpenShift Container Platform", "write it like v3.11.117")
 	}
 
-	etcdRegistry, etcdPath, format := "quay.io", "coreos/etcd:v3.2.32", "quay.io/openshift/origin-${component}:${version}"
+	etcdRegistry := "quay.io"
+	etcdPath := "coreos/etcd:v3.2.32"
+	format := "quay.io/openshift/origin-${component}:${version}"
 	if product.Enterprise {
-		etcdRegistry, etcdPath, format = redHatRegistry, "rhel7/etcd:3.2.32", redHatRegistry+"/openshift3/ose-${component}:${version}"
+		etcdRegistry = RedHatRegistry
+		etcdPath = "rhel7/etcd:3.2.32"
+		format = RedHatRegistry + "/openshift3/ose-${component}:${version}"
 	}
-	if mirror := r.matching("oreg_url", imageFormat, "an image format such as registry.example.com/openshift/origin-${component}:${version}"); mirror != "" {
-		format, etcdRegistry = mirror, cmp.Or(mirrorRoot(mirror), etcdRegistry)
+	if mirror := r.Matching("oreg_url", imageFormat,
+		"an image format such as registry.example.com/openshift/origin-${component}:${version}"); mirror != "" {
+		format, etcdRegistry = mirror, cmp.Or(MirrorRoot(mirror), etcdRegistry)
 	}
 	images.Format = format
-	images.Etcd = cmp.Or(r.matching("osm_etcd_image", taggedImage, "an image name with a tag"), etcdRegistry+"/"+etcdPath)
+	images.Etcd = cmp.Or(r.Matching("osm_etcd_image", taggedImage, "an image name with a tag"), etcdRegistry+"/"+etcdPath)
 	return product, images
 }
 
-// mirrorRoot is what precedes the format's namespace and name, or empty if the
+// MirrorRoot is what precedes the format's namespace and name, or empty if the
 // format names no registry. Unlike upstream it takes "mirror:5000" for a host.
-func mirrorRoot(format string) string {
+func MirrorRoot(format string) string {
 	segments := strings.Split(format, "/")
 	if !NamesRegistry(format) || segments[0] == "docker.io" {
 		return ""

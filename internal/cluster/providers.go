@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 const (
@@ -69,7 +70,8 @@ var (
 		allowAllKind: nil, denyAllKind: nil,
 		htpasswdKind:                        {may("file", aText)},
 		"BasicAuthPasswordIdentityProvider": remoteKeys,
-		"KeystonePasswordIdentityProvider":  slices.Concat(remoteKeys, []providerKey{need("domainName", aText), may("useKeystoneIdentity", aSwitch)}),
+		"KeystonePasswordIdentityProvider": slices.Concat(remoteKeys,
+			[]providerKey{need("vars.DomainName", aText), may("useKeystoneIdentity", aSwitch)}),
 		ldapKind: {
 			need("url", aText), need("attributes", aNested, userFields...),
 			may("insecure", aSwitch), may("ca", aText), may("bindDN", aText), may("bindPassword", aSecret),
@@ -79,137 +81,145 @@ var (
 			may("clientCommonNames", aList), may("emailHeaders", aList), may("nameHeaders", aList), may("preferredUsernameHeaders", aList),
 		},
 		openIDKind: slices.Concat(clientKeys, []providerKey{
-			need("claims", aNested, userFields...), need("urls", aNested, need("authorize", anHTTPSURL), need("token", anHTTPSURL), may("userInfo", anHTTPSURL)),
+			need("claims", aNested, userFields...),
+			need("urls", aNested, need("authorize", anHTTPSURL), need("token", anHTTPSURL), may("userInfo", anHTTPSURL)),
 			may("ca", aText), may("extraScopes", aList), may("extraAuthorizeParameters", aTextMapping),
 		}),
-		googleKind:               slices.Concat(clientKeys, []providerKey{may("hostedDomain", aText)}),
-		gitHubKind:               slices.Concat(clientKeys, []providerKey{may("organizations", aList), may("teams", aList), may("hostname", aText), may("ca", aText)}),
+		googleKind: slices.Concat(clientKeys, []providerKey{may("hostedDomain", aText)}),
+		gitHubKind: slices.Concat(clientKeys,
+			[]providerKey{may("organizations", aList), may("teams", aList), may("hostname", aText), may("ca", aText)}),
 		"GitLabIdentityProvider": slices.Concat(clientKeys, []providerKey{need("url", anHTTPSURL), may("ca", aText), may("legacy", aSwitch)}),
 	}
 )
 
-func readIdentityProviders(r *reader, m *MasterSettings) {
-	if m.NamesProviders = r.isSet(providersVariable); !m.NamesProviders {
+func readIdentityProviders(r *Reader, m *MasterSettings) {
+	if m.NamesProviders = r.IsSet(providersVariable); !m.NamesProviders {
 		m.IdentityProviders = builtInProvider("deny_all", denyAllKind)
 		return
 	}
-	for _, e := range r.entries(providersVariable) {
+	for _, e := range r.Entries(providersVariable) {
 		p := IdentityProvider{
-			Name: e.required("name"), Kind: e.required("kind"),
-			MappingMethod: e.text("mappingMethod", e.text("mapping_method", "claim")),
-			Login:         e.boolean("login", false), Challenge: e.boolean("challenge", false),
+			Name: e.Required("name"), Kind: e.Required("kind"),
+			MappingMethod: e.Text("mappingMethod", e.Text("mapping_method", "claim")),
+			Login:         e.Boolean("login", false), Challenge: e.Boolean("challenge", false),
 		}
 		if !slices.Contains([]string{"claim", "add", "generate", "lookup"}, p.MappingMethod) {
-			e.refuse("has an unknown mappingMethod", "use claim, add, generate or lookup")
+			e.Refuse("has an unknown mappingMethod", "use claim, add, generate or lookup")
 		}
 		if slices.ContainsFunc(m.IdentityProviders, func(other IdentityProvider) bool { return other.Name == p.Name }) {
-			e.refuse("repeats the name "+p.Name, "give each provider its own")
+			e.Refuse("repeats the name "+p.Name, "give each provider its own")
 		}
 		if strings.ContainsAny(p.Name, ":/%") || p.Name == "." || p.Name == ".." {
-			e.refuse("has a name with one of : / %", "rename it: the name becomes part of each identity")
+			e.Refuse("has a name with one of : / %", "rename it: the name becomes part of each identity")
 		}
 		if keys, known := keysOfKind[p.Kind]; known {
 			p.Settings = readProviderKeys(e, keys)
 			checkProvider(e, &p)
 			placeProviderFiles(e, &p, m)
 		} else if kinds := slices.Sorted(maps.Keys(keysOfKind)); p.Kind != "" {
-			e.refuse("is of kind "+p.Kind+", which 3.11 does not have", didYouMean(p.Kind, kinds, "use one of "+strings.Join(kinds, ", ")))
+			e.Refuse("is of kind "+p.Kind+", which 3.11 does not have", vars.DidYouMean(p.Kind, kinds, "use one of "+strings.Join(kinds, ", ")))
 		}
 		m.IdentityProviders = append(m.IdentityProviders, p)
 	}
 	for _, ca := range providerCAs {
-		name := r.firstSet(ca.variable, ca.variable+"_file")
-		if r.isSet(name) && r.reliable(providersVariable) && !slices.ContainsFunc(m.Files, func(f MasterFile) bool { return f.Content != nil && strings.HasSuffix(f.Path, ca.suffix) }) {
-			r.warn(name, "has no effect: no provider of kind "+ca.kind+" uses it", "")
+		name := r.FirstSet(ca.variable, ca.variable+"_file")
+		if r.IsSet(name) && r.Reliable(providersVariable) &&
+			!slices.ContainsFunc(m.Files, func(f MasterFile) bool { return f.Content != nil && strings.HasSuffix(f.Path, ca.suffix) }) {
+			r.Warn(name, "has no effect: no provider of kind "+ca.kind+" uses it", "")
 		}
 	}
 }
 
 // readProviderKeys takes each key in camelCase or snake_case, and refuses all
 // others, as upstream does.
-func readProviderKeys(e *entry, keys []providerKey) map[string]any {
+func readProviderKeys(e *vars.Entry, keys []providerKey) map[string]any {
 	plain := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 	settings, names := map[string]any{}, []string{}
 	for _, key := range keys {
 		names = append(names, key.name)
 		given := false
-		for _, spelled := range slices.Sorted(maps.Keys(e.fields)) {
+		for _, spelled := range slices.Sorted(maps.Keys(e.Fields)) {
 			if plain(spelled) != plain(key.name) {
 				continue
 			}
-			e.asked[spelled] = true
-			if !isOff("", e.fields[spelled]) {
+			e.Accept(spelled)
+			if !isOff("", "", e.Fields[spelled]) {
 				given, settings[key.name] = true, readProviderValue(e, spelled, key)
 			}
 		}
 		if key.required && !given {
-			e.refuse("has no "+key.name, "add it")
+			e.Refuse("has no "+key.name, "add it")
 		}
 	}
-	for _, spelled := range slices.Sorted(maps.Keys(e.fields)) {
+	for _, spelled := range slices.Sorted(maps.Keys(e.Fields)) {
 		switch {
-		case e.asked[spelled]:
+		case e.Accepted(spelled):
 		case plain(spelled) == "filename":
-			e.refuse("has the key "+spelled+", which 3.11 no longer takes", "remove it: the file is always "+pki.MasterDir+"/htpasswd")
+			e.Refuse("has the key "+spelled+", which 3.11 no longer takes", "remove it: the file is always "+pki.MasterDir+"/htpasswd")
 		default:
-			e.refuse("has the unknown key "+spelled, didYouMean(spelled, names, "remove it"))
+			e.Refuse("has the unknown key "+spelled, vars.DidYouMean(spelled, names, "remove it"))
 		}
 	}
 	return settings
 }
 
-func readProviderValue(e *entry, spelled string, key providerKey) any {
+func readProviderValue(e *vars.Entry, spelled string, key providerKey) any {
 	switch key.shape {
 	case aSwitch:
-		return e.boolean(spelled, false)
+		return e.Boolean(spelled, false)
 	case aList:
-		return field(e, spelled, nil, func(value any) ([]string, bool) {
+		return vars.Field(e, spelled, nil, func(value any) ([]string, bool) {
 			_, isList := value.([]any)
-			words, ok := asWords(value)
+			words, ok := vars.AsWords(value)
 			return words, ok && isList
 		}, "a list")
 	case aTextMapping:
-		return field(e, spelled, nil, asTextMapping, "a mapping of names to text")
+		return vars.Field(e, spelled, nil, vars.AsTextMapping, "a mapping of names to text")
 	case aNested:
-		fields := field(e, spelled, nil, asMapping, "a mapping")
+		fields := vars.Field(e, spelled, nil, vars.AsMapping, "a mapping")
 		if fields == nil {
 			return nil
 		}
-		return readProviderKeys(e.reader.entryOf(e.variable, e.label+", "+key.name+",", fields), key.inner)
+		return readProviderKeys(e.Reader.EntryOf(e.Variable, e.Label+", "+key.name+",", fields), key.inner)
 	case aSecret:
 		// The server also takes {'env': NAME}, {'file': PATH} and {'value': TEXT}.
-		if source, ok := asTextMapping(e.fields[spelled]); ok {
-			e.reader.secrets[source["value"]] = true
+		if source, ok := vars.AsTextMapping(e.Fields[spelled]); ok {
+			e.Reader.AddSecret(source["value"])
 			return source
 		}
-		e.reader.secrets[e.text(spelled, "")] = true
+		e.Reader.AddSecret(e.Text(spelled, ""))
 	case aURL, anHTTPSURL:
-		parsed, err := url.Parse(e.text(spelled, ""))
+		parsed, err := url.Parse(e.Text(spelled, ""))
 		if err != nil || parsed.Host == "" || parsed.Scheme != "https" && (key.shape == anHTTPSURL || parsed.Scheme != "http") {
-			e.refuse("has a "+spelled+" that is not an https URL", "correct it")
+			e.Refuse("has a "+spelled+" that is not an https URL", "correct it")
 		}
 	case aText:
 	}
-	return e.text(spelled, "")
+	return e.Text(spelled, "")
 }
 
 // checkProvider holds a provider to the rules by which the server would refuse to start.
-func checkProvider(e *entry, p *IdentityProvider) {
-	has := func(key string) bool { _, ok := p.Settings[key]; return ok }
+func checkProvider(e *vars.Entry, p *IdentityProvider) {
+	has := func(key string) bool {
+		_, ok := p.Settings[key]
+		return ok
+	}
 	rule := func(broken bool, what, fix string) {
 		if broken {
-			e.refuse(what, fix)
+			e.Refuse(what, fix)
 		}
 	}
 	rule(has("certFile") != has("keyFile"), "has only one of certFile and keyFile", "give both")
 	switch p.Kind {
 	case htpasswdKind:
 		const managed = "openshift_master_manage_htpasswd"
-		rule(has("file") && (!e.reader.isSet(managed) || !e.reader.boolean(managed)), "has the key file, which 3.11 no longer takes", "remove it: the file is always "+pki.MasterDir+"/htpasswd")
+		rule(has("file") && (!e.Reader.IsSet(managed) || !e.Reader.Boolean(managed)), "has the key file, which 3.11 no longer takes",
+			"remove it: the file is always "+pki.MasterDir+"/htpasswd")
 		p.Settings["file"] = pki.MasterDir + "/htpasswd"
 	case ldapKind:
 		address, _ := p.Settings["url"].(string)
-		rule(has("url") && !isLDAPURL(address), "has a url that is not an LDAP URL", "write it as ldap://host/base?attribute?scope?(filter), with a scope of sub, one or base")
+		rule(has("url") && !isLDAPURL(address), "has a url that is not an LDAP URL",
+			"write it as ldap://host/base?attribute?scope?(filter), with a scope of sub, one or base")
 		rule(has("bindDN") != has("bindPassword"), "has only one of bindDN and bindPassword", "give both, or neither")
 		insecure, _ := p.Settings["insecure"].(bool)
 		rule(insecure && strings.HasPrefix(address, "ldaps:"), "is insecure and has an ldaps URL", "set insecure to false")
@@ -222,9 +232,11 @@ func checkProvider(e *entry, p *IdentityProvider) {
 		rule(p.Challenge, "has challenge, which its kind cannot answer", "set it to false")
 		rule(has("organizations") && has("teams"), "has both organizations and teams", "keep one")
 		teams, _ := p.Settings["teams"].([]string)
-		rule(slices.ContainsFunc(teams, func(team string) bool { return strings.Count(team, "/") != 1 }), "has a team that is not organization/team", "correct it")
+		rule(slices.ContainsFunc(teams, func(team string) bool { return strings.Count(team, "/") != 1 }),
+			"has a team that is not organization/team", "correct it")
 		hostname, _ := p.Settings["hostname"].(string)
-		rule(has("hostname") && (!domainName.MatchString(hostname) || strings.HasSuffix("."+hostname, ".github.com")), "has a hostname that is not a GitHub Enterprise host", "remove or correct it")
+		rule(has("hostname") && (!vars.DomainName.MatchString(hostname) || strings.HasSuffix("."+hostname, ".github.com")),
+			"has a hostname that is not a GitHub Enterprise host", "remove or correct it")
 		rule(has("ca") && !has("hostname"), "has a ca and no hostname", "remove the ca")
 	}
 }
@@ -237,16 +249,16 @@ var providerCAs = []struct{ kind, variable, key, suffix string }{
 	{requestHeaderKind, "openshift_master_request_header_ca", "clientCA", "_request_header_ca.crt"},
 }
 
-func placeProviderFiles(e *entry, p *IdentityProvider, m *MasterSettings) {
-	r, supplied := e.reader, ""
+func placeProviderFiles(e *vars.Entry, p *IdentityProvider, m *MasterSettings) {
+	r, supplied := e.Reader, ""
 	for _, ca := range providerCAs {
 		if ca.kind != p.Kind || p.Settings["insecure"] == true || p.Kind == gitHubKind && p.Settings["hostname"] == nil {
 			continue
 		}
 		path := pki.MasterDir + "/" + p.Name + ca.suffix
-		if variable, content := r.textOrFile(ca.variable); r.isSet(variable) {
-			r.certificates(variable, content)
-			m.Files = append(m.Files, MasterFile{Path: path, Mode: 0o600, Content: append([]byte{}, content...), Setting: r.setting(variable)})
+		if variable, content := textOrFile(r, ca.variable); r.IsSet(variable) {
+			parseCertificates(r, variable, content)
+			m.Files = append(m.Files, MasterFile{Path: path, Mode: 0o600, Content: append([]byte{}, content...), Setting: r.Locate(variable)})
 			p.Settings[ca.key], supplied = path, ca.key
 		} else if p.Kind == requestHeaderKind || p.Settings[ca.key] != nil && p.Kind != gitHubKind {
 			// Upstream names this file whatever the entry says. Without a client
@@ -256,25 +268,25 @@ func placeProviderFiles(e *entry, p *IdentityProvider, m *MasterSettings) {
 	}
 	for _, key := range []string{"ca", "clientCA", "certFile", "keyFile"} {
 		if name, _ := p.Settings[key].(string); key != supplied {
-			m.expectOnMaster(r, e.variable, name)
+			m.expectOnMaster(r, e.Variable, name)
 		}
 	}
 	for _, key := range SecretProviderKeys {
 		source, _ := p.Settings[key].(map[string]string)
-		m.expectOnMaster(r, e.variable, source["file"])
-		m.expectOnMaster(r, e.variable, source["keyFile"])
+		m.expectOnMaster(r, e.Variable, source["file"])
+		m.expectOnMaster(r, e.Variable, source["keyFile"])
 	}
 }
 
 // textOrFile reads a variable that holds a file's text, or else its twin that names the file.
-func (r *reader) textOrFile(name string) (variable string, content []byte) {
-	if text := read(r, name, asText, "text"); text != "" {
+func textOrFile(r *vars.Reader, name string) (variable string, content []byte) {
+	if text := vars.Read(r, name, vars.AsText, "text"); text != "" {
 		return name, []byte(text)
 	}
-	return name + "_file", r.file(name + "_file")
+	return name + "_file", r.File(name + "_file")
 }
 
-// isLDAPURL follows RFC 2255. Of the filter, only the brackets are judged.
+// isLDAPURL follows RFC 2255. Of the filter, only the brackets are checked.
 func isLDAPURL(address string) bool {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Scheme != "ldap" && parsed.Scheme != "ldaps" {

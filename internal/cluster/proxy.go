@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Proxy is the way out of a site. The zero value is none.
@@ -17,11 +19,12 @@ type Proxy struct {
 // ProxySettings names where the inventory's proxy comes from, for messages.
 const ProxySettings = "openshift_https_proxy, openshift_http_proxy and openshift_no_proxy"
 
-var proxyVariables = variableSection{"Proxy", []variable{
-	{"openshift_http_proxy", kindText, perHost, "", public, "the proxy for HTTP"},
-	{"openshift_https_proxy", kindText, perHost, "", public, "the proxy for HTTPS"},
-	{"openshift_no_proxy", kindList, perHost, "", public, "hosts and domains that are reached without it, beside the cluster's own"},
-	{"openshift_generate_no_proxy_hosts", kindSwitch, clusterWide, "true", public, "false leaves the nodes out of the masters' list, for a domain in openshift_no_proxy to cover"},
+var proxyVariables = vars.Section{Title: "Proxy", Variables: []vars.Variable{
+	vars.Text("openshift_http_proxy", "", "the proxy for HTTP").PerHost(),
+	vars.Text("openshift_https_proxy", "", "the proxy for HTTPS").PerHost(),
+	vars.List("openshift_no_proxy", "", "hosts and domains that are reached without it, beside the cluster's own").PerHost(),
+	vars.Boolean("openshift_generate_no_proxy_hosts", "true",
+		"false leaves the nodes out of the masters' list, for a domain in openshift_no_proxy to cover"),
 }}
 
 // IsSet is false of no proxy.
@@ -39,15 +42,16 @@ func (p Proxy) Environment() []Label {
 // Excepting returns a copy with further exceptions.
 func (p Proxy) Excepting(names ...string) Proxy {
 	if p.IsSet() {
-		p.Except = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Except, names)))), func(name string) bool { return name == "" })
+		p.Except = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.Except, names)))),
+			func(name string) bool { return name == "" })
 	}
 	return p
 }
 
-// ProxyOf is that of a host's runtime, kubelet and yum. It names no other node, so that a new one restarts nothing there.
+// ProxyOf is the proxy of a host's runtime, kubelet and yum. It names no other node, so that a new one restarts nothing there.
 func (c *Cluster) ProxyOf(h *Host) Proxy { return h.proxy.Excepting(append(h.Names(), c.APIHost())...) }
 
-// ControlPlaneProxy is that of a master's servers, which reach etcd and every kubelet.
+// ControlPlaneProxy is the proxy of a master's servers, which reach etcd and every kubelet.
 func (c *Cluster) ControlPlaneProxy(master *Host) Proxy {
 	if !master.proxy.IsSet() {
 		return Proxy{}
@@ -58,7 +62,7 @@ func (c *Cluster) ControlPlaneProxy(master *Host) Proxy {
 // NamesForMasters are those under which the control plane reaches some hosts.
 func (c *Cluster) NamesForMasters(hosts []*Host) (names []string) {
 	for _, host := range hosts {
-		if host.HoldsKeys() || host.IsNode && c.exceptsNodes {
+		if host.InControlPlane() || host.IsNode && c.exceptsNodes {
 			names = append(names, host.Names()...)
 		}
 	}
@@ -81,46 +85,47 @@ func (h *Host) Names() []string {
 var urlHost = regexp.MustCompile(`(?:^|//)([^\s:/]+)[:/]`)
 
 // readProxy gives the list that everything shares, pods included.
-func readProxy(r *reader) Proxy {
+// Proxy reads the proxy settings of the host.
+func (r *Reader) Proxy() Proxy {
 	p := Proxy{HTTP: r.proxy("openshift_http_proxy"), HTTPS: r.proxy("openshift_https_proxy")}
-	given := r.words("openshift_no_proxy")
+	given := r.Words("openshift_no_proxy")
 	if !p.IsSet() {
 		return p
 	}
-	master := r.reader(r.masters[0])
-	network := Network{Services: master.network("openshift_portal_net"), Pods: master.network("osm_cluster_network_cidr")}
+	master := r.For(r.masters[0])
+	network := Network{Services: master.Network("openshift_portal_net"), Pods: master.Network("osm_cluster_network_cidr")}
 	// A mirror on one of the cluster's hosts is inside the site.
-	sources, _, _ := r.host.Lookup("openshift_additional_repos")
-	text, _ := asText(r.value("oreg_url"))
+	sources, _, _ := r.Host.Lookup("openshift_additional_repos")
+	text, _ := vars.AsText(r.Value("oreg_url"))
 	for _, match := range urlHost.FindAllStringSubmatch(text+" "+strings.Join(repositoryURLs(sources), " "), -1) {
-		if r.withRole()[match[1]] {
+		if r.withRole[match[1]] {
 			given = append(given, match[1])
 		}
 	}
 	return p.Excepting(append(given,
 		"localhost", "127.0.0.1", ".svc", "."+DNSDomain, network.APIServiceIP(), network.Services.String(), network.Pods.String(),
-		master.hostname("openshift_master_cluster_hostname"), metadataAddress,
+		master.Hostname("openshift_master_cluster_hostname"), metadataAddress,
 	)...)
 }
 
 func repositoryURLs(repositories any) (urls []string) {
-	list, _ := asList(repositories)
+	list, _ := vars.AsList(repositories)
 	for _, item := range list {
-		fields, _ := asMapping(item)
-		text, _ := asText(fields["baseurl"])
+		fields, _ := vars.AsMapping(item)
+		text, _ := vars.AsText(fields["baseurl"])
 		urls = append(urls, text)
 	}
 	return urls
 }
 
-func (r *reader) proxy(name string) string {
-	text := r.text(name)
+func (r *Reader) proxy(name string) string {
+	text := r.Text(name)
 	if text == "" {
 		return ""
 	}
-	r.keepURLPasswords(text)
+	r.KeepURLPasswords(text)
 	if parsed, err := url.Parse(text); err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		r.refuse(name, "is not a proxy's URL", "write it as http://host:port, with any special character of a password percent-encoded")
+		r.Refuse(name, "is not a proxy's URL", "write it as http://host:port, with any special character of a password percent-encoded")
 	}
 	return text
 }

@@ -8,9 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
 	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/vars"
 	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
 )
@@ -33,10 +35,12 @@ var meantFor311 = map[string][]string{
 	"ldap-inline-vault":            {"no host in [masters]"},
 	"cloud-crlf-311":               {retiredVariable},
 	"group-vars-crio-311":          {retiredVariable, "has no openshift_node_group_name", "is a master but not in [nodes]", noStorage},
-	"group-vars-directories-311":   {retiredVariable, absentFile, "svc_binduser, which is not defined", "but not in [nodes]", noNode, noStorage},
-	"mirror-registry-crlf-311":     {"U+0025 '%'"},
-	"home-lab-two-hosts":           {"registry.redhat.io needs a login", "needs a node selector for Elasticsearch", noStorage},
-	"upstream-openstack":           {"registry.redhat.io needs a login", noNode},
+	"group-vars-directories-311": {
+		retiredVariable, absentFile, "svc_binduser, which is not defined", "but not in [nodes]", noNode, noStorage,
+	},
+	"mirror-registry-crlf-311": {"U+0025 '%'"},
+	"home-lab-two-hosts":       {"registry.redhat.io needs a login", "needs a node selector for Elasticsearch", noStorage},
+	"upstream-openstack":       {"registry.redhat.io needs a login", noNode},
 }
 
 const (
@@ -48,14 +52,14 @@ const (
 
 func publicInventory(t *testing.T, name string) *inventory.Inventory {
 	t.Helper()
-	folder := filepath.Join(publicDirectory, "public", name)
-	sources, _ := filepath.Glob(folder + "/hosts*")
+	directory := filepath.Join(publicDirectory, "public", name)
+	sources, _ := filepath.Glob(directory + "/hosts*")
 	if len(sources) == 0 {
-		t.Skipf("%s is absent", folder)
+		t.Skipf("%s is absent", directory)
 	}
 	options := inventory.Options{Sources: sources}
-	options.VaultPasswordFiles, _ = filepath.Glob(folder + "/vault-pass")
-	environment, _ := os.ReadFile(folder + "/env")
+	options.VaultPasswordFiles, _ = filepath.Glob(directory + "/vault-pass")
+	environment, _ := os.ReadFile(directory + "/env")
 	for line := range strings.Lines(string(environment)) {
 		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
 		t.Setenv(key, value)
@@ -72,7 +76,8 @@ func TestPublicInventoriesRenderOrFailForATrueReason(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inv := publicInventory(t, name)
 			for _, problem := range phases.Validate(inv) {
-				if problem.Severity == phases.SeverityError && !slices.ContainsFunc(reasons, func(reason string) bool { return strings.Contains(problem.Error(), reason) }) {
+				if problem.Severity == phases.SeverityError &&
+					!slices.ContainsFunc(reasons, func(reason string) bool { return strings.Contains(problem.Error(), reason) }) {
 					t.Error(problem)
 				}
 			}
@@ -94,21 +99,21 @@ func TestEveryVariableOfRealInventoriesIsAccountedFor(t *testing.T) {
 	if err != nil {
 		t.Skipf("%s is absent", publicDirectory)
 	}
-	tally, common := map[cluster.Standing]int{}, map[cluster.Standing]int{}
+	tally, common := map[cluster.SupportStatus]int{}, map[cluster.SupportStatus]int{}
 	for _, row := range strings.Split(strings.TrimSpace(string(table)), "\n")[1:] {
 		columns := strings.Split(row, "\t")
 		name, read := columns[0], columns[2] == "yes"
-		e := cluster.Explain(name, nil, "")
-		tally[e.Standing]++
+		e := addons.Schema.Explain(name, nil, "")
+		tally[e.Status]++
 		if count, _ := strconv.Atoi(columns[1]); read && count >= 3 {
-			common[e.Standing]++
+			common[e.Status]++
 		}
-		if e.Standing == cluster.Honoured {
+		if e.Status == cluster.Supported {
 			continue
 		}
-		_, problems := cluster.Load(clustertest.Inventory(t, name+"=something"), cluster.Request{Growth: cluster.AllGrowth})
-		if e.Reason == "" || !slices.ContainsFunc(problems, func(p cluster.Problem) bool { return strings.HasPrefix(p.Message, name+" ") }) {
-			t.Errorf("%s is %s, and is passed over in silence", name, e.Standing)
+		_, problems := addons.Schema.Load(clustertest.Inventory(t, name+"=something"), cluster.Request{Scaleup: cluster.AllScaleupRoles})
+		if e.Reason == "" || !slices.ContainsFunc(problems, func(p vars.Problem) bool { return strings.HasPrefix(p.Message, name+" ") }) {
+			t.Errorf("%s is %s, and is passed over in silence", name, e.Status)
 		}
 	}
 	t.Logf("all: %v; read by 3.11 and set by three or more: %v", tally, common)

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // RegistryHost is the one name of the integrated registry, everywhere.
@@ -41,57 +43,59 @@ const (
 	registryStorage = registryPrefix + "storage_"
 )
 
-var registryVariables = variableSection{"Integrated registry", slices.Concat([]variable{
-	{"openshift_hosted_manage_registry", kindSwitch, clusterWide, "true", public, "install the registry"},
-	{registryPrefix + "selector", kindText, clusterWide, "", public, "its nodes; by default openshift_hosted_infra_selector"},
-	{"openshift_registry_selector", kindText, clusterWide, "", public, "older name of openshift_hosted_registry_selector"},
-	{registryPrefix + "replicas", kindNumber, clusterWide, "1", public, "its pods"},
-	{registryPrefix + "registryurl", kindText, clusterWide, "", public, "its image, or a format like oreg_url"},
-	{registryPrefix + "clusterip", kindText, clusterWide, "", public, "its service's address"},
-	{registryPrefix + "cert_expire_days", kindNumber, clusterWide, "730", public, "the lifetime of its certificate"},
-	{registryPrefix + "routehost", kindText, clusterWide, "", public, "the name of its route"},
-	{registryPrefix + "routetermination", kindText, clusterWide, "passthrough", public, "passthrough or reencrypt"},
-	{registryPrefix + "routecertificates", kindMapping, clusterWide, "", public, "the certificate of its route: certfile, keyfile, cafile"},
-	{registryPrefix + "log_level", kindText, clusterWide, "info", public, "error, warn, info or debug"},
-	{registryPrefix + "pullthrough", kindSwitch, clusterWide, "true", public, "serve the images that streams import from elsewhere"},
-	{registryPrefix + "acceptschema2", kindSwitch, clusterWide, "true", public, "accept manifests of schema 2"},
-	{registryPrefix + "enforcequota", kindSwitch, clusterWide, "false", public, "hold pushes to the projects' limits"},
-	{registryPrefix + "env_vars", kindMapping, clusterWide, "", public, "further variables of its environment"},
-	{registryPrefix + "edits", kindList, clusterWide, "", public, "changes to its DeploymentConfig: key, value, action"},
-	{registryStorage + "glusterfs_ips", kindList, clusterWide, "", public, "the servers of an existing GlusterFS"},
-}, storageVariables(registryStorage, "the registry, by default a directory on one of its nodes; also object", "registry", "5Gi", "ReadWriteMany", "true"), bucketVariables())}
+var registryVariables = vars.Section{Title: "Integrated registry", Variables: slices.Concat([]vars.Variable{
+	vars.Boolean("openshift_hosted_manage_registry", "true", "install the registry"),
+	vars.Text(registryPrefix+"selector", "", "its nodes; by default openshift_hosted_infra_selector"),
+	vars.Text("openshift_registry_selector", "", "older name of openshift_hosted_registry_selector"),
+	vars.Number(registryPrefix+"replicas", "1", "its pods"),
+	vars.Text(registryPrefix+"registryurl", "", "its image, or a format like oreg_url"),
+	vars.Text(registryPrefix+"clusterip", "", "its service's address"),
+	vars.Number(registryPrefix+"cert_expire_days", "730", "the lifetime of its certificate"),
+	vars.Text(registryPrefix+"routehost", "", "the name of its route"),
+	vars.Text(registryPrefix+"routetermination", "passthrough", "passthrough or reencrypt"),
+	vars.Mapping(registryPrefix+"routecertificates", "", "the certificate of its route: certfile, keyfile, cafile"),
+	vars.Text(registryPrefix+"log_level", "info", "error, warn, info or debug"),
+	vars.Boolean(registryPrefix+"pullthrough", "true", "serve the images that streams import from elsewhere"),
+	vars.Boolean(registryPrefix+"acceptschema2", "true", "accept manifests of schema 2"),
+	vars.Boolean(registryPrefix+"enforcequota", "false", "hold pushes to the projects' limits"),
+	vars.Mapping(registryPrefix+"env_vars", "", "further variables of its environment"),
+	vars.List(registryPrefix+"edits", "", "changes to its DeploymentConfig: key, value, action"),
+	vars.List(registryStorage+"glusterfs_ips", "", "the servers of an existing GlusterFS"),
+}, storageVariables(registryStorage, "the registry, by default a directory on one of its nodes; also object", "registry", "5Gi",
+	"ReadWriteMany", "true"), bucketVariables())}
 
-func readRegistry(r *reader, c *Cluster) *Registry {
-	if !r.boolean("openshift_hosted_manage_registry") {
+func readRegistry(r *Reader, c *Cluster) *Registry {
+	if !r.Boolean("openshift_hosted_manage_registry") {
 		return nil
 	}
 	g := &Registry{
-		Image: c.Images.following(r.text(registryPrefix+"registryurl"), "docker-registry"), ClusterIP: r.address(registryPrefix + "clusterip"),
-		Replicas: r.integer(registryPrefix+"replicas", 0, 10000), CertificateDays: r.integer(registryPrefix+"cert_expire_days", 1, 36500),
-		Insecure:   r.boolean(r.firstSet("openshift_docker_hosted_registry_insecure", "openshift_hosted_docker_registry_insecure_default")),
-		RouteHost:  cmp.Or(r.hostname(registryPrefix+"routehost"), "docker-registry-default."+c.Master.Subdomain),
-		Reencrypts: r.oneOf(registryPrefix+"routetermination", "passthrough", "reencrypt") == "reencrypt",
-		LogLevel:   r.oneOf(registryPrefix+"log_level", "error", "warn", "info", "debug"),
+		Image: c.Images.following(r.Text(registryPrefix+"registryurl"), "docker-registry"), ClusterIP: r.Address(registryPrefix + "clusterip"),
+		Replicas: r.Integer(registryPrefix+"replicas", 0, 10000), CertificateDays: r.Integer(registryPrefix+"cert_expire_days", 1, 36500),
+		Insecure:   r.Boolean(r.FirstSet("openshift_docker_hosted_registry_insecure", "openshift_hosted_docker_registry_insecure_default")),
+		RouteHost:  cmp.Or(r.Hostname(registryPrefix+"routehost"), "docker-registry-default."+c.Master.Subdomain),
+		Reencrypts: r.OneOf(registryPrefix+"routetermination", "passthrough", "reencrypt") == "reencrypt",
+		LogLevel:   r.OneOf(registryPrefix+"log_level", "error", "warn", "info", "debug"),
 
-		PullThrough: r.boolean(registryPrefix + "pullthrough"), AcceptSchema2: r.boolean(registryPrefix + "acceptschema2"), EnforceQuota: r.boolean(registryPrefix + "enforcequota"),
-		Certificate: c.Certificates.keepPair(r.single(registryPrefix+"routecertificates"), "registry-"),
-		Proxy:       readProxy(r), Environment: readRegistryEnvironment(r), Edits: readObjectEdits(r.entries(registryPrefix + "edits")),
+		PullThrough: r.Boolean(registryPrefix + "pullthrough"), AcceptSchema2: r.Boolean(registryPrefix + "acceptschema2"),
+		EnforceQuota: r.Boolean(registryPrefix + "enforcequota"),
+		Certificate:  c.Certificates.keepPair(r.Single(registryPrefix+"routecertificates"), "registry-"),
+		Proxy:        r.Proxy(), Environment: readRegistryEnvironment(r), Edits: readObjectEdits(r.Entries(registryPrefix + "edits")),
 		Storage:          readStorage(r, registryStorage, ObjectStorage),
-		GlusterAddresses: r.wordsMatching(registryStorage+"glusterfs_ips", isAddress, "an IP address"),
+		GlusterAddresses: r.WordsMatching(registryStorage+"glusterfs_ips", vars.IsAddress, "an IP address"),
 	}
-	_, g.Selector = registryPlacement.selector(r)
+	_, g.Selector = registryPlacement.read(r)
 	if g.Storage.Kind == ObjectStorage {
 		g.Bucket = readBucket(r)
 	}
 	if g.ClusterIP != "" && !inNetwork(c.Network.Services, g.ClusterIP) {
-		r.refuse(registryPrefix+"clusterip", "is outside the service network "+c.Network.Services.String(), "choose an address in it")
+		r.Refuse(registryPrefix+"clusterip", "is outside the service network "+c.Network.Services.String(), "choose an address in it")
 	}
-	g.settleStorage(r, c)
-	g.judgeCertificate(r, c.Certificates)
+	g.settleStorage(r)
+	g.validateCertificate(r, c.Certificates)
 	return g
 }
 
-func (g *Registry) settleStorage(r *reader, c *Cluster) {
+func (g *Registry) settleStorage(r *Reader) {
 	s := &g.Storage
 	if !s.Named {
 		// The names differ from a host path's, so that the one can be moved to the other.
@@ -100,11 +104,13 @@ func (g *Registry) settleStorage(r *reader, c *Cluster) {
 	switch {
 	case g.Replicas <= 1:
 	case s.Kind == EmptyStorage:
-		r.warn(registryPrefix+"replicas", "is more than one, and the pods share no storage, so each has only some of the images", "set "+registryStorage+"kind to nfs, glusterfs or object")
+		r.Warn(registryPrefix+"replicas", "is more than one, and the pods share no storage, so each has only some of the images",
+			"set "+registryStorage+"kind to nfs, glusterfs or object")
 	case s.Kind == NodeStorage, s.Kind == HostPathStorage:
-		r.refuse(registryPrefix+"replicas", "is more than one, and a directory on a node serves only one", "set it to 1, or "+registryStorage+"kind to nfs, glusterfs or object")
+		r.Refuse(registryPrefix+"replicas", "is more than one, and a directory on a node serves only one",
+			"set it to 1, or "+registryStorage+"kind to nfs, glusterfs or object")
 	}
-	c.checkHostPath(r, registryStorage, *s, g.Selector, registryPrefix+"selector="+HostnameLabel+"=NODE")
+	r.CheckHostPath(*s, g.Selector, registryPrefix+"selector="+HostnameLabel+"=NODE")
 }
 
 // EmptyDirRegistrySetting is the inventory line for a registry that loses its images with its pod.
@@ -132,25 +138,25 @@ func (g *Registry) Place() string {
 	}
 }
 
-func readRegistryEnvironment(r *reader) (environment []Label) {
+func readRegistryEnvironment(r *Reader) (environment []Label) {
 	const name = registryPrefix + "env_vars"
-	given := r.mapping(name)
+	given := r.Mapping(name)
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		value, ok := asText(given[key])
+		value, ok := vars.AsText(given[key])
 		switch {
 		case !ok:
-			r.refuse(name, "gives "+key+" something other than text", "correct it")
+			r.Refuse(name, "gives "+key+" something other than text", "correct it")
 		case (key == "OPENSHIFT_DEFAULT_REGISTRY" || key == "REGISTRY_OPENSHIFT_SERVER_ADDR") && value != RegistryHost+":5000":
-			r.refuse(name, "sets "+key+" to a name that the masters and nodes do not use, so pulls would fail", "remove it")
+			r.Refuse(name, "sets "+key+" to a name that the masters and nodes do not use, so pulls would fail", "remove it")
 		default:
-			r.keepSecretsIn(map[string]any{"name": key, "value": value})
+			r.KeepSecretsIn(map[string]any{"name": key, "value": value})
 		}
 		environment = append(environment, Label{key, value})
 	}
 	return environment
 }
 
-func (g *Registry) judgeCertificate(r *reader, supplied Certificates) {
+func (g *Registry) validateCertificate(r *Reader, supplied Certificates) {
 	const name = registryPrefix + "routecertificates"
 	if g.Certificate == nil {
 		// The router then shows its own.
@@ -159,12 +165,12 @@ func (g *Registry) judgeCertificate(r *reader, supplied Certificates) {
 	pair, err := tls.X509KeyPair(supplied.Files[g.Certificate.Cert], supplied.Files[g.Certificate.Key])
 	switch {
 	case g.Insecure:
-		r.warn(name, "has no effect: an insecure registry has no route", "")
+		r.Warn(name, "has no effect: an insecure registry has no route", "")
 	case err != nil:
-	case !g.Reencrypts && !covers(namesIn(pair.Leaf), RegistryHost):
-		r.refuse(name, "does not cover "+RegistryHost+", under which the nodes pull", "set "+registryPrefix+"routetermination=reencrypt")
-	case !covers(namesIn(pair.Leaf), g.RouteHost):
-		r.warn(name, "does not cover the route's name "+g.RouteHost, "set "+registryPrefix+"routehost")
+	case !g.Reencrypts && !Covers(pair.Leaf, RegistryHost):
+		r.Refuse(name, "does not cover "+RegistryHost+", under which the nodes pull", "set "+registryPrefix+"routetermination=reencrypt")
+	case !Covers(pair.Leaf, g.RouteHost):
+		r.Warn(name, "does not cover the route's name "+g.RouteHost, "set "+registryPrefix+"routehost")
 	}
 }
 

@@ -4,80 +4,91 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/lists"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // roleGroups are the groups that give a host something to do.
-var roleGroups = []string{"masters", "nodes", "etcd", "lb", "nfs", "glusterfs", "glusterfs_registry", "new_masters", "new_nodes", "new_etcd"}
+var roleGroups = []string{
+	"masters", "nodes", "etcd", "lb", "nfs", "glusterfs", "glusterfs_registry", "new_masters", "new_nodes", "new_etcd",
+}
 
 // checkGroupNames catches a role's group under a name that nothing reads.
-func checkGroupNames(s *source) {
-	withRole := s.withRole()
+func checkGroupNames(s *Reader) {
+	withRole := s.withRole
 	for _, group := range s.Groups() {
-		near := nearest(group, roleGroups, 1)
-		if hosts := s.Hosts(group); len(near) > 0 && len(group) > 3 && len(hosts) > 0 && len(s.Hosts(near[0])) == 0 && !slices.Contains(roleGroups, group) {
-			s.add(Problem{Position: s.Host(hosts[0]).Position(), Severity: Warning, Message: "[" + group + "] is not a group that gives hosts a role", Fix: "did you mean [" + near[0] + "]?"})
+		near := vars.Nearest(group, roleGroups, 1)
+		if hosts := s.Hosts(group); len(near) > 0 && len(group) > 3 && len(hosts) > 0 && len(s.Hosts(near[0])) == 0 &&
+			!slices.Contains(roleGroups, group) {
+			s.Add(vars.Problem{
+				Position: s.Inventory.Host(hosts[0]).Position(), Severity: vars.Warning,
+				Message: "[" + group + "] is not a group that gives hosts a role", Fix: "did you mean [" + near[0] + "]?",
+			})
 		}
 	}
-	inParent := setOf(s.Hosts("OSEv3"))
+	inParent := lists.Set(s.Hosts("OSEv3"))
 	for _, name := range s.Hosts("all") {
-		switch r := s.reader(name); {
+		switch r := s.For(name); {
 		case withRole[name] && (strings.Contains(name, "/") || strings.Trim(name, ".") == ""):
-			r.refuseHost("is a path, and not a host's name", "correct it")
+			r.RefuseHost("is a path, and not a host's name", "correct it")
 		case withRole[name] || len(withRole) == 0:
 		case inParent[name]:
-			r.aboutHost(Warning, "is in [OSEv3] and in no group that gives it a role", "add it to [nodes], or take it out")
-		case r.isSet(groupVariable):
-			r.aboutHost(Warning, "has a node group but is not in [nodes], so it is left out", "add it there, or check the name of its section")
+			r.ReportHost(vars.Warning, "is in [OSEv3] and in no group that gives it a role", "add it to [nodes], or take it out")
+		case r.IsSet(groupVariable):
+			r.ReportHost(vars.Warning, "has a node group but is not in [nodes], so it is left out", "add it there, or check the name of its section")
 		}
 	}
 }
 
-func checkRoles(master *reader, c *Cluster, _ askedFor) {
-	s := master.source
-	masters, etcd, nodes := s.masters, s.etcd, setOf(s.nodes)
+func checkRoles(master *Reader, c *Cluster) {
+	s := master
+	masters, etcd, nodes := s.masters, s.etcd, lists.Set(s.nodes)
 	for _, name := range masters {
 		if !nodes[name] {
-			s.reader(name).refuseHost("is a master but not in [nodes]", "add it there: the control plane runs as pods")
+			s.For(name).RefuseHost("is a master but not in [nodes]", "add it there: the control plane runs as pods")
 		}
 	}
-	if len(masters) > 1 && c.Master.ClusterHostname == "" && master.reliable("openshift_master_cluster_hostname") {
-		s.reader(masters[1]).refuseHost("is a second master, and openshift_master_cluster_hostname is not set", "set it to the name of the masters' load balancer")
+	if len(masters) > 1 && c.Master.ClusterHostname == "" && master.Reliable("openshift_master_cluster_hostname") {
+		s.For(masters[1]).RefuseHost("is a second master, and openshift_master_cluster_hostname is not set",
+			"set it to the name of the masters' load balancer")
 	}
 	switch {
 	case len(s.Hosts("etcd")) == 0:
-		s.add(Problem{Message: "the inventory has no host in [etcd]", Fix: "list " + masters[0] + " there: 3.11 has no embedded etcd"})
+		s.Add(vars.Problem{Message: "the inventory has no host in [etcd]", Fix: "list " + masters[0] + " there: 3.11 has no embedded etcd"})
 	case len(etcd)%2 == 0:
-		s.reader(etcd[len(etcd)-1]).aboutHost(Warning, fmt.Sprintf("makes %d etcd members, which survive no more failures than %d", len(etcd), len(etcd)-1), "use an odd number")
+		s.For(etcd[len(etcd)-1]).ReportHost(vars.Warning,
+			fmt.Sprintf("makes %d etcd members, which survive no more failures than %d", len(etcd), len(etcd)-1), "use an odd number")
 	}
 	for _, name := range s.Hosts("lb") {
 		if slices.Contains(masters, name) {
-			s.reader(name).refuseHost("is in [lb] and in [masters], which both listen on the API's port", "give the balancer a host of its own")
+			s.For(name).RefuseHost("is in [lb] and in [masters], which both listen on the API's port", "give the balancer a host of its own")
 		}
 	}
 	if nfs := s.Hosts("nfs"); len(nfs) > 1 {
-		s.reader(nfs[1]).refuseHost("is a second host in [nfs]", "keep one")
+		s.For(nfs[1]).RefuseHost("is a second host in [nfs]", "keep one")
 	}
 	checkScaleupGroups(s)
 	checkHosts(s, c)
 }
 
 // checkHosts compares each host with the others, and each node with its group.
-func checkHosts(s *source, c *Cluster) {
-	inParent, reachedAs := setOf(s.Hosts("OSEv3")), map[string]string{}
+func checkHosts(s *Reader, c *Cluster) {
+	inParent, reachedAs := lists.Set(s.Hosts("OSEv3")), map[string]string{}
 	for _, host := range c.Hosts {
-		r := s.reader(host.Name)
+		r := s.For(host.Name)
 		if len(inParent) > 0 && !inParent[host.Name] {
-			r.aboutHost(Warning, "is not in [OSEv3], so [OSEv3:vars] does not reach it", "list its group under [OSEv3:children]")
+			r.ReportHost(vars.Warning, "is not in [OSEv3], so [OSEv3:vars] does not reach it", "list its group under [OSEv3:children]")
 		}
 		if host.IsMaster && !host.Schedulable {
-			r.refuse("openshift_schedulable", "is false for the master "+host.Name, "remove it: 3.11 runs pods of its own on masters")
+			r.Refuse("openshift_schedulable", "is false for the master "+host.Name, "remove it: 3.11 runs pods of its own on masters")
 		}
 		way := fmt.Sprint(strings.ToLower(host.Connection.Address), host.Connection.Port, host.Connection.SSHArgs)
 		if host.Connection.Local {
 			way = "local"
 		}
-		if other, taken := reachedAs[way]; taken && r.reliable("ansible_host", "ansible_ssh_host") {
-			r.refuseHost("is reached in the same way as "+other+", so they are one machine", "correct ansible_host or ansible_connection")
+		if other, taken := reachedAs[way]; taken && r.Reliable("ansible_host", "ansible_ssh_host") {
+			r.RefuseHost("is reached in the same way as "+other+", so they are one machine", "correct ansible_host or ansible_connection")
 		}
 		reachedAs[way] = host.Name
 
@@ -85,27 +96,31 @@ func checkHosts(s *source, c *Cluster) {
 		if !defined || !host.IsNode {
 			continue
 		}
-		switch labelled := slices.Contains(group.Labels, roleLabel("master")); {
+		switch labelled := slices.Contains(group.Labels, RoleLabel("master")); {
 		case host.IsMaster && !labelled:
-			r.warn(groupVariable, "puts the master "+host.Name+" in "+group.Name+", which lacks the master role's label", "use a master group: the consoles run on nodes with that label")
+			r.Warn(groupVariable, "puts the master "+host.Name+" in "+group.Name+", which lacks the master role's label",
+				"use a master group: the consoles run on nodes with that label")
 		case !host.IsMaster && labelled:
-			r.warn(groupVariable, "puts "+host.Name+", which is no master, in "+group.Name, "use a group without the master role's label")
+			r.Warn(groupVariable, "puts "+host.Name+", which is no master, in "+group.Name, "use a group without the master role's label")
 		}
 		checkRuntime(r, group)
 	}
 }
 
 // checkRuntime catches a host that installs one runtime and tells its kubelet of another.
-func checkRuntime(r *reader, group NodeGroup) {
-	crio, only := r.boolean("openshift_use_crio"), r.boolean("openshift_use_crio_only")
+func checkRuntime(r *Reader, group NodeGroup) {
+	crio, only := r.Boolean("openshift_use_crio"), r.Boolean("openshift_use_crio_only")
 	switch {
 	case only && !crio:
-		r.refuse("openshift_use_crio_only", "is true and openshift_use_crio is not, which leaves no runtime", "set both")
+		r.Refuse("openshift_use_crio_only", "is true and openshift_use_crio is not, which leaves no runtime", "set both")
 	case only && !group.UsesRemoteRuntime():
-		r.refuse(groupVariable, "names "+group.Name+", which is set up for docker, on a host with CRI-O alone", "use "+group.Name+"-crio, or another group with the CRI-O edits")
+		r.Refuse(groupVariable, "names "+group.Name+", which is set up for docker, on a host with CRI-O alone",
+			"use "+group.Name+"-crio, or another group with the CRI-O edits")
 	case crio && !group.UsesRemoteRuntime():
-		r.refuse(groupVariable, "names "+group.Name+", which is set up for docker, though openshift_use_crio is true", "use "+group.Name+"-crio, or another group with the CRI-O edits")
+		r.Refuse(groupVariable, "names "+group.Name+", which is set up for docker, though openshift_use_crio is true",
+			"use "+group.Name+"-crio, or another group with the CRI-O edits")
 	case !crio && group.UsesRemoteRuntime():
-		r.refuse(groupVariable, "names "+group.Name+", which is set up for CRI-O, though openshift_use_crio is false", "use "+strings.TrimSuffix(group.Name, "-crio")+", or set openshift_use_crio")
+		r.Refuse(groupVariable, "names "+group.Name+", which is set up for CRI-O, though openshift_use_crio is false",
+			"use "+strings.TrimSuffix(group.Name, "-crio")+", or set openshift_use_crio")
 	}
 }

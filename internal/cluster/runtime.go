@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/lists"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Docker holds a host's settings for the runtime.
@@ -75,76 +78,79 @@ var (
 	plainWord    = regexp.MustCompile(`^[-\w.]+$`)
 )
 
-func readDocker(r *reader, c *Cluster) Docker {
+func readDocker(r *Reader, c *Cluster) Docker {
 	d := Docker{
-		SELinux:          r.boolean("openshift_docker_selinux_enabled"),
-		VerifySignatures: r.boolean("openshift_docker_signature_verification"),
-		LogDriver:        r.matching("openshift_docker_log_driver", plainWord, "the name of a log driver"),
-		LogOptions:       r.words("openshift_docker_log_options"),
-		Options:          r.text("openshift_docker_options"),
+		SELinux:          r.Boolean("openshift_docker_selinux_enabled"),
+		VerifySignatures: r.Boolean("openshift_docker_signature_verification"),
+		LogDriver:        r.Matching("openshift_docker_log_driver", plainWord, "the name of a log driver"),
+		LogOptions:       r.Words("openshift_docker_log_options"),
+		Options:          r.Text("openshift_docker_options"),
 		Storage:          readDockerStorage(r),
 		Search:           readRegistries(r, "openshift_docker_additional_registries"),
 		Insecure:         readRegistries(r, "openshift_docker_insecure_registries"),
 		Blocked:          readRegistries(r, "openshift_docker_blocked_registries"),
 	}
-	crio := r.boolean("openshift_use_crio")
+	crio := r.Boolean("openshift_use_crio")
 	// Upstream's own default for these two is False, and some inventories spell it out.
 	for _, text := range []*string{&d.LogDriver, &d.Options} {
 		if strings.EqualFold(*text, "false") {
 			*text = ""
 		}
 	}
-	if d.LogDriver == "json-file" && !r.isSet("openshift_docker_log_options") {
+	if d.LogDriver == "json-file" && !r.IsSet("openshift_docker_log_options") {
 		d.LogOptions = []string{"max-size=50m"}
 	}
-	if r.boolean(r.firstSet("openshift_docker_hosted_registry_insecure", "openshift_hosted_docker_registry_insecure_default")) {
+	if r.Boolean(r.FirstSet("openshift_docker_hosted_registry_insecure", "openshift_hosted_docker_registry_insecure_default")) {
 		d.Options = strings.TrimSpace("--insecure-registry=" + c.Network.Services.String() + " " + d.Options)
 		if crio {
 			d.Insecure = append(d.Insecure, c.Network.Services.String())
 		}
 	}
 	if crio && len(d.Blocked) > 0 {
-		r.warn("openshift_docker_blocked_registries", "does not bind CRI-O 1.11", "reject them in /etc/containers/policy.json")
+		r.Warn("openshift_docker_blocked_registries", "does not bind CRI-O 1.11", "reject them in /etc/containers/policy.json")
 	}
 	blocksAll := slices.Contains(d.Blocked, "all")
-	if c.Product.Enterprise && (!blocksAll || !r.isSet("oreg_url")) {
-		d.Search = append(d.Search, redHatRegistry)
+	if c.Product.Enterprise && (!blocksAll || !r.IsSet("oreg_url")) {
+		d.Search = append(d.Search, RedHatRegistry)
 	}
 	if !blocksAll && !slices.Contains(d.Blocked, "docker.io") {
 		d.Search = append(d.Search, "docker.io")
 	}
-	d.Search = unique(d.Search)
+	d.Search = lists.Unique(d.Search)
 	return d
 }
 
-func readRegistries(r *reader, name string) []string {
-	return r.wordsMatching(name, registryName.MatchString, "a registry's host or host:port")
+func readRegistries(r *Reader, name string) []string {
+	return r.WordsMatching(name, registryName.MatchString, "a registry's host or host:port")
 }
 
-func readLogins(r *reader, images Images) []RegistryLogin {
+func readLogins(r *Reader, images Images) []RegistryLogin {
 	var logins []RegistryLogin
-	switch user, password := r.text("oreg_auth_user"), r.text("oreg_auth_password"); {
+	switch user, password := r.Text("oreg_auth_user"), r.Text("oreg_auth_password"); {
 	case user != "" && password != "":
-		logins = append(logins, RegistryLogin{images.Registry(), user, password, r.setting("oreg_auth_password")})
-	case r.isSet("oreg_auth_user") && !r.isSet("oreg_auth_password"):
-		r.refuse("oreg_auth_user", "is set without oreg_auth_password", "set both")
-	case r.isSet("oreg_auth_password") && !r.isSet("oreg_auth_user"):
-		r.refuse("oreg_auth_password", "is set without oreg_auth_user", "set both")
-	case r.isSet("oreg_auth_user") && r.reliable("oreg_auth_user", "oreg_auth_password"):
-		r.warn("oreg_auth_password", "or oreg_auth_user is empty, so there is no login", "check the environment if they come from there")
-	case !r.isSet("oreg_auth_user") && images.Registry() == redHatRegistry && r.reliable("oreg_url"):
-		r.add(Problem{Position: r.position(r.firstSet("oreg_url", "openshift_deployment_type", "deployment_type")), Message: redHatRegistry + " needs a login", Fix: "set oreg_auth_user and oreg_auth_password, or point oreg_url at a mirror"})
+		logins = append(logins, RegistryLogin{images.Registry(), user, password, r.Locate("oreg_auth_password")})
+	case r.IsSet("oreg_auth_user") && !r.IsSet("oreg_auth_password"):
+		r.Refuse("oreg_auth_user", "is set without oreg_auth_password", "set both")
+	case r.IsSet("oreg_auth_password") && !r.IsSet("oreg_auth_user"):
+		r.Refuse("oreg_auth_password", "is set without oreg_auth_user", "set both")
+	case r.IsSet("oreg_auth_user") && r.Reliable("oreg_auth_user", "oreg_auth_password"):
+		r.Warn("oreg_auth_password", "or oreg_auth_user is empty, so there is no login", "check the environment if they come from there")
+	case !r.IsSet("oreg_auth_user") && images.Registry() == RedHatRegistry && r.Reliable("oreg_url"):
+		r.Add(vars.Problem{
+			Position: r.Position(r.FirstSet("oreg_url", "openshift_deployment_type", "deployment_type")), Message: RedHatRegistry + " needs a login",
+			Fix: "set oreg_auth_user and oreg_auth_password, or point oreg_url at a mirror",
+		})
 	}
 	const additional = "openshift_additional_registry_credentials"
-	for _, e := range r.entries(additional) {
-		login := RegistryLogin{e.required("host"), e.text("user", "openshift"), e.required("password"), r.setting(additional)}
-		r.secrets[login.Password] = true
-		e.finish()
+	for _, e := range r.Entries(additional) {
+		login := RegistryLogin{e.Required("host"), e.Text("user", "openshift"), e.Required("password"), r.Locate(additional)}
+		r.AddSecret(login.Password)
+		e.Finish()
 		logins = append(logins, login)
 	}
 	for _, login := range logins {
 		// This is what docker encodes, and it is long enough to mask even if the password is not.
-		r.secrets[login.User+":"+login.Password] = true
+		r.AddSecret(login.User + ":" + login.Password)
 	}
 	return logins
 }

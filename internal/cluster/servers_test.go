@@ -14,16 +14,18 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/inventory"
 	"github.com/shiftctl/shiftctl/phases"
 )
 
-// judge puts rendered configurations before the real servers' validation, which
-// opens the files that they name. So it keeps a host's /etc in a folder.
+// check puts rendered configurations before the real servers' validation, which
+// opens the files that they name. So it keeps a host's /etc in a directory.
 type judge struct {
 	bin, root string
 	// companions are the files that an install makes and a render does not.
@@ -44,10 +46,12 @@ func newJudge(t *testing.T) *judge {
 		t.Fatal(err)
 	}
 	material := all["m1"]
-	kubeconfig, key := material.Kubeconfig(pki.Admin, pki.AdminUser, "https://127.0.0.1:1").YAML(), strings.Repeat("k", 32)
+	kubeconfig := material.Kubeconfig(pki.Admin, pki.AdminUser, "https://127.0.0.1:1").YAML()
+	key := strings.Repeat("k", 32)
 	j.companions = map[string][]byte{
-		render.LoopbackKubeconfig: kubeconfig, render.NodeKubeconfig: kubeconfig, render.BootstrapKubeconfig: kubeconfig,
-		render.NodeCAPath: material[pki.CABundle], render.SessionSecretsPath: render.SessionSecrets(cluster.SessionKey{Authentication: key, Encryption: key}),
+		layout.LoopbackKubeconfig: kubeconfig, layout.NodeKubeconfig: kubeconfig, layout.BootstrapKubeconfig: kubeconfig,
+		layout.NodeCAPath:         material[pki.CABundle],
+		layout.SessionSecretsPath: render.SessionSecrets(cluster.SessionKey{Authentication: key, Encryption: key}),
 	}
 	maps.Copy(j.companions, material)
 	return j
@@ -68,7 +72,7 @@ func (j *judge) put(t *testing.T, path, content string) {
 }
 
 // objections lists what the servers hold against a file. A mistake is planted in it,
-// so that they start nothing and connect to nothing, and are seen to have judged.
+// so that they start nothing and connect to nothing, and are seen to have checked.
 func (j *judge) objections(t *testing.T, path, content string) []string {
 	const planted = "bindNetwork: planted"
 	j.put(t, path, strings.Replace(content, "bindNetwork: tcp4", planted, 1))
@@ -86,7 +90,9 @@ func (j *judge) objections(t *testing.T, path, content string) []string {
 	if !judged || !strings.Contains(list, `"planted"`) {
 		return []string{string(out)}
 	}
-	return slices.DeleteFunc(strings.Split(strings.TrimSpace(list), "\n"), func(line string) bool { return strings.Contains(line, `"planted"`) })
+	return slices.DeleteFunc(strings.Split(strings.TrimSpace(list), "\n"), func(line string) bool {
+		return strings.Contains(line, `"planted"`)
+	})
 }
 
 func (j *judge) accepts(t *testing.T, inv *inventory.Inventory) {
@@ -95,11 +101,12 @@ func (j *judge) accepts(t *testing.T, inv *inventory.Inventory) {
 		return
 	}
 	// What the operator is to put on the masters.
-	c, _ := cluster.Load(inv, cluster.Request{Growth: cluster.AllGrowth})
+	c, _ := addons.Schema.Load(inv, cluster.Request{Scaleup: cluster.AllScaleupRoles})
 	for _, file := range c.Master.Files {
 		content := string(j.companions[pki.CABundle])
 		if strings.Contains(file.Path, "login.html") {
-			content = "{{.Action}}{{.Error}}{{.Names.Then}}{{.Names.CSRF}}{{.Names.Username}}{{.Names.Password}}{{.Values.Then}}{{.Values.CSRF}}{{.Values.Username}}"
+			content = "{{.Action}}{{.Error}}{{.Names.Then}}{{.Names.CSRF}}{{.Names.Username}}{{.Names.Password}}" +
+				"{{.Values.Then}}{{.Values.CSRF}}{{.Values.Username}}"
 		} else if strings.Contains(file.Path, "error.html") {
 			content = "{{.Error}}"
 		}
@@ -115,15 +122,15 @@ func (j *judge) accepts(t *testing.T, inv *inventory.Inventory) {
 		path = "/etc/origin/" + path
 		var group struct{ Data map[string]string }
 		switch {
-		case strings.Contains(name, "/"+render.NodeNamespace+"/configmap/") && yaml.Unmarshal([]byte(content), &group) == nil:
-			configs[group.Data[render.NodeConfigKey]] = render.NodeDir + "/" + render.NodeConfigKey
-		case path == masterConfig, strings.HasSuffix(path, render.NodeConfigKey):
+		case strings.Contains(name, "/"+layout.NodeNamespace+"/configmap/") && yaml.Unmarshal([]byte(content), &group) == nil:
+			configs[group.Data[layout.NodeConfigKey]] = layout.NodeDir + "/" + layout.NodeConfigKey
+		case path == masterConfig, strings.HasSuffix(path, layout.NodeConfigKey):
 			configs[content] = path
 		case strings.Contains(name, "/etc/origin/"):
 			j.put(t, path, content)
 		}
 	}
-	if err := os.MkdirAll(j.root+render.PodsDir, 0o700); err != nil {
+	if err := os.MkdirAll(j.root+layout.PodsDir, 0o700); err != nil {
 		t.Fatal(err)
 	}
 	for path, content := range j.companions {
@@ -163,7 +170,7 @@ func TestTheRealServersAcceptWhatIsLeftOfSpoiledValues(t *testing.T) {
 	for _, test := range cases {
 		name, value := test.setUp(t)
 		if name == "osm_controller_args" {
-			// The types of the servers' own flags are theirs to judge.
+			// The types of the servers' own flags are theirs to check.
 			continue
 		}
 		for _, spoiled := range variants(value, " %!x") {

@@ -11,12 +11,13 @@ import (
 const SiteCAsSetting = "shiftctl_trusted_ca_files"
 
 // readSiteCAs keeps only the certificates, in case a file has a key too.
-func readSiteCAs(r *reader) []byte {
+func readSiteCAs(r *Reader) []byte {
 	var all []*x509.Certificate
-	for _, file := range r.words(SiteCAsSetting) {
-		for _, certificate := range r.certificates(SiteCAsSetting, r.fileAt(SiteCAsSetting, file)) {
+	for _, file := range r.Words(SiteCAsSetting) {
+		for _, certificate := range parseCertificates(r.Reader, SiteCAsSetting, r.FileAt(SiteCAsSetting, file)) {
 			if certificate.PublicKeyAlgorithm == x509.Ed25519 {
-				r.refuse(SiteCAsSetting, "has a certificate with an Ed25519 key, which docker 1.13 and the servers cannot read", "use a CA with an RSA or ECDSA key")
+				r.Refuse(SiteCAsSetting, "has a certificate with an Ed25519 key, which docker 1.13 and the servers cannot read",
+					"use a CA with an RSA or ECDSA key")
 			}
 			if !slices.ContainsFunc(all, certificate.Equal) {
 				all = append(all, certificate)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // StorageKind is where a component keeps its data.
@@ -28,7 +30,9 @@ const (
 
 // Storage is what the variables with one prefix say of a component's volume.
 type Storage struct {
-	Kind StorageKind
+	// Prefix begins the names of those variables.
+	Prefix string
+	Kind   StorageKind
 	// Named is false where the inventory leaves the kind to the default.
 	Named                     bool
 	VolumeName, Size          string
@@ -62,84 +66,83 @@ func (s Storage) ClaimName() string { return s.VolumeName + "-claim" }
 // NFSPath is the export.
 func (s Storage) NFSPath() string { return path.Join(s.NFSDirectory, s.VolumeName) }
 
-// storageVariables declares those with one prefix, with the defaults that differ between components.
-func storageVariables(prefix, of, volumeName, size, accessMode, createClaim string) []variable {
-	declare := func(suffix string, k kind, fallback, help string) variable {
-		return variable{prefix + suffix, k, clusterWide, fallback, public, help}
-	}
-	return []variable{
-		declare("kind", kindText, "", "the storage of "+of+": nfs, hostpath, glusterfs, openstack, vsphere, dynamic, or emptydir for none that lasts"),
-		declare("volume_name", kindText, volumeName, "what its volume and claim are named after"),
-		declare("volume_size", kindText, size, "their size"),
-		declare("access_modes", kindList, accessMode, "their access modes; a host path is ReadWriteOnce"),
-		declare("labels", kindMapping, "", "the volume's labels"),
-		declare("annotations", kindList, "", "the claim's annotations, each as key: value"),
-		declare("storageclass", kindText, "", "the claim's storage class"),
-		declare("create_pv", kindSwitch, "true", "false leaves the volume and the claim to you"),
-		declare("create_pvc", kindSwitch, createClaim, "make the claim"),
-		declare("host", kindText, "", "an NFS server, in place of the host in [nfs]"),
-		declare("nfs_directory", kindText, "/exports", "the folder that holds the export"),
-		declare("nfs_options", kindText, "", "the export's clients and options, on the host in [nfs]; by default each node, with rw,root_squash"),
-		declare("hostpath_path", kindText, "/var/lib/openshift_volumes", "the folder of a host path"),
-		declare("glusterfs_endpoints", kindText, "glusterfs-registry-endpoints", "the endpoints of a GlusterFS volume"),
-		declare("glusterfs_path", kindText, "glusterfs-registry-volume", "that volume's name"),
-		declare("glusterfs_readOnly", kindSwitch, "false", "mount it read-only"),
-		declare("openstack_volumeID", kindText, "", "a Cinder volume's id"),
-		declare("openstack_filesystem", kindText, "xfs", "its file system"),
+// storageVariables declares the variables with one prefix, with the defaults that differ between components.
+func storageVariables(prefix, of, volumeName, size, accessMode, createClaim string) []vars.Variable {
+	return []vars.Variable{
+		vars.Text(prefix+"kind", "", "the storage of "+of+
+			": nfs, hostpath, glusterfs, openstack, vsphere, dynamic, or emptydir for none that lasts"),
+		vars.Text(prefix+"volume_name", volumeName, "what its volume and claim are named after"),
+		vars.Text(prefix+"volume_size", size, "their size"),
+		vars.List(prefix+"access_modes", accessMode, "their access modes; a host path is ReadWriteOnce"),
+		vars.Mapping(prefix+"labels", "", "the volume's labels"),
+		vars.List(prefix+"annotations", "", "the claim's annotations, each as key: value"),
+		vars.Text(prefix+"storageclass", "", "the claim's storage class"),
+		vars.Boolean(prefix+"create_pv", "true", "false leaves the volume and the claim to you"),
+		vars.Boolean(prefix+"create_pvc", createClaim, "make the claim"),
+		vars.Text(prefix+"host", "", "an NFS server, in place of the host in [nfs]"),
+		vars.Text(prefix+"nfs_directory", "/exports", "the folder that holds the export"),
+		vars.Text(prefix+"nfs_options", "", "the export's clients and options, on the host in [nfs]; by default each node, with rw,root_squash"),
+		vars.Text(prefix+"hostpath_path", "/var/lib/openshift_volumes", "the folder of a host path"),
+		vars.Text(prefix+"glusterfs_endpoints", "glusterfs-registry-endpoints", "the endpoints of a GlusterFS volume"),
+		vars.Text(prefix+"glusterfs_path", "glusterfs-registry-volume", "that volume's name"),
+		vars.Boolean(prefix+"glusterfs_readOnly", "false", "mount it read-only"),
+		vars.Text(prefix+"openstack_volumeID", "", "a Cinder volume's id"),
+		vars.Text(prefix+"openstack_filesystem", "xfs", "its file system"),
 	}
 }
 
 var (
-	absolutePath = regexp.MustCompile(`^(/[-\w.+@]+)+/?$`)
-	volumeSize   = regexp.MustCompile(`^\d+(\.\d+)?([KMGTP]i|[kMGTP])?$`)
-	exportRule   = regexp.MustCompile(`^([-\w.*?/@:\[\]]+(\([-\w,=:./@]*\))? ?)+$`)
-	accessModes  = []string{"ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany"}
+	exportRule  = regexp.MustCompile(`^([-\w.*?/@:\[\]]+(\([-\w,=:./@]*\))? ?)+$`)
+	accessModes = []string{"ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany"}
 )
 
-func readStorage(r *reader, prefix string, more ...StorageKind) Storage {
+func readStorage(r *Reader, prefix string, more ...StorageKind) Storage {
 	kinds := []string{"nfs", "hostpath", "glusterfs", "openstack", "vsphere", "dynamic", "emptydir"}
 	for _, kind := range more {
 		kinds = append(kinds, string(kind))
 	}
 	s := Storage{
-		VolumeName: r.matching(prefix+"volume_name", objectName, "a name of lower-case letters, digits and dashes"),
-		Size:       r.matching(prefix+"volume_size", volumeSize, "a size such as 10Gi"),
-		AccessModes: r.wordsMatching(prefix+"access_modes", func(mode string) bool { return slices.Contains(accessModes, mode) },
+		Prefix:     prefix,
+		VolumeName: r.Matching(prefix+"volume_name", vars.ObjectNamePattern, "a name of lower-case letters, digits and dashes"),
+		Size:       r.Matching(prefix+"volume_size", vars.VolumeSize, "a size such as 10Gi"),
+		AccessModes: r.WordsMatching(prefix+"access_modes", func(mode string) bool { return slices.Contains(accessModes, mode) },
 			strings.Join(accessModes, ", ")),
-		Labels: r.selector(prefix + "labels"), CreateVolume: r.boolean(prefix + "create_pv"), CreateClaim: r.boolean(prefix + "create_pvc"),
-		NFSHost: r.hostname(prefix + "host"), NFSDirectory: r.matching(prefix+"nfs_directory", absolutePath, "an absolute path"),
-		NFSOptions:       r.matching(prefix+"nfs_options", exportRule, "clients with options, such as 192.0.2.0/24(rw,root_squash)"),
-		HostPath:         r.matching(prefix+"hostpath_path", absolutePath, "an absolute path"),
-		GlusterEndpoints: r.matching(prefix+"glusterfs_endpoints", objectName, "a name of lower-case letters, digits and dashes"), GlusterPath: r.text(prefix + "glusterfs_path"), GlusterReadOnly: r.boolean(prefix + "glusterfs_readOnly"),
-		CinderVolume: r.text(prefix + "openstack_volumeID"), CinderFileSystem: r.text(prefix + "openstack_filesystem"),
+		Labels: r.Selector(prefix + "labels"), CreateVolume: r.Boolean(prefix + "create_pv"), CreateClaim: r.Boolean(prefix + "create_pvc"),
+		NFSHost: r.Hostname(prefix + "host"), NFSDirectory: r.Matching(prefix+"nfs_directory", vars.AbsolutePath, "an absolute path"),
+		NFSOptions:       r.Matching(prefix+"nfs_options", exportRule, "clients with options, such as 192.0.2.0/24(rw,root_squash)"),
+		HostPath:         r.Matching(prefix+"hostpath_path", vars.AbsolutePath, "an absolute path"),
+		GlusterEndpoints: r.Matching(prefix+"glusterfs_endpoints", vars.ObjectNamePattern, "a name of lower-case letters, digits and dashes"),
+		GlusterPath:      r.Text(prefix + "glusterfs_path"), GlusterReadOnly: r.Boolean(prefix + "glusterfs_readOnly"),
+		CinderVolume: r.Text(prefix + "openstack_volumeID"), CinderFileSystem: r.Text(prefix + "openstack_filesystem"),
 	}
-	if s.Named = r.text(prefix+"kind") != ""; s.Named && !strings.EqualFold(r.text(prefix+"kind"), "emptydir") {
-		s.Kind = StorageKind(r.oneOf(prefix+"kind", kinds...))
+	if s.Named = r.Text(prefix+"kind") != ""; s.Named && !strings.EqualFold(r.Text(prefix+"kind"), "emptydir") {
+		s.Kind = StorageKind(r.OneOf(prefix+"kind", kinds...))
 	}
-	for _, line := range read(r, prefix+"annotations", asTexts, "a list of lines like key: value") {
+	for _, line := range vars.Read(r.Reader, prefix+"annotations", vars.AsTexts, "a list of lines like key: value") {
 		key, value, _ := strings.Cut(line, ":")
 		s.Annotations = append(s.Annotations, Label{strings.TrimSpace(key), strings.Trim(value, ` "'`)})
 	}
-	if class := r.text(prefix + "storageclass"); class != "" {
+	if class := r.Text(prefix + "storageclass"); class != "" {
 		s.Class = &class
 	}
 	if servers := r.Hosts("nfs"); len(servers) > 0 && (s.NFSHost == "" || strings.EqualFold(s.NFSHost, servers[0])) {
 		s.NFSHost, s.NFSIsOurs = servers[0], true
 	}
 	switch modes := prefix + "access_modes"; {
-	case s.Kind == HostPathStorage && !r.isSet(modes):
+	case s.Kind == HostPathStorage && !r.IsSet(modes):
 		s.AccessModes = accessModes[:1]
 	case s.Kind == HostPathStorage && !slices.Equal(s.AccessModes, accessModes[:1]):
-		r.refuse(modes, "is more than a host path can be", "use ReadWriteOnce")
+		r.Refuse(modes, "is more than a host path can be", "use ReadWriteOnce")
 	case s.Kind == OpenStackStorage && s.CreateVolume && s.CinderVolume == "":
-		r.refuse(prefix+"kind", "is openstack, and no volume is named", "set "+prefix+"openstack_volumeID")
+		r.Refuse(prefix+"kind", "is openstack, and no volume is named", "set "+prefix+"openstack_volumeID")
 	}
 	return s
 }
 
 // MakesVolume is true if the install makes a persistent volume for it.
 func (s Storage) MakesVolume() bool {
-	return s.CreateVolume && slices.Contains([]StorageKind{NFSStorage, HostPathStorage, GlusterFSStorage, OpenStackStorage, NodeStorage}, s.Kind)
+	return s.CreateVolume && slices.Contains([]StorageKind{NFSStorage, HostPathStorage, GlusterFSStorage, OpenStackStorage, NodeStorage},
+		s.Kind)
 }
 
 // GiB is its size, rounded up.

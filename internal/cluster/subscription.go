@@ -3,6 +3,8 @@ package cluster
 import (
 	"regexp"
 	"slices"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Subscription registers a RHEL host with Red Hat or a Satellite, by a login or else by an activation key.
@@ -18,42 +20,44 @@ type Subscription struct {
 // subscriptionSettings names where a subscription comes from, for messages.
 const subscriptionSettings = "rhsub_user and rhsub_pass, or rhsub_ak and rhsub_orgid"
 
-var siteVariables = variableSection{"Subscriptions, trust and Atomic Host", []variable{
-	{"rhsub_user", kindText, perHost, "", public, "the Red Hat account that registers a RHEL host (openshift-enterprise only)"},
-	{"rhsub_pass", kindText, perHost, "", secret, "its password"},
-	{"rhsub_ak", kindText, perHost, "", secret, "an activation key, in place of the account; it chooses the pool and the repositories"},
-	{"rhsub_orgid", kindText, perHost, "", public, "the key's organization, or the account's"},
-	{"rhsub_pool", kindText, perHost, "", public, "the pool to attach, by ID or name; by default one of OpenShift's"},
-	{"rhsub_server", kindText, perHost, "", public, "the Satellite to register with"},
-	{SiteCAsSetting, kindList, perHost, "", public, "PEM files on the bastion with the CAs of registries, repositories and proxies, which the host is to trust"},
-	{systemMountsVariable, kindList, perHost, "", public, "further mounts of an Atomic Host's node container: type, source, destination, options"},
-	{systemRegistryVariable, kindText, perHost, "docker", public, "where an Atomic Host gets its node container, if oreg_url names no registry; with docker, wherever docker finds it"},
+var siteVariables = vars.Section{Title: "Subscriptions, trust and Atomic Host", Variables: []vars.Variable{
+	vars.Text("rhsub_user", "", "the Red Hat account that registers a RHEL host (openshift-enterprise only)").PerHost(),
+	vars.Text("rhsub_pass", "", "its password").PerHost().Secret(),
+	vars.Text("rhsub_ak", "", "an activation key, in place of the account; it chooses the pool and the repositories").PerHost().Secret(),
+	vars.Text("rhsub_orgid", "", "the key's organization, or the account's").PerHost(),
+	vars.Text("rhsub_pool", "", "the pool to attach, by ID or name; by default one of OpenShift's").PerHost(),
+	vars.Text("rhsub_server", "", "the Satellite to register with").PerHost(),
+	vars.List(SiteCAsSetting, "", "PEM files on the bastion with the CAs of registries, repositories and proxies, which the host is to trust").
+		PerHost(),
+	vars.List(systemMountsVariable, "", "further mounts of an Atomic Host's node container: type, source, destination, options").PerHost(),
+	vars.Text(systemRegistryVariable, "docker",
+		"where an Atomic Host gets its node container, if oreg_url names no registry; with docker, wherever docker finds it").PerHost(),
 }}
 
 var serverAndPort = regexp.MustCompile(`^\w[-\w.]*(:\d+)?$`)
 
-func readSubscription(r *reader, product Product) *Subscription {
+func readSubscription(r *Reader, product Product) *Subscription {
 	s := &Subscription{
-		User: r.text("rhsub_user"), Password: r.text("rhsub_pass"), ActivationKey: r.text("rhsub_ak"), Organization: r.text("rhsub_orgid"),
-		Pool: r.text("rhsub_pool"), Satellite: r.matching("rhsub_server", serverAndPort, "a server's name, without http://"),
+		User: r.Text("rhsub_user"), Password: r.Text("rhsub_pass"), ActivationKey: r.Text("rhsub_ak"), Organization: r.Text("rhsub_orgid"),
+		Pool: r.Text("rhsub_pool"), Satellite: r.Matching("rhsub_server", serverAndPort, "a server's name, without http://"),
 	}
 	names := []string{"rhsub_user", "rhsub_pass", "rhsub_ak", "rhsub_orgid", "rhsub_pool", "rhsub_server"}
-	given := slices.IndexFunc(names, r.isSet)
+	given := slices.IndexFunc(names, r.IsSet)
 	byLogin, byKey := s.User != "" && s.Password != "", s.ActivationKey != "" && s.Organization != ""
 	switch {
-	case given < 0, !r.reliable(names...):
+	case given < 0, !r.Reliable(names...):
 	case !product.Enterprise:
-		r.warn(names[given], "has no effect: only openshift-enterprise registers its hosts", "")
+		r.Warn(names[given], "has no effect: only openshift-enterprise registers its hosts", "")
 	case !byLogin && !byKey:
-		r.warn(names[given], "has no effect without "+subscriptionSettings, "set a pair, and check the environment if it comes from there")
+		r.Warn(names[given], "has no effect without "+subscriptionSettings, "set a pair, and check the environment if it comes from there")
 	case byLogin && byKey:
-		r.refuse("rhsub_ak", "is set, and so are rhsub_user and rhsub_pass", "keep the key or the login")
+		r.Refuse("rhsub_ak", "is set, and so are rhsub_user and rhsub_pass", "keep the key or the login")
 	case byLogin:
 		s.ActivationKey = ""
 		return s
 	default:
 		if s.Pool != "" {
-			r.warn("rhsub_pool", "has no effect: the activation key chooses the pool", "")
+			r.Warn("rhsub_pool", "has no effect: the activation key chooses the pool", "")
 		}
 		return s
 	}

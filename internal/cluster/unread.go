@@ -70,7 +70,7 @@ func retirement(name string) string {
 
 // withoutEffect gives the reason for each variable that changes nothing,
 // though it looks as if it should. A name that ends in an underscore is a prefix.
-var withoutEffect = append(glusterWithoutEffect(), []idleVariable{
+var withoutEffect = append(glusterWithoutEffect(), []ignoredVariable{
 	{"containerized", "3.11 always runs the control plane in pods, and the node in a container only on Atomic Host"},
 	{"openshift_is_atomic", "Atomic Host is detected, not declared"},
 	{"openshift_ip", "3.11 uses the address of the default route; etcd_ip moves etcd alone"},
@@ -103,7 +103,7 @@ var withoutEffect = append(glusterWithoutEffect(), []idleVariable{
 	{"ansible_python_interpreter", "shiftctl runs no Python"},
 }...)
 
-type idleVariable struct{ name, reason string }
+type ignoredVariable struct{ name, reason string }
 
 // subjects say what a variable is for, by the start of its name.
 var subjects = []struct{ prefix, subject string }{

@@ -5,17 +5,20 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // UpgradeLabelSetting is for messages.
 const UpgradeLabelSetting = "openshift_upgrade_nodes_label"
 
-var upgradeVariables = variableSection{"Upgrades", []variable{
-	{"openshift_upgrade_nodes_serial", kindText, clusterWide, "1", public, "how many nodes are upgraded at once: a number, or a share such as 20%"},
-	{"openshift_upgrade_nodes_max_fail_percentage", kindNumber, clusterWide, "0", public, "the share of that number that may fail before the upgrade stops"},
-	{UpgradeLabelSetting, kindText, clusterWide, "", public, "a label selector for the nodes to upgrade; masters always are"},
-	{"openshift_upgrade_nodes_drain_timeout", kindNumber, clusterWide, "0", public, "the seconds after which a node is upgraded with pods still on it; with 0 it never is"},
-	{"openshift_rolling_restart_mode", kindText, clusterWide, "services", public, "system reboots each node that is upgraded"},
+var upgradeVariables = vars.Section{Title: "Upgrades", Variables: []vars.Variable{
+	vars.Text("openshift_upgrade_nodes_serial", "1", "how many nodes are upgraded at once: a number, or a share such as 20%"),
+	vars.Number("openshift_upgrade_nodes_max_fail_percentage", "0", "the share of that number that may fail before the upgrade stops"),
+	vars.Text(UpgradeLabelSetting, "", "a label selector for the nodes to upgrade; masters always are"),
+	vars.Number("openshift_upgrade_nodes_drain_timeout", "0",
+		"the seconds after which a node is upgraded with pods still on it; with 0 it never is"),
+	vars.Text("openshift_rolling_restart_mode", "services", "system reboots each node that is upgraded"),
 }}
 
 // Upgrade is how the nodes are taken through one.
@@ -39,18 +42,18 @@ func (u Upgrade) Pace(nodes int) (width, failures int) {
 	return width, width * u.FailurePercent / 100
 }
 
-func readUpgrade(r *reader) Upgrade {
-	serial := read(r, "openshift_upgrade_nodes_serial", func(value any) (Upgrade, bool) {
-		text, _ := asText(value)
+func readUpgrade(r *Reader) Upgrade {
+	serial := vars.Read(r.Reader, "openshift_upgrade_nodes_serial", func(value any) (Upgrade, bool) {
+		text, _ := vars.AsText(value)
 		digits, isShare := strings.CutSuffix(text, "%")
 		n, err := strconv.Atoi(digits)
 		return Upgrade{Serial: n, SerialIsShare: isShare}, err == nil && n > 0 && (!isShare || n <= 100)
 	}, "a number of nodes, or a share such as 20%")
 	return Upgrade{
 		Serial: serial.Serial, SerialIsShare: serial.SerialIsShare,
-		FailurePercent: r.integer("openshift_upgrade_nodes_max_fail_percentage", 0, 100),
-		NodeSelector:   r.text(UpgradeLabelSetting),
-		DrainTimeout:   time.Duration(r.integer("openshift_upgrade_nodes_drain_timeout", 0, math.MaxInt32)) * time.Second,
-		Reboots:        r.oneOf("openshift_rolling_restart_mode", "services", "system") == "system",
+		FailurePercent: r.Integer("openshift_upgrade_nodes_max_fail_percentage", 0, 100),
+		NodeSelector:   r.Text(UpgradeLabelSetting),
+		DrainTimeout:   time.Duration(r.Integer("openshift_upgrade_nodes_drain_timeout", 0, math.MaxInt32)) * time.Second,
+		Reboots:        r.OneOf("openshift_rolling_restart_mode", "services", "system") == "system",
 	}
 }

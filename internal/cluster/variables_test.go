@@ -1,9 +1,9 @@
-package cluster
+package cluster_test
 
 import (
 	"flag"
 	"fmt"
-	"maps"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,13 +11,17 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/shiftctl/shiftctl/internal/addons"
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/variables.md")
 
 const manualHead = `# Variables
 
-<!-- Made from internal/cluster by: go test ./internal/cluster -update -->
+<!-- Made from internal/cluster and internal/addon by: go test ./internal/cluster -update -->
 
 Each variable of an inventory is honoured, reported as without effect, or refused. ` + "`shiftctl explain NAME`" + ` tells which,
 for any name, and [validate](validate.md) tells it for a whole inventory.
@@ -29,30 +33,27 @@ or their opposites. A list of words may also be text with commas.
 func manual() string {
 	var out strings.Builder
 	out.WriteString(manualHead)
-	for _, section := range allVariables() {
-		fmt.Fprintf(&out, "\n## %s\n\n| Variable | Type | Scope | Default | Meaning |\n|---|---|---|---|---|\n", section.title)
-		for _, v := range section.variables {
-			kind, fallback := string(v.kind), v.fallback
-			if v.secret {
-				kind += ", secret"
+	checked := vars.Section{Title: "Checked, and not installed"}
+	for _, section := range addons.Schema.Sections {
+		honoured := vars.Section{Title: section.Title}
+		for _, v := range section.Variables {
+			if v.IsOnlyChecked {
+				checked.Variables = append(checked.Variables, v)
+			} else {
+				honoured.Variables = append(honoured.Variables, v)
 			}
-			if fallback != "" {
-				fallback = "`" + fallback + "`"
-			}
-			fmt.Fprintf(&out, "| `%s` | %s | %s | %s | %s |\n", v.name, kind, v.scope, fallback, v.help)
 		}
+		writeSection(&out, honoured)
 	}
-	out.WriteString("\n## Without effect\n\nThese draw a warning, as do the settings of a part that is off. A name that ends in `_` stands for all that begin so.\n\n| Variable | Why |\n|---|---|\n")
-	for _, known := range withoutEffect {
-		fmt.Fprintf(&out, "| `%s` | %s |\n", known.name, known.reason)
+	writeSection(&out, checked)
+	out.WriteString("\n## Without effect\n\nThese draw a warning, as do the settings of a feature that is off. " +
+		"A name that ends in `_` stands for all that begin so.\n\n| Variable | Why |\n|---|---|\n")
+	for _, row := range cluster.WithoutEffect() {
+		fmt.Fprintf(&out, "| `%s` | %s |\n", row[0], row[1])
 	}
 	out.WriteString("\n## Refused by 3.11\n\n| Variable | What to do |\n|---|---|\n")
-	names := slices.Concat(slices.Collect(maps.Keys(retired)), slices.Collect(maps.Keys(renamed)))
-	for _, rest := range unhosted {
-		names = append(names, "openshift_hosted_"+rest)
-	}
-	for _, name := range slices.Sorted(slices.Values(names)) {
-		fmt.Fprintf(&out, "| `%s` | %s |\n", name, retirement(name))
+	for _, row := range cluster.RetiredVariables() {
+		fmt.Fprintf(&out, "| `%s` | %s |\n", row[0], row[1])
 	}
 	return out.String()
 }
@@ -68,4 +69,29 @@ func TestTheManualListsEveryVariable(t *testing.T) {
 	if diff := cmp.Diff(string(written), manual()); diff != "" {
 		t.Errorf("run go test ./internal/cluster -update:\n%s", diff)
 	}
+}
+
+func writeSection(out io.Writer, section vars.Section) {
+	fmt.Fprintf(out, "\n## %s\n\n| Variable | Type | Scope | Default | Meaning |\n|---|---|---|---|---|\n", section.Title)
+	for _, v := range section.Variables {
+		kind, byDefault := string(v.Kind), v.Default
+		if v.IsSecret {
+			kind += ", secret"
+		}
+		if byDefault != "" {
+			byDefault = "`" + byDefault + "`"
+		}
+		fmt.Fprintf(out, "| `%s` | %s | %s | %s | %s |\n", v.Name, kind, v.Scope, byDefault, v.Help)
+	}
+}
+
+// honouredVariables lists the variables that an install acts on, and apart from them the switches of what it refuses.
+func honouredVariables() (settings, switches []string) {
+	sections := addons.Schema.Sections
+	for _, v := range sections[len(sections)-1].Variables {
+		switches = append(switches, v.Name)
+	}
+	return slices.DeleteFunc(addons.Schema.DeclaredNames(), func(name string) bool {
+		return addons.Schema.Table[name].IsOnlyChecked || slices.Contains(switches, name)
+	}), switches
 }

@@ -7,13 +7,13 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 )
 
 // Extension follows an API that the masters pass on to pods, once those are ready.
 type Extension struct {
-	API *resource.API
-	// Name is that of its APIService, Server what serves it, and Logs the arguments of `oc logs` for that.
+	API *api.Client
+	// Name is the name of its APIService, Server what serves it, and Logs the arguments of `oc logs` for that.
 	Name, Server, Logs string
 
 	unavailable Streak
@@ -47,5 +47,5 @@ func (e *Extension) Available(ctx context.Context) error {
 		}
 		problem.Details = append(problem.Details, err.Error())
 	}
-	return e.unavailable.Judge(problem, extensionTime)
+	return e.unavailable.Evaluate(problem, extensionTime)
 }

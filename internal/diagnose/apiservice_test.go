@@ -8,8 +8,8 @@ import (
 )
 
 func TestAnExtensionIsAvailableOnlyOnceItAnswers(t *testing.T) {
-	api, store := resourcetest.NewAPI(t)
-	extension := &Extension{API: api, Name: "v1beta1.servicecatalog.k8s.io"}
+	apiClient, store := resourcetest.NewAPI(t)
+	extension := &Extension{API: apiClient, Name: "v1beta1.servicecatalog.k8s.io"}
 	store.Objects[kube.Ref{Kind: "APIService", Name: extension.Name}.Path()] = map[string]any{
 		"status": map[string]any{"conditions": []kube.Condition{{Type: "Available", Status: "True"}}},
 	}

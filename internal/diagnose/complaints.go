@@ -8,7 +8,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/excerpt"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
 // complaints are what the kubelet has said of a pod during the wait.
@@ -34,7 +34,7 @@ func (p *StaticPod) readComplaints(ctx context.Context) (complaints, error) {
 		return said, err
 	}
 	// The kubelet reads its manifests every 20 seconds, and when one is written.
-	log, err := p.Host.Journal(ctx, resource.JournalQuery{
+	log, err := p.Host.Journal(ctx, shell.JournalQuery{
 		Unit: p.Kubelet, Within: 45 * time.Second, NotBefore: strings.TrimSpace(written),
 		Pattern: ofManifest.String() + ".*" + regexp.QuoteMeta(p.Manifest),
 	})
@@ -52,10 +52,10 @@ func (p *StaticPod) readComplaints(ctx context.Context) (complaints, error) {
 	return said, err
 }
 
-func (p *StaticPod) judgeComplaints() error {
+func (p *StaticPod) evaluateComplaints() error {
 	seen := &p.seen
 	if line := seen.complaints.manifest; line != "" {
-		return seen.rejected.Judge(&engine.Problem{
+		return seen.rejected.Evaluate(&engine.Problem{
 			Cause: "the kubelet rejects the manifest " + p.Manifest, Details: []string{line},
 			Fix: "Mend the file, or delete it and have it written again.",
 		}, settled)
@@ -66,17 +66,19 @@ func (p *StaticPod) judgeComplaints() error {
 		return nil
 	}
 	line := failures[len(failures)-1]
-	problem := &engine.Problem{Cause: "the kubelet cannot start the container " + p.Component, Details: []string{line}, Fix: seeJournal(p.Kubelet)}
+	problem := &engine.Problem{
+		Cause: "the kubelet cannot start the container " + p.Component, Details: []string{line}, Fix: seeJournal(p.Kubelet),
+	}
 	switch {
 	case admission.MatchString(line):
 		// It says so once, and does not try again.
 		problem.Cause = "the kubelet does not admit the pod master-" + p.Component
-		return seen.rejected.Judge(problem, lasting)
+		return seen.rejected.Evaluate(problem, lasting)
 	case pulling.MatchString(line):
 		problem.Cause = "the kubelet cannot pull an image of the pod master-" + p.Component
 		problem.Fix = "Check the image's name, and the host's access to its registry."
 		if seen.failures.fresh() > 0 && refusedPull.MatchString(line) {
-			return engine.Final(problem)
+			return engine.Permanent(problem)
 		}
 	case strings.Contains(line, "CreatePodSandbox"):
 		problem.Cause = "the kubelet cannot make the sandbox of the pod master-" + p.Component

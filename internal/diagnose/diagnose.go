@@ -14,28 +14,30 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
 var (
 	// overloaded is how a kubelet reports that docker, or the machine, is slow.
 	overloaded = regexp.MustCompile(`context deadline exceeded|context canceled|operation timeout|QPS exceeded`)
 	// refusedPull is a registry's answer that asking again will not change.
-	refusedPull = regexp.MustCompile(`(?i)not found|manifest unknown|does not exist|unauthorized|access denied|no basic auth|x509: |invalid reference`)
+	refusedPull = regexp.MustCompile(`(?i)not found|manifest unknown|does not exist|unauthorized|access denied|no basic auth|x509: ` +
+		`|invalid reference`)
 	// longBackOff is a pause that a kubelet makes only after a third exit in a row.
 	longBackOff = regexp.MustCompile(`(?i)back-off ([2-5]\ds|\d+m\d+s) restarting`)
 )
 
 // cutOff reports an error that tells nothing about what was looked at.
 func cutOff(ctx context.Context, err error) bool {
-	return err != nil && (resource.IsUnreachable(err) || ctx.Err() != nil)
+	return err != nil && (shell.IsUnreachable(err) || ctx.Err() != nil)
 }
 
 // void reports an error after which all the evidence so far is out of date.
-func void(err error) bool { return resource.IsUnreachable(err) || errors.Is(err, resource.ErrBooting) }
+func void(err error) bool { return shell.IsUnreachable(err) || errors.Is(err, resource.ErrBooting) }
 
 func finalIf(final bool, err error) error {
 	if final {
-		return engine.Final(err)
+		return engine.Permanent(err)
 	}
 	return err
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/shiftctl/shiftctl/internal/excerpt"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
 // Node follows a kubelet from its start until its node is Ready.
@@ -27,10 +29,10 @@ type Node struct {
 	ByAddress bool
 	// NetworkDir is where it looks for a network plugin's configuration.
 	NetworkDir   string
-	API          *resource.API
+	API          *api.Client
 	ControlPlane *ControlPlane
 	// Approvals are those of its certificates, in the order in which it asks for them.
-	Approvals []*resource.Approval
+	Approvals []*api.CSRApproval
 
 	seen nodeEvidence
 }
@@ -42,7 +44,7 @@ type nodeEvidence struct {
 	fault    Streak
 	notReady Streak
 	// earlier holds, by purpose, the requests of the first look.
-	earlier map[string][]resource.Request
+	earlier map[string][]api.CSR
 	// failures follows the kubelet's errors of each kind, by their pattern.
 	failures map[string]*failureLog
 }
@@ -63,7 +65,9 @@ func (n *Node) Joined(ctx context.Context) error {
 		return err
 	}
 	if n.seen.began.IsZero() {
-		n.seen.began, n.seen.earlier, n.seen.failures = now(), map[string][]resource.Request{}, map[string]*failureLog{}
+		n.seen.began = now()
+		n.seen.earlier = map[string][]api.CSR{}
+		n.seen.failures = map[string]*failureLog{}
 	}
 	looks := n.seen.fault.looks
 	err := n.joined(ctx)
@@ -110,17 +114,19 @@ func (n *Node) reachesAPI(ctx context.Context) error {
 	}
 	problem := &engine.Problem{
 		Cause: fmt.Sprintf("the node cannot reach the API at %s: %s", n.APIAddress, why),
-		Fix:   "The API answers on " + n.ControlPlane.Master + ". Check the address that its name has on the node, and the firewalls between them.",
+		Fix: "The API answers on " + n.ControlPlane.Master +
+			". Check the address that its name has on the node, and the firewalls between them.",
 	}
 	if unresolved(why) {
 		name, _, _ := net.SplitHostPort(n.APIAddress)
-		problem.Cause, problem.Fix = fmt.Sprintf("the node cannot resolve the API's name %s: %s", name, why), addAPIName
+		problem.Cause = fmt.Sprintf("the node cannot resolve the API's name %s: %s", name, why)
+		problem.Fix = addAPIName
 	}
-	return n.judgeRoute(ctx, problem, n.APIAddress, "dial tcp|certificate")
+	return n.evaluateRoute(ctx, problem, n.APIAddress, "dial tcp|certificate")
 }
 
-// judgeRoute gathers its evidence only when it ends the wait.
-func (n *Node) judgeRoute(ctx context.Context, problem *engine.Problem, address, kubeletsWords string) error {
+// evaluateRoute gathers its evidence only when it ends the wait.
+func (n *Node) evaluateRoute(ctx context.Context, problem *engine.Problem, address, kubeletsWords string) error {
 	if !n.seen.fault.lasted(problem.Cause, settled) {
 		return problem
 	}
@@ -137,24 +143,24 @@ func (n *Node) judgeRoute(ctx context.Context, problem *engine.Problem, address,
 		problem.Details = append(problem.Details, masters...)
 	}
 	if kubeletsWords == "" {
-		return engine.Final(problem)
+		return engine.Permanent(problem)
 	}
 	return n.giveUp(ctx, problem, kubeletsWords)
 }
 
 // giveUp ends the wait, and quotes the kubelet's last error on a subject.
 func (n *Node) giveUp(ctx context.Context, problem *engine.Problem, subject string) error {
-	log, err := n.Host.Journal(ctx, resource.JournalQuery{Unit: n.Kubelet, Within: now().Sub(n.seen.began) + lasting, Pattern: subject})
+	log, err := n.Host.Journal(ctx, shell.JournalQuery{Unit: n.Kubelet, Within: now().Sub(n.seen.began) + lasting, Pattern: subject})
 	if cutOff(ctx, err) {
 		return err
 	}
 	problem.Details = append(problem.Details, excerpt.Errors(log, 1)...)
-	return engine.Final(problem)
+	return engine.Permanent(problem)
 }
 
-// judgeFailures ends the wait if the kubelet keeps failing at what the problem
+// evaluateFailures ends the wait if the kubelet keeps failing at what the problem
 // says is not done, or if nothing at all comes of it.
-func (n *Node) judgeFailures(ctx context.Context, problem *engine.Problem, pattern string) error {
+func (n *Node) evaluateFailures(ctx context.Context, problem *engine.Problem, pattern string) error {
 	failures := n.seen.failures[pattern]
 	if failures == nil {
 		failures = new(failureLog)
@@ -173,7 +179,7 @@ func (n *Node) judgeFailures(ctx context.Context, problem *engine.Problem, patte
 	ongoing := n.seen.fault.lasted(problem.Cause, settled)
 	if ongoing && failures.spans(12*time.Second) && now().Sub(failures.tally.last) < retried {
 		problem.Details = failures.last
-		return engine.Final(problem)
+		return engine.Permanent(problem)
 	}
 	if n.seen.fault.lasted(problem.Cause, stalled) {
 		return n.giveUp(ctx, problem, "")
@@ -184,7 +190,8 @@ func (n *Node) judgeFailures(ctx context.Context, problem *engine.Problem, patte
 func (n *Node) reachedByAPI(ctx context.Context) error {
 	switch err := n.API.Get(ctx, n.ref(), nil); {
 	case kube.IsNotFound(err):
-		return n.judgeFailures(ctx, &engine.Problem{Cause: "the kubelet has not registered as " + n.Name, Fix: seeJournal(n.Kubelet)}, "Unable to register node")
+		return n.evaluateFailures(ctx, &engine.Problem{Cause: "the kubelet has not registered as " + n.Name, Fix: seeJournal(n.Kubelet)},
+			"Unable to register node")
 	case err != nil:
 		return err
 	}
@@ -215,11 +222,11 @@ func (n *Node) reachedByAPI(ctx context.Context) error {
 	case unresolved(why):
 		problem.Cause += ": " + n.ControlPlane.Master + " cannot resolve the name"
 		problem.Fix = "Add the node's name to the site's DNS, or to /etc/hosts on the master."
-		return n.seen.fault.Judge(problem, settled)
+		return n.seen.fault.Evaluate(problem, settled)
 	case why != "" && listening:
 		problem.Cause += ": " + why
 		problem.Fix = "The kubelet listens. Check the address that its name has on " + n.ControlPlane.Master + ", and the firewalls between them."
-		return n.judgeRoute(ctx, problem, address, "")
+		return n.evaluateRoute(ctx, problem, address, "")
 	}
 	problem.Details = excerpt.Last(failure.Error()+"\n"+string(answer), 4)
 	if n.seen.fault.lasted(problem.Cause, stalled) {
@@ -242,7 +249,7 @@ func (n *Node) Ready(ctx context.Context) error {
 		return lost
 	}
 	problem := &engine.Problem{Cause: unready.Error(), Fix: seeJournal(n.Kubelet)}
-	if strings.Contains(problem.Cause, "cni config uninitialized") {
+	if strings.Contains(unready.Error(), "cni config uninitialized") {
 		return n.whyNoNetwork(ctx, problem)
 	}
 	// The kubelet's reasons hold times, so they differ from one report to the next.
@@ -256,8 +263,8 @@ const networkScript = `# look for a pod network, or for a boot that may yet brin
 ls -A -- "$1" 2> /dev/null | grep . || systemctl is-system-running | grep -x starting || :`
 
 // mayHavePlugin reports whether a node has a pod that could be setting up its network.
-func mayHavePlugin(ctx context.Context, api *resource.API, node string) (bool, error) {
-	pods, err := api.Pods(ctx, kube.PodSelector{NodeName: node, Labels: "!openshift.io/control-plane,openshift.io/component!=sync"})
+func mayHavePlugin(ctx context.Context, apiClient *api.Client, node string) (bool, error) {
+	pods, err := apiClient.Pods(ctx, kube.PodSelector{NodeName: node, Labels: "!openshift.io/control-plane,openshift.io/component!=sync"})
 	return slices.ContainsFunc(pods, func(pod kube.Pod) bool { return pod.Spec.HostNetwork && !pod.Ended() }), err
 }
 

@@ -12,15 +12,16 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/pki"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 )
 
 // joining is a world whose kubelet is starting, and has no certificate.
 func joining(t *testing.T) *world {
 	w := newWorld(t)
 	w.worker.set("origin-node.service", "ActiveState=activating\nJob=7\n")
-	w.node.Approvals = []*resource.Approval{{
-		API: w.node.API, Host: w.node.Host, Purpose: resource.ClientCertificate, NodeName: "n1", Bootstrapper: "bootstrapper", CertificatesDir: w.worker.Root,
+	w.node.Approvals = []*api.CSRApproval{{
+		API: w.node.API, Host: w.node.Host, Purpose: api.ClientCertificate, NodeName: "n1", Bootstrapper: "bootstrapper",
+		CertificatesDir: w.worker.Root,
 	}}
 	return w
 }
@@ -30,12 +31,14 @@ func (w *world) request(nodeName, requester, conditions string) {
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	der, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{Subject: pkix.Name{CommonName: pki.NodeUser(nodeName), Organization: []string{"system:nodes"}}}, key)
+	der, err := x509.CreateCertificateRequest(rand.Reader,
+		&x509.CertificateRequest{Subject: pkix.Name{CommonName: pki.NodeUser(nodeName), Organization: []string{"system:nodes"}}}, key)
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	w.put(kube.Ref{Kind: "CertificateSigningRequest", Name: "csr-1"}, fmt.Sprintf(`{"spec": {"request": %q, "username": %q, "usages": ["client auth"]}, "status": {"conditions": [%s]}}`,
-		base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})), requester, conditions))
+	w.put(kube.Ref{Kind: "CertificateSigningRequest", Name: "csr-1"},
+		fmt.Sprintf(`{"spec": {"request": %q, "username": %q, "usages": ["client auth"]}, "status": {"conditions": [%s]}}`,
+			base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})), requester, conditions))
 }
 
 // asking has the request arrive after the first look, and be examined as a step would.
@@ -70,7 +73,9 @@ func TestANodeThatDoesNotJoinIsTracedToItsLayer(t *testing.T) {
 	})
 	t.Run("no request", func(t *testing.T) {
 		w := joining(t)
-		w.wantVerdict(w.node.Joined, func(int) { w.worker.log("E0101 cannot create certificate signing request: Unauthorized") }, "has sent no request for a client certificate", "Unauthorized")
+		w.wantVerdict(w.node.Joined, func(int) {
+			w.worker.log("E0101 cannot create certificate signing request: Unauthorized")
+		}, "has sent no request for a client certificate", "Unauthorized")
 	})
 	t.Run("a request under another name", func(t *testing.T) {
 		w := joining(t)
@@ -88,12 +93,15 @@ func TestANodeThatDoesNotJoinIsTracedToItsLayer(t *testing.T) {
 	t.Run("a request that is approved and not issued", func(t *testing.T) {
 		w := joining(t)
 		w.master.set("logs/c0", `W0101 controllermanager.go:1] Skipping "csrsigning"`)
-		w.wantVerdict(w.node.Joined, w.asking("n1", "bootstrapper", `{"type": "Approved"}`), "have not issued its certificate", `Skipping "csrsigning"`)
+		w.wantVerdict(w.node.Joined, w.asking("n1", "bootstrapper", `{"type": "Approved"}`), "have not issued its certificate",
+			`Skipping "csrsigning"`)
 	})
 	t.Run("the registration", func(t *testing.T) {
 		w := newWorld(t)
 		delete(w.store.Objects, w.node.ref().Path())
-		w.wantVerdict(w.node.Joined, func(int) { w.worker.log(`E0101 Unable to register node "n1": invalid label`) }, "has not registered as n1", "invalid label")
+		w.wantVerdict(w.node.Joined, func(int) {
+			w.worker.log(`E0101 Unable to register node "n1": invalid label`)
+		}, "has not registered as n1", "invalid label")
 	})
 	t.Run("the way back", func(t *testing.T) {
 		w := newWorld(t)
@@ -107,22 +115,22 @@ func TestANodeThatDoesNotJoinIsTracedToItsLayer(t *testing.T) {
 func TestASlowNodeIsWaitedFor(t *testing.T) {
 	t.Run("it has not asked yet", func(t *testing.T) {
 		w := joining(t)
-		w.wantPatience(w.node.Joined, nil, "has sent no request")
+		w.wantStillWaiting(w.node.Joined, nil, "has sent no request")
 	})
 	t.Run("it failed to ask only at first", func(t *testing.T) {
 		w := joining(t)
 		w.worker.log("E0101 cannot create certificate signing request: connection refused")
-		w.wantPatience(w.node.Joined, nil, "has sent no request")
+		w.wantStillWaiting(w.node.Joined, nil, "has sent no request")
 	})
 	t.Run("the controllers are being elected", func(t *testing.T) {
 		w := joining(t)
-		w.wantPatience(w.node.Joined, w.asking("n1", "bootstrapper", `{"type": "Approved"}`), "have not issued")
+		w.wantStillWaiting(w.node.Joined, w.asking("n1", "bootstrapper", `{"type": "Approved"}`), "have not issued")
 	})
 	t.Run("it does not listen yet", func(t *testing.T) {
 		w := newWorld(t)
 		clear(w.store.Texts)
 		w.master.close("10250", "Connection refused")
-		w.wantPatience(w.node.Joined, nil, "cannot reach the kubelet")
+		w.wantStillWaiting(w.node.Joined, nil, "cannot reach the kubelet")
 	})
 }
 
@@ -132,10 +140,10 @@ func TestANodeWithoutANetworkWaitsOnlyForAPlugin(t *testing.T) {
 	w.put(w.node.ref(), `{"status": {"conditions": [{"type": "Ready", "status": "False", "message": "cni config uninitialized"}]}}`)
 	plugin := kube.Ref{Kind: "Pod", Name: "plugin"}
 	w.put(plugin, `{"spec": {"nodeName": "n1", "hostNetwork": true}}`)
-	w.wantPatience(w.node.Ready, nil, "Set up your network plugin")
+	w.wantStillWaiting(w.node.Ready, nil, "Set up your network plugin")
 	delete(w.store.Objects, plugin.Path())
 	w.worker.set("net.d/plugin.conf", "")
-	w.wantPatience(w.node.Ready, nil, "Set up your network plugin")
+	w.wantStillWaiting(w.node.Ready, nil, "Set up your network plugin")
 	w.node.NetworkDir = w.worker.Path("empty")
 	w.wantVerdict(w.node.Ready, nil, "no pod that could fill it")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
 // now is replaced in tests.
@@ -33,19 +34,19 @@ type Streak struct {
 }
 
 // lasted records a look, and reports whether the same cause has been found for so long.
-func (s *Streak) lasted(cause string, patience time.Duration) bool {
+func (s *Streak) lasted(cause string, timeLimit time.Duration) bool {
 	if cause != s.cause || now().Sub(s.last) > interrupted {
 		*s = Streak{cause: cause, first: now()}
 	}
 	s.last = now()
 	s.looks++
 	// A machine that stood still for a while has not been looked at for that long.
-	return s.looks >= 3 && s.last.Sub(s.first) >= patience
+	return s.looks >= 3 && s.last.Sub(s.first) >= timeLimit
 }
 
-// Judge returns the problem, marked final if it has lasted.
-func (s *Streak) Judge(problem *engine.Problem, patience time.Duration) error {
-	return finalIf(s.lasted(problem.Cause, patience), problem)
+// Evaluate returns the problem, marked final if it has lasted.
+func (s *Streak) Evaluate(problem *engine.Problem, timeLimit time.Duration) error {
+	return finalIf(s.lasted(problem.Cause, timeLimit), problem)
 }
 
 // Reset is for a look that did not find the fault.
@@ -89,7 +90,7 @@ func (w *journalWindow) read(ctx context.Context, h *resource.Host, unit, patter
 		}
 		w.since = strings.TrimSpace(out)
 	}
-	return h.Journal(ctx, resource.JournalQuery{Unit: unit, Within: time.Hour, NotBefore: w.since, Pattern: pattern})
+	return h.Journal(ctx, shell.JournalQuery{Unit: unit, Within: time.Hour, NotBefore: w.since, Pattern: pattern})
 }
 
 // pace spares a struggling host from having its logs read at every poll.

@@ -13,11 +13,12 @@ import (
 	"github.com/shiftctl/shiftctl/internal/excerpt"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 )
 
 // Pods follows the pods of one workload through the API, by their status, events and logs.
 type Pods struct {
-	API          *resource.API
+	API          *api.Client
 	ControlPlane *ControlPlane
 	Selector     kube.PodSelector
 	// Owner, if set, is the object that makes the pods, and has the events if it cannot.
@@ -61,7 +62,7 @@ func (p *Pods) Running(ctx context.Context) ([]kube.Pod, error) {
 			return live, err
 		}
 		if hopeless {
-			return live, engine.Final(err)
+			return live, engine.Permanent(err)
 		}
 		first = cmp.Or(first, err)
 	}
@@ -117,7 +118,7 @@ func (p *Pods) whyEnded(ctx context.Context, pod kube.Pod) error {
 	details := []string{strings.Trim(pod.Status.Reason+": "+pod.Status.Message, ": ")}
 	for _, container := range pod.Containers() {
 		if end := container.State.Terminated; end != nil {
-			words, err := p.lastWords(ctx, pod, container.Name, *end)
+			words, err := p.lastLogLines(ctx, pod, container.Name, *end)
 			if err != nil {
 				return err
 			}
@@ -128,8 +129,10 @@ func (p *Pods) whyEnded(ctx context.Context, pod kube.Pod) error {
 	return finalIf(p.Owner.Name == "" || p.ended.lasted("ended", time.Minute), p.problem(pod, "has ended", details...))
 }
 
-func (p *Pods) lastWords(ctx context.Context, pod kube.Pod, container string, end kube.Termination) ([]string, error) {
-	words := []string{strings.TrimSuffix(fmt.Sprintf("container %s: exit status %d, %s: %s", container, end.ExitCode, end.Reason, end.Message), ": ")}
+func (p *Pods) lastLogLines(ctx context.Context, pod kube.Pod, container string, end kube.Termination) ([]string, error) {
+	words := []string{
+		strings.TrimSuffix(fmt.Sprintf("container %s: exit status %d, %s: %s", container, end.ExitCode, end.Reason, end.Message), ": "),
+	}
 	log, err := p.API.Log(ctx, p.ref(pod), container)
 	if cutOff(ctx, err) {
 		return nil, err
@@ -149,7 +152,7 @@ func (p *Pods) look(ctx context.Context, pod kube.Pod) (hopeless bool, why error
 	for _, container := range pod.Containers() {
 		if seen.crashes(container) {
 			ends := seen.exits[container.Name]
-			words, err := p.lastWords(ctx, pod, container.Name, ends[len(ends)-1])
+			words, err := p.lastLogLines(ctx, pod, container.Name, ends[len(ends)-1])
 			if err != nil {
 				return false, err
 			}
@@ -186,11 +189,12 @@ func (p *Pods) evidence(pod kube.Pod) *podEvidence {
 func (p *Pods) whyNotScheduled(ctx context.Context, pod kube.Pod, seen *podEvidence) (bool, error) {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == "PodScheduled" && condition.Reason == "Unschedulable" {
-			details, patience := []string(nil), lasting
+			details, timeLimit := []string(nil), lasting
 			if strings.Contains(condition.Message, "unbound") {
-				details, patience = p.unboundClaims(ctx, pod)
+				details, timeLimit = p.unboundClaims(ctx, pod)
 			}
-			return seen.fault.lasted(condition.Message, patience), p.problem(pod, "cannot be scheduled", append([]string{condition.Message}, details...)...)
+			return seen.fault.lasted(condition.Message, timeLimit), p.problem(pod, "cannot be scheduled",
+				append([]string{condition.Message}, details...)...)
 		}
 	}
 	// The scheduler is one of the controllers.
@@ -223,7 +227,9 @@ func (e *podEvidence) crashes(container kube.ContainerStatus) bool {
 	return len(ends) >= resource.CrashLimit && ends[len(ends)-1].FinishedAt.Sub(ends[len(ends)-resource.CrashLimit].StartedAt) < stalled
 }
 
-func (p *Pods) whyNotReady(ctx context.Context, pod kube.Pod, container kube.ContainerStatus, events []kube.Event, seen *podEvidence) (bool, error) {
+func (p *Pods) whyNotReady(
+	ctx context.Context, pod kube.Pod, container kube.ContainerStatus, events []kube.Event, seen *podEvidence,
+) (bool, error) {
 	pulls, pullSaid := failures(events, func(event kube.Event) bool { return strings.HasPrefix(event.Message, "Failed to pull image") })
 	sandboxes, sandboxSaid := failures(events, func(event kube.Event) bool { return event.Reason == "FailedCreatePodSandBox" })
 	cgroups, cgroupSaid := failures(events, func(event kube.Event) bool { return event.Reason == "FailedCreatePodContainer" })
@@ -238,7 +244,8 @@ func (p *Pods) whyNotReady(ctx context.Context, pod kube.Pod, container kube.Con
 	if waiting := container.State.Waiting; waiting != nil {
 		reason, message = waiting.Reason, waiting.Message
 	}
-	if slices.Contains([]string{"InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError", "CreateContainerError"}, reason) && !overloaded.MatchString(message) {
+	if slices.Contains([]string{"InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError", "CreateContainerError"}, reason) &&
+		!overloaded.MatchString(message) {
 		return seen.fault.lasted(reason, lasting), p.problem(pod, "cannot make its container "+container.Name, reason+": "+message)
 	}
 	seen.fault.Reset()
@@ -252,7 +259,8 @@ func (p *Pods) whyNotReady(ctx context.Context, pod kube.Pod, container kube.Con
 		return false, p.problem(pod, "runs, and is not yet ready", latest.Message)
 	case reason == "CrashLoopBackOff", container.State.Terminated != nil:
 		return false, p.problem(pod, "has exited, and will be started again", message)
-	case sandboxes > 0 && (latest.Reason == "FailedCreatePodSandBox" || latest.Reason == "SandboxChanged") && !overloaded.MatchString(latest.Message):
+	case sandboxes > 0 && (latest.Reason == "FailedCreatePodSandBox" || latest.Reason == "SandboxChanged") &&
+		!overloaded.MatchString(latest.Message):
 		problem := p.problem(pod, "gets no sandbox or no network", sandboxSaid)
 		// A plugin may make its node Ready long before its own agent is up.
 		if plugin, err := mayHavePlugin(ctx, p.API, pod.Spec.NodeName); err != nil || plugin && !pod.Spec.HostNetwork {

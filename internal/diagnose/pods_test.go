@@ -24,41 +24,50 @@ func (w *world) container(status string) {
 func (w *world) warning(of kube.Ref, reason, message string) event {
 	return func(second int) {
 		w.put(kube.Ref{Kind: "Event", Namespace: "ns", Name: reason}, fmt.Sprintf(
-			`{"involvedObject": {"kind": %q, "name": %q}, "type": "Warning", "reason": %q, "message": %q, "count": %d}`, of.Kind, of.Name, reason, message, 1+second/12))
+			`{"involvedObject": {"kind": %q, "name": %q}, "type": "Warning", "reason": %q, "message": %q, "count": %d}`, of.Kind, of.Name, reason,
+			message, 1+second/12))
 	}
 }
 
 func TestAPodThatDoesNotStartIsTracedToItsLayer(t *testing.T) {
 	t.Run("admission", func(t *testing.T) {
 		w := newWorld(t)
-		w.wantVerdict(w.sync(), w.warning(daemonSet, "FailedCreate", "forbidden: no constraint allows it"), "DaemonSet ns/sync has made no pod", "no constraint allows it")
+		w.wantVerdict(w.sync(), w.warning(daemonSet, "FailedCreate", "forbidden: no constraint allows it"), "DaemonSet ns/sync has made no pod",
+			"no constraint allows it")
 	})
 	t.Run("scheduling", func(t *testing.T) {
 		w := newWorld(t)
 		w.put(syncPod, `{"status": {"conditions": [{"type": "PodScheduled", "reason": "Unschedulable", "message": "3 Insufficient memory"}]}}`)
 		pods := Pods{API: w.node.API, ControlPlane: w.plane, Selector: kube.PodSelector{Namespace: "ns"}}
-		w.wantVerdict(func(ctx context.Context) error { _, err := pods.Running(ctx); return err }, nil, "cannot be scheduled [3 Insufficient memory]")
+		w.wantVerdict(func(ctx context.Context) error {
+			_, err := pods.Running(ctx)
+			return err
+		}, nil, "cannot be scheduled [3 Insufficient memory]")
 	})
 	t.Run("the image", func(t *testing.T) {
 		w := newWorld(t)
 		w.container(`"state": {"waiting": {"reason": "ImagePullBackOff"}}`)
-		w.wantVerdict(w.sync(), w.warning(syncPod, "Failed", "Failed to pull image: unauthorized"), "cannot pull its image [Failed to pull image: unauthorized]")
+		w.wantVerdict(w.sync(), w.warning(syncPod, "Failed", "Failed to pull image: unauthorized"),
+			"cannot pull its image [Failed to pull image: unauthorized]")
 	})
 	t.Run("the network", func(t *testing.T) {
 		w := newWorld(t)
 		w.container(`"state": {"waiting": {"reason": "ContainerCreating"}}`)
-		w.wantVerdict(w.sync(), w.warning(syncPod, "FailedCreatePodSandBox", "no IP addresses available"), "gets no sandbox or no network [no IP addresses available]")
+		w.wantVerdict(w.sync(), w.warning(syncPod, "FailedCreatePodSandBox", "no IP addresses available"),
+			"gets no sandbox or no network [no IP addresses available]")
 	})
 	t.Run("the cgroup", func(t *testing.T) {
 		w := newWorld(t)
 		w.container(`"state": {"waiting": {"reason": "ContainerCreating"}}`)
-		w.wantVerdict(w.sync(), w.warning(syncPod, "FailedCreatePodContainer", "Delegation not available"), "gets no cgroup from its kubelet [Delegation not available]")
+		w.wantVerdict(w.sync(), w.warning(syncPod, "FailedCreatePodContainer", "Delegation not available"),
+			"gets no cgroup from its kubelet [Delegation not available]")
 	})
 	t.Run("the container", func(t *testing.T) {
 		w := newWorld(t)
 		w.store.Texts[syncPod.Path("log")] = "error: You must be logged in"
 		w.wantVerdict(w.sync(), func(second int) {
-			w.container(fmt.Sprintf(`"restartCount": %d, "state": {"terminated": {"containerID": "c%[1]d", "exitCode": 1, "reason": "Error"}}`, second/10))
+			w.container(fmt.Sprintf(`"restartCount": %d, "state": {"terminated": {"containerID": "c%[1]d", "exitCode": 1, "reason": "Error"}}`,
+				second/10))
 		}, "pod sync-1 keeps exiting", "exit status 1", "You must be logged in")
 	})
 }
@@ -67,36 +76,41 @@ func TestASlowPodIsWaitedFor(t *testing.T) {
 	t.Run("the registry is slow", func(t *testing.T) {
 		w := newWorld(t)
 		w.container(`"state": {"waiting": {"reason": "ErrImagePull"}}`)
-		w.wantPatience(w.sync(), w.warning(syncPod, "Failed", "Failed to pull image: context deadline exceeded"), "cannot pull")
+		w.wantStillWaiting(w.sync(), w.warning(syncPod, "Failed", "Failed to pull image: context deadline exceeded"), "cannot pull")
 	})
 	t.Run("the network plugin is starting", func(t *testing.T) {
 		w := newWorld(t)
 		w.container(`"state": {"waiting": {"reason": "ContainerCreating"}}`)
 		w.put(kube.Ref{Kind: "Pod", Name: "plugin"}, `{"spec": {"nodeName": "n1", "hostNetwork": true}}`)
-		w.wantPatience(w.sync(), w.warning(syncPod, "FailedCreatePodSandBox", "the agent is not up"), "the agent is not up")
+		w.wantStillWaiting(w.sync(), w.warning(syncPod, "FailedCreatePodSandBox", "the agent is not up"), "the agent is not up")
 	})
 	t.Run("its volume is being made", func(t *testing.T) {
 		w, claim := newWorld(t), kube.Ref{Kind: "PersistentVolumeClaim", Namespace: "ns", Name: "data"}
 		w.put(syncPod, `{"spec": {"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]},
 			"status": {"conditions": [{"type": "PodScheduled", "reason": "Unschedulable", "message": "pod has unbound PersistentVolumeClaims"}]}}`)
-		w.put(claim, `{"metadata": {"name": "data", "annotations": {"volume.beta.kubernetes.io/storage-provisioner": "kubernetes.io/glusterfs"}}}`)
+		w.put(claim,
+			`{"metadata": {"name": "data", "annotations": {"volume.beta.kubernetes.io/storage-provisioner": "kubernetes.io/glusterfs"}}}`)
 		pods := Pods{API: w.node.API, ControlPlane: w.plane, Selector: kube.PodSelector{Namespace: "ns"}}
-		w.wantPatience(func(ctx context.Context) error { _, err := pods.Running(ctx); return err }, w.warning(claim, "ProvisioningFailed", "heketi is busy"), "ns/data: heketi is busy")
+		w.wantStillWaiting(func(ctx context.Context) error {
+			_, err := pods.Running(ctx)
+			return err
+		}, w.warning(claim, "ProvisioningFailed", "heketi is busy"), "ns/data: heketi is busy")
 	})
 	t.Run("it crashed before the wait", func(t *testing.T) {
 		w := newWorld(t)
-		w.container(`"restartCount": 9, "state": {"waiting": {"reason": "CrashLoopBackOff", "message": "Back-off 5m0s restarting"}}, "lastState": {"terminated": {"containerID": "old"}}`)
-		w.wantPatience(w.sync(), nil, "will be started again")
+		w.container(`"restartCount": 9, "state": {"waiting": {"reason": "CrashLoopBackOff", "message": "Back-off 5m0s restarting"}}, ` +
+			`"lastState": {"terminated": {"containerID": "old"}}`)
+		w.wantStillWaiting(w.sync(), nil, "will be started again")
 	})
 	t.Run("it runs", func(t *testing.T) {
 		w := newWorld(t)
 		w.container(`"ready": true, "state": {"running": {}}`)
-		w.wantPatience(w.sync(), nil, "has not yet applied group")
+		w.wantStillWaiting(w.sync(), nil, "has not yet applied group")
 	})
 	t.Run("it is restarting the kubelet", func(t *testing.T) {
 		w := newWorld(t)
 		w.worker.set("mark", "")
 		w.worker.set("origin-node.service", "ActiveState=failed\n")
-		w.wantPatience(w.sync(), nil, "is restarting the kubelet")
+		w.wantStillWaiting(w.sync(), nil, "is restarting the kubelet")
 	})
 }

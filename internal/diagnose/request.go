@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 )
 
 // whyNoCertificate follows the newest request of a kubelet that can reach the API.
-func (n *Node) whyNoCertificate(ctx context.Context, approval *resource.Approval) error {
+func (n *Node) whyNoCertificate(ctx context.Context, approval *api.CSRApproval) error {
 	requests, err := approval.Requests(ctx)
 	if err != nil {
 		return err
@@ -33,27 +33,29 @@ func (n *Node) whyNoCertificate(ctx context.Context, approval *resource.Approval
 	request, found := newest(requests, n.Name)
 	// One that has been issued may be from long ago, for a key that is gone.
 	if !found || len(request.Status.Certificate) > 0 {
-		problem := &engine.Problem{Cause: "the kubelet has sent no request for a " + approval.Purpose + " certificate", Fix: seeJournal(n.Kubelet)}
+		problem := &engine.Problem{
+			Cause: "the kubelet has sent no request for a " + approval.Purpose + " certificate", Fix: seeJournal(n.Kubelet),
+		}
 		if found {
 			problem.Cause = "the kubelet has not stored the certificate of the request " + request.Metadata.Name
 		}
-		return n.judgeFailures(ctx, problem, "certificate signing request|signed certificate|cert/key pair")
+		return n.evaluateFailures(ctx, problem, "certificate signing request|signed certificate|cert/key pair")
 	}
-	patience := settled
-	if slices.ContainsFunc(earlier, func(old resource.Request) bool { return old.Metadata.Name == request.Metadata.Name }) {
+	timeLimit := settled
+	if slices.ContainsFunc(earlier, func(old api.CSR) bool { return old.Metadata.Name == request.Metadata.Name }) {
 		// A kubelet that has just been restarted may be about to send a better one.
-		patience = time.Minute
+		timeLimit = time.Minute
 	}
-	return n.whyNotIssued(ctx, approval, request, patience)
+	return n.whyNotIssued(ctx, approval, request, timeLimit)
 }
 
-func newest(requests []resource.Request, nodeName string) (resource.Request, bool) {
+func newest(requests []api.CSR, nodeName string) (api.CSR, bool) {
 	for _, request := range slices.Backward(requests) {
 		if request.From(nodeName) {
 			return request, true
 		}
 	}
-	return resource.Request{}, false
+	return api.CSR{}, false
 }
 
 // The last of a flag's values counts.
@@ -62,7 +64,7 @@ pid=$(systemctl show -p MainPID -- "$1.service")
 name=$(tr '\0' '\n' < "/proc/${pid#*=}/cmdline" | sed -n 's/^--hostname-override=//p' | tail -n 1)
 echo "${name:-$(uname -n)}"`
 
-func (n *Node) asksUnderItsName(ctx context.Context, requests []resource.Request) error {
+func (n *Node) asksUnderItsName(ctx context.Context, requests []api.CSR) error {
 	out, err := n.Host.Run(ctx, nameScript, n.Kubelet)
 	name := strings.ToLower(strings.TrimSpace(out))
 	if err != nil || name == n.Name {
@@ -72,21 +74,21 @@ func (n *Node) asksUnderItsName(ctx context.Context, requests []resource.Request
 	if !found {
 		return nil
 	}
-	return engine.Final(&engine.Problem{
+	return engine.Permanent(&engine.Problem{
 		Cause:   fmt.Sprintf("the kubelet asks to join as %s, and not as %s", name, n.Name),
 		Details: []string{fmt.Sprintf("request %s: %s", request.Metadata.Name, request.Content.Subject)},
 		Fix:     "Give the host its name back, or take hostname-override out of the kubelet's arguments, and restart " + n.Kubelet + ".",
 	})
 }
 
-func (n *Node) whyNotIssued(ctx context.Context, approval *resource.Approval, request resource.Request, patience time.Duration) error {
+func (n *Node) whyNotIssued(ctx context.Context, approval *api.CSRApproval, request api.CSR, timeLimit time.Duration) error {
 	name := request.Metadata.Name
 	for _, condition := range request.Status.Conditions {
 		if condition.Type == "Denied" {
-			return n.seen.fault.Judge(&engine.Problem{
+			return n.seen.fault.Evaluate(&engine.Problem{
 				Cause: "the request " + name + " has been denied", Details: []string{condition.Reason + ": " + condition.Message},
 				Fix: "If the node may join, run `oc delete csr " + name + "` on the master, and restart " + n.Kubelet + " on the node.",
-			}, patience)
+			}, timeLimit)
 		}
 	}
 	if len(request.Status.Conditions) == 0 {
@@ -94,10 +96,10 @@ func (n *Node) whyNotIssued(ctx context.Context, approval *resource.Approval, re
 		if refusal == nil {
 			return fmt.Errorf("the request %s is pending", name)
 		}
-		return n.seen.fault.Judge(&engine.Problem{
+		return n.seen.fault.Evaluate(&engine.Problem{
 			Cause: fmt.Sprintf("the request %s is pending, and was not approved: %v", name, refusal),
 			Fix:   "If it is sound, run `oc adm certificate approve " + name + "` on the master.",
-		}, patience)
+		}, timeLimit)
 	}
 	if err := n.ControlPlane.ControllersRun(ctx); err != nil {
 		return err
@@ -107,11 +109,11 @@ func (n *Node) whyNotIssued(ctx context.Context, approval *resource.Approval, re
 		return err
 	}
 	// Controllers that have just started take a minute to be elected, and say nothing meanwhile.
-	if patience = lasting; len(said) == 0 {
-		patience = stalled
+	if timeLimit = lasting; len(said) == 0 {
+		timeLimit = stalled
 	}
-	return n.seen.fault.Judge(&engine.Problem{
+	return n.seen.fault.Evaluate(&engine.Problem{
 		Cause: "the request " + name + " is approved, and the controllers have not issued its certificate", Details: said,
 		Fix: "See `master-logs controllers controllers` on " + n.ControlPlane.Master + ".",
-	}, patience)
+	}, timeLimit)
 }

@@ -77,7 +77,7 @@ func (r *Resolver) Resolves(ctx context.Context) error {
 		servers = "none; one on a loopback address is not passed on to dnsmasq"
 	}
 	problem.Details = append(problem.Details, "the site's name servers: "+servers)
-	return r.fault.Judge(problem, settled)
+	return r.fault.Evaluate(problem, settled)
 }
 
 func (r *Resolver) look(ctx context.Context) (*engine.Problem, error) {

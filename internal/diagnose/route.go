@@ -6,15 +6,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shiftctl/shiftctl/internal/knock"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/tcpprobe"
 )
 
 // obstacle says why a host cannot connect to an address, or is empty if it can.
 func obstacle(ctx context.Context, from *resource.Host, address string) (string, error) {
 	host, port, _ := net.SplitHostPort(address)
 	const seconds = 3
-	answers, err := knock.Try(ctx, from, seconds, port, host)
+	answers, err := tcpprobe.Try(ctx, from, seconds, port, host)
 	if len(answers) == 0 {
 		return "", err
 	}

@@ -32,7 +32,7 @@ type staticEvidence struct {
 	// earlier holds the containers of the first look, and whether each had exited.
 	earlier, exited map[string]bool
 	lastExit        string
-	lastWords       []string
+	lastLogLines    []string
 
 	blocked, rejected Streak
 	failures          tally
@@ -121,7 +121,7 @@ func (p *StaticPod) look(ctx context.Context) error {
 	return p.whyNotRunning(ctx, containers)
 }
 
-// countExits also keeps the last words of the newest, which the kubelet will remove.
+// countExits also keeps the last log lines of the newest, which the kubelet will remove.
 func (p *StaticPod) countExits(ctx context.Context, containers []resource.Container) error {
 	seen := &p.seen
 	if seen.earlier == nil {
@@ -144,7 +144,7 @@ func (p *StaticPod) countExits(ctx context.Context, containers []resource.Contai
 	}
 	log, err := p.log(ctx, newest)
 	if words := excerpt.Fatal(log); err == nil && len(words) > 0 {
-		seen.lastWords = words
+		seen.lastLogLines = words
 	}
 	if err == nil {
 		seen.lastExit = newest
@@ -201,7 +201,7 @@ func (p *StaticPod) blocked(ctx context.Context, why string) error {
 	if cutOff(ctx, err) {
 		return err
 	}
-	return p.seen.blocked.Judge(&engine.Problem{
+	return p.seen.blocked.Evaluate(&engine.Problem{
 		Cause:   fmt.Sprintf("%s listens on %s, and connections to it from its own host fail: %s", p.Component, p.Address, why),
 		Details: rules, Fix: "Open that port in the host's firewall.",
 	}, settled)
@@ -209,9 +209,9 @@ func (p *StaticPod) blocked(ctx context.Context, why string) error {
 
 func (p *StaticPod) whyNotRunning(ctx context.Context, containers []resource.Container) error {
 	seen := &p.seen
-	crash := &engine.Problem{Cause: "the container " + p.Component + " keeps exiting", Details: seen.lastWords, Fix: p.seeItsLog()}
+	crash := &engine.Problem{Cause: "the container " + p.Component + " keeps exiting", Details: seen.lastLogLines, Fix: p.seeItsLog()}
 	if len(seen.exited) >= resource.CrashLimit {
-		return engine.Final(crash)
+		return engine.Permanent(crash)
 	}
 	if seen.journalPace.due(2 * time.Second) {
 		said, err := p.readComplaints(ctx)
@@ -221,18 +221,21 @@ func (p *StaticPod) whyNotRunning(ctx context.Context, containers []resource.Con
 		seen.complaints = said
 		seen.failures.see(len(said.failures))
 	}
-	if err := p.judgeComplaints(); err != nil {
+	if err := p.evaluateComplaints(); err != nil {
 		return err
 	}
 	switch {
 	case len(containers) == 0:
-		return &engine.Problem{Cause: "the kubelet has not yet made the container " + p.Component, Details: excerpt.Last(seen.complaints.latest, 1), Fix: seeJournal(p.Kubelet)}
+		return &engine.Problem{
+			Cause: "the kubelet has not yet made the container " + p.Component, Details: excerpt.Last(seen.complaints.latest, 1),
+			Fix: seeJournal(p.Kubelet),
+		}
 	case !containers[0].Exited:
 		return fmt.Errorf("the container %s is starting", p.Component)
 	}
 	// After failures in an earlier run the pauses are too long to wait for three more.
 	if _, old := seen.earlier[containers[0].ID]; !old && longBackOff.MatchString(seen.complaints.latest) {
-		return engine.Final(crash)
+		return engine.Permanent(crash)
 	}
 	crash.Cause = "the container " + p.Component + " has exited"
 	return crash

@@ -8,11 +8,11 @@ import (
 )
 
 // crashing has a container exit every 10 s.
-func (w *world) crashing(component, lastWords string) event {
+func (w *world) crashing(component, lastLogLines string) event {
 	return func(second int) {
 		id := fmt.Sprint(component, second/10)
 		w.master.set("containers/"+component, id+" Exited (255) 1 second ago\n")
-		w.master.set("logs/"+id, "I0101 starting\n"+lastWords+"\ngoroutine 1 [running]:\n")
+		w.master.set("logs/"+id, "I0101 starting\n"+lastLogLines+"\ngoroutine 1 [running]:\n")
 	}
 }
 
@@ -31,7 +31,8 @@ func TestADeadControlPlaneIsTracedToItsLayer(t *testing.T) {
 		w.master.set("origin-node.service", "ActiveState=failed\nJob=\n")
 		w.master.log("F0101 server.go:262] failed to run Kubelet: misconfiguration: cgroup driver")
 		w.master.log("W0101 cni.go:172] No networks found in /etc/cni/net.d")
-		w.wantVerdict(w.plane.API.Why, nil, "origin-node failed to start [F0101 server.go:262] failed to run Kubelet: misconfiguration: cgroup driver]")
+		w.wantVerdict(w.plane.API.Why, nil,
+			"origin-node failed to start [F0101 server.go:262] failed to run Kubelet: misconfiguration: cgroup driver]")
 	})
 	t.Run("the manifest", func(t *testing.T) {
 		w := newWorld(t)
@@ -42,25 +43,29 @@ func TestADeadControlPlaneIsTracedToItsLayer(t *testing.T) {
 	t.Run("the image", func(t *testing.T) {
 		w := newWorld(t)
 		w.stop("etcd", "2379")
-		w.wantVerdict(w.plane.API.Why, w.complaining("etcd", "ErrImagePull: manifest unknown"), "api needs etcd: the kubelet cannot pull an image", "manifest unknown")
+		w.wantVerdict(w.plane.API.Why, w.complaining("etcd", "ErrImagePull: manifest unknown"),
+			"api needs etcd: the kubelet cannot pull an image", "manifest unknown")
 	})
 	t.Run("the sandbox", func(t *testing.T) {
 		w := newWorld(t)
 		w.stop("api", "8443")
-		w.wantVerdict(w.plane.API.Why, w.complaining("api", "CreatePodSandbox failed: oci runtime error"), "cannot make the sandbox", "oci runtime error")
+		w.wantVerdict(w.plane.API.Why, w.complaining("api", "CreatePodSandbox failed: oci runtime error"), "cannot make the sandbox",
+			"oci runtime error")
 	})
 	t.Run("the container", func(t *testing.T) {
 		w := newWorld(t)
 		w.stop("api", "8443")
-		w.wantPatience(w.plane.API.Why, nil, "has not yet made the container api")
-		w.wantVerdict(w.plane.API.Why, w.crashing("api", "F0101 start_api.go:68] bad certificate"), "the container api keeps exiting [F0101 start_api.go:68] bad certificate]")
+		w.wantStillWaiting(w.plane.API.Why, nil, "has not yet made the container api")
+		w.wantVerdict(w.plane.API.Why, w.crashing("api", "F0101 start_api.go:68] bad certificate"),
+			"the container api keeps exiting [F0101 start_api.go:68] bad certificate]")
 	})
 	t.Run("etcd's port, and not the API that exits for want of it", func(t *testing.T) {
 		w := newWorld(t)
 		w.master.close("2379", "Connection refused")
 		w.master.listen("2379")
 		w.stop("api", "8443")
-		w.wantVerdict(w.plane.Controllers.Why, w.crashing("api", "F0101 no etcd"), "api needs etcd: etcd listens on m1:2379, and connections to it from its own host fail: connection refused")
+		w.wantVerdict(w.plane.Controllers.Why, w.crashing("api", "F0101 no etcd"),
+			"api needs etcd: etcd listens on m1:2379, and connections to it from its own host fail: connection refused")
 	})
 }
 
@@ -68,13 +73,13 @@ func TestASlowControlPlaneIsWaitedFor(t *testing.T) {
 	t.Run("docker is slow", func(t *testing.T) {
 		w := newWorld(t)
 		w.stop("api", "8443")
-		w.wantPatience(w.plane.API.Why, w.complaining("api", "CreatePodSandbox failed: context deadline exceeded"), "deadline exceeded")
+		w.wantStillWaiting(w.plane.API.Why, w.complaining("api", "CreatePodSandbox failed: context deadline exceeded"), "deadline exceeded")
 	})
 	t.Run("one failure is not counted again and again", func(t *testing.T) {
 		w := newWorld(t)
 		w.stop("api", "8443")
 		w.master.Program("journalctl", `echo "${*: -1}" >> "$ROOT/starts"; cat "$ROOT/journal"`)
-		w.wantPatience(w.plane.API.Why, func(second int) {
+		w.wantStillWaiting(w.plane.API.Why, func(second int) {
 			w.master.set("journal", "")
 			w.complaining("api", "RunContainerError: once")(second % 20)
 		})
@@ -88,21 +93,21 @@ func TestASlowControlPlaneIsWaitedFor(t *testing.T) {
 		w := newWorld(t)
 		w.master.close("8443", "Connection refused")
 		w.master.set("logs/c0", "E0101 reflector.go:1] failed to list")
-		w.wantPatience(w.plane.API.Why, nil, "does not yet listen", "failed to list")
+		w.wantStillWaiting(w.plane.API.Why, nil, "does not yet listen", "failed to list")
 	})
 	t.Run("it is not ready yet", func(t *testing.T) {
 		w := newWorld(t)
 		w.unhealthy["api"] = errors.New("poststarthook failed")
-		w.wantPatience(w.plane.API.Why, nil, "poststarthook")
+		w.wantStillWaiting(w.plane.API.Why, nil, "poststarthook")
 	})
 	t.Run("it exited before the wait", func(t *testing.T) {
 		w := newWorld(t)
 		w.master.set("containers/api", "a3 Exited (1)\na2 Exited (1)\na1 Exited (1)\n")
-		w.wantPatience(w.plane.API.Why, nil, "the container api has exited")
+		w.wantStillWaiting(w.plane.API.Why, nil, "the container api has exited")
 	})
 	t.Run("it exits while what it needs is starting", func(t *testing.T) {
 		w := newWorld(t)
 		w.unhealthy["api"] = errors.New("starting")
-		w.wantPatience(w.plane.Controllers.Why, w.crashing("controllers", "F0101 no API"), "controllers needs api")
+		w.wantStillWaiting(w.plane.Controllers.Why, w.crashing("controllers", "F0101 no API"), "controllers needs api")
 	})
 }

@@ -5,19 +5,19 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 )
 
 // StorageClass fails for good where no claim of a class could be bound. Volumes
 // that were made by hand may have a class that is no object.
-func StorageClass(ctx context.Context, api *resource.API, class, setting string) error {
-	if err := api.Get(ctx, kube.Ref{Kind: "StorageClass", Name: class}, new(struct{})); !kube.IsNotFound(err) {
+func StorageClass(ctx context.Context, apiClient *api.Client, class, setting string) error {
+	if err := apiClient.Get(ctx, kube.Ref{Kind: "StorageClass", Name: class}, new(struct{})); !kube.IsNotFound(err) {
 		return err
 	}
 	var volumes kube.List[struct {
 		Spec struct{ StorageClassName string }
 	}]
-	if err := api.Get(ctx, kube.Ref{Kind: "PersistentVolume"}, &volumes); err != nil {
+	if err := apiClient.Get(ctx, kube.Ref{Kind: "PersistentVolume"}, &volumes); err != nil {
 		return err
 	}
 	for _, volume := range volumes.Items {
@@ -25,7 +25,7 @@ func StorageClass(ctx context.Context, api *resource.API, class, setting string)
 			return nil
 		}
 	}
-	return engine.Final(&engine.Problem{
+	return engine.Permanent(&engine.Problem{
 		Cause: "there is no storage class " + class + ", and no volume of that class", Fix: "Create one, or correct " + setting + ".",
 	})
 }

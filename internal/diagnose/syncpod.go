@@ -30,7 +30,7 @@ func NewSyncPod(node *Node, daemonSet kube.Ref, group, restartMark string) *Sync
 	}}
 }
 
-// Why blames the pod itself if all beneath it is sound.
+// Why blames the pod itself if all beneath it is healthy.
 func (s *SyncPod) Why(ctx context.Context) error {
 	if err := s.beneath(ctx); err != nil {
 		s.pods.Forget()
@@ -56,7 +56,7 @@ func (s *SyncPod) Why(ctx context.Context) error {
 		return err
 	}
 	problem.Details = excerpt.Last(log, 3)
-	return engine.Final(problem)
+	return engine.Permanent(problem)
 }
 
 func (s *SyncPod) beneath(ctx context.Context) error {

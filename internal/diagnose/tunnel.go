@@ -11,9 +11,11 @@ import (
 const vxlanPort = "4789"
 
 // TunnelFix is for a node that openshift-sdn does not join to the others.
-const TunnelFix = "Open UDP port " + vxlanPort + " between the nodes, in their firewalls and in any security group. If it is open, read the logs of the node's sdn and ovs pods."
+const TunnelFix = "Open UDP port " + vxlanPort +
+	" between the nodes, in their firewalls and in any security group. If it is open, read the logs of the node's sdn and ovs pods."
 
-// TryTunnel connects through openshift-sdn to a port of another node, at the first address of that node's subnet. The far end's Host may be nil.
+// TryTunnel connects through openshift-sdn to a port of another node, at the first address of that node's subnet.
+// The far end's Host may be nil.
 func TryTunnel(ctx context.Context, from, to End, subnet kube.HostSubnet, port uint16) (route Route, err error) {
 	route.Address = netip.AddrPortFrom(subnet.Subnet.Addr().Next(), port).String()
 	why, err := obstacle(ctx, from.Host, route.Address)

@@ -7,12 +7,12 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 )
 
 // Workload follows one down to its pods.
 type Workload struct {
-	API          *resource.API
+	API          *api.Client
 	ControlPlane *ControlPlane
 	Ref          kube.Ref
 
@@ -44,7 +44,7 @@ func (w *Workload) Why(ctx context.Context) error {
 		return nil
 	}
 	if why := live.GivenUp(); why != "" {
-		return w.givenUp.Judge(&engine.Problem{
+		return w.givenUp.Evaluate(&engine.Problem{
 			Cause: w.Ref.String() + " has been given up", Details: []string{why},
 			Fix: fmt.Sprintf("See `oc describe -n %s %s %s` on a master.", w.Ref.Namespace, strings.ToLower(w.Ref.Kind), w.Ref.Name),
 		}, settled)
@@ -65,7 +65,10 @@ func (w *Workload) Why(ctx context.Context) error {
 }
 
 func (w *Workload) follow(ctx context.Context, pods *Pods, labels string, owner kube.Ref) error {
-	pods.API, pods.ControlPlane, pods.Selector, pods.Owner = w.API, w.ControlPlane, kube.PodSelector{Namespace: w.Ref.Namespace, Labels: labels}, owner
+	pods.API = w.API
+	pods.ControlPlane = w.ControlPlane
+	pods.Selector = kube.PodSelector{Namespace: w.Ref.Namespace, Labels: labels}
+	pods.Owner = owner
 	if _, err := pods.Running(ctx); err != nil {
 		return fmt.Errorf("%s: %w", w.Ref, err)
 	}

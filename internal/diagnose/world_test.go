@@ -10,7 +10,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
 )
 
@@ -78,9 +78,12 @@ func newWorld(t *testing.T) *world {
 		return p
 	}
 	w.plane = &ControlPlane{Master: "m1", API: pod("api"), Controllers: pod("controllers")}
-	var api *resource.API
-	api, w.store = resourcetest.NewAPI(t)
-	w.node = &Node{Host: w.worker.Host(), Runtime: "docker", Kubelet: "origin-node", Name: "n1", APIAddress: "m1:8443", Port: "10250", API: api, ControlPlane: w.plane}
+	var apiClient *api.Client
+	apiClient, w.store = resourcetest.NewAPI(t)
+	w.node = &Node{
+		Host: w.worker.Host(), Runtime: "docker", Kubelet: "origin-node", Name: "n1", APIAddress: "m1:8443", Port: "10250", API: apiClient,
+		ControlPlane: w.plane,
+	}
 	w.put(w.node.ref(), `{"status": {"conditions": [{"type": "Ready", "status": "True"}]}}`)
 	w.store.Texts[w.node.ref().Path("proxy", "healthz")] = "ok"
 	return w
@@ -112,7 +115,7 @@ func (w *world) follow(why look, happens event, step, length time.Duration) (err
 		if happens != nil {
 			happens(int(w.elapsed.Seconds()))
 		}
-		if err = why(w.t.Context()); engine.IsFinal(err) {
+		if err = why(w.t.Context()); engine.IsPermanent(err) {
 			break
 		}
 	}
@@ -132,23 +135,23 @@ func (w *world) wantPhrases(err error, phrases []string) {
 func (w *world) wantVerdict(why look, happens event, phrases ...string) {
 	w.t.Helper()
 	err := w.follow(why, happens, 2*time.Second, 26*time.Second)
-	if !engine.IsFinal(err) {
+	if !engine.IsPermanent(err) {
 		w.t.Fatalf("the wait goes on: %v", engine.Problems(err))
 	}
 	w.wantPhrases(err, phrases)
 }
 
-// wantPatience wants it still going after two minutes.
-func (w *world) wantPatience(why look, happens event, phrases ...string) {
+// wantStillWaiting wants it still going after two minutes.
+func (w *world) wantStillWaiting(why look, happens event, phrases ...string) {
 	w.t.Helper()
 	err := w.follow(why, happens, 10*time.Second, 2*time.Minute)
-	if engine.IsFinal(err) {
+	if engine.IsPermanent(err) {
 		w.t.Fatalf("the wait was ended after %s: %v", w.elapsed, engine.Problems(err))
 	}
 	w.wantPhrases(err, phrases)
 }
 
-func TestNothingIsFoundOnASoundCluster(t *testing.T) {
+func TestNothingIsFoundOnAHealthyCluster(t *testing.T) {
 	w := newWorld(t)
 	for _, why := range []look{w.plane.Controllers.Runs, w.plane.Controllers.Why, w.plane.APIServes, w.node.Joined, w.node.Ready} {
 		if err := why(t.Context()); err != nil {

@@ -6,9 +6,14 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/addon"
+	"github.com/shiftctl/shiftctl/internal/addon/logging"
+	"github.com/shiftctl/shiftctl/internal/addon/monitoring"
+	"github.com/shiftctl/shiftctl/internal/addons"
+	"github.com/shiftctl/shiftctl/internal/draft"
 	"github.com/shiftctl/shiftctl/internal/kube"
-	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/layout"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // workload has what is read of a Deployment, a DaemonSet and their like.
@@ -40,7 +45,7 @@ func (w workload) image(container int) string {
 	return ""
 }
 
-func (w workload) selector() string { return cluster.SelectorText(w.Spec.Template.Spec.NodeSelector) }
+func (w workload) selector() string { return draft.SelectorText(w.Spec.Template.Spec.NodeSelector) }
 
 // claim is the name of the first that its pods mount, or empty.
 func (w workload) claim() string {
@@ -52,83 +57,35 @@ func (w workload) claim() string {
 	return ""
 }
 
-// component is a workload, and the variables that describe it. Any may be empty.
-type component struct {
-	kind, namespace, name                        string
-	switchedBy, image, selector, replicas, route string
-}
-
-var components = []component{
+var hostedWorkloads = []addon.Workload{
 	{
-		kind: "DeploymentConfig", namespace: "default", name: "router", switchedBy: "openshift_hosted_manage_router",
-		image: "openshift_hosted_router_registryurl", selector: "openshift_hosted_router_selector", replicas: "openshift_hosted_router_replicas",
+		Kind: "DeploymentConfig", Namespace: "default", Name: "router", Switch: "openshift_hosted_manage_router",
+		Image: "openshift_hosted_router_registryurl", Selector: "openshift_hosted_router_selector", Replicas: "openshift_hosted_router_replicas",
 	},
 	{
-		kind: "DeploymentConfig", namespace: "default", name: render.RegistryName, switchedBy: "openshift_hosted_manage_registry",
-		image: "openshift_hosted_registry_registryurl", selector: "openshift_hosted_registry_selector",
-		replicas: "openshift_hosted_registry_replicas", route: "openshift_hosted_registry_routehost",
+		Kind: "DeploymentConfig", Namespace: "default", Name: layout.RegistryName, Switch: "openshift_hosted_manage_registry",
+		Image: "openshift_hosted_registry_registryurl", Selector: "openshift_hosted_registry_selector",
+		Replicas: "openshift_hosted_registry_replicas", Route: "openshift_hosted_registry_routehost",
 	},
-	{kind: "DeploymentConfig", namespace: "default", name: "registry-console", switchedBy: "openshift_hosted_manage_registry_console"},
-	{kind: "StatefulSet", namespace: render.InfraNamespace, name: "bootstrap-autoapprover", switchedBy: "openshift_master_bootstrap_auto_approve"},
-	{
-		kind: "Deployment", namespace: "openshift-web-console", name: "webconsole", switchedBy: "openshift_web_console_install",
-		image: "openshift_web_console_image", selector: "openshift_web_console_nodeselector", replicas: "openshift_web_console_replica_count",
-	},
-	{
-		kind: "Deployment", namespace: render.ConsoleNamespace, name: "console", switchedBy: "openshift_console_install",
-		image: "openshift_console_image_name", selector: "openshift_console_nodeselector", replicas: "openshift_console_replica_count", route: "openshift_console_hostname",
-	},
-	{
-		kind: "Deployment", namespace: render.MonitoringNamespace, name: "cluster-monitoring-operator", switchedBy: monitoringPrefix + "install",
-		image: monitoringPrefix + "image", selector: monitoringPrefix + "node_selector",
-	},
-	{kind: "DaemonSet", namespace: render.CatalogNamespace, name: "apiserver", switchedBy: "openshift_enable_service_catalog", image: "openshift_service_catalog_image"},
-	{
-		kind: "DaemonSet", namespace: "openshift-template-service-broker", name: "apiserver",
-		switchedBy: "template_service_broker_install", image: "template_service_broker_image",
-	},
-	{
-		kind: "DeploymentConfig", namespace: render.AnsibleBrokerNamespace, name: "asb", switchedBy: "ansible_service_broker_install",
-		image: "ansible_service_broker_image", selector: "ansible_service_broker_node_selector",
-	},
-	{kind: "Deployment", namespace: "operator-lifecycle-manager", name: "olm-operator", switchedBy: "openshift_enable_olm", image: "olm_operator_image"},
-	{kind: "Deployment", namespace: "operator-lifecycle-manager", name: "catalog-operator", image: "olm_catalog_operator_image"},
-	{
-		kind: "Deployment", namespace: render.MetricsServerNamespace, name: "metrics-server", switchedBy: "openshift_metrics_server_install",
-		image: "openshift_metrics_server_image", selector: "openshift_metrics_server_node_selector",
-	},
-	{
-		kind: "ReplicationController", namespace: render.InfraNamespace, name: "heapster", switchedBy: "openshift_metrics_install_metrics",
-		image: "openshift_metrics_heapster_image", selector: "openshift_metrics_heapster_nodeselector",
-	},
-	{
-		kind: "ReplicationController", namespace: render.InfraNamespace, name: render.Hawkular, image: "openshift_metrics_hawkular_metrics_image",
-		selector: "openshift_metrics_hawkular_nodeselector", replicas: "openshift_metrics_hawkular_replicas", route: "openshift_metrics_hawkular_hostname",
-	},
-	{
-		kind: "DaemonSet", namespace: render.LoggingNamespace, name: render.Fluentd, switchedBy: "openshift_logging_install_logging",
-		image: "openshift_logging_fluentd_image", selector: "openshift_logging_fluentd_nodeselector",
-	},
-	{
-		kind: "DeploymentConfig", namespace: render.LoggingNamespace, name: render.Kibana, image: "openshift_logging_kibana_image",
-		selector: "openshift_logging_kibana_nodeselector", replicas: "openshift_logging_kibana_replica_count", route: "openshift_logging_kibana_hostname",
-	},
-	{
-		kind: "DeploymentConfig", namespace: render.LoggingNamespace, name: render.Kibana + "-ops", switchedBy: "openshift_logging_use_ops",
-		selector: "openshift_logging_kibana_ops_nodeselector", replicas: "openshift_logging_kibana_ops_replica_count", route: "openshift_logging_kibana_ops_hostname",
-	},
-	{kind: "DeploymentConfig", namespace: "default", name: "logging-eventrouter", switchedBy: "openshift_logging_install_eventrouter"},
+	{Kind: "DeploymentConfig", Namespace: "default", Name: "registry-console", Switch: "openshift_hosted_manage_registry_console"},
+	{Kind: "StatefulSet", Namespace: layout.InfraNamespace, Name: "bootstrap-autoapprover", Switch: "openshift_master_bootstrap_auto_approve"},
 }
 
 func (d *discoverer) addOns(ctx context.Context) error {
 	section := d.draft.Section("The add-ons. The image streams and templates in the project openshift stay as they are.")
 	section.Set("openshift_install_examples", false)
-	for _, c := range components {
+	all := slices.Clone(hostedWorkloads)
+	for _, a := range addons.All {
+		all = append(all, a.Workloads...)
+	}
+	for _, c := range all {
 		if err := d.describe(ctx, section, c); err != nil {
 			return err
 		}
 	}
-	for _, describe := range []func(context.Context, *cluster.DraftSection) error{d.registryStorage, d.monitoring, d.cassandra, d.elasticsearch, d.others} {
+	for _, describe := range []func(context.Context, *draft.Section) error{
+		d.registryStorage, d.monitoring, d.cassandra, d.elasticsearch, d.others,
+	} {
 		if err := describe(ctx, section); err != nil {
 			return err
 		}
@@ -136,16 +93,16 @@ func (d *discoverer) addOns(ctx context.Context) error {
 	return nil
 }
 
-func (d *discoverer) describe(ctx context.Context, section *cluster.DraftSection, c component) error {
+func (d *discoverer) describe(ctx context.Context, section *draft.Section, c addon.Workload) error {
 	var live workload
-	exists, err := d.get(ctx, kube.Ref{Kind: c.kind, Namespace: c.namespace, Name: c.name}, &live)
+	exists, err := d.get(ctx, kube.Ref{Kind: c.Kind, Namespace: c.Namespace, Name: c.Name}, &live)
 	var route struct{ Spec struct{ Host string } }
-	if exists && c.route != "" {
-		_, err = d.get(ctx, kube.Ref{Kind: "Route", Namespace: c.namespace, Name: c.name}, &route)
+	if exists && c.Route != "" {
+		_, err = d.get(ctx, kube.Ref{Kind: "Route", Namespace: c.Namespace, Name: c.Name}, &route)
 	}
-	for _, a := range (cluster.Assignments{
-		{Name: c.switchedBy, Value: exists}, {Name: c.image, Value: live.image(0)}, {Name: c.selector, Value: live.selector()},
-		{Name: c.replicas, Value: live.Spec.Replicas}, {Name: c.route, Value: route.Spec.Host},
+	for _, a := range (vars.Assignments{
+		{Name: c.Switch, Value: exists}, {Name: c.Image, Value: live.image(0)}, {Name: c.Selector, Value: live.selector()},
+		{Name: c.Replicas, Value: live.Spec.Replicas}, {Name: c.Route, Value: route.Spec.Host},
 	}) {
 		if a.Name != "" {
 			section.Set(a.Name, a.Value)
@@ -156,14 +113,14 @@ func (d *discoverer) describe(ctx context.Context, section *cluster.DraftSection
 
 const monitoringPrefix = "openshift_cluster_monitoring_operator_"
 
-func (d *discoverer) monitoring(ctx context.Context, section *cluster.DraftSection) error {
+func (d *discoverer) monitoring(ctx context.Context, section *draft.Section) error {
 	var live struct{ Data map[string]string }
-	exists, err := d.get(ctx, kube.Ref{Kind: "ConfigMap", Namespace: render.MonitoringNamespace, Name: "cluster-monitoring-config"}, &live)
+	exists, err := d.get(ctx, kube.Ref{Kind: "ConfigMap", Namespace: monitoring.Namespace, Name: "cluster-monitoring-config"}, &live)
 	var config map[string]struct {
 		BaseImage, PrometheusConfigReloaderBaseImage, ConfigReloaderBaseImage, Retention string
 		VolumeClaimTemplate                                                              *struct{ Spec claimSpec }
 	}
-	if !exists || yaml.Unmarshal([]byte(live.Data[render.MonitoringConfigKey]), &config) != nil {
+	if !exists || yaml.Unmarshal([]byte(live.Data["config.yaml"]), &config) != nil {
 		return err
 	}
 	for _, image := range [][2]string{
@@ -189,17 +146,17 @@ func (d *discoverer) monitoring(ctx context.Context, section *cluster.DraftSecti
 }
 
 // others names what has no part in the inventory, and so stays as it is.
-func (d *discoverer) others(ctx context.Context, section *cluster.DraftSection) error {
+func (d *discoverer) others(ctx context.Context, section *draft.Section) error {
 	for _, other := range []struct{ kind, labels, what string }{
 		{"DeploymentConfig", "router,router!=router", "further routers; openshift_hosted_routers can list them"},
 		{"DaemonSet", "glusterfs", "GlusterFS, whose disks only heketi knows"},
-		{"DaemonSet", "logging-infra=fluentd", "logging outside the project " + render.LoggingNamespace},
+		{"DaemonSet", "logging-infra=fluentd", "logging outside the project " + logging.Namespace},
 	} {
 		var list kube.List[workload]
 		if err := d.API.List(ctx, kube.Ref{Kind: other.kind}, other.labels, &list); err != nil && !kube.IsNotFound(err) {
 			return err
 		}
-		if slices.ContainsFunc(list.Items, func(w workload) bool { return w.Metadata.Namespace != render.LoggingNamespace }) {
+		if slices.ContainsFunc(list.Items, func(w workload) bool { return w.Metadata.Namespace != logging.Namespace }) {
 			section.Note("Not described, and left as it is: %s.", other.what)
 		}
 	}

@@ -7,19 +7,23 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/draft"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/merge"
 	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 func (d *discoverer) product(context.Context) error {
 	section := d.draft.Section("The product and its images.")
-	section.Set("openshift_deployment_type", map[bool]string{true: "origin", false: "openshift-enterprise"}[d.Facts.NodeUnits[0] == "origin-node"])
-	running, controlPlane := d.Config.Running(), render.ImageOf(d.files[render.APIPodPath])
+	section.Set("openshift_deployment_type",
+		map[bool]string{true: "origin", false: "openshift-enterprise"}[d.Facts.NodeUnits[0] == "origin-node"])
+	running, controlPlane := d.Config.Running(), render.ImageOf(d.files[layout.APIPodPath])
 	section.Set("oreg_url", running.ImageFormat)
 	if at := strings.LastIndex(controlPlane, ":"); at > strings.LastIndex(controlPlane, "/") && !strings.Contains(controlPlane, "@") {
 		section.Set("openshift_image_tag", controlPlane[at+1:])
 	}
-	section.Set("osm_etcd_image", render.ImageOf(d.files[render.EtcdPodPath]))
+	section.Set("osm_etcd_image", render.ImageOf(d.files[layout.EtcdPodPath]))
 	c, err := d.draft.Cluster()
 	if err == nil {
 		d.logins(section, c.Images.Registry())
@@ -42,37 +46,37 @@ func (d *discoverer) controlPlane(context.Context) error {
 	section.Set("openshift_use_openshift_sdn", strings.HasPrefix(running.Plugin, "redhat/openshift-ovs-"))
 
 	section = d.draft.Section("The masters' configuration.")
-	section.Set("openshift_master_debug_level", d.variable(render.MasterEnvPath, "DEBUG_LOGLEVEL"))
+	section.Set("openshift_master_debug_level", d.variable(layout.MasterEnvPath, "DEBUG_LOGLEVEL"))
 	d.namedCertificates(section)
 	c, err := d.draft.Cluster()
 	if err != nil {
 		return err
 	}
-	differences, config := merge.Compare(merge.YAML, d.files[render.MasterConfigPath], render.MasterConfig(c, c.Hosts[0]))
+	differences, config := merge.Compare(merge.YAML, d.files[layout.MasterConfigPath], render.MasterConfig(c, c.Hosts[0]))
 	for _, difference := range differences {
 		// Offline, the names of the hosts themselves are only placeholders.
-		section.Add(slices.DeleteFunc(cluster.MatchingMasterConfig(config, difference.Path, ""), func(a cluster.Assignment) bool {
+		section.Add(slices.DeleteFunc(draft.MatchingMasterConfig(config, difference.Path, ""), func(a vars.Assignment) bool {
 			return strings.HasPrefix(a.Name, "openshift_master_cluster_")
 		}))
 	}
-	if strings.Contains(string(d.files[render.MasterConfigPath]), "HTPasswdPasswordIdentityProvider") {
+	if strings.Contains(string(d.files[layout.MasterConfigPath]), "HTPasswdPasswordIdentityProvider") {
 		section.Note("The users stay in the masters' own htpasswd file.")
 		section.Set("openshift_master_manage_htpasswd", false)
 	}
 	if d.Facts.KubeletUsesCloud {
 		d.missing = append(d.missing, "the cloud provider's variables; set openshift_cloudprovider_kind and its settings before a scaleup")
 	}
-	differences, policy := merge.Compare(merge.JSON, d.files[render.SchedulerPath], render.SchedulerPolicy(c))
+	differences, policy := merge.Compare(merge.JSON, d.files[layout.SchedulerPath], render.SchedulerPolicy(c))
 	for _, difference := range differences {
 		if len(difference.Path) > 0 {
-			section.Add(cluster.MatchingScheduler(policy, difference.Path[0]))
+			section.Add(draft.MatchingScheduler(policy, difference.Path[0]))
 		}
 	}
 	return nil
 }
 
 // namedCertificates names the files where the masters have them, from which a run takes those that the bastion lacks.
-func (d *discoverer) namedCertificates(section *cluster.DraftSection) {
+func (d *discoverer) namedCertificates(section *draft.Section) {
 	var entries []map[string]any
 	for _, named := range d.Config.NamedCertificates() {
 		if path.Dir(named.Cert) != cluster.NamedCertificatesDir || path.Dir(named.Key) != cluster.NamedCertificatesDir {

@@ -37,7 +37,9 @@ func nodesInDatabase(content io.Reader) (nodes []kube.Node, err error) {
 			err = fmt.Errorf("it is damaged: %v", damage)
 		}
 	}()
-	db, err := bbolt.Open(file.Name(), 0, &bbolt.Options{ReadOnly: true, OpenFile: func(string, int, os.FileMode) (*os.File, error) { return file, nil }})
+	db, err := bbolt.Open(file.Name(), 0, &bbolt.Options{
+		ReadOnly: true, OpenFile: func(string, int, os.FileMode) (*os.File, error) { return file, nil },
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +64,8 @@ func nodesInDatabase(content io.Reader) (nodes []kube.Node, err error) {
 	return slices.Collect(maps.Values(latest)), err
 }
 
-// decodeNode uses the field numbers of Kubernetes's protocol buffers. The API's own types would add megabytes to the program for four fields.
+// decodeNode uses the field numbers of Kubernetes's protocol buffers.
+// The API's own types would add megabytes to the program for four fields.
 func decodeNode(name string, stored []byte) kube.Node {
 	object := field(bytes.TrimPrefix(stored, []byte("k8s\x00")), 2)
 	metadata, status := field(object, 1), field(object, 3)
@@ -71,7 +74,8 @@ func decodeNode(name string, stored []byte) kube.Node {
 		node.Metadata.Labels[string(field(label, 1))] = string(field(label, 2))
 	}
 	for _, address := range fields(status, 5) {
-		node.Status.Addresses = append(node.Status.Addresses, kube.NodeAddress{Type: string(field(address, 1)), Address: string(field(address, 2))})
+		node.Status.Addresses = append(node.Status.Addresses,
+			kube.NodeAddress{Type: string(field(address, 1)), Address: string(field(address, 2))})
 	}
 	node.Status.NodeInfo.ContainerRuntimeVersion = string(field(field(status, 7), 6))
 	return node

@@ -7,19 +7,23 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/draft"
 	"github.com/shiftctl/shiftctl/internal/facts"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
+	"github.com/shiftctl/shiftctl/internal/masterconfig"
 	"github.com/shiftctl/shiftctl/internal/merge"
-	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Master is the one that is asked.
 type Master struct {
 	On     *resource.Host
 	Facts  facts.Report
-	Config render.LiveConfig
+	Config masterconfig.Config
 	// API is nil if it does not answer, and APIDown then says why.
 	API     *kube.Client
 	APIDown error
@@ -40,7 +44,7 @@ type Inventory struct {
 
 type discoverer struct {
 	Master
-	draft   cluster.Draft
+	draft   draft.Draft
 	missing []string
 	// files are the master's, by path. One that is absent is nil.
 	files map[string][]byte
@@ -53,7 +57,7 @@ func Discover(ctx context.Context, master Master) (Inventory, error) {
 	if !master.Facts.IsNode() {
 		return Inventory{}, errors.New("it has no kubelet; name another master")
 	}
-	d := &discoverer{Master: master}
+	d := &discoverer{Master: master, draft: draft.Draft{Schema: addons.Schema}}
 	steps := []func(context.Context) error{d.readFiles, d.readNodeGroups, d.hosts, d.product, d.hostSettings, d.controlPlane}
 	if d.API != nil {
 		steps = append(steps, d.nodeGroups, d.addOns)
@@ -65,7 +69,9 @@ func Discover(ctx context.Context, master Master) (Inventory, error) {
 			return Inventory{}, err
 		}
 	}
-	d.draft.Header = []string{"Read from the master " + d.Facts.Hostname + " by `shiftctl inventory --from-cluster`. It has what differs from the defaults."}
+	d.draft.Header = []string{
+		"Read from the master " + d.Facts.Hostname + " by `shiftctl inventory --from-cluster`. It has what differs from the defaults.",
+	}
 	for _, missing := range d.missing {
 		d.draft.Header = append(d.draft.Header, "Missing: "+missing+".")
 	}
@@ -73,13 +79,15 @@ func Discover(ctx context.Context, master Master) (Inventory, error) {
 	return Inventory{text, secrets, d.missing}, err
 }
 
-// markIncomplete keeps an install from taking the add-ons' defaults for the truth. The commands that rescue a cluster do not read the variable.
+// markIncomplete keeps an install from taking the add-ons' defaults for the truth.
+// The commands that rescue a cluster do not read the variable.
 func (d *discoverer) markIncomplete(context.Context) error {
 	d.missing = append(d.missing, fmt.Sprintf("the node groups and the add-ons, as the API does not answer (%v)", d.APIDown))
-	section := d.draft.Section("This inventory serves for certs, doctor, backup, restore and restart. The next line keeps it from install and adopt.")
+	section := d.draft.Section("This inventory serves for certs, doctor, backup, restore and restart. " +
+		"The next line keeps it from install and adopt.")
 	section.Note("Read the cluster again once its API answers.")
 	section.Verbatim = true
-	section.Set("openshift_node_groups", cluster.Jinja("unknown_while_the_api_is_down"))
+	section.Set("openshift_node_groups", vars.Jinja("unknown_while_the_api_is_down"))
 	return nil
 }
 
@@ -93,8 +101,8 @@ func (d *discoverer) nodeSysconfig() string { return "/etc/sysconfig/" + d.Facts
 
 func (d *discoverer) readFiles(ctx context.Context) error {
 	paths := []string{
-		render.MasterConfigPath, render.MasterEnvPath, render.SchedulerPath, render.EtcdPodPath, render.APIPodPath,
-		render.KubeletDockerConfig, d.nodeSysconfig(), dockerSysconfig, registriesConf, originRepoFile,
+		layout.MasterConfigPath, layout.MasterEnvPath, layout.SchedulerPath, layout.EtcdPodPath, layout.APIPodPath,
+		layout.KubeletDockerConfig, d.nodeSysconfig(), dockerSysconfig, registriesConf, originRepoFile,
 	}
 	contents, err := d.On.ReadFiles(ctx, paths...)
 	d.files = map[string][]byte{}
@@ -104,7 +112,7 @@ func (d *discoverer) readFiles(ctx context.Context) error {
 	return err
 }
 
-// variable reads one from a file of KEY=VALUE.
+// variable reads a value from a file of KEY=VALUE.
 func (d *discoverer) variable(file, key string) string {
 	_, values := merge.Compare(merge.Assignments, d.files[file], nil)
 	value, _ := values[key].(string)

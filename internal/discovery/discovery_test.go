@@ -12,12 +12,16 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
 	"github.com/shiftctl/shiftctl/internal/facts"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
+	"github.com/shiftctl/shiftctl/internal/masterconfig"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
+	"github.com/shiftctl/shiftctl/internal/vars"
 	"github.com/shiftctl/shiftctl/inventory"
 )
 
@@ -35,17 +39,18 @@ func masterOf(t *testing.T, c *cluster.Cluster) (Master, *resourcetest.Store) {
 		m.Program(program, "exit 1")
 	}
 	m.Files = map[string][]byte{
-		render.MasterConfigPath: render.MasterConfig(c, self), render.MasterEnvPath: render.MasterEnv(c, self), render.SchedulerPath: render.SchedulerPolicy(c),
-		render.APIPodPath: render.APIPod(c), render.EtcdPodPath: render.EtcdPod(c, self),
+		layout.MasterConfigPath: render.MasterConfig(c, self), layout.MasterEnvPath: render.MasterEnv(c, self),
+		layout.SchedulerPath: render.SchedulerPolicy(c),
+		layout.APIPodPath:    render.APIPod(c), layout.EtcdPodPath: render.EtcdPod(c, self),
 	}
-	config, err := render.ParseLiveConfig(m.Files[render.MasterConfigPath])
+	config, err := masterconfig.Parse(m.Files[layout.MasterConfigPath])
 	must(t, err)
 
-	api, store := resourcetest.NewAPI(t)
+	apiClient, store := resourcetest.NewAPI(t)
 	var nodes, groups []any
 	for _, h := range c.Hosts {
 		labels := map[string]string{}
-		for _, label := range parseGroup(render.NodeConfig(c, c.Group(h))).labels() {
+		for _, label := range parseGroup(render.NodeConfig(c, c.Group(&h.HostSpec))).labels() {
 			key, value, _ := strings.Cut(label, "=")
 			labels[key] = value
 		}
@@ -55,18 +60,21 @@ func masterOf(t *testing.T, c *cluster.Cluster) (Master, *resourcetest.Store) {
 		})
 	}
 	for _, group := range c.NodeGroups {
-		groups = append(groups, render.Object{"metadata": render.Object{"name": group.Name}, "data": render.Object{render.NodeConfigKey: string(render.NodeConfig(c, group))}})
+		groups = append(groups, render.Object{
+			"metadata": render.Object{"name": group.Name}, "data": render.Object{layout.NodeConfigKey: string(render.NodeConfig(c, group))},
+		})
 	}
 	store.Objects[kube.Ref{Kind: "Node"}.Path()] = render.Object{"items": nodes}
-	store.Objects[kube.Ref{Kind: "ConfigMap", Namespace: render.NodeNamespace}.Path()] = render.Object{"items": groups}
+	store.Objects[kube.Ref{Kind: "ConfigMap", Namespace: layout.NodeNamespace}.Path()] = render.Object{"items": groups}
 	return Master{
-		On: m.Host(), Facts: facts.Report{Facts: self.Facts, NodeUnits: []string{"origin-node"}}, Config: config, API: api.Client,
-		Connection: cluster.ConnectionDefaults{Connection: cluster.Connection{Address: self.Name}}, Resolves: func(context.Context, string) bool { return false },
+		On: m.Host(), Facts: facts.Report{Facts: self.Facts, NodeUnits: []string{"origin-node"}}, Config: config, API: apiClient.Client,
+		Connection: cluster.ConnectionDefaults{Connection: cluster.Connection{Address: self.Name}},
+		Resolves:   func(context.Context, string) bool { return false },
 	}, store
 }
 
 // load reads the result as a later command does.
-func load(t *testing.T, found Inventory, like *cluster.Cluster) (*cluster.Cluster, []cluster.Problem) {
+func load(t *testing.T, found Inventory, like *cluster.Cluster) (*cluster.Cluster, []vars.Problem) {
 	dir := t.TempDir()
 	must(t, errors.Join(
 		os.WriteFile(filepath.Join(dir, "hosts"), found.Text, 0o600),
@@ -74,7 +82,7 @@ func load(t *testing.T, found Inventory, like *cluster.Cluster) (*cluster.Cluste
 	))
 	inv, err := inventory.Load(inventory.Options{Sources: []string{filepath.Join(dir, "hosts")}})
 	must(t, err)
-	c, problems := cluster.Load(inv, cluster.Request{MayBeLive: true})
+	c, problems := addons.Schema.Load(inv, cluster.Request{MayBeLive: true})
 	if c == nil {
 		return nil, problems
 	}
@@ -90,17 +98,23 @@ func TestTheInventoryThatIsReadGivesTheSameCluster(t *testing.T) {
 	for name, lines := range map[string][]string{
 		"the defaults": nil,
 		"networks and names": {
-			"osm_cluster_network_cidr=10.40.0.0/16", "osm_host_subnet_length=8", "openshift_portal_net=10.50.0.0/16", "openshift_master_api_port=443",
-			"openshift_master_console_port=443", "openshift_master_cluster_public_hostname=www.example.com", "openshift_master_default_subdomain=apps.example.com",
+			"osm_cluster_network_cidr=10.40.0.0/16", "osm_host_subnet_length=8", "openshift_portal_net=10.50.0.0/16",
+			"openshift_master_api_port=443",
+			"openshift_master_console_port=443", "openshift_master_cluster_public_hostname=www.example.com",
+			"openshift_master_default_subdomain=apps.example.com",
 		},
 		"a login with a secret": {
-			`openshift_master_identity_providers=[{'name': 'ldap', 'kind': 'LDAPPasswordIdentityProvider', 'login': 'true', 'challenge': 'true', 'bindDN': 'cn=a', ` +
+			`openshift_master_identity_providers=[{'name': 'ldap', 'kind': 'LDAPPasswordIdentityProvider', 'login': 'true', 'challenge': 'true', ` +
+				`'bindDN': 'cn=a', ` +
 				`'bindPassword': 'it\'s "{{ "{{" }} no }}" template; #1', 'url': 'ldaps://ldap.example.com/o=a?uid', 'attributes': {'id': ['dn']}}]`,
 		},
 		"images, a proxy and a group": {
-			"oreg_url=registry.example.com/okd/origin-${component}:${version}", "openshift_image_tag=v3.11.0", "openshift_https_proxy=http://ann:in-the-url@proxy.example.com:3128",
-			"openshift_node_groups=[{'name': 'node-config-master-infra', 'labels': ['node-role.kubernetes.io/master=true', 'node-role.kubernetes.io/infra=true']}, " +
-				"{'name': 'node-config-compute', 'labels': ['node-role.kubernetes.io/compute=true'], 'edits': [{'key': 'kubeletArguments.max-pods', 'value': ['40']}]}]",
+			"oreg_url=registry.example.com/okd/origin-${component}:${version}", "openshift_image_tag=v3.11.0",
+			"openshift_https_proxy=http://ann:in-the-url@proxy.example.com:3128",
+			"openshift_node_groups=[{'name': 'node-config-master-infra', 'labels': ['node-role.kubernetes.io/master=true', " +
+				"'node-role.kubernetes.io/infra=true']}, " +
+				"{'name': 'node-config-compute', 'labels': ['node-role.kubernetes.io/compute=true'], 'edits': [{'key': 'kubeletArguments.max-pods', " +
+				"'value': ['40']}]}]",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -114,14 +128,16 @@ func TestTheInventoryThatIsReadGivesTheSameCluster(t *testing.T) {
 			}
 			files := func(c *cluster.Cluster) (all []string) {
 				for _, h := range c.Hosts {
-					all = append(all, h.Name, h.NodeGroup, string(render.NodeConfig(c, c.Group(h))))
+					all = append(all, h.Name, h.NodeGroup, string(render.NodeConfig(c, c.Group(&h.HostSpec))))
 				}
 				return append(all, string(render.MasterConfig(c, c.Hosts[0])), string(render.MasterEnv(c, c.Hosts[0])), string(render.APIPod(c)))
 			}
 			if diff := cmp.Diff(files(want), files(got)); diff != "" {
 				t.Errorf("%s\n%s", diff, found.Text)
 			}
-			for _, unwanted := range []string{password[len(password)-12:], "in-the-url", "openshift_master_scheduler", "openshift_master_debug_level"} {
+			for _, unwanted := range []string{
+				password[len(password)-12:], "in-the-url", "openshift_master_scheduler", "openshift_master_debug_level",
+			} {
 				if strings.Contains(string(found.Text), unwanted) {
 					t.Errorf("%q is in\n%s", unwanted, found.Text)
 				}
@@ -134,14 +150,17 @@ func TestAddOnsAreReadFromTheirWorkloads(t *testing.T) {
 	c := clustertest.Cluster(t)
 	master, store := masterOf(t, c)
 	var router render.Object
-	must(t, json.Unmarshal([]byte(`{"spec": {"replicas": 0, "template": {"spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}}}}}`), &router))
+	must(t,
+		json.Unmarshal([]byte(`{"spec": {"replicas": 0, "template": {"spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}}}}}`),
+			&router))
 	store.Objects[kube.Ref{Kind: "DeploymentConfig", Namespace: "default", Name: "router"}.Path()] = router
 	found, err := Discover(t.Context(), master)
 	must(t, err)
 	for line, wanted := range map[string]bool{
-		"openshift_hosted_router_replicas=0\n": true, "openshift_hosted_router_selector=node-role.kubernetes.io/compute=true\n": true, "openshift_hosted_manage_registry=false\n": true,
+		"openshift_hosted_router_replicas=0\n": true, "openshift_hosted_router_selector=node-role.kubernetes.io/compute=true\n": true,
+		"openshift_hosted_manage_registry=false\n":                                               true,
 		"n1.example.com ansible_host=192.0.2.12 openshift_node_group_name=node-config-compute\n": true,
-		"openshift_hosted_manage_router": false, "openshift_logging": false,
+		"openshift_hosted_manage_router":                                                         false, "openshift_logging": false,
 	} {
 		if strings.Contains(string(found.Text), line) != wanted {
 			t.Errorf("%q, wanted %t, in\n%s", line, wanted, found.Text)
@@ -155,7 +174,8 @@ func TestWithoutTheAPIAnInventorySaysWhatItLacksAndInstallsNothing(t *testing.T)
 	master.API, master.APIDown = nil, errors.New("admin.crt has expired")
 	found, err := Discover(t.Context(), master)
 	must(t, err)
-	if missing := strings.Join(found.Missing, "\n"); !strings.Contains(missing, "the nodes") || !strings.Contains(string(found.Text), "admin.crt has expired") {
+	if missing := strings.Join(found.Missing, "\n"); !strings.Contains(missing, "the nodes") ||
+		!strings.Contains(string(found.Text), "admin.crt has expired") {
 		t.Errorf("missing: %s\n%s", missing, found.Text)
 	}
 	if got, problems := load(t, found, c); got != nil || !strings.Contains(fmt.Sprint(problems), "unknown_while_the_api_is_down") {

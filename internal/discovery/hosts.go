@@ -13,13 +13,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shiftctl/shiftctl/internal/backup"
-	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/draft"
 	"github.com/shiftctl/shiftctl/internal/etcd"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/pki"
-	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/recovery"
 )
 
 // host is a node or an etcd member.
@@ -57,13 +57,13 @@ func hostOfNode(node kube.Node) *host {
 	return h
 }
 
-func (d *discoverer) ownMember(ctx context.Context) (backup.Member, error) {
-	paths := []string{render.EtcdConfigPath, pki.MemberEtcdCA, pki.EtcdPeer.Cert(), pki.EtcdPeer.Key(), render.EtcdPodPath}
+func (d *discoverer) ownMember(ctx context.Context) (recovery.Member, error) {
+	paths := []string{layout.EtcdConfigPath, pki.MemberEtcdCA, pki.EtcdPeer.Cert(), pki.EtcdPeer.Key(), layout.EtcdPodPath}
 	contents, err := d.On.ReadFiles(ctx, paths...)
 	if err != nil {
-		return backup.Member{}, err
+		return recovery.Member{}, err
 	}
-	return backup.MemberOf(d.Facts.Hostname, d.On, func(path string) []byte { return contents[slices.Index(paths, path)] })
+	return recovery.MemberOf(d.Facts.Hostname, d.On, func(path string) []byte { return contents[slices.Index(paths, path)] })
 }
 
 func (d *discoverer) nodes(ctx context.Context) ([]kube.Node, error) {
@@ -73,7 +73,9 @@ func (d *discoverer) nodes(ctx context.Context) ([]kube.Node, error) {
 		return list.Items, err
 	}
 	if !d.Facts.HasEtcdData {
-		d.missing = append(d.missing, "the other masters and the nodes, since this master has no copy of etcd's data; add them, or read the cluster again after `shiftctl certs renew`")
+		d.missing = append(d.missing,
+			"the other masters and the nodes, since this master has no copy of etcd's data; add them, "+
+				"or read the cluster again after `shiftctl certs renew`")
 		return nil, nil
 	}
 	member, err := d.ownMember(ctx)
@@ -93,7 +95,7 @@ func (d *discoverer) etcdMembers(ctx context.Context) (members []etcd.Member) {
 	defer cancel()
 	if own, err := d.ownMember(brief); err == nil {
 		if way, err := own.Way(); err == nil {
-			if survey, err := etcd.Look(brief, []etcd.Way{way}); err == nil {
+			if survey, err := etcd.Status(brief, []etcd.Client{way}); err == nil {
 				return slices.DeleteFunc(survey.Members, func(m etcd.Member) bool { return !m.Started() })
 			}
 		}
@@ -130,7 +132,8 @@ func (d *discoverer) allHosts(ctx context.Context) (all []*host, self *host, _ e
 	all = slices.DeleteFunc(all, func(h *host) bool { return !hostWord.MatchString(h.name) })
 	// The master that was asked goes first: it is known to be alive.
 	slices.SortStableFunc(all, func(a, b *host) int {
-		return cmp.Or(compareFlags(a == self, b == self), compareFlags(hasRole(a.labels, "master"), hasRole(b.labels, "master")), cmp.Compare(a.name, b.name))
+		return cmp.Or(compareFlags(a == self, b == self), compareFlags(hasRole(a.labels, "master"), hasRole(b.labels, "master")),
+			cmp.Compare(a.name, b.name))
 	})
 	return all, self, err
 }
@@ -158,7 +161,9 @@ func (d *discoverer) hosts(ctx context.Context) error {
 		}
 		return nil
 	})
-	masters, members, nodes := cluster.DraftGroup{Name: "masters"}, cluster.DraftGroup{Name: "etcd"}, cluster.DraftGroup{Name: "nodes"}
+	masters := draft.Group{Name: "masters"}
+	members := draft.Group{Name: "etcd"}
+	nodes := draft.Group{Name: "nodes"}
 	for i, h := range all {
 		if h == self || hasRole(h.labels, "master") {
 			masters.Hosts = append(masters.Hosts, h.name)
@@ -176,7 +181,7 @@ func (d *discoverer) hosts(ctx context.Context) error {
 			members.Hosts = append(members.Hosts, line)
 		}
 	}
-	d.draft.Groups = []cluster.DraftGroup{masters, members, nodes, d.balancer(ctx, all)}
+	d.draft.Groups = []draft.Group{masters, members, nodes, d.balancer(ctx, all)}
 	d.connection()
 	return nil
 }
@@ -193,8 +198,8 @@ func (d *discoverer) runtimeOf(h *host) string {
 }
 
 // balancer knows the haproxy of openshift-ansible by its page of statistics. Any other is the site's own.
-func (d *discoverer) balancer(ctx context.Context, all []*host) cluster.DraftGroup {
-	group, name := cluster.DraftGroup{Name: "lb"}, d.Config.Running().APIHost
+func (d *discoverer) balancer(ctx context.Context, all []*host) draft.Group {
+	group, name := draft.Group{Name: "lb"}, d.Config.Running().APIHost
 	if !hostWord.MatchString(name) || slices.ContainsFunc(all, func(h *host) bool { return h.answersTo(name) }) {
 		return group
 	}

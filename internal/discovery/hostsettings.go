@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/draft"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
@@ -26,7 +28,7 @@ func (d *discoverer) hostSettings(ctx context.Context) error {
 	return d.proxy(section)
 }
 
-func (d *discoverer) dockerOptions(section *cluster.DraftSection) {
+func (d *discoverer) dockerOptions(section *draft.Section) {
 	if d.files[dockerSysconfig] == nil {
 		return
 	}
@@ -62,7 +64,7 @@ var (
 	quoted        = regexp.MustCompile(`["']([^"']+)["']`)
 )
 
-func (d *discoverer) registries(section *cluster.DraftSection) {
+func (d *discoverer) registries(section *draft.Section) {
 	variables := map[string]string{"search": "additional", "insecure": "insecure", "block": "blocked"}
 	for _, list := range registryLists.FindAllStringSubmatch(string(d.files[registriesConf]), -1) {
 		var names []string
@@ -75,12 +77,12 @@ func (d *discoverer) registries(section *cluster.DraftSection) {
 	}
 }
 
-func (d *discoverer) logins(section *cluster.DraftSection, own string) {
+func (d *discoverer) logins(section *draft.Section, own string) {
 	var config struct {
 		Auths map[string]struct{ Auth []byte }
 	}
-	if content := d.files[render.KubeletDockerConfig]; content != nil && json.Unmarshal(content, &config) != nil {
-		d.missing = append(d.missing, "the registries' logins, since "+render.KubeletDockerConfig+" cannot be parsed")
+	if content := d.files[layout.KubeletDockerConfig]; content != nil && json.Unmarshal(content, &config) != nil {
+		d.missing = append(d.missing, "the registries' logins, since "+layout.KubeletDockerConfig+" cannot be parsed")
 	}
 	var others []map[string]string
 	for _, registry := range slices.Sorted(maps.Keys(config.Auths)) {
@@ -97,30 +99,34 @@ func (d *discoverer) logins(section *cluster.DraftSection, own string) {
 }
 
 // proxy leaves out the exceptions that follow from the hosts.
-func (d *discoverer) proxy(section *cluster.DraftSection) error {
-	section.Set("openshift_http_proxy", d.variable(render.MasterEnvPath, "HTTP_PROXY"))
-	section.Set("openshift_https_proxy", d.variable(render.MasterEnvPath, "HTTPS_PROXY"))
+func (d *discoverer) proxy(section *draft.Section) error {
+	section.Set("openshift_http_proxy", d.variable(layout.MasterEnvPath, "HTTP_PROXY"))
+	section.Set("openshift_https_proxy", d.variable(layout.MasterEnvPath, "HTTPS_PROXY"))
 	c, err := d.draft.Cluster()
 	if err != nil || !c.HasProxy() {
 		return err
 	}
 	derived := slices.Concat(c.ControlPlaneProxy(c.Hosts[0]).Except, []string{d.Facts.IP, d.Facts.Hostname, ""})
-	given := slices.DeleteFunc(strings.Split(d.variable(render.MasterEnvPath, "NO_PROXY"), ","), func(name string) bool { return slices.Contains(derived, name) })
+	given := slices.DeleteFunc(strings.Split(d.variable(layout.MasterEnvPath, "NO_PROXY"), ","), func(name string) bool {
+		return slices.Contains(derived, name)
+	})
 	section.Set("openshift_no_proxy", strings.Join(given, ","))
 	return nil
 }
 
-// packagesScript prints the excluders, and the section of the repository that the kubelet's package came from, unless a subscription provides that.
+// packagesScript prints the excluders, and the section of the repository that the kubelet's package came from, unless a subscription
+// provides that.
 const packagesScript = `# find where the packages came from
 for name in "$1"-{,docker-}excluder; do ! rpm -q --quiet "$name" || echo "$name=installed"; done
 from=$(yum --cacheonly --disableplugin='*' --disableexcludes=all list installed "$1-node" 2> /dev/null | grep -oE '@[^ ]+' | tail -n 1)
 for file in /etc/yum.repos.d/*.repo; do
   [ -z "$from" ] || [ "${file##*/}" = redhat.repo ] ||
-    awk -v wanted="[${from#@}]" '/^\[/ { inside = $1 == wanted; if (inside) print "id=" substr($1, 2, length($1) - 2) } inside && /^[a-z]+ *=/' "$file"
+    awk -v wanted="[${from#@}]" '/^\[/ { inside = $1 == wanted; if (inside) print "id=" substr($1, 2, length($1) - 2) }
+      inside && /^[a-z]+ *=/' "$file"
 done
 true`
 
-func (d *discoverer) packages(ctx context.Context, section *cluster.DraftSection) error {
+func (d *discoverer) packages(ctx context.Context, section *draft.Section) error {
 	if d.Facts.Atomic {
 		return nil
 	}

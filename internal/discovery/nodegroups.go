@@ -11,7 +11,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/draft"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/merge"
 	"github.com/shiftctl/shiftctl/internal/render"
 )
@@ -24,10 +26,10 @@ func (d *discoverer) readNodeGroups(ctx context.Context) error {
 		Metadata kube.Metadata
 		Data     map[string]string
 	}]
-	_, err := d.get(ctx, kube.Ref{Kind: "ConfigMap", Namespace: render.NodeNamespace}, &list)
+	_, err := d.get(ctx, kube.Ref{Kind: "ConfigMap", Namespace: layout.NodeNamespace}, &list)
 	d.groups = map[string][]byte{}
 	for _, group := range list.Items {
-		if config, has := group.Data[render.NodeConfigKey]; has && !strings.HasSuffix(group.Metadata.Name, ".shiftctl-trial") {
+		if config, has := group.Data[layout.NodeConfigKey]; has && !strings.HasSuffix(group.Metadata.Name, ".shiftctl-trial") {
 			d.groups[group.Metadata.Name] = []byte(config)
 		}
 	}
@@ -48,7 +50,8 @@ func (g groupConfig) labels() []string {
 	return strings.FieldsFunc(strings.Join(g.KubeletArguments["node-labels"], ","), func(r rune) bool { return r == ',' })
 }
 
-// groupOf matches the checksum of the node's configuration, which its sync pod reports, or else the labels. Only the host itself has the name.
+// groupOf matches the checksum of the node's configuration, which its sync pod reports, or else the labels.
+// Only the host itself has the name.
 func (d *discoverer) groupOf(h *host, isSelf bool) string {
 	if own := d.variable(d.nodeSysconfig(), "BOOTSTRAP_CONFIG_NAME"); isSelf && hostWord.MatchString(own) {
 		return own
@@ -59,7 +62,10 @@ func (d *discoverer) groupOf(h *host, isSelf bool) string {
 			return name
 		}
 		config := parseGroup(d.groups[name])
-		lacks := func(label string) bool { key, value, _ := strings.Cut(label, "="); return h.labels[key] != value }
+		lacks := func(label string) bool {
+			key, value, _ := strings.Cut(label, "=")
+			return h.labels[key] != value
+		}
 		usesCRIO := slices.Contains(config.KubeletArguments["container-runtime"], "remote")
 		if labels := config.labels(); len(labels) > mostLabels && usesCRIO == h.usesCRIO && !slices.ContainsFunc(labels, lacks) {
 			best, mostLabels = name, len(labels)
@@ -90,15 +96,17 @@ func defaultGroupOf(h *host) string {
 func (d *discoverer) nodeGroups(context.Context) error {
 	section := d.draft.Section("The node groups.")
 	const vxlanOverhead = 50
-	if mtu := parseGroup(d.groups[d.variable(d.nodeSysconfig(), "BOOTSTRAP_CONFIG_NAME")]).NetworkConfig.MTU; mtu != 0 && mtu != d.Facts.MTU-vxlanOverhead {
+	if mtu := parseGroup(d.groups[d.variable(d.nodeSysconfig(), "BOOTSTRAP_CONFIG_NAME")]).NetworkConfig.MTU; mtu != 0 &&
+		mtu != d.Facts.MTU-vxlanOverhead {
 		section.Set("openshift_node_sdn_mtu", mtu)
 	}
 	c, err := d.draft.Cluster()
 	if err != nil {
 		return err
 	}
-	differs := func(group cluster.LiveGroup) bool { return len(group.Paths) > 0 }
-	if live := d.compareGroups(c); len(live) == len(d.groups) && len(live) == len(c.NodeGroups) && !slices.ContainsFunc(slices.Collect(maps.Values(live)), differs) {
+	differs := func(group draft.LiveGroup) bool { return len(group.Paths) > 0 }
+	if live := d.compareGroups(c); len(live) == len(d.groups) && len(live) == len(c.NodeGroups) &&
+		!slices.ContainsFunc(slices.Collect(maps.Values(live)), differs) {
 		return nil
 	}
 	var plain []map[string]any
@@ -109,18 +117,18 @@ func (d *discoverer) nodeGroups(context.Context) error {
 	if c, err = d.draft.Cluster(); err != nil {
 		return err
 	}
-	section.Add(c.MatchingNodeGroups(d.compareGroups(c)))
+	section.Add(draft.MatchingNodeGroups(c, d.compareGroups(c)))
 	return nil
 }
 
-func (d *discoverer) compareGroups(c *cluster.Cluster) map[string]cluster.LiveGroup {
-	live := map[string]cluster.LiveGroup{}
+func (d *discoverer) compareGroups(c *cluster.Cluster) map[string]draft.LiveGroup {
+	live := map[string]draft.LiveGroup{}
 	for _, group := range c.NodeGroups {
 		if d.groups[group.Name] == nil {
 			continue
 		}
 		differences, config := merge.Compare(merge.YAML, d.groups[group.Name], render.NodeConfig(c, group))
-		compared := cluster.LiveGroup{Config: config}
+		compared := draft.LiveGroup{Config: config}
 		for _, difference := range differences {
 			// The MTU follows the hosts.
 			if len(difference.Path) > 0 && !slices.Equal(difference.Path, []string{"networkConfig", "mtu"}) {

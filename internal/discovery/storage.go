@@ -8,8 +8,11 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/shiftctl/shiftctl/internal/addon/logging"
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/draft"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/render"
 )
 
@@ -28,9 +31,10 @@ func (d *discoverer) claim(ctx context.Context, namespace, name string) (claimSp
 const registryStorage = "openshift_hosted_registry_storage_"
 
 // registryStorage names none for an emptyDir: naming that would allow its pod, and so its images, to be replaced.
-func (d *discoverer) registryStorage(ctx context.Context, section *cluster.DraftSection) error {
+func (d *discoverer) registryStorage(ctx context.Context, section *draft.Section) error {
 	var registry workload
-	if exists, err := d.get(ctx, kube.Ref{Kind: "DeploymentConfig", Namespace: render.RegistryNamespace, Name: render.RegistryName}, &registry); !exists {
+	if exists, err := d.get(ctx, kube.Ref{Kind: "DeploymentConfig", Namespace: layout.RegistryNamespace, Name: layout.RegistryName},
+		&registry); !exists {
 		return err
 	}
 	for _, volume := range registry.Spec.Template.Spec.Volumes {
@@ -49,7 +53,7 @@ func (d *discoverer) registryStorage(ctx context.Context, section *cluster.Draft
 		section.Note("The registry's claim, %s, has a name that no variable gives. An adoption keeps it.", registry.claim())
 		return nil
 	}
-	claim, err := d.claim(ctx, render.RegistryNamespace, registry.claim())
+	claim, err := d.claim(ctx, layout.RegistryNamespace, registry.claim())
 	var volume struct {
 		Spec struct {
 			NFS      *struct{ Server, Path string }
@@ -78,9 +82,9 @@ func (d *discoverer) registryStorage(ctx context.Context, section *cluster.Draft
 	return err
 }
 
-func (d *discoverer) bucket(ctx context.Context, section *cluster.DraftSection) error {
+func (d *discoverer) bucket(ctx context.Context, section *draft.Section) error {
 	var secret struct{ Data map[string][]byte }
-	_, err := d.get(ctx, kube.Ref{Kind: "Secret", Namespace: render.RegistryNamespace, Name: render.RegistryConfigSecret}, &secret)
+	_, err := d.get(ctx, kube.Ref{Kind: "Secret", Namespace: layout.RegistryNamespace, Name: render.RegistryConfigSecret}, &secret)
 	var config struct{ Storage map[string]map[string]any }
 	_ = yaml.Unmarshal(secret.Data["config.yml"], &config) // Without a driver there is the note.
 	settings := cluster.MatchingBucket(config.Storage)
@@ -104,9 +108,10 @@ func (d *discoverer) members(ctx context.Context, of kube.Ref, labels string) (a
 	return all, claim, strings.TrimSuffix(strings.TrimRight(all[0].claim(), "0123456789"), "-"), err
 }
 
-func (d *discoverer) cassandra(ctx context.Context, section *cluster.DraftSection) error {
+func (d *discoverer) cassandra(ctx context.Context, section *draft.Section) error {
 	const prefix = "openshift_metrics_cassandra_"
-	members, claim, claims, err := d.members(ctx, kube.Ref{Kind: "ReplicationController", Namespace: render.InfraNamespace}, "type=hawkular-cassandra")
+	members, claim, claims, err := d.members(ctx, kube.Ref{Kind: "ReplicationController", Namespace: layout.InfraNamespace},
+		"type=hawkular-cassandra")
 	if section.Set("openshift_metrics_heapster_standalone", len(members) == 0); len(members) == 0 {
 		return err
 	}
@@ -120,9 +125,9 @@ func (d *discoverer) cassandra(ctx context.Context, section *cluster.DraftSectio
 	return err
 }
 
-func (d *discoverer) elasticsearch(ctx context.Context, section *cluster.DraftSection) error {
+func (d *discoverer) elasticsearch(ctx context.Context, section *draft.Section) error {
 	for _, store := range [][2]string{{"es", "openshift_logging_es_"}, {"es-ops", "openshift_logging_es_ops_"}} {
-		members, claim, claims, err := d.members(ctx, kube.Ref{Kind: "DeploymentConfig", Namespace: render.LoggingNamespace}, "component="+store[0])
+		members, claim, claims, err := d.members(ctx, kube.Ref{Kind: "DeploymentConfig", Namespace: logging.Namespace}, "component="+store[0])
 		if err != nil || len(members) == 0 {
 			return err
 		}

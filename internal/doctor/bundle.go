@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/remote"
-	"github.com/shiftctl/shiftctl/internal/render"
 )
 
 const (
@@ -58,7 +58,9 @@ func (b *bundle) add(text string, name ...string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.err == nil {
-		b.err = b.archive.WriteHeader(&tar.Header{Name: path.Join(bundleRoot, path.Join(name...)), Mode: 0o600, Size: int64(len(text)), ModTime: b.at})
+		b.err = b.archive.WriteHeader(&tar.Header{
+			Name: path.Join(bundleRoot, path.Join(name...)), Mode: 0o600, Size: int64(len(text)), ModTime: b.at,
+		})
 	}
 	if b.err == nil {
 		_, b.err = io.WriteString(b.archive, text)
@@ -75,8 +77,8 @@ func (v *Visit) WriteBundle(ctx context.Context, w io.Writer, texts map[string]s
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		b.add(texts[name], name)
 	}
-	each(v.forks, v.sites, func(i int) {
-		if s := v.sites[i]; s.Lost == nil {
+	each(v.forks, v.hosts, func(i int) {
+		if s := v.hosts[i]; s.Lost == nil {
 			s.addTo(ctx, b)
 		}
 	})
@@ -88,7 +90,7 @@ func (v *Visit) WriteBundle(ctx context.Context, w io.Writer, texts map[string]s
 
 // learnTheRest asks again the hosts that have not told their secrets, which any host's log may have.
 func (v *Visit) learnTheRest(ctx context.Context) error {
-	return errors.Join(parallel.Each(v.forks, v.sites, func(_ int, s *site) error {
+	return errors.Join(parallel.Each(v.forks, v.hosts, func(_ int, s *visitedHost) error {
 		if s.Lost == nil && !s.secretsKnown {
 			if err := v.Scrubber.learnFrom(ctx, s.on); err != nil {
 				return fmt.Errorf("the secrets of %s cannot be read, and so could not be masked: %s", s.Name, v.Scrubber.Scrub(err.Error()))
@@ -98,7 +100,7 @@ func (v *Visit) learnTheRest(ctx context.Context) error {
 	})...)
 }
 
-func (s *site) addTo(ctx context.Context, b *bundle) {
+func (s *visitedHost) addTo(ctx context.Context, b *bundle) {
 	read := func(script string, args ...string) string {
 		result, err := s.on.Try(ctx, remote.Command{Script: script, Args: args, Timeout: time.Minute})
 		text := string(result.Stdout) + string(result.Stderr)
@@ -119,7 +121,7 @@ func (s *site) addTo(ctx context.Context, b *bundle) {
 			run(unit.Name+".log", journalScript, unit.Name)
 		}
 	}
-	for _, file := range []string{render.MasterConfigPath, render.NodeDir + "/" + render.NodeConfigKey, pki.EtcdDir + "/etcd.conf"} {
+	for _, file := range []string{layout.MasterConfigPath, layout.NodeDir + "/" + layout.NodeConfigKey, pki.EtcdDir + "/etcd.conf"} {
 		keep(path.Base(file), withoutValues(read(fileScript, file)))
 	}
 	for _, server := range []*Server{s.EtcdServer, s.API, s.Controllers} {
@@ -181,7 +183,8 @@ func (v *Visit) warnings(ctx context.Context) string {
 		}
 		for _, e := range events.Items {
 			if e.Type == "Warning" {
-				lines = append(lines, fmt.Sprintf("%s %s %s x%d: %s\n", e.LastTimestamp.UTC().Format(time.RFC3339), e.InvolvedObject, e.Reason, e.Count, e.Message))
+				lines = append(lines, fmt.Sprintf("%s %s %s x%d: %s\n", e.LastTimestamp.UTC().Format(time.RFC3339), e.InvolvedObject, e.Reason, e.Count,
+					e.Message))
 			}
 		}
 	}

@@ -1,5 +1,5 @@
 // Package doctor looks at a running cluster, whoever built it, and says what is
-// wrong with it. Gather only reads, and judges nothing; Judge touches no host.
+// wrong with it. Gather only reads, and checks nothing; Evaluate touches no host.
 package doctor
 
 import (
@@ -117,8 +117,8 @@ type Server struct {
 	// Down is true if it has no running container, and Exits counts those that have ended.
 	Down  bool
 	Exits int
-	// LastWords are of the newest that has ended, Errors of the one that runs, and Complaints the kubelet's.
-	LastWords, Errors, Complaints []string
+	// LastLogLines are of the newest that has ended, Errors of the one that runs, and Complaints the kubelet's.
+	LastLogLines, Errors, Complaints []string
 	// Route is from its own host.
 	Route diagnose.Route
 	// Unhealthy is how its health check fails.
@@ -170,7 +170,7 @@ type Request struct {
 	Approved, Issued bool
 }
 
-// Workload is one that belongs to the cluster itself.
+// Workload is a set of pods that belongs to the cluster itself.
 type Workload struct {
 	Ref   kube.Ref
 	Layer Layer
@@ -186,8 +186,8 @@ type Workload struct {
 type Pod struct {
 	kube.Pod
 	// Warning is its last event of that type.
-	Warning   string
-	LastWords []string
+	Warning      string
+	LastLogLines []string
 }
 
 // Extension is an API that the masters pass on to pods.

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/expiry"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
 // readFiles finds what a service would fail on at its next start, however well it runs now.
-func (s *site) readFiles(ctx context.Context) error {
+func (s *visitedHost) readFiles(ctx context.Context) error {
 	places, err := expiry.OnHost(ctx, s.Name, s.on)
 	if err != nil {
 		return err
@@ -29,7 +30,7 @@ func (s *site) readFiles(ctx context.Context) error {
 	}
 	var config, sessionSecrets []byte
 	if s.Master {
-		contents, err := s.on.ReadFiles(ctx, render.MasterConfigPath, render.SessionSecretsPath)
+		contents, err := s.on.ReadFiles(ctx, layout.MasterConfigPath, layout.SessionSecretsPath)
 		if err != nil {
 			return err
 		}
@@ -39,11 +40,12 @@ func (s *site) readFiles(ctx context.Context) error {
 		files = append(files, resource.Damaged{Path: place.Path, How: place.Damage})
 	}
 	if sessionSecrets != nil && !render.AreSessionSecrets(sessionSecrets) {
-		files = append(files, resource.Damaged{Path: render.SessionSecretsPath, How: "is incomplete"})
+		files = append(files, resource.Damaged{Path: layout.SessionSecretsPath, How: "is incomplete"})
 	}
 	for _, file := range files {
 		named := slices.ContainsFunc(s.Damaged, func(d resource.Damaged) bool { return d.Path == file.Path })
-		if !named && s.hasRoleFor(file.Path) && (!isDispensable(file.Path, config) || slices.ContainsFunc(keys, func(p expiry.Place) bool { return p.Path == file.Path })) {
+		if !named && s.hasRoleFor(file.Path) && (!isDispensable(file.Path, config) ||
+			slices.ContainsFunc(keys, func(p expiry.Place) bool { return p.Path == file.Path })) {
 			s.Damaged = append(s.Damaged, file)
 		}
 	}
@@ -51,22 +53,22 @@ func (s *site) readFiles(ctx context.Context) error {
 }
 
 // seeds are the files without a baseline that a host cannot do without.
-func (s *site) seeds() (files []string) {
+func (s *visitedHost) seeds() (files []string) {
 	if s.Node && s.found.HasNodeCredentials {
-		files = append(files, render.NodeDir+"/"+render.NodeConfigKey)
+		files = append(files, layout.NodeDir+"/"+layout.NodeConfigKey)
 	}
 	if s.Master && (s.found.HasAPIPod || s.found.HasMasterConfig) {
-		files = append(files, render.SessionSecretsPath)
+		files = append(files, layout.SessionSecretsPath)
 	}
 	return files
 }
 
 // hasRoleFor is false of what a removed master or member has left a baseline of.
-func (s *site) hasRoleFor(file string) bool {
+func (s *visitedHost) hasRoleFor(file string) bool {
 	switch {
-	case file == render.EtcdPodPath, file == render.EtcdConfigPath:
+	case file == layout.EtcdPodPath, file == layout.EtcdConfigPath:
 		return s.Etcd
-	case strings.HasPrefix(file, pki.MasterDir+"/"), path.Dir(file) == render.PodsDir:
+	case strings.HasPrefix(file, pki.MasterDir+"/"), path.Dir(file) == layout.PodsDir:
 		return s.Master
 	default:
 		return true
@@ -75,7 +77,7 @@ func (s *site) hasRoleFor(file string) bool {
 
 // isDispensable is true of a file that an earlier inventory may have asked for, and that no service reads.
 func isDispensable(file string, masterConfig []byte) bool {
-	if strings.HasPrefix(file, pki.MasterDir+"/") && file != render.MasterConfigPath && file != render.MasterEnvPath {
+	if strings.HasPrefix(file, pki.MasterDir+"/") && file != layout.MasterConfigPath && file != layout.MasterEnvPath {
 		return !bytes.Contains(masterConfig, []byte(path.Base(file)))
 	}
 	return path.Dir(file) == "/etc/yum.repos.d"
@@ -86,7 +88,7 @@ func readersOf(file string) []string {
 	switch {
 	case strings.Contains(file, "etcd") && !strings.HasPrefix(file, pki.MasterDir):
 		return []string{etcdCertsPart}
-	case strings.HasPrefix(file, pki.MasterDir), strings.HasPrefix(file, render.PodsDir):
+	case strings.HasPrefix(file, pki.MasterDir), strings.HasPrefix(file, layout.PodsDir):
 		return []string{masterCertsPart}
 	case strings.Contains(file, "node"):
 		return []string{nodeCertsPart}
@@ -95,8 +97,8 @@ func readersOf(file string) []string {
 	}
 }
 
-// files comes before the services, whose failures may follow from it.
-func (j *judge) files(h *Host) {
+// checkFiles comes before the services, whose failures may follow from it.
+func checkFiles(j *evaluation, h *Host) {
 	if len(h.Damaged) == 0 {
 		return
 	}
@@ -107,11 +109,11 @@ func (j *judge) files(h *Host) {
 	for _, file := range h.Damaged {
 		f.Details = append(f.Details, file.String())
 	}
-	own := part{"files", h.Name}
+	own := component{"files", h.Name}
 	j.fault(own, f)
 	for _, file := range h.Damaged {
 		for _, reader := range readersOf(file.Path) {
-			j.broken[part{reader, h.Name}] = j.broken[own]
+			j.broken[component{reader, h.Name}] = j.broken[own]
 		}
 	}
 }

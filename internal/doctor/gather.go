@@ -25,8 +25,8 @@ type Target struct {
 	Connect func(context.Context) (*resource.Host, facts.Report, error)
 }
 
-// patience bounds each look, since what is broken often hangs.
-const patience = 15 * time.Second
+// timeout bounds each look, since what is broken often hangs.
+const timeout = 15 * time.Second
 
 // Visit is one look at a cluster. Its connections also serve for a bundle.
 type Visit struct {
@@ -35,26 +35,26 @@ type Visit struct {
 
 	forks int
 	slow  func(what string)
-	sites []*site
+	hosts []*visitedHost
 	api   *kube.Client
 	// noting guards the evidence's gaps.
 	noting sync.Mutex
 }
 
-// site is a host's evidence with the ways to it.
-type site struct {
+// visitedHost is a host's evidence with the ways to it.
+type visitedHost struct {
 	*Host
 	on    *resource.Host
 	found facts.Report
 	api   *kube.Client
-	way   *etcd.Way
+	way   *etcd.Client
 	// secretsKnown is true once the scrubber has those in its files.
 	secretsKnown bool
 }
 
-func (s *site) end() diagnose.End { return diagnose.End{Name: s.Name, Host: s.on} }
+func (s *visitedHost) end() diagnose.End { return diagnose.End{Name: s.Name, Host: s.on} }
 
-func (s *site) examined() bool { return s.Lost == nil && !s.Bare }
+func (s *visitedHost) examined() bool { return s.Lost == nil && !s.Bare }
 
 // Gather reads the hosts, so many at a time, then etcd and the API. What fails is part of the evidence.
 // slow is told of each look that takes long.
@@ -62,10 +62,10 @@ func Gather(ctx context.Context, targets []Target, forks int, scrubber *Scrubber
 	v := &Visit{Scrubber: scrubber, forks: forks, slow: slow}
 	for _, target := range targets {
 		host := &Host{Name: target.Name, Roles: target.Roles, KeptUnschedulable: target.KeptUnschedulable, MayAllowAll: target.MayAllowAll}
-		v.sites, v.Evidence.Hosts = append(v.sites, &site{Host: host}), append(v.Evidence.Hosts, host)
+		v.hosts, v.Evidence.Hosts = append(v.hosts, &visitedHost{Host: host}), append(v.Evidence.Hosts, host)
 	}
 	each(v.forks, targets, func(i int) {
-		s := v.sites[i]
+		s := v.hosts[i]
 		var err error
 		done := v.watch(s.Name + ": its SSH connection")
 		s.on, s.found, err = targets[i].Connect(ctx)
@@ -87,16 +87,19 @@ func Gather(ctx context.Context, targets []Target, forks int, scrubber *Scrubber
 
 // each is for work that notes its own failures.
 func each[T any](atOnce int, items []T, work func(int)) {
-	parallel.Each(atOnce, items, func(i int, _ T) error { work(i); return nil })
+	parallel.Each(atOnce, items, func(i int, _ T) error {
+		work(i)
+		return nil
+	})
 }
 
 func (v *Visit) watch(what string) (done func() bool) {
 	return time.AfterFunc(engine.SlowAfter, func() { v.slow(what) }).Stop
 }
 
-// look bounds one, and notes its failure as a gap. It reports whether it succeeded.
+// look bounds a query by a timeout, and notes its failure as a gap. It reports whether it succeeded.
 func (v *Visit) look(ctx context.Context, what string, read func(context.Context) error) bool {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer v.watch(what)()
 	err := read(ctx)
@@ -109,14 +112,14 @@ func (v *Visit) look(ctx context.Context, what string, read func(context.Context
 }
 
 func (v *Visit) readEtcd(ctx context.Context) {
-	var ways []etcd.Way
-	for _, s := range v.sites {
+	var ways []etcd.Client
+	for _, s := range v.hosts {
 		if s.way != nil {
 			ways = append(ways, *s.way)
 		}
 	}
 	done := v.watch("etcd's list of members")
-	survey, err := etcd.Look(ctx, ways)
+	survey, err := etcd.Status(ctx, ways)
 	done()
 	if err != nil {
 		return // Each member's own evidence says why.

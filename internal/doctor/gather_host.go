@@ -16,7 +16,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/excerpt"
 	"github.com/shiftctl/shiftctl/internal/remote"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
 //go:embed host.sh
@@ -43,7 +43,7 @@ func (a answer) words(key string) []string { return slices.Concat(a[key]...) }
 func (a answer) word(key string) string { return cmp.Or(a.words(key)...) }
 
 // nameUnits goes by what is on the host, which may differ from what the inventory would install today.
-func (s *site) nameUnits() (units []*Unit) {
+func (s *visitedHost) nameUnits() (units []*Unit) {
 	name := func(unit *Unit, as string) { unit.Name, units = as, append(units, unit) }
 	if s.Node && s.found.IsNode() {
 		name(&s.Runtime, s.on.Runtime().Unit)
@@ -59,7 +59,7 @@ func (s *site) nameUnits() (units []*Unit) {
 	return units
 }
 
-func (v *Visit) readHost(ctx context.Context, s *site) error {
+func (v *Visit) readHost(ctx context.Context, s *visitedHost) error {
 	s.NodeName, s.IP, s.Restoring = s.found.NodeName, s.found.IP, s.found.Restoring
 	for _, address := range s.found.Addresses {
 		s.Addresses = append(s.Addresses, address.IP)
@@ -106,7 +106,7 @@ func (v *Visit) readHost(ctx context.Context, s *site) error {
 	return nil
 }
 
-func (s *site) take(said answer, units []*Unit) {
+func (s *visitedHost) take(said answer, units []*Unit) {
 	for _, line := range said["unit"] {
 		unit := units[slices.IndexFunc(units, func(u *Unit) bool { return u.Name == line[0] })]
 		for _, property := range line[1:] {
@@ -138,7 +138,7 @@ func (s *site) take(said answer, units []*Unit) {
 	}
 }
 
-func (s *site) readClock(ctx context.Context) error {
+func (s *visitedHost) readClock(ctx context.Context) error {
 	asked := time.Now()
 	out, err := s.on.Run(ctx, `date +%s`)
 	if err != nil {
@@ -151,9 +151,9 @@ func (s *site) readClock(ctx context.Context) error {
 	return err
 }
 
-func (s *site) readWords(ctx context.Context, unit *Unit) error {
+func (s *visitedHost) readWords(ctx context.Context, unit *Unit) error {
 	if unit.runs() || unit.starting() {
-		log, err := s.on.Journal(ctx, resource.JournalQuery{Unit: unit.Name, Within: 2 * time.Minute})
+		log, err := s.on.Journal(ctx, shell.JournalQuery{Unit: unit.Name, Within: 2 * time.Minute})
 		unit.Words = excerpt.Errors(log, 2)
 		return err
 	}
@@ -163,7 +163,7 @@ func (s *site) readWords(ctx context.Context, unit *Unit) error {
 	return err
 }
 
-func (s *site) readClusterNames(ctx context.Context) error {
+func (s *visitedHost) readClusterNames(ctx context.Context) error {
 	// One query may be dropped.
 	for range 2 {
 		if resolved, err := s.on.Resolves(ctx, []string{apiService + "."}); err != nil || len(resolved) > 0 {
@@ -183,21 +183,21 @@ func addressOf(location string) string {
 	return net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), "443"))
 }
 
-func (s *site) tryAPI(ctx context.Context, location string) (err error) {
+func (s *visitedHost) tryAPI(ctx context.Context, location string) (err error) {
 	if address := addressOf(location); address != "" {
 		s.ToAPI, err = diagnose.TryRoute(ctx, s.end(), diagnose.End{}, address)
 	}
 	return err
 }
 
-func (s *site) askRuntime(ctx context.Context) error {
+func (s *visitedHost) askRuntime(ctx context.Context) error {
 	// A request to its socket could start it.
 	if !s.Runtime.runs() {
 		return nil
 	}
-	result, err := s.on.Try(ctx, remote.Command{Script: `"$1" ps --quiet`, Args: []string{s.on.Runtime().Client}, Timeout: patience * 2 / 3})
+	result, err := s.on.Try(ctx, remote.Command{Script: `"$1" ps --quiet`, Args: []string{s.on.Runtime().Client}, Timeout: timeout * 2 / 3})
 	if err == nil && (result.Exit != 0 || result.TimedOut) {
-		failure := resource.CommandFailure(result)
+		failure := shell.CommandFailure(result)
 		s.RuntimeSilence = strings.Join(append([]string{failure.Cause}, failure.Details...), ": ")
 	}
 	return err

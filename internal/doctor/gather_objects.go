@@ -15,25 +15,25 @@ import (
 	"github.com/shiftctl/shiftctl/internal/excerpt"
 	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
-	"github.com/shiftctl/shiftctl/internal/render"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 )
 
 const (
 	registryName = "docker-registry"
-	// kubeletPatience is short because a node that is down has the API wait for its own timeout.
-	kubeletPatience = 6 * time.Second
+	// kubeletTimeout is short because a node that is down has the API wait for its own timeout.
+	kubeletTimeout = 6 * time.Second
 	// quotedPods bounds the pods of one workload whose events and logs are read.
 	quotedPods = 5
 )
 
 func (v *Visit) readObjects(ctx context.Context) {
-	i := slices.IndexFunc(v.sites, func(s *site) bool { return s.api != nil && s.API.Unhealthy == "" })
+	i := slices.IndexFunc(v.hosts, func(s *visitedHost) bool { return s.api != nil && s.API.Unhealthy == "" })
 	if i < 0 {
 		return
 	}
-	master := v.sites[i]
+	master := v.hosts[i]
 	o := &Objects{Master: master.Name, Unlisted: map[string]bool{}}
 	v.api, v.Evidence.Objects = master.api, o
 
@@ -41,19 +41,19 @@ func (v *Visit) readObjects(ctx context.Context) {
 		o.Nodes = append(o.Nodes, Node{Node: node})
 	}
 	each(v.forks, o.Nodes, func(i int) { v.tryKubelet(ctx, master, &o.Nodes[i]) })
-	for _, item := range list[kube.SigningRequest](ctx, v, kube.Ref{Kind: "CertificateSigningRequest"}, "") {
+	for _, item := range list[kube.CSR](ctx, v, kube.Ref{Kind: "CertificateSigningRequest"}, "") {
 		if request, ofNode := requestOf(item); ofNode {
 			o.Requests = append(o.Requests, request)
 		}
 	}
 	o.Extensions = list[Extension](ctx, v, kube.Ref{Kind: "APIService"}, "")
 	var registry struct{ Spec struct{ ClusterIP string } }
-	if v.api.Get(ctx, kube.Ref{Kind: "Service", Namespace: render.RegistryNamespace, Name: registryName}, &registry) == nil {
-		o.RegistryAddress = net.JoinHostPort(registry.Spec.ClusterIP, strconv.Itoa(render.RegistryPort))
+	if v.api.Get(ctx, kube.Ref{Kind: "Service", Namespace: layout.RegistryNamespace, Name: registryName}, &registry) == nil {
+		o.RegistryAddress = net.JoinHostPort(registry.Spec.ClusterIP, strconv.Itoa(layout.RegistryPort))
 	}
 	o.HasRouterService = v.api.Get(ctx, kube.Ref{Kind: "Service", Namespace: "default", Name: "router"}, nil) == nil
 	v.look(ctx, "the certificates in secrets", func(ctx context.Context) error {
-		places, err := expiry.InSecrets(ctx, &resource.API{Client: v.api})
+		places, err := expiry.InSecrets(ctx, &api.Client{Client: v.api})
 		o.Certificates = expiry.List(places)
 		return err
 	})
@@ -69,7 +69,7 @@ func list[T any](ctx context.Context, v *Visit, collection kube.Ref, labels stri
 	return all.Items
 }
 
-func requestOf(item kube.SigningRequest) (request Request, ofNode bool) {
+func requestOf(item kube.CSR) (request Request, ofNode bool) {
 	content, err := pki.ParseRequest(item.Spec.Request)
 	if err != nil {
 		return request, false
@@ -89,8 +89,8 @@ func requestOf(item kube.SigningRequest) (request Request, ofNode bool) {
 }
 
 // tryKubelet takes the way of `oc logs`.
-func (v *Visit) tryKubelet(ctx context.Context, master *site, node *Node) {
-	brief, cancel := context.WithTimeout(ctx, kubeletPatience)
+func (v *Visit) tryKubelet(ctx context.Context, master *visitedHost, node *Node) {
+	brief, cancel := context.WithTimeout(ctx, kubeletTimeout)
 	defer cancel()
 	body, err := v.api.Fetch(brief, kube.Ref{Kind: "Node", Name: node.Metadata.Name}.Path("proxy", "healthz"))
 	if err == nil {
@@ -113,13 +113,13 @@ func (v *Visit) tryKubelet(ctx context.Context, master *site, node *Node) {
 // layerOf is empty for a workload that belongs to the cluster's users.
 func layerOf(kind string, m kube.Metadata) Layer {
 	switch {
-	case m.Namespace == render.SDNNamespace:
+	case m.Namespace == layout.SDNNamespace:
 		return Network
-	case m.Namespace == render.NodeNamespace:
+	case m.Namespace == layout.NodeNamespace:
 		return Nodes
 	case kind == "DeploymentConfig" && m.Labels["router"] != "":
 		return Router
-	case m.Namespace == render.RegistryNamespace && m.Name == registryName:
+	case m.Namespace == layout.RegistryNamespace && m.Name == registryName:
 		return Registry
 	case strings.HasPrefix(m.Namespace, "openshift-"), strings.HasPrefix(m.Namespace, "kube-"):
 		return AddOns
@@ -140,7 +140,9 @@ func (v *Visit) readWorkloads(ctx context.Context) {
 			// The items of a list do not say what they are.
 			live.Kind = kind
 			if m := named.Metadata; layerOf(kind, m) != "" && m.DeletionTimestamp == "" {
-				o.Workloads = append(o.Workloads, &Workload{Ref: kube.Ref{Kind: kind, Namespace: m.Namespace, Name: m.Name}, Layer: layerOf(kind, m), Live: live})
+				o.Workloads = append(o.Workloads, &Workload{
+					Ref: kube.Ref{Kind: kind, Namespace: m.Namespace, Name: m.Name}, Layer: layerOf(kind, m), Live: live,
+				})
 			}
 		}
 	}
@@ -155,7 +157,9 @@ func (v *Visit) readPods(ctx context.Context, w *Workload) error {
 	selector, owner := kube.PodSelector{Namespace: w.Ref.Namespace, Labels: w.Live.PodLabels()}, w.Ref
 	pods, err := v.api.Pods(ctx, selector)
 	if w.Ref.Kind == "DeploymentConfig" && err == nil {
-		owner = kube.Ref{Kind: "ReplicationController", Namespace: w.Ref.Namespace, Name: fmt.Sprint(w.Ref.Name, "-", w.Live.Status.LatestVersion)}
+		owner = kube.Ref{
+			Kind: "ReplicationController", Namespace: w.Ref.Namespace, Name: fmt.Sprint(w.Ref.Name, "-", w.Live.Status.LatestVersion),
+		}
 		if len(pods) == 0 {
 			selector.Labels = "openshift.io/deployer-pod-for.name=" + owner.Name
 			pods, err = v.api.Pods(ctx, selector)
@@ -168,9 +172,10 @@ func (v *Visit) readPods(ctx context.Context, w *Workload) error {
 		if _, troubled := troubleOf(found); !troubled {
 			continue
 		}
-		pod, ref := Pod{Pod: found}, kube.Ref{Kind: "Pod", Namespace: w.Ref.Namespace, Name: found.Metadata.Name}
+		pod := Pod{Pod: found}
+		ref := kube.Ref{Kind: "Pod", Namespace: w.Ref.Namespace, Name: found.Metadata.Name}
 		if len(w.Pods) < quotedPods {
-			pod.Warning, pod.LastWords = v.lastWarning(ctx, ref), v.lastWords(ctx, ref, found)
+			pod.Warning, pod.LastLogLines = v.lastWarning(ctx, ref), v.lastLogLines(ctx, ref, found)
 		}
 		w.Pods = append(w.Pods, pod)
 	}
@@ -191,12 +196,12 @@ func (v *Visit) lastWarning(ctx context.Context, of kube.Ref) string {
 	return ""
 }
 
-func (v *Visit) lastWords(ctx context.Context, ref kube.Ref, pod kube.Pod) []string {
+func (v *Visit) lastLogLines(ctx context.Context, ref kube.Ref, pod kube.Pod) []string {
 	container, _ := troubleOf(pod)
 	if container.State.Terminated == nil && container.LastState.Terminated == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, kubeletPatience)
+	ctx, cancel := context.WithTimeout(ctx, kubeletTimeout)
 	defer cancel()
 	log, err := v.api.Log(ctx, ref, container.Name)
 	if err != nil {

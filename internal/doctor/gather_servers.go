@@ -17,9 +17,10 @@ import (
 	"github.com/shiftctl/shiftctl/internal/etcd"
 	"github.com/shiftctl/shiftctl/internal/excerpt"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
+	"github.com/shiftctl/shiftctl/internal/masterconfig"
 	"github.com/shiftctl/shiftctl/internal/pki"
-	"github.com/shiftctl/shiftctl/internal/render"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
 const defaultAPIPort = 8443
@@ -27,11 +28,13 @@ const defaultAPIPort = 8443
 func local(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
 
 // readServers uses the keys and the ports that the host itself has.
-func (v *Visit) readServers(ctx context.Context, s *site, said answer) {
+func (v *Visit) readServers(ctx context.Context, s *visitedHost, said answer) {
 	var looks sync.WaitGroup
 	defer looks.Wait()
 	watch := func(component, manifest, address string, health func(context.Context) error) *Server {
-		server := &Server{Component: component, Manifest: manifest, NoManifest: manifest != "" && !slices.Contains(said.words("manifest"), manifest)}
+		server := &Server{
+			Component: component, Manifest: manifest, NoManifest: manifest != "" && !slices.Contains(said.words("manifest"), manifest),
+		}
 		looks.Go(func() {
 			v.look(ctx, s.Name+": the port of "+component, func(ctx context.Context) error { return s.tryServer(ctx, server, address, health) })
 			v.look(ctx, s.Name+": the containers of "+component, func(ctx context.Context) error { return s.readContainers(ctx, server) })
@@ -41,12 +44,13 @@ func (v *Visit) readServers(ctx context.Context, s *site, said answer) {
 	if s.Etcd {
 		own := func(port int) string { return "https://" + net.JoinHostPort(s.IP, strconv.Itoa(port)) }
 		s.PeerURL = cmp.Or(said.word("peer_url"), own(cluster.EtcdPeerPort))
-		clientURL, manifest := cmp.Or(said.word("client_url"), own(cluster.EtcdClientPort)), render.EtcdPodPath
+		clientURL := cmp.Or(said.word("client_url"), own(cluster.EtcdClientPort))
+		manifest := layout.EtcdPodPath
 		if s.EtcdUnit.Name != "" {
 			manifest = ""
 		}
 		keyless := s.reachEtcd(ctx, clientURL)
-		s.EtcdServer = watch(render.Etcd, manifest, addressOf(clientURL), func(ctx context.Context) error {
+		s.EtcdServer = watch(layout.Etcd, manifest, addressOf(clientURL), func(ctx context.Context) error {
 			if keyless != nil {
 				return keyless
 			}
@@ -54,19 +58,21 @@ func (v *Visit) readServers(ctx context.Context, s *site, said answer) {
 		})
 	}
 	if s.Master {
-		// A file that cannot be read stops the API too, whose last words then name it.
-		content, _ := s.on.ReadFile(ctx, render.MasterConfigPath)
-		config, _ := render.ParseLiveConfig(content)
-		s.NetworkPlugin, s.RegistryName, s.AllowsAll = config.Running().Plugin, config.RegistryName(), config.AllowsAll()
+		// A file that cannot be read stops the API too, whose last log lines then name it.
+		content, _ := s.on.ReadFile(ctx, layout.MasterConfigPath)
+		config, _ := masterconfig.Parse(content)
+		s.NetworkPlugin = config.Running().Plugin
+		s.RegistryName = config.RegistryName()
+		s.AllowsAll = config.AllowsAll()
 		address := local(cmp.Or(config.Running().APIPort, defaultAPIPort))
-		s.API = watch(render.API, render.APIPodPath, address, func(ctx context.Context) (err error) {
+		s.API = watch(layout.API, layout.APIPodPath, address, func(ctx context.Context) (err error) {
 			if s.api, err = s.client(ctx, address); err != nil {
 				return err
 			}
 			// Only the first says whether it reaches etcd, and only the last whether it accepts the administrator.
 			return healthy(ctx, s.api, "/healthz", "/healthz/ready", kube.Ref{Kind: "Namespace", Name: "default"}.Path())
 		})
-		s.Controllers = watch(render.Controllers, render.ControllersPodPath, local(cluster.ControllersPort), func(ctx context.Context) error {
+		s.Controllers = watch(layout.Controllers, layout.ControllersPodPath, local(cluster.ControllersPort), func(ctx context.Context) error {
 			client, err := s.client(ctx, local(cluster.ControllersPort))
 			if err != nil {
 				return err
@@ -76,7 +82,7 @@ func (v *Visit) readServers(ctx context.Context, s *site, said answer) {
 	}
 }
 
-func (s *site) credentials(ctx context.Context, caPath string, pair pki.Pair) (etcd.Credentials, error) {
+func (s *visitedHost) credentials(ctx context.Context, caPath string, pair pki.Pair) (etcd.Credentials, error) {
 	var as etcd.Credentials
 	for path, into := range map[string]*[]byte{caPath: &as.CA, pair.Cert(): &as.Cert, pair.Key(): &as.Key} {
 		var err error
@@ -89,19 +95,19 @@ func (s *site) credentials(ctx context.Context, caPath string, pair pki.Pair) (e
 	return as, nil
 }
 
-func (s *site) reachEtcd(ctx context.Context, clientURL string) error {
+func (s *visitedHost) reachEtcd(ctx context.Context, clientURL string) error {
 	as, err := s.credentials(ctx, pki.MemberEtcdCA, pki.EtcdPeer)
 	if err != nil {
 		return err
 	}
-	way, err := etcd.NewWay(s.PeerURL, clientURL, as, s.on.Dial)
+	way, err := etcd.NewClient(s.PeerURL, clientURL, as, s.on.Dial)
 	if err == nil {
 		s.way = &way
 	}
 	return err
 }
 
-func (s *site) client(ctx context.Context, address string) (*kube.Client, error) {
+func (s *visitedHost) client(ctx context.Context, address string) (*kube.Client, error) {
 	as, err := s.credentials(ctx, pki.CABundle, pki.Admin)
 	if err != nil {
 		return nil, err
@@ -123,7 +129,7 @@ func healthy(ctx context.Context, client *kube.Client, paths ...string) error {
 
 var failingCheck = regexp.MustCompile(`\[-\]\S+ failed`)
 
-func (s *site) tryServer(ctx context.Context, server *Server, address string, health func(context.Context) error) (err error) {
+func (s *visitedHost) tryServer(ctx context.Context, server *Server, address string, health func(context.Context) error) (err error) {
 	if server.Route, err = diagnose.TryRoute(ctx, s.end(), s.end(), address); err != nil {
 		server.Unhealthy = err.Error()
 		return err
@@ -137,7 +143,7 @@ func (s *site) tryServer(ctx context.Context, server *Server, address string, he
 }
 
 // readContainers reads logs only where they have something to explain.
-func (s *site) readContainers(ctx context.Context, server *Server) error {
+func (s *visitedHost) readContainers(ctx context.Context, server *Server) error {
 	if server.Manifest == "" || server.Unhealthy == "" || s.RuntimeSilence != "" {
 		return nil
 	}
@@ -158,7 +164,7 @@ func (s *site) readContainers(ctx context.Context, server *Server) error {
 			return err
 		}
 		if container.Exited {
-			server.LastWords = excerpt.Fatal(log)
+			server.LastLogLines = excerpt.Fatal(log)
 		} else {
 			server.Errors = excerpt.Errors(log, 2)
 		}
@@ -167,7 +173,7 @@ func (s *site) readContainers(ctx context.Context, server *Server) error {
 		return nil
 	}
 	// The kubelet pauses for up to five minutes between two attempts.
-	log, err := s.on.Journal(ctx, resource.JournalQuery{
+	log, err := s.on.Journal(ctx, shell.JournalQuery{
 		Unit: s.Kubelet.Name, Within: 6 * time.Minute,
 		Pattern: "(Error syncing pod|Failed to admit pod).*master-" + server.Component + "-|an't process.*" + regexp.QuoteMeta(server.Manifest),
 	})

@@ -10,12 +10,12 @@ import (
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/diagnose"
 	"github.com/shiftctl/shiftctl/internal/kube"
-	"github.com/shiftctl/shiftctl/internal/proof"
-	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/layout"
+	"github.com/shiftctl/shiftctl/internal/smoketest"
 )
 
 // tryTraffic finds what no object's status shows. It starts no pod.
-func (v *Visit) tryTraffic(ctx context.Context, master *site) {
+func (v *Visit) tryTraffic(ctx context.Context, master *visitedHost) {
 	var looks sync.WaitGroup
 	defer looks.Wait()
 	if usesSDN(master.Host) {
@@ -38,15 +38,15 @@ func (v *Visit) tryTraffic(ctx context.Context, master *site) {
 }
 
 // siteOf is nil for a node whose host was not examined.
-func (v *Visit) siteOf(node kube.Node) *site {
-	if i := slices.IndexFunc(v.sites, func(s *site) bool { return s.examined() && s.is(node) }); i >= 0 {
-		return v.sites[i]
+func (v *Visit) siteOf(node kube.Node) *visitedHost {
+	if i := slices.IndexFunc(v.hosts, func(s *visitedHost) bool { return s.examined() && s.is(node) }); i >= 0 {
+		return v.hosts[i]
 	}
 	return nil
 }
 
 type tunnel struct {
-	from, to *site
+	from, to *visitedHost
 	subnet   kube.HostSubnet
 }
 
@@ -89,10 +89,12 @@ func (v *Visit) tryRouter(ctx context.Context, w *Workload) error {
 			continue
 		}
 		from := to
-		if i := slices.IndexFunc(v.sites, func(s *site) bool { return s != to && s.examined() && s.Node }); i >= 0 {
-			from = v.sites[i]
+		if i := slices.IndexFunc(v.hosts, func(s *visitedHost) bool { return s != to && s.examined() && s.Node }); i >= 0 {
+			from = v.hosts[i]
 		}
-		for _, port := range []string{cmp.Or(w.Live.Setting("ROUTER_SERVICE_HTTP_PORT"), "80"), cmp.Or(w.Live.Setting("ROUTER_SERVICE_HTTPS_PORT"), "443")} {
+		for _, port := range []string{
+			cmp.Or(w.Live.Setting("ROUTER_SERVICE_HTTP_PORT"), "80"), cmp.Or(w.Live.Setting("ROUTER_SERVICE_HTTPS_PORT"), "443"),
+		} {
 			route, err := diagnose.TryRoute(ctx, from.end(), to.end(), net.JoinHostPort(pod.Status.PodIP, port))
 			if err != nil {
 				return err
@@ -103,7 +105,7 @@ func (v *Visit) tryRouter(ctx context.Context, w *Workload) error {
 	return err
 }
 
-// countRoutes reads them only where no router is meant to run, as there may be thousands.
+// countRoutes reads the routes only where no router is meant to run, as there may be thousands.
 func (v *Visit) countRoutes(ctx context.Context) {
 	o := v.Evidence.Objects
 	if o.Unlisted["DeploymentConfig"] || o.hasRouter() {
@@ -111,17 +113,18 @@ func (v *Visit) countRoutes(ctx context.Context) {
 	}
 	// A site may have made its router a Deployment or a DaemonSet.
 	var endpoints struct{ Subsets []struct{} }
-	if err := v.api.Get(ctx, kube.Ref{Kind: "Endpoints", Namespace: "default", Name: "router"}, &endpoints); err != nil || len(endpoints.Subsets) == 0 {
+	if err := v.api.Get(ctx, kube.Ref{Kind: "Endpoints", Namespace: "default", Name: "router"}, &endpoints); err != nil ||
+		len(endpoints.Subsets) == 0 {
 		o.Routes = len(list[struct{}](ctx, v, kube.Ref{Kind: "Route"}, ""))
 	}
 }
 
-func (v *Visit) tryRegistry(ctx context.Context, master *site, w *Workload) {
-	name := cmp.Or(master.RegistryName, v.Evidence.Objects.registrysOwnName(w), render.InternalRegistry)
-	each(v.forks, v.sites, func(i int) {
-		if s := v.sites[i]; s.examined() && s.Runtime.Name != "" && s.Runtime.runs() && s.RuntimeSilence == "" {
+func (v *Visit) tryRegistry(ctx context.Context, master *visitedHost, w *Workload) {
+	name := cmp.Or(master.RegistryName, v.Evidence.Objects.registrysOwnName(w), layout.InternalRegistry)
+	each(v.forks, v.hosts, func(i int) {
+		if s := v.hosts[i]; s.examined() && s.Runtime.Name != "" && s.Runtime.runs() && s.RuntimeSilence == "" {
 			v.look(ctx, s.Name+": its way to the registry", func(ctx context.Context) (err error) {
-				s.PullError, err = proof.TryRegistry(ctx, s.on, name)
+				s.PullError, err = smoketest.TryRegistry(ctx, s.on, name)
 				return err
 			})
 		}

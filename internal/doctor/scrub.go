@@ -23,7 +23,8 @@ func NewScrubber(secrets ...string) *Scrubber {
 }
 
 // secretName ends the name of a setting whose value is one.
-const secretName = `(?:passw(?:or)?d|passphrase|[_-]pass|secret|token|(?:secret|access|account|api|private|admin|user|cli|activation)[_-]?key(?:_id)?|-key-data|\bauth|\bauthentication|\bencryption)`
+const secretName = `(?:passw(?:or)?d|passphrase|[_-]pass|secret|token|` +
+	`(?:secret|access|account|api|private|admin|user|cli|activation)[_-]?key(?:_id)?|-key-data|\bauth|\bauthentication|\bencryption)`
 
 // loggedName allows for a known secret that is such a word or a part of one, and has been masked in the name.
 const loggedName = `(?:` + secretName + `|\*{8}[\w-]*)`
@@ -33,7 +34,8 @@ const loggedName = `(?:` + secretName + `|\*{8}[\w-]*)`
 var keyShapes = []*regexp.Regexp{
 	// A log that was cut may have lost either end of a key.
 	regexp.MustCompile(`()-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?-----END [A-Z ]*PRIVATE KEY-----|[^\n]*)`),
-	regexp.MustCompile(`(?m)(^|[ \t])(?:[A-Za-z0-9+/]{60,}={0,2}\r?\n(?:.*[ \t])?)*[A-Za-z0-9+/]+={0,2}\r?\n.*-----END [A-Z ]*PRIVATE KEY-----`),
+	regexp.MustCompile(
+		`(?m)(^|[ \t])(?:[A-Za-z0-9+/]{60,}={0,2}\r?\n(?:.*[ \t])?)*[A-Za-z0-9+/]+={0,2}\r?\n.*-----END [A-Z ]*PRIVATE KEY-----`),
 	regexp.MustCompile(`(?m)(^|[ \t])[0-9a-f]*[g-zA-Z+/][A-Za-z0-9+/]{58,}={0,2}\r?$`),
 	// "-----BEGIN" in base64, as in a kubeconfig or a Secret.
 	regexp.MustCompile(`()LS0tLS1CRUdJTi[A-Za-z0-9+/=]+`),
@@ -54,7 +56,8 @@ var (
 	inURL = regexp.MustCompile(`(?i)((?:\w://|proxy\\?["']?[ \t]*[:=][ \t]*\\?["']?)[^\s/:@]*:)(\d*[^\s\d/]\S*|\d+)@`)
 	// A token may stand alone in a URL, as the user.
 	tokenInURL = regexp.MustCompile(`(https?://)[\w.~%-]{20,}@`)
-	setting    = regexp.MustCompile(`(?i)(` + loggedName + `\\?["']?[ \t]*[:=][ \t]*)(\\"(?:[^\\\n]|\\[^"])*\\"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|[^\s&]+)`)
+	setting    = regexp.MustCompile(`(?i)(` + loggedName +
+		`\\?["']?[ \t]*[:=][ \t]*)(\\"(?:[^\\\n]|\\[^"])*\\"|"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|[^\s&]+)`)
 	// In a file an unquoted value runs to the end of its line, and in YAML it may be on the lines beneath.
 	inFile = regexp.MustCompile(`(?im)^([ \t#-]*)["']?[\w.-]*` + secretName + `["']?[ \t]*[:=][ \t]*(.*)$`)
 	// Nothing says which of the variables that a master gives to builds are secret.

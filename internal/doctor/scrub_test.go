@@ -14,16 +14,20 @@ import (
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
 const planted = "Planted0Secret1Planted2Secret3"
 
 func TestWhatLooksLikeASecretIsMasked(t *testing.T) {
 	for _, text := range []string{
-		"bindPassword: @", `{"clientSecret":"a b @"}`, `body={\"password\":\"a @\"}`, "password = 'it''s @'", "AWS_SECRET_ACCESS_KEY=@", "REGISTRY_HTTP_SECRET=@",
+		"bindPassword: @", `{"clientSecret":"a b @"}`, `body={\"password\":\"a @\"}`, "password = 'it''s @'", "AWS_SECRET_ACCESS_KEY=@",
+		"REGISTRY_HTTP_SECRET=@",
 		"GET /x?access_token=@&y=1", "GET /cb?code=@", "Authorization: Bearer @", `Authorization:[Basic @]`, "--token @", "--password=@",
-		"https://user:p%40@" + "\x00proxy:3128", "GET /apis/oauth.openshift.io/v1/oauthaccesstokens/@: 200", `oauthaccesstokens.oauth.openshift.io "@" not found`,
-		"eyJhbGciOiJSUzI1NiJ9.eyJpc3MiOiJrdWJl.@", "ann:$2y$05$@", "ann:$apr1$salt$@", "tls.key: LS0tLS1CRUdJTi@", `"auth": "@"`, "- authentication: @",
+		"https://user:p%40@" + "\x00proxy:3128", "GET /apis/oauth.openshift.io/v1/oauthaccesstokens/@: 200",
+		`oauthaccesstokens.oauth.openshift.io "@" not found`,
+		"eyJhbGciOiJSUzI1NiJ9.eyJpc3MiOiJrdWJl.@", "ann:$2y$05$@", "ann:$apr1$salt$@", "tls.key: LS0tLS1CRUdJTi@", `"auth": "@"`,
+		"- authentication: @",
 		"http://user:a/@\x00proxy:3128", "HTTP_PROXY=user:@\x00proxy:3128", "https://@\x00git.example.com/a.git", "HEKETI_ADMIN_KEY=@",
 	} {
 		text = strings.NewReplacer("@", planted, "\x00", "@").Replace(text)
@@ -37,8 +41,9 @@ func TestAKeyIsMaskedHoweverALogHasCutIt(t *testing.T) {
 	key := string(pkitest.Issue(t, nil, "a", pkitest.Authority()).Key)
 	lines := strings.Split(strings.TrimSpace(key), "\n")
 	for name, text := range map[string]string{
-		"whole": key, "escaped": strings.ReplaceAll(key, "\n", `\n`), "without its start": key[300:], "without its end": strings.Join(lines[:9], "\n"),
-		"in a journal": "t host unit[1]: " + strings.Join(lines[3:], "\nt host unit[1]: "),
+		"whole": key, "escaped": strings.ReplaceAll(key, "\n", `\n`), "without its start": key[300:],
+		"without its end": strings.Join(lines[:9], "\n"),
+		"in a journal":    "t host unit[1]: " + strings.Join(lines[3:], "\nt host unit[1]: "),
 	} {
 		got := NewScrubber().Scrub(text)
 		for _, line := range lines[1 : len(lines)-1] {
@@ -74,7 +79,9 @@ func TestTheSecretsInAHostsFilesAreKnownWithoutTheirNames(t *testing.T) {
 HTTP_PROXY=http://user:of-the-proxy@proxy:3128
 {"auths": {"r": {"auth": "` + base64.StdEncoding.EncodeToString([]byte("puller:of-the-registry")) + `"}}}
 `)
-	for _, secret := range []string{"two words here", "in the long form", "folded over lines", "it's quoted", "of-the-proxy", "of-the-registry"} {
+	for _, secret := range []string{
+		"two words here", "in the long form", "folded over lines", "it's quoted", "of-the-proxy", "of-the-registry",
+	} {
 		if got := s.Scrub("rejected " + secret + " today"); got != "rejected ******** today" {
 			t.Errorf("%s gives %s", secret, got)
 		}
@@ -85,7 +92,8 @@ HTTP_PROXY=http://user:of-the-proxy@proxy:3128
 }
 
 func TestAKnownSecretHidesNoOther(t *testing.T) {
-	known, other := string(pkitest.Issue(t, nil, "a", pkitest.Authority()).Key), "-----BEGIN RSA PRIVATE KEY-----\\n"+planted+"\\n-----END RSA PRIVATE KEY-----"
+	known := string(pkitest.Issue(t, nil, "a", pkitest.Authority()).Key)
+	other := "-----BEGIN RSA PRIVATE KEY-----\\n" + planted + "\\n-----END RSA PRIVATE KEY-----"
 	for _, text := range []string{"password: " + planted, "client_secret=" + planted, "--password " + planted, other} {
 		if got := NewScrubber("pass", "secret", known).Scrub(text); strings.Contains(got, planted) {
 			t.Errorf("%s\n gives %s", text, got)
@@ -126,14 +134,18 @@ env:
 }
 
 // silentHost answers no command.
-type silentHost struct{ resource.Transport }
+type silentHost struct{ shell.Transport }
 
 func (silentHost) Run(context.Context, remote.Command) (remote.Result, error) {
 	return remote.Result{TimedOut: true}, nil
 }
 
 func TestThereIsNoBundleWithoutAHostsSecrets(t *testing.T) {
-	v := &Visit{Scrubber: NewScrubber(), sites: []*site{{Host: &Host{Name: "m1", Bare: true}, on: &resource.Host{Transport: silentHost{}}}}}
+	v := &Visit{
+		Scrubber: NewScrubber(), hosts: []*visitedHost{
+			{Host: &Host{Name: "m1", Bare: true}, on: resource.NewHost(shell.Runner{Transport: silentHost{}}, resource.State{})},
+		},
+	}
 	var packed bytes.Buffer
 	if err := v.WriteBundle(t.Context(), &packed, nil); err == nil || !strings.Contains(err.Error(), "the secrets of m1") || packed.Len() > 0 {
 		t.Errorf("%v, and %d bytes", err, packed.Len())
@@ -142,7 +154,9 @@ func TestThereIsNoBundleWithoutAHostsSecrets(t *testing.T) {
 
 func TestADiagnosisIsMasked(t *testing.T) {
 	said := []string{planted}
-	d := NewScrubber(planted).Diagnosis(Diagnosis{NotExamined: said, Findings: []Finding{{Cause: planted, Fix: planted, Details: said, Symptoms: said}}})
+	d := NewScrubber(planted).Diagnosis(Diagnosis{
+		NotExamined: said, Findings: []Finding{{Cause: planted, Fix: planted, Details: said, Symptoms: said}},
+	})
 	if f := d.Findings[0]; strings.Contains(f.Cause+f.Fix+f.Details[0]+f.Symptoms[0]+d.NotExamined[0], planted) {
 		t.Errorf("%+v", d)
 	}
@@ -156,9 +170,10 @@ func TestABundleHasMaskedLogsUnderSafeNames(t *testing.T) {
 	m.Program("journalctl", "echo the kubelet says "+planted)
 	m.Program("docker", `case $1 in ps) printf 'new Up\nold Exited\n' ;; logs) echo "log of $4: token=unknown-to-all" >&2 ;; esac`)
 	host := &Host{Name: "../../m1", Kubelet: Unit{Name: "origin-node"}, API: &Server{Component: "api", Manifest: "api.yaml"}}
-	v := &Visit{Scrubber: NewScrubber(planted), sites: []*site{{Host: host, on: m.Host(), secretsKnown: true}}}
+	v := &Visit{Scrubber: NewScrubber(planted), hosts: []*visitedHost{{Host: host, on: m.Host(), secretsKnown: true}}}
 	var packed bytes.Buffer
-	if err := v.WriteBundle(t.Context(), &packed, map[string]string{"findings.txt": base64.StdEncoding.EncodeToString([]byte(planted))}); err != nil {
+	if err := v.WriteBundle(t.Context(), &packed,
+		map[string]string{"findings.txt": base64.StdEncoding.EncodeToString([]byte(planted))}); err != nil {
 		t.Fatal(err)
 	}
 	unzipped, err := gzip.NewReader(&packed)

@@ -15,7 +15,7 @@ type Span struct {
 func (t *task) releasedBy() (last *task) {
 	for _, need := range append(slices.Clip(t.needs), t.barrier, t.rolls) {
 		if need != nil && need.phase == nil {
-			need = need.releaser
+			need = need.blockedBy
 		}
 		if need != nil && (last == nil || need.endedAs > last.endedAs) {
 			last = need
@@ -24,28 +24,28 @@ func (t *task) releasedBy() (last *task) {
 	return last
 }
 
-// trail links each step to the one that it waited for last.
-type trail struct {
-	steps map[Need]*stride
+// criticalPathLog links each step to the one that it waited for last.
+type criticalPathLog struct {
+	steps map[Need]*stepSpan
 	// latest is the step that has ended last, and linked is false of a run that recorded no link.
-	latest *stride
+	latest *stepSpan
 	linked bool
 }
 
-type stride struct {
+type stepSpan struct {
 	Need
-	after        *stride
+	after        *stepSpan
 	began, ended time.Time
 }
 
-func (t *trail) add(event Event) {
+func (t *criticalPathLog) add(event Event) {
 	step := Need{event.Phase, event.Step, event.Host}
 	switch event.Kind {
 	case StepStarted:
 		if t.steps == nil {
-			t.steps = map[Need]*stride{}
+			t.steps = map[Need]*stepSpan{}
 		}
-		begun := &stride{Need: step, began: event.Time}
+		begun := &stepSpan{Need: step, began: event.Time}
 		if event.After != nil {
 			begun.after, t.linked = t.steps[*event.After], true
 		}
@@ -58,7 +58,7 @@ func (t *trail) add(event Event) {
 	}
 }
 
-func (t *trail) criticalPath(started time.Time) (path []Span) {
+func (t *criticalPathLog) criticalPath(started time.Time) (path []Span) {
 	for step := t.latest; t.linked && step != nil; step = step.after {
 		path = append(path, Span{step.Need, step.began.Sub(started), max(0, step.ended.Sub(step.began))})
 	}

@@ -13,7 +13,11 @@ import (
 
 func TestTheCriticalPathFollowsWhatEachStepWaitedForLast(t *testing.T) {
 	takes := func(name, host string, seconds time.Duration, needs ...engine.Need) engine.Step {
-		return engine.Step{Name: name, Host: host, Needs: needs, Inspect: func(context.Context) error { time.Sleep(seconds * time.Second); return nil }}
+		sleep := func(ctx context.Context) error {
+			time.Sleep(seconds * time.Second)
+			return ctx.Err()
+		}
+		return engine.Step{Name: name, Host: host, Needs: needs, Work: func() engine.Work { return engine.Work{Inspect: sleep} }}
 	}
 	synctest.Test(t, func(t *testing.T) {
 		summary, err := engine.Run(t.Context(), []engine.Phase{

@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"context"
-	"time"
-)
+import "time"
 
 // Kind says what an event reports.
 type Kind string
@@ -110,33 +107,4 @@ func Outline(phases []Phase) []PhaseOutline {
 		}
 	}
 	return outline
-}
-
-type emitterKey struct{}
-
-// Notify tells the operator something about the step that ctx belongs to.
-func Notify(ctx context.Context, message string) {
-	emitFrom(ctx, Event{Kind: Notice, Message: message})
-}
-
-// Leave notes a passing state of the step's host, such as a cordon. Unless it is cleared, the summary of a run that does not succeed lists it.
-func Leave(ctx context.Context, key, state string) {
-	emitFrom(ctx, Event{Kind: Left, Message: state, Detail: key})
-}
-
-// Clear withdraws all that was left on the step's host under a key.
-func Clear(ctx context.Context, key string) { emitFrom(ctx, Event{Kind: Cleared, Detail: key}) }
-
-// Allow records the operator's consent, for a run that continues this one.
-func Allow(ctx context.Context, steps ...Need) { emitFrom(ctx, Event{Kind: Allowed, Steps: steps}) }
-
-// Log records what the step that ctx belongs to is doing, for the full log.
-func Log(ctx context.Context, message, detail string) {
-	emitFrom(ctx, Event{Kind: Trace, Message: message, Detail: detail})
-}
-
-func emitFrom(ctx context.Context, event Event) {
-	if emit, ok := ctx.Value(emitterKey{}).(func(Event)); ok {
-		emit(event)
-	}
 }

@@ -6,25 +6,25 @@ import (
 	"github.com/shiftctl/shiftctl/internal/parallel"
 )
 
-// mostAhead bounds the observations that one fork has in flight.
-const mostAhead = 16
+// maxPrefetch bounds the observations that one fork has in flight.
+const maxPrefetch = 16
 
-// Separable is a Resource that may be observed before its turn, together with its neighbours, which saves a round trip
+// Prefetchable is a Resource that may be observed before its turn, together with its neighbours, which saves a round trip
 // for each. An answer may be dropped, so its Observe must leave nothing that another resource or a later Observe sees.
-type Separable interface {
+type Prefetchable interface {
 	Resource
-	Separable() bool
+	Prefetchable() bool
 }
 
-// foreseen gives the answer that was taken ahead once, and looks afresh from then on.
-type foreseen struct {
+// prefetched gives the answer that was taken ahead once, and looks afresh from then on.
+type prefetched struct {
 	Resource
 	change *Change
 	err    error
 	fresh  bool
 }
 
-func (f *foreseen) Observe(ctx context.Context) (*Change, error) {
+func (f *prefetched) Observe(ctx context.Context) (*Change, error) {
 	if f.fresh {
 		f.fresh = false
 		return f.change, f.err
@@ -32,22 +32,22 @@ func (f *foreseen) Observe(ctx context.Context) (*Change, error) {
 	return f.Resource.Observe(ctx)
 }
 
-// lookAhead observes the separable resources at the head of the list at once. It returns those
+// prefetch observes the separable resources at the head of the list at once. It returns those
 // whose answers may be used: none after the first that calls for a change, which could alter them.
-func (s *stepRun) lookAhead(resources []Resource) (seen []Resource) {
-	var group []*foreseen
-	for _, resource := range resources[:min(len(resources), mostAhead)] {
-		if separable, is := resource.(Separable); !is || !separable.Separable() {
+func (s *stepRun) prefetch(resources []Resource) (seen []Resource) {
+	var group []*prefetched
+	for _, resource := range resources[:min(len(resources), maxPrefetch)] {
+		if separable, is := resource.(Prefetchable); !is || !separable.Prefetchable() {
 			break
 		}
-		group = append(group, &foreseen{Resource: resource})
+		group = append(group, &prefetched{Resource: resource})
 	}
 	if len(group) < 2 {
 		return nil
 	}
 	// A run that is stopping leaves them unanswered, and the first one's turn reports that.
 	_ = s.withFork(s.reading, s.watched("a look at "+group[0].ID(), func(ctx context.Context) error {
-		parallel.Each(parallel.All, group, func(_ int, f *foreseen) error {
+		parallel.Each(parallel.All, group, func(_ int, f *prefetched) error {
 			f.change, f.err = f.Resource.Observe(ctx)
 			f.fresh = true
 			return nil

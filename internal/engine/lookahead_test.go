@@ -16,13 +16,16 @@ type distant struct {
 	looks atomic.Int64
 }
 
-func (*distant) Separable() bool { return true }
+func (*distant) Prefetchable() bool { return true }
 
-// distants has one for each letter. Those in lower case exist.
+// distants has a resource for each letter. Those in lower case exist.
 func distants(letters string) (toys []*distant, resources []Resource) {
 	for i, letter := range letters {
 		d := &distant{toy: toy{id: fmt.Sprint(i)}}
-		d.observe = after(time.Second, func(context.Context) error { d.looks.Add(1); return nil })
+		d.observe = after(time.Second, func(context.Context) error {
+			d.looks.Add(1)
+			return nil
+		})
 		d.exists.Store(letter >= 'a')
 		toys, resources = append(toys, d), append(resources, d)
 	}
@@ -37,14 +40,14 @@ func TestResourcesThatAreAsWantedAreObservedTogether(t *testing.T) {
 		looks   []int64
 	}{
 		"all as wanted":              {"xxxx", false, 1, []int64{1, 1, 1, 1}},
-		"more than fit at once":      {strings.Repeat("x", mostAhead+2), false, 2, slices.Repeat([]int64{1}, mostAhead+2)},
+		"more than fit at once":      {strings.Repeat("x", maxPrefetch+2), false, 2, slices.Repeat([]int64{1}, maxPrefetch+2)},
 		"again after a change":       {"xXxxx", false, 4, []int64{1, 2, 2, 2, 2}},
 		"not while all are changing": {"XXXX", false, 8, []int64{2, 3, 3, 3}},
 		"in check mode":              {"XxXx", true, 1, []int64{1, 1, 1, 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			toys, resources := distants(c.letters)
-			r := runPlan(t, Options{Forks: 1, Check: c.check}, phase("a", Step{Want: want(resources...)}))
+			r := runPlan(t, Options{Forks: 1, Check: c.check}, phase("a", toyStep{Want: want(resources...)}))
 			var looks []int64
 			for _, d := range toys {
 				looks = append(looks, d.looks.Load())
@@ -63,7 +66,7 @@ func TestWhatWasSeenAheadDoesNotOutliveAChange(t *testing.T) {
 		toys[2].exists.Store(true)
 		return nil
 	}
-	r := runPlan(t, Options{}, phase("a", Step{Want: want(resources...)}))
+	r := runPlan(t, Options{}, phase("a", toyStep{Want: want(resources...)}))
 	expect(t, "changes", r.story(Changed), []string{"changed create 0", "changed create 1"})
 }
 
@@ -74,7 +77,7 @@ func TestNothingIsObservedAheadOfAResourceThatIsNotSeparable(t *testing.T) {
 		return nil
 	}}
 	plain.exists.Store(true)
-	runPlan(t, Options{}, phase("a", Step{Want: want(slices.Insert(resources, 2, Resource(plain))...)})).expectStatus(Complete)
+	runPlan(t, Options{}, phase("a", toyStep{Want: want(slices.Insert(resources, 2, Resource(plain))...)})).expectStatus(Complete)
 }
 
 func TestAFailureThatWasSeenAheadCountsOnlyInItsTurn(t *testing.T) {
@@ -85,11 +88,11 @@ func TestAFailureThatWasSeenAheadCountsOnlyInItsTurn(t *testing.T) {
 		}
 		return errBoom
 	}
-	runPlan(t, Options{}, phase("a", Step{Want: want(resources...)})).expectStatus(Complete)
+	runPlan(t, Options{}, phase("a", toyStep{Want: want(resources...)})).expectStatus(Complete)
 
 	toys, resources = distants("xxX")
 	toys[1].observe = fail
-	r := runPlan(t, Options{}, phase("a", Step{Want: want(resources...)}))
+	r := runPlan(t, Options{}, phase("a", toyStep{Want: want(resources...)}))
 	r.expectCauses("boom")
 	expect(t, "changes", r.Changes(), 0)
 }
@@ -97,7 +100,8 @@ func TestAFailureThatWasSeenAheadCountsOnlyInItsTurn(t *testing.T) {
 func TestAPanicAheadFailsItsStepAndLogsItsOwnStack(t *testing.T) {
 	toys, resources := distants("xx")
 	toys[1].observe = func(context.Context) error { panic("bug") }
-	r := runPlan(t, Options{Forks: 1}, phase("a", Step{Want: want(resources...)}), phase("b", Step{Inspect: after(time.Minute, succeed)}))
+	r := runPlan(t, Options{Forks: 1}, phase("a", toyStep{Want: want(resources...)}),
+		phase("b", toyStep{Inspect: after(time.Minute, succeed)}))
 	r.expectStatus(Failed, Complete)
 	r.expectCauses("internal error: bug")
 	if !slices.ContainsFunc(r.events, func(e Event) bool { return e.Kind == Trace && strings.Contains(e.Detail, "lookahead_test.go") }) {
@@ -108,13 +112,17 @@ func TestAPanicAheadFailsItsStepAndLogsItsOwnStack(t *testing.T) {
 func TestAnAnswerDoesNotQueueForAForkOnceForEachBeforeIt(t *testing.T) {
 	toys, resources := distants("xxxxxxxxxX")
 	var looked time.Time
-	toys[9].observe = func(context.Context) error { looked = time.Now(); return nil }
+	toys[9].observe = func(context.Context) error {
+		looked = time.Now()
+		return nil
+	}
 	toys[9].apply = func(context.Context) error {
 		expect(t, "age of the look", time.Since(looked) <= time.Minute+time.Second, true)
 		return nil
 	}
 	slow := &toy{observe: after(time.Minute, succeed)}
 	slow.exists.Store(true)
-	r := runPlan(t, Options{Forks: 1}, phase("a", Step{Host: "h1", Want: want(resources...)}, Step{Host: "h2", Want: want(slices.Repeat([]Resource{slow}, 30)...)}))
+	r := runPlan(t, Options{Forks: 1}, phase("a", toyStep{Host: "h1", Want: want(resources...)},
+		toyStep{Host: "h2", Want: want(slices.Repeat([]Resource{slow}, 30)...)}))
 	expect(t, "changes", r.Changes(), 1)
 }

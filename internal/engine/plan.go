@@ -4,6 +4,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -20,15 +21,15 @@ type Phase struct {
 	// failure inside it lets its other steps finish, so that all problems are
 	// reported at once.
 	Barrier bool
-	// AfterRolls holds the phase back until every earlier step of a roll has ended, in whatever way.
+	// AfterRollingGroups holds the phase back until every earlier step of a roll has ended, in whatever way.
 	// What it sees on one host is then not overtaken by a restart on another.
-	AfterRolls bool
-	Steps      []Step
+	AfterRollingGroups bool
+	Steps              []Step
 	// LeftOut counts the hosts that have steps in the phase and are no part of the run.
 	LeftOut int
 }
 
-// Step is a phase's work on one host. Its parts run in the order of the fields.
+// Step is a phase's work on one host. Its fields lay the plan out, which takes no host's answer.
 type Step struct {
 	// Name is unique among the phase's steps on that host.
 	Name string
@@ -40,27 +41,27 @@ type Step struct {
 	Critical bool
 	// Isolated keeps the failure from stopping more even in a cautious run.
 	Isolated bool
-	// Roll names a group of steps that go one at a time, from a step's first
-	// disruptive change until its condition holds.
-	Roll string
-	// Gate, if set, must hold when the step's turn in the roll comes. Until it
-	// does the step lets others go first, since one of them may mend what it lacks.
-	Gate *Condition
-	// Pace, if set, lets several steps of the roll go at once. All of them must have the same.
-	Pace func() Pace
-	// Due, if set, says whether the step has anything to do. One that has waits
-	// for its turn before it looks at anything, since the steps ahead of it change what it would see.
-	Due func() bool
+	// RollingGroup names steps that go one at a time, from a step's first disruptive change until its end.
+	RollingGroup string
+	// Work is called when the step starts, so it may use all that earlier steps have found. Each run calls it anew.
+	Work func() Work
+}
 
-	// Inspect only reads, so it runs in check mode too.
+// Work is what a step does. The zero value does nothing.
+type Work struct {
+	// Inspect only reads, so it runs in check mode too. It goes before the parts.
 	Inspect func(context.Context) error
-	Want    func(context.Context) ([]Resource, error)
-	Until   *Condition
-	// Then are further parts, in the same turn.
-	Then []Part
-	// Retreat, if set, is asked what to do about a step that has had its turn and
+	Parts   []Part
+	// Gate, if set, must hold when the step's turn in its rolling group comes. Until it
+	// does the step lets others go first, since one of them may repair what it lacks.
+	Gate *Condition
+	// Limits let several steps of the rolling group go at once. All of them must have the same.
+	Limits RollingLimits
+	// Rollback, if set, is asked what to do about a step that has had its turn and
 	// has failed or been stopped. The next turn waits for that.
-	Retreat func(ctx context.Context, stopped bool) Retreat
+	Rollback func(ctx context.Context, stopped bool) Rollback
+	// Cost, if set, is added to the summary of each disruptive change: what is lost by it.
+	Cost string
 }
 
 // Part is resources, and what must hold after them. Either may be nil.
@@ -68,14 +69,17 @@ type Part struct {
 	Want  func(context.Context) ([]Resource, error)
 	Until *Condition
 	// If, if set, says whether the part is to be done at all. It is told whether the step has
-	// its turn in the roll, or in check mode would have.
+	// its turn in the rolling group, or in check mode would have.
 	If func(hasTurn bool) bool
 	// TakesTurn waits for that turn before the part looks at anything.
 	TakesTurn bool
 }
 
-// Parts lists all of a step's, in order.
-func (s Step) Parts() []Part { return append([]Part{{Want: s.Want, Until: s.Until}}, s.Then...) }
+// WaitFor returns the part with a condition.
+func (p Part) WaitFor(until *Condition) Part {
+	p.Until = until
+	return p
+}
 
 // EveryHost in a Need stands for all hosts that have the step.
 const EveryHost = "*"
@@ -103,7 +107,7 @@ type Change struct {
 	InTurn bool
 	// Adjusts marks a change to something that is there, as opposed to its making.
 	Adjusts bool
-	// Repairs marks a change to something that was sound once, and is missing or damaged.
+	// Repairs marks a change to something that was healthy once, and is missing or damaged.
 	Repairs bool
 	// Apply must not wait for the change to take effect: it holds a fork.
 	Apply func(context.Context) error
@@ -116,8 +120,8 @@ type Condition struct {
 	// What completes the sentence "waiting for ...".
 	What    string
 	Timeout time.Duration
-	// Holds returns why not. An error marked with Final ends the wait.
-	Holds func(context.Context) error
+	// Check returns why not. An error marked with Final ends the wait.
+	Check func(context.Context) error
 	// Diagnose, if set, is given Holds' reason once the wait has taken a while.
 	// It returns a deeper one, which may be Final, or nil if it has none. It
 	// cannot make the condition hold, nor fail one that does.
@@ -142,8 +146,8 @@ type task struct {
 	// The rest may be read once ended is closed.
 	succeeded bool
 	// endedAs is its place in the order of ends, and releaser the step that it waited for last.
-	endedAs  int64
-	releaser *task
+	endedAs   int64
+	blockedBy *task
 }
 
 // link resolves needs. Each barrier phase gets one task without a phase, which
@@ -162,8 +166,10 @@ func link(phases []Phase) ([]*task, error) {
 		}
 		gate := &task{barrier: barrier, ended: make(chan struct{})}
 		var rolls *task
-		if phase.AfterRolls {
-			rolls = &task{needs: slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.Roll == "" }), ended: make(chan struct{})}
+		if phase.AfterRollingGroups {
+			rolls = &task{
+				needs: slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.RollingGroup == "" }), ended: make(chan struct{}),
+			}
 			tasks = append(tasks, rolls)
 		}
 		for _, step := range phase.Steps {
@@ -202,11 +208,13 @@ func (p *Phase) validate(earlier []Phase) error {
 	if len(p.Steps) == 0 {
 		return fmt.Errorf("phase %s has no steps and no reason to be skipped", p.Name)
 	}
-	for _, step := range p.Steps {
-		endless := func(part Part) bool { return part.Until != nil && part.Until.Timeout <= 0 }
-		if slices.ContainsFunc(append(step.Parts(), Part{Until: step.Gate}), endless) {
-			return fmt.Errorf("step %s/%s on %q waits without a timeout", p.Name, step.Name, step.Host)
-		}
+	return nil
+}
+
+func (w Work) validate() error {
+	endless := func(part Part) bool { return part.Until != nil && part.Until.Timeout <= 0 }
+	if slices.ContainsFunc(w.Parts, endless) || endless(Part{Until: w.Gate}) {
+		return errors.New("internal error: the step waits without a timeout")
 	}
 	return nil
 }

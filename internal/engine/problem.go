@@ -73,36 +73,36 @@ func isJoin(err error, parts []error) bool {
 	return len(parts) > 0 && err.Error() == errors.Join(parts...).Error()
 }
 
-type finalError struct{ error }
+type permanentError struct{ error }
 
-func (e finalError) Unwrap() error { return e.error }
+func (e permanentError) Unwrap() error { return e.error }
 
-// Final marks the reason why a condition can no longer come true.
-func Final(err error) error {
+// Permanent marks the reason why a condition can no longer come true.
+func Permanent(err error) error {
 	if err == nil {
 		return nil
 	}
-	return finalError{err}
+	return permanentError{err}
 }
 
-// IsFinal reports whether an error ends a wait.
-func IsFinal(err error) bool {
+// IsPermanent reports whether an error ends a wait.
+func IsPermanent(err error) bool {
 	var problem *Problem
-	return errors.As(err, new(finalError)) || errors.As(err, &problem) && problem.Class == Unreachable
+	return errors.As(err, new(permanentError)) || errors.As(err, &problem) && problem.Class == Unreachable
 }
 
-type notYetError struct{ error }
+type pendingError struct{ error }
 
-func (e notYetError) Unwrap() error { return e.error }
+func (e pendingError) Unwrap() error { return e.error }
 
-// NotYet marks an observation that failed for want of something that earlier
+// Pending marks an observation that failed for want of something that earlier
 // steps provide. Check mode lists the resource as pending, or the whole step if
 // the error came from its Inspect or Want; a real run fails.
-func NotYet(err error) error {
+func Pending(err error) error {
 	if err == nil {
 		return nil
 	}
-	return notYetError{err}
+	return pendingError{err}
 }
 
-func isNotYet(err error) bool { return errors.As(err, new(notYetError)) }
+func isPending(err error) bool { return errors.As(err, new(pendingError)) }

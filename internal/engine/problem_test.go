@@ -17,13 +17,18 @@ func TestProblems(t *testing.T) {
 		err      error
 		expected []Problem
 	}{
-		"nil":            {nil, nil},
-		"marked nil":     {Final(NotYet(nil)), nil},
-		"plain":          {errBoom, []Problem{{Cause: "boom"}}},
-		"wrapped":        {fmt.Errorf("lock: %w", Final(locked)), []Problem{lockedWith("lock: held")}},
-		"joined":         {errors.Join(errBoom, nil, locked), []Problem{{Cause: "boom"}, *locked}},
-		"nested joins":   {fmt.Errorf("a: %w", errors.Join(errBoom, fmt.Errorf("b: %w", errors.Join(locked, errBoom)))), []Problem{{Cause: "a: boom"}, lockedWith("a: b: held"), {Cause: "a: b: boom"}}},
-		"words after":    {fmt.Errorf("a: %w (twice)", errors.Join(errBoom, locked)), []Problem{{Cause: "a: boom (twice)"}, lockedWith("a: held (twice)")}},
+		"nil":        {nil, nil},
+		"marked nil": {Permanent(Pending(nil)), nil},
+		"plain":      {errBoom, []Problem{{Cause: "boom"}}},
+		"wrapped":    {fmt.Errorf("lock: %w", Permanent(locked)), []Problem{lockedWith("lock: held")}},
+		"joined":     {errors.Join(errBoom, nil, locked), []Problem{{Cause: "boom"}, *locked}},
+		"nested joins": {
+			fmt.Errorf("a: %w", errors.Join(errBoom, fmt.Errorf("b: %w", errors.Join(locked, errBoom)))),
+			[]Problem{{Cause: "a: boom"}, lockedWith("a: b: held"), {Cause: "a: b: boom"}},
+		},
+		"words after": {
+			fmt.Errorf("a: %w (twice)", errors.Join(errBoom, locked)), []Problem{{Cause: "a: boom (twice)"}, lockedWith("a: held (twice)")},
+		},
 		"two in a line":  {fmt.Errorf("%w: %w", errBoom, locked), []Problem{lockedWith("boom: held")}},
 		"reworded joins": {reworded{errors.Join(errBoom, locked)}, []Problem{lockedWith("in other words")}},
 	} {

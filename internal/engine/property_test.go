@@ -36,7 +36,7 @@ var drops = []string{"", "", "", "inspect", "observe", "apply", "answer", "settl
 
 var faults = append(slices.Repeat([]string{""}, 25), "inspect", "observe", "apply", "undone", "panic", "final", "timeout", "settle")
 
-func (tr *trial) step(t *rapid.T, inFlight *gauge) Step {
+func (tr *trial) step(t *rapid.T, inFlight *gauge) toyStep {
 	delay := time.Duration(rapid.IntRange(0, 2).Draw(t, "delay")) * time.Second
 	part := func(name string) work {
 		return inFlight.during(after(delay, func(context.Context) error {
@@ -60,14 +60,16 @@ func (tr *trial) step(t *rapid.T, inFlight *gauge) Step {
 			return nil
 		}))
 	}
-	tr.resource.observe, tr.resource.apply, tr.resource.settle = part("observe"), part("apply"), part("settle")
+	tr.resource.observe = part("observe")
+	tr.resource.apply = part("apply")
+	tr.resource.settle = part("settle")
 	tr.resource.disruptive, tr.resource.undone = rapid.Bool().Draw(t, "disruptive"), tr.fault == "undone"
-	holds := map[string]work{"final": answers(errBoom, Final(errBoom)), "timeout": answers(errBoom)}[tr.fault]
+	holds := map[string]work{"final": answers(errBoom, Permanent(errBoom)), "timeout": answers(errBoom)}[tr.fault]
 	if holds == nil {
 		// A step that starts over waits again.
 		holds = answers(errBoom, nil, nil)
 	}
-	return Step{
+	return toyStep{
 		Critical: rapid.Bool().Draw(t, "critical"),
 		Roll:     rapid.SampledFrom([]string{"", "x", "y"}).Draw(t, "roll"),
 		Inspect: func(ctx context.Context) error {
@@ -97,7 +99,7 @@ func drawPlan(t *rapid.T, inFlight *gauge) (phases []Phase, trials []*trial) {
 					step.Needs, tr.direct = append(step.Needs, name), append(tr.direct, trials[i])
 				}
 			}
-			current.Steps = append(current.Steps, step)
+			current.Steps = append(current.Steps, step.step())
 			names, trials = append(names, Need{current.Name, step.Name, step.Host}), append(trials, tr)
 		}
 		if current.Barrier {
@@ -135,7 +137,7 @@ func TestRandomPlansEndWithATrueStatus(t *testing.T) {
 		var replay Tracker
 		options := Options{
 			Check: rapid.IntRange(0, 4).Draw(rt, "check") == 4, Forks: rapid.IntRange(1, 3).Draw(rt, "forks"),
-			Cautious: func() bool { return cautious }, Emit: replay.Add,
+			Cautious: func() bool { return cautious }, Events: NewStream(nil, replay.Add),
 			Lost: func(_ context.Context, host string, _ time.Time) work {
 				if tr := trialOn(trials, host); tr.cut {
 					tr.cut = false
@@ -188,15 +190,18 @@ func checkPhase(t *rapid.T, reported PhaseSummary, trials []*trial, check bool) 
 	some := func(holds func(*trial) bool) bool { return slices.ContainsFunc(trials, holds) }
 	for claim, isFalse := range map[string]bool{
 		"Complete exactly when every step finished": (reported.Status == Complete) == some(func(tr *trial) bool { return !tr.finished }),
-		"Failed only by a fault of its own":         reported.Status == Failed && !some(func(tr *trial) bool { return tr.begun && tr.fault != "" }),
-		"Failed exactly when it lists a failure":    (reported.Status == Failed) != (len(reported.Failures) > 0),
-		"Not Started only if untouched":             reported.Status == NotStarted && some(func(tr *trial) bool { return tr.begun }),
-		"Interrupted with a known cause":            reported.Status == Interrupted && (reported.Reason == "" || reported.Reason == "the run ended"),
-		"never In Progress after the end":           reported.Status == InProgress,
-		"Skipped only in check mode":                reported.Status == Skipped && !check,
-		"check mode applies nothing":                check && some(func(tr *trial) bool { return tr.resource.exists.Load() }),
-		"no change is made twice":                   some(func(tr *trial) bool { return tr.applied > 1 }),
-		"no step runs before its needs":             !check && some(func(tr *trial) bool { return tr.early }),
+		"Failed only by a fault of its own": reported.Status == Failed && !some(func(tr *trial) bool {
+			return tr.begun && tr.fault != ""
+		}),
+		"Failed exactly when it lists a failure": (reported.Status == Failed) != (len(reported.Failures) > 0),
+		"Not Started only if untouched":          reported.Status == NotStarted && some(func(tr *trial) bool { return tr.begun }),
+		"Interrupted with a known cause": reported.Status == Interrupted &&
+			(reported.Reason == "" || reported.Reason == "the run ended"),
+		"never In Progress after the end": reported.Status == InProgress,
+		"Skipped only in check mode":      reported.Status == Skipped && !check,
+		"check mode applies nothing":      check && some(func(tr *trial) bool { return tr.resource.exists.Load() }),
+		"no change is made twice":         some(func(tr *trial) bool { return tr.applied > 1 }),
+		"no step runs before its needs":   !check && some(func(tr *trial) bool { return tr.early }),
 	} {
 		if isFalse {
 			t.Errorf("%s: does not hold for %+v", claim, reported)

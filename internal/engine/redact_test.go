@@ -74,16 +74,17 @@ func TestNoSecretLeavesTheEngine(t *testing.T) {
 	const secret = "hunter2"
 	for _, check := range []bool{false, true} {
 		redactor := &Redactor{}
+		events := NewStream(redactor, nil)
 		problem := &Problem{Cause: secret, Details: []string{secret}, Fix: secret}
-		learn := func(ctx context.Context) error {
+		learn := func(context.Context) error {
 			redactor.Add(secret)
-			Notify(ctx, secret)
-			Log(ctx, secret, secret)
+			events.Reporter("").Notify(secret)
+			events.Reporter("").Log(secret, secret)
 			return nil
 		}
-		r := runPlan(t, Options{Redactor: redactor, Check: check}, phase("a", Step{
+		r := runPlan(t, Options{Events: events, Check: check}, phase("a", toyStep{
 			Inspect: learn, Want: want(&toy{id: secret}),
-			Until: &Condition{What: secret, Timeout: cleanupTime, Holds: answers(problem, Final(problem))},
+			Until: &Condition{What: secret, Timeout: cleanupTime, Check: answers(problem, Permanent(problem))},
 		}))
 		all := fmt.Sprint(r.events, r.Summary)
 		if strings.Contains(all, secret) || !strings.Contains(all, "create "+Mask) {

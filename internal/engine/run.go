@@ -24,13 +24,12 @@ type Options struct {
 	// Lost, if set, is asked after a step's failure whether a connection that the
 	// step needs has been lost since its attempt began. If so it returns what makes
 	// the connection again, and the step then starts over.
-	Lost func(ctx context.Context, host string, since time.Time) (mend func(context.Context) error)
+	Lost func(ctx context.Context, host string, since time.Time) (reconnect func(context.Context) error)
 	// Abort, when closed, abandons even the changes that are running.
 	// Cancelling the run's context lets those finish.
-	Abort    <-chan struct{}
-	Redactor *Redactor
-	// Emit receives the events one at a time, in order.
-	Emit func(Event)
+	Abort <-chan struct{}
+	// Events receives all that happens. It serves one run.
+	Events *Stream
 }
 
 type run struct {
@@ -47,9 +46,6 @@ type run struct {
 	forks              *forkPool
 	rolls              map[string]*roll
 	skips              map[*Phase]func() bool
-
-	emitting sync.Mutex
-	tracker  Tracker
 }
 
 // Run carries out the phases. What went wrong on a host is in the Summary; the
@@ -62,13 +58,16 @@ func Run(ctx context.Context, phases []Phase, options Options) (Summary, error) 
 	if options.Forks < 1 {
 		options.Forks = DefaultForks
 	}
+	if options.Events == nil {
+		options.Events = NewStream(nil, nil)
+	}
 	r := &run{Options: options, forks: newForkPool(options.Forks), rolls: map[string]*roll{}, skips: map[*Phase]func() bool{}}
 	for i := range phases {
 		r.skips[&phases[i]] = sync.OnceValue(func() bool { return r.skipped(phases[i]) })
 	}
 	for _, t := range tasks {
-		if t.Roll != "" && r.rolls[t.Roll] == nil {
-			r.rolls[t.Roll] = newRoll(t.Pace)
+		if t.RollingGroup != "" && r.rolls[t.RollingGroup] == nil {
+			r.rolls[t.RollingGroup] = new(roll)
 		}
 	}
 	var abort context.CancelFunc
@@ -91,9 +90,7 @@ func Run(ctx context.Context, phases []Phase, options Options) (Summary, error) 
 	r.stopIfAsked(ctx)
 	r.emit(Event{Kind: RunEnded})
 
-	r.emitting.Lock()
-	defer r.emitting.Unlock()
-	return r.tracker.Summary(time.Now()), nil
+	return r.Events.summary(), nil
 }
 
 // watch turns the caller's two ways of ending the run into the run's own.
@@ -139,19 +136,7 @@ func (r *run) stop(cause string) {
 	})
 }
 
-func (r *run) emit(event Event) {
-	event = r.Redactor.redactEvent(event)
-	r.emitting.Lock()
-	defer r.emitting.Unlock()
-	if r.tracker.ended {
-		return
-	}
-	event.Time = time.Now()
-	r.tracker.Add(event)
-	if r.Emit != nil {
-		r.Emit(event)
-	}
-}
+func (r *run) emit(event Event) { r.Events.add(event) }
 
 // perform runs one task when its turn comes, and applies the failure policy.
 func (r *run) perform(t *task) {
@@ -160,7 +145,7 @@ func (r *run) perform(t *task) {
 		return
 	}
 	defer func() { t.endedAs = r.ends.Add(1) }()
-	if t.releaser = t.releasedBy(); t.phase == nil || r.skips[t.phase]() {
+	if t.blockedBy = t.releasedBy(); t.phase == nil || r.skips[t.phase]() {
 		t.succeeded = true
 		return
 	}
@@ -168,10 +153,10 @@ func (r *run) perform(t *task) {
 	// Whoever is next in line for the roll or the fork must find the run
 	// stopped if this step failed.
 	defer s.releaseFork()
-	defer s.leaveRoll()
+	defer s.leaveRollingGroup()
 	started := Event{Kind: StepStarted}
-	if t.releaser != nil {
-		started.After = &Need{t.releaser.phase.Name, t.releaser.Name, t.releaser.Host}
+	if t.blockedBy != nil {
+		started.After = &Need{t.blockedBy.phase.Name, t.blockedBy.Name, t.blockedBy.Host}
 	}
 	s.emit(started)
 	err := s.execute()
@@ -206,7 +191,7 @@ func (r *run) skipped(phase Phase) bool {
 func (r *run) stopsRun(failed *task, rolling bool) bool {
 	if rolling {
 		// One member is down already; the next restart could spend the quorum.
-		return !r.rolls[failed.Roll].bearsFailure()
+		return !r.rolls[failed.RollingGroup].bearsFailure()
 	}
 	if r.Check || failed.phase.Barrier {
 		// Nothing is being changed, so going on only finds more to report.

@@ -4,9 +4,9 @@ import "testing"
 
 func TestSelectNamesTheWorkThatItReliesOn(t *testing.T) {
 	whole := []Phase{
-		phase("a", Step{Host: "1"}, Step{Host: "2"}, Step{Host: "3"}),
-		phase("b", Step{Host: "1", Needs: needs("a", "1")}, Step{Host: "2", Needs: needs("a", "2")}),
-		phase("c", Step{Host: "2", Needs: needs("b", EveryHost)}, Step{Host: "3", Needs: needs("a", "3")}),
+		phase("a", toyStep{Host: "1"}, toyStep{Host: "2"}, toyStep{Host: "3"}),
+		phase("b", toyStep{Host: "1", Needs: needs("a", "1")}, toyStep{Host: "2", Needs: needs("a", "2")}),
+		phase("c", toyStep{Host: "2", Needs: needs("b", EveryHost)}, toyStep{Host: "3", Needs: needs("a", "3")}),
 	}
 	kept, assumed := Select(whole, func(step Need) bool { return step.Phase != "b" && step.Host == "2" })
 	one := func(host string) HostOutline { return HostOutline{Name: host, Steps: 1} }

@@ -89,7 +89,7 @@ func (s Summary) Succeeded() bool {
 	return len(s.Phases) > 0
 }
 
-// Status is that of the run as a whole.
+// Status is the status of the run as a whole.
 func (s Summary) Status() Status {
 	switch {
 	case !s.Ended:
@@ -103,7 +103,7 @@ func (s Summary) Status() Status {
 	}
 }
 
-// Failures lists those of all phases, in plan order.
+// Failures lists the failures of all phases, in plan order.
 func (s Summary) Failures() []Failure {
 	var all []Failure
 	for _, phase := range s.Phases {

@@ -10,17 +10,17 @@ import (
 	"github.com/shiftctl/shiftctl/internal/parallel"
 )
 
-// errStopped ends a step that was sound but was not allowed to finish.
+// errStopped ends a step that was healthy but was not allowed to finish.
 var errStopped = errors.New("stopped")
 
-// errUnseen is a change that was made and cannot be observed yet, as when a controller has to carry it out.
-var errUnseen = errors.New("the change cannot be observed yet")
+// errNotObservable is a change that was made and cannot be observed yet, as when a controller has to carry it out.
+var errNotObservable = errors.New("the change cannot be observed yet")
 
 const (
-	// mostAttempts ends a step that itself keeps breaking its connection.
-	mostAttempts = 10
-	// notYetPatience outlasts a server's hiccup, and not its death.
-	notYetPatience = 15 * time.Second
+	// maxAttempts ends a step that itself keeps breaking its connection.
+	maxAttempts = 10
+	// pendingTimeout outlasts a server's hiccup, and not its death.
+	pendingTimeout = 15 * time.Second
 	// SlowAfter is how long work may go on without a word.
 	SlowAfter = 4 * time.Second
 )
@@ -29,6 +29,7 @@ const (
 type stepRun struct {
 	run  *run
 	task *task
+	work Work
 	// reading is for work that may be dropped when the run stops; changing is
 	// for work that should finish.
 	reading, changing context.Context
@@ -46,10 +47,7 @@ type stepRun struct {
 }
 
 func newStepRun(r *run, t *task) *stepRun {
-	s := &stepRun{run: r, task: t, parts: t.Parts(), cutOff: map[string]*Change{}}
-	s.reading = context.WithValue(r.stopping, emitterKey{}, s.emit)
-	s.changing = context.WithValue(r.aborting, emitterKey{}, s.emit)
-	return s
+	return &stepRun{run: r, task: t, reading: r.stopping, changing: r.aborting, cutOff: map[string]*Change{}}
 }
 
 func (s *stepRun) emit(event Event) {
@@ -57,16 +55,29 @@ func (s *stepRun) emit(event Event) {
 	s.run.emit(event)
 }
 
+func (s *stepRun) log(message, detail string) {
+	s.emit(Event{Kind: Trace, Message: message, Detail: detail})
+}
+
+func (s *stepRun) prepare() error {
+	s.work = s.task.Work()
+	s.parts = s.work.Parts
+	return s.work.validate()
+}
+
 func (s *stepRun) execute() error {
-	err := s.persist(s.attempt)
-	if err != nil && s.rolling && s.task.Retreat != nil {
-		return s.retreat(err)
+	if err := s.retryOnLostConnection(s.prepare); err != nil {
+		return err
+	}
+	err := s.retryOnLostConnection(s.attempt)
+	if err != nil && s.rolling && s.work.Rollback != nil {
+		return s.rollBack(err)
 	}
 	return err
 }
 
-// persist makes another attempt after each lost connection.
-func (s *stepRun) persist(work func() error) (err error) {
+// retryOnLostConnection makes another attempt after each lost connection.
+func (s *stepRun) retryOnLostConnection(work func() error) (err error) {
 	// A bug must still end in a true status block, with other hosts' changes finished.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -74,23 +85,23 @@ func (s *stepRun) persist(work func() error) (err error) {
 			if passedOn, is := cause.(*parallel.Panic); is {
 				stack = passedOn.Stack
 			}
-			Log(s.reading, "panic", string(stack))
+			s.log("panic", string(stack))
 			err = fmt.Errorf("internal error: %v", cause)
 		}
 	}()
 	for attempt := 1; ; attempt++ {
 		began := time.Now()
 		err := work()
-		if err == nil || errors.Is(err, errStopped) || s.run.Lost == nil || attempt == mostAttempts {
+		if err == nil || errors.Is(err, errStopped) || s.run.Lost == nil || attempt == maxAttempts {
 			return err
 		}
-		mend := s.run.Lost(s.reading, s.task.Host, began)
-		if mend == nil {
+		reconnect := s.run.Lost(s.reading, s.task.Host, began)
+		if reconnect == nil {
 			return err
 		}
 		s.releaseFork()
-		Log(s.reading, "the connection was lost", err.Error())
-		if err := mend(s.reading); s.reading.Err() != nil {
+		s.log("the connection was lost", err.Error())
+		if err := reconnect(s.reading); s.reading.Err() != nil {
 			return errStopped
 		} else if err != nil {
 			return err
@@ -100,17 +111,9 @@ func (s *stepRun) persist(work func() error) (err error) {
 
 // attempt begins by observing, so nothing is ever replayed.
 func (s *stepRun) attempt() error {
-	if s.task.Due != nil && !s.task.Due() {
-		return nil
-	}
-	if s.task.Due != nil && !s.run.Check {
-		if err := s.enterRoll(); err != nil {
-			return err
-		}
-	}
-	if s.task.Inspect != nil {
-		if err := s.withFork(s.reading, s.watched(s.task.Name, s.task.Inspect)); err != nil {
-			return s.pendingIfNotYet(err, s.task.Name)
+	if s.work.Inspect != nil {
+		if err := s.withFork(s.reading, s.watched(s.task.Name, s.work.Inspect)); err != nil {
+			return s.withholdIfPending(err, s.task.Name)
 		}
 	}
 	return s.finishParts()
@@ -125,11 +128,11 @@ func (s *stepRun) finishParts() error {
 		if part.TakesTurn && s.run.Check {
 			s.wouldRoll = true
 		} else if part.TakesTurn {
-			if err := s.enterRoll(); err != nil {
+			if err := s.enterRollingGroup(); err != nil {
 				return err
 			}
 		}
-		if err := s.convergeAll(notYetPatience); err != nil {
+		if err := s.convergeAll(pendingTimeout); err != nil {
 			return err
 		}
 		if err := s.wait(); err != nil {
@@ -176,9 +179,9 @@ func (s *stepRun) releaseFork() {
 	}
 }
 
-// pendingIfNotYet turns what check mode cannot look at yet into a pending change.
-func (s *stepRun) pendingIfNotYet(err error, what string) error {
-	if !s.run.Check || !isNotYet(err) {
+// withholdIfPending turns what check mode cannot look at yet into a pending change.
+func (s *stepRun) withholdIfPending(err error, what string) error {
+	if !s.run.Check || !isPending(err) {
 		return err
 	}
 	s.withhold(&Change{Summary: "ensure " + what + " (cannot be observed yet)"})
@@ -187,10 +190,13 @@ func (s *stepRun) pendingIfNotYet(err error, what string) error {
 
 func (s *stepRun) withhold(change *Change) {
 	s.withheld, s.wouldRoll = true, s.wouldRoll || change.Disruptive || change.InTurn
-	s.emit(Event{Kind: WouldChange, Message: change.Summary, Diff: change.Diff, Disruptive: change.Disruptive, Adjusts: change.Adjusts, Repairs: change.Repairs})
+	s.emit(Event{
+		Kind: WouldChange, Message: change.Summary, Diff: change.Diff, Disruptive: change.Disruptive, Adjusts: change.Adjusts,
+		Repairs: change.Repairs,
+	})
 }
 
-func (s *stepRun) convergeAll(patience time.Duration) error {
+func (s *stepRun) convergeAll(timeLimit time.Duration) error {
 	if s.parts[0].Want == nil {
 		return nil
 	}
@@ -200,23 +206,23 @@ func (s *stepRun) convergeAll(patience time.Duration) error {
 		return err
 	}))
 	if err != nil {
-		return s.pendingIfNotYet(err, s.task.Name)
+		return s.withholdIfPending(err, s.task.Name)
 	}
 	var found []error
 	var ahead []Resource
 	for i, resource := range resources {
 		// After a change more are likely, and each would spoil what was seen ahead.
 		if len(ahead) == 0 && !s.changedLast {
-			ahead = s.lookAhead(resources[i:])
+			ahead = s.prefetch(resources[i:])
 		}
 		if s.changedLast = false; len(ahead) > 0 {
 			resource = shift(&ahead)
 		}
-		err := s.converge(resource, patience)
+		err := s.converge(resource, timeLimit)
 		if err != nil && (!s.run.Check || errors.Is(err, errStopped)) {
 			return err
 		}
-		if found = append(found, err); IsFinal(err) {
+		if found = append(found, err); IsPermanent(err) {
 			break
 		}
 	}
@@ -224,9 +230,9 @@ func (s *stepRun) convergeAll(patience time.Duration) error {
 }
 
 // observe tries again, for a while, what cannot be observed yet.
-func (s *stepRun) observe(resource Resource, patience time.Duration) (change *Change, err error) {
+func (s *stepRun) observe(resource Resource, timeLimit time.Duration) (change *Change, err error) {
 	// Each wait for a fork would make the answers of the rest older.
-	if seen, is := resource.(*foreseen); is && seen.fresh && seen.err == nil {
+	if seen, is := resource.(*prefetched); is && seen.fresh && seen.err == nil {
 		return seen.Observe(s.reading)
 	}
 	var deadline time.Time
@@ -237,12 +243,12 @@ func (s *stepRun) observe(resource Resource, patience time.Duration) (change *Ch
 			return err
 		}))
 		if deadline.IsZero() {
-			deadline = time.Now().Add(patience)
+			deadline = time.Now().Add(timeLimit)
 		}
-		if s.run.Check || !isNotYet(err) || !time.Now().Before(deadline) {
+		if s.run.Check || !isPending(err) || !time.Now().Before(deadline) {
 			return change, err
 		}
-		if !told && patience-time.Until(deadline) >= SlowAfter {
+		if !told && timeLimit-time.Until(deadline) >= SlowAfter {
 			told = true
 			s.emit(Event{Kind: Slow, Message: "a look at " + resource.ID(), Detail: err.Error()})
 		}
@@ -251,14 +257,17 @@ func (s *stepRun) observe(resource Resource, patience time.Duration) (change *Ch
 	}
 }
 
-func (s *stepRun) converge(resource Resource, patience time.Duration) error {
-	change, err := s.observe(resource, patience)
+func (s *stepRun) converge(resource Resource, timeLimit time.Duration) error {
+	change, err := s.observe(resource, timeLimit)
 	if begun := s.cutOff[resource.ID()]; begun != nil && err == nil && change == nil {
 		// It went through, though its answer was lost.
 		s.changed(resource, begun)
 	}
 	if err != nil || change == nil {
-		return s.pendingIfNotYet(err, resource.ID())
+		return s.withholdIfPending(err, resource.ID())
+	}
+	if change.Disruptive && s.work.Cost != "" {
+		change.Summary += " (" + s.work.Cost + ")"
 	}
 	if s.run.Check {
 		s.withhold(change)
@@ -269,18 +278,18 @@ func (s *stepRun) converge(resource Resource, patience time.Duration) error {
 			return err
 		}
 	}
-	if (change.Disruptive || change.InTurn) && !s.rolling && s.task.Roll != "" {
-		if err := s.enterRoll(); err != nil {
+	if (change.Disruptive || change.InTurn) && !s.rolling && s.task.RollingGroup != "" {
+		if err := s.enterRollingGroup(); err != nil {
 			return err
 		}
 		// What was seen before the wait in line may no longer hold.
-		return s.converge(resource, patience)
+		return s.converge(resource, timeLimit)
 	}
 	err = s.withFork(s.changing, s.watched(change.Summary, func(ctx context.Context) error { return s.apply(ctx, resource, change) }))
-	if !errors.Is(err, errUnseen) {
+	if !errors.Is(err, errNotObservable) {
 		return err
 	}
-	left, err := s.observe(resource, patience)
+	left, err := s.observe(resource, timeLimit)
 	return s.confirm(resource, change, left, err)
 }
 
@@ -297,13 +306,13 @@ func (s *stepRun) apply(ctx context.Context, resource Resource, change *Change) 
 		return fmt.Errorf("%s: %w", change.Summary, err)
 	}
 	left, err := resource.Observe(ctx)
-	if isNotYet(err) {
-		return errUnseen
+	if isPending(err) {
+		return errNotObservable
 	}
 	return s.confirm(resource, change, left, err)
 }
 
-// confirm judges a change by what was observed after it.
+// confirm checks a change by what was observed after it.
 func (s *stepRun) confirm(resource Resource, change, left *Change, err error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", change.Summary, err)

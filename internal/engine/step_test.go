@@ -13,11 +13,14 @@ import (
 func TestPartsOfAStepRunInOrderAndOnceOnly(t *testing.T) {
 	var calls []string
 	note := func(name string) work {
-		return func(context.Context) error { calls = append(calls, name); return nil }
+		return func(context.Context) error {
+			calls = append(calls, name)
+			return nil
+		}
 	}
 	condition := until(note("holds"))
 	condition.Cleanup = note("cleanup")
-	p := phase("a", Step{
+	p := phase("a", toyStep{
 		Inspect: note("inspect"), Until: condition,
 		Want: want(&toy{id: "x", observe: note("observe"), apply: note("apply"), settle: note("settle")}),
 	})
@@ -35,7 +38,7 @@ func TestPartsOfAStepRunInOrderAndOnceOnly(t *testing.T) {
 
 func TestChangeCountsOnlyOnceObserved(t *testing.T) {
 	next := &toy{id: "next"}
-	r := runPlan(t, Options{}, phase("a", Step{Want: want(&toy{id: "x", undone: true}, next)}))
+	r := runPlan(t, Options{}, phase("a", toyStep{Want: want(&toy{id: "x", undone: true}, next)}))
 	r.expectCauses("create x: reported success, but it is still necessary to create x")
 	expect(t, "changes made and unfinished", []int{r.Changes(), r.Phases[0].Unfinished}, []int{0, 1})
 	expect(t, "next applied", next.exists.Load(), false)
@@ -43,28 +46,35 @@ func TestChangeCountsOnlyOnceObserved(t *testing.T) {
 
 func TestSettle(t *testing.T) {
 	t.Run("is left out when the condition never holds", func(t *testing.T) {
-		settle := func(context.Context) error { t.Error("settled"); return nil }
-		runPlan(t, Options{}, phase("a", Step{Want: want(&toy{settle: settle}), Until: until(fail)})).expectStatus(Failed)
+		settle := func(context.Context) error {
+			t.Error("settled")
+			return nil
+		}
+		runPlan(t, Options{}, phase("a", toyStep{Want: want(&toy{settle: settle}), Until: until(fail)})).expectStatus(Failed)
 	})
 	t.Run("can fail the step", func(t *testing.T) {
-		runPlan(t, Options{}, phase("a", Step{Want: want(&toy{settle: fail})})).expectCauses("boom")
+		runPlan(t, Options{}, phase("a", toyStep{Want: want(&toy{settle: fail})})).expectCauses("boom")
 	})
 }
 
 func TestCheckModeListsEverythingAndAppliesNothing(t *testing.T) {
-	forbidden := func(context.Context) error { t.Error("called in check mode"); return nil }
+	forbidden := func(context.Context) error {
+		t.Error("called in check mode")
+		return nil
+	}
 	present := &toy{id: "present"}
 	present.exists.Store(true)
 	condition := until(forbidden)
 	condition.Cleanup = forbidden
 	r := runPlan(t, Options{Check: true},
-		barrier(phase("a", Step{Inspect: succeed, Want: want(present)})),
-		phase("b", Step{Want: want(&toy{id: "x", apply: forbidden, settle: forbidden}, &toy{id: "y", apply: forbidden})}),
-		phase("c", Step{Needs: needs("b", ""), Want: want(&toy{id: "z", apply: forbidden})}),
-		phase("d", Step{Until: condition}),
+		barrier(phase("a", toyStep{Inspect: succeed, Want: want(present)})),
+		phase("b", toyStep{Want: want(&toy{id: "x", apply: forbidden, settle: forbidden}, &toy{id: "y", apply: forbidden})}),
+		phase("c", toyStep{Needs: needs("b", ""), Want: want(&toy{id: "z", apply: forbidden})}),
+		phase("d", toyStep{Until: condition}),
 	)
 	r.expectStatus(Complete, Skipped, Skipped, Skipped)
-	expect(t, "events", r.story(WouldChange, Changing, Changed), []string{"would-change create x", "would-change create y", "would-change create z"})
+	expect(t, "events", r.story(WouldChange, Changing, Changed),
+		[]string{"would-change create x", "would-change create y", "would-change create z"})
 	expect(t, "reasons", []string{r.Phases[1].Reason, r.Phases[2].Reason, r.Phases[3].Reason},
 		[]string{"check mode: 2 changes pending", "check mode: 1 change pending", "check mode: nothing to change"})
 	expect(t, "check and success", []bool{r.Check, r.Succeeded()}, []bool{true, true})
@@ -73,8 +83,8 @@ func TestCheckModeListsEverythingAndAppliesNothing(t *testing.T) {
 func TestCheckModeGoesOnAfterAProblemUnlessTheHostIsGone(t *testing.T) {
 	gone := func(context.Context) error { return &Problem{Cause: "gone", Class: Unreachable} }
 	r := runPlan(t, Options{Check: true, Forks: 1},
-		phase("a", Step{Critical: true, Want: want(&toy{observe: fail}, &toy{id: "x"}, &toy{observe: gone}, &toy{observe: gone})}),
-		phase("b", Step{Inspect: after(time.Minute, succeed)}),
+		phase("a", toyStep{Critical: true, Want: want(&toy{observe: fail}, &toy{id: "x"}, &toy{observe: gone}, &toy{observe: gone})}),
+		phase("b", toyStep{Inspect: after(time.Minute, succeed)}),
 	)
 	r.expectStatus(Failed, Complete)
 	r.expectCauses("boom", "gone")
@@ -82,8 +92,8 @@ func TestCheckModeGoesOnAfterAProblemUnlessTheHostIsGone(t *testing.T) {
 }
 
 func TestNotYetIsPendingInCheckModeAndAFailureOtherwise(t *testing.T) {
-	notYet := func(context.Context) error { return fmt.Errorf("reading: %w", NotYet(errBoom)) }
-	for what, step := range map[string]Step{
+	notYet := func(context.Context) error { return fmt.Errorf("reading: %w", Pending(errBoom)) }
+	for what, step := range map[string]toyStep{
 		"object":  {Want: want(&toy{id: "object", observe: notYet})},
 		"inspect": {Name: "inspect", Inspect: notYet},
 		"want":    {Name: "want", Want: func(ctx context.Context) ([]Resource, error) { return nil, notYet(ctx) }},
@@ -96,13 +106,13 @@ func TestNotYetIsPendingInCheckModeAndAFailureOtherwise(t *testing.T) {
 }
 
 func TestAChangeMayTakeAMomentToShow(t *testing.T) {
-	pending := NotYet(errBoom)
-	r := runPlan(t, Options{}, phase("a", Step{Want: want(&toy{id: "x", observe: answers(nil, pending, pending, nil)})}))
+	pending := Pending(errBoom)
+	r := runPlan(t, Options{}, phase("a", toyStep{Want: want(&toy{id: "x", observe: answers(nil, pending, pending, nil)})}))
 	r.expectStatus(Complete)
 	expect(t, "events", r.story(Changing, Changed), []string{"changing create x", "changed create x"})
 
 	never := answers(append([]error{nil}, slices.Repeat([]error{pending}, 100)...)...)
-	runPlan(t, Options{}, phase("a", Step{Want: want(&toy{id: "x", observe: never})})).expectCauses("create x: boom")
+	runPlan(t, Options{}, phase("a", toyStep{Want: want(&toy{id: "x", observe: never})})).expectCauses("create x: boom")
 }
 
 // answers gives the errors in turn, and then hangs until its context ends.
@@ -126,20 +136,26 @@ func TestWaits(t *testing.T) {
 	}{
 		"a reason is told once": {answers(refused, refused, unhealthy, unhealthy, nil), []string{"refused", "unhealthy"}, nil},
 		"with its last detail, once": {
-			answers(&Problem{Cause: "exited"}, &Problem{Cause: "exited", Details: []string{"starting", "bad flag"}}, &Problem{Cause: "exited", Details: []string{"again"}}, nil),
+			answers(&Problem{Cause: "exited"}, &Problem{Cause: "exited", Details: []string{"starting", "bad flag"}},
+				&Problem{Cause: "exited", Details: []string{"again"}}, nil),
 			[]string{"exited", "exited: bad flag"}, nil,
 		},
-		"final":           {answers(refused, Final(errBoom), nil), []string{"refused"}, []string{"waiting for health: boom"}},
-		"unreachable":     {answers(&Problem{Cause: "gone", Class: Unreachable}, nil), nil, []string{"waiting for health: gone"}},
-		"last real error": {answers(refused, unhealthy), []string{"refused", "unhealthy"}, []string{"gave up waiting for health after 1m0s: unhealthy"}},
-		"no answer":       {answers(), nil, []string{"gave up waiting for health after 1m0s: context deadline exceeded"}},
-		"panic":           {func(context.Context) error { panic("bug") }, nil, []string{"internal error: bug"}},
+		"final":       {answers(refused, Permanent(errBoom), nil), []string{"refused"}, []string{"waiting for health: boom"}},
+		"unreachable": {answers(&Problem{Cause: "gone", Class: Unreachable}, nil), nil, []string{"waiting for health: gone"}},
+		"last real error": {
+			answers(refused, unhealthy), []string{"refused", "unhealthy"}, []string{"gave up waiting for health after 1m0s: unhealthy"},
+		},
+		"no answer": {answers(), nil, []string{"gave up waiting for health after 1m0s: context deadline exceeded"}},
+		"panic":     {func(context.Context) error { panic("bug") }, nil, []string{"internal error: bug"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			cleanups := 0
 			condition := until(c.holds)
-			condition.Cleanup = func(context.Context) error { cleanups++; return nil }
-			r := runPlan(t, Options{}, phase("a", Step{Until: condition}))
+			condition.Cleanup = func(context.Context) error {
+				cleanups++
+				return nil
+			}
+			r := runPlan(t, Options{}, phase("a", toyStep{Until: condition}))
 			r.expectCauses(c.causes...)
 			var reasons []string
 			for _, e := range r.events {
@@ -157,20 +173,23 @@ func TestCleanup(t *testing.T) {
 	with := func(holds, cleanup work) Phase {
 		condition := until(holds)
 		condition.Cleanup = cleanup
-		return phase("a", Step{Until: condition})
+		return phase("a", toyStep{Until: condition})
 	}
 	t.Run("fails a step that was sound", func(t *testing.T) {
 		runPlan(t, Options{}, with(succeed, fail)).expectCauses("boom")
 	})
 	t.Run("does not hide why the wait failed", func(t *testing.T) {
-		r := runPlan(t, Options{}, with(answers(Final(errors.New("crashed"))), fail))
+		r := runPlan(t, Options{}, with(answers(Permanent(errors.New("crashed"))), fail))
 		r.expectCauses("waiting for health: crashed")
 		expect(t, "log", r.story(Trace), []string{"trace cleanup failed"})
 	})
 	t.Run("still works when the run is stopping", func(t *testing.T) {
 		cleaned := false
-		cleanup := after(time.Second, func(context.Context) error { cleaned = true; return nil })
-		r := runPlan(t, Options{}, with(fail, cleanup), phase("b", Step{Critical: true, Inspect: after(time.Second, fail)}))
+		cleanup := after(time.Second, func(context.Context) error {
+			cleaned = true
+			return nil
+		})
+		r := runPlan(t, Options{}, with(fail, cleanup), phase("b", toyStep{Critical: true, Inspect: after(time.Second, fail)}))
 		r.expectStatus(Interrupted, Failed)
 		expect(t, "cleaned", cleaned, true)
 	})
@@ -178,7 +197,7 @@ func TestCleanup(t *testing.T) {
 
 func TestPanicFailsItsStepAloneAndLogsTheStack(t *testing.T) {
 	bug := func(context.Context) error { panic("bug") }
-	for name, step := range map[string]Step{
+	for name, step := range map[string]toyStep{
 		"inspect": {Inspect: bug},
 		"want":    {Want: func(ctx context.Context) ([]Resource, error) { return nil, bug(ctx) }},
 		"observe": {Want: want(&toy{observe: bug})},
@@ -187,7 +206,7 @@ func TestPanicFailsItsStepAloneAndLogsTheStack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := runPlan(t, Options{Forks: 1}, phase("a", step),
-				phase("b", Step{Until: until(after(time.Second, succeed))}), phase("c", Step{Needs: needs("b", ""), Want: want(&toy{})}))
+				phase("b", toyStep{Until: until(after(time.Second, succeed))}), phase("c", toyStep{Needs: needs("b", ""), Want: want(&toy{})}))
 			r.expectStatus(Failed, Complete, Complete)
 			r.expectCauses("internal error: bug")
 			if !slices.ContainsFunc(r.events, func(e Event) bool { return e.Kind == Trace && strings.Contains(e.Detail, "step_test.go") }) {
@@ -198,12 +217,12 @@ func TestPanicFailsItsStepAloneAndLogsTheStack(t *testing.T) {
 }
 
 func TestADiagnosisExplainsAWaitAndNeverDecidesOneThatHolds(t *testing.T) {
-	hopeless := Final(errors.New("deeper"))
+	hopeless := Permanent(errors.New("deeper"))
 	run := func(t *testing.T, holds work, diagnosis func() error) result {
 		condition := until(holds)
 		condition.Timeout = time.Minute
 		condition.Diagnose = func(context.Context, error) error { return diagnosis() }
-		return runPlan(t, Options{}, phase("a", Step{Until: condition}))
+		return runPlan(t, Options{}, phase("a", toyStep{Until: condition}))
 	}
 	wantCause := func(t *testing.T, r result, ending string) {
 		if failures := r.Failures(); len(failures) != 1 || !strings.HasSuffix(failures[0].Cause, ending) {
@@ -220,7 +239,10 @@ func TestADiagnosisExplainsAWaitAndNeverDecidesOneThatHolds(t *testing.T) {
 	})
 	t.Run("a condition that has come true meanwhile wins", func(t *testing.T) {
 		reason := errBoom
-		run(t, func(context.Context) error { return reason }, func() error { reason = nil; return hopeless }).expectStatus(Complete)
+		run(t, func(context.Context) error { return reason }, func() error {
+			reason = nil
+			return hopeless
+		}).expectStatus(Complete)
 	})
 	t.Run("a short wait is spared it", func(t *testing.T) {
 		polls := 0
@@ -229,7 +251,10 @@ func TestADiagnosisExplainsAWaitAndNeverDecidesOneThatHolds(t *testing.T) {
 				return errBoom
 			}
 			return nil
-		}, func() error { t.Error("diagnosed"); return nil }).expectStatus(Complete)
+		}, func() error {
+			t.Error("diagnosed")
+			return nil
+		}).expectStatus(Complete)
 	})
 	t.Run("a slow condition does not starve it", func(t *testing.T) {
 		looks := 0

@@ -71,17 +71,42 @@ func want(resources ...Resource) func(context.Context) ([]Resource, error) {
 }
 
 func until(holds work) *Condition {
-	return &Condition{What: "health", Timeout: time.Minute, Holds: holds}
+	return &Condition{What: "health", Timeout: time.Minute, Check: holds}
 }
 
 // phase names every nameless step "s".
-func phase(name string, steps ...Step) Phase {
-	for i := range steps {
-		if steps[i].Name == "" {
-			steps[i].Name = "s"
-		}
+// toyStep is a Step and its Work in one.
+type toyStep struct {
+	Name, Host, Roll   string
+	Needs              []Need
+	Critical, Isolated bool
+
+	Inspect     work
+	TakesTurn   bool
+	Want        func(context.Context) ([]Resource, error)
+	Until, Gate *Condition
+	Then        []Part
+	Limits      RollingLimits
+	Rollback    func(context.Context, bool) Rollback
+}
+
+func (s toyStep) step() Step {
+	if s.Name == "" {
+		s.Name = "s"
 	}
-	return Phase{Name: name, Title: "Title " + name, Steps: steps}
+	parts := append([]Part{{TakesTurn: s.TakesTurn, Want: s.Want, Until: s.Until}}, s.Then...)
+	return Step{Name: s.Name, Host: s.Host, Needs: s.Needs, Critical: s.Critical, Isolated: s.Isolated, RollingGroup: s.Roll,
+		Work: func() Work {
+			return Work{Inspect: s.Inspect, Parts: parts, Gate: s.Gate, Limits: s.Limits, Rollback: s.Rollback}
+		}}
+}
+
+func phase(name string, steps ...toyStep) Phase {
+	p := Phase{Name: name, Title: "Title " + name}
+	for _, s := range steps {
+		p.Steps = append(p.Steps, s.step())
+	}
+	return p
 }
 
 func barrier(p Phase) Phase {
@@ -107,7 +132,10 @@ func runPlan(t *testing.T, options Options, phases ...Phase) (r result) {
 func runInBubble(ctx context.Context, t *testing.T, options Options, phases ...Phase) result {
 	t.Helper()
 	r := result{t: t}
-	options.Emit = func(event Event) { r.events = append(r.events, event) }
+	if options.Events == nil {
+		options.Events = NewStream(nil, nil)
+	}
+	options.Events.emit = func(event Event) { r.events = append(r.events, event) }
 	var err error
 	if r.Summary, err = Run(ctx, phases, options); err != nil {
 		t.Fatal(err)

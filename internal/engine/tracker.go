@@ -16,7 +16,7 @@ type Tracker struct {
 	stopCause     string
 	phases        []*phaseTally
 	byName        map[string]*phaseTally
-	trail         trail
+	trail         criticalPathLog
 	allowed       []Need
 	// left holds the states that have not been cleared, by host and key.
 	left map[[2]string][]string
@@ -161,7 +161,9 @@ func (t *Tracker) Summary(now time.Time) Summary {
 	if t.ended {
 		now = t.last
 	}
-	summary := Summary{Check: t.check, Ended: t.ended, Allowed: t.allowed, StopCause: t.stopCause, CriticalPath: t.trail.criticalPath(t.started)}
+	summary := Summary{
+		Check: t.check, Ended: t.ended, Allowed: t.allowed, StopCause: t.stopCause, CriticalPath: t.trail.criticalPath(t.started),
+	}
 	if !t.started.IsZero() {
 		summary.Elapsed = now.Sub(t.started)
 	}

@@ -11,7 +11,7 @@ func TestTrackerFollowsARunInProgress(t *testing.T) {
 	expect(t, "before any event", tracker.Summary(at(0)), Summary{})
 	expect(t, "success without a plan", tracker.Summary(at(0)).Succeeded(), false)
 
-	plan := []Phase{phase("a", Step{Host: "1"}, Step{Host: "2"}, Step{Name: "t", Host: "1"})}
+	plan := []Phase{phase("a", toyStep{Host: "1"}, toyStep{Host: "2"}, toyStep{Name: "t", Host: "1"})}
 	for _, event := range []Event{
 		{Time: at(0), Kind: RunStarted, Outline: Outline(plan)},
 		{Time: at(2), Kind: StepStarted, Phase: "a", Host: "1", Step: "s"},

@@ -11,7 +11,7 @@ import (
 const (
 	firstPoll   = 50 * time.Millisecond
 	slowestPoll = 500 * time.Millisecond
-	// pollsPerSecond bounds those of all steps together, until each pauses for crowdedPoll.
+	// pollsPerSecond bounds the polls of all steps together, until each pauses for crowdedPoll.
 	pollsPerSecond = 100
 	crowdedPoll    = 10 * time.Second
 	// diagnoseAfter spares the hosts a diagnosis of the many waits that are short.
@@ -38,7 +38,7 @@ func (s *stepRun) wait() (err error) {
 			if cleanupErr := until.Cleanup(ctx); err == nil {
 				err = cleanupErr
 			} else if cleanupErr != nil {
-				Log(ctx, "cleanup failed", cleanupErr.Error())
+				s.log("cleanup failed", cleanupErr.Error())
 			}
 		}()
 	}
@@ -54,12 +54,12 @@ func (s *stepRun) poll(until *Condition) error {
 	began := time.Now()
 	for pause := firstPoll; ctx.Err() == nil; pause = min(2*pause, slowestPoll) {
 		asked := time.Now()
-		holds := until.Holds
+		holds := until.Check
 		if last == nil {
 			holds = s.watched(until.What, holds)
 		}
 		err := holds(ctx)
-		if err != nil && !IsFinal(err) && until.Diagnose != nil && time.Since(began) >= diagnoseAfter {
+		if err != nil && !IsPermanent(err) && until.Diagnose != nil && time.Since(began) >= diagnoseAfter {
 			err = until.diagnose(ctx, err, time.Since(asked))
 		}
 		switch {
@@ -71,7 +71,7 @@ func (s *stepRun) poll(until *Condition) error {
 				last = err
 			}
 			continue
-		case IsFinal(err):
+		case IsPermanent(err):
 			return fmt.Errorf("waiting for %s: %w", until.What, err)
 		case last == nil || last.Error() != err.Error() || lastDetail(last) == "" && lastDetail(err) != "":
 			s.emit(Event{Kind: Waiting, Message: until.What, Detail: strings.TrimSuffix(err.Error()+": "+lastDetail(err), ": ")})
@@ -80,7 +80,7 @@ func (s *stepRun) poll(until *Condition) error {
 		sleep(ctx, s.amongOthers(pause))
 		if until.Reconverge && ctx.Err() == nil {
 			// What cannot be observed for the moment is the condition's to report.
-			if err := s.convergeAll(0); err != nil && !isNotYet(err) {
+			if err := s.convergeAll(0); err != nil && !isPending(err) {
 				return err
 			}
 			s.releaseFork()
@@ -123,9 +123,9 @@ func (c *Condition) diagnose(ctx context.Context, why error, share time.Duration
 		switch deeper := c.Diagnose(ctx, why); {
 		case deeper == nil, ctx.Err() != nil:
 			return why
-		case IsFinal(deeper) && c.Holds(ctx) == nil:
+		case IsPermanent(deeper) && c.Check(ctx) == nil:
 			return nil
-		case IsFinal(deeper), time.Until(end) < slowestPoll:
+		case IsPermanent(deeper), time.Until(end) < slowestPoll:
 			return deeper
 		}
 	}

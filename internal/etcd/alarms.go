@@ -7,10 +7,10 @@ import (
 	"slices"
 )
 
-// Alarms lists those that have been raised, such as NOSPACE. The health check of 3.2 does not mind them.
-func (w Way) Alarms(ctx context.Context) ([]string, error) {
+// Alarms lists the alarms that have been raised, such as NOSPACE. The health check of 3.2 does not mind them.
+func (w Client) Alarms(ctx context.Context) ([]string, error) {
 	// The action that an empty request stands for only reads.
-	answer, err := w.ask(ctx, lookTime, http.MethodPost, w.ClientURL+"/v3alpha/maintenance/alarm", []byte("{}"))
+	answer, err := w.ask(ctx, statusTimeout, http.MethodPost, w.ClientURL+"/v3alpha/maintenance/alarm", []byte("{}"))
 	if err != nil {
 		return nil, err
 	}

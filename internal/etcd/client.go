@@ -18,9 +18,9 @@ import (
 	"time"
 )
 
-// Way leads to etcd through the host of one member. A peer's port takes a
+// Client leads to etcd through the host of one member. A peer's port takes a
 // certificate only from an address that is in it, so each host uses its own.
-type Way struct {
+type Client struct {
 	PeerURL, ClientURL string
 	client             *http.Client
 }
@@ -28,15 +28,17 @@ type Way struct {
 // Credentials are a member's peer pair and the CA, in PEM.
 type Credentials struct{ CA, Cert, Key []byte }
 
-// NewWay connects to nothing yet.
-func NewWay(peerURL, clientURL string, as Credentials, dial func(ctx context.Context, address string) (net.Conn, error)) (Way, error) {
+// NewClient connects to nothing yet.
+func NewClient(
+	peerURL, clientURL string, as Credentials, dial func(ctx context.Context, address string) (net.Conn, error),
+) (Client, error) {
 	pair, err := tls.X509KeyPair(as.Cert, as.Key)
 	if err != nil {
-		return Way{}, err
+		return Client{}, err
 	}
 	trust := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{pair}}
 	trust.RootCAs.AppendCertsFromPEM(as.CA)
-	return Way{peerURL, clientURL, &http.Client{Transport: &http.Transport{
+	return Client{peerURL, clientURL, &http.Client{Transport: &http.Transport{
 		TLSClientConfig: trust,
 		DialContext:     func(ctx context.Context, _, address string) (net.Conn, error) { return dial(ctx, address) },
 		// A connection that is kept would hide a member that no new client can reach.
@@ -45,9 +47,9 @@ func NewWay(peerURL, clientURL string, as Credentials, dial func(ctx context.Con
 }
 
 const (
-	// lookTime outlasts an election.
-	lookTime   = 6 * time.Second
-	changeTime = 20 * time.Second
+	// statusTimeout outlasts an election.
+	statusTimeout = 6 * time.Second
+	changeTimeout = 20 * time.Second
 )
 
 // statusError is an answer that is not a success.
@@ -58,8 +60,8 @@ type statusError struct {
 
 func (e statusError) Error() string { return fmt.Sprintf("etcd answers %d: %s", e.code, e.body) }
 
-func (w Way) ask(ctx context.Context, patience time.Duration, method, target string, body []byte) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (w Client) ask(ctx context.Context, timeLimit time.Duration, method, target string, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
 	if err != nil {
@@ -81,8 +83,8 @@ func (w Way) ask(ctx context.Context, patience time.Duration, method, target str
 }
 
 // members asks the peer port, which unlike the client's answers without a quorum.
-func (w Way) members(ctx context.Context) ([]Member, error) {
-	answer, err := w.ask(ctx, lookTime, http.MethodGet, w.PeerURL+"/members", nil)
+func (w Client) members(ctx context.Context) ([]Member, error) {
+	answer, err := w.ask(ctx, statusTimeout, http.MethodGet, w.PeerURL+"/members", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -92,8 +94,8 @@ func (w Way) members(ctx context.Context) ([]Member, error) {
 }
 
 // health says why a member does not take part in a quorum.
-func (w Way) health(ctx context.Context, clientURL string) error {
-	answer, err := w.ask(ctx, lookTime, http.MethodGet, clientURL+"/health", nil)
+func (w Client) health(ctx context.Context, clientURL string) error {
+	answer, err := w.ask(ctx, statusTimeout, http.MethodGet, clientURL+"/health", nil)
 	// Releases differ on whether it is text or a boolean.
 	var report struct{ Health any }
 	if json.Unmarshal(answer, &report) == nil && report.Health != nil {
@@ -109,10 +111,10 @@ func (w Way) health(ctx context.Context, clientURL string) error {
 }
 
 // Health says why the way's own member is not healthy.
-func (w Way) Health(ctx context.Context) error { return w.health(ctx, w.ClientURL) }
+func (w Client) Health(ctx context.Context) error { return w.health(ctx, w.ClientURL) }
 
 // Add makes a member known, which counts against the quorum from then on.
-func (w Way) Add(ctx context.Context, peerURL string) error {
+func (w Client) Add(ctx context.Context, peerURL string) error {
 	body, err := json.Marshal(map[string][]string{"peerURLs": {peerURL}})
 	if err != nil {
 		return err
@@ -121,15 +123,15 @@ func (w Way) Add(ctx context.Context, peerURL string) error {
 }
 
 // Remove forgets a member for good.
-func (w Way) Remove(ctx context.Context, member Member) error {
+func (w Client) Remove(ctx context.Context, member Member) error {
 	return w.change(ctx, http.MethodDelete, fmt.Sprintf("/v2/members/%x", member.ID), nil)
 }
 
 // change tries again while etcd declines, as it does until it has been in touch
 // with its members for five seconds. A change that it already has is no error.
-func (w Way) change(ctx context.Context, method, path string, body []byte) error {
-	for deadline := time.Now().Add(changeTime); ; {
-		_, err := w.ask(ctx, changeTime, method, w.ClientURL+path, body)
+func (w Client) change(ctx context.Context, method, path string, body []byte) error {
+	for deadline := time.Now().Add(changeTimeout); ; {
+		_, err := w.ask(ctx, changeTimeout, method, w.ClientURL+path, body)
 		answer, answered := errors.AsType[statusError](err)
 		switch {
 		case answered && (answer.code == http.StatusConflict || answer.code == http.StatusGone):

@@ -18,7 +18,7 @@ func (r *Risk) Error() string { return r.Cause }
 func quorum(members int) int { return members/2 + 1 }
 
 // down lists the members that are not healthy, apart from one.
-func (s Survey) down(except uint64) []Member {
+func (s ClusterStatus) down(except uint64) []Member {
 	return slices.DeleteFunc(slices.Clone(s.Members), func(m Member) bool { return m.Down == nil || m.ID == except })
 }
 
@@ -36,7 +36,7 @@ func risk(down []Member, format string, args ...any) *Risk {
 
 // MayAdd wants every member healthy, since a new one counts as dead until it has
 // started. A cluster of one loses its quorum for that long, which cannot be helped.
-func (s Survey) MayAdd() *Risk {
+func (s ClusterStatus) MayAdd() *Risk {
 	if down := s.down(0); len(down) > 0 {
 		return risk(down, "adding one would leave %d of %d alive", len(s.Members)-len(down), len(s.Members)+1)
 	}
@@ -44,7 +44,7 @@ func (s Survey) MayAdd() *Risk {
 }
 
 // MayRemove wants a quorum to agree to it, and one among those that stay.
-func (s Survey) MayRemove(leaving Member) *Risk {
+func (s ClusterStatus) MayRemove(leaving Member) *Risk {
 	down, staying := s.down(leaving.ID), len(s.Members)-1
 	switch alive := staying - len(down); {
 	case staying == 0:
@@ -60,7 +60,7 @@ func (s Survey) MayRemove(leaving Member) *Risk {
 
 // MayRestart allows the restart of a member that is down already, and one that
 // no state of the others would make safe, as in a cluster of two.
-func (s Survey) MayRestart(member Member) *Risk {
+func (s ClusterStatus) MayRestart(member Member) *Risk {
 	down := s.down(member.ID)
 	if alive := len(s.Members) - 1 - len(down); member.Down == nil && len(down) > 0 && alive < quorum(len(s.Members)) {
 		return risk(down, "restarting %s would leave %d of %d alive", member, alive, len(s.Members))

@@ -9,7 +9,7 @@ import (
 )
 
 // surveyOf has a member for each letter: u is up and d is down.
-func surveyOf(states string) (s Survey) {
+func surveyOf(states string) (s ClusterStatus) {
 	for i, state := range states {
 		member := Member{ID: uint64(i + 1), Name: fmt.Sprint("m", i+1)}
 		if state == 'd' {
@@ -21,12 +21,12 @@ func surveyOf(states string) (s Survey) {
 }
 
 func TestRisksAreSpelledOut(t *testing.T) {
-	add := func(s Survey) *Risk { return s.MayAdd() }
-	remove := func(s Survey) *Risk { return s.MayRemove(s.Members[0]) }
-	restart := func(s Survey) *Risk { return s.MayRestart(s.Members[0]) }
+	add := func(s ClusterStatus) *Risk { return s.MayAdd() }
+	remove := func(s ClusterStatus) *Risk { return s.MayRemove(s.Members[0]) }
+	restart := func(s ClusterStatus) *Risk { return s.MayRestart(s.Members[0]) }
 	for _, test := range []struct {
 		states string
-		judge  func(Survey) *Risk
+		judge  func(ClusterStatus) *Risk
 		want   string
 	}{
 		{"u", add, ""},

@@ -33,9 +33,9 @@ func (n v2Node) values() (keys []V2Key) {
 	return keys
 }
 
-// V2Keys lists those beneath a key, as the way's own member has them. It needs no quorum.
-func (w Way) V2Keys(ctx context.Context, under string) ([]V2Key, error) {
-	answer, err := w.ask(ctx, changeTime, http.MethodGet, w.ClientURL+"/v2/keys"+under+"?recursive=true&sorted=true", nil)
+// V2Keys lists the v2 keys beneath a key, as the client's member has them. It needs no quorum.
+func (w Client) V2Keys(ctx context.Context, under string) ([]V2Key, error) {
+	answer, err := w.ask(ctx, changeTimeout, http.MethodGet, w.ClientURL+"/v2/keys"+under+"?recursive=true&sorted=true", nil)
 	if refusal, answered := errors.AsType[statusError](err); answered && refusal.code == http.StatusNotFound {
 		return nil, nil
 	} else if err != nil {
@@ -48,8 +48,8 @@ func (w Way) V2Keys(ctx context.Context, under string) ([]V2Key, error) {
 	return tree.Node.values(), nil
 }
 
-// PutV2Key sets one.
-func (w Way) PutV2Key(ctx context.Context, key V2Key) error {
+// PutV2Key sets a v2 key.
+func (w Client) PutV2Key(ctx context.Context, key V2Key) error {
 	query := url.Values{"value": {key.Value}}
 	if key.TTL > 0 {
 		query.Set("ttl", strconv.Itoa(key.TTL))

@@ -9,8 +9,10 @@ import (
 func TestTheLinesThatNameTheCause(t *testing.T) {
 	const trace = "goroutine 1 [running]:\nmain.main(0xc42, 0x1)\n\t/go/src/main.go:41 +0x2a\n"
 	for log, want := range map[string][]string{
-		"E0101 old\nE0101 newer\nI0101 chatter\nF0101 no etcd\n" + strings.Repeat(trace, 50):        {"E0101 newer", "F0101 no etcd"},
-		"2019-01-01 00:00:00.1 C | etcdmain: bind: cannot assign requested address\nbye\n":          {"2019-01-01 00:00:00.1 C | etcdmain: bind: cannot assign requested address"},
+		"E0101 old\nE0101 newer\nI0101 chatter\nF0101 no etcd\n" + strings.Repeat(trace, 50): {"E0101 newer", "F0101 no etcd"},
+		"2019-01-01 00:00:00.1 C | etcdmain: bind: cannot assign requested address\nbye\n": {
+			"2019-01-01 00:00:00.1 C | etcdmain: bind: cannot assign requested address",
+		},
 		"flag is unknown\nW0101 cni.go:172] Unable to update cni config: No networks found in /etc": {"flag is unknown"},
 	} {
 		if got := Fatal(log); !slices.Equal(got, want) {

@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/facts"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
-	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 )
 
-// The keys are judged on the host, and stay there. openshift-ansible does not put every file on
+// The keys are checked on the host, and stay there. openshift-ansible does not put every file on
 // every master, so there a file is missed only if a configuration names it.
 const damageScript = `# list the keys and certificates that cannot be read
 managed=$1
@@ -25,7 +26,8 @@ is_sound() {
     *.key) openssl pkey -noout -passin pass: -in "$1" ;;
     *.crt) openssl x509 -noout -in "$1" && [ "$(grep -c -- '-----BEGIN' "$1")" = "$(grep -c -- '-----END CERTIFICATE-----' "$1")" ] ;;
     # The credential comes last: a path, a token with its signature, or a key.
-    *) grep -qE '^ *(client-key: .*\.(key|pem)$|token: .*\..*\..{300})' "$1" || sed -n 's/^ *client-key-data: *//p' "$1" | base64 -d | grep -q -- 'END .*KEY-----' ;;
+    *) grep -qE '^ *(client-key: .*\.(key|pem)$|token: .*\..*\..{300})' "$1" ||
+      sed -n 's/^ *client-key-data: *//p' "$1" | base64 -d | grep -q -- 'END .*KEY-----' ;;
   esac > /dev/null 2>&1
 }
 is_named() {
@@ -50,10 +52,11 @@ func Damaged(ctx context.Context, name string, host *resource.Host, roles pki.Ro
 		args = append(args, file.Path)
 	}
 	if roles.Master {
-		args = append(args, render.LoopbackKubeconfig, pki.MasterDir+"/admin.kubeconfig", string(pki.Aggregator)+".kubeconfig", render.NodeKubeconfig, render.MasterBootstrapKubeconfig)
+		args = append(args, layout.LoopbackKubeconfig, pki.MasterDir+"/admin.kubeconfig", string(pki.Aggregator)+".kubeconfig",
+			layout.NodeKubeconfig, layout.MasterBootstrapKubeconfig)
 	}
 	if found.HasNodeCredentials {
-		args = append(args, render.NodeCAPath, render.BootstrapKubeconfig)
+		args = append(args, layout.NodeCAPath, layout.BootstrapKubeconfig)
 	}
 	out, err := host.Run(ctx, damageScript, args...)
 	if err != nil {
@@ -61,12 +64,14 @@ func Damaged(ctx context.Context, name string, host *resource.Host, roles pki.Ro
 	}
 	for line := range strings.Lines(out) {
 		file, how, _ := strings.Cut(strings.TrimSpace(line), " ")
-		places = append(places, Place{Host: name, Path: file, Part: partOf(file), Damage: how})
+		places = append(places, Place{Host: name, Path: file, Part: groupOf(file), Damage: how})
 	}
 	for _, purpose := range found.DamagedPairs {
-		place := Place{Host: name, Path: render.CertificatesDir + "/kubelet-" + purpose + "-current.pem", Part: Node, Damage: "is missing or damaged"}
-		if purpose == resource.ClientCertificate && !roles.Master {
-			place.Damage += ", or " + render.NodeKubeconfig + " is"
+		place := Place{
+			Host: name, Path: layout.CertificatesDir + "/kubelet-" + purpose + "-current.pem", Part: Node, Damage: "is missing or damaged",
+		}
+		if purpose == api.ClientCertificate && !roles.Master {
+			place.Damage += ", or " + layout.NodeKubeconfig + " is"
 		}
 		places = append(places, place)
 	}

@@ -10,30 +10,30 @@ import (
 	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
-// Part is what a certificate belongs to.
-type Part string
+// Group is what a certificate belongs to.
+type Group string
 
 // The parts, in the order in which they depend on each other.
 const (
-	Etcd     Part = "etcd"
-	Master   Part = "master"
-	Node     Part = "node"
-	Router   Part = "router"
-	Registry Part = "registry"
-	// Service is that of the consoles and the other add-ons.
-	Service Part = "service"
+	Etcd     Group = "etcd"
+	Master   Group = "master"
+	Node     Group = "node"
+	Router   Group = "router"
+	Registry Group = "registry"
+	// Service is the group of the consoles and the other add-ons.
+	Service Group = "service"
 	// Named certificates are the operator's, for the API's public names.
-	Named Part = "named"
+	Named Group = "named"
 )
 
-// Parts lists them all.
-var Parts = []Part{Etcd, Master, Node, Router, Registry, Service, Named}
+// Groups lists the certificate groups.
+var Groups = []Group{Etcd, Master, Node, Router, Registry, Service, Named}
 
 // Place is a file, or one value of a secret, that holds certificates.
 type Place struct {
 	// Host is empty for a secret.
 	Host, Path string
-	Part       Part
+	Part       Group
 	// Unused is true of what an installer has left behind and no server reads.
 	Unused bool
 	// Text has the certificates. That of a file has no key.

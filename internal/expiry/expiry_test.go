@@ -16,7 +16,8 @@ import (
 
 func endingIn(t *testing.T, ca *pkitest.Pair, name string, days int) *pkitest.Pair {
 	template := pkitest.Server(name)
-	template.NotBefore, template.NotAfter = time.Now().AddDate(-2, 0, 0), time.Now().AddDate(0, 0, days)
+	template.NotBefore = time.Now().AddDate(-2, 0, 0)
+	template.NotAfter = time.Now().AddDate(0, 0, days)
 	return pkitest.Issue(t, ca, name, template)
 }
 
@@ -29,7 +30,9 @@ func lines(all []Certificate) (lines []string) {
 
 func TestAHostsCertificatesComeSoonestFirstAndItsKeysStay(t *testing.T) {
 	ca := pkitest.Issue(t, nil, "signer", pkitest.Authority())
-	admin, node, bought := endingIn(t, ca, "admin", 5), endingIn(t, ca, "node", -1), endingIn(t, ca, "bought", 9)
+	admin := endingIn(t, ca, "admin", 5)
+	node := endingIn(t, ca, "node", -1)
+	bought := endingIn(t, ca, "bought", 9)
 	encoded := base64.StdEncoding.EncodeToString
 	m := resourcetest.New(t)
 	for path, content := range map[string]string{
@@ -41,8 +44,11 @@ func TestAHostsCertificatesComeSoonestFirstAndItsKeysStay(t *testing.T) {
 		"etc/origin/node/certificates/kubelet-client-2019.pem":    string(endingIn(t, ca, "former", -99).Cert),
 		"etc/origin/node/server.crt":                              string(endingIn(t, ca, "of 3.9", -8).Cert),
 		"etc/etcd/peer.crt":                                       string(node.Cert[:200]) + "\n" + string(node.Key),
-		"etc/origin/node/bootstrap.kubeconfig":                    fmt.Sprintf(`{"certificate-authority-data":"%s","token":"planted"}`, encoded(ca.Cert)),
-		"home/ops/.kube/config":                                   string(pki.Kubeconfig{Servers: []string{"https://a", "https://b"}, CA: ca.Cert, Cert: admin.Cert, Key: admin.Key}.YAML()),
+		"etc/origin/node/bootstrap.kubeconfig": fmt.Sprintf(`{"certificate-authority-data":"%s","token":"planted"}`,
+			encoded(ca.Cert)),
+		"home/ops/.kube/config": string(pki.Kubeconfig{
+			Servers: []string{"https://a", "https://b"}, CA: ca.Cert, Cert: admin.Cert, Key: admin.Key,
+		}.YAML()),
 	} {
 		m.Write(path, content, 0o600)
 	}
@@ -64,7 +70,8 @@ func TestAHostsCertificatesComeSoonestFirstAndItsKeysStay(t *testing.T) {
 	}, lines(all)); diff != "" {
 		t.Fatal(diff)
 	}
-	if now := time.Now(); !all[0].Damaged() || !all[0].EndsBy(now) || all[1].EndsBy(now) || all[2].EndsBy(now) || !all[3].EndsBy(now) || all[4].EndsBy(now) {
+	if now := time.Now(); !all[0].Damaged() || !all[0].EndsBy(now) || all[1].EndsBy(now) || all[2].EndsBy(now) || !all[3].EndsBy(now) ||
+		all[4].EndsBy(now) {
 		t.Error("only the damaged and the expired one that is in use should count as ended")
 	}
 	if next, _ := Next(all[1:]); next.Subject != "node" {
@@ -80,7 +87,7 @@ func TestAHostsCertificatesComeSoonestFirstAndItsKeysStay(t *testing.T) {
 }
 
 func TestOnlyTheInstallersSecretsAreListed(t *testing.T) {
-	api, store := resourcetest.NewAPI(t)
+	apiClient, store := resourcetest.NewAPI(t)
 	put := func(project, name, kind string, days int) {
 		store.Objects["/api/v1/namespaces/"+project] = map[string]any{"metadata": map[string]any{"name": project}}
 		store.Objects["/api/v1/namespaces/"+project+"/secrets/"+name] = map[string]any{
@@ -93,7 +100,7 @@ func TestOnlyTheInstallersSecretsAreListed(t *testing.T) {
 	put("default", "router-token", "kubernetes.io/service-account-token", 1)
 	put("openshift-console", "console-serving-cert", "kubernetes.io/tls", 4)
 	put("shop", "front", "kubernetes.io/tls", 1)
-	places, err := InSecrets(t.Context(), api)
+	places, err := InSecrets(t.Context(), apiClient)
 	if diff := cmp.Diff([]string{
 		"default/registry-certificates/tls.crt registry registry-certificates unused=false",
 		"default/router-certs/tls.crt router router-certs unused=false",

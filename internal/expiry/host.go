@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
-	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -32,7 +32,7 @@ for file in "$master"/*.{crt,pem,kubeconfig} "$master"/named_certificates/* "$no
 done`
 
 // OnHost reads a host's certificates and kubeconfigs in one round trip, with the
-// kubeconfigs in the given home folders. No key leaves the host.
+// kubeconfigs in the given home directories. No key leaves the host.
 func OnHost(ctx context.Context, name string, host *resource.Host, homes ...string) ([]Place, error) {
 	return under(ctx, "", name, host, homes)
 }
@@ -49,17 +49,19 @@ func under(ctx context.Context, root, name string, host *resource.Host, homes []
 	var places []Place
 	for fields := range slices.Chunk(strings.Split(out, "\x00")[1:], 3) {
 		if len(fields) == 3 && fields[2] != "" {
-			places = append(places, Place{Host: name, Path: fields[0], Part: partOf(fields[0]), Unused: fields[1] == "no" && !alwaysRead(fields[0]), Text: []byte(fields[2])})
+			places = append(places, Place{
+				Host: name, Path: fields[0], Part: groupOf(fields[0]), Unused: fields[1] == "no" && !alwaysRead(fields[0]), Text: []byte(fields[2]),
+			})
 		}
 	}
 	return places, nil
 }
 
-func partOf(file string) Part {
+func groupOf(file string) Group {
 	switch {
 	case strings.HasPrefix(file, pki.EtcdDir+"/"), file == pki.EtcdClient.Cert(), file == pki.MasterEtcdCA:
 		return Etcd
-	case strings.HasPrefix(file, render.NodeDir+"/"):
+	case strings.HasPrefix(file, layout.NodeDir+"/"):
 		return Node
 	case strings.HasPrefix(file, cluster.NamedCertificatesDir+"/"):
 		return Named
@@ -71,8 +73,8 @@ func partOf(file string) Part {
 // alwaysRead is false of a master's or a kubelet's file that counts only if its configuration names it.
 // openshift-ansible leaves several there that nothing reads, and so does an upgrade from 3.9.
 func alwaysRead(file string) bool {
-	if path.Dir(file) == render.NodeDir {
-		return slices.Contains([]string{render.NodeCAPath, render.NodeKubeconfig, render.BootstrapKubeconfig}, file)
+	if path.Dir(file) == layout.NodeDir {
+		return slices.Contains([]string{layout.NodeCAPath, layout.NodeKubeconfig, layout.BootstrapKubeconfig}, file)
 	}
 	return !strings.HasPrefix(file, pki.MasterDir+"/") || path.Ext(file) == ".kubeconfig" ||
 		slices.ContainsFunc(pki.Files(pki.Roles{Master: true}), func(known pki.File) bool { return known.Path == file })

@@ -10,14 +10,14 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/kube"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 )
 
-// Secret is one in the API.
+// Secret is a secret in the API.
 type Secret struct {
 	Metadata kube.Metadata
 	Type     string
-	Data     resource.Data
+	Data     api.Data
 }
 
 // Ref names the secret.
@@ -34,14 +34,14 @@ func (s Secret) Texts() map[string]any {
 	return texts
 }
 
-// TokenType is that of a secret with an account's token.
+// TokenType is the type of a secret with an account's token.
 const TokenType = "kubernetes.io/service-account-token"
 
 // IsToken is true of an account's token, whose CAs the controllers keep up to date.
 func (s Secret) IsToken() bool { return s.Type == TokenType }
 
 // Part goes by the names that both installers give.
-func (s Secret) Part() Part {
+func (s Secret) Part() Group {
 	switch m := s.Metadata; {
 	case m.Namespace != "default":
 		return Service
@@ -55,10 +55,10 @@ func (s Secret) Part() Part {
 }
 
 // Projects lists the installer's projects.
-func Projects(ctx context.Context, api *resource.API) ([]string, error) {
+func Projects(ctx context.Context, apiClient *api.Client) ([]string, error) {
 	var list kube.List[struct{ Metadata kube.Metadata }]
-	if err := api.Get(ctx, kube.Ref{Kind: "Namespace"}, &list); err != nil {
-		return nil, fmt.Errorf("listing the projects: %w", resource.Unobservable(err))
+	if err := apiClient.Get(ctx, kube.Ref{Kind: "Namespace"}, &list); err != nil {
+		return nil, fmt.Errorf("listing the projects: %w", api.Unobservable(err))
 	}
 	var names []string
 	for _, project := range list.Items {
@@ -69,14 +69,14 @@ func Projects(ctx context.Context, api *resource.API) ([]string, error) {
 	return names, nil
 }
 
-// Secrets lists those of the installer's projects.
-func Secrets(ctx context.Context, api *resource.API) ([]Secret, error) {
-	projects, err := Projects(ctx, api)
+// Secrets lists the secrets of the installer's projects.
+func Secrets(ctx context.Context, apiClient *api.Client) ([]Secret, error) {
+	projects, err := Projects(ctx, apiClient)
 	var all []Secret
 	for _, project := range projects {
 		var list kube.List[Secret]
-		if err := api.Get(ctx, kube.Ref{Kind: "Secret", Namespace: project}, &list); err != nil {
-			return nil, fmt.Errorf("listing the secrets of %s: %w", project, resource.Unobservable(err))
+		if err := apiClient.Get(ctx, kube.Ref{Kind: "Secret", Namespace: project}, &list); err != nil {
+			return nil, fmt.Errorf("listing the secrets of %s: %w", project, api.Unobservable(err))
 		}
 		all = append(all, list.Items...)
 	}
@@ -84,13 +84,15 @@ func Secrets(ctx context.Context, api *resource.API) ([]Secret, error) {
 }
 
 // InSecrets finds the certificates in the installer's projects.
-func InSecrets(ctx context.Context, api *resource.API) ([]Place, error) {
-	secrets, err := Secrets(ctx, api)
+func InSecrets(ctx context.Context, apiClient *api.Client) ([]Place, error) {
+	secrets, err := Secrets(ctx, apiClient)
 	var places []Place
 	for _, secret := range secrets {
 		for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
 			if value := secret.Data[key]; !secret.IsToken() && bytes.Contains(value, []byte("-----BEGIN CERTIFICATE-----")) {
-				places = append(places, Place{Path: secret.Metadata.Namespace + "/" + secret.Metadata.Name + "/" + key, Part: secret.Part(), Text: value})
+				places = append(places, Place{
+					Path: secret.Metadata.Namespace + "/" + secret.Metadata.Name + "/" + key, Part: secret.Part(), Text: value,
+				})
 			}
 		}
 	}

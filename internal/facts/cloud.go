@@ -24,7 +24,8 @@ aws | openstack)
   [ "$1" = aws ] || ask openstack openstack/2012-08-10/meta_data.json
   wait ;;
 gce) ask public-ipv4 computeMetadata/v1/instance/network-interfaces/0/access-configs/0/external-ip --header 'Metadata-Flavor: Google' ;;
-azure) ask public-ipv4 'metadata/instance/network/interface/0/ipv4/ipAddress/0/publicIpAddress?api-version=2017-08-01&format=text' --header 'Metadata: true' ;;
+azure) ask public-ipv4 'metadata/instance/network/interface/0/ipv4/ipAddress/0/publicIpAddress?api-version=2017-08-01&format=text' \
+  --header 'Metadata: true' ;;
 esac`
 
 // AskCloud follows the providers of Kubernetes 1.11.

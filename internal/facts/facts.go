@@ -28,7 +28,7 @@ type Report struct {
 	Managed bool
 	// Restoring is true while a restore has yet to put the data in place.
 	Restoring bool
-	// Trials are those that an earlier run has left unfinished, and Restarts those that it has left owed.
+	// Trials are those that an earlier run has left unfinished, and Restarts those that it has left pending.
 	Trials, Restarts []string
 	// NodeUnits are the kubelet units that have been set up, under either product's name.
 	NodeUnits       []string
@@ -114,7 +114,8 @@ func parse(out string) Report {
 	}
 	for _, server := range strings.Fields(values["nameservers"]) {
 		// Handing dnsmasq its own address would make a loop.
-		if address, err := netip.ParseAddr(server); err == nil && !address.IsLoopback() && server != f.IP && !slices.Contains(f.Nameservers, server) {
+		if address, err := netip.ParseAddr(server); err == nil && !address.IsLoopback() && server != f.IP &&
+			!slices.Contains(f.Nameservers, server) {
 			f.Nameservers = append(f.Nameservers, server)
 		}
 	}

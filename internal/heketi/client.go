@@ -64,7 +64,9 @@ func (c Client) exchange(ctx context.Context, method, path string, body []byte) 
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Authorization", "bearer "+c.token(method, path))
-	transport := http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, address string) (net.Conn, error) { return c.Dial(ctx, address) }}
+	transport := http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+		return c.Dial(ctx, address)
+	}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return answer{}, err

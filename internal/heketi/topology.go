@@ -105,7 +105,7 @@ func (c Client) AddDevice(ctx context.Context, node, name string) error {
 	return c.post(ctx, "/devices", map[string]string{"node": node, "name": name}, nil)
 }
 
-// Volume is one with three copies.
+// Volume is a GlusterFS volume with three copies.
 type Volume struct {
 	Name string
 	GiB  int
@@ -116,7 +116,8 @@ type Volume struct {
 
 // DatabaseOptions turn off a client's caches, under which heketi's database would be corrupted.
 var DatabaseOptions = []string{
-	"performance.io-cache off", "performance.open-behind off", "performance.quick-read off", "performance.read-ahead off", "performance.readdir-ahead off",
+	"performance.io-cache off", "performance.open-behind off", "performance.quick-read off", "performance.read-ahead off",
+	"performance.readdir-ahead off",
 	"performance.stat-prefetch off", "performance.write-behind off", "performance.strict-o-direct on", "user.heketi.dbstoragelevel 1",
 }
 

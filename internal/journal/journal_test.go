@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/step"
 )
 
 func must[T any](value T, err error) T {
@@ -65,25 +66,27 @@ func TestFormat1StaysReadable(t *testing.T) {
 		Flags: []string{"--forks=5"}, ExtraVars: []string{"oreg_auth_password", "@vars.yml"},
 		Dir: "/home/ops", Started: time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), PID: 4242,
 	})
-	expect(t, "summary", summary, engine.Summary{Ended: true, Elapsed: 5 * time.Second, StopCause: "Container Runtime failed on node1", Phases: []engine.PhaseSummary{
-		{
-			Name: "init", Title: "Initialization", Status: "Complete", Elapsed: time.Second,
-			Hosts: []engine.HostSummary{{Name: "node1", Status: "Complete", Done: 1, Steps: 1, Elapsed: time.Second}},
-		},
-		{
-			Name: "runtime", Title: "Container Runtime", Status: "Failed", Elapsed: 3 * time.Second, Changes: 1, Unfinished: 1,
-			Hosts: []engine.HostSummary{{Name: "node1", Status: "Failed", Steps: 1, Changes: 1, Start: time.Second, Elapsed: 3 * time.Second}},
-			Failures: []engine.Failure{{Step: "docker", Problem: engine.Problem{
-				Host: "node1", Cause: "restart docker: connection lost", Details: []string{"EOF"}, Fix: "Check the network.", Class: engine.Unreachable,
-			}}},
-		},
-		{Name: "nfs", Title: "NFS Install", Status: "Skipped", Reason: "no hosts in [nfs]"},
-		{
-			Name: "node-join", Title: "Node Join", Status: "Interrupted", Reason: "Container Runtime failed on node1", Elapsed: 4 * time.Second,
-			Hosts: []engine.HostSummary{{Name: "node2", Status: "Interrupted", Steps: 1, Start: time.Second, Elapsed: 4 * time.Second}},
-		},
-		{Name: "verify", Title: "Verification", Status: "Not Started", Hosts: []engine.HostSummary{{Status: "Not Started", Steps: 1}}},
-	}})
+	expect(t, "summary", summary, engine.Summary{Ended: true, Elapsed: 5 * time.Second, StopCause: "Container Runtime failed on node1",
+		Phases: []engine.PhaseSummary{
+			{
+				Name: "init", Title: "Initialization", Status: "Complete", Elapsed: time.Second,
+				Hosts: []engine.HostSummary{{Name: "node1", Status: "Complete", Done: 1, Steps: 1, Elapsed: time.Second}},
+			},
+			{
+				Name: "runtime", Title: "Container Runtime", Status: "Failed", Elapsed: 3 * time.Second, Changes: 1, Unfinished: 1,
+				Hosts: []engine.HostSummary{{Name: "node1", Status: "Failed", Steps: 1, Changes: 1, Start: time.Second, Elapsed: 3 * time.Second}},
+				Failures: []engine.Failure{{Step: "docker", Problem: engine.Problem{
+					Host: "node1", Cause: "restart docker: connection lost", Details: []string{"EOF"}, Fix: "Check the network.",
+					Class: engine.Unreachable,
+				}}},
+			},
+			{Name: "nfs", Title: "NFS Install", Status: "Skipped", Reason: "no hosts in [nfs]"},
+			{
+				Name: "node-join", Title: "Node Join", Status: "Interrupted", Reason: "Container Runtime failed on node1", Elapsed: 4 * time.Second,
+				Hosts: []engine.HostSummary{{Name: "node2", Status: "Interrupted", Steps: 1, Start: time.Second, Elapsed: 4 * time.Second}},
+			},
+			{Name: "verify", Title: "Verification", Status: "Not Started", Hosts: []engine.HostSummary{{Status: "Not Started", Steps: 1}}},
+		}})
 }
 
 func TestEachFormatHasAJournalThatIsKept(t *testing.T) {
@@ -129,28 +132,36 @@ func TestUnreadableJournals(t *testing.T) {
 	}
 }
 
-type pending struct{}
+type pending struct{ events engine.Reporter }
+
+func doing(work engine.Work) func() engine.Work { return func() engine.Work { return work } }
 
 func (pending) ID() string { return "file" }
 
-func (pending) Observe(ctx context.Context) (*engine.Change, error) {
-	engine.Log(ctx, "the trace", "")
+func (p pending) Observe(context.Context) (*engine.Change, error) {
+	p.events.Log("the trace", "")
 	return &engine.Change{Summary: "create file", Diff: "the diff"}, nil
 }
 
 func TestRunReadsBackAsTheEngineSawIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		j := must(Create(t.TempDir(), Header{Command: "install", Check: true}))
+		events := engine.NewStream(nil, j.Record)
 		summary := must(engine.Run(t.Context(), []engine.Phase{{Name: "a", Title: "A", Steps: []engine.Step{
-			{Name: "s", Host: "1", Want: func(context.Context) ([]engine.Resource, error) { return []engine.Resource{pending{}}, nil }},
-			{Name: "s", Host: "2", Inspect: func(context.Context) error { time.Sleep(time.Second); return errors.New("two\nlines") }},
-		}}}, engine.Options{Check: true, Emit: j.Record}))
+			{Name: "s", Host: "1", Work: doing(step.Apply(pending{events.Reporter("1")}))},
+			{Name: "s", Host: "2", Work: doing(step.Inspect(func(context.Context) error {
+				time.Sleep(time.Second)
+				return errors.New("two\nlines")
+			}))},
+		}}}, engine.Options{Check: true, Events: events}))
 		expect(t, "error", j.Close(), nil)
 
 		header, got, err := Read(j.dir)
 		expect(t, "error", err, nil)
 		expect(t, "summary", got, summary)
-		expect(t, "header", header, Header{Command: "install", Check: true, Dir: must(os.Getwd()), PID: os.Getpid(), Started: time.Now().Add(-time.Second)})
+		expect(t, "header", header, Header{
+			Command: "install", Check: true, Dir: must(os.Getwd()), PID: os.Getpid(), Started: time.Now().Add(-time.Second),
+		})
 		content := string(must(os.ReadFile(filepath.Join(j.dir, journalName))))
 		if !strings.HasPrefix(content, `{"format":1,`) || strings.Contains(content, "the diff") || strings.Contains(content, "the trace") {
 			t.Errorf("journal:\n%s", content)
@@ -168,7 +179,8 @@ func TestKilledRunIsInterrupted(t *testing.T) {
 			_, err := io.ReadAll(os.Stdin)
 			return err
 		}
-		must(engine.Run(t.Context(), []engine.Phase{{Name: "a", Steps: []engine.Step{{Inspect: hang}}}}, engine.Options{Emit: j.Record}))
+		must(engine.Run(t.Context(), []engine.Phase{{Name: "a", Steps: []engine.Step{{Work: doing(step.Inspect(hang))}}}},
+			engine.Options{Events: engine.NewStream(nil, j.Record)}))
 		return
 	}
 	stateDir := t.TempDir()
@@ -195,7 +207,8 @@ func TestARunsOutcomeOutlastsAFullDisk(t *testing.T) {
 		writable := j.file
 		readOnly := must(os.Open(filepath.Join(j.dir, journalName)))
 		j.file = readOnly
-		must(engine.Run(t.Context(), []engine.Phase{{Name: "a", Steps: []engine.Step{{}}}}, engine.Options{Emit: j.Record}))
+		must(engine.Run(t.Context(), []engine.Phase{{Name: "a", Steps: []engine.Step{{Work: doing(engine.Work{})}}}},
+			engine.Options{Events: engine.NewStream(nil, j.Record)}))
 		if freed {
 			j.file, writable = writable, readOnly
 		}
@@ -234,7 +247,8 @@ func TestLatestPrefersTheRunThatWasLastAtWork(t *testing.T) {
 	lockedOut := must(Create(stateDir, Header{Command: "check"}))
 	expect(t, "error", lockedOut.Close(), nil)
 	expect(t, "while it is alive", must(Latest(stateDir, anyRun)), long.dir)
-	expect(t, "error", errors.Join(long.Close(), os.Chtimes(filepath.Join(long.dir, journalName), time.Time{}, time.Now().Add(time.Minute))), nil)
+	expect(t, "error", errors.Join(long.Close(), os.Chtimes(filepath.Join(long.dir, journalName), time.Time{}, time.Now().Add(time.Minute))),
+		nil)
 	expect(t, "once it has ended", must(Latest(stateDir, anyRun)), long.dir)
 	expect(t, "of a kind", must(Latest(stateDir, func(h Header) bool { return h.Command == "check" })), lockedOut.dir)
 }

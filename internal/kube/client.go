@@ -98,7 +98,7 @@ func (c *Client) List(ctx context.Context, collection Ref, selector string, into
 	return send(ctx, c.rest.Get().AbsPath(collection.Path()).Param("labelSelector", selector), nil, into)
 }
 
-// ListByField gets those that match a field selector.
+// ListByField gets the objects that match a field selector.
 func (c *Client) ListByField(ctx context.Context, collection Ref, selector string, into any) error {
 	return send(ctx, c.rest.Get().AbsPath(collection.Path()).Param("fieldSelector", selector), nil, into)
 }
@@ -115,7 +115,8 @@ func (c *Client) Patch(ctx context.Context, ref Ref, patch map[string]any) error
 	return send(ctx, c.rest.Patch(types.MergePatchType).AbsPath(ref.Path()), patch, nil)
 }
 
-// PatchAfresh is for an object that a controller writes too. It makes the patch again whenever that has come first. A nil one changes nothing.
+// PatchAfresh is for an object that a controller writes too. It makes the patch again whenever that has come first.
+// A nil one changes nothing.
 func (c *Client) PatchAfresh(ctx context.Context, ref Ref, patchOf func(context.Context) (map[string]any, error)) error {
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		patch, err := patchOf(ctx)

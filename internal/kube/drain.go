@@ -28,7 +28,9 @@ func (c *Client) Evictable(ctx context.Context, node string) ([]Pod, error) {
 // Evict deletes a pod if its disruption budget allows that.
 func (c *Client) Evict(ctx context.Context, pod Pod) error {
 	ref := Ref{"Pod", pod.Metadata.Namespace, pod.Metadata.Name}
-	eviction := map[string]any{"apiVersion": "policy/v1beta1", "kind": "Eviction", "metadata": map[string]any{"namespace": ref.Namespace, "name": ref.Name}}
+	eviction := map[string]any{
+		"apiVersion": "policy/v1beta1", "kind": "Eviction", "metadata": map[string]any{"namespace": ref.Namespace, "name": ref.Name},
+	}
 	request := c.rest.Post().AbsPath(ref.Path("eviction")).SetHeader("Content-Type", "application/json").MaxRetries(0)
 	if err := send(ctx, request, eviction, nil); !IsNotFound(err) {
 		return err
@@ -60,7 +62,8 @@ func (b Budget) Name() string { return b.Metadata.Namespace + "/" + b.Metadata.N
 // Covers is false of an empty selector, as in this version of the API.
 func (b Budget) Covers(pod Pod) bool {
 	selector, err := metav1.LabelSelectorAsSelector(b.Spec.Selector)
-	return err == nil && b.Metadata.Namespace == pod.Metadata.Namespace && !selector.Empty() && selector.Matches(labels.Set(pod.Metadata.Labels))
+	return err == nil && b.Metadata.Namespace == pod.Metadata.Namespace && !selector.Empty() &&
+		selector.Matches(labels.Set(pod.Metadata.Labels))
 }
 
 // AllowsNone is true of one that allows no disruption even when all its pods are healthy, so that waiting is no use.

@@ -14,7 +14,8 @@ func IsSystemProject(project string) bool {
 func (p Pod) IsClustersOwn() bool {
 	m := p.Metadata
 	if m.Namespace == "default" {
-		return p.isRouter() || p.IsRegistry() || strings.HasPrefix(m.Name, "registry-console-") || strings.HasPrefix(m.Name, "logging-eventrouter-")
+		return p.isRouter() || p.IsRegistry() || strings.HasPrefix(m.Name, "registry-console-") ||
+			strings.HasPrefix(m.Name, "logging-eventrouter-")
 	}
 	return IsSystemProject(m.Namespace)
 }
@@ -40,7 +41,9 @@ func (p Pod) IsStatic() bool { return p.Metadata.Annotations["kubernetes.io/conf
 
 // isRouter looks for a variable that both installers and `oc adm router` set, since a router may be in any project and have any name.
 func (p Pod) isRouter() bool {
-	return slices.ContainsFunc(p.Spec.Containers, func(c Container) bool { return slices.Contains(c.Env, Variable{Name: "ROUTER_SERVICE_NAMESPACE"}) })
+	return slices.ContainsFunc(p.Spec.Containers, func(c Container) bool {
+		return slices.Contains(c.Env, Variable{Name: "ROUTER_SERVICE_NAMESPACE"})
+	})
 }
 
 // IsElasticsearch reports whether it is a member of logging's store.
@@ -56,13 +59,16 @@ func (p Pod) IsRegistry() bool {
 }
 
 // dataVolumes are where the cluster's own pods keep data. Their other emptyDirs are scratch space.
-var dataVolumes = []string{"registry-storage", "prometheus-k8s-db", "alertmanager-main-db", "elasticsearch-storage", "cassandra-data", "gluster-vol1", "gluster-vol2"}
+var dataVolumes = []string{
+	"registry-storage", "prometheus-k8s-db", "alertmanager-main-db", "elasticsearch-storage", "cassandra-data", "gluster-vol1", "gluster-vol2",
+}
 
 // LocalData names the volumes whose data goes when the pod is deleted.
 func (p Pod) LocalData() (names []string) {
 	// A registry with object storage still has the volume, and its own configuration file.
 	if p.IsRegistry() && slices.ContainsFunc(p.Spec.Containers, func(c Container) bool {
-		return slices.ContainsFunc(c.Env, func(v Variable) bool { return v.Name == "REGISTRY_CONFIGURATION_PATH" || v.Name == "REGISTRY_STORAGE" })
+		return slices.ContainsFunc(c.Env,
+			func(v Variable) bool { return v.Name == "REGISTRY_CONFIGURATION_PATH" || v.Name == "REGISTRY_STORAGE" })
 	}) {
 		return nil
 	}

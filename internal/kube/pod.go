@@ -27,13 +27,13 @@ type Pod struct {
 	}
 }
 
-// Container is one of a pod's, as it is described.
+// Container is a container of a pod, as it is described.
 type Container struct {
 	Name string
 	Env  []Variable
 }
 
-// Variable is one of an environment. Its value may be a secret, and is not read.
+// Variable is a variable of an environment. Its value may be a secret, and is not read.
 type Variable struct{ Name string }
 
 // Volume has at most one of its sources set.
@@ -101,7 +101,7 @@ func (p Pod) Running() error {
 	return why(p.Status.Phase, p.Status.Message)
 }
 
-// Containers lists them in the order in which they start.
+// Containers lists the statuses in the order in which they start.
 func (p Pod) Containers() []ContainerStatus {
 	return slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses)
 }

@@ -61,8 +61,8 @@ type HostSubnet struct {
 	Subnet netip.Prefix
 }
 
-// SigningRequest is a CertificateSigningRequest.
-type SigningRequest struct {
+// CSR is a CertificateSigningRequest.
+type CSR struct {
 	Metadata Metadata
 	Spec     struct {
 		Request  []byte
@@ -76,7 +76,7 @@ type SigningRequest struct {
 }
 
 // Approve lets the controllers sign a request.
-func (c *Client) Approve(ctx context.Context, request SigningRequest) error {
+func (c *Client) Approve(ctx context.Context, request CSR) error {
 	ref := Ref{Kind: "CertificateSigningRequest", Name: request.Metadata.Name}
 	var object map[string]any
 	if err := c.Get(ctx, ref, &object); err != nil {

@@ -2,7 +2,7 @@ package kube
 
 import "context"
 
-// PersistentVolume is one as the API has it.
+// PersistentVolume is a volume as the API has it.
 type PersistentVolume struct {
 	Metadata Metadata
 	Spec     struct {

@@ -80,7 +80,8 @@ func (w Workload) GivenUp() string {
 	if failed := w.condition("Failed"); failed.Status == "True" {
 		return failed.Message
 	}
-	if progress := w.condition("Progressing"); w.Kind == "DeploymentConfig" && progress.Status == "False" && w.Status.ObservedGeneration >= w.Metadata.Generation {
+	if progress := w.condition("Progressing"); w.Kind == "DeploymentConfig" && progress.Status == "False" &&
+		w.Status.ObservedGeneration >= w.Metadata.Generation {
 		return progress.Message
 	}
 	return ""
@@ -111,6 +112,8 @@ func (w Workload) Ready() error {
 
 // Redeploy starts a new deployment of a DeploymentConfig.
 func (c *Client) Redeploy(ctx context.Context, ref Ref) error {
-	request := map[string]any{"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentRequest", "name": ref.Name, "latest": true, "force": true}
+	request := map[string]any{
+		"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentRequest", "name": ref.Name, "latest": true, "force": true,
+	}
 	return send(ctx, c.rest.Post().AbsPath(ref.Path("instantiate")).SetHeader("Content-Type", "application/json"), request, nil)
 }

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// Playbook runs one of openshift-ansible's, such as deploy_cluster.yml, from the bastion. Meanwhile the hosts pass for Fedora.
+// Playbook runs a playbook of openshift-ansible, such as deploy_cluster.yml, from the bastion. Meanwhile the hosts pass for Fedora.
 func (l *Lab) Playbook(ctx context.Context, log io.Writer, inventoryFile, playbook string, args ...string) (err error) {
 	if l.state.OpenShiftAnsible == "" {
 		return errors.New("the lab was booted without openshift-ansible: set OPENSHIFT_ANSIBLE to a checkout of its branch release-3.11")

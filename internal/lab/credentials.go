@@ -52,7 +52,7 @@ func newCredentials() (c credentials, err error) {
 	return c, err
 }
 
-// credentials gives those that came with the disks, or makes them.
+// credentials gives the keys that came with the disks, or makes them.
 func (h home) credentials() (c credentials, err error) {
 	path := filepath.Join(sandbox.HostsDir(h.run()), "credentials.json")
 	if kept, err := os.ReadFile(path); err == nil {

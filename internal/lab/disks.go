@@ -65,7 +65,8 @@ func (l *Lab) copyKeptDisks(ctx context.Context, disks Disks, built artifact.Set
 	}
 	l.state.FromKeptDisks = true
 	// Only cp keeps the overlays' whiteouts, attributes and hard links.
-	if out, err := exec.CommandContext(ctx, "cp", "--archive", "--reflink=auto", l.state.KeptDisks, sandbox.HostsDir(l.home.run())).CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(ctx, "cp", "--archive", "--reflink=auto", l.state.KeptDisks,
+		sandbox.HostsDir(l.home.run())).CombinedOutput(); err != nil {
 		return fmt.Errorf("copying the kept disks: %w: %s", err, out)
 	}
 	return nil

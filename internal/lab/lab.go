@@ -52,7 +52,7 @@ type Options struct {
 	MemoryDisks bool
 	// OpenShiftAnsible is a checkout of its branch release-3.11, for Playbook.
 	OpenShiftAnsible string
-	// Disks, if set, names those that Keep leaves. The hosts boot from a copy if there are any, and are bare otherwise.
+	// Disks, if set, names the disks that Keep leaves. The hosts boot from a copy if there are any, and are bare otherwise.
 	Disks Disks
 	// Progress, if set, is told of each slow step as it begins.
 	Progress func(string)

@@ -80,7 +80,8 @@ func testConfinement(t *testing.T, l *lab.Lab) {
 		if err != nil || !strings.Contains("\n"+string(members), fmt.Sprintf("\n%d\n", os.Getpid())) {
 			t.Errorf("%s is not beneath one of this process's cgroups (%v):\n%s", group, err, own)
 		}
-		if quota, err := os.ReadFile(filepath.Join(group, "cpu.cfs_quota_us")); err == nil && strings.TrimSpace(string(quota)) != strconv.Itoa(runtime.NumCPU()*75_000) {
+		if quota, err := os.ReadFile(filepath.Join(group, "cpu.cfs_quota_us")); err == nil &&
+			strings.TrimSpace(string(quota)) != strconv.Itoa(runtime.NumCPU()*75_000) {
 			t.Errorf("the lab's quota of %d processors is %s", runtime.NumCPU(), quota)
 		}
 		for file, want := range limits {

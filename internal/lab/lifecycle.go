@@ -175,10 +175,10 @@ func (h home) down() error {
 		if err := syscall.Kill(pid, syscall.SIGTERM); err != nil && !errors.Is(err, syscall.ESRCH) {
 			return fmt.Errorf("ending the lab's keeper: %w", err)
 		}
-		const patience = 2 * time.Minute
-		for deadline := time.Now().Add(patience); h.keeperPID() == pid; time.Sleep(pollInterval) {
+		const timeout = 2 * time.Minute
+		for deadline := time.Now().Add(timeout); h.keeperPID() == pid; time.Sleep(pollInterval) {
 			if time.Now().After(deadline) {
-				return fmt.Errorf("the lab's keeper, process %d, has not ended after %s", pid, patience)
+				return fmt.Errorf("the lab's keeper, process %d, has not ended after %s", pid, timeout)
 			}
 		}
 	}

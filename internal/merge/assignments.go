@@ -97,7 +97,8 @@ func escapes(quote, next byte) bool {
 }
 
 func (assignments) replace(old, wanted entry) string {
-	was, now := assignmentStart.FindStringSubmatch(old.text), assignmentStart.FindStringSubmatch(wanted.text)
+	was := assignmentStart.FindStringSubmatch(old.text)
+	now := assignmentStart.FindStringSubmatch(wanted.text)
 	indent, export := was[1], was[2]
 	if export == "" {
 		export = now[2]

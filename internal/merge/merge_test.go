@@ -60,9 +60,15 @@ func TestText(t *testing.T) {
 
 func TestYAML(t *testing.T) {
 	runCases(t, YAML, []mergeCase{
-		{name: "same meaning keeps live's bytes", base: "a: 1\n", live: "{a:   2.0, 'b': yes}", want: "b: true\na: 2\n", merged: "{a:   2.0, 'b': yes}"},
+		{
+			name: "same meaning keeps live's bytes", base: "a: 1\n", live: "{a:   2.0, 'b': yes}", want: "b: true\na: 2\n",
+			merged: "{a:   2.0, 'b': yes}",
+		},
 		{name: "respelled want changes nothing", base: "a: 1\n", live: "a: 1\n", want: "# new\na:  1\n", merged: "a: 1\n"},
-		{name: "untouched live gives want's bytes", base: "a: 1\n", live: "a: 1\n", want: "---\nl:\n- x\n\na:  2\n", merged: "---\nl:\n- x\n\na:  2\n"},
+		{
+			name: "untouched live gives want's bytes", base: "a: 1\n", live: "a: 1\n", want: "---\nl:\n- x\n\na:  2\n",
+			merged: "---\nl:\n- x\n\na:  2\n",
+		},
 		{
 			name: "comments, order and unknown keys stay",
 			base: "m: {a: 1, b: 1}\nz: 1\n", want: "m: {a: 2, b: 1, c: 3}\nz: 1\n",
@@ -70,23 +76,41 @@ func TestYAML(t *testing.T) {
 			merged: "# top\n\nz: 1\nm: # map\n  # about b\n  b: 9\n  a: 2 # why\n  mine: x\n  c: 3\n# end\n",
 		},
 		{name: "deletion by hand stays", base: "a: 1\nb: 1\n", live: "b: 1\n", want: "a: 1\nb: 2\n", merged: "b: 2\n"},
-		{name: "a dropped key leaves the file's heading", base: "a: 1\n", live: "# heading\na: 1\nmine: 1\n", want: "{}", merged: "# heading\nmine: 1\n"},
-		{name: "want's quoting", base: none, live: "a: on\nb: true\nc: on\n", want: "a: 'on'\nb: \"true\"\nd: '0644'\n", merged: "a: 'on'\nb: \"true\"\nc: on\nd: '0644'\n"},
+		{
+			name: "a dropped key leaves the file's heading", base: "a: 1\n", live: "# heading\na: 1\nmine: 1\n", want: "{}",
+			merged: "# heading\nmine: 1\n",
+		},
+		{
+			name: "want's quoting", base: none, live: "a: on\nb: true\nc: on\n", want: "a: 'on'\nb: \"true\"\nd: '0644'\n",
+			merged: "a: 'on'\nb: \"true\"\nc: on\nd: '0644'\n",
+		},
 		{name: "null is not absence", base: "a: 1\n", live: "a: 1 # why\n", want: "a: 1\nb: null\n", merged: "a: 1 # why\nb: null\n"},
 		{
 			name: "lists are atomic", base: "m: {l: [a]}\nx: 1\n", live: "m: {l: [a, b]}\nx: 1\n", want: "m: {l: [a, c]}\nx: 2\n",
 			merged: "m: {l: [a, b]}\nx: 2\n", conflicts: []Conflict{{"m.l", `["a","b"]`, `["a","c"]`}},
 		},
 		{name: "deleted against changed", base: "a: 1\n", live: "", want: "a: 2\n", merged: "", conflicts: []Conflict{{"a", Absent, "2"}}},
-		{name: "edited map against dropped", base: "m: {a: 1}\n", live: "m: {a: 1, b: 2}\n", want: "", merged: "m: {a: 1, b: 2}\n", conflicts: []Conflict{{"m", `{"a":1,"b":2}`, Absent}}},
-		{name: "overwrite takes only the conflict", base: "a: 1\nb: 1\n", live: "a: 5\nb: 5\n", want: "a: 2\nb: 1\n", overwrite: true, merged: "a: 2\nb: 5\n"},
+		{
+			name: "edited map against dropped", base: "m: {a: 1}\n", live: "m: {a: 1, b: 2}\n", want: "", merged: "m: {a: 1, b: 2}\n",
+			conflicts: []Conflict{{"m", `{"a":1,"b":2}`, Absent}},
+		},
+		{
+			name: "overwrite takes only the conflict", base: "a: 1\nb: 1\n", live: "a: 5\nb: 5\n", want: "a: 2\nb: 1\n", overwrite: true,
+			merged: "a: 2\nb: 5\n",
+		},
 		{name: "empty file", base: none, live: "", want: "a:  1\n", merged: "a:  1\n"},
 		{name: "only comments", base: none, live: "# mine\n", want: "a: 1\n", merged: "# mine\n\na: 1\n"},
 		{name: "an empty map grows as a block", base: none, live: "m: {} # why\n", want: "m:\n  a: 1\n", merged: "m: # why\n  a: 1\n"},
 		{name: "a block shrinks to nothing", base: "m: {a: 1}", live: "m: # why\n  a: 1\nz: 1\n", want: "m: {}", merged: "m: {} # why\nz: 1\n"},
-		{name: "an alias keeps its value", base: none, live: "a: &x {k: 1}\nb: *x\nc: {<<: *x, j: 1}\n", want: "a: {k: 2}\n", merged: "a: {k: 2}\nb: {k: 1}\nc: {j: 1, k: 1}\n"},
+		{
+			name: "an alias keeps its value", base: none, live: "a: &x {k: 1}\nb: *x\nc: {<<: *x, j: 1}\n", want: "a: {k: 2}\n",
+			merged: "a: {k: 2}\nb: {k: 1}\nc: {j: 1, k: 1}\n",
+		},
 		{name: "the last of a repeated key counts", base: "a: 2\n", live: "a: 1\na: 2\n", want: "a: 3\n", merged: "a: 3\n"},
-		{name: "folded text", base: none, live: "t: >\n  one\n  two\n    deep\n  end\n", want: "a: 1\n", merged: "t: |\n  one two\n    deep\n  end\na: 1\n"},
+		{
+			name: "folded text", base: none, live: "t: >\n  one\n  two\n    deep\n  end\n", want: "a: 1\n",
+			merged: "t: |\n  one two\n    deep\n  end\na: 1\n",
+		},
 		{name: "null in a flow map", base: none, live: "m: {a: }\n", want: "b: 1\n", merged: "m: {a: null}\nb: 1\n"},
 		{name: "overwrite mends a broken baseline", base: "{", live: "a: 1\nb: 1\n", want: "a: 2\n", overwrite: true, merged: "a: 2\nb: 1\n"},
 	})
@@ -96,16 +120,23 @@ func TestJSON(t *testing.T) {
 	runCases(t, JSON, []mergeCase{
 		{
 			name: "another registry's login stays", base: none,
-			live:   "{\n\t\"z\": 12345678901234567890,\n\t\"auths\": {\n\t\t\"other\": {\n\t\t\t\"auth\": \"<b3>\"\n\t\t}\n\t}\n}",
-			want:   `{"auths":{"ours":{"auth":"eA=="}}}`,
-			merged: "{\n\t\"z\": 12345678901234567890,\n\t\"auths\": {\n\t\t\"other\": {\n\t\t\t\"auth\": \"<b3>\"\n\t\t},\n\t\t\"ours\": {\n\t\t\t\"auth\": \"eA==\"\n\t\t}\n\t}\n}",
+			live: "{\n\t\"z\": 12345678901234567890,\n\t\"auths\": {\n\t\t\"other\": {\n\t\t\t\"auth\": \"<b3>\"\n\t\t}\n\t}\n}",
+			want: `{"auths":{"ours":{"auth":"eA=="}}}`,
+			merged: "{\n\t\"z\": 12345678901234567890,\n\t\"auths\": {\n\t\t\"other\": {\n\t\t\t\"auth\": \"<b3>\"\n\t\t},\n\t\t\"ours\": {\n" +
+				"\t\t\t\"auth\": \"eA==\"\n\t\t}\n\t}\n}",
 		},
 		{name: "same meaning", base: none, live: `{ "a": 1.0, "b": "\u0078" }`, want: `{"b":"x","a":1}`, merged: `{ "a": 1.0, "b": "\u0078" }`},
-		{name: "large integers differ", base: none, live: `{"a":9007199254740992}`, want: `{"a":9007199254740993}`, merged: `{"a":9007199254740993}`},
+		{
+			name: "large integers differ", base: none, live: `{"a":9007199254740992}`, want: `{"a":9007199254740993}`,
+			merged: `{"a":9007199254740993}`,
+		},
 		{name: "dropped key", base: `{"a":1}`, live: `{"a":1,"b":2}` + "\n", want: `{}`, merged: `{"b":2}` + "\n"},
 		{name: "an empty object takes want's layout", base: none, live: "{}", want: "{\n  \"a\": 1\n}\n", merged: "{\n  \"a\": 1\n}\n"},
 		{name: "blank file", base: none, live: "\n", want: `{"a":1}`, merged: `{"a":1}`},
-		{name: "conflict", base: `{"a":"x"}`, live: `{"a":""}`, want: `{"a":["<"]}`, merged: `{"a":""}`, conflicts: []Conflict{{"a", `""`, `["<"]`}}},
+		{
+			name: "conflict", base: `{"a":"x"}`, live: `{"a":""}`, want: `{"a":["<"]}`, merged: `{"a":""}`,
+			conflicts: []Conflict{{"a", `""`, `["<"]`}},
+		},
 	})
 }
 
@@ -119,10 +150,22 @@ func TestAssignments(t *testing.T) {
 			merged: "# Don't forget\nOPTIONS='--a --b'\n" + block + "#DOCKER_TMPDIR=/var/tmp\nNO_PROXY=.svc\n",
 		},
 		{name: "a block is not edited", base: none, live: block, want: "DOCKER_CERT_PATH=/x\n", merged: block + "DOCKER_CERT_PATH=/x\n"},
-		{name: "blocks on one line", base: none, live: "if x; then A=0; fi\nf() { y; }\necho 'if so' ${A}\nA=1\n", want: "A=2\n", merged: "if x; then A=0; fi\nf() { y; }\necho 'if so' ${A}\nA=2\n"},
-		{name: "nested blocks", base: none, live: "for x in y; do\nif z\nthen\nA=0\nfi\nA=0\ndone\n", want: "A=2\n", merged: "for x in y; do\nif z\nthen\nA=0\nfi\nA=0\ndone\nA=2\n"},
-		{name: "compared after unquoting", base: none, live: "A=\"it's \\$x\"\r\nB=x y  \nC=a\\\nb\nD=#\n", want: "A='it'\\''s $x'\nB='x y'\nC=ab\nD='#'\n", merged: "A=\"it's \\$x\"\r\nB=x y  \nC=a\\\nb\nD=#\n"},
-		{name: "a value over several lines", base: none, live: "A='one\nB=inside\n'\nC=\"x \\\n y\"\nD=1\n", want: "A=1\nB=2\nC=3\n", merged: "A=1\nC=3\nD=1\nB=2\n"},
+		{
+			name: "blocks on one line", base: none, live: "if x; then A=0; fi\nf() { y; }\necho 'if so' ${A}\nA=1\n", want: "A=2\n",
+			merged: "if x; then A=0; fi\nf() { y; }\necho 'if so' ${A}\nA=2\n",
+		},
+		{
+			name: "nested blocks", base: none, live: "for x in y; do\nif z\nthen\nA=0\nfi\nA=0\ndone\n", want: "A=2\n",
+			merged: "for x in y; do\nif z\nthen\nA=0\nfi\nA=0\ndone\nA=2\n",
+		},
+		{
+			name: "compared after unquoting", base: none, live: "A=\"it's \\$x\"\r\nB=x y  \nC=a\\\nb\nD=#\n",
+			want: "A='it'\\''s $x'\nB='x y'\nC=ab\nD='#'\n", merged: "A=\"it's \\$x\"\r\nB=x y  \nC=a\\\nb\nD=#\n",
+		},
+		{
+			name: "a value over several lines", base: none, live: "A='one\nB=inside\n'\nC=\"x \\\n y\"\nD=1\n", want: "A=1\nB=2\nC=3\n",
+			merged: "A=1\nC=3\nD=1\nB=2\n",
+		},
 		{name: "export and indent stay", base: none, live: "  export A=1\n", want: "A=2\n", merged: "  export A=2\n"},
 		{name: "a trailing comment moves up", base: none, live: "A=1 # why\n", want: "A=2\n", merged: "# why\nA=2\n"},
 		{name: "the last assignment counts", base: "A=2\n", live: "A=1\nA=2\n", want: "A=3\n", merged: "A=1\nA=3\n"},
@@ -135,23 +178,38 @@ func TestAssignments(t *testing.T) {
 func TestSection(t *testing.T) {
 	const want = "[Journal]\nStorage=persistent\n"
 	runCases(t, Section("Journal"), []mergeCase{
-		{name: "packaged file", base: none, live: "# top\n[Journal]\n#Storage=auto\n", want: want, merged: "# top\n[Journal]\n#Storage=auto\nStorage=persistent\n"},
-		{name: "spaces mean nothing", base: none, live: "[Journal]\n Storage = persistent\n", want: want, merged: "[Journal]\n Storage = persistent\n"},
+		{
+			name: "packaged file", base: none, live: "# top\n[Journal]\n#Storage=auto\n", want: want,
+			merged: "# top\n[Journal]\n#Storage=auto\nStorage=persistent\n",
+		},
+		{
+			name: "spaces mean nothing", base: none, live: "[Journal]\n Storage = persistent\n", want: want,
+			merged: "[Journal]\n Storage = persistent\n",
+		},
 		{
 			name: "other sections stay", base: none, want: want,
 			live:   "[Journal]\nSeal=no\n\n# next\n[Other]\nStorage=auto\n",
 			merged: "[Journal]\nSeal=no\nStorage=persistent\n\n# next\n[Other]\nStorage=auto\n",
 		},
 		{name: "missing section", base: none, live: "[Other]\nA=1", want: want, merged: "[Other]\nA=1\n\n" + want},
-		{name: "repeated section", base: none, live: "[Journal]\nStorage=a\n[Journal]\nStorage=b \\\n c\n", want: want, merged: "[Journal]\nStorage=a\n" + want},
+		{
+			name: "repeated section", base: none, live: "[Journal]\nStorage=a\n[Journal]\nStorage=b \\\n c\n", want: want,
+			merged: "[Journal]\nStorage=a\n" + want,
+		},
 		{name: "dropped key", base: want, live: want + "[Other]\nStorage=x\n", want: "[Journal]\n", merged: "[Journal]\n[Other]\nStorage=x\n"},
-		{name: "conflict", base: "[Journal]\nStorage=auto\n", live: "[Journal]\nStorage=none\n", want: want, merged: "[Journal]\nStorage=none\n", conflicts: []Conflict{{"Storage", "none", "persistent"}}},
+		{
+			name: "conflict", base: "[Journal]\nStorage=auto\n", live: "[Journal]\nStorage=none\n", want: want, merged: "[Journal]\nStorage=none\n",
+			conflicts: []Conflict{{"Storage", "none", "persistent"}},
+		},
 	})
 }
 
 func TestHtpasswd(t *testing.T) {
 	runCases(t, Htpasswd, []mergeCase{
-		{name: "users added by hand stay", base: "ann:1\nbob:1\n", live: "# ours\neve:9\nann:1\nbob:1", want: "ann:2\ncat:a:b\n", merged: "# ours\neve:9\nann:2\ncat:a:b\n"},
+		{
+			name: "users added by hand stay", base: "ann:1\nbob:1\n", live: "# ours\neve:9\nann:1\nbob:1", want: "ann:2\ncat:a:b\n",
+			merged: "# ours\neve:9\nann:2\ncat:a:b\n",
+		},
 		{name: "a password changed by hand stays", base: "ann:1\n", live: "ann:9\n", want: "ann:1\n", merged: "ann:9\n"},
 		{name: "conflict", base: "ann:1\n", live: "ann:9\n", want: "", merged: "ann:9\n", conflicts: []Conflict{{"ann", "9", Absent}}},
 	})

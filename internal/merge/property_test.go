@@ -87,7 +87,9 @@ var keyedFormats = []struct {
 }{
 	{"YAML", YAML, nestedValue(2), asYAML},
 	{"JSON", JSON, nestedValue(2), asJSON},
-	{"Assignments", Assignments, awkwardValue, lines("", func(k, v string) string { return k + "='" + strings.ReplaceAll(v, "'", `'\''`) + "'" })},
+	{"Assignments", Assignments, awkwardValue, lines("", func(k, v string) string {
+		return k + "='" + strings.ReplaceAll(v, "'", `'\''`) + "'"
+	})},
 	{"Section", Section("S"), simpleValue, lines("[S]\n", func(k, v string) string { return k + "=" + v })},
 	{"Htpasswd", Htpasswd, simpleValue, lines("", func(k, v string) string { return k + ":" + v })},
 }

@@ -57,7 +57,7 @@ func parseYAML(content []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF) && document == nil:
 			return emptyDocument(content), nil
 		case errors.Is(err, io.EOF):
-			return (&expansion{nodesLeft: mostNodes}).expand(document, 0)
+			return (&expansion{nodesLeft: maxNodes}).expand(document, 0)
 		case err != nil:
 			return nil, fmt.Errorf("%snot valid YAML", lineInError.FindString(strings.TrimPrefix(err.Error(), "yaml: ")))
 		case next.Content[0].ShortTag() == "!!null":
@@ -87,7 +87,7 @@ func emptyDocument(content []byte) *yaml.Node {
 
 // These end aliases that hold themselves or multiply without bound.
 const (
-	mostNodes    = 1_000_000
+	maxNodes     = 1_000_000
 	deepestLevel = 200
 )
 

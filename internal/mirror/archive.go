@@ -16,7 +16,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
-// Archive is a folder of images. It is no OCI layout, which has no room for a
+// Archive is a directory of images. It is no OCI layout, which has no room for a
 // schema 1 manifest, whose digest is not that of its bytes.
 type Archive struct {
 	dir   string
@@ -26,10 +26,10 @@ type Archive struct {
 }
 
 const (
-	archiveFormat  = 1
-	indexFile      = "images.json"
-	blobFolder     = "blobs"
-	manifestFolder = "manifests"
+	archiveFormat = 1
+	indexFile     = "images.json"
+	blobDir       = "blobs"
+	manifestDir   = "manifests"
 )
 
 type archiveIndex struct {
@@ -50,7 +50,7 @@ type Entry struct {
 // ErrBusy says that another run is writing an archive.
 var ErrBusy = errors.New("another run is writing this archive")
 
-// OpenArchive only reads, so the folder may be on a medium that cannot be written.
+// OpenArchive only reads, so the directory may be on a medium that cannot be written.
 func OpenArchive(dir string) (*Archive, error) {
 	a := &Archive{dir: dir}
 	content, err := os.ReadFile(filepath.Join(dir, indexFile))
@@ -61,15 +61,16 @@ func OpenArchive(dir string) (*Archive, error) {
 		return nil, fmt.Errorf("%s is no archive of images: %w", dir, err)
 	}
 	if a.index.Format != archiveFormat {
-		return nil, fmt.Errorf("%s has format %d, and this shiftctl reads format %d", filepath.Join(dir, indexFile), a.index.Format, archiveFormat)
+		return nil, fmt.Errorf("%s has format %d, and this shiftctl reads format %d", filepath.Join(dir, indexFile), a.index.Format,
+			archiveFormat)
 	}
 	return a, nil
 }
 
 // CreateArchive makes or continues an archive that is to hold these images, and those that it has.
 func CreateArchive(dir string, planned []Entry) (*Archive, error) {
-	for _, folder := range []string{blobFolder, manifestFolder} {
-		if err := os.MkdirAll(filepath.Join(dir, folder), 0o755); err != nil {
+	for _, directory := range []string{blobDir, manifestDir} {
+		if err := os.MkdirAll(filepath.Join(dir, directory), 0o755); err != nil {
 			return nil, err
 		}
 	}
@@ -131,32 +132,32 @@ func (a *Archive) saveIndex() error {
 }
 
 // file has no colon in its name, which FAT and exFAT disks forbid.
-func (a *Archive) file(folder string, digest v1.Hash) string {
-	return filepath.Join(a.dir, folder, digest.Hex)
+func (a *Archive) file(directory string, digest v1.Hash) string {
+	return filepath.Join(a.dir, directory, digest.Hex)
 }
 
-const mendArchive = "run the command that made the archive again"
+const repairArchive = "run the command that made the archive again"
 
 func (a *Archive) manifest(_ context.Context, image string, digest v1.Hash) (*manifest, error) {
 	if entry := a.entry(image); entry != nil && digest == (v1.Hash{}) {
 		digest = entry.Digest
 	}
 	if digest == (v1.Hash{}) {
-		return nil, failf(NotFound, "its copy into the archive was not finished; %s", mendArchive)
+		return nil, failf(NotFound, "its copy into the archive was not finished; %s", repairArchive)
 	}
-	raw, err := os.ReadFile(a.file(manifestFolder, digest))
+	raw, err := os.ReadFile(a.file(manifestDir, digest))
 	if err != nil {
 		return nil, unreadable(err)
 	}
 	m, err := parseManifest(raw)
 	if err != nil || m.digest != digest {
-		return nil, failf(Corrupt, "%s does not have that digest; %s", a.file(manifestFolder, digest), mendArchive)
+		return nil, failf(Corrupt, "%s does not have that digest; %s", a.file(manifestDir, digest), repairArchive)
 	}
 	return m, nil
 }
 
 func (a *Archive) blob(_ context.Context, _ string, digest v1.Hash) (io.ReadCloser, error) {
-	file, err := os.Open(a.file(blobFolder, digest))
+	file, err := os.Open(a.file(blobDir, digest))
 	if err != nil {
 		return nil, unreadable(err)
 	}
@@ -165,13 +166,13 @@ func (a *Archive) blob(_ context.Context, _ string, digest v1.Hash) (io.ReadClos
 
 func unreadable(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return failf(Corrupt, "%v; %s", err, mendArchive)
+		return failf(Corrupt, "%v; %s", err, repairArchive)
 	}
 	return err
 }
 
 func (a *Archive) putBlob(_ context.Context, _ string, b blob, open opener) error {
-	path := a.file(blobFolder, b.digest)
+	path := a.file(blobDir, b.digest)
 	if hasDigest(path, b.digest) {
 		return nil
 	}
@@ -185,7 +186,7 @@ func (a *Archive) putBlob(_ context.Context, _ string, b blob, open opener) erro
 
 func (a *Archive) putManifest(ctx context.Context, image string, m *manifest, isChild bool) (written bool, err error) {
 	if _, err := a.manifest(ctx, image, m.digest); err != nil {
-		if err := writeWhole(a.file(manifestFolder, m.digest), bytes.NewReader(m.raw)); err != nil {
+		if err := writeWhole(a.file(manifestDir, m.digest), bytes.NewReader(m.raw)); err != nil {
 			return false, err
 		}
 		written = true

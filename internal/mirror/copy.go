@@ -131,7 +131,7 @@ func (t *transfer) run(ctx context.Context) Result {
 	return result
 }
 
-// copyManifest looks for the blobs even if the manifest is there, so that a second run mends a destination.
+// copyManifest looks for the blobs even if the manifest is there, so that a second run repairs a destination.
 func (t *transfer) copyManifest(ctx context.Context, child v1.Hash) (v1.Hash, error) {
 	m, err := t.From.manifest(ctx, t.Source, child)
 	if err != nil {
@@ -209,7 +209,9 @@ func (r *checkedReader) Read(p []byte) (int, error) {
 	ended := errors.Is(err, io.EOF) || r.blob.size != unknownSize && r.read >= r.blob.size
 	switch {
 	case ended && hex.EncodeToString(r.sum.Sum(nil)) != r.blob.digest.Hex:
-		f = failf(Corrupt, "the source's blob %s does not have that digest; if the source is an archive, run the command that made it again, which mends it", r.blob.digest)
+		f = failf(Corrupt,
+			"the source's blob %s does not have that digest; if the source is an archive, run the command that made it again, which mends it",
+			r.blob.digest)
 	case err != nil && !errors.Is(err, io.EOF):
 		f = failf(Unreachable, "reading the blob %s broke off: %v", r.blob.digest, err).againIf(true)
 	default:

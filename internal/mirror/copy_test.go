@@ -23,7 +23,10 @@ func TestEveryKindOfManifestKeepsItsDigest(t *testing.T) {
 	for _, way := range []string{"direct", "archive"} {
 		t.Run(way, func(t *testing.T) {
 			w, dir := newWorld(t), t.TempDir()
-			images := []mirrortest.Image{w.source.AddSchema1("okd/one", "v1"), w.source.AddSchema2("okd/two", "v1"), w.source.AddList("okd/list", "v1"), w.source.AddSchema2("okd/pinned", "v1")}
+			images := []mirrortest.Image{
+				w.source.AddSchema1("okd/one", "v1"), w.source.AddSchema2("okd/two", "v1"), w.source.AddList("okd/list", "v1"),
+				w.source.AddSchema2("okd/pinned", "v1"),
+			}
 			paths := []string{"okd/one:v1", "okd/two:v1", "okd/list:v1", "okd/pinned@" + images[3].Digest}
 			run := func(status string) (results []mirror.Result) {
 				if way == "archive" {
@@ -155,19 +158,26 @@ func blobFile(dir, digest string) string {
 	return filepath.Join(dir, "blobs", strings.TrimPrefix(digest, "sha256:"))
 }
 
-func TestADamagedArchiveIsNoticedAndMended(t *testing.T) {
+func TestADamagedArchiveIsNoticedAndFixed(t *testing.T) {
 	for name, damage := range map[string]func(file string, content []byte) error{
-		"a flipped bit": func(file string, content []byte) error { content[20] ^= 1; return os.WriteFile(file, content, 0o600) },
-		"cut short":     func(file string, content []byte) error { return os.WriteFile(file, content[:50], 0o600) },
-		"missing":       func(file string, _ []byte) error { return os.Remove(file) },
+		"a flipped bit": func(file string, content []byte) error {
+			content[20] ^= 1
+			return os.WriteFile(file, content, 0o600)
+		},
+		"cut short": func(file string, content []byte) error { return os.WriteFile(file, content[:50], 0o600) },
+		"missing":   func(file string, _ []byte) error { return os.Remove(file) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, dir := newWorld(t), t.TempDir()
-			one, two, three := w.source.AddSchema1("okd/one", "v1"), w.source.AddSchema2("okd/two", "v1"), w.source.AddSchema2("okd/three", "v1")
+			one := w.source.AddSchema1("okd/one", "v1")
+			two := w.source.AddSchema2("okd/two", "v1")
+			three := w.source.AddSchema2("okd/three", "v1")
 			w.source.AddSchema2("okd/sound", "v1")
 			paths := []string{"okd/one:v1", "okd/two:v1", "okd/three:v1", "okd/sound:v1"}
 			w.expect(w.pack(t.Context(), dir, paths...), "copied", "copied", "copied", "copied")
-			for _, file := range []string{blobFile(dir, one.Blobs[0]), blobFile(dir, two.Blobs[1]), filepath.Join(dir, "manifests", strings.TrimPrefix(three.Digest, "sha256:"))} {
+			for _, file := range []string{
+				blobFile(dir, one.Blobs[0]), blobFile(dir, two.Blobs[1]), filepath.Join(dir, "manifests", strings.TrimPrefix(three.Digest, "sha256:")),
+			} {
 				content, err := os.ReadFile(file)
 				w.must(errors.Join(err, damage(file, content)))
 			}
@@ -219,6 +229,7 @@ func TestWhatARegistryAltersIsNoticed(t *testing.T) {
 
 func TestAnImageThatOldDockerCannotPullFails(t *testing.T) {
 	w := newWorld(t)
-	w.source.AddManifest("okd/pod", "v1", types.OCIManifestSchema1, `{"schemaVersion": 2, "mediaType": "`+string(types.OCIManifestSchema1)+`"}`)
+	w.source.AddManifest("okd/pod", "v1", types.OCIManifestSchema1,
+		`{"schemaVersion": 2, "mediaType": "`+string(types.OCIManifestSchema1)+`"}`)
 	w.expect(w.direct("okd/pod:v1"), "unusable: the manifest is not in Docker's format")
 }

@@ -46,7 +46,7 @@ func (s *session) explain(err error) *failure {
 func (s *session) explainAnswer(answer *transport.Error) *failure {
 	status, host := answer.StatusCode, s.repository.RegistryStr()
 	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
-	// A registry that hands out tokens has judged the login by then, and hides what does not exist.
+	// A registry that hands out tokens has checked the login by then, and hides what does not exist.
 	hadToken := answer.Request != nil && strings.HasPrefix(answer.Request.Header.Get("Authorization"), "Bearer ")
 	switch {
 	case status == http.StatusNotFound:
@@ -56,7 +56,8 @@ func (s *session) explainAnswer(answer *transport.Error) *failure {
 	case denied && s.login.setting == "":
 		return failf(LoginRejected, "%s wants a login (%d); run `docker login %[1]s`, or give one in the inventory", host, status)
 	case denied && hadToken:
-		return failf(LoginRejected, "%s does not let user %q push to %s (%d); check %s", host, s.login.user, s.repository.RepositoryStr(), status, s.login.setting)
+		return failf(LoginRejected, "%s does not let user %q push to %s (%d); check %s", host, s.login.user, s.repository.RepositoryStr(), status,
+			s.login.setting)
 	case denied:
 		return failf(LoginRejected, "%s refuses user %q (%d); check %s", host, s.login.user, status, s.login.setting)
 	default:

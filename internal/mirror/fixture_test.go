@@ -66,10 +66,13 @@ func (w *world) registries() *mirror.Registries {
 
 func (w *world) dockerLogin(host, password string) {
 	auth := base64.StdEncoding.EncodeToString([]byte(mirrortest.User + ":" + password))
-	w.must(os.WriteFile(filepath.Join(os.Getenv("DOCKER_CONFIG"), "config.json"), fmt.Appendf(nil, `{"auths": {%q: {"auth": %q}}}`, host, auth), 0o600))
+	w.must(os.WriteFile(filepath.Join(os.Getenv("DOCKER_CONFIG"), "config.json"),
+		fmt.Appendf(nil, `{"auths": {%q: {"auth": %q}}}`, host, auth), 0o600))
 }
 
-func (w *world) copy(ctx context.Context, from mirror.Source, to mirror.Destination, fromRoot, toRoot string, paths []string) []mirror.Result {
+func (w *world) copy(
+	ctx context.Context, from mirror.Source, to mirror.Destination, fromRoot, toRoot string, paths []string,
+) []mirror.Result {
 	var jobs []mirror.Job
 	for _, path := range paths {
 		jobs = append(jobs, mirror.Job{Source: fromRoot + path, Target: toRoot + path})

@@ -25,7 +25,7 @@ type blob struct {
 	size   int64
 }
 
-// unknownSize is that of schema 1's layers.
+// unknownSize is the size of schema 1's layers.
 const unknownSize = -1
 
 func (m *manifest) RawManifest() ([]byte, error) { return m.raw, nil }
@@ -72,7 +72,9 @@ func parseManifest(raw []byte) (*manifest, error) {
 			}
 		}
 	default:
-		return nil, failf(Unusable, "the manifest is not in Docker's format, so docker 1.13 cannot pull it; push it to its source again as schema 2, for example with skopeo copy --format v2s2")
+		return nil, failf(Unusable,
+			"the manifest is not in Docker's format, so docker 1.13 cannot pull it; push it to its source again as schema 2, "+
+				"for example with skopeo copy --format v2s2")
 	}
 	if slices.ContainsFunc(m.blobs, func(b blob) bool { return b.digest.Algorithm != "sha256" }) ||
 		slices.ContainsFunc(m.children, func(child v1.Hash) bool { return child.Algorithm != "sha256" }) {

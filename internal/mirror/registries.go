@@ -227,7 +227,8 @@ func (s *session) serves(ctx context.Context, ref name.Reference, m *manifest) (
 func explainRefusedManifest(err error, m *manifest) error {
 	answer, answered := errors.AsType[*transport.Error](err)
 	if answered && m.mediaType.IsSchema1() && answer.StatusCode != http.StatusUnauthorized && answer.StatusCode != http.StatusForbidden {
-		return failf(Unusable, "the destination refuses this schema 1 manifest: %v; docker-registry 2.7 and 2.8 take one with compatibility.schema1.enabled", answer).
+		return failf(Unusable,
+			"the destination refuses this schema 1 manifest: %v; docker-registry 2.7 and 2.8 take one with compatibility.schema1.enabled", answer).
 			againIf(answer.StatusCode > http.StatusInternalServerError)
 	}
 	return err

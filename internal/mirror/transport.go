@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	connectPatience = 30 * time.Second
-	// silencePatience is long, as a registry says nothing while it stores a large blob.
-	silencePatience = 5 * time.Minute
+	connectTimeout = 30 * time.Second
+	// silenceTimeout is long, as a registry says nothing while it stores a large blob.
+	silenceTimeout = 5 * time.Minute
 )
 
 var errPlainHTTP = errors.New("plain HTTP is not used")
@@ -57,7 +57,7 @@ func newTransport(caFiles, insecure []string) (*trustingTransport, error) {
 	proxy := httpproxy.FromEnvironment().ProxyFunc()
 	with := func(trust *tls.Config) *http.Transport {
 		return &http.Transport{
-			TLSClientConfig: trust, TLSHandshakeTimeout: connectPatience, DialContext: dial,
+			TLSClientConfig: trust, TLSHandshakeTimeout: connectTimeout, DialContext: dial,
 			MaxIdleConnsPerHost: 2 * blobsAtOnce, IdleConnTimeout: time.Minute, DisableCompression: true,
 			Proxy: func(request *http.Request) (*url.URL, error) { return proxy(request.URL) },
 			OnProxyConnectResponse: func(_ context.Context, through *url.URL, _ *http.Request, response *http.Response) error {
@@ -88,7 +88,7 @@ func (t *trustingTransport) RoundTrip(request *http.Request) (*http.Response, er
 }
 
 func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: connectPatience}).DialContext(ctx, network, address)
+	conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
@@ -99,11 +99,11 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 type watchedConn struct{ net.Conn }
 
 func (c watchedConn) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(silencePatience))
+	_ = c.SetDeadline(time.Now().Add(silenceTimeout))
 	return c.Conn.Read(p)
 }
 
 func (c watchedConn) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(silencePatience))
+	_ = c.SetDeadline(time.Now().Add(silenceTimeout))
 	return c.Conn.Write(p)
 }

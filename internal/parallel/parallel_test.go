@@ -25,7 +25,10 @@ func TestTheLimitHoldsAndResultsKeepTheirPlaces(t *testing.T) {
 func TestAnUnsetLimitIsOneAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
-		Each(0, []int{1, 2}, func(int, int) error { time.Sleep(time.Second); return nil })
+		Each(0, []int{1, 2}, func(int, int) error {
+			time.Sleep(time.Second)
+			return nil
+		})
 		if took := time.Since(began); took != 2*time.Second {
 			t.Errorf("two seconds of work took %s", took)
 		}
@@ -36,7 +39,8 @@ func TestAPanicReachesTheCallerWithItsStackAfterTheRestHaveEnded(t *testing.T) {
 	ended := make([]bool, 3)
 	defer func() {
 		cause, _ := recover().(*Panic)
-		if cause == nil || cause.String() != "bug" || !strings.Contains(string(cause.Stack), "parallel.buggy") || !slices.Equal(ended, []bool{false, true, true}) {
+		if cause == nil || cause.String() != "bug" || !strings.Contains(string(cause.Stack), "parallel.buggy") ||
+			!slices.Equal(ended, []bool{false, true, true}) {
 			t.Errorf("got %v; ended: %v", cause, ended)
 		}
 	}()

@@ -59,7 +59,8 @@ func (a *AccountKeyChange) PrivateKey() []byte { return encodeKey(a.key) }
 func (a *AccountKeyChange) PublicKeys(live []byte, stage Stage) []byte {
 	var others []byte
 	for block, rest := pem.Decode(live); block != nil; block, rest = pem.Decode(rest) {
-		if listed, _ := keyutil.ParsePublicKeysPEM(pem.EncodeToMemory(block)); len(listed) == 0 || !a.old.Equal(listed[0]) && !a.key.PublicKey.Equal(listed[0]) {
+		if listed, _ := keyutil.ParsePublicKeysPEM(pem.EncodeToMemory(block)); len(listed) == 0 ||
+			!a.old.Equal(listed[0]) && !a.key.PublicKey.Equal(listed[0]) {
 			others = append(others, pem.EncodeToMemory(block)...)
 		}
 	}

@@ -23,7 +23,8 @@ func (r *Renewal) WithAddOn(ca PrivateCA, former ...*x509.Certificate) (*Renewal
 		}
 	}
 	wider := *r
-	wider.lineages = append(slices.Clone(r.lineages), &lineage{authority: authority{ca: "add-on"}, old: current, oldKey: by.key, ofAddOn: true, former: former})
+	wider.lineages = append(slices.Clone(r.lineages),
+		&lineage{authority: authority{ca: "add-on"}, old: current, oldKey: by.key, ofAddOn: true, former: former})
 	return &wider, nil
 }
 

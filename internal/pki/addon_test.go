@@ -22,7 +22,8 @@ func TestAnAddOnIsRenewedBeforeItEnds(t *testing.T) {
 		t.Fatal(err, issueErr)
 	}
 	before := Material{
-		"ca": ca.Cert, "cert": pair.Cert, "keys": must(ca.KeyStore(id, nil, KeyStorePassword, 30, now)), "trust": must(ca.TrustStore(nil, TrustStorePassword, now)),
+		"ca": ca.Cert, "cert": pair.Cert, "keys": must(ca.KeyStore(id, nil, KeyStorePassword, 30, now)),
+		"trust": must(ca.TrustStore(nil, TrustStorePassword, now)),
 	}
 	renewed := func(secret Material) Material {
 		r, err := NewRenewal(policy, holding(files), nil, now)
@@ -49,7 +50,8 @@ func TestAnAddOnIsRenewedBeforeItEnds(t *testing.T) {
 	}
 	installed := Material{
 		"ca": kept.Cert, "cert": again.Cert,
-		"keys": must(ca.KeyStore(id, after["keys"], KeyStorePassword, 30, later)), "trust": must(ca.TrustStore(after["trust"], TrustStorePassword, later)),
+		"keys":  must(ca.KeyStore(id, after["keys"], KeyStorePassword, 30, later)),
+		"trust": must(ca.TrustStore(after["trust"], TrustStorePassword, later)),
 	}
 	if paths := append(differing(after, installed), differing(after, renewed(after))...); len(paths) > 0 {
 		t.Errorf("an install or a second renewal changes %q", paths)

@@ -8,7 +8,7 @@ import (
 	"slices"
 )
 
-// Folders of the catalogue.
+// Directories of the catalogue.
 const (
 	MasterDir = "/etc/origin/master"
 	EtcdDir   = "/etc/etcd"
@@ -132,7 +132,8 @@ func (p Policy) authorities() []authority {
 }
 
 func (p Policy) leaves(h Holder) []leaf {
-	server, client := []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
+	server := []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	client := []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
 	user := func(pair, signer Pair, name string, groups ...string) leaf {
 		return leaf{pair: pair, signer: signer, on: onMasters, commonName: name, groups: groups, usages: client, days: p.LeafDays}
 	}
@@ -140,12 +141,15 @@ func (p Policy) leaves(h Holder) []leaf {
 		names := slices.Compact([]string{ip, h.Hostname})
 		return leaf{pair: pair, signer: EtcdCA, on: on, commonName: h.Hostname, names: names, usages: usages, days: p.EtcdDays}
 	}
-	api := leaf{pair: APIServer, signer: ClusterCA, on: onMasters, names: h.APINames, usages: server, days: p.LeafDays, addressesAsNames: true, withChain: true}
+	apiClient := leaf{
+		pair: APIServer, signer: ClusterCA, on: onMasters, names: h.APINames, usages: server, days: p.LeafDays, addressesAsNames: true,
+		withChain: true,
+	}
 	if len(h.APINames) > 0 {
-		api.commonName = h.APINames[0]
+		apiClient.commonName = h.APINames[0]
 	}
 	return slices.DeleteFunc([]leaf{
-		api,
+		apiClient,
 		user(Admin, ClusterCA, AdminUser, "system:masters", "system:cluster-admins"),
 		user(Loopback, ClusterCA, LoopbackUser, "system:masters"),
 		user(KubeletClient, ClusterCA, "system:openshift-node-admin", "system:node-admins"),
@@ -163,7 +167,10 @@ var caCopies = []struct {
 	path string
 	of   Pair
 	on   Roles
-}{{CABundle, ClusterCA, onMasters}, {ClientCABundle, ClusterCA, onMasters}, {MasterEtcdCA, EtcdCA, onMasters}, {MemberEtcdCA, EtcdCA, onMembers}}
+}{
+	{CABundle, ClusterCA, onMasters}, {ClientCABundle, ClusterCA, onMasters}, {MasterEtcdCA, EtcdCA, onMasters},
+	{MemberEtcdCA, EtcdCA, onMembers},
+}
 
 // File is one file of the catalogue.
 type File struct {

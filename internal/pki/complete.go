@@ -92,7 +92,10 @@ func (b *builder) build() error {
 	for i, a := range b.policy.authorities() {
 		ca := sync.OnceValues(func() (signer, error) { return b.authority(a, b.now.Unix()-int64(i)) })
 		signers[a.pair] = ca
-		work = append(work, func() error { _, err := ca(); return err })
+		work = append(work, func() error {
+			_, err := ca()
+			return err
+		})
 	}
 	common := map[Pair]func() (Material, error){}
 	for _, h := range b.holders {
@@ -126,7 +129,7 @@ func (b *builder) commonPair(l leaf, ca func() (signer, error)) (Material, error
 	return l.renewed(nil, ca, b.now)
 }
 
-// renewed gives both files of a pair. It keeps a sound key when it reissues:
+// renewed gives both files of a pair. It keeps a valid key when it reissues:
 // only the certificate then changes, so the two never mismatch on the host.
 func (l leaf) renewed(stored Material, ca func() (signer, error), now time.Time) (Material, error) {
 	pair := Material{l.pair.Key(): stored[l.pair.Key()], l.pair.Cert(): stored[l.pair.Cert()]}
@@ -148,7 +151,7 @@ func (l leaf) renewed(stored Material, ca func() (signer, error), now time.Time)
 	return pair, nil
 }
 
-// withFormerNames adds those of the key's last certificate, which clients may still use.
+// withFormerNames adds the names of the key's last certificate, which clients may still use.
 func withFormerNames(names []string, former []byte, key *rsa.PrivateKey) []string {
 	chain, err := ParseCertificates(former)
 	if err != nil || !key.PublicKey.Equal(chain[0].PublicKey) {

@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-// Damage says why a file of the catalogue cannot be used as it is. It is nil for one that is sound, or absent.
+// Damage says why a file of the catalogue cannot be used as it is. It is nil for one that is valid, or absent.
 func Damage(file string, content []byte) error {
 	switch {
 	case content == nil:

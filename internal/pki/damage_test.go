@@ -24,7 +24,9 @@ func TestEachDamagedFileIsRepairedAndNoSigningKeyReplaced(t *testing.T) {
 				t.Fatalf("%s with %d bytes: %v", file.Path, len(content), err)
 			}
 			pair := strings.TrimSuffix(file.Path, ".key") + ".crt"
-			others := slices.DeleteFunc(changed(fresh(t), all[own.Name]), func(path string) bool { return !file.Irreplaceable && (path == file.Path || path == pair) })
+			others := slices.DeleteFunc(changed(fresh(t), all[own.Name]), func(path string) bool {
+				return !file.Irreplaceable && (path == file.Path || path == pair)
+			})
 			if repaired := all[own.Name][file.Path]; repaired == nil || Damage(file.Path, repaired) != nil || len(others) > 0 {
 				t.Errorf("%s with %d bytes is not repaired, or these have changed: %q", file.Path, len(content), others)
 			}

@@ -117,11 +117,13 @@ func (g *gathering) require(on Roles, files ...string) {
 	for _, file := range files {
 		if len(g.having(file)) == 0 && (g.established || len(g.having(files[len(files)-1])) > 0) {
 			refusal := Refusal{
-				Cause: fmt.Sprintf("%s is missing from an existing cluster: there is no sound copy on %s, and it is never made afresh", file, strings.Join(names, ", ")),
-				Fix:   "Copy it there from a backup (docs/backup.md, \"One file from a backup\"), and run the command again.",
+				Cause: fmt.Sprintf("%s is missing from an existing cluster: there is no sound copy on %s, and it is never made afresh", file,
+					strings.Join(names, ", ")),
+				Fix: "Copy it there from a backup (docs/backup.md, \"One file from a backup\"), and run the command again.",
 			}
 			if file == EtcdCA.Key() {
-				refusal.Fix += " If it is lost with the first member, where openshift-ansible keeps it, replace that CA with `shiftctl certs rotate-ca --ca etcd`."
+				refusal.Fix += " If it is lost with the first member, where openshift-ansible keeps it, " +
+					"replace that CA with `shiftctl certs rotate-ca --ca etcd`."
 			}
 			g.refuse(refusal)
 		}
@@ -144,11 +146,17 @@ func (g *gathering) adopt(own OwnCA) {
 	chain, certErr := ParseCertificates(own.Cert)
 	key, keyErr := parseKey(own.Key)
 	if certErr != nil || keyErr != nil {
-		g.refuse(Refusal{Cause: "the inventory's CA cannot be read on the bastion, and no master has it yet", Fix: "Put its certificate and key where the inventory says."})
+		g.refuse(Refusal{
+			Cause: "the inventory's CA cannot be read on the bastion, and no master has it yet",
+			Fix:   "Put its certificate and key where the inventory says.",
+		})
 		return
 	}
 	if begun, err := parseKey(g.found[ClusterCA.Key()]); err == nil && !begun.Equal(key) {
-		g.refuse(Refusal{Cause: ClusterCA.Key() + " is not the key of the inventory's CA, and is never replaced", Fix: "Move it away on each master: it has signed nothing."})
+		g.refuse(Refusal{
+			Cause: ClusterCA.Key() + " is not the key of the inventory's CA, and is never replaced",
+			Fix:   "Move it away on each master: it has signed nothing.",
+		})
 		return
 	}
 	// The signer of kubelets' requests takes a file of one certificate, and this

@@ -54,7 +54,8 @@ func (ca PrivateCA) TrustStore(live []byte, password string, now time.Time) ([]b
 	if err != nil {
 		return nil, err
 	}
-	if entry, err := loadStore(live, password).GetTrustedCertificateEntry(caAlias); err == nil && bytes.Equal(entry.Certificate.Content, by.certificate.Raw) {
+	if entry, err := loadStore(live, password).GetTrustedCertificateEntry(caAlias); err == nil &&
+		bytes.Equal(entry.Certificate.Content, by.certificate.Raw) {
 		return live, nil
 	}
 	return saveStore(keystore.New(), by.certificate, password, now)
@@ -64,7 +65,7 @@ func stored(c *x509.Certificate) keystore.Certificate {
 	return keystore.Certificate{Type: "X.509", Content: c.Raw}
 }
 
-// loadStore takes one that cannot be read for an empty one.
+// loadStore takes a key store that cannot be read for an empty one.
 func loadStore(content []byte, password string) keystore.KeyStore {
 	if store := keystore.New(); store.Load(bytes.NewReader(content), []byte(password)) == nil {
 		return store
@@ -73,7 +74,8 @@ func loadStore(content []byte, password string) keystore.KeyStore {
 }
 
 func saveStore(store keystore.KeyStore, ca *x509.Certificate, password string, now time.Time) ([]byte, error) {
-	if err := store.SetTrustedCertificateEntry(caAlias, keystore.TrustedCertificateEntry{CreationTime: now, Certificate: stored(ca)}); err != nil {
+	if err := store.SetTrustedCertificateEntry(caAlias,
+		keystore.TrustedCertificateEntry{CreationTime: now, Certificate: stored(ca)}); err != nil {
 		return nil, err
 	}
 	var content bytes.Buffer

@@ -85,7 +85,9 @@ func agreedCertificate(a authority, holders []Holder) (*x509.Certificate, error)
 			return found, errors.Join(g.refusals...)
 		}
 	}
-	return nil, &Refusal{Cause: a.pair.Cert() + " is on none of the hosts", Fix: "Check that this is the cluster's inventory, or restore the file from a backup."}
+	return nil, &Refusal{
+		Cause: a.pair.Cert() + " is on none of the hosts", Fix: "Check that this is the cluster's inventory, or restore the file from a backup.",
+	}
 }
 
 // obstacle says why the old CA cannot sign.

@@ -55,7 +55,8 @@ func TestANewHostGetsWhatIsSharedAndItsOwnNames(t *testing.T) {
 		}
 	}
 	want := []string{EtcdCA.Cert(), EtcdCA.Key(), MemberEtcdCA, EtcdPeer.Cert(), EtcdPeer.Key(), EtcdServer.Cert(), EtcdServer.Key()}
-	if got := slices.Sorted(maps.Keys(all["e1"])); !slices.Equal(got, slices.Sorted(slices.Values(want))) || !Trusts(stored[EtcdCA.Cert()], all["e1"][EtcdPeer.Cert()]) {
+	if got := slices.Sorted(maps.Keys(all["e1"])); !slices.Equal(got, slices.Sorted(slices.Values(want))) ||
+		!Trusts(stored[EtcdCA.Cert()], all["e1"][EtcdPeer.Cert()]) {
 		t.Errorf("a member that is no master has %q", got)
 	}
 }
@@ -74,7 +75,8 @@ func TestSigningMaterialIsFoundOnAnyHost(t *testing.T) {
 		}
 	}
 	_, err := Complete(policy, []Holder{holder("m3", onBoth, lacking), holder("m2", onBoth, lacking)}, true, now)
-	if got := refusals(err); !strings.Contains(got, "/etc/etcd/ca/ca.key is missing from an existing cluster: there is no sound copy on m2, m3") || !strings.Contains(got, "from a backup") {
+	if got := refusals(err); !strings.Contains(got,
+		"/etc/etcd/ca/ca.key is missing from an existing cluster: there is no sound copy on m2, m3") || !strings.Contains(got, "from a backup") {
 		t.Error(got)
 	}
 }
@@ -86,7 +88,8 @@ func TestHostsThatDisagreeAreRefused(t *testing.T) {
 		"Host:m2 Cause:" + ClusterCA.Key() + " is not the": {ClusterCA.Key(): other.Key},
 		"private.key is not the key that m1 has":           {ServiceAccountKey: other.Key},
 	} {
-		if _, err := Complete(policy, []Holder{first(ours), holder("m2", onMasters, theirs)}, true, now); !strings.Contains(refusals(err), phrase) {
+		if _, err := Complete(policy, []Holder{first(ours), holder("m2", onMasters, theirs)}, true, now); !strings.Contains(refusals(err),
+			phrase) {
 			t.Errorf("no %q in %s", phrase, refusals(err))
 		}
 	}
@@ -94,9 +97,11 @@ func TestHostsThatDisagreeAreRefused(t *testing.T) {
 
 func TestAnIntermediateCAOfTheOperators(t *testing.T) {
 	root := pkitest.Issue(t, nil, "root", pkitest.Authority())
-	ca, also := pkitest.Issue(t, root, "intermediate", pkitest.Authority()), pkitest.Issue(t, nil, "also", pkitest.Authority())
+	ca := pkitest.Issue(t, root, "intermediate", pkitest.Authority())
+	also := pkitest.Issue(t, nil, "also", pkitest.Authority())
 	own := policy
-	own.OwnCA, own.AlsoTrusted = &OwnCA{Cert: slices.Concat(ca.Cert, root.Cert), Key: ca.Key}, also.Cert
+	own.OwnCA = &OwnCA{Cert: slices.Concat(ca.Cert, root.Cert), Key: ca.Key}
+	own.AlsoTrusted = also.Cert
 	// The other CAs are there, which spares the making of a long key.
 	begun := fresh(t)
 	maps.DeleteFunc(begun, func(path string, _ []byte) bool { return strings.HasPrefix(path, MasterDir) })
@@ -105,7 +110,8 @@ func TestAnIntermediateCAOfTheOperators(t *testing.T) {
 		t.Fatal(err)
 	}
 	m1 := all["m1"]
-	if !bytes.Equal(m1[ClusterCA.Cert()], ca.Cert) || !bytes.Equal(m1[ClientCABundle], ca.Cert) || !bytes.HasPrefix(m1[ClusterCA.Key()], []byte("-----BEGIN RSA PRIVATE KEY")) {
+	if !bytes.Equal(m1[ClusterCA.Cert()], ca.Cert) || !bytes.Equal(m1[ClientCABundle], ca.Cert) ||
+		!bytes.HasPrefix(m1[ClusterCA.Key()], []byte("-----BEGIN RSA PRIVATE KEY")) {
 		t.Error("want the intermediate alone as the CA of clients, and its key in PKCS#1")
 	}
 	if !bytes.Equal(m1[CABundle], slices.Concat(ca.Cert, root.Cert, also.Cert)) {

@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"bytes"
 	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/x509"
@@ -104,4 +105,20 @@ func Fingerprint(content []byte) string {
 		return "unreadable"
 	}
 	return fmt.Sprintf("%s, SHA-256 %x", certificates[0].Subject.CommonName, sha256.Sum256(certificates[0].Raw))
+}
+
+// JoinPEM joins files, and allows for one without its last newline.
+func JoinPEM(parts ...[]byte) (joined []byte) {
+	for _, part := range parts {
+		if len(part) > 0 {
+			joined = slices.Concat(joined, bytes.TrimSpace(part), []byte("\n"))
+		}
+	}
+	return joined
+}
+
+// Distrusts reports whether a bundle can be read, and lacks a CA.
+func Distrusts(bundle, ca []byte) bool {
+	_, unreadable := ParseCertificates(bundle)
+	return unreadable == nil && !Contains(bundle, ca)
 }

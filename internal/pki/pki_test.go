@@ -24,7 +24,9 @@ import (
 var (
 	now    = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	policy = Policy{CADays: 1825, LeafDays: 730, EtcdDays: 1825}
-	spec   = Holder{Name: "m1", Roles: onBoth, Hostname: "m1", IP: "192.0.2.11", EtcdIP: "192.0.2.11", APINames: []string{"172.30.0.1", "kubernetes", "m1"}}
+	spec   = Holder{
+		Name: "m1", Roles: onBoth, Hostname: "m1", IP: "192.0.2.11", EtcdIP: "192.0.2.11", APINames: []string{"172.30.0.1", "kubernetes", "m1"},
+	}
 
 	issued = sync.OnceValues(func() (Material, error) { return completeOne(spec, nil, false, now) })
 )
@@ -109,7 +111,9 @@ func TestOnlyWhatNoLongerFitsIsReissued(t *testing.T) {
 		"a new name":  {renamed, func(Material) {}, now, []string{APIServer.Cert()}},
 		"a lost key":  {spec, func(m Material) { delete(m, Admin.Key()) }, now, []string{Admin.Key(), Admin.Cert()}},
 		"another key": {spec, func(m Material) { m[Admin.Key()] = m[Loopback.Key()] }, now, []string{Admin.Cert()}},
-		"another CA":  {spec, func(m Material) { m[Admin.Key()], m[Admin.Cert()] = m[Aggregator.Key()], m[Aggregator.Cert()] }, now, []string{Admin.Cert()}},
+		"another CA": {spec, func(m Material) {
+			m[Admin.Key()], m[Admin.Cert()] = m[Aggregator.Key()], m[Aggregator.Cert()]
+		}, now, []string{Admin.Cert()}},
 		"a wider bundle": {spec, func(m Material) {
 			m[CABundle] = slices.Concat(m[CABundle], m[ServiceSigner.Cert()])
 		}, now, nil},
@@ -143,13 +147,16 @@ func TestAReissuedCertificateKeepsItsOtherNames(t *testing.T) {
 
 func TestAnAdministratorsCertificateEndsWhenAskedOrWithTheCA(t *testing.T) {
 	material := fresh(t)
-	for lifetime, want := range map[time.Duration]time.Time{time.Hour: now.Add(time.Hour), 90000 * time.Hour: now.AddDate(0, 0, policy.CADays)} {
+	for lifetime, want := range map[time.Duration]time.Time{
+		time.Hour: now.Add(time.Hour), 90000 * time.Hour: now.AddDate(0, 0, policy.CADays),
+	} {
 		pair, end, err := material.Administrator(lifetime, now)
 		loaded, unfit := tls.X509KeyPair(pair.Cert, pair.Key)
 		if err != nil || unfit != nil {
 			t.Fatal(err, unfit)
 		}
-		if c := loaded.Leaf; !end.Equal(want) || !c.NotAfter.Equal(want) || bytes.Equal(pair.Key, material[Admin.Key()]) || slices.Contains(c.Subject.Organization, "system:masters") {
+		if c := loaded.Leaf; !end.Equal(want) || !c.NotAfter.Equal(want) || bytes.Equal(pair.Key, material[Admin.Key()]) ||
+			slices.Contains(c.Subject.Organization, "system:masters") {
 			t.Errorf("for %v: %v until %v, said to end at %v", lifetime, c.Subject, c.NotAfter, end)
 		}
 	}
@@ -173,7 +180,8 @@ func TestNoSigningKeyIsMadeForAnExistingCluster(t *testing.T) {
 			}
 		}
 	}
-	if _, err := completeOne(spec, fresh(t), true, now.AddDate(6, 0, 0)); err == nil || !strings.Contains(err.Error(), "expired on 2034-12-31") {
+	if _, err := completeOne(spec, fresh(t), true, now.AddDate(6, 0, 0)); err == nil ||
+		!strings.Contains(err.Error(), "expired on 2034-12-31") {
 		t.Errorf("with expired CAs: %v", err)
 	}
 }
@@ -205,7 +213,8 @@ func TestKubeconfigsAreReadByClientGo(t *testing.T) {
 		t.Fatal(err)
 	}
 	current := config.Contexts["default/m1-example-com:8443/system:admin"]
-	if err := clientcmd.Validate(*config); err != nil || current != config.Contexts[config.CurrentContext] || config.Clusters["www-example-com:443"] == nil {
+	if err := clientcmd.Validate(*config); err != nil || current != config.Contexts[config.CurrentContext] ||
+		config.Clusters["www-example-com:443"] == nil {
 		t.Fatalf("%v: %+v", err, config)
 	}
 	if !bytes.Equal(config.AuthInfos[current.AuthInfo].ClientKeyData, material[Admin.Key()]) {

@@ -14,7 +14,7 @@ import (
 // KeyPair is a certificate and its key, as PEM text.
 type KeyPair struct{ Cert, Key []byte }
 
-// PrivateCA is one that only the parts of one add-on trust.
+// PrivateCA is a CA that only the parts of one add-on trust.
 type PrivateCA KeyPair
 
 // Renewed gives the CA as it is, or a new one if there is none or it has expired.

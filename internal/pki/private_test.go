@@ -12,7 +12,9 @@ import (
 	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
-var storeMember = pki.Identity{Name: "elasticsearch", Organization: "Logging", Unit: "OpenShift", Hosts: []string{"logging-es", "127.0.0.1"}, Member: true}
+var storeMember = pki.Identity{
+	Name: "elasticsearch", Organization: "Logging", Unit: "OpenShift", Hosts: []string{"logging-es", "127.0.0.1"}, Member: true,
+}
 
 func newPrivateCA(t *testing.T) pki.PrivateCA {
 	t.Helper()
@@ -54,7 +56,8 @@ func TestKeyStoresStayWhileTheyFit(t *testing.T) {
 		days                int
 		sameKeys, sameTrust bool
 	}{"unchanged": {ca, 1, true, true}, "expired": {ca, 11, false, true}, "another CA": {other, 1, false, false}} {
-		if k, tr := stores(test.ca, keys, trusted, test.days); bytes.Equal(k, keys) != test.sameKeys || bytes.Equal(tr, trusted) != test.sameTrust {
+		if k, tr := stores(test.ca, keys, trusted, test.days); bytes.Equal(k, keys) != test.sameKeys ||
+			bytes.Equal(tr, trusted) != test.sameTrust {
 			t.Errorf("%s: keys kept %t, trust kept %t", name, bytes.Equal(k, keys), bytes.Equal(tr, trusted))
 		}
 	}
@@ -74,10 +77,14 @@ func TestJavaReadsAKeyStore(t *testing.T) {
 	}
 	// A request is signed, so it needs the key itself.
 	for action, wants := range map[string][]string{
-		"-list -v":                      {"Keystore type: JKS", "Owner: CN=elasticsearch, OU=OpenShift, O=Logging", "1.2.3.4.5.5", "DNSName: logging-es", "IPAddress: 127.0.0.1", "chain length: 2", "sig-ca"},
+		"-list -v": {
+			"Keystore type: JKS", "Owner: CN=elasticsearch, OU=OpenShift, O=Logging", "1.2.3.4.5.5", "DNSName: logging-es", "IPAddress: 127.0.0.1",
+			"chain length: 2", "sig-ca",
+		},
 		"-certreq -alias elasticsearch": {"CERTIFICATE REQUEST"},
 	} {
-		out, err := exec.Command("keytool", append(strings.Fields(action), "-J-Duser.language=en", "-keystore", path, "-storepass", "kspass")...).CombinedOutput()
+		out, err := exec.Command("keytool", append(strings.Fields(action), "-J-Duser.language=en", "-keystore", path, "-storepass", "kspass")...).
+			CombinedOutput()
 		for _, want := range wants {
 			if err != nil || !strings.Contains(string(out), want) {
 				t.Errorf("keytool %s: %v, and no %q in:\n%s", action, err, want, out)

@@ -46,11 +46,14 @@ func (r *Renewal) newKeysFor(texts [][]byte, scope Scope) (newKeys, error) {
 	var leaves []*x509.Certificate
 	for _, text := range texts {
 		found, _ := Embedded(text)
-		leaves = append(leaves, slices.DeleteFunc(found, func(c *x509.Certificate) bool { return c.IsCA || slices.ContainsFunc(leaves, c.Equal) })...)
+		leaves = append(leaves, slices.DeleteFunc(found, func(c *x509.Certificate) bool {
+			return c.IsCA || slices.ContainsFunc(leaves, c.Equal)
+		})...)
 	}
 	replaced := newKeys{}
 	for _, c := range leaves {
-		if scope.May != nil && !scope.May(c) || !slices.ContainsFunc(r.lineages, func(l *lineage) bool { return l.handsOver(c, scope.Stage, r.now) }) {
+		if scope.May != nil && !scope.May(c) || !slices.ContainsFunc(r.lineages,
+			func(l *lineage) bool { return l.handsOver(c, scope.Stage, r.now) }) {
 			continue
 		}
 		switch keys := keysIn(texts); {
@@ -107,7 +110,7 @@ func (r *Renewal) newKey(c *x509.Certificate) (key crypto.Signer, err error) {
 	return key, err
 }
 
-// recallNewKeys finds those that an earlier run has put in the catalogue's files, for the copies that it did not reach.
+// recallNewKeys finds the keys that an earlier run has put in the catalogue's files, for the copies that it did not reach.
 func (r *Renewal) recallNewKeys(holders []Holder) {
 	for _, h := range holders {
 		for _, leaf := range (Policy{}).leaves(h) {

@@ -52,7 +52,8 @@ func TestANewKeyGoesOnlyWhereItsCertificateMayBeReissued(t *testing.T) {
 		t.Fatalf("the pair keeps its key: %v", err)
 	}
 	for name, text := range map[string][]byte{"the pair": stolen, "the key alone": files[Admin.Key()]} {
-		if got, err := r.Rewrite(text, Scope{Stage: Reissued, May: func(*x509.Certificate) bool { return false }}); err != nil || !bytes.Equal(got, text) {
+		if got, err := r.Rewrite(text, Scope{Stage: Reissued, May: func(*x509.Certificate) bool { return false }}); err != nil ||
+			!bytes.Equal(got, text) {
 			t.Errorf("%s is renewed in a user's project: %v", name, err)
 		}
 	}
@@ -61,7 +62,9 @@ func TestANewKeyGoesOnlyWhereItsCertificateMayBeReissued(t *testing.T) {
 func token(t *testing.T, key []byte, of Account) string {
 	t.Helper()
 	encoded := base64.RawURLEncoding.EncodeToString
-	signed := encoded([]byte(`{"alg":"RS256"}`)) + "." + encoded([]byte(`{"kubernetes.io/serviceaccount/namespace":"`+of.Project+`","kubernetes.io/serviceaccount/service-account.name":"`+of.Name+`"}`))
+	signed := encoded([]byte(`{"alg":"RS256"}`)) +
+		"." + encoded([]byte(`{"kubernetes.io/serviceaccount/namespace":"`+of.Project+
+		`","kubernetes.io/serviceaccount/service-account.name":"`+of.Name+`"}`))
 	private, err := parseKey(key)
 	if err != nil {
 		t.Fatal(err)
@@ -85,7 +88,8 @@ func TestTokensPassToTheNewKeyOnlyInTheirOwnProject(t *testing.T) {
 		return `{"registry":{"password":"` + token + `","auth":"` + base64.StdEncoding.EncodeToString([]byte("serviceaccount:"+token)) + `"}}`
 	}
 	builder := Account{"shop", "builder"}
-	if got := change.Resign([]byte(pullSecret(token(t, old, builder))), Account{Project: "shop"}); string(got) != pullSecret(token(t, change.PrivateKey(), builder)) {
+	if got := change.Resign([]byte(pullSecret(token(t, old, builder))),
+		Account{Project: "shop"}); string(got) != pullSecret(token(t, change.PrivateKey(), builder)) {
 		t.Errorf("the pull secret is %s", got)
 	}
 	for name, text := range map[string]string{
@@ -99,7 +103,8 @@ func TestTokensPassToTheNewKeyOnlyInTheirOwnProject(t *testing.T) {
 
 	both := change.PublicKeys(files[ServiceAccountPublicKey], BothTrusted)
 	last := change.PublicKeys(both, OldDropped)
-	if !ListsKey(both, old) || !ListsKey(both, change.PrivateKey()) || ListsKey(last, old) || !ListsKey(last, change.PrivateKey()) || !ListsKey(change.Retired(nil), old) {
+	if !ListsKey(both, old) || !ListsKey(both, change.PrivateKey()) || ListsKey(last, old) || !ListsKey(last, change.PrivateKey()) ||
+		!ListsKey(change.Retired(nil), old) {
 		t.Errorf("the public keys are\n%s\nand then\n%s", both, last)
 	}
 }

@@ -43,9 +43,9 @@ const (
 func NewRenewal(policy Policy, holders []Holder, rotation *Rotation, now time.Time) (*Renewal, error) {
 	r := &Renewal{policy: policy, now: now, made: &made{certificates: map[string][]*x509.Certificate{}, keys: map[string]crypto.Signer{}}}
 	var refusals []error
-	sound := withoutDamage(holders)
+	healthy := withoutDamage(holders)
 	for _, a := range policy.authorities() {
-		l, err := findLineage(a, sound, rotation)
+		l, err := findLineage(a, healthy, rotation)
 		r.lineages, refusals = append(r.lineages, l), append(refusals, err)
 	}
 	if err := errors.Join(refusals...); err != nil {
@@ -308,7 +308,8 @@ func (r *Renewal) hasLeafOf(text []byte, ca func(*lineage) *x509.Certificate) bo
 
 // ServesOnly is true of a certificate that the controllers could have made for a service of a project.
 func (r *Renewal) ServesOnly(c *x509.Certificate, project string) bool {
-	return Issued(r.lineage(OfServices).old, c) && len(c.IPAddresses) == 0 && slices.Equal(c.ExtKeyUsage, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}) &&
+	return Issued(r.lineage(OfServices).old, c) && len(c.IPAddresses) == 0 &&
+		slices.Equal(c.ExtKeyUsage, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}) &&
 		!slices.ContainsFunc(append([]string{c.Subject.CommonName}, c.DNSNames...), func(name string) bool {
 			return !strings.HasSuffix(strings.TrimSuffix(name, ".cluster.local"), "."+project+".svc")
 		})

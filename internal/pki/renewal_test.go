@@ -64,7 +64,9 @@ func differing(before, after Material) (paths []string) {
 // accepts checks each of one host's certificates against another's trust.
 func accepts(t *testing.T, trusting, shown Material, now time.Time) {
 	t.Helper()
-	for pair, trust := range map[Pair]string{APIServer: CABundle, Admin: ClientCABundle, Aggregator: FrontProxyCA.Cert(), EtcdPeer: MemberEtcdCA, EtcdServer: MasterEtcdCA} {
+	for pair, trust := range map[Pair]string{
+		APIServer: CABundle, Admin: ClientCABundle, Aggregator: FrontProxyCA.Cert(), EtcdPeer: MemberEtcdCA, EtcdServer: MasterEtcdCA,
+	} {
 		parsed, err := tls.X509KeyPair(shown[pair.Cert()], shown[pair.Key()])
 		if err == nil {
 			roots := x509.NewCertPool()
@@ -97,7 +99,8 @@ func TestARenewalChangesOnlyDates(t *testing.T) {
 	for _, path := range differing(before, after) {
 		was, _ := Embedded(before[path])
 		is, _ := Embedded(after[path])
-		if len(was) != len(is) || !slices.EqualFunc(was, is, func(a, b *x509.Certificate) bool { return identity(a, a.PublicKey) == identity(b, b.PublicKey) }) {
+		if len(was) != len(is) || !slices.EqualFunc(was, is,
+			func(a, b *x509.Certificate) bool { return identity(a, a.PublicKey) == identity(b, b.PublicKey) }) {
 			t.Errorf("%s has changed in more than its dates", path)
 		}
 	}
@@ -124,7 +127,8 @@ func TestOnlyWhatTheClusterSignedIsSignedAgain(t *testing.T) {
 	ca, _ := ParseCertificates(files[ClusterCA.Cert()])
 	namesake := pkitest.Issue(t, nil, ca[0].Subject.CommonName, pkitest.Authority())
 	for _, algorithm := range []x509.SignatureAlgorithm{x509.SHA256WithRSA, x509.SHA1WithRSA} {
-		forged := pkitest.Issue(t, namesake, AdminUser, x509.Certificate{NotBefore: now, NotAfter: yearsOn(1), SignatureAlgorithm: algorithm}).Cert
+		forged := pkitest.Issue(t, namesake, AdminUser,
+			x509.Certificate{NotBefore: now, NotAfter: yearsOn(1), SignatureAlgorithm: algorithm}).Cert
 		if after, err := r.Rewrite(forged, Scope{Early: true}); err != nil || !bytes.Equal(after, forged) {
 			t.Errorf("a certificate from a CA of the same name, with %s, was signed: %v", algorithm, err)
 		}
@@ -132,7 +136,8 @@ func TestOnlyWhatTheClusterSignedIsSignedAgain(t *testing.T) {
 			t.Errorf("its own CA does not vouch for it with %s", algorithm)
 		}
 	}
-	if after, _ := r.Rewrite(files[Admin.Cert()], Scope{May: func(*x509.Certificate) bool { return false }}); !bytes.Equal(after, files[Admin.Cert()]) {
+	if after, _ := r.Rewrite(files[Admin.Cert()], Scope{May: func(*x509.Certificate) bool { return false }}); !bytes.Equal(after,
+		files[Admin.Cert()]) {
 		t.Error("one that is out of place was signed")
 	}
 }
@@ -225,7 +230,8 @@ func TestTheOperatorsIntermediateSucceedsAndItsRootVouchesForNoClient(t *testing
 	policy, files, now := policy, oldCluster(t), yearsOn(1)
 	policy.OwnCA = &OwnCA{Cert: slices.Concat(own.Cert, root.Cert), Key: own.Key}
 	files = rewritten(t, files, rotation(t, policy, files, now, OfCluster), Scope{Stage: OldDropped}, now)
-	if !bytes.Equal(files[ClusterCA.Cert()], own.Cert) || Contains(files[ClientCABundle], root.Cert) || !Trusts(root.Cert, files[APIServer.Cert()]) {
+	if !bytes.Equal(files[ClusterCA.Cert()], own.Cert) || Contains(files[ClientCABundle], root.Cert) ||
+		!Trusts(root.Cert, files[APIServer.Cert()]) {
 		t.Error("want the intermediate alone for clients, and its chain after the API's certificate")
 	}
 	wantNothingToInstall(t, policy, files, now)
@@ -235,12 +241,16 @@ func TestTheOperatorsIntermediateSucceedsAndItsRootVouchesForNoClient(t *testing
 }
 
 func TestARecordOfAnotherFormatIsRefused(t *testing.T) {
-	for content, want := range map[string]string{`{"format": 3}`: "newer shiftctl", `{"format": 1, "cas": [{"key": "planted`: "damaged", ``: "damaged"} {
-		if _, err := ParseRotation([]byte(content)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "planted") {
+	for content, want := range map[string]string{
+		`{"format": 3}`: "newer shiftctl", `{"format": 1, "cas": [{"key": "planted`: "damaged", ``: "damaged",
+	} {
+		if _, err := ParseRotation([]byte(content)); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "planted") {
 			t.Errorf("%s: got %v, want %q", content, err, want)
 		}
 	}
-	first, err := ParseRotation([]byte(`{"format": 1, "done": 2, "cas": [{"ca": "etcd", "old": "a", "new": "b", "key": "c", "atOnce": true}]}`))
+	first, err := ParseRotation(
+		[]byte(`{"format": 1, "done": 2, "cas": [{"ca": "etcd", "old": "a", "new": "b", "key": "c", "atOnce": true}]}`))
 	if err != nil || first.Done != Reissued || first.Successions[0] != (Succession{OfEtcd, "a", "b", "c", true}) {
 		t.Errorf("format 1 reads as %+v: %v", first, err)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/parallel"
 )
 
-// CA is one of a cluster's own, by the name that the command line gives it.
+// CA is a certificate authority of the cluster, by the name that the command line gives it.
 type CA string
 
 // The CAs.
@@ -26,7 +26,7 @@ const (
 	OfFrontProxy CA = "front-proxy"
 )
 
-// CAs lists them all.
+// CAs lists the cluster's CAs.
 var CAs = []CA{OfCluster, OfEtcd, OfServices, OfFrontProxy}
 
 // Stage is a step of a rotation. Each can be reached one host at a time from the one before.
@@ -95,7 +95,7 @@ func (r Rotation) At(begun, done Stage) []byte {
 	return append(content, '\n')
 }
 
-// CAs lists those that it replaces. Nil replaces none.
+// CAs lists the CAs that it replaces. Nil replaces none.
 func (r *Rotation) CAs() (names []CA) {
 	if r != nil {
 		for _, s := range r.Successions {
@@ -132,7 +132,8 @@ func RotationBetween(earlier, present func(path string) []byte) *Rotation {
 	for _, a := range (Policy{}).authorities() {
 		// No object holds a certificate of etcd's.
 		if old, now := earlier(a.pair.Cert()), present(a.pair.Cert()); a.ca != OfEtcd && old != nil && now != nil && !Contains(old, now) {
-			rotation.Successions = append(rotation.Successions, Succession{CA: a.ca, Old: string(old), New: string(now), Key: string(present(a.pair.Key())), AtOnce: true})
+			rotation.Successions = append(rotation.Successions,
+				Succession{CA: a.ca, Old: string(old), New: string(now), Key: string(present(a.pair.Key())), AtOnce: true})
 		}
 	}
 	if len(rotation.Successions) == 0 {
@@ -215,9 +216,11 @@ func (r *Renewal) SignerFiles(stage Stage, roles Roles) (files []File, contents 
 			held = []*x509.Certificate{l.next.certificate}
 		}
 		if at >= Reissued {
-			files, contents[l.pair.Key()] = append(files, File{Path: l.pair.Key(), Mode: 0o600}), encodeKey(l.next.key)
+			files = append(files, File{Path: l.pair.Key(), Mode: 0o600})
+			contents[l.pair.Key()] = encodeKey(l.next.key)
 		}
-		files, contents[l.pair.Cert()] = append(files, File{Path: l.pair.Cert(), Mode: 0o644}), EncodeCertificates(held...)
+		files = append(files, File{Path: l.pair.Cert(), Mode: 0o644})
+		contents[l.pair.Cert()] = EncodeCertificates(held...)
 	}
 	return files, contents
 }
@@ -233,4 +236,13 @@ func (r *Renewal) Both(ca CA, stage Stage) []byte {
 // IsSigner is true of the certificate's file in a CA's own pair.
 func IsSigner(path string) bool {
 	return slices.ContainsFunc((Policy{}).authorities(), func(a authority) bool { return a.pair.Cert() == path })
+}
+
+// Names lists the CAs that are being replaced, for a message.
+func (r *Rotation) Names() string {
+	var names []string
+	for _, ca := range r.CAs() {
+		names = append(names, string(ca))
+	}
+	return strings.Join(names, ", ")
 }

@@ -16,8 +16,8 @@ import (
 
 const (
 	defaultCommandTimeout = 2 * time.Minute
-	// closePatience is how long Close waits for a host to remove its files and free its lock.
-	closePatience = 3 * time.Second
+	// closeTimeout is how long Close waits for a host to remove its files and free its lock.
+	closeTimeout = 3 * time.Second
 
 	// What timeout(1) exits with when its TERM, or the KILL that follows, ended the command.
 	exitTerminated = 124
@@ -109,7 +109,7 @@ func (c *Conn) blame(ctx context.Context, err error) error {
 // Commands that are still running are not killed.
 func (c *Conn) Close() error {
 	c.closeOnce.Do(func() {
-		c.shell.stop(closePatience)
+		c.shell.stop(closeTimeout)
 		if c.client != nil {
 			c.client.Close()
 		}

@@ -23,29 +23,29 @@ const defaultTimeout = 30 * time.Second
 
 // system is what this package takes for granted about the machines at both ends.
 type system struct {
-	sshConfig         string
-	globalKnownHosts  []string
-	sudo              string
-	rootUID           int
-	lockFile          string
-	sftpServers       []string
-	heartbeat         time.Duration
-	silentHeartbeats  int // so many unanswered, and the peer counts as dead
-	reconnectPatience time.Duration
-	idleSeconds       int // the shell exits after this long without a heartbeat
+	sshConfig        string
+	globalKnownHosts []string
+	sudo             string
+	rootUID          int
+	lockFile         string
+	sftpServers      []string
+	heartbeat        time.Duration
+	silentHeartbeats int // so many unanswered, and the peer counts as dead
+	reconnectTimeout time.Duration
+	idleSeconds      int // the shell exits after this long without a heartbeat
 }
 
 func defaultSystem() system {
 	return system{
-		sshConfig:         "/etc/ssh/ssh_config",
-		globalKnownHosts:  []string{"/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"},
-		sudo:              "sudo",
-		lockFile:          "/run/shiftctl.lock",
-		sftpServers:       []string{"/usr/libexec/openssh/sftp-server", "/usr/lib/openssh/sftp-server"},
-		heartbeat:         time.Second,
-		silentHeartbeats:  60,
-		idleSeconds:       90,
-		reconnectPatience: 2 * time.Minute,
+		sshConfig:        "/etc/ssh/ssh_config",
+		globalKnownHosts: []string{"/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"},
+		sudo:             "sudo",
+		lockFile:         "/run/shiftctl.lock",
+		sftpServers:      []string{"/usr/libexec/openssh/sftp-server", "/usr/lib/openssh/sftp-server"},
+		heartbeat:        time.Second,
+		silentHeartbeats: 60,
+		idleSeconds:      90,
+		reconnectTimeout: 2 * time.Minute,
 	}
 }
 
@@ -101,7 +101,9 @@ func (d *Dialer) Connect(ctx context.Context, t Target) (*Conn, error) {
 		return nil, ctx.Err()
 	// The resolver passes on only the words.
 	case strings.Contains(err.Error(), syscall.EMFILE.Error()):
-		return nil, &UnreachableError{Host: t.Name, Err: err, Fix: "Each host keeps one file open on this machine. Raise `ulimit -n` to 100 more than the number of hosts."}
+		return nil, &UnreachableError{
+			Host: t.Name, Err: err, Fix: "Each host keeps one file open on this machine. Raise `ulimit -n` to 100 more than the number of hosts.",
+		}
 	case errors.As(err, &privilege):
 		return nil, privilege
 	case errors.As(err, &unreachable):
@@ -143,7 +145,8 @@ func (d *Dialer) connect(ctx context.Context, t Target) (*Conn, error) {
 		defer c.client.Close()
 		// Each stage of starting a shell has its own way to fail, and would blame the login.
 		if !errors.As(err, new(timeoutError)) && !errors.As(err, new(*PrivilegeError)) && hasHungUp(ctx, c.client) {
-			return nil, unreachable("Check the network, and sshd's log on the host.", "%w", hangUpError{errors.New("the connection ended just after the login")})
+			return nil, unreachable("Check the network, and sshd's log on the host.", "%w",
+				hangUpError{errors.New("the connection ended just after the login")})
 		}
 		return nil, err
 	}
@@ -151,7 +154,7 @@ func (d *Dialer) connect(ctx context.Context, t Target) (*Conn, error) {
 }
 
 func hasHungUp(ctx context.Context, client *ssh.Client) bool {
-	ctx, cancel := context.WithTimeout(ctx, closePatience)
+	ctx, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()
 	ended, _ := await(ctx, func() (bool, error) { // a host that is merely slow has not
 		_, _, err := client.SendRequest("keepalive@openssh.com", true, nil)

@@ -72,7 +72,8 @@ func (e *endpoint) gateway() string {
 // fix returns advice about inventory variables, unless they have no say over this endpoint.
 func (e *endpoint) fix(advice string) string {
 	if e.isJump {
-		return fmt.Sprintf("Check that \"ssh %s\" works: a jump host takes its User, Port and IdentityFile from ProxyJump and ~/.ssh/config.", e.alias)
+		return fmt.Sprintf("Check that \"ssh %s\" works: a jump host takes its User, Port and IdentityFile from ProxyJump and ~/.ssh/config.",
+			e.alias)
 	}
 	return advice
 }

@@ -53,8 +53,10 @@ func TestWhichSettingWins(t *testing.T) {
 			want: "ann@real:5",
 		},
 		"Match final, as Red Hat ships it": {
-			files: map[string]string{".ssh/config": "Match final all\n Port 1\n Ciphers aes256-ctr\n IdentityFile /late\nHost web\n Port 2\n IdentityFile /early"},
-			want:  "system@web:2 /early /late",
+			files: map[string]string{
+				".ssh/config": "Match final all\n Port 1\n Ciphers aes256-ctr\n IdentityFile /late\nHost web\n Port 2\n IdentityFile /early",
+			},
+			want: "system@web:2 /early /late",
 		},
 		"a chain of jump hosts": {
 			Target{SSHArgs: "-J a,ssh://bob@[2001:db8::1]:2222"},

@@ -25,7 +25,7 @@ const (
 	acceptAnyKey
 )
 
-// hostKeyCheck judges the key of one connection.
+// hostKeyCheck checks the key of one connection.
 type hostKeyCheck struct {
 	dialer   *Dialer
 	endpoint *endpoint
@@ -98,7 +98,7 @@ func (h *hostKeyCheck) verify(_ string, _ net.Addr, key ssh.PublicKey) error {
 		return nil
 	}
 	if h.lookUp(key) != nil {
-		if err := h.judge(key); err != nil {
+		if err := h.validate(key); err != nil {
 			return err
 		}
 	}
@@ -113,8 +113,8 @@ func (h *hostKeyCheck) lookUp(key ssh.PublicKey) error {
 	return h.known.HostKeyCallback()(h.address, tcpName(h.address), key)
 }
 
-// judge decides about a key that known_hosts did not vouch for.
-func (h *hostKeyCheck) judge(key ssh.PublicKey) error {
+// check decides about a key that known_hosts did not vouch for.
+func (h *hostKeyCheck) validate(key ssh.PublicKey) error {
 	if certificate, ok := key.(*ssh.Certificate); ok {
 		// A host that should have a valid certificate is not taken on trust instead.
 		if err := h.lookUp(key); h.lookUp(certificate.Key) != nil && h.endpoint.hostKeyPolicy != acceptAnyKey {
@@ -145,13 +145,13 @@ func (h *hostKeyCheck) judge(key ssh.PublicKey) error {
 		return slices.ContainsFunc(authorities, func(ca knownhosts.PublicKey) bool { return sameKey(ca, known.Key) })
 	})
 	if len(recorded) == 0 {
-		return h.judgeNew(key)
+		return h.checkNew(key)
 	}
 	sameKind := slices.IndexFunc(recorded, func(known xknownhosts.KnownKey) bool { return known.Key.Type() == key.Type() })
-	return h.judgeChanged(key, recorded[max(sameKind, 0)])
+	return h.checkChanged(key, recorded[max(sameKind, 0)])
 }
 
-func (h *hostKeyCheck) judgeChanged(key ssh.PublicKey, old xknownhosts.KnownKey) error {
+func (h *hostKeyCheck) checkChanged(key ssh.PublicKey, old xknownhosts.KnownKey) error {
 	change := fmt.Sprintf("the host key of %s has changed: it is now %s, but %s:%d has %s",
 		h.name(), describeKey(key), old.Filename, old.Line, describeKey(old.Key))
 	if h.endpoint.hostKeyPolicy != acceptAnyKey {
@@ -163,7 +163,7 @@ func (h *hostKeyCheck) judgeChanged(key ssh.PublicKey, old xknownhosts.KnownKey)
 	return nil
 }
 
-func (h *hostKeyCheck) judgeNew(key ssh.PublicKey) error {
+func (h *hostKeyCheck) checkNew(key ssh.PublicKey) error {
 	e := h.endpoint
 	file := os.DevNull
 	if len(e.userKnownHosts) > 0 {

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Link is a host's connection over a whole run, which Mend makes again once it
+// Link is a host's connection over a whole run, which Reconnect makes again once it
 // has been lost. It never repeats an operation. It is safe for concurrent use.
 type Link struct {
 	dialer *Dialer
@@ -27,8 +27,8 @@ type Link struct {
 
 type linkState struct {
 	conn *Conn
-	// mended is zero for the first connection.
-	mended time.Time
+	// repaired is zero for the first connection.
+	repaired time.Time
 	// failure is why the link was given up.
 	failure error
 }
@@ -37,8 +37,8 @@ const (
 	reconnectPause = time.Second
 	// mostHangUps is few because a host that turns the bastion away hangs up too, and must fail early.
 	mostHangUps = 3
-	// rebootPatience allows for a server's firmware.
-	rebootPatience = 20 * time.Minute
+	// rebootTimeout allows for a server's firmware.
+	rebootTimeout = 20 * time.Minute
 )
 
 // Open connects and, given a holder's name, takes the host's lock.
@@ -98,12 +98,12 @@ func (l *Link) claim(ctx context.Context, conn *Conn) (boot string, err error) {
 // even if it has lived: the operation's own deadline may have been shorter.
 func (l *Link) LostSince(ctx context.Context, since time.Time) bool {
 	state := l.state.Load()
-	return state.mended.After(since) || state.conn.isLost(ctx) || state.conn.shell.stalledSince(since)
+	return state.repaired.After(since) || state.conn.isLost(ctx) || state.conn.shell.stalledSince(since)
 }
 
-// Mend connects and locks again, unless another caller has. Once it has given
+// Reconnect connects and locks again, unless another caller has. Once it has given
 // up, it returns the same error at once.
-func (l *Link) Mend(ctx context.Context, notify func(string)) error {
+func (l *Link) Reconnect(ctx context.Context, notify func(string)) error {
 	select {
 	case l.mending <- struct{}{}:
 		defer func() { <-l.mending }()
@@ -119,7 +119,7 @@ func (l *Link) Mend(ctx context.Context, notify func(string)) error {
 	conn, err := l.reconnect(ctx)
 	switch {
 	case err == nil:
-		l.state.Store(&linkState{conn: conn, mended: time.Now()})
+		l.state.Store(&linkState{conn: conn, repaired: time.Now()})
 		notify("connected again")
 	case ctx.Err() == nil:
 		l.state.Store(&linkState{conn: old.conn, failure: err})
@@ -127,7 +127,7 @@ func (l *Link) Mend(ctx context.Context, notify func(string)) error {
 	return err
 }
 
-// ExpectReboot, while true, has Mend wait for the host's next boot and accept it.
+// ExpectReboot, while true, has Reconnect wait for the host's next boot and accept it.
 func (l *Link) ExpectReboot(expected bool) { l.rebooting.Store(expected) }
 
 // Rebooting reports that the expected boot has not been seen yet.
@@ -135,9 +135,9 @@ func (l *Link) Rebooting() bool { return l.rebooting.Load() }
 
 func (l *Link) reconnect(ctx context.Context) (*Conn, error) {
 	// That is longer than a shell which never heard of the loss keeps the lock.
-	deadline := time.Now().Add(l.dialer.system.reconnectPatience)
+	deadline := time.Now().Add(l.dialer.system.reconnectTimeout)
 	if l.Rebooting() {
-		deadline = time.Now().Add(rebootPatience)
+		deadline = time.Now().Add(rebootTimeout)
 	}
 	for {
 		conn, err := l.dialer.Connect(ctx, l.target)
@@ -171,7 +171,9 @@ func (l *Link) reclaim(ctx context.Context, conn *Conn) (passing bool, err error
 		l.boot = boot
 	case l.boot != boot:
 		// The steps that have ended were seen on a host whose services were up.
-		return false, &UnreachableError{Host: l.target.Name, Err: errors.New("the host has been restarted"), Fix: "Continue the run, which looks at everything afresh."}
+		return false, &UnreachableError{
+			Host: l.target.Name, Err: errors.New("the host has been restarted"), Fix: "Continue the run, which looks at everything afresh.",
+		}
 	}
 	return false, nil
 }

@@ -29,7 +29,7 @@ func TestALostLinkIsMadeAndLockedAgain(t *testing.T) {
 		t.Fatal("the loss went unnoticed")
 	}
 	for range 2 {
-		f.check(link.Mend(t.Context(), func(string) {}))
+		f.check(link.Reconnect(t.Context(), func(string) {}))
 	}
 	if server.Logins() != 2 {
 		t.Errorf("%d logins, want the second Mend to find the link sound", server.Logins())
@@ -48,7 +48,7 @@ func TestALinkIsNotMadeAgainToAnotherHost(t *testing.T) {
 	server, _, link := f.openLink()
 	server.ReplaceHostKey(t)
 	server.Drop()
-	err := link.Mend(t.Context(), func(string) {})
+	err := link.Reconnect(t.Context(), func(string) {})
 	if err == nil {
 		t.Fatal("a host with another key was accepted")
 	}
@@ -63,7 +63,7 @@ func TestALinkGivesWayToARunThatTookTheLockMeanwhile(t *testing.T) {
 		_, err := f.dialer().Open(t.Context(), target, "second")
 		return err == nil
 	})
-	err := link.Mend(t.Context(), func(string) {})
+	err := link.Reconnect(t.Context(), func(string) {})
 	if locked, ok := errors.AsType[*LockedError](err); !ok || locked.Holder != "second" {
 		t.Errorf("got %v, want the lock held by the second", err)
 	}
@@ -78,7 +78,7 @@ func TestASilenceThatTheLinkOutlivesCountsAgainstEarlierOperations(t *testing.T)
 	if !link.LostSince(t.Context(), began) {
 		t.Error("an operation that timed out in the silence would fail for good")
 	}
-	f.check(link.Mend(t.Context(), func(string) {}))
+	f.check(link.Reconnect(t.Context(), func(string) {}))
 	if server.Logins() != 1 {
 		t.Errorf("%d logins, want the connection kept", server.Logins())
 	}
@@ -101,7 +101,7 @@ func TestACutAtAnyMomentOfConnectingIsRiddenOut(t *testing.T) {
 			}
 			server.Drop()
 			server.CutNext(write)
-			if err := link.Mend(t.Context(), func(string) {}); err != nil {
+			if err := link.Reconnect(t.Context(), func(string) {}); err != nil {
 				t.Fatalf("a later connection: %v", err)
 			}
 		})
@@ -125,13 +125,13 @@ func TestALinkAcceptsOnlyABootThatItExpects(t *testing.T) {
 		server, _, link := f.openLink()
 		link.ExpectReboot(expected)
 		server.Drop()
-		f.check(link.Mend(t.Context(), func(string) {}))
+		f.check(link.Reconnect(t.Context(), func(string) {}))
 		if link.Rebooting() != expected {
 			t.Error("a connection to the same boot was taken for the reboot")
 		}
 		link.boot = "an earlier one"
 		server.Drop()
-		if err := link.Mend(t.Context(), func(string) {}); (err == nil) != expected || link.Rebooting() {
+		if err := link.Reconnect(t.Context(), func(string) {}); (err == nil) != expected || link.Rebooting() {
 			t.Errorf("with a reboot expected %t: %v, still rebooting %t", expected, err, link.Rebooting())
 		}
 	}

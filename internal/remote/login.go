@@ -237,7 +237,8 @@ func (l *login) explain(err error) error {
 		" or give the password (ansible_password or --ask-pass).")
 	if strings.Contains(strings.ToLower(err.Error()), "too many authentication") {
 		clauses = append(clauses, "it hung up after too many tries")
-		fix = l.endpoint.fix("Name the right key with ansible_ssh_private_key_file or --private-key, so that it is tried first, and check ansible_user.")
+		fix = l.endpoint.fix("Name the right key with ansible_ssh_private_key_file or --private-key, so that it is tried first, " +
+			"and check ansible_user.")
 	}
 	if endsStream(err) {
 		clauses = append(clauses, "it hung up without giving a reason")

@@ -170,7 +170,8 @@ func TestAnEncryptedKeyFromOpenSSH74Works(t *testing.T) {
 	private, err := rsa.GenerateKey(rand.Reader, 2048)
 	f.check(err)
 	//nolint:staticcheck // the weak format is the point: it is what that ssh-keygen writes
-	block, err := x509.EncryptPEMBlock(rand.Reader, "RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(private), []byte("old"), x509.PEMCipherAES128)
+	block, err := x509.EncryptPEMBlock(rand.Reader, "RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(private), []byte("old"),
+		x509.PEMCipherAES128)
 	f.check(err)
 	signer, err := ssh.NewSignerFromKey(private)
 	f.check(err)
@@ -183,7 +184,9 @@ func TestAnEncryptedKeyFromOpenSSH74Works(t *testing.T) {
 }
 
 func (f *fixture) certify(key ssh.Signer, authority ssh.Signer, kind uint32, principal string) *ssh.Certificate {
-	certificate := &ssh.Certificate{Key: key.PublicKey(), CertType: kind, ValidPrincipals: []string{principal}, ValidBefore: ssh.CertTimeInfinity}
+	certificate := &ssh.Certificate{
+		Key: key.PublicKey(), CertType: kind, ValidPrincipals: []string{principal}, ValidBefore: ssh.CertTimeInfinity,
+	}
 	f.check(certificate.SignCert(rand.Reader, authority))
 	return certificate
 }

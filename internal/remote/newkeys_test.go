@@ -32,7 +32,9 @@ func TestUnknownHostKeysNeedOneAnswer(t *testing.T) {
 }
 
 func TestAnsibleCfgLetsNoChangedKeyThrough(t *testing.T) {
-	for _, config := range []Target{{AcceptNewHostKeys: true}, {DefaultSSHArgs: "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null"}} {
+	for _, config := range []Target{
+		{AcceptNewHostKeys: true}, {DefaultSSHArgs: "-o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null"},
+	} {
 		f := newFixture(t)
 		f.write("etc/ssh_config", "")
 		server, target := f.serve(sshtest.Config{})

@@ -40,7 +40,7 @@ func (p *rootProcess) whyEnded() error {
 	return errHostClosed
 }
 
-// awaitStderr lets last words arrive. A daemon started by a login script may keep the stream open.
+// awaitStderr lets last log lines arrive. A daemon started by a login script may keep the stream open.
 func (p *rootProcess) awaitStderr() {
 	select {
 	case <-p.stderrDone:

@@ -103,8 +103,10 @@ func TestEachSudoRefusalNamesItsFix(t *testing.T) {
 		"not installed":   {"", "sudo is not installed", "Install sudo"},
 		"requiretty":      {saying("sudo: sorry, you must have a tty to run sudo"), "requiretty", "Defaults:deploy !requiretty"},
 		"not a sudoer":    {saying("deploy is not in the sudoers file."), "does not let", "deploy ALL=(ALL) ALL"},
-		"restricted":      {saying("Sorry, user deploy is not allowed to execute '/usr/bin/env' as root on n."), "does not let", "deploy ALL=(ALL) ALL"},
-		"broken":          {saying("sudo: no valid sudoers sources found, quitting"), "no valid sudoers sources", "sudo bash"},
+		"restricted": {
+			saying("Sorry, user deploy is not allowed to execute '/usr/bin/env' as root on n."), "does not let", "deploy ALL=(ALL) ALL",
+		},
+		"broken": {saying("sudo: no valid sudoers sources found, quitting"), "no valid sudoers sources", "sudo bash"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)

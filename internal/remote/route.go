@@ -109,8 +109,8 @@ func (d *Dialer) connectJump(e *endpoint) (*ssh.Client, error) {
 }
 
 // closeIfSilent makes way for a new connection to a jump host whose old one has died unnoticed.
-func closeIfSilent(jump *ssh.Client, patience time.Duration) {
-	defer time.AfterFunc(patience, func() { jump.Close() }).Stop()
+func closeIfSilent(jump *ssh.Client, timeLimit time.Duration) {
+	defer time.AfterFunc(timeLimit, func() { jump.Close() }).Stop()
 	_, _, _ = jump.SendRequest("keepalive@openssh.com", true, nil) // any answer will do
 }
 
@@ -170,14 +170,14 @@ func startProxy(e *endpoint) (net.Conn, error) {
 	}()
 	conn.Conn = bridge(p.stdout, p.stdin, func() {
 		p.stdin.Close()
-		conn.lastWords()
+		conn.lastLogLines()
 		p.abort()
 	}, e.address())
 	return conn, nil
 }
 
-// lastWords gives the command a moment to end, and returns what it printed.
-func (c *proxyConn) lastWords() string {
+// lastLogLines gives the command a moment to end, and returns what it printed.
+func (c *proxyConn) lastLogLines() string {
 	select {
 	case <-c.stderrDone:
 	case <-time.After(250 * time.Millisecond):
@@ -208,7 +208,7 @@ func (d *Dialer) handshake(ctx context.Context, e *endpoint, conn net.Conn, cloc
 		return client, err
 	}
 	if proxy, ok := conn.(*proxyConn); ok {
-		if said := proxy.lastWords(); said != "" {
+		if said := proxy.lastLogLines(); said != "" {
 			err = errors.New(said)
 		}
 		return nil, unreachable("Check that the ProxyCommand works when ssh runs it.",

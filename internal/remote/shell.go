@@ -201,7 +201,8 @@ func (s *shell) watchPeer(heartbeat time.Duration, silentHeartbeats int, notice 
 		} else if silent >= stallHeartbeats {
 			s.stalled.Store(new(time.Now()))
 			if silent == stallHeartbeats+1 {
-				notice(fmt.Sprintf("the host has stopped answering; the connection is given up after %v of silence", time.Duration(silentHeartbeats)*heartbeat))
+				notice(fmt.Sprintf("the host has stopped answering; the connection is given up after %v of silence",
+					time.Duration(silentHeartbeats)*heartbeat))
 			}
 		}
 	}
@@ -214,14 +215,14 @@ func (s *shell) stalledSince(since time.Time) bool {
 }
 
 // stop ends the shell's input and gives it patience to clean up. It may be called only once.
-func (s *shell) stop(patience time.Duration) {
+func (s *shell) stop(timeLimit time.Duration) {
 	alive := s.life.Err() == nil
 	s.end(errClosed)
 	close(s.quit)
 	if alive {
 		select {
 		case <-s.exited:
-		case <-time.After(patience):
+		case <-time.After(timeLimit):
 		}
 	}
 	s.process.abort()

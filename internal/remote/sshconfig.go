@@ -122,7 +122,7 @@ func (r *configReader) matchesHost(s setting) (bool, error) {
 	return matchesPatterns(r.alias, patterns), err
 }
 
-// matches evaluates a Match line. A criterion that it cannot judge is an error, unless another
+// matches evaluates a Match line. A criterion that it cannot check is an error, unless another
 // criterion rules the block out.
 func (r *configReader) matches(ctx context.Context, s setting) (bool, error) {
 	words, err := s.words()

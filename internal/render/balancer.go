@@ -12,10 +12,6 @@ import (
 )
 
 // A balancer's files.
-const (
-	BalancerConfigPath = "/etc/haproxy/haproxy.cfg"
-	BalancerLimitsPath = "/etc/systemd/system/haproxy.service.d/limits.conf"
-)
 
 // BalancerLimits is the drop-in of haproxy's unit.
 func BalancerLimits(b *cluster.Balancer) []byte {
@@ -41,19 +37,23 @@ func BalancerConfig(c *cluster.Cluster, b *cluster.Balancer) []byte {
 			"user haproxy", "group haproxy", "daemon", "stats socket /var/lib/haproxy/stats",
 		}),
 		section("defaults", []string{
-			"mode http", "log global", "option httplog", "option dontlognull", "option forwardfor except 127.0.0.0/8", "option redispatch", "retries 3",
+			"mode http", "log global", "option httplog", "option dontlognull", "option forwardfor except 127.0.0.0/8", "option redispatch",
+			"retries 3",
 			"timeout http-request 10s", "timeout queue 1m", "timeout connect 10s", "timeout client 300s", "timeout server 300s",
 			"timeout http-keep-alive 10s", "timeout check 10s", "maxconn " + strconv.Itoa(b.MaxConnectionsEach),
 		}),
-		section("listen stats", []string{"bind 127.0.0.1:" + strconv.Itoa(cluster.BalancerStatsPort), "mode http", "stats enable", "stats uri /"}),
+		section("listen stats", []string{
+			"bind 127.0.0.1:" + strconv.Itoa(cluster.BalancerStatsPort), "mode http", "stats enable", "stats uri /",
+		}),
 	)
-	api := cluster.Frontend{
+	apiClient := cluster.Frontend{
 		Name: cluster.APIBackend, Mode: "tcp", DefaultBackend: cluster.APIBackend,
 		Binds: []string{"*:" + strconv.Itoa(c.Master.APIPort)}, Options: []string{"tcplog"},
 	}
-	for _, f := range append([]cluster.Frontend{api}, b.Frontends...) {
+	for _, f := range append([]cluster.Frontend{apiClient}, b.Frontends...) {
 		text = append(text, section("frontend "+f.Name, prefixed("bind ", f.Binds),
-			[]string{"default_backend " + f.DefaultBackend, "mode " + f.Mode}, prefixed("option ", f.Options), prefixed("redirect ", f.Redirects))...)
+			[]string{"default_backend " + f.DefaultBackend, "mode " + f.Mode}, prefixed("option ", f.Options),
+			prefixed("redirect ", f.Redirects))...)
 	}
 	var masters []string
 	for _, master := range c.Masters() {
@@ -62,13 +62,15 @@ func BalancerConfig(c *cluster.Cluster, b *cluster.Balancer) []byte {
 	// The inventory's order must not matter.
 	slices.Sort(masters)
 	// An API takes connections well before it can serve them.
-	text = append(text, section("backend "+cluster.APIBackend, []string{"balance source", "mode tcp", "option httpchk GET /healthz/ready"}, masters)...)
+	text = append(text, section("backend "+cluster.APIBackend, []string{"balance source", "mode tcp", "option httpchk GET /healthz/ready"},
+		masters)...)
 	for _, backend := range b.Backends {
 		var servers []string
 		for _, server := range backend.Servers {
 			servers = append(servers, strings.TrimSpace("server "+server.Name+" "+server.Address+" "+server.Options))
 		}
-		text = append(text, section("backend "+backend.Name, []string{"balance " + backend.Balance, "mode " + backend.Mode}, prefixed("option ", backend.Options), servers)...)
+		text = append(text, section("backend "+backend.Name, []string{"balance " + backend.Balance, "mode " + backend.Mode},
+			prefixed("option ", backend.Options), servers)...)
 	}
 	return lines(text[:len(text)-1]...)
 }
@@ -81,7 +83,8 @@ func ServerName(inventoryName string) string {
 }
 
 func masterServer(c *cluster.Cluster, master *cluster.Host) string {
-	return fmt.Sprintf("server %s %s:%d check check-ssl verify none inter 2s fall 2 rise 1", ServerName(master.Name), master.Facts.IP, c.Master.APIPort)
+	return fmt.Sprintf("server %s %s:%d check check-ssl verify none inter 2s fall 2 rise 1", ServerName(master.Name), master.Facts.IP,
+		c.Master.APIPort)
 }
 
 // BalancedMaster is a server of the API's backend.
@@ -111,7 +114,7 @@ func balancedMasters(text []string) (masters []BalancedMaster, last int) {
 	return masters, last
 }
 
-// BalancedMasters reads them from a haproxy.cfg.
+// BalancedMasters reads the backends from a haproxy.cfg.
 func BalancedMasters(config []byte) []BalancedMaster {
 	masters, _ := balancedMasters(splitLines(config))
 	return masters
@@ -125,7 +128,9 @@ func WithBalancedMaster(config []byte, c *cluster.Cluster, master *cluster.Host)
 	switch same := slices.IndexFunc(masters, func(m BalancedMaster) bool { return m.Name == name }); {
 	case last < 0:
 		return nil, errors.New("it has no backend " + cluster.APIBackend)
-	case slices.ContainsFunc(masters, func(m BalancedMaster) bool { return m.Address == master.Facts.IP || m.Address == master.Facts.Hostname }):
+	case slices.ContainsFunc(masters, func(m BalancedMaster) bool {
+		return m.Address == master.Facts.IP || m.Address == master.Facts.Hostname
+	}):
 		return config, nil
 	case same >= 0:
 		// The host has been rebuilt at another address.
@@ -139,7 +144,7 @@ func WithBalancedMaster(config []byte, c *cluster.Cluster, master *cluster.Host)
 	return lines(slices.Insert(text, at, line)...), nil
 }
 
-// WithoutBalancedMasters drops those that are gone from a haproxy.cfg.
+// WithoutBalancedMasters drops the masters that are gone from a haproxy.cfg.
 func WithoutBalancedMasters(config []byte, gone func(BalancedMaster) bool) []byte {
 	text := splitLines(config)
 	for _, master := range slices.Backward(BalancedMasters(config)) {

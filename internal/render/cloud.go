@@ -13,11 +13,11 @@ func CloudConfig(c *cluster.Cloud) []byte {
 		return c.Whole
 	}
 	if c.Kind == "azure" {
-		settings := tree{}
+		settings := Tree{}
 		for _, setting := range c.Settings {
 			settings[setting.Key] = setting.Value
 		}
-		return toJSON(settings)
+		return JSON(settings)
 	}
 	var content []string
 	for _, section := range []string{"Global", "LoadBalancer", "BlockStorage", "Disk", "Network"} {
@@ -46,9 +46,10 @@ func cloudFlags(c *cluster.Cluster) map[string][]string {
 // CloudClass is the provider's storage class.
 func CloudClass(c *cluster.Cloud) Object {
 	class := c.Class
-	return object("storage.k8s.io/v1", "StorageClass", "", class.Name, withoutUnset(tree{
-		"metadata":    tree{"annotations": tree{"storageclass.beta.kubernetes.io/is-default-class": strconv.FormatBool(class.Default)}},
-		"provisioner": class.Provisioner, "parameters": labelsOf(class.Parameters), "reclaimPolicy": class.ReclaimPolicy, "mountOptions": class.MountOptions,
+	return object("storage.k8s.io/v1", "StorageClass", "", class.Name, withoutUnset(Tree{
+		"metadata":    Tree{"annotations": Tree{"storageclass.beta.kubernetes.io/is-default-class": strconv.FormatBool(class.Default)}},
+		"provisioner": class.Provisioner, "parameters": LabelsOf(class.Parameters), "reclaimPolicy": class.ReclaimPolicy,
+		"mountOptions": class.MountOptions,
 	}, "mountOptions"))
 }
 
@@ -57,7 +58,9 @@ func CloudAccess(c *cluster.Cloud) []Object {
 	name := "system:" + c.Kind + "-cloud-provider"
 	switch c.Kind {
 	case "azure":
-		return []Object{clusterRole(name, may("", "secrets", "get create")), binding("", name, name, accountSubject("kube-system", "persistent-volume-binder"))}
+		return []Object{
+			clusterRole(name, may("", "secrets", "get create")), binding("", name, name, accountSubject("kube-system", "persistent-volume-binder")),
+		}
 	case "vsphere":
 		return []Object{
 			clusterRole(name, may("", "nodes", "get list watch"), may("", "events", "create patch update")),

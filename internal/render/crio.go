@@ -44,7 +44,7 @@ func CRIOConfig(c *cluster.Cluster, h *cluster.Host) []byte {
 
 // SDNNetwork tells CRI-O of the plugin before the plugin itself can.
 func SDNNetwork() []byte {
-	return toJSON(tree{"cniVersion": "0.1.0", "name": "openshift-sdn", "type": "openshift-sdn"})
+	return JSON(Tree{"cniVersion": "0.1.0", "name": "openshift-sdn", "type": "openshift-sdn"})
 }
 
 // MasterScript is one of master-exec, master-logs and master-restart, for the host's runtime.

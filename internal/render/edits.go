@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/layout"
 )
 
 // The functions here edit files that belong to the system. Each returns its
@@ -24,21 +25,17 @@ func editedOrSame(content []byte, edited []string) []byte {
 	return lines(edited...)
 }
 
-// ResolverMark is in a resolv.conf that points at dnsmasq. Upstream's
-// dispatcher script looks for the same word.
-const ResolverMark = "99-origin-dns.sh"
-
 // ResolvConf makes the node's dnsmasq its only name server. Pods inherit the
 // search list, and glibc reads only its start, so the cluster's domain goes first.
 func ResolvConf(live []byte, ip string) []byte {
-	if strings.Contains(string(live), ResolverMark) && slices.Contains(splitLines(live), "nameserver "+ip) {
+	if strings.Contains(string(live), layout.ResolverMark) && slices.Contains(splitLines(live), "nameserver "+ip) {
 		return live
 	}
-	edited := []string{"# Names are resolved by this node's dnsmasq; see /etc/NetworkManager/dispatcher.d/" + ResolverMark}
+	edited := []string{"# Names are resolved by this node's dnsmasq; see /etc/NetworkManager/dispatcher.d/" + layout.ResolverMark}
 	var search []string
 	for _, line := range splitLines(live) {
 		switch fields := strings.Fields(line); {
-		case len(fields) == 0, fields[0] == "nameserver", strings.Contains(line, ResolverMark):
+		case len(fields) == 0, fields[0] == "nameserver", strings.Contains(line, layout.ResolverMark):
 		case fields[0] == "search", fields[0] == "domain":
 			search = slices.DeleteFunc(fields[1:], func(domain string) bool { return domain == cluster.DNSDomain })
 		default:

@@ -28,7 +28,8 @@ func serverEnvironment(c *cluster.Cluster, proxy cluster.Proxy) []byte {
 // EnvironmentMode keeps a file of variables private if it has a login.
 func EnvironmentMode(content []byte) fs.FileMode {
 	for _, line := range splitLines(content) {
-		if name, value, _ := strings.Cut(line, "="); name == "AWS_SECRET_ACCESS_KEY" || strings.HasSuffix(name, "_PROXY") && strings.Contains(value, "@") {
+		if name, value, _ := strings.Cut(line, "="); name == "AWS_SECRET_ACCESS_KEY" ||
+			strings.HasSuffix(name, "_PROXY") && strings.Contains(value, "@") {
 			return 0o600
 		}
 	}

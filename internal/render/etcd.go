@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
@@ -56,10 +57,11 @@ func EtcdConfig(member *cluster.Host, start EtcdStart) []byte {
 	if start.Joins {
 		state = "existing"
 	}
-	clientURL, peerURL := EtcdURL(member, cluster.EtcdClientPort), EtcdURL(member, cluster.EtcdPeerPort)
+	clientURL := EtcdURL(member, cluster.EtcdClientPort)
+	peerURL := EtcdURL(member, cluster.EtcdPeerPort)
 	return assignments(
 		"ETCD_NAME", member.Facts.Hostname,
-		"ETCD_DATA_DIR", EtcdDataDir+"/",
+		"ETCD_DATA_DIR", layout.EtcdDataDir+"/",
 		"ETCD_LISTEN_CLIENT_URLS", clientURL,
 		"ETCD_ADVERTISE_CLIENT_URLS", clientURL,
 		"ETCD_LISTEN_PEER_URLS", peerURL,

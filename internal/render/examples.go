@@ -9,10 +9,8 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/layout"
 )
-
-// ExamplesNamespace is readable by every user.
-const ExamplesNamespace = "openshift"
 
 // collection is a family of Software Collections images. Its last version is the latest.
 type collection struct {
@@ -44,26 +42,29 @@ func collectionNamed(name string) collection {
 func (c collection) latest() string { return c.versions[len(c.versions)-1] }
 
 func (c collection) stream(rhel bool) Object {
-	tag := func(name, title string, from tree) tree {
+	tag := func(name, title string, from Tree) Tree {
 		// The consoles offer a tag as a builder by these words.
-		annotations := tree{"openshift.io/display-name": c.title + " " + title, "iconClass": "icon-" + c.name, "tags": "builder," + c.name, "supports": c.name}
+		annotations := Tree{
+			"openshift.io/display-name": c.title + " " + title, "iconClass": "icon-" + c.name, "tags": "builder," + c.name, "supports": c.name,
+		}
 		if c.database {
 			annotations["tags"] = "database," + c.name
 			delete(annotations, "supports")
 		}
 		// Pods then pull through the integrated registry, which has the login.
-		return tree{"name": name, "annotations": annotations, "from": from, "referencePolicy": tree{"type": "Local"}}
+		return Tree{"name": name, "annotations": annotations, "from": from, "referencePolicy": Tree{"type": "Local"}}
 	}
 	format := "docker.io/centos/%s-%s-centos7:latest"
 	if rhel {
 		format = "registry.redhat.io/rhscl/%s-%s-rhel7:latest"
 	}
-	tags := []tree{tag("latest", "(latest)", tree{"kind": "ImageStreamTag", "name": c.latest()})}
+	tags := []Tree{tag("latest", "(latest)", Tree{"kind": "ImageStreamTag", "name": c.latest()})}
 	for _, version := range c.versions {
-		tags = append(tags, tag(version, version, tree{"kind": "DockerImage", "name": fmt.Sprintf(format, c.name, strings.ReplaceAll(version, ".", ""))}))
+		tags = append(tags,
+			tag(version, version, Tree{"kind": "DockerImage", "name": fmt.Sprintf(format, c.name, strings.ReplaceAll(version, ".", ""))}))
 	}
-	return object("image.openshift.io/v1", "ImageStream", ExamplesNamespace, c.name, tree{
-		"metadata": tree{"annotations": tree{"openshift.io/display-name": c.title}}, "spec": tree{"tags": tags},
+	return object("image.openshift.io/v1", "ImageStream", layout.ExamplesNamespace, c.name, Tree{
+		"metadata": Tree{"annotations": Tree{"openshift.io/display-name": c.title}}, "spec": Tree{"tags": tags},
 	})
 }
 
@@ -85,12 +86,12 @@ func Examples(e *cluster.Examples) (objects []Object) {
 	for _, written := range e.Own {
 		// An exported object has more than may be created.
 		own := plain(written)
-		exported, _ := own["metadata"].(tree)
+		exported, _ := own["metadata"].(Tree)
 		delete(own, "status")
-		own["metadata"] = withoutUnset(tree{"labels": exported["labels"], "annotations": exported["annotations"]}, "labels", "annotations")
-		own = object(exampleVersions[own["kind"]], fmt.Sprint(own["kind"]), ExamplesNamespace, fmt.Sprint(exported["name"]), own)
+		own["metadata"] = withoutUnset(Tree{"labels": exported["labels"], "annotations": exported["annotations"]}, "labels", "annotations")
+		own = object(exampleVersions[own["kind"]], fmt.Sprint(own["kind"]), layout.ExamplesNamespace, fmt.Sprint(exported["name"]), own)
 		objects = append(slices.DeleteFunc(objects, func(o Object) bool {
-			metadata, _ := o["metadata"].(tree)
+			metadata, _ := o["metadata"].(Tree)
 			return o["kind"] == own["kind"] && metadata["name"] == exported["name"]
 		}), own)
 	}
@@ -103,10 +104,10 @@ func Examples(e *cluster.Examples) (objects []Object) {
 // withSortedTags has a stream's as the API returns them, or they would look edited by hand.
 func withSortedTags(o Object) Object {
 	o = plain(o)
-	spec, _ := o["spec"].(tree)
+	spec, _ := o["spec"].(Tree)
 	tags, _ := spec["tags"].([]any)
 	name := func(item any) string {
-		tag, _ := item.(tree)
+		tag, _ := item.(Tree)
 		return fmt.Sprint(tag["name"])
 	}
 	slices.SortFunc(tags, func(a, b any) int { return strings.Compare(name(a), name(b)) })
@@ -123,7 +124,7 @@ func mirrored(o Object, e *cluster.Examples) (moved Object) {
 	if e.FlatMirror {
 		joint = "_"
 	}
-	_ = json.Unmarshal(redHatRepository.ReplaceAll(toJSON(o), []byte(e.Mirror+"${1}"+joint)), &moved) // Only the inside of strings has changed.
+	_ = json.Unmarshal(redHatRepository.ReplaceAll(JSON(o), []byte(e.Mirror+"${1}"+joint)), &moved) // Only the inside of strings has changed.
 	return moved
 }
 

@@ -6,18 +6,17 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/layout"
 )
-
-// FirewallChain holds the rules that open the cluster's ports.
-const FirewallChain = "OS_FIREWALL_ALLOW"
 
 // FirewallRules are a host's iptables rules, each as a chain and what follows it
 // in the output of iptables-save. Each belongs before its chain's final REJECT.
 func FirewallRules(c *cluster.Cluster, h *cluster.Host) []string {
 	accept := func(from string, port cluster.Port) string {
-		return fmt.Sprintf("%s %s-p %[3]s -m state --state NEW -m %[3]s --dport %s -j ACCEPT", FirewallChain, from, port.Protocol, port.Span(":"))
+		return fmt.Sprintf("%s %s-p %[3]s -m state --state NEW -m %[3]s --dport %s -j ACCEPT", layout.FirewallChain, from, port.Protocol,
+			port.Span(":"))
 	}
-	rules := []string{"INPUT -j " + FirewallChain}
+	rules := []string{"INPUT -j " + layout.FirewallChain}
 	for _, port := range c.OpenPorts(h) {
 		rules = append(rules, accept("", port))
 	}
@@ -59,8 +58,8 @@ func SavedIPTables(live []byte, rules []string) []byte {
 		}
 		table = slices.Insert(table, at, line)
 	}
-	if find(":"+FirewallChain+" ") < 0 {
-		insertBefore(":"+FirewallChain+" - [0:0]", "-")
+	if find(":"+layout.FirewallChain+" ") < 0 {
+		insertBefore(":"+layout.FirewallChain+" - [0:0]", "-")
 	}
 	for _, rule := range rules {
 		if chain, _, _ := strings.Cut(rule, " "); !slices.Contains(table, "-A "+rule) {

@@ -19,8 +19,8 @@ func SecretsOf(workload Object) (names []string) {
 			for _, item := range v {
 				walk(item)
 			}
-		case tree:
-			reference, _ := v["secretKeyRef"].(tree)
+		case Tree:
+			reference, _ := v["secretKeyRef"].(Tree)
 			for _, name := range []any{v["secretName"], reference["name"]} {
 				if text, ok := name.(string); ok {
 					names = append(names, text)
@@ -35,7 +35,7 @@ func SecretsOf(workload Object) (names []string) {
 	return names
 }
 
-// NodeSelectorOf spells that of an object's pods as the API takes it. It is empty for an object without any.
+// NodeSelectorOf spells the node selector of an object's pods as the API takes it. It is empty for an object without any.
 func NodeSelectorOf(o Object) string {
 	var fields struct {
 		Spec struct {
@@ -44,7 +44,7 @@ func NodeSelectorOf(o Object) string {
 			JobTemplate struct{ Spec podsOf }
 		}
 	}
-	_ = json.Unmarshal(toJSON(o), &fields) // Another kind may have these names for other things.
+	_ = json.Unmarshal(JSON(o), &fields) // Another kind may have these names for other things.
 	if replicas := fields.Spec.Replicas; replicas != nil && *replicas == 0 {
 		return ""
 	}
@@ -73,7 +73,7 @@ func TemplateSumOf(workload Object) string {
 			}
 		}
 	}
-	_ = json.Unmarshal(toJSON(workload), &fields) // It has just been encoded.
+	_ = json.Unmarshal(JSON(workload), &fields) // It has just been encoded.
 	return fields.Spec.Template.Metadata.Annotations[TemplateSumAnnotation]
 }
 

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/layout"
 )
 
 // MasterEnv is the environment of the API and the controllers.
@@ -18,18 +19,18 @@ func SchedulerPolicy(c *cluster.Cluster) []byte {
 		"NoVolumeZoneConflict", "MaxEBSVolumeCount", "MaxGCEPDVolumeCount", "MaxAzureDiskVolumeCount", "MatchInterPodAffinity", "NoDiskConflict",
 		"GeneralPredicates", "PodToleratesNodeTaints", "CheckNodeMemoryPressure", "CheckNodeDiskPressure", "CheckVolumeBinding",
 	} {
-		predicates = append(predicates, tree{"name": name})
+		predicates = append(predicates, Tree{"name": name})
 	}
-	predicates = append(predicates, tree{"name": "Region", "argument": tree{"serviceAffinity": tree{"labels": []string{"region"}}}})
+	predicates = append(predicates, Tree{"name": "Region", "argument": Tree{"serviceAffinity": Tree{"labels": []string{"region"}}}})
 	for _, name := range []string{
 		"SelectorSpreadPriority", "InterPodAffinityPriority", "LeastRequestedPriority", "BalancedResourceAllocation",
 		"NodeAffinityPriority", "TaintTolerationPriority",
 	} {
-		priorities = append(priorities, tree{"name": name, "weight": 1})
+		priorities = append(priorities, Tree{"name": name, "weight": 1})
 	}
 	priorities = append(priorities,
-		tree{"name": "NodePreferAvoidPodsPriority", "weight": 10000},
-		tree{"name": "Zone", "weight": 2, "argument": tree{"serviceAntiAffinity": tree{"label": "zone"}}},
+		Tree{"name": "NodePreferAvoidPodsPriority", "weight": 10000},
+		Tree{"name": "Zone", "weight": 2, "argument": Tree{"serviceAntiAffinity": Tree{"label": "zone"}}},
 	)
 	if c.Master.Predicates != nil {
 		predicates = c.Master.Predicates
@@ -37,23 +38,23 @@ func SchedulerPolicy(c *cluster.Cluster) []byte {
 	if c.Master.Priorities != nil {
 		priorities = c.Master.Priorities
 	}
-	return toJSON(tree{"apiVersion": "v1", "kind": "Policy", "predicates": predicates, "priorities": priorities})
+	return JSON(Tree{"apiVersion": "v1", "kind": "Policy", "predicates": predicates, "priorities": priorities})
 }
 
 // RecyclerPod is the template of the pods that empty released volumes.
 func RecyclerPod(c *cluster.Cluster) []byte {
-	return YAML(tree{
+	return YAML(Tree{
 		"apiVersion": "v1", "kind": "Pod",
-		"metadata": tree{"name": "recycler-", "namespace": InfraNamespace},
-		"spec": tree{
+		"metadata": Tree{"name": "recycler-", "namespace": layout.InfraNamespace},
+		"spec": Tree{
 			"activeDeadlineSeconds": 60, "restartPolicy": "Never", "serviceAccountName": "pv-recycler-controller",
-			"containers": []tree{{
+			"containers": []Tree{{
 				"name": "recycler", "image": c.Images.Component("recycler"),
 				"command": []string{"/usr/bin/openshift-recycle"}, "args": []string{"/scrub"},
-				"securityContext": tree{"runAsUser": 0},
-				"volumeMounts":    []tree{{"name": "vol", "mountPath": "/scrub"}},
+				"securityContext": Tree{"runAsUser": 0},
+				"volumeMounts":    []Tree{{"name": "vol", "mountPath": "/scrub"}},
 			}},
-			"volumes": []tree{{"name": "vol"}},
+			"volumes": []Tree{{"name": "vol"}},
 		},
 	})
 }

@@ -13,7 +13,8 @@ func TestNoMasterScriptOfCRIOCallsDocker(t *testing.T) {
 	host := clustertest.Cluster(t).Hosts[0]
 	host.CRIO = true
 	for _, name := range []string{"master-exec", "master-logs", "master-restart"} {
-		if script := string(MasterScript(host, name)); strings.Contains(script, "docker") || strings.Contains(script, "--filter") || !strings.Contains(script, "crictl ps") {
+		if script := string(MasterScript(host, name)); strings.Contains(script, "docker") || strings.Contains(script, "--filter") ||
+			!strings.Contains(script, "crictl ps") {
 			t.Errorf("%s:\n%s", name, script)
 		}
 	}
@@ -34,7 +35,8 @@ if [ "$1" = ps ]; then printf '%s\n' ` + users + " " + own + ` | grep -E "${filt
 	for name, want := range map[string]string{
 		"master-exec": "exec " + own + " last", "master-logs": "logs last " + own, "master-restart": "stop --time 30 " + own,
 	} {
-		got, err := exec.CommandContext(t.Context(), "bash", "-c", string(MasterScript(host, name)), name, "etcd", "etcd", "last").CombinedOutput()
+		got, err := exec.CommandContext(t.Context(), "bash", "-c", string(MasterScript(host, name)), name, "etcd", "etcd",
+			"last").CombinedOutput()
 		if err != nil || string(got) != want+"\n" {
 			t.Errorf("%s: %v: %s", name, err, got)
 		}

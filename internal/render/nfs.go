@@ -8,9 +8,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/cluster"
 )
 
-// ExportsPath has upstream's name, so that either tool finds the other's exports.
-const ExportsPath = "/etc/exports.d/openshift-ansible.exports"
-
 // NFSClient is one address from which a node mounts.
 type NFSClient struct{ Node, Address string }
 

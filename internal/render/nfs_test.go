@@ -9,8 +9,10 @@ import (
 
 func TestExportsFollowTheNodes(t *testing.T) {
 	exports := []cluster.Export{{Path: "/exports/registry"}, {Path: "/exports/own", Clients: "10.0.0.0/8(ro)"}}
-	first, second := render.NFSClient{Node: "n1", Address: "192.0.2.1"}, render.NFSClient{Node: "n2", Address: "192.0.2.2"}
-	one, two := render.Exports(exports, []render.NFSClient{first}), render.Exports(exports, []render.NFSClient{second, first})
+	first := render.NFSClient{Node: "n1", Address: "192.0.2.1"}
+	second := render.NFSClient{Node: "n2", Address: "192.0.2.2"}
+	one := render.Exports(exports, []render.NFSClient{first})
+	two := render.Exports(exports, []render.NFSClient{second, first})
 	if want := "\"/exports/registry\" 192.0.2.1(rw,root_squash) # node n1\n\"/exports/own\" 10.0.0.0/8(ro)\n"; string(one) != want {
 		t.Errorf("with one node:\n%s", one)
 	}

@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/layout"
 )
 
-func baseNodeConfig(c *cluster.Cluster, mtu any) tree {
-	config := tree{
+func baseNodeConfig(c *cluster.Cluster, mtu any) Tree {
+	config := Tree{
 		"apiVersion": "v1",
 		"kind":       "NodeConfig",
-		"authConfig": tree{
+		"authConfig": Tree{
 			"authenticationCacheSize": 1000, "authenticationCacheTTL": "5m",
 			"authorizationCacheSize": 1000, "authorizationCacheTTL": "5m",
 		},
@@ -21,32 +22,36 @@ func baseNodeConfig(c *cluster.Cluster, mtu any) tree {
 		// This stands for the node's own address.
 		"dnsIP":                  "0.0.0.0",
 		"dnsNameservers":         nil,
-		"dnsRecursiveResolvConf": NodeResolvConf,
-		"dockerConfig":           tree{"dockerShimRootDirectory": "/var/lib/dockershim", "dockerShimSocket": "/var/run/dockershim.sock", "execHandlerName": "native"},
-		"enableUnidling":         true,
-		"imageConfig":            imageConfig(c),
-		"iptablesSyncPeriod":     "30s",
-		"kubeletArguments": tree{
-			"bootstrap-kubeconfig":            []string{BootstrapKubeconfig},
-			"cert-dir":                        []string{CertificatesDir},
+		"dnsRecursiveResolvConf": layout.NodeResolvConf,
+		"dockerConfig": Tree{
+			"dockerShimRootDirectory": "/var/lib/dockershim", "dockerShimSocket": "/var/run/dockershim.sock", "execHandlerName": "native",
+		},
+		"enableUnidling":     true,
+		"imageConfig":        imageConfig(c),
+		"iptablesSyncPeriod": "30s",
+		"kubeletArguments": Tree{
+			"bootstrap-kubeconfig":            []string{layout.BootstrapKubeconfig},
+			"cert-dir":                        []string{layout.CertificatesDir},
 			"enable-controller-attach-detach": []string{"true"},
 			"feature-gates":                   []string{"RotateKubeletClientCertificate=true,RotateKubeletServerCertificate=true"},
 			"kubelet-cgroups":                 []string{"/systemd/system.slice"},
-			"pod-manifest-path":               []string{PodsDir},
+			"pod-manifest-path":               []string{layout.PodsDir},
 			"rotate-certificates":             []string{"true"},
 			"runtime-cgroups":                 []string{"/systemd/system.slice"},
 		},
 		"masterClientConnectionOverrides": clientLimits(cluster.RateLimit{QPS: 20, Burst: 40}),
-		"masterKubeConfig":                path.Base(NodeKubeconfig),
-		"networkConfig":                   tree{"mtu": mtu, "networkPluginName": c.Network.Plugin},
-		"proxyArguments":                  tree{"cluster-cidr": []string{c.Network.Pods.String()}},
-		"servingInfo":                     tree{"bindAddress": everyAddress(cluster.KubeletPort), "bindNetwork": "tcp4", "clientCA": path.Base(NodeCAPath)},
-		"volumeConfig":                    tree{"localQuota": tree{"perFSGroup": nil}},
+		"masterKubeConfig":                path.Base(layout.NodeKubeconfig),
+		"networkConfig":                   Tree{"mtu": mtu, "networkPluginName": c.Network.Plugin},
+		"proxyArguments":                  Tree{"cluster-cidr": []string{c.Network.Pods.String()}},
+		"servingInfo": Tree{
+			"bindAddress": everyAddress(cluster.KubeletPort), "bindNetwork": "tcp4", "clientCA": path.Base(layout.NodeCAPath),
+		},
+		"volumeConfig": Tree{"localQuota": Tree{"perFSGroup": nil}},
 		// The kubelet looks for registry credentials relative to this and to its working directory.
-		"volumeDirectory": DataDir + "/openshift.local.volumes",
+		"volumeDirectory": layout.DataDir + "/openshift.local.volumes",
 	}
 	for name, values := range cloudFlags(c) {
-		config = withValue(config, []string{"kubeletArguments", name}, values)
+		config = WithValue(config, []string{"kubeletArguments", name}, values)
 	}
 	return config
 }
@@ -68,14 +73,14 @@ func BootstrapNodeConfig(c *cluster.Cluster, h *cluster.Host) []byte {
 func NodeConfig(c *cluster.Cluster, group cluster.NodeGroup) []byte {
 	config := withAtomicPluginDir(baseNodeConfig(c, mtuOrPlaceholder(group.MTU, group.Name)), group.Atomic)
 	for _, edit := range group.Edits {
-		config = withValue(config, edit.Path, edit.Value)
+		config = WithValue(config, edit.Path, edit.Value)
 	}
 	var labels []string
 	for _, label := range group.Labels {
 		labels = append(labels, label.String())
 	}
 	if len(labels) > 0 {
-		config = withValue(config, []string{"kubeletArguments", "node-labels"}, []string{strings.Join(labels, ",")})
+		config = WithValue(config, []string{"kubeletArguments", "node-labels"}, []string{strings.Join(labels, ",")})
 	}
 	return YAML(config)
 }
@@ -90,7 +95,7 @@ func NodeSysconfig(c *cluster.Cluster, h *cluster.Host) []byte {
 		"OPTIONS", "",
 		"DEBUG_LOGLEVEL", strconv.Itoa(h.DebugLevel),
 		"IMAGE_VERSION", c.Images.Tag,
-		"KUBECONFIG", BootstrapKubeconfig,
+		"KUBECONFIG", layout.BootstrapKubeconfig,
 		"BOOTSTRAP_CONFIG_NAME", h.NodeGroup,
 	), serverEnvironment(c, c.ProxyOf(h))...)
 }
@@ -109,10 +114,10 @@ func NodeUnit(c *cluster.Cluster, h *cluster.Host) []byte {
 		"",
 		"[Service]",
 		"Type=notify",
-		"ExecStart="+NodeWrapperPath,
+		"ExecStart="+layout.NodeWrapperPath,
 		"EnvironmentFile="+NodeSysconfigPath(c),
 		"# The kubelet finds its registry credentials in .docker under this folder, as long as HOME is unset.",
-		"WorkingDirectory="+DataDir+"/",
+		"WorkingDirectory="+layout.DataDir+"/",
 		"SyslogIdentifier="+c.Product.NodeUnit(),
 		"TimeoutStartSec=300",
 		"Restart=always",

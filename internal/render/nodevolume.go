@@ -13,18 +13,21 @@ type VolumeHome struct{ Node, Hostname string }
 
 // NodeVolume is a persistent volume that only one node may mount, and the claim to it.
 func NodeVolume(v cluster.NodeVolume, namespace string, home VolumeHome) []Object {
-	modes, size := []string{"ReadWriteOnce"}, tree{"storage": v.Size}
-	onNode := tree{"matchExpressions": []tree{{"key": cluster.HostnameLabel, "operator": "In", "values": []string{home.Hostname}}}}
+	modes, size := []string{"ReadWriteOnce"}, Tree{"storage": v.Size}
+	onNode := Tree{"matchExpressions": []Tree{{"key": cluster.HostnameLabel, "operator": "In", "values": []string{home.Hostname}}}}
 	return []Object{
-		object("v1", "PersistentVolume", "", v.Name, tree{
-			"metadata": tree{"labels": tree{NodeVolumeLabel: v.Set}, "annotations": tree{NodeVolumeAnnotation: home.Node}},
-			"spec": tree{
-				"hostPath": tree{"path": v.Path}, "nodeAffinity": tree{"required": tree{"nodeSelectorTerms": []tree{onNode}}},
-				"capacity": size, "accessModes": modes, "storageClassName": cluster.NodeStorageClass, "claimRef": tree{"namespace": namespace, "name": v.Claim},
+		object("v1", "PersistentVolume", "", v.Name, Tree{
+			"metadata": Tree{"labels": Tree{NodeVolumeLabel: v.Set}, "annotations": Tree{NodeVolumeAnnotation: home.Node}},
+			"spec": Tree{
+				"hostPath": Tree{"path": v.Path}, "nodeAffinity": Tree{"required": Tree{"nodeSelectorTerms": []Tree{onNode}}},
+				"capacity": size, "accessModes": modes, "storageClassName": cluster.NodeStorageClass,
+				"claimRef": Tree{"namespace": namespace, "name": v.Claim},
 			},
 		}),
-		object("v1", "PersistentVolumeClaim", namespace, v.Claim, tree{
-			"spec": tree{"accessModes": modes, "resources": tree{"requests": size}, "storageClassName": cluster.NodeStorageClass, "volumeName": v.Name},
+		object("v1", "PersistentVolumeClaim", namespace, v.Claim, Tree{
+			"spec": Tree{
+				"accessModes": modes, "resources": Tree{"requests": size}, "storageClassName": cluster.NodeStorageClass, "volumeName": v.Name,
+			},
 		}),
 	}
 }

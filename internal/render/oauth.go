@@ -8,39 +8,42 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
-func oauthConfig(c *cluster.Cluster, master *cluster.Host) tree {
-	providers := []tree{}
+func oauthConfig(c *cluster.Cluster, master *cluster.Host) Tree {
+	providers := []Tree{}
 	for _, p := range c.Master.IdentityProviders {
-		provider := tree{"apiVersion": "v1", "kind": p.Kind}
+		provider := Tree{"apiVersion": "v1", "kind": p.Kind}
 		maps.Copy(provider, p.Settings)
-		providers = append(providers, tree{
+		providers = append(providers, Tree{
 			"name": p.Name, "login": p.Login, "challenge": p.Challenge, "mappingMethod": p.MappingMethod, "provider": provider,
 		})
 	}
 	o := c.Master.OAuth
-	return withoutUnset(tree{
+	return withoutUnset(Tree{
 		"assetPublicURL":    c.PublicURL(master) + "/console/",
-		"grantConfig":       tree{"method": o.GrantMethod},
+		"grantConfig":       Tree{"method": o.GrantMethod},
 		"identityProviders": providers,
 		"masterCA":          path.Base(pki.CABundle),
 		"masterPublicURL":   c.PublicURL(master),
 		"masterURL":         c.APIURL(),
-		"sessionConfig":     tree{"sessionMaxAgeSeconds": o.SessionMaxSeconds, "sessionName": o.SessionName, "sessionSecretsFile": SessionSecretsPath},
-		"tokenConfig":       tree{"accessTokenMaxAgeSeconds": o.AccessTokenMaxSeconds, "authorizeTokenMaxAgeSeconds": o.AuthorizeTokenMaxSeconds},
-		"templates":         o.Templates, "alwaysShowProviderSelection": o.AlwaysShowProviderSelection,
+		"sessionConfig": Tree{
+			"sessionMaxAgeSeconds": o.SessionMaxSeconds, "sessionName": o.SessionName, "sessionSecretsFile": layout.SessionSecretsPath,
+		},
+		"tokenConfig": Tree{"accessTokenMaxAgeSeconds": o.AccessTokenMaxSeconds, "authorizeTokenMaxAgeSeconds": o.AuthorizeTokenMaxSeconds},
+		"templates":   o.Templates, "alwaysShowProviderSelection": o.AlwaysShowProviderSelection,
 	}, "templates", "alwaysShowProviderSelection")
 }
 
 // SessionSecrets holds the keys of login sessions.
 func SessionSecrets(keys ...cluster.SessionKey) []byte {
-	var secrets []tree
+	var secrets []Tree
 	for _, key := range keys {
-		secrets = append(secrets, tree{"authentication": key.Authentication, "encryption": key.Encryption})
+		secrets = append(secrets, Tree{"authentication": key.Authentication, "encryption": key.Encryption})
 	}
-	return YAML(tree{"apiVersion": "v1", "kind": "SessionSecrets", "secrets": secrets})
+	return YAML(Tree{"apiVersion": "v1", "kind": "SessionSecrets", "secrets": secrets})
 }
 
 // Htpasswd lists the inventory's users.

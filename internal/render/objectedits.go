@@ -8,28 +8,31 @@ import (
 	"slices"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // withEdits leaves out an edit that does not fit, and gives the problem.
-func withEdits(o Object, edits []cluster.ObjectEdit) (Object, []cluster.Problem) {
-	var problems []cluster.Problem
+func withEdits(o Object, edits []cluster.ObjectEdit) (Object, []vars.Problem) {
+	var problems []vars.Problem
 	o = plain(o)
 	for _, edit := range edits {
-		values := plain(tree{"new": edit.Value, "old": edit.Replaces})
+		values := plain(Tree{"new": edit.Value, "old": edit.Replaces})
 		edit.Value, edit.Replaces = values["new"], values["old"]
 		if changed, err := editAt(plain(o), edit.Path, edit); err != nil {
-			problems = append(problems, cluster.Problem{Position: edit.Position, Severity: cluster.Error, Message: edit.Name + " " + err.Error(), Fix: "correct its key"})
+			problems = append(problems, vars.Problem{
+				Position: edit.Position, Severity: vars.Error, Message: edit.Name + " " + err.Error(), Fix: "correct its key",
+			})
 		} else {
-			o, _ = changed.(tree)
+			o, _ = changed.(Tree)
 		}
 	}
 	return o, problems
 }
 
 // EditProblems finds the operator's edits that do not fit their objects.
-func EditProblems(c *cluster.Cluster) (problems []cluster.Problem) {
-	add := func(_ Object, found []cluster.Problem) {
-		problems = append(problems, slices.DeleteFunc(found, func(p cluster.Problem) bool { return slices.Contains(problems, p) })...)
+func EditProblems(c *cluster.Cluster) (problems []vars.Problem) {
+	add := func(_ Object, found []vars.Problem) {
+		problems = append(problems, slices.DeleteFunc(found, func(p vars.Problem) bool { return slices.Contains(problems, p) })...)
 	}
 	for _, router := range c.Hosted.Routers {
 		add(withEdits(routerDeployment(router), router.Edits))
@@ -48,9 +51,9 @@ func editAt(node any, path []cluster.EditStep, edit cluster.ObjectEdit) (_ any, 
 		return edited(node, edit)
 	}
 	if key := path[0].Key; key != "" {
-		mapping, ok := node.(tree)
+		mapping, ok := node.(Tree)
 		if node == nil {
-			mapping = tree{}
+			mapping = Tree{}
 		} else if !ok {
 			return nil, fmt.Errorf("looks for %s in something that is no mapping", key)
 		}
@@ -71,8 +74,8 @@ func editAt(node any, path []cluster.EditStep, edit cluster.ObjectEdit) (_ any, 
 
 func edited(node any, edit cluster.ObjectEdit) (any, error) {
 	list, isList := node.([]any)
-	mapping, isMapping := node.(tree)
-	more, givesMapping := edit.Value.(tree)
+	mapping, isMapping := node.(Tree)
+	more, givesMapping := edit.Value.(Tree)
 	switch {
 	case edit.Action == "put", edit.Action == "update" && node == nil && givesMapping:
 		return edit.Value, nil
@@ -84,8 +87,9 @@ func edited(node any, edit cluster.ObjectEdit) (any, error) {
 	}
 	at := slices.IndexFunc(list, func(item any) bool {
 		// An item with a name, such as a variable or a volume, may be there only once.
-		named, _ := item.(tree)
-		return reflect.DeepEqual(item, edit.Value) || edit.Replaces != nil && reflect.DeepEqual(item, edit.Replaces) || more["name"] != nil && reflect.DeepEqual(named["name"], more["name"])
+		named, _ := item.(Tree)
+		return reflect.DeepEqual(item, edit.Value) || edit.Replaces != nil && reflect.DeepEqual(item, edit.Replaces) ||
+			more["name"] != nil && reflect.DeepEqual(named["name"], more["name"])
 	})
 	if edit.Index != nil && edit.Action == "update" {
 		if at = *edit.Index; at >= len(list) {

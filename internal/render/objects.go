@@ -4,10 +4,7 @@ import "github.com/shiftctl/shiftctl/internal/cluster"
 
 // Names in the API that the servers or upstream's tools expect.
 const (
-	NodeNamespace  = "openshift-node"
-	InfraNamespace = "openshift-infra"
-	NodeConfigKey  = "node-config.yaml"
-	SyncAccount    = "sync"
+	SyncAccount = "sync"
 	// SyncAnnotation is on each Node: the MD5 sum of the configuration it runs with.
 	SyncAnnotation = "node.openshift.io/md5sum"
 
@@ -23,10 +20,10 @@ const (
 // Object is an API object. It holds only the fields that shiftctl sets.
 type Object = map[string]any
 
-func object(apiVersion, kind, namespace, name string, fields tree) Object {
-	metadata, _ := fields["metadata"].(tree)
+func object(apiVersion, kind, namespace, name string, fields Tree) Object {
+	metadata, _ := fields["metadata"].(Tree)
 	if metadata == nil {
-		metadata = tree{}
+		metadata = Tree{}
 	}
 	metadata["name"] = name
 	if namespace != "" {
@@ -38,38 +35,29 @@ func object(apiVersion, kind, namespace, name string, fields tree) Object {
 
 // Project lifts or replaces the default node selector.
 func Project(name, nodeSelector string) Object {
-	return object("v1", "Namespace", "", name, tree{"metadata": tree{"annotations": tree{"openshift.io/node-selector": nodeSelector}}})
+	return object("v1", "Namespace", "", name, Tree{"metadata": Tree{"annotations": Tree{"openshift.io/node-selector": nodeSelector}}})
 }
 
 // PlainProject has the default node selector.
-func PlainProject(name string) Object { return object("v1", "Namespace", "", name, tree{}) }
+func PlainProject(name string) Object { return object("v1", "Namespace", "", name, Tree{}) }
 
-func labelled(o Object, labels tree) Object {
-	return withValue(o, []string{"metadata", "labels"}, labels)
+// Labelled returns an object with those labels.
+func Labelled(o Object, labels Tree) Object {
+	return WithValue(o, []string{"metadata", "labels"}, labels)
 }
 
-func labelsOf(labels []cluster.Label) tree {
-	mapping := tree{}
+// LabelsOf returns labels as the API takes them.
+func LabelsOf(labels []cluster.Label) Tree {
+	mapping := Tree{}
 	for _, label := range labels {
 		mapping[label.Key] = label.Value
 	}
 	return mapping
 }
 
-func annotatedWith(o Object, annotations tree) Object {
+func annotatedWith(o Object, annotations Tree) Object {
 	for key, value := range annotations {
-		o = withValue(o, []string{"metadata", "annotations", key}, value)
+		o = WithValue(o, []string{"metadata", "annotations", key}, value)
 	}
 	return o
-}
-
-func withSpec(o Object, fields tree) Object {
-	for key, value := range fields {
-		o = withValue(o, []string{"spec", key}, value)
-	}
-	return o
-}
-
-func yamlConfigMap(namespace, name, key string, document tree) Object {
-	return object("v1", "ConfigMap", namespace, name, tree{"data": tree{key: string(YAML(document))}})
 }

@@ -4,33 +4,29 @@ import "strings"
 
 // Account is a service account.
 func Account(namespace, name string) Object {
-	return object("v1", "ServiceAccount", namespace, name, tree{})
+	return object("v1", "ServiceAccount", namespace, name, Tree{})
 }
 
-func accountSubject(namespace, name string) tree {
-	return tree{"kind": "ServiceAccount", "namespace": namespace, "name": name}
+func accountSubject(namespace, name string) Tree {
+	return Tree{"kind": "ServiceAccount", "namespace": namespace, "name": name}
 }
 
 // binding gives a cluster role to subjects: in one namespace, or with none in all.
-func binding(namespace, name, clusterRole string, subjects ...tree) Object {
+func binding(namespace, name, clusterRole string, subjects ...Tree) Object {
 	kind := "RoleBinding"
 	if namespace == "" {
 		kind = "ClusterRoleBinding"
 	}
-	return object(rbacGroup+"/v1", kind, namespace, name, tree{
-		"roleRef": tree{"apiGroup": rbacGroup, "kind": "ClusterRole", "name": clusterRole}, "subjects": subjects,
+	return object(rbacGroup+"/v1", kind, namespace, name, Tree{
+		"roleRef": Tree{"apiGroup": rbacGroup, "kind": "ClusterRole", "name": clusterRole}, "subjects": subjects,
 	})
 }
 
-func clusterRole(name string, rules ...tree) Object {
-	return object(rbacGroup+"/v1", "ClusterRole", "", name, tree{"rules": rules})
+func clusterRole(name string, rules ...Tree) Object {
+	return object(rbacGroup+"/v1", "ClusterRole", "", name, Tree{"rules": rules})
 }
 
 // may is a rule of a role. It takes its resources and verbs as words.
-func may(group, resources, verbs string) tree {
-	return tree{"apiGroups": []string{group}, "resources": strings.Fields(resources), "verbs": strings.Fields(verbs)}
-}
-
-func mayOnly(resource, name, verbs string) tree {
-	return joined(may("", resource, verbs), tree{"resourceNames": []string{name}})
+func may(group, resources, verbs string) Tree {
+	return Tree{"apiGroups": []string{group}, "resources": strings.Fields(resources), "verbs": strings.Fields(verbs)}
 }

@@ -5,12 +5,11 @@ import (
 	"strconv"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/layout"
 )
 
 // The integrated registry's names in the API.
 const (
-	RegistryNamespace         = "default"
-	RegistryName              = "docker-registry"
 	RegistryAccount           = "registry"
 	RegistryCertificateSecret = "registry-certificates"
 	RegistryCertificateKey    = "registry.crt"
@@ -23,21 +22,21 @@ const (
 	// RegistryStorageAnnotation is on the deployment, and says where the inventory put its images.
 	RegistryStorageAnnotation = "shiftctl.io/storage"
 
-	RegistryPort      = 5000
 	registryConfigDir = "/etc/registry"
 )
 
-var registryLabels = tree{RegistryName: "default"}
+var registryLabels = Tree{layout.RegistryName: "default"}
 
 // RegistryAccess is the registry's account, and its service, whose address its certificate names.
 func RegistryAccess(r *cluster.Registry) []Object {
-	service := withValue(tcpService(RegistryNamespace, RegistryName, registryLabels, RegistryPort), []string{"spec", "sessionAffinity"}, "ClientIP")
+	service := WithValue(tcpService(layout.RegistryNamespace, layout.RegistryName, registryLabels, layout.RegistryPort),
+		[]string{"spec", "sessionAffinity"}, "ClientIP")
 	if r.ClusterIP != "" {
-		service = withValue(service, []string{"spec", "clusterIP"}, r.ClusterIP)
+		service = WithValue(service, []string{"spec", "clusterIP"}, r.ClusterIP)
 	}
 	return []Object{
-		Account(RegistryNamespace, RegistryAccount),
-		binding("", "registry-registry-role", "system:registry", accountSubject(RegistryNamespace, RegistryAccount)),
+		Account(layout.RegistryNamespace, RegistryAccount),
+		binding("", "registry-registry-role", "system:registry", accountSubject(layout.RegistryNamespace, RegistryAccount)),
 		service,
 	}
 }
@@ -45,9 +44,9 @@ func RegistryAccess(r *cluster.Registry) []Object {
 // RegistryStorage is empty where the registry mounts nothing that the install makes.
 func RegistryStorage(r *cluster.Registry) (objects []Object) {
 	if r.Storage.Kind == cluster.GlusterFSStorage && len(r.GlusterAddresses) > 0 {
-		objects = GlusterEndpoints(RegistryNamespace, r.Storage.GlusterEndpoints, r.GlusterAddresses)
+		objects = GlusterEndpoints(layout.RegistryNamespace, r.Storage.GlusterEndpoints, r.GlusterAddresses)
 	}
-	return append(objects, persistentVolume(r.Storage, RegistryNamespace), volumeClaim(r.Storage, RegistryNamespace))
+	return append(objects, persistentVolume(r.Storage, layout.RegistryNamespace), volumeClaim(r.Storage, layout.RegistryNamespace))
 }
 
 // RegistryRoute is without the keys that a route which re-encrypts needs.
@@ -56,59 +55,67 @@ func RegistryRoute(r *cluster.Registry) Object {
 	if r.Reencrypts {
 		termination = "reencrypt"
 	}
-	return object("route.openshift.io/v1", "Route", RegistryNamespace, RegistryName, tree{"spec": tree{
-		"host": r.RouteHost, "to": tree{"kind": "Service", "name": RegistryName}, "tls": tree{"termination": termination},
+	return object("route.openshift.io/v1", "Route", layout.RegistryNamespace, layout.RegistryName, Tree{"spec": Tree{
+		"host": r.RouteHost, "to": Tree{"kind": "Service", "name": layout.RegistryName}, "tls": Tree{"termination": termination},
 	}})
 }
 
 // Registry is its deployment.
 func Registry(r *cluster.Registry) Object {
 	deployment, _ := withEdits(registryDeployment(r), r.Edits)
-	return withValue(deployment, []string{"metadata", "annotations", RegistryStorageAnnotation}, r.Place())
+	return WithValue(deployment, []string{"metadata", "annotations", RegistryStorageAnnotation}, r.Place())
 }
 
 func registryDeployment(r *cluster.Registry) Object {
 	const middleware = "REGISTRY_MIDDLEWARE_REPOSITORY_OPENSHIFT_"
-	env := tree{
-		"REGISTRY_HTTP_ADDR": ":" + strconv.Itoa(RegistryPort), "REGISTRY_HTTP_NET": "tcp", "REGISTRY_HTTP_SECRET": fromSecret(RegistryUploadSecret, RegistryUploadKey),
-		"OPENSHIFT_DEFAULT_REGISTRY": InternalRegistry, "REGISTRY_OPENSHIFT_SERVER_ADDR": InternalRegistry, "REGISTRY_LOG_LEVEL": r.LogLevel,
+	env := Tree{
+		"REGISTRY_HTTP_ADDR": ":" + strconv.Itoa(layout.RegistryPort), "REGISTRY_HTTP_NET": "tcp",
+		"REGISTRY_HTTP_SECRET":       fromSecret(RegistryUploadSecret, RegistryUploadKey),
+		"OPENSHIFT_DEFAULT_REGISTRY": layout.InternalRegistry, "REGISTRY_OPENSHIFT_SERVER_ADDR": layout.InternalRegistry,
+		"REGISTRY_LOG_LEVEL":        r.LogLevel,
 		middleware + "ENFORCEQUOTA": strconv.FormatBool(r.EnforceQuota), middleware + "PULLTHROUGH": strconv.FormatBool(r.PullThrough),
 		middleware + "ACCEPTSCHEMA2": strconv.FormatBool(r.AcceptSchema2),
 	}
-	storage, strategy := tree{"name": "registry-storage", "emptyDir": tree{}}, "Rolling"
+	storage, strategy := Tree{"name": "registry-storage", "emptyDir": Tree{}}, "Rolling"
 	if r.Storage.UsesClaim() {
-		storage = tree{"name": "registry-storage", "persistentVolumeClaim": tree{"claimName": r.Storage.ClaimName()}}
+		storage = Tree{"name": "registry-storage", "persistentVolumeClaim": Tree{"claimName": r.Storage.ClaimName()}}
 		if r.Storage.OnOneNodeAtATime() {
 			strategy = "Recreate"
 		}
 	}
-	volumes, mounts, scheme := []tree{storage}, []tree{mount("registry-storage", "/registry")}, "HTTP"
+	volumes, mounts, scheme := []Tree{storage}, []Tree{mount("registry-storage", "/registry")}, "HTTP"
 	if !r.Insecure {
-		volumes, mounts, scheme = append(volumes, secretVolume(RegistryCertificateSecret, RegistryCertificateSecret)), append(mounts, mount(RegistryCertificateSecret, "/etc/secrets")), "HTTPS"
-		env["REGISTRY_HTTP_TLS_CERTIFICATE"], env["REGISTRY_HTTP_TLS_KEY"] = "/etc/secrets/"+RegistryCertificateKey, "/etc/secrets/"+RegistryKeyKey
+		volumes = append(volumes, secretVolume(RegistryCertificateSecret, RegistryCertificateSecret))
+		mounts = append(mounts, mount(RegistryCertificateSecret, "/etc/secrets"))
+		scheme = "HTTPS"
+		env["REGISTRY_HTTP_TLS_CERTIFICATE"] = "/etc/secrets/" + RegistryCertificateKey
+		env["REGISTRY_HTTP_TLS_KEY"] = "/etc/secrets/" + RegistryKeyKey
 	}
 	if r.Bucket != nil {
-		volumes, mounts = append(volumes, secretVolume("docker-config", RegistryConfigSecret)), append(mounts, mount("docker-config", registryConfigDir))
+		volumes = append(volumes, secretVolume("docker-config", RegistryConfigSecret))
+		mounts = append(mounts, mount("docker-config", registryConfigDir))
 		env["REGISTRY_CONFIGURATION_PATH"] = registryConfigDir + "/config.yml"
 	}
 	for _, given := range slices.Concat(r.Proxy.Environment(), r.Environment) {
 		env[given.Key] = given.Value
 	}
-	health := tree{"path": "/healthz", "port": RegistryPort, "scheme": scheme}
-	return deploymentConfigOf(RegistryNamespace, RegistryName, registryLabels, r.Replicas, tree{"type": strategy}, tree{
-		"serviceAccountName": RegistryAccount, "nodeSelector": labelsOf(r.Selector), "volumes": volumes,
-		"containers": []tree{{
-			"name": "registry", "image": r.Image, "ports": []tree{{"containerPort": RegistryPort}}, "env": environment(env),
-			"resources": requests("100m", "256Mi"), "volumeMounts": mounts,
-			"livenessProbe":  tree{"httpGet": health, "initialDelaySeconds": 10, "timeoutSeconds": 5},
-			"readinessProbe": tree{"httpGet": health, "timeoutSeconds": 5},
+	health := Tree{"path": "/healthz", "port": layout.RegistryPort, "scheme": scheme}
+	return deploymentConfigOf(layout.RegistryNamespace, layout.RegistryName, registryLabels, r.Replicas, Tree{"type": strategy}, Tree{
+		"serviceAccountName": RegistryAccount, "nodeSelector": LabelsOf(r.Selector), "volumes": volumes,
+		"containers": []Tree{{
+			"name": "registry", "image": r.Image, "ports": []Tree{{"containerPort": layout.RegistryPort}}, "env": environment(env),
+			"resources": requests("256Mi"), "volumeMounts": mounts,
+			"livenessProbe":  Tree{"httpGet": health, "initialDelaySeconds": 10, "timeoutSeconds": 5},
+			"readinessProbe": Tree{"httpGet": health, "timeoutSeconds": 5},
 		}},
 	})
 }
 
 // RegistryConfig is the content of RegistryConfigSecret, for object storage.
 func RegistryConfig(r *cluster.Registry) map[string][]byte {
-	files, driver, layers := map[string][]byte{}, labelsOf(r.Bucket.Settings), tree{"name": "openshift"}
+	files := map[string][]byte{}
+	driver := LabelsOf(r.Bucket.Settings)
+	layers := Tree{"name": "openshift"}
 	for name, on := range r.Bucket.Switches {
 		driver[name] = on
 	}
@@ -117,15 +124,20 @@ func RegistryConfig(r *cluster.Registry) map[string][]byte {
 	}
 	if front := r.Bucket.CloudFront; front != nil {
 		files["cloudfront.pem"] = front.Key
-		layers = tree{"name": "cloudfront", "options": tree{"baseurl": front.URL, "keypairid": front.KeyPair, "privatekey": registryConfigDir + "/cloudfront.pem"}}
+		layers = Tree{
+			"name":    "cloudfront",
+			"options": Tree{"baseurl": front.URL, "keypairid": front.KeyPair, "privatekey": registryConfigDir + "/cloudfront.pem"},
+		}
 	}
-	files["config.yml"] = YAML(tree{
-		"version": "0.1", "log": tree{"level": r.LogLevel}, "http": tree{"addr": ":" + strconv.Itoa(RegistryPort)},
-		"storage": tree{"delete": tree{"enabled": true}, "cache": tree{"blobdescriptor": "inmemory"}, r.Bucket.Driver: driver},
-		"auth":    tree{"openshift": tree{"realm": "openshift"}},
-		"middleware": tree{
-			"registry": []tree{{"name": "openshift"}}, "storage": []tree{layers},
-			"repository": []tree{{"name": "openshift", "options": tree{"pullthrough": r.PullThrough, "acceptschema2": r.AcceptSchema2, "enforcequota": r.EnforceQuota}}},
+	files["config.yml"] = YAML(Tree{
+		"version": "0.1", "log": Tree{"level": r.LogLevel}, "http": Tree{"addr": ":" + strconv.Itoa(layout.RegistryPort)},
+		"storage": Tree{"delete": Tree{"enabled": true}, "cache": Tree{"blobdescriptor": "inmemory"}, r.Bucket.Driver: driver},
+		"auth":    Tree{"openshift": Tree{"realm": "openshift"}},
+		"middleware": Tree{
+			"registry": []Tree{{"name": "openshift"}}, "storage": []Tree{layers},
+			"repository": []Tree{
+				{"name": "openshift", "options": Tree{"pullthrough": r.PullThrough, "acceptschema2": r.AcceptSchema2, "enforcequota": r.EnforceQuota}},
+			},
 		},
 	})
 	return files

@@ -10,50 +10,10 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
-
-	"github.com/shiftctl/shiftctl/internal/cluster"
-	"github.com/shiftctl/shiftctl/internal/pki"
 )
 
 // Places on a host that more than one file refers to.
-const (
-	OriginDir        = "/etc/origin"
-	NodeDir          = OriginDir + "/node"
-	PodsDir          = NodeDir + "/pods"
-	CertificatesDir  = NodeDir + "/certificates"
-	CloudProviderDir = cluster.CloudProviderDir
-	DataDir          = "/var/lib/origin"
-	EtcdDataDir      = "/var/lib/etcd"
-	KubeletPlugins   = "/usr/libexec/kubernetes/kubelet-plugins"
-
-	MasterConfigPath   = pki.MasterDir + "/master-config.yaml"
-	MasterEnvPath      = pki.MasterDir + "/master.env"
-	SchedulerPath      = pki.MasterDir + "/scheduler.json"
-	RecyclerPath       = pki.MasterDir + "/recycler_pod.yaml"
-	HtpasswdPath       = pki.MasterDir + "/htpasswd"
-	SessionSecretsPath = pki.MasterDir + "/session-secrets.yaml"
-	LoopbackKubeconfig = pki.MasterDir + "/openshift-master.kubeconfig"
-	EtcdConfigPath     = pki.EtcdDir + "/etcd.conf"
-	// MasterBootstrapKubeconfig is the copy that openshift-ansible's scaleup hands to a new node.
-	MasterBootstrapKubeconfig = pki.MasterDir + "/bootstrap.kubeconfig"
-
-	APIPodPath         = PodsDir + "/apiserver.yaml"
-	ControllersPodPath = PodsDir + "/controller.yaml"
-	EtcdPodPath        = PodsDir + "/etcd.yaml"
-
-	BootstrapKubeconfig = NodeDir + "/bootstrap.kubeconfig"
-	NodeKubeconfig      = NodeDir + "/node.kubeconfig"
-	NodeCAPath          = NodeDir + "/client-ca.crt"
-	NodeResolvConf      = NodeDir + "/resolv.conf"
-	// SyncNudgePath, once it exists, makes the sync pod look at its group at once.
-	SyncNudgePath = NodeDir + "/tmp/look-now"
-	// SyncRestartPath exists while the sync pod tries a new configuration.
-	SyncRestartPath = NodeDir + "/tmp/restart-due"
-	NodeWrapperPath = "/usr/local/bin/openshift-node"
-
-	// InternalRegistry is how images in the integrated registry begin.
-	InternalRegistry = cluster.RegistryHost + ":5000"
-)
+const ()
 
 //go:embed files
 var files embed.FS
@@ -72,7 +32,8 @@ func must(content []byte, err error) []byte {
 // YAML writes data with sorted keys, quoted for the servers' YAML 1.1.
 func YAML(data any) []byte { return must(yaml.Marshal(data)) }
 
-func toJSON(data any) []byte { return append(must(json.MarshalIndent(data, "", "    ")), '\n') }
+// JSON writes data with sorted keys.
+func JSON(data any) []byte { return append(must(json.MarshalIndent(data, "", "    ")), '\n') }
 
 var needsNoQuotes = regexp.MustCompile(`^[-\w@%+=:,./]*$`)
 

@@ -14,11 +14,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
+	"github.com/shiftctl/shiftctl/internal/layout"
 )
 
 func strictly[T any](t *testing.T, content []byte, without ...string) T {
 	t.Helper()
-	var loose tree
+	var loose Tree
 	var typed T
 	if err := yaml.Unmarshal(content, &loose); err != nil {
 		t.Fatal(err)
@@ -26,7 +27,7 @@ func strictly[T any](t *testing.T, content []byte, without ...string) T {
 	for _, key := range without {
 		parent, last := loose, key
 		if outer, inner, nested := strings.Cut(key, "."); nested {
-			parent, last = loose[outer].(tree), inner
+			parent, last = loose[outer].(Tree), inner
 		}
 		delete(parent, last)
 	}
@@ -47,10 +48,15 @@ func TestVariablesReachTheMasterConfig(t *testing.T) {
 		"masterClients.externalKubernetesClientConnectionOverrides", "masterClients.externalKubernetesKubeConfig")
 	flags := config.KubernetesMasterConfig.ControllerArguments
 	got := []any{
-		config.ProjectConfig.ProjectRequestMessage, config.ServingInfo.BindAddress, config.MasterPublicURL, config.KubernetesMasterConfig.ServicesSubnet,
-		flags["node-monitor-period"], flags["profiling"], flags["cluster-signing-key-file"], config.OAuthConfig.TokenConfig.AccessTokenMaxAgeSeconds,
+		config.ProjectConfig.ProjectRequestMessage, config.ServingInfo.BindAddress, config.MasterPublicURL,
+		config.KubernetesMasterConfig.ServicesSubnet,
+		flags["node-monitor-period"], flags["profiling"], flags["cluster-signing-key-file"],
+		config.OAuthConfig.TokenConfig.AccessTokenMaxAgeSeconds,
 	}
-	want := []any{message, "0.0.0.0:443", "https://m1.example.com", "10.0.0.0/16", []string{"10s"}, []string{"false"}, []string{"/etc/origin/master/ca.key"}, int32(60)}
+	want := []any{
+		message, "0.0.0.0:443", "https://m1.example.com", "10.0.0.0/16", []string{"10s"}, []string{"false"},
+		[]string{"/etc/origin/master/ca.key"}, int32(60),
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -58,7 +64,9 @@ func TestVariablesReachTheMasterConfig(t *testing.T) {
 
 func TestPodsHaveOnlyKnownFields(t *testing.T) {
 	c := clustertest.Cluster(t)
-	for _, manifest := range [][]byte{APIPod(c), ControllersPod(c, c.Hosts[0]), EtcdPod(c, c.Hosts[0]), RecyclerPod(c), YAML(ProbePod("uid", "n1", "node", "sleep", "900"))} {
+	for _, manifest := range [][]byte{
+		APIPod(c), ControllersPod(c, c.Hosts[0]), EtcdPod(c, c.Hosts[0]), RecyclerPod(c), YAML(ProbePod("uid", "n1", "node", "sleep", "900")),
+	} {
 		if pod := strictly[core.Pod](t, manifest); pod.Spec.Containers[0].Image == "" {
 			t.Errorf("%s has no image", pod.Name)
 		}
@@ -129,7 +137,7 @@ func TestEditsOfSystemFiles(t *testing.T) {
 	const rule = "-A OS_FIREWALL_ALLOW -p tcp -m state --state NEW -m tcp --dport 9000:9010 -j ACCEPT\n"
 	resolver := func(live []byte) []byte { return ResolvConf(live, "192.0.2.11") }
 	firewall := func(live []byte) []byte {
-		return SavedIPTables(live, []string{"INPUT -j " + FirewallChain, strings.TrimSpace(rule[len("-A "):])})
+		return SavedIPTables(live, []string{"INPUT -j " + layout.FirewallChain, strings.TrimSpace(rule[len("-A "):])})
 	}
 	for name, test := range map[string]struct {
 		edit       func([]byte) []byte
@@ -140,11 +148,14 @@ func TestEditsOfSystemFiles(t *testing.T) {
 			mark + "options rotate\nsearch cluster.local a.example\nnameserver 192.0.2.11\n",
 		},
 		"resolver after a new address": {resolver, mark + "nameserver 192.0.2.99\n", mark + "search cluster.local\nnameserver 192.0.2.11\n"},
-		"fstab":                        {FstabWithoutSwap, "/dev/a / xfs defaults\n/dev/b  swap  swap defaults\n", "/dev/a / xfs defaults\n#/dev/b  swap  swap defaults\n"},
-		"fstab without swap":           {FstabWithoutSwap, "/dev/swap / xfs defaults", "/dev/swap / xfs defaults"},
+		"fstab": {
+			FstabWithoutSwap, "/dev/a / xfs defaults\n/dev/b  swap  swap defaults\n", "/dev/a / xfs defaults\n#/dev/b  swap  swap defaults\n",
+		},
+		"fstab without swap": {FstabWithoutSwap, "/dev/swap / xfs defaults", "/dev/swap / xfs defaults"},
 		"stock firewall": {
 			firewall, "*nat\nCOMMIT\n*filter\n:INPUT ACCEPT [0:0]\n-A INPUT -i lo -j ACCEPT\n-A INPUT -j REJECT\nCOMMIT\n",
-			"*nat\nCOMMIT\n*filter\n:INPUT ACCEPT [0:0]\n:OS_FIREWALL_ALLOW - [0:0]\n-A INPUT -i lo -j ACCEPT\n-A INPUT -j OS_FIREWALL_ALLOW\n-A INPUT -j REJECT\n" + rule + "COMMIT\n",
+			"*nat\nCOMMIT\n*filter\n:INPUT ACCEPT [0:0]\n:OS_FIREWALL_ALLOW - [0:0]\n-A INPUT -i lo -j ACCEPT\n-A INPUT -j OS_FIREWALL_ALLOW\n" +
+				"-A INPUT -j REJECT\n" + rule + "COMMIT\n",
 		},
 		"no firewall": {firewall, "", "*filter\n:OS_FIREWALL_ALLOW - [0:0]\n-A INPUT -j OS_FIREWALL_ALLOW\n" + rule + "COMMIT\n"},
 	} {

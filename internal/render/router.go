@@ -43,17 +43,17 @@ func RouterAccess(r cluster.Router) []Object {
 
 // Router is its service and its deployment.
 func Router(r cluster.Router) []Object {
-	service := tcpService(r.Namespace, r.Name, tree{"router": r.Name}, r.HostPorts()...)
+	service := tcpService(r.Namespace, r.Name, Tree{"router": r.Name}, r.HostPorts()...)
 	deployment, _ := withEdits(routerDeployment(r), r.Edits)
 	return []Object{
-		withValue(service, []string{"metadata", "annotations"}, tree{servingCertRequest: routerServingSecret(r)}),
+		WithValue(service, []string{"metadata", "annotations"}, Tree{servingCertRequest: routerServingSecret(r)}),
 		deployment,
 	}
 }
 
 func routerDeployment(r cluster.Router) Object {
 	const certificates, metrics = "/etc/pki/tls/private", "/etc/pki/tls/metrics/"
-	env := tree{
+	env := Tree{
 		"DEFAULT_CERTIFICATE_DIR": certificates, "ROUTER_SERVICE_NAME": r.Name, "ROUTER_SERVICE_NAMESPACE": r.Namespace,
 		"ROUTER_SERVICE_HTTP_PORT": strconv.Itoa(r.Ports[0]), "ROUTER_SERVICE_HTTPS_PORT": strconv.Itoa(r.Ports[1]),
 		"ROUTER_THREADS": "0", "EXTENDED_VALIDATION": strconv.FormatBool(r.ExtendedValidation),
@@ -63,33 +63,38 @@ func routerDeployment(r cluster.Router) Object {
 		env["DEFAULT_CERTIFICATE_PATH"] = certificates + "/tls.crt"
 	}
 	if r.InnerPort != 0 {
-		env["ROUTER_SERVICE_NO_SNI_PORT"], env["ROUTER_SERVICE_SNI_PORT"] = strconv.Itoa(r.InnerPort), strconv.Itoa(r.InnerPort+1)
+		env["ROUTER_SERVICE_NO_SNI_PORT"] = strconv.Itoa(r.InnerPort)
+		env["ROUTER_SERVICE_SNI_PORT"] = strconv.Itoa(r.InnerPort + 1)
 	}
-	var ports, volumes, mounts []tree
+	var ports, volumes, mounts []Tree
 	for _, port := range r.Ports {
 		if port != r.StatsPort {
-			ports = append(ports, tree{"containerPort": port})
+			ports = append(ports, Tree{"containerPort": port})
 		}
 	}
 	// Without statistics it is haproxy that answers, and only on one path.
 	readyPath := "/healthz"
 	if r.StatsPort != 0 {
-		readyPath, ports = "/healthz/ready", append(ports, tree{"name": "stats", "containerPort": r.StatsPort})
-		env["ROUTER_LISTEN_ADDR"], env["ROUTER_METRICS_TYPE"] = fmt.Sprint("0.0.0.0:", r.StatsPort), "haproxy"
-		env["ROUTER_METRICS_TLS_CERT_FILE"], env["ROUTER_METRICS_TLS_KEY_FILE"] = metrics+"tls.crt", metrics+"tls.key"
-		volumes = []tree{secretVolume("metrics-server-certificate", routerServingSecret(r))}
-		mounts = []tree{readOnlyMount("metrics-server-certificate", metrics)}
+		readyPath = "/healthz/ready"
+		ports = append(ports, Tree{"name": "stats", "containerPort": r.StatsPort})
+		env["ROUTER_LISTEN_ADDR"] = fmt.Sprint("0.0.0.0:", r.StatsPort)
+		env["ROUTER_METRICS_TYPE"] = "haproxy"
+		env["ROUTER_METRICS_TLS_CERT_FILE"] = metrics + "tls.crt"
+		env["ROUTER_METRICS_TLS_KEY_FILE"] = metrics + "tls.key"
+		volumes = []Tree{secretVolume("metrics-server-certificate", routerServingSecret(r))}
+		mounts = []Tree{readOnlyMount("metrics-server-certificate", metrics)}
 	}
-	probe := func(path string) tree {
-		return tree{"httpGet": tree{"host": "localhost", "port": r.HealthPort(), "path": path}, "initialDelaySeconds": 10}
+	probe := func(path string) Tree {
+		return Tree{"httpGet": Tree{"host": "localhost", "port": r.HealthPort(), "path": path}, "initialDelaySeconds": 10}
 	}
 	// A second pod on a node would find the ports taken.
-	strategy := tree{"type": "Rolling", "rollingParams": tree{"maxUnavailable": "25%", "maxSurge": 0}}
-	return deploymentConfigOf(r.Namespace, r.Name, tree{"router": r.Name}, r.Replicas, strategy, tree{
-		"hostNetwork": true, "serviceAccountName": r.Account, "nodeSelector": labelsOf(r.Selector),
+	strategy := Tree{"type": "Rolling", "rollingParams": Tree{"maxUnavailable": "25%", "maxSurge": 0}}
+	return deploymentConfigOf(r.Namespace, r.Name, Tree{"router": r.Name}, r.Replicas, strategy, Tree{
+		"hostNetwork": true, "serviceAccountName": r.Account, "nodeSelector": LabelsOf(r.Selector),
 		"volumes": append(volumes, secretVolume("server-certificate", RouterCertificateSecret(r))),
-		"containers": []tree{{
-			"name": "router", "image": r.Image, "imagePullPolicy": "IfNotPresent", "ports": ports, "env": environment(env), "resources": requests("100m", "256Mi"),
+		"containers": []Tree{{
+			"name": "router", "image": r.Image, "imagePullPolicy": "IfNotPresent", "ports": ports, "env": environment(env),
+			"resources":     requests("256Mi"),
 			"volumeMounts":  append(mounts, readOnlyMount("server-certificate", certificates)),
 			"livenessProbe": probe("/healthz"), "readinessProbe": probe(readyPath),
 		}},

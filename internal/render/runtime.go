@@ -26,7 +26,8 @@ func DockerSysconfig(c *cluster.Cluster, h *cluster.Host) []byte {
 	if h.Docker.VerifySignatures {
 		verify = "True"
 	}
-	return append(assignments("OPTIONS", strings.Join(append(options, "--signature-verification="+verify), " ")), exported(c.ProxyOf(h).Environment())...)
+	return append(assignments("OPTIONS", strings.Join(append(options, "--signature-verification="+verify), " ")),
+		exported(c.ProxyOf(h).Environment())...)
 }
 
 // DockerStorageSetup is shiftctl's part of /etc/sysconfig/docker-storage-setup.
@@ -60,10 +61,6 @@ func RegistriesConf(h *cluster.Host) []byte {
 }
 
 // Where docker's command line and the kubelet look for registry logins.
-const (
-	RootDockerConfig    = "/root/.docker/config.json"
-	KubeletDockerConfig = DataDir + "/.docker/config.json"
-)
 
 // LoginKey is a registry's key in those files.
 func LoginKey(registry string) string {
@@ -75,11 +72,11 @@ func LoginKey(registry string) string {
 
 // DockerConfig is shiftctl's part of a docker config.json.
 func DockerConfig(logins ...cluster.RegistryLogin) []byte {
-	auths := tree{}
+	auths := Tree{}
 	for _, login := range logins {
-		auths[LoginKey(login.Registry)] = tree{"auth": base64.StdEncoding.EncodeToString([]byte(login.User + ":" + login.Password))}
+		auths[LoginKey(login.Registry)] = Tree{"auth": base64.StdEncoding.EncodeToString([]byte(login.User + ":" + login.Password))}
 	}
-	return toJSON(tree{"auths": auths})
+	return JSON(Tree{"auths": auths})
 }
 
 // JournalSettings is shiftctl's part of journald.conf.

@@ -4,19 +4,19 @@ import (
 	"fmt"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/layout"
 )
 
 // The names of openshift-sdn in the API.
 const (
-	SDNNamespace = "openshift-sdn"
-	SDNAccount   = "sdn"
+	SDNAccount = "sdn"
 )
 
 // SDNAccess is the project and the account of openshift-sdn, with its rights.
 func SDNAccess() []Object {
-	subject := accountSubject(SDNNamespace, SDNAccount)
+	subject := accountSubject(layout.SDNNamespace, SDNAccount)
 	return []Object{
-		Project(SDNNamespace, ""), Account(SDNNamespace, SDNAccount),
+		Project(layout.SDNNamespace, ""), Account(layout.SDNNamespace, SDNAccount),
 		binding("", "sdn-cluster-reader", "cluster-reader", subject),
 		binding("", "sdn-reader", "system:sdn-reader", subject),
 		binding("", "sdn-node-proxier", "system:node-proxier", subject),
@@ -33,25 +33,25 @@ func SDNDaemonSets(c *cluster.Cluster) []string {
 
 // SDN is the pod network, the service proxy and the cluster's DNS on each node.
 func SDN(c *cluster.Cluster) []Object {
-	objects := []Object{nodeImageStream(c, SDNNamespace)}
+	objects := []Object{nodeImageStream(c, layout.SDNNamespace)}
 	if !c.Network.OwnOpenVSwitch {
-		objects = append(objects, networkDaemonSet(c, "ovs", tree{
-			"name": "openvswitch", "command": []string{"/bin/bash", "-c", string(Fixed("ovs.sh"))}, "resources": requests("100m", "300Mi"),
+		objects = append(objects, networkDaemonSet(c, "ovs", Tree{
+			"name": "openvswitch", "command": []string{"/bin/bash", "-c", string(Fixed("ovs.sh"))}, "resources": requests("300Mi"),
 		},
 			hostMount{name: "host-modules", path: "/lib/modules", readOnly: true},
 			hostMount{name: "host-run-ovs", path: "/run/openvswitch"},
 			hostMount{name: "host-sys", path: "/sys", readOnly: true},
-			hostMount{name: "host-config-openvswitch", path: OriginDir + "/openvswitch", at: "/etc/openvswitch"},
+			hostMount{name: "host-config-openvswitch", path: layout.OriginDir + "/openvswitch", at: "/etc/openvswitch"},
 		))
 	}
-	return append(objects, networkDaemonSet(c, "sdn", tree{
-		"name": "sdn", "command": []string{"/bin/bash", "-c", string(Fixed("sdn.sh"))}, "resources": requests("100m", "200Mi"),
-		"ports": []tree{{"name": "healthz", "containerPort": 10256}},
-		"env":   environment(tree{"API_URL": c.APIURL(), "NODE_SYSCONFIG": NodeSysconfigPath(c), "OPENSHIFT_DNS_DOMAIN": cluster.DNSDomain}),
+	return append(objects, networkDaemonSet(c, "sdn", Tree{
+		"name": "sdn", "command": []string{"/bin/bash", "-c", string(Fixed("sdn.sh"))}, "resources": requests("200Mi"),
+		"ports": []Tree{{"name": "healthz", "containerPort": 10256}},
+		"env":   environment(Tree{"API_URL": c.APIURL(), "NODE_SYSCONFIG": NodeSysconfigPath(c), "OPENSHIFT_DNS_DOMAIN": cluster.DNSDomain}),
 		// Without it the kubelet reports the node as not Ready, so that no pod is sent there meanwhile.
-		"lifecycle": tree{"preStop": tree{"exec": tree{"command": []string{"rm", "-f", "/etc/cni/net.d/80-openshift-network.conf"}}}},
+		"lifecycle": Tree{"preStop": Tree{"exec": Tree{"command": []string{"rm", "-f", "/etc/cni/net.d/80-openshift-network.conf"}}}},
 	},
-		hostMount{name: "host-config", path: NodeDir, readOnly: true},
+		hostMount{name: "host-config", path: layout.NodeDir, readOnly: true},
 		hostMount{name: "host-sysconfig", path: "/etc/sysconfig", readOnly: true},
 		hostMount{name: "host-var-run", path: "/var/run"},
 		hostMount{name: "host-var-run-dbus", path: "/var/run/dbus", readOnly: true},
@@ -64,23 +64,25 @@ func SDN(c *cluster.Cluster) []Object {
 	))
 }
 
-func networkDaemonSet(c *cluster.Cluster, name string, container tree, paths ...hostMount) Object {
+func networkDaemonSet(c *cluster.Cluster, name string, container Tree, paths ...hostMount) Object {
 	volumes, mounts := hostVolumes(paths...)
-	container["image"], container["volumeMounts"], container["securityContext"] = c.Images.Component("node"), mounts, tree{"runAsUser": 0, "privileged": true}
-	return object("apps/v1", "DaemonSet", SDNNamespace, name, tree{
-		"metadata": tree{"annotations": nodeImageTrigger(fmt.Sprint(container["name"]))},
-		"spec": tree{
-			"selector": tree{"matchLabels": tree{"app": name}},
+	container["image"] = c.Images.Component("node")
+	container["volumeMounts"] = mounts
+	container["securityContext"] = Tree{"runAsUser": 0, "privileged": true}
+	return object("apps/v1", "DaemonSet", layout.SDNNamespace, name, Tree{
+		"metadata": Tree{"annotations": nodeImageTrigger(fmt.Sprint(container["name"]))},
+		"spec": Tree{
+			"selector": Tree{"matchLabels": Tree{"app": name}},
 			// A new pod cuts off the node's other pods for a while, so it waits for a drain.
-			"updateStrategy": tree{"type": "OnDelete"},
-			"template": tree{
-				"metadata": tree{
-					"labels":      tree{"app": name, "component": "network", "type": "infra", "openshift.io/component": "network"},
-					"annotations": tree{criticalPodAnnotation: ""},
+			"updateStrategy": Tree{"type": "OnDelete"},
+			"template": Tree{
+				"metadata": Tree{
+					"labels":      Tree{"app": name, "component": "network", "type": "infra", "openshift.io/component": "network"},
+					"annotations": Tree{criticalPodAnnotation: ""},
 				},
-				"spec": tree{
+				"spec": Tree{
 					"serviceAccountName": SDNAccount, "hostNetwork": true, "hostPID": true, "priorityClassName": "system-node-critical",
-					"tolerations": []tree{{"operator": "Exists"}}, "volumes": volumes, "containers": []tree{container},
+					"tolerations": []Tree{{"operator": "Exists"}}, "volumes": volumes, "containers": []Tree{container},
 				},
 			},
 		},

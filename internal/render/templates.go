@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/layout"
 )
 
 // database says how one of the collections is run.
@@ -31,32 +33,34 @@ var databases = []database{
 	{"redis", 6379, "REDIS_", []string{"PASSWORD"}, "/var/lib/redis/data", `[ "$(redis-cli -h 127.0.0.1 -a "$REDIS_PASSWORD" ping)" = PONG ]`},
 }
 
-func parameter(name, value, description string) tree {
-	return withoutUnset(tree{"name": name, "value": value, "description": description, "required": value != ""}, "value", "required")
+func parameter(name, value, description string) Tree {
+	return withoutUnset(Tree{"name": name, "value": value, "description": description, "required": value != ""}, "value", "required")
 }
 
-func generatedParameter(name, description string) tree {
+func generatedParameter(name, description string) Tree {
 	pattern := "[a-zA-Z0-9]{24}"
 	if strings.HasSuffix(name, "USER") {
 		pattern = "user[a-z0-9]{4}"
 	}
-	return tree{"name": name, "description": description, "generate": "expression", "from": pattern, "required": true}
+	return Tree{"name": name, "description": description, "generate": "expression", "from": pattern, "required": true}
 }
 
-var streamsParameter = parameter("NAMESPACE", ExamplesNamespace, "The project that has the image streams.")
+var streamsParameter = parameter("NAMESPACE", layout.ExamplesNamespace, "The project that has the image streams.")
 
 const databaseService = "${DATABASE_SERVICE_NAME}"
 
 // parts gives what runs the database, and the variables with which it and its
 // clients log in. The login's parameters begin with loginPrefix.
-func (d database) parts(loginPrefix, nameParameter, memoryParameter string, persistent bool) (objects []Object, parameters []tree, login tree) {
+func (d database) parts(
+	loginPrefix, nameParameter, memoryParameter string, persistent bool,
+) (objects []Object, parameters []Tree, login Tree) {
 	version := strings.ToUpper(d.name) + "_VERSION"
-	parameters = []tree{
+	parameters = []Tree{
 		parameter("DATABASE_SERVICE_NAME", d.name, "The name of the database's service."),
 		parameter(version, collectionNamed(d.name).latest(), "A tag of the image stream "+d.name+"."),
 		parameter(memoryParameter, "512Mi", "The memory that the database may use."),
 	}
-	values, login := tree{}, tree{}
+	values, login := Tree{}, Tree{}
 	for _, name := range d.secrets {
 		words := strings.ToLower(name)
 		key := "database-" + strings.ReplaceAll(words, "_", "-")
@@ -65,54 +69,64 @@ func (d database) parts(loginPrefix, nameParameter, memoryParameter string, pers
 	}
 	if slices.Contains(d.secrets, "USER") {
 		parameters = append(parameters, parameter(nameParameter, "sampledb", "The database's name."))
-		values["database-name"], login[d.prefix+"DATABASE"] = "${"+nameParameter+"}", fromSecret(databaseService, "database-name")
+		values["database-name"] = "${" + nameParameter + "}"
+		login[d.prefix+"DATABASE"] = fromSecret(databaseService, "database-name")
 	}
-	objects = []Object{object("v1", "Secret", "", databaseService, tree{"stringData": values}), templateService(databaseService, d.name, d.port)}
-	volume := tree{"name": "data", "emptyDir": tree{}}
+	objects = []Object{
+		object("v1", "Secret", "", databaseService, Tree{"stringData": values}), templateService(databaseService, d.name, d.port),
+	}
+	volume := Tree{"name": "data", "emptyDir": Tree{}}
 	if persistent {
 		parameters = append(parameters, parameter("VOLUME_CAPACITY", "1Gi", "The size of the database's volume."))
-		volume = tree{"name": "data", "persistentVolumeClaim": tree{"claimName": databaseService}}
-		objects = append(objects, object("v1", "PersistentVolumeClaim", "", databaseService, tree{"spec": tree{
-			"accessModes": []string{"ReadWriteOnce"}, "resources": tree{"requests": tree{"storage": "${VOLUME_CAPACITY}"}},
+		volume = Tree{"name": "data", "persistentVolumeClaim": Tree{"claimName": databaseService}}
+		objects = append(objects, object("v1", "PersistentVolumeClaim", "", databaseService, Tree{"spec": Tree{
+			"accessModes": []string{"ReadWriteOnce"}, "resources": Tree{"requests": Tree{"storage": "${VOLUME_CAPACITY}"}},
 		}}))
 	}
-	return append(objects, followingImage(databaseService, "Recreate", tree{"kind": "ImageStreamTag", "namespace": "${NAMESPACE}", "name": d.name + ":${" + version + "}"}, tree{
-		"name": d.name, "ports": []tree{{"containerPort": d.port}}, "env": environment(login), "volumeMounts": []tree{mount("data", d.dataDir)},
-		"resources": tree{"limits": tree{"memory": "${" + memoryParameter + "}"}},
-		// An interactive shell puts the collection's programs on the path.
-		"readinessProbe": tree{"exec": tree{"command": []string{"/bin/sh", "-i", "-c", d.probe}}, "initialDelaySeconds": 5},
-		"livenessProbe":  tree{"tcpSocket": tree{"port": d.port}, "initialDelaySeconds": 60},
-	}, volume)), parameters, login
+	return append(objects, followingImage(databaseService, "Recreate",
+		Tree{"kind": "ImageStreamTag", "namespace": "${NAMESPACE}", "name": d.name + ":${" + version + "}"}, Tree{
+			"name": d.name, "ports": []Tree{{"containerPort": d.port}}, "env": environment(login), "volumeMounts": []Tree{mount("data", d.dataDir)},
+			"resources": Tree{"limits": Tree{"memory": "${" + memoryParameter + "}"}},
+			// An interactive shell puts the collection's programs on the path.
+			"readinessProbe": Tree{"exec": Tree{"command": []string{"/bin/sh", "-i", "-c", d.probe}}, "initialDelaySeconds": 5},
+			"livenessProbe":  Tree{"tcpSocket": Tree{"port": d.port}, "initialDelaySeconds": 60},
+		}, volume)), parameters, login
 }
 
 func templateService(name, portName string, port int) Object {
-	return object("v1", "Service", "", name, tree{"spec": tree{"selector": tree{"name": name}, "ports": []tree{{"name": portName, "port": port}}}})
-}
-
-// followingImage is a deployment that starts once a stream has its image.
-func followingImage(name, strategy string, from, container tree, volumes ...tree) Object {
-	container["image"] = " "
-	deployment := deploymentConfigOf("", name, tree{"name": name}, 1, tree{"type": strategy}, withoutUnset(tree{"containers": []tree{container}, "volumes": volumes}, "volumes"))
-	deployment = withValue(deployment, []string{"metadata", "annotations"}, tree{"template.alpha.openshift.io/wait-for-ready": "true"})
-	return withValue(deployment, []string{"spec", "triggers"}, []tree{
-		{"type": "ImageChange", "imageChangeParams": tree{"automatic": true, "containerNames": []any{container["name"]}, "from": from}}, {"type": "ConfigChange"},
+	return object("v1", "Service", "", name, Tree{
+		"spec": Tree{"selector": Tree{"name": name}, "ports": []Tree{{"name": portName, "port": port}}},
 	})
 }
 
-func exampleTemplate(name, title, icon, tags string, persistent bool, parameters []tree, objects []Object) Object {
+// followingImage is a deployment that starts once a stream has its image.
+func followingImage(name, strategy string, from, container Tree, volumes ...Tree) Object {
+	container["image"] = " "
+	deployment := deploymentConfigOf("", name, Tree{"name": name}, 1, Tree{"type": strategy},
+		withoutUnset(Tree{"containers": []Tree{container}, "volumes": volumes}, "volumes"))
+	deployment = WithValue(deployment, []string{"metadata", "annotations"}, Tree{"template.alpha.openshift.io/wait-for-ready": "true"})
+	return WithValue(deployment, []string{"spec", "triggers"}, []Tree{
+		{"type": "ImageChange", "imageChangeParams": Tree{"automatic": true, "containerNames": []any{container["name"]}, "from": from}},
+		{"type": "ConfigChange"},
+	})
+}
+
+func exampleTemplate(name, title, icon, tags string, persistent bool, parameters []Tree, objects []Object) Object {
 	lasts := "Its data is lost with its pod."
 	if persistent {
 		lasts = "Its data is kept on a persistent volume."
 	}
-	annotations := tree{"openshift.io/display-name": title, "description": title + ". " + lasts, "iconClass": "icon-" + icon, "tags": tags}
-	return withValue(template(ExamplesNamespace, name, annotations, append(parameters, streamsParameter), objects...), []string{"labels"}, tree{"template": name})
+	annotations := Tree{"openshift.io/display-name": title, "description": title + ". " + lasts, "iconClass": "icon-" + icon, "tags": tags}
+	return WithValue(template(layout.ExamplesNamespace, name, annotations, append(parameters, streamsParameter), objects...),
+		[]string{"labels"}, Tree{"template": name})
 }
 
 func databaseTemplates() (templates []Object) {
 	for _, d := range databases {
 		for _, kind := range []string{"ephemeral", "persistent"} {
 			objects, parameters, _ := d.parts(d.prefix, d.prefix+"DATABASE", "MEMORY_LIMIT", kind == "persistent")
-			templates = append(templates, exampleTemplate(d.name+"-"+kind, collectionNamed(d.name).title+" ("+kind+")", d.name, "database,"+d.name, kind == "persistent", parameters, objects))
+			templates = append(templates, exampleTemplate(d.name+"-"+kind, collectionNamed(d.name).title+" ("+kind+")", d.name, "database,"+d.name,
+				kind == "persistent", parameters, objects))
 		}
 	}
 	return templates
@@ -125,30 +139,38 @@ func applicationTemplates() []Object {
 func nodeJSTemplate(name string, persistent bool) Object {
 	const app, port = "${NAME}", 8080
 	objects, parameters, login := mongoDB.parts("DATABASE_", "DATABASE_NAME", "MEMORY_MONGODB_LIMIT", persistent)
-	env, built := tree{"DATABASE_SERVICE_NAME": databaseService}, tree{"kind": "ImageStreamTag", "name": app + ":latest"}
+	env := Tree{"DATABASE_SERVICE_NAME": databaseService}
+	built := Tree{"kind": "ImageStreamTag", "name": app + ":latest"}
 	maps.Copy(env, login)
-	health := tree{"path": "/", "port": port}
+	health := Tree{"path": "/", "port": port}
 	objects = append(objects,
-		object("image.openshift.io/v1", "ImageStream", "", app, tree{}),
-		object("build.openshift.io/v1", "BuildConfig", "", app, tree{"spec": tree{
-			"source": tree{"type": "Git", "git": tree{"uri": "${SOURCE_REPOSITORY_URL}", "ref": "${SOURCE_REPOSITORY_REF}"}, "contextDir": "${CONTEXT_DIR}"},
-			"strategy": tree{"type": "Source", "sourceStrategy": tree{
-				"from": tree{"kind": "ImageStreamTag", "namespace": "${NAMESPACE}", "name": "nodejs:${NODEJS_VERSION}"}, "env": environment(tree{"NPM_MIRROR": "${NPM_MIRROR}"}),
+		object("image.openshift.io/v1", "ImageStream", "", app, Tree{}),
+		object("build.openshift.io/v1", "BuildConfig", "", app, Tree{"spec": Tree{
+			"source": Tree{
+				"type": "Git", "git": Tree{"uri": "${SOURCE_REPOSITORY_URL}", "ref": "${SOURCE_REPOSITORY_REF}"}, "contextDir": "${CONTEXT_DIR}",
+			},
+			"strategy": Tree{"type": "Source", "sourceStrategy": Tree{
+				"from": Tree{"kind": "ImageStreamTag", "namespace": "${NAMESPACE}", "name": "nodejs:${NODEJS_VERSION}"},
+				"env":  environment(Tree{"NPM_MIRROR": "${NPM_MIRROR}"}),
 			}},
-			"output": tree{"to": built},
-			"triggers": []tree{
+			"output": Tree{"to": built},
+			"triggers": []Tree{
 				{"type": "ImageChange"}, {"type": "ConfigChange"},
-				{"type": "GitHub", "github": tree{"secret": "${GITHUB_WEBHOOK_SECRET}"}}, {"type": "Generic", "generic": tree{"secret": "${GENERIC_WEBHOOK_SECRET}"}},
+				{"type": "GitHub", "github": Tree{"secret": "${GITHUB_WEBHOOK_SECRET}"}},
+				{"type": "Generic", "generic": Tree{"secret": "${GENERIC_WEBHOOK_SECRET}"}},
 			},
 		}}),
-		followingImage(app, "Rolling", built, tree{
-			"name": "nodejs", "ports": []tree{{"containerPort": port}}, "env": environment(env), "resources": tree{"limits": tree{"memory": "${MEMORY_LIMIT}"}},
-			"readinessProbe": tree{"httpGet": health, "timeoutSeconds": 3}, "livenessProbe": tree{"httpGet": health, "initialDelaySeconds": 30, "timeoutSeconds": 3},
+		followingImage(app, "Rolling", built, Tree{
+			"name": "nodejs", "ports": []Tree{{"containerPort": port}}, "env": environment(env),
+			"resources":      Tree{"limits": Tree{"memory": "${MEMORY_LIMIT}"}},
+			"readinessProbe": Tree{"httpGet": health, "timeoutSeconds": 3},
+			"livenessProbe":  Tree{"httpGet": health, "initialDelaySeconds": 30, "timeoutSeconds": 3},
 		}),
 		templateService(app, "web", port),
-		object("route.openshift.io/v1", "Route", "", app, tree{"spec": tree{"host": "${APPLICATION_DOMAIN}", "to": tree{"kind": "Service", "name": app}}}),
+		object("route.openshift.io/v1", "Route", "", app,
+			Tree{"spec": Tree{"host": "${APPLICATION_DOMAIN}", "to": Tree{"kind": "Service", "name": app}}}),
 	)
-	parameters = append([]tree{
+	parameters = append([]Tree{
 		parameter("NAME", name, "The name of the application's objects."),
 		parameter("SOURCE_REPOSITORY_URL", "https://github.com/sclorg/nodejs-ex.git", "The git repository to build."),
 		parameter("SOURCE_REPOSITORY_REF", "", "A branch, tag or commit; by default the main branch."),

@@ -6,16 +6,16 @@ import (
 	"reflect"
 )
 
-// tree is a YAML or JSON mapping.
-type tree = map[string]any
+// Tree is a YAML or JSON mapping.
+type Tree = map[string]any
 
-// withValue copies what it descends into, which may be the inventory's own data.
-func withValue(node tree, keys []string, value any) tree {
+// WithValue copies what it descends into, which may be the inventory's own data.
+func WithValue(node Tree, keys []string, value any) Tree {
 	if len(keys) > 1 {
-		child, _ := node[keys[0]].(tree)
-		value = withValue(child, keys[1:], value)
+		child, _ := node[keys[0]].(Tree)
+		value = WithValue(child, keys[1:], value)
 	}
-	edited := tree{keys[0]: value}
+	edited := Tree{keys[0]: value}
 	for key, kept := range node {
 		if key != keys[0] {
 			edited[key] = kept
@@ -24,8 +24,8 @@ func withValue(node tree, keys []string, value any) tree {
 	return edited
 }
 
-// withoutUnset drops those of the keys whose values are empty, so that the server's defaults hold.
-func withoutUnset(config tree, keys ...string) tree {
+// withoutUnset drops the keys whose values are empty, so that the server's defaults hold.
+func withoutUnset(config Tree, keys ...string) Tree {
 	for _, key := range keys {
 		if value := reflect.ValueOf(config[key]); !value.IsValid() || value.IsZero() {
 			delete(config, key)
@@ -34,8 +34,8 @@ func withoutUnset(config tree, keys ...string) tree {
 	return config
 }
 
-func joined(trees ...tree) tree {
-	all := tree{}
+func joined(trees ...Tree) Tree {
+	all := Tree{}
 	for _, one := range trees {
 		maps.Copy(all, one)
 	}
@@ -43,7 +43,7 @@ func joined(trees ...tree) tree {
 }
 
 // plain has only the types that JSON decodes to.
-func plain(o Object) (decoded tree) {
-	_ = json.Unmarshal(toJSON(o), &decoded) // It has just been encoded.
+func plain(o Object) (decoded Tree) {
+	_ = json.Unmarshal(JSON(o), &decoded) // It has just been encoded.
 	return decoded
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 )
 
-// mostAlike is how many failures of one kind a reader gets at first, lest two hundred push the rest out of sight.
-const mostAlike = 3
+// maxAlike is how many failures of one kind a reader gets at first, lest two hundred push the rest out of sight.
+const maxAlike = 3
 
 var number = regexp.MustCompile(`\d+`)
 
@@ -18,9 +18,9 @@ var number = regexp.MustCompile(`\d+`)
 func splitAlike(failures []engine.Failure) (kept, alike []engine.Failure) {
 	variants := map[string][]string{}
 	for _, failure := range failures {
-		text := failure.Step + "\n" + joinLines(problemLines(failure.Problem, ""))
+		text := failure.Step + "\n" + JoinLines(problemLines(failure.Problem, ""))
 		kind := number.ReplaceAllString(strings.ReplaceAll(text, hostLabel(failure.Host), ""), "")
-		if !slices.Contains(variants[kind], text) && len(variants[kind]) < mostAlike {
+		if !slices.Contains(variants[kind], text) && len(variants[kind]) < maxAlike {
 			variants[kind] = append(variants[kind], text)
 		}
 		if slices.Contains(variants[kind], text) {
@@ -29,7 +29,7 @@ func splitAlike(failures []engine.Failure) (kept, alike []engine.Failure) {
 			alike = append(alike, failure)
 		}
 	}
-	if len(alike) <= mostAlike {
+	if len(alike) <= maxAlike {
 		return failures, nil
 	}
 	return kept, alike

@@ -32,11 +32,11 @@ func (c Certificate) asNext() []string {
 	if c.Host != "" {
 		where = c.Path + " on " + c.Host
 	}
-	when := fmt.Sprintf("%s (%s)", c.NotAfter.Format(time.DateOnly), count(c.DaysLeft, "day"))
+	when := fmt.Sprintf("%s (%s)", c.NotAfter.Format(time.DateOnly), Count(c.DaysLeft, "day"))
 	if c.Status == "expired" || c.Status == "damaged" {
 		when = c.Status
 	}
-	return []string{harmless("Next certificate to expire: " + when + ", " + where), "    " + harmless(c.Renewal)}
+	return []string{Harmless("Next certificate to expire: " + when + ", " + where), "    " + Harmless(c.Renewal)}
 }
 
 // WriteCertificates prints a table, with one row for what several hosts have alike, and then the run's failures.
@@ -48,11 +48,11 @@ func WriteCertificates(w io.Writer, all []Certificate, s engine.Summary) error {
 		if c.NotAfter.IsZero() {
 			ends, days = "-", "-"
 		}
-		row := strings.Join([]string{ends, days, c.Status, c.Part, harmless(c.Subject), harmless(c.Path)}, "\t")
+		row := strings.Join([]string{ends, days, c.Status, c.Part, Harmless(c.Subject), Harmless(c.Path)}, "\t")
 		if hosts[row] == nil {
 			rows = append(rows, row)
 		}
-		hosts[row] = append(hosts[row], harmless(c.Host))
+		hosts[row] = append(hosts[row], Harmless(c.Host))
 	}
 	var table []string
 	if len(rows) > 0 {
@@ -71,7 +71,7 @@ func WriteCertificates(w io.Writer, all []Certificate, s engine.Summary) error {
 	if failures := s.Failures(); len(failures) > 0 {
 		lines = append(append(lines, ""), failureLines(failures)...)
 	}
-	_, err := io.WriteString(w, joinLines(lines))
+	_, err := io.WriteString(w, JoinLines(lines))
 	return err
 }
 
@@ -85,5 +85,5 @@ func WriteCertificatesJSON(w io.Writer, all []Certificate, s engine.Summary) err
 		Format       int           `json:"format"`
 		Certificates []Certificate `json:"certificates"`
 		Failures     []jsonFailure `json:"failures"`
-	}{jsonFormat, append([]Certificate{}, all...), failures})
+	}{JSONFormat, append([]Certificate{}, all...), failures})
 }

@@ -20,12 +20,13 @@ func differenceLines(differences []Difference) (lines []string) {
 			place += " on " + strings.Join(d.Hosts, ", ")
 		}
 		if d.Key == "" {
-			files = append(files, "    "+harmless(place))
+			files = append(files, "    "+Harmless(place))
 			continue
 		}
-		settings = append(settings, "    "+harmless(d.Key+" in "+place), "        cluster:   "+harmless(d.Cluster), "        inventory: "+harmless(d.Inventory))
+		settings = append(settings, "    "+Harmless(d.Key+" in "+place), "        cluster:   "+Harmless(d.Cluster),
+			"        inventory: "+Harmless(d.Inventory))
 		if d.Line != "" {
-			settings = append(settings, "        to match:  "+harmless(d.Line))
+			settings = append(settings, "        to match:  "+Harmless(d.Line))
 		}
 	}
 	if len(files) > 0 {

@@ -41,7 +41,7 @@ func fold(line string, width int) string {
 }
 
 func foldEach(lines []string, width int) (folded []string) {
-	for line := range strings.Lines(joinLines(lines)) {
+	for line := range strings.Lines(JoinLines(lines)) {
 		folded = append(folded, fold(strings.TrimSuffix(line, "\n"), width))
 	}
 	return folded
@@ -56,7 +56,7 @@ func WriteHelp(w io.Writer, description, usage string) error {
 var breakInParagraph = regexp.MustCompile(`(\S)\n(\S)`)
 
 func fittedHelp(description, usage string, width int) string {
-	if lines := strings.Split(description, "\n"); len(strings.Split(joinLines(foldEach(lines, width)), "\n")) > len(lines)+1 {
+	if lines := strings.Split(description, "\n"); len(strings.Split(JoinLines(foldEach(lines, width)), "\n")) > len(lines)+1 {
 		description = breakInParagraph.ReplaceAllString(description, "$1 $2")
 	}
 	lines := strings.Split(description+"\n\n"+strings.TrimSuffix(usage, "\n"), "\n")
@@ -65,5 +65,5 @@ func fittedHelp(description, usage string, width int) string {
 			lines[i] = fold(line, width)
 		}
 	}
-	return joinLines(lines)
+	return JoinLines(lines)
 }

@@ -29,7 +29,7 @@ func TestHelpFitsTheWindowButForItsExamples(t *testing.T) {
 }
 
 func TestTheSummaryFitsANarrowWindow(t *testing.T) {
-	golden(t, "summary-narrow", joinLines(summaryLines(failedChecks().summary(), footer, false, 44)))
+	golden(t, "summary-narrow", JoinLines(summaryLines(failedChecks().summary(), footer, false, 44)))
 }
 
 func TestATerminalGetsFewFailuresOfEachKindAndAPipeAll(t *testing.T) {
@@ -42,10 +42,12 @@ func TestATerminalGetsFewFailuresOfEachKindAndAPipeAll(t *testing.T) {
 		phase.Failures = append(phase.Failures, engine.Failure{Step: "connect", Problem: problem})
 	}
 	summary := engine.Summary{Ended: true, Phases: []engine.PhaseSummary{phase}}
-	expect(t, "in a pipe", strings.Count(joinLines(summaryLines(summary, footer, false, 0)), "does not answer"), 199)
-	expect(t, "on the page", strings.Count(written(t, func(w io.Writer) error { return WritePage(w, "", summary, footer) }), "does not answer"), 199)
-	shown := joinLines(summaryLines(summary, footer, false, 120))
-	if strings.Count(shown, "does not answer") != mostAlike || !strings.Contains(shown, "host key has changed") || !strings.Contains(shown, "node3, node4, node5 and 193 more") {
+	expect(t, "in a pipe", strings.Count(JoinLines(summaryLines(summary, footer, false, 0)), "does not answer"), 199)
+	expect(t, "on the page", strings.Count(written(t, func(w io.Writer) error { return WritePage(w, "", summary, footer) }),
+		"does not answer"), 199)
+	shown := JoinLines(summaryLines(summary, footer, false, 120))
+	if strings.Count(shown, "does not answer") != maxAlike || !strings.Contains(shown, "host key has changed") ||
+		!strings.Contains(shown, "node3, node4, node5 and 193 more") {
 		t.Error(shown)
 	}
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 )
 
-// jsonFormat changes only when a field goes or changes its meaning. The types
+// JSONFormat changes only when a field goes or changes its meaning. The types
 // below are apart from the engine's so that nothing changes it by accident.
-const jsonFormat = 1
+const JSONFormat = 1
 
 type jsonSummary struct {
 	Format     int          `json:"format"`
@@ -74,7 +74,7 @@ type jsonFailure struct {
 // WriteSummaryJSON prints the status block's content for programs.
 func WriteSummaryJSON(w io.Writer, command string, s engine.Summary, f Footer) error {
 	out := jsonSummary{
-		Format: jsonFormat, Command: command, Status: string(s.Status()), Check: s.Check, Ended: s.Ended, Succeeded: s.Succeeded(),
+		Format: JSONFormat, Command: command, Status: string(s.Status()), Check: s.Check, Ended: s.Ended, Succeeded: s.Succeeded(),
 		Seconds: seconds(s.Elapsed), Changes: s.Changes(), Phases: []jsonPhase{}, Log: f.LogPath, Edits: f.editsDue(s), NextExpiry: f.NextExpiry,
 		NextSteps: f.NextSteps, Backup: f.Backup, Differences: f.Differences,
 	}

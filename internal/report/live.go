@@ -27,15 +27,15 @@ func (v liveView) render(width, height int, color bool) []string {
 		return nil
 	}
 	var rows []string
-	add := func(s style, text string) {
-		rows = append(rows, s.paint(truncate(strings.TrimRight(text, " "), width), color))
+	add := func(s Style, text string) {
+		rows = append(rows, s.Paint(truncate(strings.TrimRight(text, " "), width), color))
 	}
 	phases := phasesThatFit(v.Phases, height-1)
 	shares := shareHostRows(phases, height-1-len(phases))
 	// In a narrow window, names give way to what is happening.
 	titles := min(widestTitle(v.Phases), width/2)
 	for i, phase := range phases {
-		add(statusStyles[phase.Status], pad(truncate(harmless(phase.Title), titles), titles)+" : "+liveStatus(phase))
+		add(statusStyles[phase.Status], pad(truncate(Harmless(phase.Title), titles), titles)+" : "+liveStatus(phase))
 		hosts, more := hostsThatFit(phase.Hosts, shares[i])
 		names := min(widestHost(phase.Hosts), width/3)
 		for _, host := range hosts {
@@ -43,7 +43,7 @@ func (v liveView) render(width, height int, color bool) []string {
 			add(s, fmt.Sprintf("  %s  %d/%d  %s", pad(truncate(hostLabel(host.Name), names), names), host.Done, host.Steps, activity))
 		}
 		if more > 0 {
-			add(faint, fmt.Sprintf("  and %d more", more))
+			add(Faint, fmt.Sprintf("  and %d more", more))
 		}
 	}
 	add(plain, v.totals())
@@ -143,18 +143,18 @@ func liveStatus(phase engine.PhaseSummary) string {
 	return fmt.Sprintf("%s  %d of %d hosts done", status, done, len(hosts))
 }
 
-func (v liveView) activity(phase string, host engine.HostSummary) (style, string) {
+func (v liveView) activity(phase string, host engine.HostSummary) (Style, string) {
 	switch wait := v.waits[hostID{phase, host.Name}]; {
 	case wait != "":
-		return plain, harmless(wait)
+		return plain, Harmless(wait)
 	case isBusy(host):
-		return plain, harmless(host.Activity)
+		return plain, Harmless(host.Activity)
 	case host.Status == engine.Failed:
-		return red, "failed"
+		return Red, "failed"
 	case host.Done == host.Steps:
-		return faint, "done"
+		return Faint, "done"
 	default:
-		return faint, "waiting for earlier steps"
+		return Faint, "waiting for earlier steps"
 	}
 }
 
@@ -171,7 +171,7 @@ func (v liveView) totals() string {
 			done++
 		}
 	}
-	totals := fmt.Sprintf("%s  %d of %d phases done, %s", clock(v.Elapsed), done, len(v.Phases)-skipped, count(v.Changes(), "change"))
+	totals := fmt.Sprintf("%s  %d of %d phases done, %s", clock(v.Elapsed), done, len(v.Phases)-skipped, Count(v.Changes(), "change"))
 	if v.Check {
 		totals += " pending"
 	}

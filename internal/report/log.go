@@ -21,23 +21,23 @@ func NewLog(w io.Writer) *Log { return &Log{w: w} }
 
 // Event takes the events of a run, one at a time.
 func (l *Log) Event(e engine.Event) {
-	lines := []string{e.Time.UTC().Format(logTimeLayout) + " " + harmless(logHeadline(e))}
+	lines := []string{e.Time.UTC().Format(logTimeLayout) + " " + Harmless(logHeadline(e))}
 	for _, phase := range e.Outline {
 		plan := PlanPhase{Skipped: phase.Skipped}
 		for _, host := range phase.Hosts {
 			plan.Hosts = append(plan.Hosts, host.Name)
 		}
-		lines = append(lines, "    "+harmless(phase.Name+": "+planHosts(plan)))
+		lines = append(lines, "    "+Harmless(phase.Name+": "+planHosts(plan)))
 	}
-	lines = append(lines, indented(e.Detail, "    ")...)
-	lines = append(lines, indented(e.Diff, "    ")...)
+	lines = append(lines, Indented(e.Detail, "    ")...)
+	lines = append(lines, Indented(e.Diff, "    ")...)
 	for _, problem := range e.Problems {
 		if problem.Host != "" && problem.Host != e.Host {
 			problem.Cause = problem.Host + ": " + problem.Cause
 		}
 		lines = append(lines, problemLines(problem, "    ")...)
 	}
-	if _, err := io.WriteString(l.w, joinLines(lines)); l.err == nil {
+	if _, err := io.WriteString(l.w, JoinLines(lines)); l.err == nil {
 		l.err = err
 	}
 }
@@ -47,8 +47,11 @@ func (l *Log) Err() error { return l.err }
 
 func logHeadline(e engine.Event) string {
 	var parts []string
-	if e.Phase != "" {
-		parts = append(parts, "["+e.Phase+"] "+hostLabel(e.Host), e.Step)
+	if e.Phase != "" || e.Host != "" {
+		parts = append(parts, placeLabel(e.Phase, e.Host))
+	}
+	if e.Step != "" {
+		parts = append(parts, e.Step)
 	}
 	parts = append(parts, string(e.Kind))
 	switch {

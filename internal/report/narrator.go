@@ -63,15 +63,15 @@ func (n *narrator) add(e engine.Event) {
 		n.diffs[id] = e.Diff
 		n.tellIf(n.Verbose > 0, id, plain, "changing: "+e.Message)
 	case engine.Changed:
-		n.tellIf(n.tellsAll() || n.Diff && n.diffs[id] != "", id, yellow, "changed: "+e.Message)
+		n.tellIf(n.tellsAll() || n.Diff && n.diffs[id] != "", id, Yellow, "changed: "+e.Message)
 		n.tellDiff(n.diffs[id])
 		delete(n.diffs, id)
 	case engine.WouldChange:
 		n.changesPending = true
-		n.tell(id, yellow, "would: "+e.Message)
+		n.tell(id, Yellow, "would: "+e.Message)
 		n.tellDiff(e.Diff)
 	case engine.WouldWait:
-		n.tellIf(n.changesPending || n.Verbose > 0, id, yellow, "would: wait for "+e.Message)
+		n.tellIf(n.changesPending || n.Verbose > 0, id, Yellow, "would: wait for "+e.Message)
 	case engine.Waiting:
 		// A step may wait for one thing after another.
 		if n.waits[id] == nil || n.waits[id].what != e.Message {
@@ -82,14 +82,14 @@ func (n *narrator) add(e engine.Event) {
 		reason, _, _ := strings.Cut(e.Detail, "\n")
 		n.tellIf(n.tellsAll(), id, plain, strings.TrimSuffix("still waiting for: "+e.Message+": "+reason, ": "))
 	case engine.Notice:
-		n.tell(id, cyan, e.Message)
+		n.tell(id, Cyan, e.Message)
 	case engine.Trace:
-		n.tellIf(n.Verbose > 1, id, faint, e.Message+"\n"+e.Detail)
+		n.tellIf(n.Verbose > 1, id, Faint, e.Message+"\n"+e.Detail)
 	case engine.StepEnded:
 		n.endStep(id, e)
 	case engine.Stopping:
 		n.stopping = e.Message
-		n.lines = append(n.lines, yellow.paint("stopping: "+harmless(e.Message), n.Color))
+		n.lines = append(n.lines, Yellow.Paint("stopping: "+Harmless(e.Message), n.Color))
 	case engine.RunEnded:
 		n.endPhases(e.Time)
 	}
@@ -121,7 +121,7 @@ func (n *narrator) endStep(id stepID, e engine.Event) {
 	delete(n.diffs, id)
 	if e.Outcome == engine.StepFailed {
 		// The cause is printed once, in the summary.
-		n.tell(id, red, "failed: "+e.Step)
+		n.tell(id, Red, "failed: "+e.Step)
 	} else {
 		n.tellIf(n.Verbose > 0, id, plain, string(e.Outcome)+": "+e.Step)
 	}
@@ -146,25 +146,33 @@ func (n *narrator) endPhases(now time.Time) {
 	}
 }
 
-func (n *narrator) tellPhase(name string, s style, text string) {
+func (n *narrator) tellPhase(name string, s Style, text string) {
 	if n.tellsAll() {
-		n.lines = append(n.lines, "["+harmless(name)+"] "+s.paint(text, n.Color))
+		n.lines = append(n.lines, "["+Harmless(name)+"] "+s.Paint(text, n.Color))
 	}
 }
 
-func (n *narrator) tellIf(wanted bool, id stepID, s style, text string) {
+func (n *narrator) tellIf(wanted bool, id stepID, s Style, text string) {
 	if wanted {
 		n.tell(id, s, text)
 	}
 }
 
-func (n *narrator) tell(id stepID, s style, text string) {
+func (n *narrator) tell(id stepID, s Style, text string) {
 	first, rest, _ := strings.Cut(text, "\n")
-	n.lines = append(n.lines, "["+harmless(id.phase)+"] "+hostLabel(id.host)+": "+s.paint(harmless(first), n.Color))
-	n.lines = append(n.lines, indented(rest, "    ")...)
+	n.lines = append(n.lines, placeLabel(id.phase, id.host)+": "+s.Paint(Harmless(first), n.Color))
+	n.lines = append(n.lines, Indented(rest, "    ")...)
 }
 
-var diffStyles = map[byte]style{'+': green, '-': red, '@': cyan}
+// placeLabel has no phase for a host's notice that comes while several are under way.
+func placeLabel(phase, host string) string {
+	if phase == "" {
+		return hostLabel(host)
+	}
+	return "[" + Harmless(phase) + "] " + hostLabel(host)
+}
+
+var diffStyles = map[byte]Style{'+': Green, '-': Red, '@': Cyan}
 
 func (n *narrator) tellDiff(diff string) {
 	if !n.Diff {
@@ -172,7 +180,7 @@ func (n *narrator) tellDiff(diff string) {
 	}
 	for line := range strings.Lines(diff) {
 		// A carriage return stays visible: it may be all that differs.
-		n.lines = append(n.lines, "    "+diffStyles[line[0]].paint(harmless(strings.TrimSuffix(line, "\n")), n.Color))
+		n.lines = append(n.lines, "    "+diffStyles[line[0]].Paint(Harmless(strings.TrimSuffix(line, "\n")), n.Color))
 	}
 }
 

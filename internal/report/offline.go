@@ -24,17 +24,18 @@ func WriteProblems(w io.Writer, findings []Finding, withNotes bool) error {
 		if f.Place != "" {
 			line = f.Place + ": " + line
 		}
-		fmt.Fprintln(&out, harmless(line))
+		fmt.Fprintln(&out, Harmless(line))
 	}
 	warnings := ""
 	if counts["warning"] > 0 {
-		warnings = ", with " + count(counts["warning"], "warning")
+		warnings = ", with " + Count(counts["warning"], "warning")
 	}
 	switch {
 	case counts["error"] > 0:
-		fmt.Fprintf(&out, "The inventory has %s.\n", count(counts["error"], "error"))
+		fmt.Fprintf(&out, "The inventory has %s.\n", Count(counts["error"], "error"))
 	case counts["unsupported"] > 0:
-		fmt.Fprintf(&out, "The inventory is valid%s, but shiftctl cannot install it: see %s.\n", warnings, count(counts["unsupported"], "unsupported setting"))
+		fmt.Fprintf(&out, "The inventory is valid%s, but shiftctl cannot install it: see %s.\n", warnings,
+			Count(counts["unsupported"], "unsupported setting"))
 	default:
 		fmt.Fprintf(&out, "The inventory is valid%s.\n", warnings)
 	}
@@ -46,22 +47,22 @@ func WriteProblems(w io.Writer, findings []Finding, withNotes bool) error {
 func WriteColumns(w io.Writer, rows [][2]string) error {
 	widest := 0
 	for _, row := range rows {
-		widest = max(widest, columns(harmless(row[0])))
+		widest = max(widest, columns(Harmless(row[0])))
 	}
 	var lines []string
 	for _, row := range rows {
-		lines = append(lines, pad(harmless(row[0]), widest+2)+harmless(row[1]))
+		lines = append(lines, pad(Harmless(row[0]), widest+2)+Harmless(row[1]))
 	}
-	_, err := io.WriteString(w, joinLines(lines))
+	_, err := io.WriteString(w, JoinLines(lines))
 	return err
 }
 
 // WriteFields prints a heading and beneath it the labelled values that are not empty.
 func WriteFields(w io.Writer, heading string, fields [][2]string) error {
-	out := harmless(heading) + "\n"
+	out := Harmless(heading) + "\n"
 	for _, field := range fields {
 		if field[1] != "" {
-			out += "  " + pad(field[0]+":", 10) + harmless(field[1]) + "\n"
+			out += "  " + pad(field[0]+":", 10) + Harmless(field[1]) + "\n"
 		}
 	}
 	_, err := io.WriteString(w, out)

@@ -16,8 +16,8 @@ import (
 //go:embed page.html
 var pageTemplate string
 
-// mostLanes is how many of a phase's hosts are shown before the unremarkable ones are folded away.
-const mostLanes = 8
+// maxLanes is how many of a phase's hosts are shown before the unremarkable ones are folded away.
+const maxLanes = 8
 
 type page struct {
 	Title, Closing, Restart, Log string
@@ -56,22 +56,26 @@ type pageStep struct{ Phase, Step, Host, Start, Took string }
 
 // WritePage prints a run as one HTML page, which has no script and loads nothing.
 func WritePage(w io.Writer, title string, s engine.Summary, f Footer) error {
-	p := page{Title: harmless(title), Closing: closingLine(s), Log: harmless(f.LogPath), Status: s.Status(), Ticks: ticks(s.Elapsed)}
+	p := page{Title: Harmless(title), Closing: closingLine(s), Log: Harmless(f.LogPath), Status: s.Status(), Ticks: ticks(s.Elapsed)}
 	if restartPoint(s) >= 0 {
-		p.Restart = harmless(f.Restart)
+		p.Restart = Harmless(f.Restart)
 	}
 	for _, edit := range f.editsDue(s) {
-		p.Edits = append(p.Edits, harmless(edit))
+		p.Edits = append(p.Edits, Harmless(edit))
 	}
 	for _, phase := range s.Phases {
-		shown := pagePhase{Title: harmless(phase.Title), Status: phase.Status, Detail: strings.TrimSpace(afterStatus(phase)), Changes: phase.Changes}
+		shown := pagePhase{
+			Title: Harmless(phase.Title), Status: phase.Status, Detail: strings.TrimSpace(afterStatus(phase)), Changes: phase.Changes,
+		}
 		shown.Lanes, shown.Folded = lanes(s, phase)
 		p.Phases = append(p.Phases, shown)
 		kept, alike := splitAlike(phase.Failures)
 		p.Failures, p.Alike = append(p.Failures, pageFailures(phase.Title, kept)...), append(p.Alike, pageFailures(phase.Title, alike)...)
 	}
 	for _, span := range s.CriticalPath {
-		p.Path = append(p.Path, pageStep{harmless(span.Phase), harmless(span.Step), hostLabel(span.Host), tenths(span.Start), tenths(span.Elapsed)})
+		p.Path = append(p.Path, pageStep{
+			Harmless(span.Phase), Harmless(span.Step), hostLabel(span.Host), tenths(span.Start), tenths(span.Elapsed),
+		})
 	}
 	class := func(status engine.Status) string {
 		return strings.ToLower(strings.ReplaceAll(string(status), " ", "-"))
@@ -111,15 +115,15 @@ func lanes(s engine.Summary, phase engine.PhaseSummary) (shown, folded []pageLan
 	slowest := slices.MaxFunc(begun, func(a, b engine.HostSummary) int { return int((a.Elapsed - b.Elapsed).Milliseconds()) })
 	for _, host := range begun {
 		lane := pageLane{Host: hostLabel(host.Name), Took: tenths(host.Elapsed), Status: host.Status}
-		label := fmt.Sprintf("%s, from %s, %s", host.Status, tenths(host.Start), count(host.Changes, "change"))
-		lane.Bar = barOf(host.Start, host.Elapsed, s.Elapsed, strings.TrimSuffix(label+": "+harmless(host.Activity), ": "))
+		label := fmt.Sprintf("%s, from %s, %s", host.Status, tenths(host.Start), Count(host.Changes, "change"))
+		lane.Bar = barOf(host.Start, host.Elapsed, s.Elapsed, strings.TrimSuffix(label+": "+Harmless(host.Activity), ": "))
 		for _, span := range s.CriticalPath {
 			if span.Phase == phase.Name && span.Host == host.Name {
-				lane.Critical = append(lane.Critical, barOf(span.Start, span.Elapsed, s.Elapsed, harmless(span.Step)+", "+tenths(span.Elapsed)))
+				lane.Critical = append(lane.Critical, barOf(span.Start, span.Elapsed, s.Elapsed, Harmless(span.Step)+", "+tenths(span.Elapsed)))
 			}
 		}
 		troubled := host.Status != engine.Complete && host.Status != engine.Skipped
-		if len(begun) <= mostLanes || len(lane.Critical) > 0 || host.Name == slowest.Name || troubled && len(shown) < mostLanes {
+		if len(begun) <= maxLanes || len(lane.Critical) > 0 || host.Name == slowest.Name || troubled && len(shown) < maxLanes {
 			shown = append(shown, lane)
 		} else {
 			folded = append(folded, lane)
@@ -132,8 +136,8 @@ func lanes(s engine.Summary, phase engine.PhaseSummary) (shown, folded []pageLan
 func pageFailures(phase string, failures []engine.Failure) (all []pageFailure) {
 	hosts := map[pageFailure][]string{}
 	for _, f := range failures {
-		lines := func(texts ...string) string { return strings.Join(indented(strings.Join(texts, "\n"), ""), "\n") }
-		key := pageFailure{Phase: harmless(phase), Step: harmless(f.Step), Cause: lines(f.Cause), Details: lines(f.Details...), Fix: lines(f.Fix)}
+		lines := func(texts ...string) string { return strings.Join(Indented(strings.Join(texts, "\n"), ""), "\n") }
+		key := pageFailure{Phase: Harmless(phase), Step: Harmless(f.Step), Cause: lines(f.Cause), Details: lines(f.Details...), Fix: lines(f.Fix)}
 		if hosts[key] == nil {
 			all = append(all, key)
 		}

@@ -19,7 +19,9 @@ func runNamed(text string) (engine.Summary, Footer) {
 	first := s.step(text, "other", text)
 	s.elapsed += time.Second
 	first(ended(engine.Done))
-	s.add(engine.Event{Kind: engine.StepStarted, Phase: text, Step: text, Host: text, After: &engine.Need{Phase: text, Step: text, Host: "other"}})
+	s.add(engine.Event{
+		Kind: engine.StepStarted, Phase: text, Step: text, Host: text, After: &engine.Need{Phase: text, Step: text, Host: "other"},
+	})
 	s.elapsed += 3 * time.Second
 	failed := ended(engine.StepFailed, engine.Problem{Cause: text, Details: []string{text}, Fix: text})
 	failed.Phase, failed.Step, failed.Host = text, text, text
@@ -50,7 +52,9 @@ func parsedPage(t *testing.T, title string, s engine.Summary, f Footer) (shape [
 func TestInventoryTextStaysTextOnThePage(t *testing.T) {
 	summary, footer := runNamed("PLAIN")
 	wantShape, plainText := parsedPage(t, "PLAIN", summary, footer)
-	for _, text := range []string{`</title></style></pre><script>alert(1)</script>`, `" onmouseover="alert(1)`, `'><img src=x>`, `<!-- &amp; {{.}}`} {
+	for _, text := range []string{
+		`</title></style></pre><script>alert(1)</script>`, `" onmouseover="alert(1)`, `'><img src=x>`, `<!-- &amp; {{.}}`,
+	} {
 		summary, footer := runNamed(text)
 		shape, got := parsedPage(t, text, summary, footer)
 		expect(t, "the elements with "+text, shape, wantShape)
@@ -86,7 +90,8 @@ func TestOfManyHostsThePageShowsTheRemarkable(t *testing.T) {
 		phase.Hosts = append(phase.Hosts, engine.HostSummary{Name: fmt.Sprint("n", i), Status: engine.Complete, Elapsed: time.Second})
 	}
 	phase.Hosts[50].Elapsed, phase.Hosts[199].Status = time.Minute, engine.Failed
-	shown, folded := lanes(engine.Summary{Elapsed: time.Hour, CriticalPath: []engine.Span{{Need: engine.Need{Phase: "runtime", Host: "n7"}}}}, phase)
+	shown, folded := lanes(engine.Summary{Elapsed: time.Hour, CriticalPath: []engine.Span{{Need: engine.Need{Phase: "runtime", Host: "n7"}}}},
+		phase)
 	var names []string
 	for _, lane := range shown {
 		names = append(names, lane.Host)

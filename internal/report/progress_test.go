@@ -212,6 +212,6 @@ func TestStalledOutputHoldsUpNoEventAndLosesNone(t *testing.T) {
 }
 
 func TestHarmless(t *testing.T) {
-	expect(t, "ordinary text", harmless("é 起\t\\ \ufffd"), "é 起\t\\ \ufffd")
-	expect(t, "controls", harmless("\x1b[2J\r\n\x00\x7f\xff\u009b\u202e\u2028"), `\x1b[2J\r\n\x00\x7f\xff\u009b\u202e\u2028`)
+	expect(t, "ordinary text", Harmless("é 起\t\\ \ufffd"), "é 起\t\\ \ufffd")
+	expect(t, "controls", Harmless("\x1b[2J\r\n\x00\x7f\xff\u009b\u202e\u2028"), `\x1b[2J\r\n\x00\x7f\xff\u009b\u202e\u2028`)
 }

@@ -15,7 +15,7 @@ func hostLabel(name string) string {
 	if name == "" {
 		return "cluster"
 	}
-	return harmless(name)
+	return Harmless(name)
 }
 
 // namedHosts leaves out the entry for the cluster as a whole.
@@ -35,7 +35,7 @@ func clock(d time.Duration) string {
 	return fmt.Sprintf("%d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
 }
 
-func count(n int, noun string) string {
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
@@ -48,9 +48,9 @@ func afterStatus(phase engine.PhaseSummary) string {
 	case engine.NotStarted:
 		return ""
 	case engine.Skipped:
-		return " (" + harmless(phase.Reason) + ")"
+		return " (" + Harmless(phase.Reason) + ")"
 	case engine.Interrupted:
-		return " (" + clock(phase.Elapsed) + ")  " + harmless(phase.Reason)
+		return " (" + clock(phase.Elapsed) + ")  " + Harmless(phase.Reason)
 	case engine.Failed:
 		return " (" + clock(phase.Elapsed) + ")" + failedShare(phase)
 	default:
@@ -90,14 +90,14 @@ func failedShare(phase engine.PhaseSummary) string {
 
 // problemLines gives the cause, the evidence and the fix.
 func problemLines(problem engine.Problem, indent string) []string {
-	lines := indented(problem.Cause, indent)
+	lines := Indented(problem.Cause, indent)
 	for _, detail := range problem.Details {
-		lines = append(lines, indented(detail, indent)...)
+		lines = append(lines, Indented(detail, indent)...)
 	}
-	return append(lines, indented(problem.Fix, indent)...)
+	return append(lines, Indented(problem.Fix, indent)...)
 }
 
-func joinLines(lines []string) string {
+func JoinLines(lines []string) string {
 	if len(lines) == 0 {
 		return ""
 	}

@@ -139,7 +139,8 @@ func failedInstall() *script {
 }
 
 func checkRun() *script {
-	s := newScript(true, outline("init", "Initialization", node1), outline("runtime", "Container Runtime", node1), outline("verify", "Verification", ""))
+	s := newScript(true, outline("init", "Initialization", node1), outline("runtime", "Container Runtime", node1),
+		outline("verify", "Verification", ""))
 	s.step("init", node1, "connect")(ended(engine.Done))
 	docker := s.step("runtime", node1, "docker")
 	docker(engine.Event{Kind: engine.WouldChange, Message: "update /etc/sysconfig/docker", Diff: diff})

@@ -35,7 +35,7 @@ func (s *screen) show(lines, area []string) {
 		// From one row down: tmux copies a screen erased from its top into its history.
 		fmt.Fprintf(&out, eraseLine+"\n"+eraseBelow+cursorUp, 1)
 	}
-	out.WriteString(joinLines(lines))
+	out.WriteString(JoinLines(lines))
 	if s.area = area; len(area) > 0 {
 		// Writing over the last frame, rather than erasing it first, avoids flicker.
 		out.WriteString(eraseLine + wrapOff)

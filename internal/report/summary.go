@@ -42,7 +42,7 @@ type Backup struct {
 // WriteSummary prints the INSTALLER STATUS block. It is the one place, apart
 // from the log, where the cause of a failure is printed.
 func WriteSummary(w io.Writer, s engine.Summary, f Footer, color bool) error {
-	_, err := io.WriteString(w, joinLines(summaryLines(s, f, color, widthOf(w))))
+	_, err := io.WriteString(w, JoinLines(summaryLines(s, f, color, widthOf(w))))
 	return err
 }
 
@@ -51,8 +51,8 @@ func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
 	lines := []string{banner + strings.Repeat("*", max(0, min(bannerWidth, cmp.Or(width, bannerWidth))-len(banner)))}
 	titles, restart := max(narrowestTitle, widestTitle(s.Phases)), restartPoint(s)
 	for i, phase := range s.Phases {
-		status := statusStyles[phase.Status].paint(string(phase.Status), color)
-		title, after := pad(harmless(phase.Title), titles)+" : ", afterStatus(phase)
+		status := statusStyles[phase.Status].Paint(string(phase.Status), color)
+		title, after := pad(Harmless(phase.Title), titles)+" : ", afterStatus(phase)
 		if width > 0 && after != "" && columns(title+string(phase.Status)+after) > width {
 			after = "\n" + fold("    "+strings.TrimSpace(after), width)
 		}
@@ -64,11 +64,11 @@ func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
 		}
 		for _, host := range phase.Hosts {
 			if !s.Ended && host.Activity != "" {
-				lines = append(lines, "    "+hostLabel(host.Name)+": "+harmless(host.Activity))
+				lines = append(lines, "    "+hostLabel(host.Name)+": "+Harmless(host.Activity))
 			}
 		}
 		if i == restart && f.Restart != "" {
-			lines = append(lines, "    This phase can be restarted by running: "+harmless(f.Restart))
+			lines = append(lines, "    This phase can be restarted by running: "+Harmless(f.Restart))
 		}
 	}
 	lines = append(slices.Concat(lines, differenceLines(f.Differences), leftoverLines(s.LeftBehind)), "", closingLine(s))
@@ -78,23 +78,23 @@ func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
 	if edits := f.editsDue(s); len(edits) > 0 {
 		lines = append(lines, "Now edit the inventory:")
 		for _, edit := range edits {
-			lines = append(lines, "    "+harmless(edit))
+			lines = append(lines, "    "+Harmless(edit))
 		}
 	}
 	if f.Backup != nil {
-		lines = append(lines, "Backup: "+harmless(f.Backup.Path))
+		lines = append(lines, "Backup: "+Harmless(f.Backup.Path))
 		if f.Backup.WithoutQuorum {
 			lines = append(lines, "    It was copied from one member of an etcd without quorum, and may lack the last writes.")
 		}
 	}
 	if f.LogPath != "" {
-		lines = append(lines, "Log: "+harmless(f.LogPath))
+		lines = append(lines, "Log: "+Harmless(f.LogPath))
 	}
 	if len(f.NextSteps) > 0 {
 		lines = append(lines, "")
 	}
 	for _, step := range f.NextSteps {
-		lines = append(lines, harmless(step))
+		lines = append(lines, Harmless(step))
 	}
 	return lines
 }
@@ -114,7 +114,7 @@ func leftoverLines(left []engine.Leftover) []string {
 	}
 	lines := []string{"", "Left behind:"}
 	for _, state := range states {
-		lines = append(lines, "    "+strings.Join(hosts[state], ", ")+": "+harmless(state))
+		lines = append(lines, "    "+strings.Join(hosts[state], ", ")+": "+Harmless(state))
 	}
 	return lines
 }
@@ -129,7 +129,7 @@ func (f Footer) editsDue(s engine.Summary) []string {
 func widestTitle(phases []engine.PhaseSummary) int {
 	widest := 0
 	for _, phase := range phases {
-		widest = max(widest, columns(harmless(phase.Title)))
+		widest = max(widest, columns(Harmless(phase.Title)))
 	}
 	return widest
 }
@@ -155,7 +155,7 @@ func failureLines(failures []engine.Failure) []string {
 	hosts := map[shared][]string{}
 	for _, failure := range failures {
 		evidence := engine.Problem{Cause: failure.Cause, Details: failure.Details}
-		key := shared{harmless(failure.Step), strings.Join(problemLines(evidence, indent), "\n"), failure.Fix}
+		key := shared{Harmless(failure.Step), strings.Join(problemLines(evidence, indent), "\n"), failure.Fix}
 		if hosts[key] == nil {
 			distinct = append(distinct, key)
 		}
@@ -179,7 +179,7 @@ func failureLines(failures []engine.Failure) []string {
 			lines = append(lines, problem.evidence)
 			// Problems in a row that have one fix end with it once.
 			if rest := beneath[heading][i+1:]; len(rest) == 0 || rest[0].fix != problem.fix {
-				lines = append(lines, indented(problem.fix, indent)...)
+				lines = append(lines, Indented(problem.fix, indent)...)
 			}
 		}
 	}
@@ -200,7 +200,7 @@ func closingLine(s engine.Summary) string {
 	for _, phase := range s.Phases {
 		unfinished += phase.Unfinished
 	}
-	changes := count(s.Changes(), "change")
+	changes := Count(s.Changes(), "change")
 	switch {
 	case unfinished > 0:
 		// "No changes" would be a false promise.

@@ -46,7 +46,8 @@ func failedChecks() *script {
 
 func mixedFailures() *script {
 	s := newScript(false, outline("a", "Master Additional Install", node1, node2, ""), outline("b", "Node Join", ""))
-	memory, disk := engine.Problem{Cause: "too little memory"}, engine.Problem{Cause: "too little disk", Class: engine.Conflict}
+	memory := engine.Problem{Cause: "too little memory"}
+	disk := engine.Problem{Cause: "too little disk", Class: engine.Conflict}
 	s.step("a", node1, "resources")(ended(engine.StepFailed, memory, engine.Problem{Cause: "no swap"}, disk, disk))
 	s.step("a", node2, "resources")(ended(engine.StepFailed, memory, disk))
 	s.step("a", "", "objects")(ended(engine.StepFailed, engine.Problem{Cause: "the API refused"}))

@@ -28,13 +28,13 @@ func OptionsFor(w io.Writer, diff bool, verbose int) Options {
 func Warn(w io.Writer, message string) { labelled(w, "warning", message) }
 
 // Note prints a line that may hold text from an inventory or a journal.
-func Note(w io.Writer, line string) { fmt.Fprintln(w, harmless(line)) }
+func Note(w io.Writer, line string) { fmt.Fprintln(w, Harmless(line)) }
 
 // Error prints why a command did not run, one problem to a line.
 func Error(w io.Writer, err error) { labelled(w, "error", err.Error()) }
 
 func labelled(w io.Writer, label, text string) {
 	for line := range strings.Lines(text) {
-		fmt.Fprintf(w, "%s: %s\n", label, harmless(strings.TrimSuffix(line, "\n")))
+		fmt.Fprintf(w, "%s: %s\n", label, Harmless(strings.TrimSuffix(line, "\n")))
 	}
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 )
 
-// harmless makes one line of text that may have come from a host. Whatever
+// Harmless makes one line of text that may have come from a host. Whatever
 // could steer a terminal or forge a line is spelled out. It is not dropped,
 // which could join the halves of a secret that the redactor has already passed.
-func harmless(text string) string {
+func Harmless(text string) string {
 	var out strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
@@ -36,11 +36,11 @@ func harmless(text string) string {
 	return out.String()
 }
 
-// indented makes harmless lines of text that may have several.
-func indented(text, indent string) []string {
+// Indented makes harmless lines of text that may have several.
+func Indented(text, indent string) []string {
 	var lines []string
 	for line := range strings.Lines(text) {
-		lines = append(lines, indent+harmless(strings.TrimRight(line, "\r\n")))
+		lines = append(lines, indent+Harmless(strings.TrimRight(line, "\r\n")))
 	}
 	return lines
 }
@@ -77,24 +77,24 @@ func truncate(text string, limit int) string {
 	return text
 }
 
-// style is the parameter of an ANSI colour sequence.
-type style string
+// Style is the parameter of an ANSI colour sequence.
+type Style string
 
 const (
-	plain  style = ""
-	faint  style = "2"
-	red    style = "31"
-	green  style = "32"
-	yellow style = "33"
-	cyan   style = "36"
+	plain  Style = ""
+	Faint  Style = "2"
+	Red    Style = "31"
+	Green  Style = "32"
+	Yellow Style = "33"
+	Cyan   Style = "36"
 )
 
-var statusStyles = map[engine.Status]style{
-	engine.Complete: green, engine.Failed: red, engine.Interrupted: yellow,
-	engine.InProgress: cyan, engine.NotStarted: faint, engine.Skipped: faint,
+var statusStyles = map[engine.Status]Style{
+	engine.Complete: Green, engine.Failed: Red, engine.Interrupted: Yellow,
+	engine.InProgress: Cyan, engine.NotStarted: Faint, engine.Skipped: Faint,
 }
 
-func (s style) paint(text string, color bool) string {
+func (s Style) Paint(text string, color bool) string {
 	if !color || s == plain {
 		return text
 	}

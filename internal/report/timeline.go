@@ -55,7 +55,8 @@ func WriteTimeline(w io.Writer, s engine.Summary) error {
 	for _, phase := range s.Phases {
 		for _, host := range phase.Hosts {
 			if host.Status != engine.NotStarted {
-				rows = append(rows, strings.Join([]string{harmless(phase.Name), hostLabel(host.Name), times.cells(host.Start, host.Elapsed), string(host.Status)}, "\t"))
+				rows = append(rows,
+					strings.Join([]string{Harmless(phase.Name), hostLabel(host.Name), times.cells(host.Start, host.Elapsed), string(host.Status)}, "\t"))
 			}
 		}
 	}
@@ -64,13 +65,14 @@ func WriteTimeline(w io.Writer, s engine.Summary) error {
 		rows = append(rows, heading+"STEP")
 	}
 	for _, span := range s.CriticalPath {
-		rows = append(rows, strings.Join([]string{harmless(span.Phase), hostLabel(span.Host), times.cells(span.Start, span.Elapsed), harmless(span.Step)}, "\t"))
+		rows = append(rows,
+			strings.Join([]string{Harmless(span.Phase), hostLabel(span.Host), times.cells(span.Start, span.Elapsed), Harmless(span.Step)}, "\t"))
 	}
 	// The two tables are aligned as one, so that a step's bar lies under its phase's.
 	lines := aligned(rows)
 	if len(s.CriticalPath) > 0 {
 		lines = slices.Insert(lines, pathAt, "", criticalPathHeading)
 	}
-	_, err := io.WriteString(w, joinLines(append(lines, "")))
+	_, err := io.WriteString(w, JoinLines(append(lines, "")))
 	return err
 }

@@ -15,7 +15,8 @@ func timelineOf(t *testing.T, s engine.Summary) string {
 }
 
 func TestTheTimelineListsTheCriticalPath(t *testing.T) {
-	s := newScript(false, outline("init", "Initialization", ""), outline("runtime", "Container Runtime", master, node1), outline("etcd", "etcd Install", master))
+	s := newScript(false, outline("init", "Initialization", ""), outline("runtime", "Container Runtime", master, node1),
+		outline("etcd", "etcd Install", master))
 	after := func(need engine.Need, phase, host, name string) (end func()) {
 		s.add(engine.Event{Kind: engine.StepStarted, Phase: phase, Host: host, Step: name, After: &need})
 		return func() {
@@ -26,7 +27,8 @@ func TestTheTimelineListsTheCriticalPath(t *testing.T) {
 	s.elapsed += 4 * time.Second
 	connect(ended(engine.Done))
 	connected := engine.Need{Phase: "init", Step: "connect"}
-	masterPulled, nodePulled := after(connected, "runtime", master, "pull images"), after(connected, "runtime", node1, "pull images")
+	masterPulled := after(connected, "runtime", master, "pull images")
+	nodePulled := after(connected, "runtime", node1, "pull images")
 	s.elapsed += 20 * time.Second
 	masterPulled()
 	started := after(engine.Need{Phase: "runtime", Step: "pull images", Host: master}, "etcd", master, "start")

@@ -1,31 +1,17 @@
 package resource
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
-	"github.com/shiftctl/shiftctl/internal/kube"
 )
 
-// Adopted is a resource's baseline alone, for something that another installer has made. What is wanted is recorded
-// as applied, so every difference counts as a hand edit and stays. It is nil for a resource that keeps no baseline.
-func Adopted(wanted engine.Resource) engine.Resource {
-	switch wanted := wanted.(type) {
-	case Placed:
-		if file, ok := fileOf(wanted.Item); ok && !file.Seed && !file.Irreplaceable {
-			return wanted.turn.host.Place(adoptedFile{file})[0]
-		}
-	case Object:
-		if !wanted.Seed {
-			return adoptedObject{wanted}
-		}
-	case Secret:
-		return adoptedSecret{wanted}
-	case SecretFields:
-		return adoptedFields{wanted}
+// Adopted is a file's baseline alone, for one that another installer has made. What is wanted is recorded
+// as applied, so every difference counts as a hand edit and stays. It is nil for an item that keeps no baseline.
+func (p Placed) Adopted() engine.Resource {
+	if file, ok := fileOf(p.Item); ok && !file.CreateOnly && !file.Irreplaceable {
+		return p.slot.host.Place(adoptedFile{file})[0]
 	}
 	return nil
 }
@@ -35,7 +21,7 @@ const standsInPrefix = "format 1: "
 // standsIn is the baseline of a file that is never merged, such as a kubeconfig
 // in another's spelling. It stays for as long as neither it nor what is wanted changes.
 func standsIn(liveSum string, want []byte) []byte {
-	return fmt.Appendf(nil, standsInPrefix+"%s is adopted in place of %s\n", liveSum, checksum(want))
+	return fmt.Appendf(nil, standsInPrefix+"%s is adopted in place of %s\n", liveSum, Checksum(want))
 }
 
 type adoptedFile struct{ File }
@@ -46,85 +32,12 @@ func (f adoptedFile) observe(ctx context.Context, h *Host) (*engine.Change, erro
 		return nil, err
 	}
 	baseline, err := f.Wanted(ctx)
-	if err != nil || f.Format == nil && state.sum == checksum(baseline) {
+	if err != nil || f.Format == nil && state.sum == Checksum(baseline) {
 		return nil, err
 	}
 	if f.Format == nil {
 		baseline = standsIn(state.sum, baseline)
 	}
-	return h.change("record the baseline of "+f.Path, "", write{path: f.Path, mode: state.mode, exists: true, baseline: append([]byte{}, baseline...)}), nil
-}
-
-type adoptedObject struct{ Object }
-
-func (o adoptedObject) Observe(ctx context.Context) (*engine.Change, error) {
-	live, _, err := o.read(ctx)
-	if live == nil || baselineOf(live) != "" {
-		return nil, err
-	}
-	encoded, err := json.Marshal(o.Want)
-	addOn, _ := child(child(decode(string(encoded)), "metadata"), "labels")[AddOnLabel].(string)
-	return o.API.adoption(kube.RefOf(o.Want), addOn, baselineAnnotation, string(encoded)), err
-}
-
-// adoption also gives an object its add-on's label, by which an uninstall finds it.
-func (a *API) adoption(ref kube.Ref, addOn, annotation, baseline string) *engine.Change {
-	metadata := tree{"annotations": tree{annotation: baseline}}
-	if addOn != "" {
-		metadata["labels"] = tree{AddOnLabel: addOn}
-	}
-	return &engine.Change{Summary: "record the baseline of " + ref.String(), Adjusts: true, Apply: func(ctx context.Context) error {
-		return a.Patch(ctx, ref, tree{"metadata": metadata})
-	}}
-}
-
-type adoptedSecret struct{ Secret }
-
-func (s adoptedSecret) Observe(ctx context.Context) (*engine.Change, error) {
-	var live liveSecret
-	if err := s.API.Get(ctx, s.Ref(), &live); kube.IsNotFound(err) || live.Metadata.Annotations[sumsAnnotation] != "" {
-		return nil, nil
-	} else if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", s.ID(), Unobservable(err))
-	}
-	// Its generated values stay those of the other installer, whose CA may be nowhere in the cluster.
-	sums := map[string]string{foreignValues: "true"}
-	if s.Made == nil || s.fits(ctx, live.Data) {
-		clear(sums)
-	}
-	if _, err := s.updates(ctx, live.Data, sums); err != nil {
-		return nil, err
-	}
-	encoded, err := json.Marshal(sums)
-	return s.API.adoption(s.Ref(), s.Labels[AddOnLabel], sumsAnnotation, string(encoded)), err
-}
-
-// fits reports whether the generated values are already such as shiftctl would make.
-func (s adoptedSecret) fits(ctx context.Context, live Data) bool {
-	made, err := s.Made(ctx, live)
-	for key, value := range made {
-		if !bytes.Equal(live[key], value) {
-			return false
-		}
-	}
-	return err == nil
-}
-
-type adoptedFields struct{ SecretFields }
-
-func (f adoptedFields) Observe(ctx context.Context) (*engine.Change, error) {
-	live, applied, err := f.read(ctx)
-	if kube.IsNotFound(err) || applied != "" {
-		return nil, nil
-	} else if err != nil {
-		return nil, Unobservable(err)
-	}
-	sum := foreignValues
-	if wanted, err := f.Values(ctx, live); err == nil && f.sum(wanted) == f.sum(live) {
-		sum = f.sum(wanted)
-	}
-	if sum == "" {
-		return nil, nil
-	}
-	return f.API.adoption(f.Of, "", fieldsSumAnnotation, sum), nil
+	return h.change("record the baseline of "+f.Path, "",
+		write{path: f.Path, mode: state.mode, exists: true, baseline: append([]byte{}, baseline...)}), nil
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 )
 
-// Amendment makes one change to a File and to its baseline alike, and renders
+// FilePatch makes one change to a File and to its baseline alike, and renders
 // nothing else. A later run that wants the same then finds nothing to do, and
 // hand edits are still told from the rest. An absent file stays absent.
-type Amendment struct {
+type FilePatch struct {
 	// File gives the path, what is secret, and what restarts.
 	File    File
 	Summary string
@@ -18,9 +18,9 @@ type Amendment struct {
 	Transform func(content []byte) ([]byte, error)
 }
 
-func (a Amendment) ID() string { return a.File.Path + ": " + a.Summary }
+func (a FilePatch) ID() string { return a.File.Path + ": " + a.Summary }
 
-func (a Amendment) observe(ctx context.Context, h *Host) (*engine.Change, error) {
+func (a FilePatch) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	state, err := h.inspect(ctx, a.File.Path)
 	if err != nil || !state.exists {
 		return nil, err
@@ -35,9 +35,11 @@ func (a Amendment) observe(ctx context.Context, h *Host) (*engine.Change, error)
 	}
 	amended, err := a.Transform(live)
 	if err != nil {
-		return nil, &engine.Problem{Cause: "cannot " + a.Summary + " in " + a.File.Path + ": " + err.Error(), Fix: "Mend the file.", Class: engine.Conflict}
+		return nil, &engine.Problem{
+			Cause: "cannot " + a.Summary + " in " + a.File.Path + ": " + err.Error(), Fix: "Mend the file.", Class: engine.Conflict,
+		}
 	}
-	w := write{path: a.File.Path, mode: state.mode, exists: true, judge: a.File.Judge}
+	w := write{path: a.File.Path, mode: state.mode, exists: true, validate: a.File.Validate}
 	// A baseline that cannot be amended only makes the change look like a hand edit.
 	if rebased, err := a.Transform(base); base != nil && err == nil && !bytes.Equal(rebased, base) {
 		w.baseline = rebased

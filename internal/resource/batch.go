@@ -12,7 +12,7 @@ import (
 )
 
 // batch saves round trips for the items that were placed together, which are
-// observed and applied one at a time. Their files and folders are looked at in
+// observed and applied one at a time. Their files and directories are looked at in
 // one command, and the files that are to be made are staged at once. Each is
 // still put in place by itself, in order, and seen afterwards.
 type batch struct {
@@ -28,29 +28,22 @@ type batch struct {
 // stale bounds the time between a look and the change that rests on it.
 const stale = 5 * time.Second
 
-// turn is an item's place in its batch. It travels in the context, so an item is written as if it were alone.
-type turn struct {
+// batchSlot is an item's place in its batch. It comes with the item's Host, so an item is written as if it were alone.
+type batchSlot struct {
 	*batch
 	index int
 }
 
-type turnKey struct{}
-
-func turnOf(ctx context.Context, h *Host) (turn, bool) {
-	t, found := ctx.Value(turnKey{}).(turn)
-	return t, found && t.host == h
-}
-
 // pathsOf is empty for an item that may change anything, or must be looked at afresh.
-func (h *Host) pathsOf(item Item) []string {
+func (s State) pathsOf(item Item) []string {
 	if file, writes := fileOf(item); writes {
-		return []string{file.Path, h.baselinePath(file.Path)}
+		return []string{file.Path, s.baselinePath(file.Path)}
 	}
 	switch i := item.(type) {
-	case Withdrawn:
-		return []string{i.Path, h.baselinePath(i.Path)}
+	case AbsentFile:
+		return []string{i.Path, s.baselinePath(i.Path)}
 	case Copy:
-		return []string{i.File.Path, h.baselinePath(i.File.Path)}
+		return []string{i.File.Path, s.baselinePath(i.File.Path)}
 	case Directory:
 		return []string{i.Path}
 	default:
@@ -58,15 +51,14 @@ func (h *Host) pathsOf(item Item) []string {
 	}
 }
 
-func (t turn) observe(ctx context.Context, item Item) (*engine.Change, error) {
+func (t batchSlot) observe(ctx context.Context, item Item) (*engine.Change, error) {
 	takesPart := len(t.host.pathsOf(item)) > 0
-	within := func(ctx context.Context) context.Context {
-		if !takesPart {
-			return ctx
-		}
-		return context.WithValue(ctx, turnKey{}, t)
+	own := *t.host
+	own.slot = nil
+	if takesPart {
+		own.slot = &t
 	}
-	change, err := item.observe(within(ctx), t.host)
+	change, err := item.observe(ctx, &own)
 	if change == nil || change.Apply == nil {
 		return change, err
 	}
@@ -75,13 +67,13 @@ func (t turn) observe(ctx context.Context, item Item) (*engine.Change, error) {
 		if !takesPart {
 			t.seen = nil
 		}
-		// A write makes the folders above it.
+		// A write makes the directories above it.
 		for _, other := range t.items {
-			if folder, is := other.(Directory); is {
-				delete(t.seen, folder.Path)
+			if directory, is := other.(Directory); is {
+				delete(t.seen, directory.Path)
 			}
 		}
-		return apply(within(ctx))
+		return apply(ctx)
 	}
 	return change, err
 }
@@ -93,12 +85,12 @@ type entry struct {
 }
 
 const (
-	isAbsent = '-'
-	isFile   = 'f'
-	isFolder = 'd'
+	isAbsent    = '-'
+	isFile      = 'f'
+	isDirectory = 'd'
 )
 
-// surveyFunction prints a letter for each path, then the modes of the files and folders, then the files' checksums.
+// surveyFunction prints a letter for each path, then the modes of the files and directories, then the files' checksums.
 // sha256sum keeps to one line whatever a name holds.
 const surveyFunction = `
 survey() {
@@ -121,17 +113,18 @@ const surveyScript = `# inspect files and folders` + surveyFunction + `survey "$
 func (b *batch) note(paths []string, answer string) {
 	lines := strings.Split(strings.TrimSuffix(answer, "\n"), "\n")
 	kinds := lines[0]
-	files, folders := strings.Count(kinds, string(isFile)), strings.Count(kinds, string(isFolder))
-	if len(kinds) != len(paths) || len(lines) != 1+2*files+folders {
+	files := strings.Count(kinds, string(isFile))
+	directories := strings.Count(kinds, string(isDirectory))
+	if len(kinds) != len(paths) || len(lines) != 1+2*files+directories {
 		return
 	}
 	if b.seen == nil {
 		b.seen, b.seenAt = map[string]entry{}, time.Now()
 	}
-	modes, sums := lines[1:], lines[1+files+folders:]
+	modes, sums := lines[1:], lines[1+files+directories:]
 	for i, path := range paths {
 		e := entry{kind: kinds[i]}
-		if e.kind == isFile || e.kind == isFolder {
+		if e.kind == isFile || e.kind == isDirectory {
 			e.mode, modes = modes[0], modes[1:]
 		}
 		if e.kind == isFile {
@@ -143,7 +136,7 @@ func (b *batch) note(paths []string, answer string) {
 }
 
 // take gives what is at the paths. Without an error or an answer, the caller looks for itself.
-func (t turn) take(ctx context.Context, paths ...string) ([]entry, error) {
+func (t batchSlot) take(ctx context.Context, paths ...string) ([]entry, error) {
 	unseen := func() bool {
 		return slices.ContainsFunc(paths, func(path string) bool { return t.seen[path].kind == 0 })
 	}
@@ -166,10 +159,10 @@ func (t turn) take(ctx context.Context, paths ...string) ([]entry, error) {
 	return entries, nil
 }
 
-// inspectInTurn reports whether the batch knows. What is no regular file is left to inspect's own words.
-func (h *Host) inspectInTurn(ctx context.Context, file string) (state fileState, known bool, err error) {
-	t, found := turnOf(ctx, h)
-	if !found || h.pathsOf(t.items[t.index])[0] != file {
+// inspectInBatch reports whether the batch knows. What is no regular file is left to inspect's own words.
+func (h *Host) inspectInBatch(ctx context.Context, file string) (state fileState, known bool, err error) {
+	t := h.slot
+	if t == nil || h.pathsOf(t.items[t.index])[0] != file {
 		return state, false, nil
 	}
 	entries, err := t.take(ctx, file, h.baselinePath(file))
@@ -183,34 +176,34 @@ func (h *Host) inspectInTurn(ctx context.Context, file string) (state fileState,
 	return state, true, err
 }
 
-// foldersFromHere are those that making this one may alter, and that are still to be looked at.
-func (t turn) foldersFromHere() (paths []string) {
+// directoriesFromHere are those that making this one may alter, and that are still to be looked at.
+func (t batchSlot) directoriesFromHere() (paths []string) {
 	for _, item := range t.items[t.index:] {
-		if folder, is := item.(Directory); is {
-			paths = append(paths, folder.Path)
+		if directory, is := item.(Directory); is {
+			paths = append(paths, directory.Path)
 		}
 	}
 	return paths
 }
 
-// folderMode is empty for what is no folder.
-func (h *Host) folderMode(ctx context.Context, folder string) (string, error) {
-	if t, found := turnOf(ctx, h); found {
-		switch entries, err := t.take(ctx, folder); {
+// directoryMode is empty for what is no directory.
+func (h *Host) directoryMode(ctx context.Context, directory string) (string, error) {
+	if t := h.slot; t != nil {
+		switch entries, err := t.take(ctx, directory); {
 		case err != nil:
 			return "", err
-		case entries != nil && entries[0].kind == isFolder:
+		case entries != nil && entries[0].kind == isDirectory:
 			return entries[0].mode, nil
 		case entries != nil:
 			return "", nil
 		}
 	}
-	return h.Run(ctx, `[ ! -d "$1" ] || stat -L -c %a -- "$1"`, folder)
+	return h.Run(ctx, `[ ! -d "$1" ] || stat -L -c %a -- "$1"`, directory)
 }
 
 // stageAhead uploads the absent files that follow at once. Until its turn each
 // is a private dot-file, as it would be then. One that fails is uploaded in its turn.
-func (t turn) stageAhead(ctx context.Context) {
+func (t batchSlot) stageAhead(ctx context.Context) {
 	ahead := map[string][]byte{}
 	for _, item := range t.items[t.index+1:] {
 		next, is := item.(File)
@@ -229,7 +222,7 @@ func (t turn) stageAhead(ctx context.Context) {
 	destinations := slices.Sorted(maps.Keys(ahead))
 	for i, err := range t.host.writeAll(ctx, destinations, ahead) {
 		if err == nil {
-			t.staged[destinations[i]] = checksum(ahead[destinations[i]])
+			t.staged[destinations[i]] = Checksum(ahead[destinations[i]])
 		}
 	}
 }
@@ -238,5 +231,5 @@ func (t turn) stageAhead(ctx context.Context) {
 func (b *batch) isStaged(destination string, content []byte) bool {
 	sum := b.staged[destination]
 	delete(b.staged, destination)
-	return sum == checksum(content)
+	return sum == Checksum(content)
 }

@@ -21,11 +21,13 @@ import (
 	"github.com/shiftctl/shiftctl/internal/merge"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
 type counted struct {
-	resource.Transport
+	shell.Transport
 	commands int
 }
 
@@ -36,7 +38,9 @@ func (c *counted) Run(ctx context.Context, command remote.Command) (remote.Resul
 
 func files(m *resourcetest.Machine, names ...string) (all []resource.Item) {
 	for _, name := range names {
-		all = append(all, resource.File{Path: m.Path("etc/" + name), Mode: 0o640, Content: []byte(name), Format: merge.Text, Restarts: []string{name[:1]}})
+		all = append(all, resource.File{
+			Path: m.Path("etc/" + name), Mode: 0o640, Content: []byte(name), Format: merge.Text, Restarts: []string{name[:1]},
+		})
 	}
 	return all
 }
@@ -49,7 +53,7 @@ func TestFilesThatArePlacedTogetherShareTheirCommands(t *testing.T) {
 		h := m.Host()
 		transport := &counted{Transport: h.Transport}
 		h.Transport = transport
-		if _, err := converge(t, h.Place(files(m, names...)...)...); err != nil || transport.commands > most {
+		if _, err := resourcetest.Converge(t, h.Place(files(m, names...)...)...); err != nil || transport.commands > most {
 			t.Errorf("%d commands, want at most %d: %v", transport.commands, most, err)
 		}
 	}
@@ -64,21 +68,23 @@ func TestFilesThatArePlacedTogetherShareTheirCommands(t *testing.T) {
 	}
 }
 
-func TestMakingAFolderAlsoLooksAtItAndAtTheNext(t *testing.T) {
+func TestMakingADirectoryAlsoLooksAtItAndAtTheNext(t *testing.T) {
 	m := resourcetest.New(t)
 	h := m.Host()
 	transport := &counted{Transport: h.Transport}
 	h.Transport = transport
-	// The first makes the folder above it, whose mode is then too wide.
-	folders := []resource.Item{resource.Directory{Path: m.Path("top/a"), Mode: 0o750}, resource.Directory{Path: m.Path("top"), Mode: 0o700}}
+	// The first makes the directory above it, whose mode is then too wide.
+	directories := []resource.Item{
+		resource.Directory{Path: m.Path("top/a"), Mode: 0o750}, resource.Directory{Path: m.Path("top"), Mode: 0o700},
+	}
 	for _, name := range []string{"b", "c", "d"} {
-		folders = append(folders, resource.Directory{Path: m.Path("top/" + name), Mode: 0o750})
+		directories = append(directories, resource.Directory{Path: m.Path("top/" + name), Mode: 0o750})
 	}
 	// With a look of its own after each they would take 11. A slow machine looks again now and then.
-	if _, err := converge(t, h.Place(folders...)...); err != nil || transport.commands > 8 {
+	if _, err := resourcetest.Converge(t, h.Place(directories...)...); err != nil || transport.commands > 8 {
 		t.Errorf("%d commands: %v", transport.commands, err)
 	}
-	for _, item := range folders {
+	for _, item := range directories {
 		want := item.(resource.Directory)
 		if info, err := os.Stat(want.Path); err != nil || info.Mode().Perm() != want.Mode {
 			t.Errorf("%s: %v, %v", want.Path, info, err)
@@ -90,11 +96,11 @@ func TestAnItemSeesWhatThoseBeforeItHaveDone(t *testing.T) {
 	m := resourcetest.New(t)
 	wantChanges(t, m, items(
 		resource.File{Path: m.Path("etc/a"), Mode: 0o600, Content: []byte("first")},
-		resource.File{Path: m.Path("etc/a"), Mode: 0o600, Content: []byte("second"), Seed: true},
+		resource.File{Path: m.Path("etc/a"), Mode: 0o600, Content: []byte("second"), CreateOnly: true},
 		resource.Directory{Path: m.Path("etc"), Mode: 0o700, Seed: true},
 		resource.File{Path: m.Path("etc/b"), Mode: 0o600},
 		resource.Setting{Summary: "install", Test: `[ -e "$ROOT/etc/c" ]`, Set: `printf packaged > "$ROOT/etc/c"`},
-		resource.File{Path: m.Path("etc/c"), Mode: 0o600, Content: []byte("seed"), Seed: true},
+		resource.File{Path: m.Path("etc/c"), Mode: 0o600, Content: []byte("seed"), CreateOnly: true},
 	), "create etc/a", "create etc/b", "install")
 	if got := m.Read("etc/a") + m.Read("etc/c"); got != "firstpackaged" {
 		t.Error(got)
@@ -113,20 +119,22 @@ func TestOneFilesTroubleIsItsOwnAndComesInItsTurn(t *testing.T) {
 		return nil
 	}
 	all := files(m, "a", "b", "c", "d")
-	if _, err := converge(t, m.Host().Place(all...)...); err == nil || m.Read("etc/a")+m.Read("etc/b")+m.Read("etc/c") != "a(absent)(absent)" {
+	if _, err := resourcetest.Converge(t, m.Host().Place(all...)...); err == nil ||
+		m.Read("etc/a")+m.Read("etc/b")+m.Read("etc/c") != "a(absent)(absent)" {
 		t.Fatalf("want only the first in place: %v", err)
 	}
 	m.FailUpload = nil
 	// What an earlier run has staged is not trusted.
 	m.Write("etc/.c.shiftctl", "half", 0o600)
-	if _, err := converge(t, m.Host().Place(all...)...); err == nil || !strings.Contains(fmt.Sprint(err), "inspecting "+m.Path("etc/d")) || m.Read("etc/c") != "c" {
+	if _, err := resourcetest.Converge(t, m.Host().Place(all...)...); err == nil ||
+		!strings.Contains(fmt.Sprint(err), "inspecting "+m.Path("etc/d")) || m.Read("etc/c") != "c" {
 		t.Errorf("want all but the last in place: %v, %q", err, m.Read("etc/c"))
 	}
 }
 
 func TestManyNodesShareOneListOfRequests(t *testing.T) {
 	const nodes = 40
-	api, store := resourcetest.NewAPI(t)
+	apiClient, store := resourcetest.NewAPI(t)
 	var lists atomic.Int32
 	store.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "requests") {
@@ -140,7 +148,8 @@ func TestManyNodesShareOneListOfRequests(t *testing.T) {
 	}
 	for i := range nodes {
 		user := fmt.Sprint("system:node:n", i)
-		der, _ := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{Subject: pkix.Name{CommonName: user, Organization: []string{"system:nodes"}}}, key)
+		der, _ := x509.CreateCertificateRequest(rand.Reader,
+			&x509.CertificateRequest{Subject: pkix.Name{CommonName: user, Organization: []string{"system:nodes"}}}, key)
 		store.Objects[at(i)] = map[string]any{"metadata": map[string]any{"name": fmt.Sprint("csr-", i), "uid": user}, "spec": map[string]any{
 			"request": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der}), "username": user, "usages": []string{"client auth"},
 		}}
@@ -150,7 +159,7 @@ func TestManyNodesShareOneListOfRequests(t *testing.T) {
 			// The shared list still has it as pending.
 			store.Objects[at(1)]["status"] = map[string]any{"conditions": []any{map[string]any{"type": "Denied"}}}
 		}
-		changes, err := converge(t, &resource.Approval{API: api, Purpose: resource.ClientCertificate, NodeName: fmt.Sprint("n", i)})
+		changes, err := resourcetest.Converge(t, &api.CSRApproval{API: apiClient, Purpose: api.ClientCertificate, NodeName: fmt.Sprint("n", i)})
 		if denied := i == 1; err != nil || (len(changes) == 0) != denied {
 			t.Errorf("n%d: %q, %v", i, changes, err)
 		}

@@ -22,14 +22,14 @@ func (c Copy) ID() string { return c.File.Path }
 func (c Copy) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	f := c.File
 	state, err := h.inspect(ctx, f.Path)
-	if err != nil || state.exists && f.Seed {
+	if err != nil || state.exists && f.CreateOnly {
 		return nil, err
 	}
 	w := write{path: f.Path, mode: f.Mode, exists: state.exists}
-	if c.Baseline != nil && state.baselineSum != checksum(c.Baseline) {
+	if c.Baseline != nil && state.baselineSum != Checksum(c.Baseline) {
 		w.baseline = c.Baseline
 	}
-	if state.sum != checksum(f.Content) {
+	if state.sum != Checksum(f.Content) {
 		w.content, w.restarts = append([]byte{}, f.Content...), f.Restarts
 	}
 	if w.content == nil && w.baseline == nil {
@@ -59,9 +59,9 @@ for path in "${@:2}"; do
   [ ! -e "$path" ] || find -L "$path" $depth -type f ! -name '.*' -size -16384k -printf '%m %p\n' || exit
 done`
 
-// ListFiles gives the path and mode of each file under the folders, and of each of the others that is one.
-func (h *Host) ListFiles(ctx context.Context, folders, others []string) ([]File, error) {
-	out, err := h.Run(ctx, listScript, slices.Concat([]string{strconv.Itoa(len(folders))}, folders, others)...)
+// ListFiles gives the path and mode of each file under the directories, and of each of the others that is one.
+func (h *Host) ListFiles(ctx context.Context, directories, others []string) ([]File, error) {
+	out, err := h.Run(ctx, listScript, slices.Concat([]string{strconv.Itoa(len(directories))}, directories, others)...)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/merge"
 )
 
-// syntaxOf uses only the path, so that a file can be judged without the inventory that it came from.
+// syntaxOf uses only the path, so that a file can be checked without the inventory that it came from.
 func syntaxOf(file string) merge.Format {
 	switch name := path.Base(file); {
 	case path.Ext(name) == ".yaml", path.Ext(name) == ".kubeconfig", strings.HasSuffix(file, "/.kube/config"):
@@ -27,23 +27,19 @@ func syntaxOf(file string) merge.Format {
 	}
 }
 
-// writtenDir has a file as shiftctl last left it, where that differs from its baseline: with the package's
-// own lines and the hand edits of that time. Each copy is named by the checksum of the baseline that it goes with.
-func (h *Host) writtenDir(file string) string { return path.Join(h.StateDir, "written-v1", file) }
-
-// lastSound is what a file is repaired from.
-type lastSound struct {
+// lastGood is what a file is repaired from.
+type lastGood struct {
 	path              string
 	content, baseline []byte
 }
 
 // damage says what is wrong with a file that has a baseline, or returns "". A nil live is a file that is absent.
-func (h *Host) damage(ctx context.Context, file string, live []byte) (string, lastSound, error) {
+func (h *Host) damage(ctx context.Context, file string, live []byte) (string, lastGood, error) {
 	baseline, err := h.ReadBaseline(ctx, file)
 	if baseline == nil || bytes.HasPrefix(baseline, []byte(standsInPrefix)) {
-		return "", lastSound{}, err
+		return "", lastGood{}, err
 	}
-	last := lastSound{path: path.Join(h.writtenDir(file), checksum(baseline)), baseline: baseline}
+	last := lastGood{path: path.Join(h.writtenDir(file), Checksum(baseline)), baseline: baseline}
 	if last.content, err = h.ReadFile(ctx, last.path); err != nil {
 		return "", last, err
 	} else if last.content == nil {
@@ -59,7 +55,7 @@ func (h *Host) damage(ctx context.Context, file string, live []byte) (string, la
 const AcceptedName = "accepted-v1"
 
 // refuseBlindRepair keeps an adopted master from losing the settings that only its own file had.
-func (h *Host) refuseBlindRepair(ctx context.Context, file Damaged, last lastSound) error {
+func (h *Host) refuseBlindRepair(ctx context.Context, file Damaged, last lastGood) error {
 	if last.path != h.baselinePath(file.Path) {
 		return nil
 	}
@@ -80,9 +76,10 @@ func (d Damaged) String() string { return d.Path + " " + d.How }
 
 const changedFilesScript = `# list the files that differ from their baselines
 cd "$1" 2> /dev/null || exit 0
-find . -type f ! -name '.*.shiftctl' -print0 | xargs -0 -r sha256sum | sed 's|  \./|  /|' | sha256sum --check --quiet 2> /dev/null | sed 's/: FAILED.*//'`
+find . -type f ! -name '.*.shiftctl' -print0 | xargs -0 -r sha256sum | sed 's|  \./|  /|' |
+  sha256sum --check --quiet 2> /dev/null | sed 's/: FAILED.*//'`
 
-// DamagedFiles judges all that have a baseline, and the seeds. It needs no inventory.
+// DamagedFiles checks all that have a baseline, and the seeds. It needs no inventory.
 func (h *Host) DamagedFiles(ctx context.Context, seeds ...string) (all []Damaged, _ error) {
 	out, err := h.Run(ctx, changedFilesScript, h.baselinePath(""))
 	if err != nil {
@@ -113,7 +110,7 @@ func (h *Host) DamagedFiles(ctx context.Context, seeds ...string) (all []Damaged
 	return all, nil
 }
 
-// damageAlone judges a file that has no baseline by itself alone. It returns "" for a sound one.
+// damageAlone checks a file that has no baseline by itself alone. It returns "" for a valid one.
 func damageAlone(file string, live []byte) string {
 	return merge.Damage(syntaxOf(file), []byte("{}\n"), live)
 }

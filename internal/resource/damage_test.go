@@ -13,7 +13,9 @@ import (
 
 func TestADamagedFileIsNamedAndRepairedWithItsEarlierEdits(t *testing.T) {
 	const whole = "a: 2\nb: long\nbyHand: true\n"
-	for how, damaged := range map[string]string{"is missing": "", "is empty": "", "is cut short": whole[:10], "cannot be parsed": whole + "[\n"} {
+	for how, damaged := range map[string]string{
+		"is missing": "", "is empty": "", "is cut short": whole[:10], "cannot be parsed": whole + "[\n",
+	} {
 		t.Run(how, func(t *testing.T) {
 			m := resourcetest.New(t)
 			config := func(content string) []resource.Item {
@@ -37,7 +39,7 @@ func TestADamagedFileIsNamedAndRepairedWithItsEarlierEdits(t *testing.T) {
 			}
 			wantNamed("config.yaml " + how)
 			host := m.Host()
-			if _, err := converge(t, host.Place(config("a: 2\nb: long\n")...)...); err != nil {
+			if _, err := resourcetest.Converge(t, host.Place(config("a: 2\nb: long\n")...)...); err != nil {
 				t.Fatal(err)
 			}
 			wantFile(t, m, "config.yaml", whole, 0o600)
@@ -51,11 +53,11 @@ func TestADamagedFileIsNamedAndRepairedWithItsEarlierEdits(t *testing.T) {
 
 func TestOnlyASeedThatIsNeededIsRepaired(t *testing.T) {
 	m := resourcetest.New(t)
-	seed := resource.File{Path: m.Path("seed.yaml"), Mode: 0o600, Content: []byte("a: 1\n"), Seed: true}
+	seed := resource.File{Path: m.Path("seed.yaml"), Mode: 0o600, Content: []byte("a: 1\n"), CreateOnly: true}
 	m.Write("seed.yaml", "", 0o600)
 	wantChanges(t, m, items(seed))
 	seed.Needed = true
-	if _, err := converge(t, m.Host().Place(seed)...); err != nil {
+	if _, err := resourcetest.Converge(t, m.Host().Place(seed)...); err != nil {
 		t.Fatal(err)
 	}
 	wantFile(t, m, "seed.yaml", "a: 1\n", 0o600)
@@ -64,30 +66,31 @@ func TestOnlyASeedThatIsNeededIsRepaired(t *testing.T) {
 }
 
 func TestATrialNeverGoesBackToADamagedFile(t *testing.T) {
-	m, trial := resourcetest.New(t), resource.Trial{Name: "api"}
+	m, trial := resourcetest.New(t), resource.Revertible{Name: "api"}
 	config := func(content string) resource.Item {
 		return resource.File{Path: m.Path("config.yaml"), Mode: 0o600, Content: []byte(content), Format: merge.YAML, Restarts: []string{"api"}}
 	}
 	wantChanges(t, m, items(config("a: 1\n")), "create config.yaml")
 	m.Write("config.yaml", "[", 0o600)
-	if _, err := converge(t, m.Host().Place(append(trial.Of(config("a: 2\n")), trial.TakenBack())...)...); err != nil {
+	if _, err := resourcetest.Converge(t, m.Host().Place(append(trial.Of(config("a: 2\n")), trial.RolledBack())...)...); err != nil {
 		t.Fatal(err)
 	}
 	wantFile(t, m, "config.yaml", "a: 1\n", 0o600)
 }
 
-func TestAKubeletsDamagedPairIsKeptAndItsRestartOwed(t *testing.T) {
+func TestAKubeletsDamagedPairIsKeptAndItsRestartPending(t *testing.T) {
 	m := resourcetest.New(t)
 	for _, name := range []string{"kubelet-client-2030.pem", "kubelet-client-current.pem", "kubelet-server-current.pem"} {
 		m.Write("pairs/"+name, name, 0o600)
 	}
 	host := m.Host()
-	if _, err := converge(t, host.Place(&resource.DiscardedPair{Dir: m.Path("pairs"), Purpose: "client", Unit: "node"})...); err != nil {
+	if _, err := resourcetest.Converge(t,
+		host.Place(&resource.AbsentKeyPair{Dir: m.Path("pairs"), Purpose: "client", Unit: "node"})...); err != nil {
 		t.Fatal(err)
 	}
 	left, _ := os.ReadDir(m.Path("pairs"))
 	kept, _ := os.ReadDir(host.BackupDir() + m.Path("pairs"))
-	if owed, err := m.Host().RestartOwed(t.Context(), "node"); len(left) != 1 || len(kept) != 2 || !owed {
-		t.Errorf("left %v, kept %v, owed %t (%v)", left, kept, owed, err)
+	if pending, err := m.Host().RestartPending(t.Context(), "node"); len(left) != 1 || len(kept) != 2 || !pending {
+		t.Errorf("left %v, kept %v, owed %t (%v)", left, kept, pending, err)
 	}
 }

@@ -2,7 +2,6 @@ package resource
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -23,19 +22,11 @@ type Difference struct {
 	Sum string
 }
 
-// Differences compares what an operator may edit: the files that are merged, the configurations of the
-// node groups, the labels of nodes, and the size, place and images of workloads. What is absent has none.
-func Differences(ctx context.Context, wanted engine.Resource) ([]Difference, error) {
-	switch wanted := wanted.(type) {
-	case Placed:
-		// Logins add to the secret files of other kinds.
-		if file, ok := fileOf(wanted.Item); ok && !file.Seed && file.Format != nil && (!file.Secret || file.Format == merge.Htpasswd) {
-			return file.differences(ctx, wanted.turn.host)
-		}
-	case Object:
-		if !wanted.Seed {
-			return wanted.differences(ctx)
-		}
+// Differences compares a file that is merged with what is wanted of it. Any other item has none.
+func (p Placed) Differences(ctx context.Context) ([]Difference, error) {
+	// Logins add to the secret files of other kinds.
+	if file, ok := fileOf(p.Item); ok && !file.CreateOnly && file.Format != nil && (!file.Secret || file.Format == merge.Htpasswd) {
+		return file.differences(ctx, p.slot.host)
 	}
 	return nil, nil
 }
@@ -54,17 +45,17 @@ func (f File) differences(ctx context.Context, h *Host) ([]Difference, error) {
 	if strings.HasPrefix(f.Path, "/etc/sysconfig/") || strings.HasPrefix(f.Path, "/etc/systemd/") {
 		found = slices.DeleteFunc(found, func(d merge.Difference) bool { return d.Extra })
 	}
-	return f.shown(found, Difference{In: f.Path, Tree: settings, Sum: checksum(live)}), nil
+	return f.Shown(found, Difference{In: f.Path, Tree: settings, Sum: Checksum(live)}), nil
 }
 
-func (f File) shown(found []merge.Difference, common Difference) (differences []Difference) {
+func (f File) Shown(found []merge.Difference, common Difference) (differences []Difference) {
 	for _, d := range found {
 		difference := common
 		if len(d.Path) > 0 {
-			difference.Sum = checksum([]byte(d.Live))
+			difference.Sum = Checksum([]byte(d.Live))
 		}
 		for _, value := range []*string{&d.Live, &d.Want} {
-			if *value != merge.Absent && len(d.Path) > 0 && f.hides(d.Path[len(d.Path)-1]+"="+*value) {
+			if *value != merge.Absent && len(d.Path) > 0 && f.Hides(d.Path[len(d.Path)-1]+"="+*value) {
 				*value = engine.Mask
 			}
 		}
@@ -72,48 +63,4 @@ func (f File) shown(found []merge.Difference, common Difference) (differences []
 		differences = append(differences, difference)
 	}
 	return differences
-}
-
-func (o Object) differences(ctx context.Context) ([]Difference, error) {
-	live, want, err := o.read(ctx)
-	if live == nil {
-		return nil, err
-	}
-	common := Difference{In: o.ID(), Object: kube.RefOf(want)}
-	var found []merge.Difference
-	if o.Document != "" {
-		now, _ := child(live, "data")[o.Document].(string)
-		wanted, _ := child(want, "data")[o.Document].(string)
-		found, common.Tree = merge.Compare(merge.YAML, []byte(now), []byte(wanted))
-		common.Sum = checksum([]byte(now))
-	} else {
-		common.Tree = settingsOf(live, want)
-		found = merge.CompareValues(common.Tree, settingsOf(want, want))
-	}
-	return File{}.shown(found, common), nil
-}
-
-// settingsOf picks from an object those that the wanted one has.
-func settingsOf(object, want tree) tree {
-	settings := tree{}
-	if kube.RefOf(want).Kind == "Node" {
-		labels := maps.Clone(child(child(object, "metadata"), "labels"))
-		maps.DeleteFunc(labels, func(key string, _ any) bool { return child(child(want, "metadata"), "labels")[key] == nil })
-		settings["labels"] = labels
-	}
-	if podSpecOf(want) == nil {
-		return settings
-	}
-	if child(want, "spec")["replicas"] != nil {
-		settings["replicas"] = child(object, "spec")["replicas"]
-	}
-	if selector := child(podSpecOf(object), "nodeSelector"); len(selector) > 0 {
-		settings["nodeSelector"] = selector
-	}
-	var images []any
-	for _, container := range containersOf(object) {
-		images = append(images, container["image"])
-	}
-	settings["images"] = images
-	return settings
 }

@@ -28,20 +28,20 @@ type File struct {
 	// Format, if set, lets hand edits survive: the file is merged against a
 	// baseline of what was last applied.
 	Format merge.Format
-	// Seed files are written only when absent or, if they are Needed, damaged.
-	Seed, Needed bool
+	// CreateOnly files are written only when absent or, if they are Needed, damaged.
+	CreateOnly, Needed bool
 	// Whole, if set, knows more of such a file than its syntax.
 	Whole func([]byte) bool
 	// Irreplaceable files are never written over: a difference is an error.
 	Irreplaceable bool
 	// Secret keeps the content out of diffs and messages.
 	Secret bool
-	// SecretKeys does that for single keys of a YAML file.
+	// SecretKeys hides the values of single keys of a YAML file.
 	SecretKeys []string
 	// Restarts names the services, pods and refreshes that a new content calls for.
 	Restarts []string
-	// Judge is a script that must accept a new content, as the file $1, before it is put in place.
-	Judge string
+	// Validate is a script that must accept a new content, as the file $1, before it is put in place.
+	Validate string
 }
 
 func (f File) ID() string { return f.Path }
@@ -54,22 +54,22 @@ func (f File) Wanted(ctx context.Context) ([]byte, error) {
 	return append([]byte{}, f.Content...), nil
 }
 
-func checksum(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+func Checksum(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
 func (f File) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	state, err := h.inspect(ctx, f.Path)
-	if err != nil || state.exists && f.Seed && !f.Needed {
+	if err != nil || state.exists && f.CreateOnly && !f.Needed {
 		return nil, err
 	}
 	want, err := f.Wanted(ctx)
 	if err != nil {
 		return nil, err
 	}
-	w := write{path: f.Path, mode: f.Mode, owner: f.Owner, exists: state.exists, judge: f.Judge}
-	if f.Format != nil && state.baselineSum != checksum(want) {
+	w := write{path: f.Path, mode: f.Mode, owner: f.Owner, exists: state.exists, validate: f.Validate}
+	if f.Format != nil && state.baselineSum != Checksum(want) {
 		w.baseline = want
 	}
-	if repair, err := f.repair(ctx, h, state, want, w); repair != nil || err != nil || state.exists && f.Seed {
+	if repair, err := f.repair(ctx, h, state, want, w); repair != nil || err != nil || state.exists && f.CreateOnly {
 		return repair, err
 	}
 	if !state.exists {
@@ -100,8 +100,9 @@ func modeSummary(path string, from, to fs.FileMode) string {
 
 // repair is nil unless the file is damaged. It starts from what shiftctl last left there, so that earlier hand edits survive.
 func (f File) repair(ctx context.Context, h *Host, state fileState, want []byte, w write) (*engine.Change, error) {
-	seeded, merged := f.Seed && state.exists, !f.Seed && f.Format != nil && !h.ForgetBaseline && state.baselineSum != noBaseline
-	if !seeded && !merged || state.sum == checksum(want) || state.sum == state.baselineSum {
+	seeded := f.CreateOnly && state.exists
+	merged := !f.CreateOnly && f.Format != nil && !h.ForgetBaseline && state.baselineSum != noBaseline
+	if !seeded && !merged || state.sum == Checksum(want) || state.sum == state.baselineSum {
 		return nil, nil
 	}
 	live, err := h.ReadFile(ctx, f.Path)
@@ -109,7 +110,7 @@ func (f File) repair(ctx context.Context, h *Host, state fileState, want []byte,
 		return nil, err
 	}
 	var how string
-	var last lastSound
+	var last lastGood
 	if seeded {
 		how = f.seedDamage(live, want)
 	} else {
@@ -159,7 +160,8 @@ func (f File) seedDamage(live, want []byte) string {
 // Where checksums settle the matter, nothing is read and both are nil.
 func (f File) reconcile(ctx context.Context, h *Host, state fileState, want []byte) (live, merged []byte, err error) {
 	usesBaseline := f.Format != nil && !h.ForgetBaseline
-	if state.sum == checksum(want) || usesBaseline && state.baselineSum == checksum(want) || state.baselineSum == checksum(standsIn(state.sum, want)) {
+	if state.sum == Checksum(want) || usesBaseline && state.baselineSum == Checksum(want) ||
+		state.baselineSum == Checksum(standsIn(state.sum, want)) {
 		return nil, nil, nil
 	}
 	if f.Irreplaceable {
@@ -181,12 +183,14 @@ func (f File) reconcile(ctx context.Context, h *Host, state fileState, want []by
 func (f File) merged(base, live, want []byte, overwrite bool) ([]byte, error) {
 	merged, conflicts, err := merge.Merge(f.Format, base, live, want, overwrite)
 	if err != nil {
-		return nil, &engine.Problem{Cause: f.Path + ": " + err.Error(), Fix: "Fix the file, or replace it with --overwrite.", Class: engine.Conflict}
+		return nil, &engine.Problem{
+			Cause: f.Path + ": " + err.Error(), Fix: "Fix the file, or replace it with --overwrite.", Class: engine.Conflict,
+		}
 	}
-	return merged, conflictProblems(f.Path, conflicts, f.hides)
+	return merged, ConflictProblems(f.Path, conflicts, f.Hides)
 }
 
-func conflictProblems(id string, conflicts []merge.Conflict, hides func(string) bool) error {
+func ConflictProblems(id string, conflicts []merge.Conflict, hides func(string) bool) error {
 	var problems []error
 	for _, conflict := range conflicts {
 		problem := &engine.Problem{
@@ -204,7 +208,7 @@ func conflictProblems(id string, conflicts []merge.Conflict, hides func(string) 
 	return errors.Join(problems...)
 }
 
-func unifiedDiff(name string, before, after []byte) string {
+func UnifiedDiff(name string, before, after []byte) string {
 	from := name
 	if before == nil {
 		from = "/dev/null"

@@ -15,38 +15,10 @@ import (
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
 )
 
-// converge does with each resource what the engine does, and returns the summaries.
-func converge(t *testing.T, resources ...engine.Resource) ([]string, error) {
-	t.Helper()
-	var summaries []string
-	for _, r := range resources {
-		change, err := r.Observe(t.Context())
-		if err != nil {
-			return summaries, err
-		}
-		if change == nil {
-			continue
-		}
-		summaries = append(summaries, change.Summary)
-		if err := change.Apply(t.Context()); err != nil {
-			return summaries, err
-		}
-		if left, err := r.Observe(t.Context()); left != nil || err != nil {
-			t.Fatalf("after %q: %+v, %v", change.Summary, left, err)
-		}
-		if change.Settle != nil {
-			if err := change.Settle(t.Context()); err != nil {
-				return summaries, err
-			}
-		}
-	}
-	return summaries, nil
-}
-
-// wantChanges makes a run of its own. The summaries are given without the machine's folder.
+// wantChanges makes a run of its own. The summaries are given without the machine's directory.
 func wantChanges(t *testing.T, m *resourcetest.Machine, items []resource.Item, want ...string) {
 	t.Helper()
-	got, err := converge(t, m.Host().Place(items...)...)
+	got, err := resourcetest.Converge(t, m.Host().Place(items...)...)
 	for i := range got {
 		got[i] = strings.ReplaceAll(got[i], m.Root+"/", "")
 	}
@@ -124,7 +96,7 @@ func TestHandEditsSurviveAndConflictsAreRefused(t *testing.T) {
 
 	file.Content = []byte("A=3\nB=2\n")
 	for _, file.Secret = range []bool{false, true} {
-		_, err := converge(t, m.Host().Place(file)...)
+		_, err := resourcetest.Converge(t, m.Host().Place(file)...)
 		problems := engine.Problems(err)
 		if len(problems) != 1 || problems[0].Class != engine.Conflict || strings.Contains(fmt.Sprint(problems), "mine") == file.Secret {
 			t.Fatalf("secret %v: %+v", file.Secret, problems)
@@ -132,7 +104,7 @@ func TestHandEditsSurviveAndConflictsAreRefused(t *testing.T) {
 	}
 	host := m.Host()
 	host.Overwrite = true
-	if _, err := converge(t, host.Place(file)...); err != nil {
+	if _, err := resourcetest.Converge(t, host.Place(file)...); err != nil {
 		t.Fatal(err)
 	}
 	wantFile(t, m, "conf", "# packaged\nA=3\nOTHER=x\nB=2\n", 0o644)
@@ -145,7 +117,7 @@ func TestABaselineOfAnUninstalledClusterIsForgotten(t *testing.T) {
 	m.Write("conf", "A=packaged\n", 0o644)
 	host := m.Host()
 	host.ForgetBaseline = true
-	if _, err := converge(t, host.Place(file)...); err != nil {
+	if _, err := resourcetest.Converge(t, host.Place(file)...); err != nil {
 		t.Fatal(err)
 	}
 	wantFile(t, m, "conf", "A=1\n", 0o644)
@@ -154,10 +126,11 @@ func TestABaselineOfAnUninstalledClusterIsForgotten(t *testing.T) {
 func TestSeedsAndIrreplaceableFilesAreNeverOverwritten(t *testing.T) {
 	m := resourcetest.New(t)
 	m.Write("key", "theirs", 0o600)
-	wantChanges(t, m, items(resource.File{Path: m.Path("key"), Mode: 0o600, Content: []byte("ours"), Seed: true}))
+	wantChanges(t, m, items(resource.File{Path: m.Path("key"), Mode: 0o600, Content: []byte("ours"), CreateOnly: true}))
 	host := m.Host()
 	host.Overwrite = true
-	if _, err := converge(t, host.Place(resource.File{Path: m.Path("key"), Mode: 0o600, Content: []byte("ours"), Irreplaceable: true})...); err == nil {
+	if _, err := resourcetest.Converge(t,
+		host.Place(resource.File{Path: m.Path("key"), Mode: 0o600, Content: []byte("ours"), Irreplaceable: true})...); err == nil {
 		t.Error("an irreplaceable file that differs was accepted")
 	}
 	wantFile(t, m, "key", "theirs", 0o600)
@@ -165,7 +138,9 @@ func TestSeedsAndIrreplaceableFilesAreNeverOverwritten(t *testing.T) {
 
 func TestASecretFileHasNoDiff(t *testing.T) {
 	m := resourcetest.New(t)
-	change, err := m.Host().Place(resource.File{Path: m.Path("key"), Mode: 0o600, Content: []byte("hunter2"), Secret: true})[0].Observe(t.Context())
+	change, err := m.Host().Place(resource.File{
+		Path: m.Path("key"), Mode: 0o600, Content: []byte("hunter2"), Secret: true,
+	})[0].Observe(t.Context())
 	if err != nil || strings.Contains(change.Diff, "hunter2") {
 		t.Errorf("%+v, %v", change, err)
 	}
@@ -177,7 +152,8 @@ func TestARestartSurvivesACrash(t *testing.T) {
 	refresh := resource.Refresh{Name: "reload", Summary: "reload", Script: `echo -n x >> "$ROOT/reloads"`}
 
 	m.FailUpload = func(string) error { return errors.New("cut off") }
-	if _, err := converge(t, m.Host().Place(file)...); err == nil || m.Read("conf") != "(absent)" || m.Read("state/restart/reload") != "" {
+	if _, err := resourcetest.Converge(t, m.Host().Place(file)...); err == nil || m.Read("conf") != "(absent)" ||
+		m.Read("state/restart/reload") != "" {
 		t.Fatalf("want the marker before the file: %v", err)
 	}
 	m.FailUpload = nil

@@ -6,8 +6,9 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 )
 
-// DiscardedPair moves a kubelet's files for one certificate to the run's backups, once, and calls for the restart at which it asks for another.
-type DiscardedPair struct {
+// AbsentKeyPair moves a kubelet's files for one certificate to the run's backups, once, and calls for the restart at which it asks for
+// another.
+type AbsentKeyPair struct {
 	Dir, Purpose, Unit string
 	// Kubeconfig, if set, goes with them.
 	Kubeconfig string
@@ -15,7 +16,7 @@ type DiscardedPair struct {
 	done bool
 }
 
-func (d *DiscardedPair) ID() string { return d.Dir + "/kubelet-" + d.Purpose + "-current.pem" }
+func (d *AbsentKeyPair) ID() string { return d.Dir + "/kubelet-" + d.Purpose + "-current.pem" }
 
 const discardPairScript = `# move a kubelet's pair out of the way` + shellFunctions + `
 mark "$1"
@@ -24,18 +25,19 @@ for file in "$3" "$4/kubelet-$5"[-.]*; do
   [ ! -e "$file" ] && [ ! -L "$file" ] || mv --backup=numbered -- "$file" "$2/"
 done`
 
-var _ Item = (*DiscardedPair)(nil)
+var _ Item = (*AbsentKeyPair)(nil)
 
-func (d *DiscardedPair) observe(_ context.Context, h *Host) (*engine.Change, error) {
+func (d *AbsentKeyPair) observe(_ context.Context, h *Host) (*engine.Change, error) {
 	if d.done {
 		return nil, nil
 	}
-	h.OweRestart(d.Unit)
+	h.Restarts.Require(d.Unit)
 	kept := h.backupPath(d.Dir)
 	return &engine.Change{
-		Summary: "have the kubelet ask for a new " + d.Purpose + " certificate, as its own is missing or damaged; what is left goes to " + kept, Adjusts: true,
+		Summary: "have the kubelet ask for a new " + d.Purpose + " certificate, as its own is missing or damaged; what is left goes to " + kept,
+		Adjusts: true,
 		Apply: func(ctx context.Context) error {
-			leaveUnloaded(ctx, d.ID(), []string{d.Unit})
+			h.leaveUnloaded(d.ID(), []string{d.Unit})
 			_, err := h.Run(ctx, discardPairScript, h.markerPath(d.Unit), kept, d.Kubeconfig, d.Dir, d.Purpose)
 			d.done = err == nil
 			return err

@@ -9,34 +9,35 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 )
 
-// Withdrawn is a File with a Format that is no longer wanted. Only one that is
+// AbsentFile is a File with a Format that is no longer wanted. Only one that is
 // still as shiftctl wrote it is removed: any other is the operator's.
-type Withdrawn struct {
+type AbsentFile struct {
 	Path     string
 	Restarts []string
 }
 
-func (w Withdrawn) ID() string { return w.Path }
+func (w AbsentFile) ID() string { return w.Path }
 
 const withdrawScript = `# remove a file and its baseline` + shellFunctions + `
 mark "${@:4}"
 back_up "$1" "$3"
 rm -f -- "$1" "$2"`
 
-func (w Withdrawn) observe(ctx context.Context, h *Host) (*engine.Change, error) {
+func (w AbsentFile) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	state, err := h.inspect(ctx, w.Path)
 	if err != nil || !state.exists || state.sum != state.baselineSum {
 		return nil, err
 	}
-	h.setRestart(restartOwed, w.Restarts...)
+	h.Restarts.set(restartPending, w.Restarts...)
 	return &engine.Change{Summary: "remove " + w.Path, Adjusts: true, Apply: func(ctx context.Context) error {
-		leaveUnloaded(ctx, w.Path, w.Restarts)
-		_, err := h.Run(ctx, withdrawScript, append([]string{w.Path, h.baselinePath(w.Path), h.backupPath(w.Path)}, h.markerPaths(unmarked(ctx, w.Restarts))...)...)
+		h.leaveUnloaded(w.Path, w.Restarts)
+		_, err := h.Run(ctx, withdrawScript, append([]string{w.Path, h.baselinePath(w.Path), h.backupPath(w.Path)},
+			h.markerPaths(h.unmarked(w.Restarts))...)...)
 		return err
 	}}, nil
 }
 
-// Cleared is a folder whose other files have joined the run's backups.
+// Cleared is a directory whose other files have joined the run's backups.
 type Cleared struct {
 	Dir string
 	// Keep has whole paths.

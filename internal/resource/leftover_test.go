@@ -12,7 +12,7 @@ import (
 func TestOnlyAFileAsShiftctlWroteItIsWithdrawn(t *testing.T) {
 	m := resourcetest.New(t)
 	written := items(resource.File{Path: m.Path("quota"), Mode: 0o600, Content: []byte("a: 1\n"), Format: merge.YAML})
-	withdrawn := items(resource.Withdrawn{Path: m.Path("quota"), Restarts: []string{"kubelet"}})
+	withdrawn := items(resource.AbsentFile{Path: m.Path("quota"), Restarts: []string{"kubelet"}})
 	wantChanges(t, m, withdrawn)
 
 	wantChanges(t, m, written, "create quota")
@@ -29,7 +29,7 @@ func TestOnlyAFileAsShiftctlWroteItIsWithdrawn(t *testing.T) {
 	wantChanges(t, m, withdrawn)
 }
 
-func TestAClearedFolderKeepsWhatIsWantedOrInUse(t *testing.T) {
+func TestAClearedDirectoryKeepsWhatIsWantedOrInUse(t *testing.T) {
 	m := resourcetest.New(t)
 	cleared := items(resource.Cleared{Dir: m.Path("certs"), Keep: []string{m.Path("certs/new.crt")}, User: m.Path("config")})
 	wantChanges(t, m, cleared)
@@ -37,11 +37,11 @@ func TestAClearedFolderKeepsWhatIsWantedOrInUse(t *testing.T) {
 	for _, name := range []string{"new.crt", "old one.crt", "by-hand.crt"} {
 		m.Write("certs/"+name, name, 0o600)
 	}
-	if _, err := converge(t, m.Host().Place(cleared...)...); err == nil {
+	if _, err := resourcetest.Converge(t, m.Host().Place(cleared...)...); err == nil {
 		t.Error("without the configuration, nothing says what is in use")
 	}
 	m.Write("config", "certFile: certs/by-hand.crt\n", 0o600)
-	if changes, err := converge(t, m.Host().Place(cleared...)...); err != nil || len(changes) != 1 {
+	if changes, err := resourcetest.Converge(t, m.Host().Place(cleared...)...); err != nil || len(changes) != 1 {
 		t.Fatal(changes, err)
 	}
 	for path, want := range map[string]string{

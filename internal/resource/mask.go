@@ -9,7 +9,9 @@ import (
 )
 
 // anySecret finds, in any file, a password in a URL, and an assignment or a mount option that is named like a secret.
-var anySecret = regexp.MustCompile(`(?im)(://[^/:@\s]+:)[^/\s]+(@)|^(\s*(?:export\s+)?\w*(?:password|secret|(?:access|api|auth|session)_token)\w*\s*=).+$|([, \t](?:pass|password|secret)=)[^,\s]+`)
+var anySecret = regexp.MustCompile(
+	`(?im)(://[^/:@\s]+:)[^/\s]+(@)|^(\s*(?:export\s+)?\w*(?:password|secret|(?:access|api|auth|session)_token)\w*\s*=).+$|([, ` +
+		`\t](?:pass|password|secret)=)[^,\s]+`)
 
 // Masked hides the values of the file's SecretKeys, and what looks like a secret
 // anywhere. It goes by shape, not by value, because a live file may hold secrets
@@ -29,7 +31,8 @@ func (f File) Masked(content []byte) []byte {
 		hiddenBeyond = -1
 		for _, key := range f.SecretKeys {
 			if at := strings.Index(line, key); at >= 0 {
-				hiddenBeyond, line = len(line)-len(strings.TrimLeft(line, " -")), line[:at]+key+": '"+engine.Mask+"'\n"
+				hiddenBeyond = len(line) - len(strings.TrimLeft(line, " -"))
+				line = line[:at] + key + ": '" + engine.Mask + "'\n"
 			}
 		}
 		out.WriteString(line)
@@ -37,16 +40,17 @@ func (f File) Masked(content []byte) []byte {
 	return []byte(out.String())
 }
 
-// hides reports whether a piece of the file must not be shown.
-func (f File) hides(text string) bool {
-	return f.Secret || anySecret.MatchString(text) || slices.ContainsFunc(f.SecretKeys, func(key string) bool { return strings.Contains(text, key) })
+// Hides reports whether a piece of the file must not be shown.
+func (f File) Hides(text string) bool {
+	return f.Secret || anySecret.MatchString(text) ||
+		slices.ContainsFunc(f.SecretKeys, func(key string) bool { return strings.Contains(text, key) })
 }
 
 func (f File) diff(before, after []byte) string {
 	if f.Secret {
 		return "(the content is secret)\n"
 	}
-	if diff := unifiedDiff(f.Path, f.Masked(before), f.Masked(after)); diff != "" || len(after) == 0 {
+	if diff := UnifiedDiff(f.Path, f.Masked(before), f.Masked(after)); diff != "" || len(after) == 0 {
 		return diff
 	}
 	return "(only a secret differs)\n"

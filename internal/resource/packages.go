@@ -2,14 +2,12 @@ package resource
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
-	"github.com/shiftctl/shiftctl/internal/remote"
 )
 
 // Package is an RPM.
@@ -35,7 +33,7 @@ type Packages []Package
 
 func (p Packages) ID() string { return "packages" }
 
-// Missing lists those that are not installed. One that is installed at another
+// Missing lists the packages that are not installed. One that is installed at another
 // version is an error: changing it would be an update of a running cluster.
 func (p Packages) Missing(ctx context.Context, h *Host) (Packages, error) {
 	installed, err := p.installed(ctx, h)
@@ -56,7 +54,8 @@ func (p Packages) Missing(ctx context.Context, h *Host) (Packages, error) {
 	if len(others) > 0 {
 		return nil, &engine.Problem{
 			Cause: "other versions are installed, and an install does not update packages", Details: others,
-			Fix: "Ask for the installed version, or remove those packages from a host that is not in use. `shiftctl upgrade` takes a cluster to a later one.", Class: engine.Conflict,
+			Fix: "Ask for the installed version, or remove those packages from a host that is not in use. " +
+				"`shiftctl upgrade` takes a cluster to a later one.", Class: engine.Conflict,
 		}
 	}
 	return missing, nil
@@ -91,29 +90,6 @@ done`, names...)
 	return installed, nil
 }
 
-// InstalledVersion is a package's VERSION-RELEASE, or empty.
-func (h *Host) InstalledVersion(ctx context.Context, name string) (string, error) {
-	out, err := h.Run(ctx, `! version=$(rpm -q --qf '%{VERSION}-%{RELEASE}\n' "$1") || echo "$version"`, name)
-	version, _, _ := strings.Cut(out, "\n")
-	return version, err
-}
-
-const readProxy = `while IFS= read -r -d '' variable && [ -n "$variable" ]; do export "$variable"; done
-`
-
-// YumOptions lifts the excluders, which hide the very packages that are
-// versioned, but only if one is there to lift. It first reads a YumInput.
-const YumOptions = readProxy + `options=()
-for excluder in /usr/sbin/{origin,atomic-openshift}-excluder; do
-  [ ! -x "$excluder" ] || [[ $* != *-3.11* ]] || options=(--disableexcludes=main)
-done
-`
-
-// YumInput keeps a proxy's password out of the arguments.
-func (h *Host) YumInput() []byte {
-	return []byte(strings.Join(append(slices.Clone(h.YumProxy), "", ""), "\x00"))
-}
-
 func (p Packages) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	missing, err := p.Missing(ctx, h)
 	if len(missing) == 0 {
@@ -127,7 +103,7 @@ func (p Packages) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 	return &engine.Change{
 		Summary: summary,
 		Diff:    "+" + strings.Join(specs, "\n+") + "\n",
-		Apply:   func(ctx context.Context) error { return h.yumInstall(ctx, specs...) },
+		Apply:   func(ctx context.Context) error { return h.Yum().yumInstall(ctx, specs...) },
 	}, nil
 }
 
@@ -137,12 +113,4 @@ func (p Packages) specs() []string {
 		specs[i] = wanted.String()
 	}
 	return specs
-}
-
-func (h *Host) yumInstall(ctx context.Context, args ...string) error {
-	_, err := h.Do(ctx, remote.Command{Script: "# yum install\n" + YumOptions + `yum -y "${options[@]}" install "$@"`, Args: args, Stdin: h.YumInput(), NoTimeout: true})
-	if problem := new(engine.Problem); errors.As(err, &problem) && problem.Fix == "" {
-		problem.Fix = "Mend what yum reports; the log has its whole output."
-	}
-	return err
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 )
 
-// Directory is a folder. As with File, a stricter mode stays.
+// Directory is a directory. As with File, a stricter mode stays.
 type Directory struct {
 	Path string
 	Mode fs.FileMode
-	// Owner is user:group for a new folder, or empty for root.
+	// Owner is user:group for a new directory, or empty for root.
 	Owner string
-	// Seed leaves a folder that exists as it is.
+	// Seed leaves a directory that exists as it is.
 	Seed bool
 }
 
@@ -31,7 +31,7 @@ chmod -- "$2" "$1"
 survey "${@:4}" || :`
 
 func (d Directory) observe(ctx context.Context, h *Host) (*engine.Change, error) {
-	out, err := h.folderMode(ctx, d.Path)
+	out, err := h.directoryMode(ctx, d.Path)
 	if err != nil || d.Seed && out != "" {
 		return nil, err
 	}
@@ -44,14 +44,13 @@ func (d Directory) observe(ctx context.Context, h *Host) (*engine.Change, error)
 		summary = modeSummary(d.ID(), mode, wanted)
 	}
 	return &engine.Change{Summary: summary, Adjusts: out != "", Apply: func(ctx context.Context) error {
-		var folders []string
-		t, inTurn := turnOf(ctx, h)
-		if inTurn {
-			folders = t.foldersFromHere()
+		var directories []string
+		if h.slot != nil {
+			directories = h.slot.directoriesFromHere()
 		}
-		after, err := h.Run(ctx, directoryScript, append([]string{d.Path, fmt.Sprintf("%04o", wanted), d.Owner}, folders...)...)
-		if inTurn && err == nil {
-			t.note(folders, after)
+		after, err := h.Run(ctx, directoryScript, append([]string{d.Path, fmt.Sprintf("%04o", wanted), d.Owner}, directories...)...)
+		if h.slot != nil && err == nil {
+			h.slot.note(directories, after)
 		}
 		return err
 	}}, nil
@@ -77,7 +76,7 @@ func (l Link) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	if err != nil || out == l.Target+"\n" {
 		return nil, err
 	}
-	h.setRestart(restartOwed, l.Restarts...)
+	h.Restarts.set(restartPending, l.Restarts...)
 	return &engine.Change{Summary: "link " + l.Path + " to " + l.Target, Apply: func(ctx context.Context) error {
 		args := []string{l.Path, l.Target, stagedPath(l.Path), h.backupPath(l.Path)}
 		_, err := h.Run(ctx, linkScript, append(args, h.markerPaths(l.Restarts)...)...)

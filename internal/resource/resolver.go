@@ -6,24 +6,14 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
-// Resolver is an Edit of resolv.conf that is taken back if it costs the host a name.
+// Resolver is an Edit of resolv.conf that is rolled back if it costs the host a name.
 type Resolver struct {
 	Edit
 	// Names must resolve after the edit, as far as they did before it.
 	Names []string
-}
-
-// Only DNS is asked: the hosts file and the like do not depend on resolv.conf.
-const resolvesScript = `# print the names that resolve
-for name; do timeout 6 getent -s dns ahostsv4 "$name" > /dev/null && echo "$name" & done
-wait`
-
-// Resolves returns those of the names that the host's programs can look up in DNS.
-func (h *Host) Resolves(ctx context.Context, names []string) ([]string, error) {
-	out, err := h.Run(ctx, resolvesScript, names...)
-	return strings.Fields(out), err
 }
 
 func (r Resolver) observe(ctx context.Context, h *Host) (*engine.Change, error) {
@@ -55,12 +45,12 @@ func (r Resolver) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 		if len(lost) == 0 {
 			return nil
 		}
-		return r.takeBack(ctx, h, old, lost)
+		return r.rollBack(ctx, h, old, lost)
 	}
 	return change, nil
 }
 
-func (r Resolver) takeBack(ctx context.Context, h *Host, old []byte, lost []string) error {
+func (r Resolver) rollBack(ctx context.Context, h *Host, old []byte, lost []string) error {
 	undo, err := Edit{Path: r.Path, Mode: r.Mode, Transform: func([]byte) []byte { return append([]byte{}, old...) }}.observe(ctx, h)
 	if undo != nil {
 		err = undo.Apply(ctx)
@@ -71,7 +61,7 @@ func (r Resolver) takeBack(ctx context.Context, h *Host, old []byte, lost []stri
 	slices.Sort(lost)
 	return &engine.Problem{
 		Cause:   "the host no longer resolved " + strings.Join(lost, ", ") + ", so the file has been put back",
-		Details: LastLines(string(r.Transform(old))),
+		Details: shell.LastLines(string(r.Transform(old))),
 		Fix:     "dnsmasq has these names. Look at the options and the search list above, and at the firewall's rules for port 53.",
 	}
 }

@@ -2,96 +2,105 @@ package resource
 
 import (
 	"context"
-	"path"
+	"sync"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 )
 
-// A changed file names what must restart. The debt is a marker on the host,
+// A changed file names what must restart. A pending restart is a marker on the host,
 // written before the file and removed once the restarted thing is healthy, so
 // it survives a crash. It is kept in memory too, which is how check mode knows.
 type restartState int
 
 const (
 	restartUnknown restartState = iota
-	restartOwed
+	restartPending
 	restartDone
 )
 
-func (h *Host) markerPath(name string) string { return path.Join(h.StateDir, "restart", name) }
+// Restarts are a host's pending restarts, as far as this run has seen or caused them.
+type Restarts struct {
+	mu     sync.Mutex
+	states map[string]restartState
+}
 
-func (h *Host) setRestart(state restartState, names ...string) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.restarts == nil {
-		h.restarts = map[string]restartState{}
-	}
+func (r *Restarts) set(state restartState, names ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, name := range names {
-		h.restarts[name] = state
+		r.states[name] = state
 	}
 }
 
-// OweRestart has the next look at those services or pods restart them.
-func (h *Host) OweRestart(names ...string) { h.setRestart(restartOwed, names...) }
+// Require has the next observation of those services or pods restart them.
+func (r *Restarts) Require(names ...string) { r.set(restartPending, names...) }
 
-// MarkRestart is OweRestart for a change elsewhere than on the host. The debt survives a crash.
+// Forget drops what observing has noted, after a look at changes that will not be made.
+func (r *Restarts) Forget() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clear(r.states)
+}
+
+func (r *Restarts) state(name string) restartState {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.states[name]
+}
+
+func (r *Restarts) isPending(name string, markerExists bool) bool {
+	state := r.state(name)
+	return state == restartPending || state == restartUnknown && markerExists
+}
+
+// MarkRestart requires a restart for a change elsewhere than on the host, in a way that survives a crash.
 func (h *Host) MarkRestart(ctx context.Context, name string) error {
-	h.OweRestart(name)
+	h.Restarts.Require(name)
 	_, err := h.Run(ctx, "# mark a restart"+shellFunctions+`mark "$1"`, h.markerPath(name))
 	return err
 }
 
-// ForgetRestarts drops what observing has noted, after a look at changes that will not be made.
-func (h *Host) ForgetRestarts() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	clear(h.restarts)
-}
-
-func (h *Host) restartState(name string) restartState {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.restarts[name]
-}
-
-func (h *Host) owesRestart(name string, markerExists bool) bool {
-	state := h.restartState(name)
-	return state == restartOwed || state == restartUnknown && markerExists
-}
-
-// askWhetherOwed goes to the host only for what the run has not settled itself.
-func (h *Host) askWhetherOwed(ctx context.Context, name string) (owed bool, err error) {
+// checkRestartPending goes to the host only for what the run has not settled itself.
+func (h *Host) checkRestartPending(ctx context.Context, name string) (pending bool, err error) {
 	var marked bool
-	if h.restartState(name) == restartUnknown {
-		marked, err = h.RestartOwed(ctx, name)
+	if h.Restarts.state(name) == restartUnknown {
+		marked, err = h.RestartPending(ctx, name)
 	}
-	return h.owesRestart(name, marked), err
+	return h.Restarts.isPending(name, marked), err
 }
 
 func (h *Host) clearMarker(name string) func(context.Context) error {
 	return func(ctx context.Context) error {
 		_, err := h.Run(ctx, `rm -f -- "$1"`, h.markerPath(name))
 		if err == nil {
-			clearUnloaded(ctx, name)
+			h.clearUnloaded(name)
 		}
 		return err
 	}
 }
 
-func leaveUnloaded(ctx context.Context, file string, readers []string) {
+func (h *Host) leaveUnloaded(file string, readers []string) {
 	for _, name := range readers {
-		engine.Leave(ctx, "restart "+name, file+" has changed, and "+name+" has not been seen to run with it")
+		h.Events.Leave("restart "+name, file+" has changed, and "+name+" has not been seen to run with it")
 	}
 }
 
-func clearUnloaded(ctx context.Context, readers ...string) {
+func (h *Host) clearUnloaded(readers ...string) {
 	for _, name := range readers {
-		engine.Clear(ctx, "restart "+name)
+		h.Events.Clear("restart " + name)
 	}
 }
 
-// RestartOwed reports a marker on the host: a restart that is due, or begun and not seen through.
-func (h *Host) RestartOwed(ctx context.Context, name string) (bool, error) {
+// loaded returns the Settle of a start, which loads the files as a restart would.
+func (h *Host) loaded(name string) func(context.Context) error {
+	return func(context.Context) error {
+		h.clearUnloaded(name)
+		return nil
+	}
+}
+
+// RestartPending reports a marker on the host: a restart that is due, or begun and not seen through.
+func (h *Host) RestartPending(ctx context.Context, name string) (bool, error) {
 	out, err := h.Run(ctx, `[ ! -e "$1" ] || echo marked`, h.markerPath(name))
 	return out != "", err
 }
@@ -104,7 +113,7 @@ type Refresh struct {
 func (r Refresh) ID() string { return r.Name }
 
 func (r Refresh) observe(ctx context.Context, h *Host) (*engine.Change, error) {
-	if owed, err := h.askWhetherOwed(ctx, r.Name); err != nil || !owed {
+	if pending, err := h.checkRestartPending(ctx, r.Name); err != nil || !pending {
 		return nil, err
 	}
 	return &engine.Change{
@@ -113,7 +122,7 @@ func (r Refresh) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 			if _, err := h.Run(ctx, r.Script); err != nil {
 				return err
 			}
-			h.setRestart(restartDone, r.Name)
+			h.Restarts.set(restartDone, r.Name)
 			return nil
 		},
 		Settle: h.clearMarker(r.Name),

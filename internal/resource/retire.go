@@ -12,12 +12,13 @@ import (
 func Stopped(unit string) Setting {
 	return Setting{
 		Summary: "stop and disable " + unit, Args: []string{unit + ".service"}, Disruptive: true, Timeout: 5 * time.Minute,
-		Test: `! systemctl show -p ActiveState "$1" | grep -qE '=(active|activating|reloading)$' && [ "$(systemctl is-enabled "$1")" != enabled ]`,
-		Set:  `systemctl -q disable "$1" && systemctl stop "$1"`,
+		Test: `! systemctl show -p ActiveState "$1" | grep -qE '=(active|activating|reloading)$' && [ "$(systemctl is-enabled "$1")" ` +
+			`!= enabled ]`,
+		Set: `systemctl -q disable "$1" && systemctl stop "$1"`,
 	}
 }
 
-// SetAside is a file or a folder that has been renamed out of the way, and not deleted.
+// SetAside is a file or a directory that has been renamed out of the way, and not deleted.
 type SetAside struct {
 	Path string
 	// Beside keeps it on its own file system, as data must be. Otherwise it joins the run's backups.
@@ -37,7 +38,7 @@ func (s SetAside) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 	}
 	target := h.backupPath(s.Path)
 	if s.Beside {
-		target = path.Join(path.Dir(s.Path), "removed-"+h.runStamp())
+		target = path.Join(path.Dir(s.Path), "removed-"+h.RunStamp())
 	}
 	return &engine.Change{Summary: "move " + s.Path + " to " + target, Disruptive: true, Apply: func(ctx context.Context) error {
 		_, err := h.Run(ctx, setAsideScript, s.Path, target)

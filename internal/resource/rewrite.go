@@ -48,11 +48,11 @@ func (r Rewrite) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	return h.change(r.Summary, "", w), nil
 }
 
-// Archive is a copy of those of some folders that exist, among this run's backups on the host.
-func (h *Host) Archive(name string, folders ...string) Setting {
+// Archive is a copy of those of some directories that exist, among this run's backups on the host.
+func (h *Host) Archive(name string, directories ...string) Setting {
 	archive := h.backupPath(name + ".tar.gz")
 	return Setting{
-		Summary: "save " + archive, Args: append([]string{archive}, folders...), Test: `[ -s "$1" ]`,
+		Summary: "save " + archive, Args: append([]string{archive}, directories...), Test: `[ -s "$1" ]`,
 		Set: `# archive folders` + shellFunctions + `
 archive=$1 present=()
 for folder in "${@:2}"; do [ ! -e "$folder" ] || present+=("${folder#/}"); done

@@ -12,6 +12,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/merge"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
 )
 
@@ -32,7 +33,7 @@ func TestARewriteKeepsLinksAndModesAndMakesNoRecords(t *testing.T) {
 	}
 	wantChanges(t, m, items(rewrite("current.pem"), rewrite("absent")), "current.pem")
 	wantFile(t, m, "dated.pem", "new key", 0o640)
-	if owed, _ := m.Host().RestartOwed(t.Context(), "kubelet"); !owed {
+	if pending, _ := m.Host().RestartPending(t.Context(), "kubelet"); !pending {
 		t.Error("no restart is owed")
 	}
 	if _, err := os.Readlink(m.Path("current.pem")); err != nil {
@@ -50,9 +51,9 @@ func TestARewriteKeepsLinksAndModesAndMakesNoRecords(t *testing.T) {
 }
 
 func TestARewriteIsMadeAgainWhenAControllerComesFirst(t *testing.T) {
-	api, s := resourcetest.NewAPI(t)
+	apiClient, s := resourcetest.NewAPI(t)
 	ref := kube.Ref{Kind: "Route", Namespace: "n", Name: "r"}
-	s.Objects[ref.Path()] = parse(`{"metadata": {"annotations": {}}, "spec": {"ca": "the old"}}`)
+	s.Objects[ref.Path()] = resourcetest.Parse(`{"metadata": {"annotations": {}}, "spec": {"ca": "the old"}}`)
 	conflicts := 2
 	s.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPatch && conflicts > 0 {
@@ -64,30 +65,36 @@ func TestARewriteIsMadeAgainWhenAControllerComesFirst(t *testing.T) {
 		}
 		s.ServeHTTP(w, r)
 	})
-	wantAPIChanges(t, resource.RewriteObject{API: api, Of: ref, Summary: "route", Transform: oldToNewAmong}, "route")
+	resourcetest.WantChanges(t, api.RewriteObject{API: apiClient, Of: ref, Summary: "route", Transform: oldToNewAmong}, "route")
 }
 
 func TestARewrittenObjectIsNotTakenForAHandEdit(t *testing.T) {
-	api, s := resourcetest.NewAPI(t)
-	made := func(value string) resource.Secret {
-		return resource.Secret{API: api, Namespace: "n", Name: "s", Made: func(context.Context, resource.Data) (resource.Data, error) {
-			return resource.Data{"tls.crt": []byte(value)}, nil
+	apiClient, s := resourcetest.NewAPI(t)
+	made := func(value string) api.Secret {
+		return api.Secret{API: apiClient, Namespace: "n", Name: "s", Made: func(context.Context, api.Data) (api.Data, error) {
+			return api.Data{"tls.crt": []byte(value)}, nil
 		}}
 	}
-	wantAPIChanges(t, made("old"), "create Secret n/s")
-	wantAPIChanges(t, resource.RewriteObject{API: api, Of: made("").Ref(), Summary: "secret", Transform: oldToNewAmong, Mounted: true}, "secret")
-	wantAPIChanges(t, made("new"))
-	wantAPIChanges(t, made("third"), "update tls.crt in Secret n/s")
-	wantAPIChanges(t, resource.NoAnnotation{API: api, On: made("").Ref(), Key: resource.PodsBehindAnnotation}, "remove shiftctl.io/pods-behind from Secret n/s")
+	resourcetest.WantChanges(t, made("old"), "create Secret n/s")
+	resourcetest.WantChanges(t, api.RewriteObject{
+		API: apiClient, Of: made("").Ref(), Summary: "secret", Transform: oldToNewAmong, Mounted: true,
+	}, "secret")
+	resourcetest.WantChanges(t, made("new"))
+	resourcetest.WantChanges(t, made("third"), "update tls.crt in Secret n/s")
+	resourcetest.WantChanges(t, api.NoAnnotation{API: apiClient, On: made("").Ref(), Key: api.PodsBehindAnnotation},
+		"remove shiftctl.io/pods-behind from Secret n/s")
 
-	route := func(ca string) resource.Object {
-		return resource.Object{API: api, Want: parse(`{"kind": "Route", "metadata": {"namespace": "n", "name": "old"}, "spec": {"tls": {"ca": "the ` + ca + `"}}}`)}
+	route := func(ca string) api.Object {
+		return api.Object{
+			API:  apiClient,
+			Want: resourcetest.Parse(`{"kind": "Route", "metadata": {"namespace": "n", "name": "old"}, "spec": {"tls": {"ca": "the ` + ca + `"}}}`),
+		}
 	}
 	ref := kube.RefOf(route("").Want)
-	wantAPIChanges(t, route("old"), "create Route n/old")
-	wantAPIChanges(t, resource.RewriteObject{API: api, Of: ref, Summary: "route", Transform: oldToNewAmong}, "route")
+	resourcetest.WantChanges(t, route("old"), "create Route n/old")
+	resourcetest.WantChanges(t, api.RewriteObject{API: apiClient, Of: ref, Summary: "route", Transform: oldToNewAmong}, "route")
 	if got := fmt.Sprint(s.Objects[ref.Path()]["spec"]); got != "map[tls:map[ca:the new]]" {
 		t.Errorf("the route has %s", got)
 	}
-	wantAPIChanges(t, route("new"))
+	resourcetest.WantChanges(t, route("new"))
 }

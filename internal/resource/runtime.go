@@ -20,8 +20,8 @@ type Runtime struct {
 
 	// list prints the containers of the component $1, newest first, as ID and status.
 	list string
-	// stop allows for the kubelet having replaced one of the containers $1... already, for a changed manifest.
-	stop string
+	// Stop allows for the kubelet having replaced one of the containers $1... already, for a changed manifest.
+	Stop string
 	// pull gets the image $1 from $2 with root's credentials, and digests lists those of the image $1.
 	pull, digests string
 }
@@ -35,7 +35,7 @@ var Docker = &Runtime{
 	list: `# list a component's containers
 systemctl -q is-active docker || exit 0
 docker ps --all --no-trunc --filter "name=k8s_${1}_master-${1}-[^_]*_kube-system_" --format '{{.ID}} {{.Status}}'`,
-	stop: `# stop a pod's container
+	Stop: `# stop a pod's container
 for id; do docker stop --time 30 "$id" || ! docker ps --quiet --no-trunc | grep -x "$id" || exit; done`,
 	pull:    `docker pull "$2" && { [ "$1" = "$2" ] || docker tag "$2" "$1"; }`,
 	digests: `systemctl -q is-active docker && docker inspect --type=image --format '{{range .RepoDigests}}{{println .}}{{end}}' "$1"`,
@@ -50,11 +50,13 @@ var CRIO = &Runtime{
 	list: `# list a component's containers
 systemctl -q is-active crio || exit 0
 table=$(crictl ps --all --no-trunc --label "io.kubernetes.container.name=$1" --label io.kubernetes.pod.namespace=kube-system) || exit
-awk 'NR > 1 { state = "Created" } / (Running|CONTAINER_RUNNING) / { state = "Up" } / (Exited|CONTAINER_EXITED) / { state = "Exited" } NR > 1 { print $1, state }' <<< "$table"`,
-	stop: `# stop a pod's container
+awk 'NR > 1 { state = "Created" } / (Running|CONTAINER_RUNNING) / { state = "Up" }
+  / (Exited|CONTAINER_EXITED) / { state = "Exited" } NR > 1 { print $1, state }' <<< "$table"`,
+	Stop: `# stop a pod's container
 for id; do crictl stop --timeout 30 "$id" || ! crictl ps --quiet | grep -x "$id" || exit; done`,
 	// crictl cannot give an image another name.
-	pull:    `if [ "$1" = "$2" ]; then crictl pull "$1"; else set -a; . /etc/sysconfig/crio-network; skopeo copy "docker://$2" "containers-storage:$1"; fi`,
+	pull: `if [ "$1" = "$2" ]; then crictl pull "$1"; else set -a; . /etc/sysconfig/crio-network; ` +
+		`skopeo copy "docker://$2" "containers-storage:$1"; fi`,
 	digests: `systemctl -q is-active crio && crictl inspecti --quiet "$1" | grep -o '[^" ]*@sha256:[0-9a-f]*'`,
 }
 

@@ -21,7 +21,8 @@ esac`)
 	host := machine.Host()
 	host.UsesCRIO = true
 	containers, err := host.Containers(t.Context(), "api")
-	if diff := cmp.Diff([]resource.Container{{ID: "c3"}, {ID: "c2", Running: true}, {ID: "c1", Exited: true}}, containers); diff != "" || err != nil {
+	if diff := cmp.Diff([]resource.Container{{ID: "c3"}, {ID: "c2", Running: true}, {ID: "c1", Exited: true}}, containers); diff != "" ||
+		err != nil {
 		t.Error(err, diff)
 	}
 	if digest, err := host.ImageDigest(t.Context(), "mirror:5000/plane:v3.11"); digest != "sha256:1b" || err != nil {

@@ -66,10 +66,10 @@ func (s Service) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	}
 	running := slices.Contains([]string{"active", "activating", "reloading"}, state["ActiveState"])
 	switch {
-	case h.restartState(s.Unit) == restartDone:
+	case h.Restarts.state(s.Unit) == restartDone:
 	case !running:
 		verb = "start"
-	case h.owesRestart(s.Unit, state["Marked"] != ""):
+	case h.Restarts.isPending(s.Unit, state["Marked"] != ""):
 		verb = "restart"
 	}
 	actions := slices.DeleteFunc([]string{enable, verb}, func(action string) bool { return action == "" })
@@ -83,7 +83,7 @@ func (s Service) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 		Apply: func(ctx context.Context) error {
 			_, err := h.Run(ctx, startScript, s.Unit, enable, verb, h.markerPath(s.Unit))
 			if err == nil && verb != "" {
-				h.setRestart(restartDone, s.Unit)
+				h.Restarts.set(restartDone, s.Unit)
 			}
 			return err
 		},
@@ -92,7 +92,15 @@ func (s Service) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	case "restart":
 		change.Settle = h.clearMarker(s.Unit)
 	case "start":
-		change.Settle = func(ctx context.Context) error { clearUnloaded(ctx, s.Unit); return nil }
+		change.Settle = h.loaded(s.Unit)
 	}
 	return change, nil
+}
+
+// Socket is a systemd socket that listens now and after a boot.
+func Socket(name string) Setting {
+	return Setting{
+		Summary: "enable and start " + name + ".socket", Args: []string{name + ".socket"},
+		Test: `systemctl -q is-enabled "$1" && systemctl -q is-active "$1"`, Set: `systemctl -q enable "$1" && systemctl start "$1"`,
+	}
 }

@@ -52,14 +52,15 @@ func Absent(path string) Setting {
 	return Setting{Summary: "remove " + path, Args: []string{path}, Test: `[ ! -e "$1" ]`, Set: `rm -f -- "$1"`}
 }
 
-// PodFolder is a host path for pods that run as one user. The group may write, as a subPath that the kubelet makes belongs to root.
-// What is in a folder that exists keeps its owners.
-func PodFolder(path, user string) Setting {
+// PodDirectory is a host path for pods that run as one user. The group may write, as a subPath that the kubelet makes belongs to root.
+// What is in a directory that exists keeps its owners.
+func PodDirectory(path, user string) Setting {
 	return Setting{
 		Summary: "give " + path + " to the pods of user " + user, Args: []string{path, user},
 		// One that someone else has prepared, and that the pods write to already, stays as it is. Their group is root's.
 		Test: `[ "$(stat -L -c %u -- "$1")" = "$2" ] || [ -n "$(find "$1/" -maxdepth 0 ! -empty \( -perm -o=wx -o -gid 0 -perm -g=wx \))" ]`,
-		Set:  `mkdir -p -- "$1" && chmod 2770 -- "$1" && { ! selinuxenabled 2> /dev/null || chcon -t svirt_sandbox_file_t -- "$1"; } && chown -- "$2:$2" "$1"`,
+		Set: `mkdir -p -- "$1" && chmod 2770 -- "$1" && { ! selinuxenabled 2> /dev/null || chcon -t svirt_sandbox_file_t -- "$1"; ` +
+			`} && chown -- "$2:$2" "$1"`,
 	}
 }
 
@@ -127,7 +128,8 @@ set -e
 iptables -w -S "$1" > /dev/null 2>&1 || iptables -w -N "$1"
 for rule in "${@:2}"; do
   iptables -w -C $rule 2>/dev/null && continue
-  at=$(iptables -w -S "${rule%% *}" | awk '/^-A/ { n++ } $3 == "-j" && $4 ~ /^(REJECT|DROP)$/ && !at { at = n } END { print at ? at : n + 1 }')
+  at=$(iptables -w -S "${rule%% *}" |
+    awk '/^-A/ { n++ } $3 == "-j" && $4 ~ /^(REJECT|DROP)$/ && !at { at = n } END { print at ? at : n + 1 }')
   iptables -w -I "${rule%% *}" "$at" ${rule#* }
 done`,
 	}

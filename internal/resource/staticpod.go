@@ -14,7 +14,7 @@ import (
 type StaticPod struct {
 	// Component is the container's name, and the pod's after "master-".
 	Component string
-	// Manifest has no path for a pod that is only restarted when that is owed.
+	// Manifest has no path for a pod that is only restarted when that is pending.
 	Manifest File
 }
 
@@ -74,8 +74,8 @@ func (p StaticPod) observe(ctx context.Context, h *Host) (*engine.Change, error)
 			return nil, err
 		}
 	}
-	owed, err := h.askWhetherOwed(ctx, p.Component)
-	if err != nil || !owed {
+	pending, err := h.checkRestartPending(ctx, p.Component)
+	if err != nil || !pending {
 		return written, err
 	}
 	containers, err := h.Containers(ctx, p.Component)
@@ -83,12 +83,14 @@ func (p StaticPod) observe(ctx context.Context, h *Host) (*engine.Change, error)
 		return nil, err
 	}
 	running := len(containers) > 0 && containers[0].Running
-	change := &engine.Change{Summary: "start " + p.ID(), Settle: func(ctx context.Context) error { clearUnloaded(ctx, p.Component); return nil }}
+	change := &engine.Change{Summary: "start " + p.ID(), Settle: h.loaded(p.Component)}
 	if running {
 		change = &engine.Change{Summary: "restart " + p.ID(), Disruptive: true, Adjusts: true, Settle: h.clearMarker(p.Component)}
 	}
 	if written != nil {
-		change.Summary, change.Diff, change.Repairs = written.Summary+" and "+change.Summary, written.Diff, written.Repairs
+		change.Summary = written.Summary + " and " + change.Summary
+		change.Diff = written.Diff
+		change.Repairs = written.Repairs
 	}
 	change.Apply = func(ctx context.Context) error {
 		if written != nil {
@@ -99,7 +101,7 @@ func (p StaticPod) observe(ctx context.Context, h *Host) (*engine.Change, error)
 		if err := p.restart(ctx, h, containers, running); err != nil {
 			return err
 		}
-		h.setRestart(restartDone, p.Component)
+		h.Restarts.set(restartDone, p.Component)
 		return nil
 	}
 	return change, nil
@@ -112,7 +114,7 @@ func (p StaticPod) restart(ctx context.Context, h *Host, containers []Container,
 		_, err := h.Run(ctx, startAfreshScript, append([]string{h.markerPath(p.Component), client}, down...)...)
 		return err
 	}
-	_, err := h.Run(ctx, h.Runtime().stop, up...)
+	_, err := h.Run(ctx, h.Runtime().Stop, up...)
 	if err == nil {
 		_, err = h.Run(ctx, skipBackOffScript, slices.Concat([]string{client}, down, up[:1])...)
 	}
@@ -138,10 +140,11 @@ func (r *revived) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 	if len(containers) == 0 || !containers[0].Exited {
 		return nil, err
 	}
-	return &engine.Change{Summary: "start pod master-" + r.component + " without waiting for the kubelet's back-off", Adjusts: true, Apply: func(ctx context.Context) error {
-		exited := idsOf(containers, func(c Container) bool { return c.Exited })
-		_, err := h.Run(ctx, removeScript, append([]string{h.Runtime().Client}, exited...)...)
-		r.done = err == nil
-		return err
-	}}, nil
+	return &engine.Change{Summary: "start pod master-" + r.component + " without waiting for the kubelet's back-off", Adjusts: true,
+		Apply: func(ctx context.Context) error {
+			exited := idsOf(containers, func(c Container) bool { return c.Exited })
+			_, err := h.Run(ctx, removeScript, append([]string{h.Runtime().Client}, exited...)...)
+			r.done = err == nil
+			return err
+		}}, nil
 }

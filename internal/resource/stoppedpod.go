@@ -20,7 +20,7 @@ func (p StoppedPod) observe(ctx context.Context, h *Host) (*engine.Change, error
 		return nil, err
 	}
 	return &engine.Change{Summary: "stop " + p.ID(), Disruptive: true, Apply: func(ctx context.Context) error {
-		_, err := h.Do(ctx, remote.Command{Script: h.Runtime().stop, Args: running, Timeout: 5 * time.Minute})
+		_, err := h.Do(ctx, remote.Command{Script: h.Runtime().Stop, Args: running, Timeout: 5 * time.Minute})
 		return err
 	}}, nil
 }

@@ -27,7 +27,7 @@ if __name__ == "__main__":
 `, 0o755)
 	h := m.Host()
 	h.YumProxy = []string{"https_proxy=http://proxy:3128"}
-	registration := items(h.Registration("--activationkey=a key", "--org=7"))
+	registration := items(h.Yum().Registration("--activationkey=a key", "--org=7"))
 	wantChanges(t, m, registration, "register with the subscription service")
 	wantChanges(t, m, registration)
 	if got := m.Read("registered"); got != "['register', '--org=7', '--activationkey=a key'] http://proxy:3128 False\n" {
@@ -55,27 +55,33 @@ func withPools(t *testing.T) *resourcetest.Machine {
 func TestAPoolIsAttachedByIDOrByName(t *testing.T) {
 	for _, pool := range []string{"", premiumPool, "Red Hat OpenShift*"} {
 		m := withPools(t)
-		wantChanges(t, m, items(m.Host().Pool(pool)), "attach the subscription's pool")
-		wantChanges(t, m, items(m.Host().Pool(pool)))
+		wantChanges(t, m, items(m.Host().Yum().Pool(pool)), "attach the subscription's pool")
+		wantChanges(t, m, items(m.Host().Yum().Pool(pool)))
 		if got := m.Read("attached"); got != premiumPool+"\n" {
 			t.Errorf("%q attached %q", pool, got)
 		}
 	}
 	m := withPools(t)
-	_, err := converge(t, m.Host().Place(m.Host().Pool("Other"))...)
-	if problems := engine.Problems(err); len(problems) != 1 || !strings.Contains(strings.Join(problems[0].Details, ""), "no available pool matches 'Other'") {
+	_, err := resourcetest.Converge(t, m.Host().Place(m.Host().Yum().Pool("Other"))...)
+	if problems := engine.Problems(err); len(problems) != 1 ||
+		!strings.Contains(strings.Join(problems[0].Details, ""), "no available pool matches 'Other'") {
 		t.Errorf("%+v", problems)
 	}
-	m.Write("status", "Content Access Mode is set to Simple Content Access. This host has access to content, regardless of subscription status.\n", 0o644)
-	wantChanges(t, m, items(m.Host().Pool("Other")))
+	m.Write("status",
+		"Content Access Mode is set to Simple Content Access. This host has access to content, regardless of subscription status.\n", 0o644)
+	wantChanges(t, m, items(m.Host().Yum().Pool("Other")))
 }
 
 func TestRepositoriesAreChosenOnlyWhileOneIsMissing(t *testing.T) {
 	m := withPools(t)
-	m.Program("yum-config-manager", `if [ "$1" = --disable ]; then echo "$*" > "$ROOT/disabled"; else echo '[main]'; [ -e "$ROOT/disabled" ] || echo '[rhui-REGION-rhel-server-releases]'; fi`)
-	wantChanges(t, m, items(resource.NoCloudRepositories(), m.Host().SubscribedRepositories("a", "b")), "disable the cloud's own repositories", "enable OpenShift's repositories")
-	wantChanges(t, m, items(resource.NoCloudRepositories(), m.Host().SubscribedRepositories("b")))
-	if got := m.Read("disabled") + m.Read("repos"); got != "--disable rhui-REGION-rhel-server-releases\n--disable=*\n--enable=a\n--enable=b\n" {
+	m.Program("yum-config-manager",
+		`if [ "$1" = --disable ]; then echo "$*" > "$ROOT/disabled"; else echo '[main]'; `+
+			`[ -e "$ROOT/disabled" ] || echo '[rhui-REGION-rhel-server-releases]'; fi`)
+	wantChanges(t, m, items(resource.NoCloudRepositories(), m.Host().Yum().SubscribedRepositories("a", "b")),
+		"disable the cloud's own repositories", "enable OpenShift's repositories")
+	wantChanges(t, m, items(resource.NoCloudRepositories(), m.Host().Yum().SubscribedRepositories("b")))
+	if got := m.Read("disabled") +
+		m.Read("repos"); got != "--disable rhui-REGION-rhel-server-releases\n--disable=*\n--enable=a\n--enable=b\n" {
 		t.Error(got)
 	}
 }
@@ -83,8 +89,9 @@ func TestRepositoriesAreChosenOnlyWhileOneIsMissing(t *testing.T) {
 func TestNoRepositoryIsDisabledUnlessOpenShiftsCanBeEnabled(t *testing.T) {
 	m := resourcetest.New(t)
 	m.Program("subscription-manager", `echo "$*" >> "$ROOT/calls"; echo "Error: 'b' does not match a valid repository ID."; exit 1`)
-	_, err := converge(t, m.Host().Place(m.Host().SubscribedRepositories("a", "b"))...)
-	if err == nil || !strings.Contains(strings.Join(engine.Problems(err)[0].Details, ""), "'b' does not match") || strings.Contains(m.Read("calls"), "--disable") {
+	_, err := resourcetest.Converge(t, m.Host().Place(m.Host().Yum().SubscribedRepositories("a", "b"))...)
+	if err == nil || !strings.Contains(strings.Join(engine.Problems(err)[0].Details, ""), "'b' does not match") ||
+		strings.Contains(m.Read("calls"), "--disable") {
 		t.Errorf("%v, after:\n%s", err, m.Read("calls"))
 	}
 }
@@ -96,9 +103,10 @@ func TestARegisteredHostIsNotPointedAtASatellite(t *testing.T) {
 		m.Program("subscription-manager", "exit "+identity)
 		m.Program("rpm", `echo "$*" > "$ROOT/installed"`)
 		m.Program("curl", `[[ ${*: -1} == https://* ]] && : > "${*: -2:1}"`)
-		setting := m.Host().Satellite("satellite.example.com", false)
+		setting := m.Host().Yum().Satellite("satellite.example.com", false)
 		setting.Test = `[ -e "$ROOT/installed" ]`
-		if _, err := converge(t, m.Host().Place(setting)...); (err == nil) != installed || (m.Read("installed") != "(absent)") != installed {
+		if _, err := resourcetest.Converge(t, m.Host().Place(setting)...); (err == nil) != installed ||
+			(m.Read("installed") != "(absent)") != installed {
 			t.Errorf("identity exits with %s: %v, installed %s", identity, err, m.Read("installed"))
 		}
 	}
@@ -114,9 +122,10 @@ func TestAnAtomicHostRunsASatellitesScriptOnlyWholeAndUnregistered(t *testing.T)
 		m.Program("subscription-manager", "exit "+test.identity)
 		m.Program("rpm", "exit 1")
 		m.Program("curl", `echo "echo ${*: -1} > '$ROOT/ran'" > "${*: -2:1}"; exit `+test.download)
-		setting := m.Host().Satellite("satellite.example.com", true)
+		setting := m.Host().Yum().Satellite("satellite.example.com", true)
 		setting.Test = `[ -e "$ROOT/ran" ]`
-		if _, err := converge(t, m.Host().Place(setting)...); m.Read("ran") != test.want || (err == nil) == (test.want == "(absent)") {
+		if _, err := resourcetest.Converge(t, m.Host().Place(setting)...); m.Read("ran") != test.want ||
+			(err == nil) == (test.want == "(absent)") {
 			t.Errorf("%+v: %v, and it ran %s", test, err, m.Read("ran"))
 		}
 	}
@@ -125,10 +134,11 @@ func TestAnAtomicHostRunsASatellitesScriptOnlyWholeAndUnregistered(t *testing.T)
 func TestSubscriptionsAreTestedOneAtATime(t *testing.T) {
 	h := new(resource.Host)
 	for _, wanted := range h.Place(
-		h.SubscriptionManager(), h.Satellite("satellite.example.com", false), h.Registration("--activationkey=key"), h.Pool(""),
-		resource.NoCloudRepositories(), h.SubscribedRepositories("one"),
+		h.Yum().SubscriptionManager(), h.Yum().Satellite("satellite.example.com", false), h.Yum().Registration("--activationkey=key"),
+		h.Yum().Pool(""),
+		resource.NoCloudRepositories(), h.Yum().SubscribedRepositories("one"),
 	) {
-		if wanted.(resource.Placed).Separable() {
+		if wanted.(resource.Placed).Prefetchable() {
 			t.Errorf("%s would be tested beside the others", wanted.ID())
 		}
 	}

@@ -36,7 +36,8 @@ func TestAServiceRestartsOnlyForAChangedFile(t *testing.T) {
 	file.Content = []byte("2")
 	wantChanges(t, m, items(file, resource.Service{Unit: "d"}), "update conf", "restart d")
 	wantChanges(t, m, items(file, resource.Service{Unit: "d"}))
-	if got, want := m.Read("calls"), "daemon-reload\n--no-block start -- d.service\ndaemon-reload\n--no-block restart -- d.service\n"; got != want {
+	if got, want := m.Read("calls"),
+		"daemon-reload\n--no-block start -- d.service\ndaemon-reload\n--no-block restart -- d.service\n"; got != want {
 		t.Errorf("calls: %q", got)
 	}
 }
@@ -143,7 +144,7 @@ func TestMissingPackagesAreInstalledInOneTransaction(t *testing.T) {
 
 func TestAnInstalledPackageIsNotUpdated(t *testing.T) {
 	m := withRPM(t, "origin 3.10.0-1.el7\n")
-	_, err := converge(t, m.Host().Place(resource.Packages{{Name: "origin", Version: "-3.11*"}})...)
+	_, err := resourcetest.Converge(t, m.Host().Place(resource.Packages{{Name: "origin", Version: "-3.11*"}})...)
 	if got := fmt.Sprint(engine.Problems(err)); !strings.Contains(got, "origin is at 3.10.0-1.el7") || m.Read("calls") != "(absent)" {
 		t.Errorf("%s; yum %s", got, m.Read("calls"))
 	}
@@ -151,7 +152,8 @@ func TestAnInstalledPackageIsNotUpdated(t *testing.T) {
 
 func TestPackageVersions(t *testing.T) {
 	for suffix, want := range map[string]bool{
-		"": true, "-3.11*": true, "-3.11.117": true, "-3.11.117-1.git.0.el7": true, "-3.11.117-1.git.0.el7.x86_64": true, "-3.11.11": false, "-3.11": false,
+		"": true, "-3.11*": true, "-3.11.117": true, "-3.11.117-1.git.0.el7": true, "-3.11.117-1.git.0.el7.x86_64": true, "-3.11.11": false,
+		"-3.11": false,
 	} {
 		if got := (resource.Package{Version: suffix}).Accepts("3.11.117-1.git.0.el7"); got != want {
 			t.Errorf("%q accepts: %v", suffix, got)
@@ -184,7 +186,7 @@ func TestFirewalldPortsAreOpenedNowAndForGood(t *testing.T) {
 
 func TestAFailingCommandIsQuoted(t *testing.T) {
 	m := resourcetest.New(t)
-	_, err := converge(t, m.Host().Place(resource.Setting{Summary: "x", Test: "false", Set: `echo noise; seq 20 >&2; exit 3`})...)
+	_, err := resourcetest.Converge(t, m.Host().Place(resource.Setting{Summary: "x", Test: "false", Set: `echo noise; seq 20 >&2; exit 3`})...)
 	if got := fmt.Sprint(engine.Problems(err)); !strings.Contains(got, "exit status 3 [13 14 15 16 17 18 19 20]") {
 		t.Error(got)
 	}

@@ -52,7 +52,10 @@ func (c SystemContainer) observe(ctx context.Context, h *Host) (*engine.Change, 
 		Values map[string]any
 	}
 	if err := json.Unmarshal(content, &installed); err != nil {
-		return nil, &engine.Problem{Cause: c.Path + "/info cannot be read: " + err.Error(), Fix: "Stop the service, remove the link " + c.Path + ", and run the command again."}
+		return nil, &engine.Problem{
+			Cause: c.Path + "/info cannot be read: " + err.Error(),
+			Fix:   "Stop the service, remove the link " + c.Path + ", and run the command again.",
+		}
 	}
 	var diff, rebase string
 	if installed.Image != c.Image {
@@ -87,7 +90,8 @@ func (c SystemContainer) run(h *Host, script, image string) func(context.Context
 // sameValue compares the rest of a JSON list by its meaning, since openshift-ansible spaces and orders it otherwise.
 func sameValue(a, b string) bool {
 	var first, second any
-	return a == b || json.Unmarshal([]byte("[null"+a+"]"), &first) == nil && json.Unmarshal([]byte("[null"+b+"]"), &second) == nil && reflect.DeepEqual(first, second)
+	return a == b || json.Unmarshal([]byte("[null"+a+"]"), &first) == nil &&
+		json.Unmarshal([]byte("[null"+b+"]"), &second) == nil && reflect.DeepEqual(first, second)
 }
 
 // Program is a copy of an executable that is elsewhere on the host.

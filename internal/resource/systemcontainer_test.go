@@ -22,7 +22,8 @@ func TestASystemContainerIsUpdatedOnlyForAnotherImageOrValue(t *testing.T) {
 		}
 	}
 	// This is how openshift-ansible spells the same mounts.
-	wantCall(`{"image": "r/node:1", "values": {"HOST_UID": 0, "MOUNTS": ",{\"b\": 2, \"a\": 1}"}}`, "install the system container node from r/node:1",
+	wantCall(`{"image": "r/node:1", "values": {"HOST_UID": 0, "MOUNTS": ",{\"b\": 2, \"a\": 1}"}}`,
+		"install the system container node from r/node:1",
 		`install --system --system-package=no --name=node --set=SHIFTCTL_IMAGE=r/node:1 --set=MOUNTS=,{"a":1,"b":2} docker:r/node:1`)
 	container.Values["MOUNTS"] = ""
 	wantCall(`{"image": "r/node:1", "values": {"MOUNTS": ""}}`, "update the system container node",

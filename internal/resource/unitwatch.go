@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/excerpt"
 	"github.com/shiftctl/shiftctl/internal/parallel"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
 // CrashLimit is how many exits show that something will not come up by itself.
@@ -86,36 +86,16 @@ func (h *Host) deadUnit(ctx context.Context, unit string, state unitState, what 
 	if strings.TrimSpace(system) == "stopping" {
 		return fmt.Errorf("%s has been stopped: %w", unit, ErrBooting)
 	}
-	query := JournalQuery{Unit: unit, Within: 5 * time.Minute}
+	query := shell.JournalQuery{Unit: unit, Within: 5 * time.Minute}
 	// The date and the time, without the day and the zone, whose abbreviation is ambiguous.
 	if words := strings.Fields(state["ExecMainStartTimestamp"]); len(words) >= 3 {
 		query.NotBefore = words[1] + " " + words[2]
 	}
 	log, err := h.Journal(ctx, query)
-	if IsUnreachable(err) || ctx.Err() != nil {
+	if shell.IsUnreachable(err) || ctx.Err() != nil {
 		return err
 	}
-	return engine.Final(&engine.Problem{Cause: unit + " " + what, Details: excerpt.Fatal(log), Fix: "See `journalctl -u " + unit + "` on the host."})
-}
-
-// JournalQuery selects recent lines of a unit's journal.
-type JournalQuery struct {
-	Unit   string
-	Within time.Duration
-	// NotBefore, if set, is a time on the host, as date(1) reads it.
-	NotBefore string
-	// Pattern, if set, is an extended regular expression.
-	Pattern string
-}
-
-// With --since, the --lines of systemd 219 gives the first lines and not the last.
-const journalScript = `# read a unit's journal
-from=$(($(date +%s) - $2))
-if [ -n "$3" ] && limit=$(date -d "$3" +%s) && [ "$limit" -gt "$from" ]; then from=$limit; fi
-journalctl --no-pager --quiet --all --output=cat --unit="$1" --since="$(date -d "@$from" '+%F %T')" |
-  grep -aE -e "$4" | grep -avE -e "$5" | tail -n 300`
-
-// Journal returns the last lines that a query selects, less those that are noise.
-func (h *Host) Journal(ctx context.Context, q JournalQuery) (string, error) {
-	return h.Run(ctx, journalScript, q.Unit, strconv.Itoa(int(q.Within.Seconds())), q.NotBefore, q.Pattern, excerpt.Noise)
+	return engine.Permanent(&engine.Problem{
+		Cause: unit + " " + what, Details: excerpt.Fatal(log), Fix: "See `journalctl -u " + unit + "` on the host.",
+	})
 }

@@ -14,7 +14,7 @@ type Updated Packages
 
 func (u Updated) ID() string { return "the packages' versions" }
 
-// Behind lists those that are not.
+// Behind lists the packages that have an update.
 func (u Updated) Behind(ctx context.Context, h *Host) (Packages, error) {
 	installed, err := Packages(u).installed(ctx, h)
 	if err != nil {
@@ -33,7 +33,7 @@ func (u Updated) Download(ctx context.Context, h *Host) error {
 	if _, err := h.Do(ctx, remote.Command{Script: "yum -q clean expire-cache", NoTimeout: true}); err != nil {
 		return err
 	}
-	return h.yumInstall(ctx, append([]string{"--downloadonly"}, behind.specs()...)...)
+	return h.Yum().yumInstall(ctx, append([]string{"--downloadonly"}, behind.specs()...)...)
 }
 
 func (u Updated) observe(ctx context.Context, h *Host) (*engine.Change, error) {
@@ -43,7 +43,8 @@ func (u Updated) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	}
 	specs := behind.specs()
 	return &engine.Change{
-		Summary: "update the packages to " + strings.TrimPrefix(behind[0].Version, "-"), Diff: "+" + strings.Join(specs, "\n+") + "\n", Disruptive: true, Adjusts: true,
-		Apply: func(ctx context.Context) error { return h.yumInstall(ctx, specs...) },
+		Summary: "update the packages to " + strings.TrimPrefix(behind[0].Version, "-"), Diff: "+" + strings.Join(specs, "\n+") + "\n",
+		Disruptive: true, Adjusts: true,
+		Apply: func(ctx context.Context) error { return h.Yum().yumInstall(ctx, specs...) },
 	}, nil
 }

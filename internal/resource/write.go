@@ -14,9 +14,8 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/parallel"
 	"github.com/shiftctl/shiftctl/internal/remote"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
-
-func (h *Host) baselinePath(file string) string { return path.Join(h.StateDir, "baseline", file) }
 
 // ReadBaseline returns what was last applied to a file, or nil.
 func (h *Host) ReadBaseline(ctx context.Context, file string) ([]byte, error) {
@@ -33,14 +32,7 @@ func (h *Host) ReadWithBaselines(ctx context.Context, files ...string) (live, ba
 	return contents[:len(files)], contents[len(files):], err
 }
 
-// BackupDir holds the files that this run has replaced.
-func (h *Host) BackupDir() string { return path.Join(h.StateDir, "backup", h.runStamp()) }
-
-func (h *Host) backupPath(file string) string { return path.Join(h.BackupDir(), file) }
-
-func (h *Host) runStamp() string { return h.RunStarted.UTC().Format("20060102T150405Z") }
-
-// stagedPath is hidden because the kubelet runs every other file in its pods folder.
+// stagedPath is hidden because the kubelet runs every other file in its pods directory.
 func stagedPath(file string) string {
 	return path.Join(path.Dir(file), "."+path.Base(file)+".shiftctl")
 }
@@ -63,7 +55,7 @@ sha256sum < "$1"
 stat -L -c %a -- "$1"`
 
 func (h *Host) inspect(ctx context.Context, file string) (fileState, error) {
-	state, known, err := h.inspectInTurn(ctx, file)
+	state, known, err := h.inspectInBatch(ctx, file)
 	if known {
 		return state, err
 	}
@@ -92,20 +84,20 @@ func parseMode(octal string) (fs.FileMode, error) {
 
 // write is one atomic update of a file. A nil content or baseline is left as it is.
 type write struct {
-	path, owner, judge string
-	mode               fs.FileMode
-	content, baseline  []byte
-	restarts           []string
-	exists             bool
+	path, owner, validate string
+	mode                  fs.FileMode
+	content, baseline     []byte
+	restarts              []string
+	exists                bool
 }
 
 func (h *Host) change(summary, diff string, w write) *engine.Change {
-	h.setRestart(restartOwed, w.restarts...)
+	h.Restarts.set(restartPending, w.restarts...)
 	return &engine.Change{Summary: summary, Diff: diff, Adjusts: w.exists, Apply: func(ctx context.Context) error { return h.apply(ctx, w) }}
 }
 
 // shellFunctions are shared by the scripts that write. coreutils 8.22 has no
-// `sync FILE`, and a file made beside its target gets the folder's SELinux
+// `sync FILE`, and a file made beside its target gets the directory's SELinux
 // label, which is not always the target's.
 const shellFunctions = `
 set -e
@@ -165,19 +157,11 @@ if [ -e "$baseline" ]; then
 fi
 survey "$target" "$baseline" || :`
 
-func (h *Host) markerPaths(names []string) []string {
-	paths := make([]string, len(names))
-	for i, name := range names {
-		paths[i] = h.markerPath(name)
-	}
-	return paths
-}
-
 func (h *Host) apply(ctx context.Context, w write) error {
 	var staged, stagedBaseline string
-	baseline, markers := h.baselinePath(w.path), h.markerPaths(unmarked(ctx, w.restarts))
+	baseline, markers := h.baselinePath(w.path), h.markerPaths(h.unmarked(w.restarts))
 	if w.exists {
-		leaveUnloaded(ctx, w.path, w.restarts)
+		h.leaveUnloaded(w.path, w.restarts)
 	}
 	uploads := map[string][]byte{}
 	if w.content != nil {
@@ -188,9 +172,8 @@ func (h *Host) apply(ctx context.Context, w write) error {
 		stagedBaseline = stagedPath(baseline)
 		uploads[stagedBaseline] = w.baseline
 	}
-	t, inTurn := turnOf(ctx, h)
-	if inTurn {
-		maps.DeleteFunc(uploads, t.isStaged)
+	if h.slot != nil {
+		maps.DeleteFunc(uploads, h.slot.isStaged)
 	}
 	if len(uploads) > 0 {
 		if _, err := h.Run(ctx, prepareScript, append([]string{w.path, stagedBaseline}, markers...)...); err != nil {
@@ -201,8 +184,8 @@ func (h *Host) apply(ctx context.Context, w write) error {
 			return err
 		}
 	}
-	if staged != "" && w.judge != "" {
-		if _, err := h.Run(ctx, "# judge a staged file\n("+w.judge+`) || { rm -f -- "$@"; exit 1; }`, staged, stagedBaseline); err != nil {
+	if staged != "" && w.validate != "" {
+		if _, err := h.Run(ctx, "# judge a staged file\n("+w.validate+`) || { rm -f -- "$@"; exit 1; }`, staged, stagedBaseline); err != nil {
 			return fmt.Errorf("the new content is refused, and the old one stays: %w", err)
 		}
 	}
@@ -210,10 +193,12 @@ func (h *Host) apply(ctx context.Context, w write) error {
 	// otherwise put in place a file that its successor has only half uploaded.
 	after, err := h.Do(ctx, remote.Command{
 		Script: commitScript, NoTimeout: true,
-		Args: append([]string{w.path, staged, fmt.Sprintf("%04o", w.mode), w.owner, h.backupPath(w.path), baseline, stagedBaseline, h.writtenDir(w.path)}, markers...),
+		Args: append([]string{
+			w.path, staged, fmt.Sprintf("%04o", w.mode), w.owner, h.backupPath(w.path), baseline, stagedBaseline, h.writtenDir(w.path),
+		}, markers...),
 	})
-	if inTurn && err == nil {
-		t.note([]string{w.path, baseline}, after)
+	if h.slot != nil && err == nil {
+		h.slot.note([]string{w.path, baseline}, after)
 	}
 	return err
 }
@@ -221,12 +206,12 @@ func (h *Host) apply(ctx context.Context, w write) error {
 func (h *Host) upload(ctx context.Context, contents map[string][]byte) error {
 	own := func() error { return cmp.Or(h.writeAll(ctx, slices.Sorted(maps.Keys(contents)), contents)...) }
 	ahead := func() error {
-		if t, inTurn := turnOf(ctx, h); inTurn {
-			t.stageAhead(ctx)
+		if h.slot != nil {
+			h.slot.stageAhead(ctx)
 		}
 		return nil
 	}
-	return Classify(cmp.Or(parallel.Do(own, ahead)...))
+	return shell.Classify(cmp.Or(parallel.Do(own, ahead)...))
 }
 
 func (h *Host) writeAll(ctx context.Context, destinations []string, contents map[string][]byte) []error {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
-	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -16,13 +16,15 @@ func DNS(nameservers []string) []resource.Item {
 	// Without that file it is not the cluster's.
 	stopped.Args, stopped.Test = append(stopped.Args, settings), `[ -e "$2" ] || exit 0; `+stopped.Test
 	unset := removed("dnsmasq's settings", reloadUnits,
-		"/etc/dnsmasq.d/origin-upstream-dns.conf", "/etc/dnsmasq.d/node-dnsmasq.conf", "/etc/systemd/system/dnsmasq.service.d/override.conf", settings)
+		"/etc/dnsmasq.d/origin-upstream-dns.conf", "/etc/dnsmasq.d/node-dnsmasq.conf", "/etc/systemd/system/dnsmasq.service.d/override.conf",
+		settings)
 	// A drop-in of that name alone may be the operator's.
 	unset.Test = `set -- "$1" "$2" "$4"; ` + unset.Test
 	return []resource.Item{
-		removed("NetworkManager's script for dnsmasq", "", "/etc/NetworkManager/dispatcher.d/"+render.ResolverMark),
+		removed("NetworkManager's script for dnsmasq", "", "/etc/NetworkManager/dispatcher.d/"+layout.ResolverMark),
 		resource.Edit{Path: "/etc/resolv.conf", Mode: 0o644, Transform: func(live []byte) []byte { return siteResolvConf(live, nameservers) }},
-		removed("the setting that keeps NetworkManager from resolv.conf", `! systemctl -q is-active NetworkManager || systemctl reload NetworkManager`,
+		removed("the setting that keeps NetworkManager from resolv.conf",
+			`! systemctl -q is-active NetworkManager || systemctl reload NetworkManager`,
 			"/etc/NetworkManager/conf.d/99-origin.conf"),
 		stopped,
 		unset,
@@ -31,13 +33,13 @@ func DNS(nameservers []string) []resource.Item {
 
 // siteResolvConf undoes either installer's edit. A copy from before the install could be years out of date.
 func siteResolvConf(live []byte, nameservers []string) []byte {
-	if !strings.Contains(string(live), render.ResolverMark) {
+	if !strings.Contains(string(live), layout.ResolverMark) {
 		return live
 	}
 	edited := []byte{}
 	for line := range strings.Lines(string(live)) {
 		switch fields := strings.Fields(line); {
-		case len(fields) == 0, fields[0] == "nameserver", strings.Contains(line, render.ResolverMark):
+		case len(fields) == 0, fields[0] == "nameserver", strings.Contains(line, layout.ResolverMark):
 		case fields[0] == "search":
 			if kept := slices.DeleteFunc(fields, func(domain string) bool { return domain == cluster.DNSDomain }); len(kept) > 1 {
 				edited = append(edited, strings.Join(kept, " ")+"\n"...)

@@ -3,7 +3,7 @@
 package teardown
 
 import (
-	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -37,8 +37,8 @@ func NodeFiles() []resource.Item {
 	const anchors = "/etc/pki/ca-trust/source/anchors/"
 	var units []string
 	files := []string{
-		render.NodeWrapperPath, "/usr/local/bin/master-exec", "/usr/local/bin/master-logs", "/usr/local/bin/master-restart",
-		"/etc/docker/certs.d/" + render.InternalRegistry, "/etc/cni/net.d/80-openshift-network.conf", "/etc/cni/net.d/openshift-sdn.conf",
+		layout.NodeWrapperPath, "/usr/local/bin/master-exec", "/usr/local/bin/master-logs", "/usr/local/bin/master-restart",
+		"/etc/docker/certs.d/" + layout.InternalRegistry, "/etc/cni/net.d/80-openshift-network.conf", "/etc/cni/net.d/openshift-sdn.conf",
 		"/etc/sysctl.d/99-openshift.conf", "/etc/sysctl.d/99-elasticsearch.conf",
 		"/etc/tmpfiles.d/cleanup-cni.conf", "/root/openshift_bootstrap", "/etc/sysconfig/KUBELET_HOSTNAME_OVERRIDE",
 	}
@@ -49,7 +49,8 @@ func NodeFiles() []resource.Item {
 	return []resource.Item{
 		removed("the cluster's CA from the system's trust", "update-ca-trust extract", anchors+"node-client-ca.crt", anchors+"openshift-ca.crt"),
 		removedIfItSays("[openshift-", "the choice of OpenShift's profiles for tuned",
-			`rm -f /etc/tuned/active_profile /etc/tuned/profile_mode; ! systemctl -q is-active tuned || systemctl --no-block restart tuned`, "/etc/tuned/recommend.conf"),
+			`rm -f /etc/tuned/active_profile /etc/tuned/profile_mode; ! systemctl -q is-active tuned || systemctl --no-block restart tuned`,
+			"/etc/tuned/recommend.conf"),
 		removed("OpenShift's profiles for tuned", "", "/etc/tuned/openshift", "/etc/tuned/openshift-control-plane", "/etc/tuned/openshift-node"),
 		dockerDropIn("/etc/systemd/system/docker.service.d/custom.conf"),
 		removed("the node's scripts and settings", "", files...),
@@ -57,19 +58,20 @@ func NodeFiles() []resource.Item {
 	}
 }
 
-// MemberFiles are those outside its folders.
+// MemberFiles are those outside its directories.
 func MemberFiles() resource.Item {
 	return removed("etcd's settings", reloadUnits, "/etc/profile.d/etcdctl.sh", "/etc/systemd/system/etcd.service.d")
 }
 
 // BalancerFiles ends with the one that a balancer is recognised by.
 func BalancerFiles() resource.Item {
-	return removed("haproxy's configuration", reloadUnits, render.BalancerConfigPath, render.BalancerConfigPath+".rpmsave", render.BalancerLimitsPath)
+	return removed("haproxy's configuration", reloadUnits, layout.BalancerConfigPath, layout.BalancerConfigPath+".rpmsave",
+		layout.BalancerLimitsPath)
 }
 
 // Exports are withdrawn. What is in them stays.
 func Exports() resource.Item {
-	return removed("the cluster's exports", `! systemctl -q is-active nfs-server || exportfs -r`, render.ExportsPath)
+	return removed("the cluster's exports", `! systemctl -q is-active nfs-server || exportfs -r`, layout.ExportsPath)
 }
 
 // Records are what the installers remember, former keys among it. The former resolv.conf and firewall rules stay.
@@ -81,7 +83,8 @@ left() { find . ! -type d ! -path './backup/*/etc/resolv.conf*' ! -path './backu
 		removed("openshift-ansible's facts", "", "/etc/ansible/facts.d/openshift.fact"),
 		resource.Setting{
 			Summary: "delete shiftctl's records", Args: []string{h.StateDir},
-			Test: list + `[ ! -d baseline ] && [ -z "$(left -print -quit)" ]`, Set: list + `left -delete && find . -mindepth 1 -type d -empty -delete`,
+			Test: list + `[ ! -d baseline ] && [ -z "$(left -print -quit)" ]`,
+			Set:  list + `left -delete && find . -mindepth 1 -type d -empty -delete`,
 		},
 	}
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/remote"
-	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -24,13 +24,14 @@ type Rules struct {
 	Pods  netip.Prefix
 	// SSHPorts stay open, even if it was the install that opened them.
 	SSHPorts []int
-	// OfNode takes those of the service proxy and the SDN too.
+	// OfNode takes the rules of the service proxy and the SDN too.
 	OfNode bool
 }
 
-// From takes them out of the running firewall, and out of the one that is loaded at boot.
+// From takes the rules out of the running firewall, and out of the one that is loaded at boot.
 func (r Rules) From(h *resource.Host) []engine.Resource {
-	return append([]engine.Resource{liveRules{r, h}}, h.Place(resource.Edit{Path: "/etc/sysconfig/iptables", Mode: 0o600, Transform: r.without})...)
+	return append([]engine.Resource{liveRules{r, h}},
+		h.Place(resource.Edit{Path: "/etc/sysconfig/iptables", Mode: 0o600, Transform: r.without})...)
 }
 
 func (r Rules) isProxys(chain string) bool {
@@ -46,7 +47,8 @@ func valueOf(fields []string, flag string) string {
 }
 
 // opening is the one form of rule that either installer puts into the chain.
-var opening = regexp.MustCompile(`^-A ` + render.FirewallChain + ` (?:-s (\S+) )?-p (tcp|udp) -m (?:state --state|conntrack --ctstate) NEW -m (?:tcp|udp) --dport (\S+) -j ACCEPT$`)
+var opening = regexp.MustCompile(`^-A ` + layout.FirewallChain +
+	` (?:-s (\S+) )?-p (tcp|udp) -m (?:state --state|conntrack --ctstate) NEW -m (?:tcp|udp) --dport (\S+) -j ACCEPT$`)
 
 // counters begin each line that `iptables-save -c` prints.
 var counters = regexp.MustCompile(`^\[\d+:\d+\] `)
@@ -57,7 +59,7 @@ func ruleOf(line string) string { return counters.ReplaceAllString(strings.TrimS
 func (r Rules) staying(saved []byte) (others, ofSSH []string) {
 	for line := range strings.Lines(string(saved)) {
 		rule := ruleOf(line)
-		if valueOf(strings.Fields(rule), "-A") != render.FirewallChain || rule == chainEnd {
+		if valueOf(strings.Fields(rule), "-A") != layout.FirewallChain || rule == chainEnd {
 			continue
 		}
 		parts := opening.FindStringSubmatch(rule)
@@ -77,25 +79,25 @@ func (r Rules) staying(saved []byte) (others, ofSSH []string) {
 	return others, ofSSH
 }
 
-const chainEnd = "-A " + render.FirewallChain + " -j RETURN"
+const chainEnd = "-A " + layout.FirewallChain + " -j RETURN"
 
 // without edits the output of iptables-save. The chain stays for as long as it has a rule
 // of the operator's, which elsewhere might match other packets, and which their scripts may look for.
 func (r Rules) without(saved []byte) []byte {
 	others, ofSSH := r.staying(saved)
-	goes := func(chain string) bool { return chain == render.FirewallChain && len(others) == 0 || r.isProxys(chain) }
+	goes := func(chain string) bool { return chain == layout.FirewallChain && len(others) == 0 || r.isProxys(chain) }
 	var forwarding []string
 	// The rule that lets the pods ask for names shows that it was an install which let them through.
-	if pods := r.Pods.String(); bytes.Contains(saved, []byte("-A "+render.FirewallChain+" -s "+pods+" -p udp ")) {
+	if pods := r.Pods.String(); bytes.Contains(saved, []byte("-A "+layout.FirewallChain+" -s "+pods+" -p udp ")) {
 		forwarding = []string{"-A FORWARD -s " + pods + " -j ACCEPT", "-A FORWARD -d " + pods + " -j ACCEPT"}
 	}
 	var kept []byte
 	for line := range strings.Lines(string(saved)) {
 		switch rule, fields := ruleOf(line), strings.Fields(line); {
 		case len(fields) > 0 && strings.HasPrefix(line, ":") && goes(fields[0][1:]):
-		case valueOf(fields, "-A") == "INPUT" && valueOf(fields, "-j") == render.FirewallChain && len(others) == 0:
+		case valueOf(fields, "-A") == "INPUT" && valueOf(fields, "-j") == layout.FirewallChain && len(others) == 0:
 			for _, ssh := range ofSSH {
-				kept = append(kept, strings.Replace(ssh, render.FirewallChain, "INPUT", 1)+"\n"...)
+				kept = append(kept, strings.Replace(ssh, layout.FirewallChain, "INPUT", 1)+"\n"...)
 			}
 			ofSSH = nil
 		case goes(valueOf(fields, "-A")), goes(valueOf(fields, "-j")), goes(valueOf(fields, "-g")), slices.Contains(forwarding, rule):

@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/remote"
-	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
-// NoKeys is a host without any private key, token or archive in the cluster's folders. Those that no host which
+// NoKeys is a host without any private key, token or archive in the cluster's directories. Those that no host which
 // stays has are first saved on the first of those, so that no CA of an add-on is lost with the master that made it.
 type NoKeys struct {
 	Name string
@@ -32,8 +33,10 @@ const listKeysScript = `# list the keys and credentials
 set -e -o pipefail
 for place; do
   [ -e "$place" ] || continue
-  find -H "$place" -ignore_readdir_race -type f \( -name '*.tgz*' -o -name '*.tar' -o -name '*.tar.gz*' -o -name '*.jks' -o -name '*.p12' -o -size +0 -size -1024k \
-    \( -name 'session-secrets.yaml*' -o -exec grep -qsE -e '-----BEGIN [A-Z ]*PRIVATE KEY-----|client-key-data"?:|^ *token: *eyJ' {} \; \) \) -print0 |
+  find -H "$place" -ignore_readdir_race -type f \
+    \( -name '*.tgz*' -o -name '*.tar' -o -name '*.tar.gz*' -o -name '*.jks' -o -name '*.p12' -o -size +0 -size -1024k \
+    \( -name 'session-secrets.yaml*' \
+      -o -exec grep -qsE -e '-----BEGIN [A-Z ]*PRIVATE KEY-----|client-key-data"?:|^ *token: *eyJ' {} \; \) \) -print0 |
     while IFS= read -r -d '' file; do
       sum=
       case $(stat -f -c %T -- "$file") in
@@ -57,7 +60,7 @@ func keysIn(ctx context.Context, h *resource.Host, places ...string) (map[string
 
 // list tells the files on the host's own disks from those on shared ones.
 func (k NoKeys) list(ctx context.Context) (own map[string]string, shared []string, err error) {
-	own, err = keysIn(ctx, k.On, append([]string{pki.EtcdDir, render.OriginDir, k.On.StateDir}, k.Kubeconfigs...)...)
+	own, err = keysIn(ctx, k.On, append([]string{pki.EtcdDir, layout.OriginDir, k.On.StateDir}, k.Kubeconfigs...)...)
 	for _, file := range slices.Sorted(maps.Keys(own)) {
 		if own[file] == "" {
 			shared = append(shared, file)
@@ -79,7 +82,8 @@ func (k NoKeys) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, err
 	}
 	return &engine.Change{
-		Summary: "delete its keys and credentials", Diff: "-" + strings.Join(slices.Sorted(maps.Keys(own)), "\n-") + "\n", Disruptive: true, Apply: k.apply,
+		Summary: "delete its keys and credentials", Diff: "-" + strings.Join(slices.Sorted(maps.Keys(own)), "\n-") + "\n", Disruptive: true,
+		Apply: k.apply,
 	}, nil
 }
 
@@ -92,7 +96,7 @@ func (k NoKeys) apply(ctx context.Context) error {
 	sole := maps.Clone(own)
 	for _, other := range k.Stay {
 		// A copy among another's old backups does not count.
-		theirs, err := keysIn(ctx, other, pki.EtcdDir, render.OriginDir)
+		theirs, err := keysIn(ctx, other, pki.EtcdDir, layout.OriginDir)
 		if err != nil {
 			return err
 		}
@@ -113,9 +117,9 @@ func (k NoKeys) handOver(ctx context.Context, files []string) error {
 	// The output must stay out of the log.
 	packed, err := k.On.Transport.Run(ctx, remote.Command{Script: `tar -czhf - -- "$@"`, Args: files, Timeout: 10 * time.Minute})
 	if err != nil {
-		return resource.Classify(err)
+		return shell.Classify(err)
 	} else if packed.Exit != 0 || packed.TimedOut {
-		return resource.CommandFailure(remote.Result{Exit: packed.Exit, TimedOut: packed.TimedOut, Stderr: packed.Stderr})
+		return shell.CommandFailure(remote.Result{Exit: packed.Exit, TimedOut: packed.TimedOut, Stderr: packed.Stderr})
 	}
 	saved := k.Stay[0].Saved("removed-"+k.Name+".tar.gz", packed.Stdout)
 	change, err := k.Stay[0].Place(saved)[0].Observe(ctx)
@@ -123,7 +127,7 @@ func (k NoKeys) handOver(ctx context.Context, files []string) error {
 		err = change.Apply(ctx)
 	}
 	if err == nil {
-		engine.Notify(ctx, "the keys that only it had are saved on the first master that stays, as "+saved.Path)
+		k.On.Events.Notify("the keys that only it had are saved on the first master that stays, as " + saved.Path)
 	}
 	return err
 }

@@ -13,7 +13,8 @@ import (
 // NoContainers stops and removes the kubelet's, which outlive it. Others, and all images, stay.
 // docker takes the filter as a pattern, and matches it anywhere in a name that begins with a slash.
 func NoContainers() resource.Setting {
-	const list = `docker=$(! systemctl -q is-active docker || docker ps --all --quiet --filter 'name=^/?k8s_') && crio=$(! systemctl -q is-active crio || crictl pods --quiet) || exit
+	const list = `docker=$(! systemctl -q is-active docker || docker ps --all --quiet --filter 'name=^/?k8s_') &&
+  crio=$(! systemctl -q is-active crio || crictl pods --quiet) || exit
 `
 	return resource.Setting{
 		Summary: "stop and remove the containers of the node's pods", Disruptive: true, Timeout: time.Hour,
@@ -69,7 +70,7 @@ for round in $left; do
 done
 echo $free / $left`
 
-// Installed tells those that can go from those that other software needs.
+// Installed tells the packages that can go from those that other software needs.
 func (p NoPackages) Installed(ctx context.Context) (free, needed []string, err error) {
 	if len(p.Names) == 0 {
 		return nil, nil, nil
@@ -87,7 +88,8 @@ func (p NoPackages) Observe(ctx context.Context) (*engine.Change, error) {
 	return &engine.Change{Summary: "remove " + strings.Join(free, ", "), Apply: func(ctx context.Context) error {
 		// A repository that has gone must not keep a host from being cleared, and dnf would take along all that these brought in.
 		_, err := p.On.Do(ctx, remote.Command{
-			Script: `yum -y --disablerepo='*' --disableexcludes=all --setopt=clean_requirements_on_remove=0 remove "$@"`, Args: free, NoTimeout: true,
+			Script: `yum -y --disablerepo='*' --disableexcludes=all --setopt=clean_requirements_on_remove=0 remove "$@"`, Args: free,
+			NoTimeout: true,
 		})
 		return err
 	}}, nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
@@ -45,42 +46,49 @@ func wantFiles(t *testing.T, m *resourcetest.Machine, want map[string]string) {
 func TestNothingIsDeletedThroughAMount(t *testing.T) {
 	m := resourcetest.New(t)
 	const volumes = "disk/openshift.local.volumes"
-	for _, path := range []string{"disk/.docker/config.json", volumes + "/pods/1/a b/data", volumes + "/lost+found/x", "disk/plugins/own/data", "disk2/data"} {
+	for _, path := range []string{
+		"disk/.docker/config.json", volumes + "/pods/1/a b/data", volumes + "/lost+found/x", "disk/plugins/own/data", "disk2/data",
+	} {
 		m.Write(path, "there", 0o600)
 	}
 	if err := os.Symlink("disk", m.Path("origin")); err != nil {
 		t.Fatal(err)
 	}
-	m.Write("mounts", strings.Join([]string{"/", m.Path(volumes), m.Path(volumes + `/pods/1/a\x20b`), m.Path("disk/plugins/own"), m.Path("disk2")}, "\n")+"\n", 0o600)
+	m.Write("mounts", strings.Join([]string{
+		"/", m.Path(volumes), m.Path(volumes + `/pods/1/a\x20b`), m.Path("disk/plugins/own"), m.Path("disk2"),
+	}, "\n")+"\n", 0o600)
 	m.Program("findmnt", `cat "$ROOT/mounts"`)
 	// As with a server that has gone, only a lazy one succeeds.
 	m.Program("umount", `[ "$2" = --lazy ] && grep -vxF -- "${4// /\\x20}" "$ROOT/mounts" > "$ROOT/left" && mv "$ROOT/left" "$ROOT/mounts"`)
-	h, folders := m.Host(), []Folder{{Path: m.Path("origin/openshift.local.volumes")}, {Path: m.Path("origin")}, {Path: m.Path("absent")}}
+	h := m.Host()
+	directories := []Directory{{Path: m.Path("origin/openshift.local.volumes")}, {Path: m.Path("origin")}, {Path: m.Path("absent")}}
 
-	if others, err := OtherMounts(t.Context(), h, folders); err != nil || !cmp.Equal(others, []string{m.Path("disk/plugins/own")}) {
+	if others, err := OtherMounts(t.Context(), h, directories); err != nil || !cmp.Equal(others, []string{m.Path("disk/plugins/own")}) {
 		t.Errorf("other mounts: %q, %v", others, err)
 	}
-	if err := apply(t, h, Unmounted(folders)); err != nil {
+	if err := apply(t, h, Unmounted(directories)); err != nil {
 		t.Fatal(err)
 	}
-	if err := apply(t, h, folders[1].Emptied("it")); !strings.Contains(fmt.Sprint(engine.Problems(err)), "mounted: "+m.Path("disk/plugins/own")) {
+	if err := apply(t, h, directories[1].Emptied("it")); !strings.Contains(fmt.Sprint(engine.Problems(err)),
+		"mounted: "+m.Path("disk/plugins/own")) {
 		t.Errorf("with a mount left: %v", engine.Problems(err))
 	}
 	wantFiles(t, m, map[string]string{"disk/plugins/own/data": "there", "disk/.docker/config.json": "there"})
 
 	m.Write("mounts", "/\n"+m.Path(volumes)+"\n", 0o600)
-	for _, folder := range folders[:2] {
-		if err := apply(t, h, folder.Emptied("it")); err != nil {
+	for _, directory := range directories[:2] {
+		if err := apply(t, h, directory.Emptied("it")); err != nil {
 			t.Fatal(engine.Problems(err))
 		}
 	}
 	wantFiles(t, m, map[string]string{
-		"disk/.docker/config.json": "(absent)", volumes + "/pods/1/a b/data": "(absent)", volumes + "/lost+found/x": "there", "disk2/data": "there",
+		"disk/.docker/config.json": "(absent)", volumes + "/pods/1/a b/data": "(absent)", volumes + "/lost+found/x": "there",
+		"disk2/data": "there",
 	})
 
 	m.Write("disk/again", "there", 0o600)
 	m.Program("findmnt", "exit 1")
-	if apply(t, h, folders[1].Emptied("it")) == nil || m.Read("disk/again") != "there" {
+	if apply(t, h, directories[1].Emptied("it")) == nil || m.Read("disk/again") != "there" {
 		t.Error("it went on without knowing what is mounted")
 	}
 }
@@ -88,7 +96,9 @@ func TestNothingIsDeletedThroughAMount(t *testing.T) {
 func TestOnlyWhatIsTheClustersGoes(t *testing.T) {
 	m := resourcetest.New(t)
 	const key, resolver = "state/backup/20200101T000000Z/etc/origin/master/ca.key", "state/backup/20300102T030405Z/etc/resolv.conf"
-	for _, path := range []string{"data/member/snap/db", "data/replaced-20300102T030405Z/snap/db", "data/photos", "state/baseline/etc/x", key, resolver} {
+	for _, path := range []string{
+		"data/member/snap/db", "data/replaced-20300102T030405Z/snap/db", "data/photos", "state/baseline/etc/x", key, resolver,
+	} {
 		m.Write(path, "there", 0o600)
 	}
 	m.Program("findmnt", "echo /")
@@ -99,16 +109,18 @@ func TestOnlyWhatIsTheClustersGoes(t *testing.T) {
 		}
 	}
 	wantFiles(t, m, map[string]string{
-		"data/member/snap/db": "(absent)", "data/replaced-20300102T030405Z/snap/db": "(absent)", "data/photos": "there", "state/baseline/etc/x": "(absent)", key: "(absent)", resolver: "there",
+		"data/member/snap/db": "(absent)", "data/replaced-20300102T030405Z/snap/db": "(absent)", "data/photos": "there",
+		"state/baseline/etc/x": "(absent)", key: "(absent)", resolver: "there",
 	})
 }
 
-func TestAFolderOnASharedDiskKeepsWhatIsTheOperators(t *testing.T) {
+func TestADirectoryOnASharedDiskKeepsWhatIsTheOperators(t *testing.T) {
 	m := resourcetest.New(t)
 	m.Program("findmnt", "echo /")
 	want := map[string]string{
 		"disk/.docker/config.json": "(absent)", "disk/openshift.local.volumes/pods/1/x": "(absent)", "disk/member/snap/db": "(absent)",
-		"disk/snapshot-20300102T030405Z.db": "(absent)", "disk/snapshot-monday.db": "there", "disk/pv/1/data": "there", "disk/openshift.local.volumes/mine": "there",
+		"disk/snapshot-20300102T030405Z.db": "(absent)", "disk/snapshot-monday.db": "there", "disk/pv/1/data": "there",
+		"disk/openshift.local.volumes/mine": "there",
 	}
 	for path := range want {
 		m.Write(path, "there", 0o600)
@@ -116,14 +128,15 @@ func TestAFolderOnASharedDiskKeepsWhatIsTheOperators(t *testing.T) {
 	if err := os.Symlink("disk", m.Path("link")); err != nil {
 		t.Fatal(err)
 	}
-	h, data := m.Host(), Folder{m.Path("link"), NodeFolders[1].Own}
-	for _, folder := range []Folder{{m.Path("link/openshift.local.volumes"), NodeFolders[0].Own}, data, MemberData(m.Path("link"))} {
-		if err := apply(t, h, folder.Emptied("it")); err != nil {
+	h, data := m.Host(), Directory{m.Path("link"), NodeDirectories[1].Own}
+	for _, directory := range []Directory{{m.Path("link/openshift.local.volumes"), NodeDirectories[0].Own}, data, MemberData(m.Path("link"))} {
+		if err := apply(t, h, directory.Emptied("it")); err != nil {
 			t.Fatal(engine.Problems(err))
 		}
 	}
 	wantFiles(t, m, want)
-	if others, err := data.Others(t.Context(), h); err != nil || !cmp.Equal(others, []string{m.Path("link/pv"), m.Path("link/snapshot-monday.db")}) {
+	if others, err := data.Others(t.Context(), h); err != nil ||
+		!cmp.Equal(others, []string{m.Path("link/pv"), m.Path("link/snapshot-monday.db")}) {
 		t.Errorf("said to stay: %q, %v", others, err)
 	}
 }
@@ -213,14 +226,16 @@ func TestTheOperatorsRulesKeepTheChain(t *testing.T) {
 		return fmt.Sprintf("-A CHAIN %s-p %[2]s -m state --state NEW -m %[2]s --dport %s -j ACCEPT\n", source, protocol, port)
 	}
 	const head = "*filter\n:CHAIN - [0:0]\n-A INPUT -j CHAIN\n-A INPUT -j REJECT\n"
-	rules := Rules{Ports: []cluster.Port{{From: 8443, To: 8443, Protocol: "tcp"}}, Pods: netip.MustParsePrefix("10.128.0.0/14"), SSHPorts: []int{2222}}
+	rules := Rules{
+		Ports: []cluster.Port{{From: 8443, To: 8443, Protocol: "tcp"}}, Pods: netip.MustParsePrefix("10.128.0.0/14"), SSHPorts: []int{2222},
+	}
 	for _, own := range []string{
 		open("", "tcp", "10050"), open("", "udp", "8443"), open("-s 192.0.2.0/24 ", "udp", "53") + "-A FORWARD -s 192.0.2.0/24 -j ACCEPT\n",
 		"-A CHAIN -i eth1 -p tcp -m tcp --dport 8443 -j ACCEPT\n", "-A CHAIN -s 192.0.2.9/32 -j RETURN\n",
 	} {
 		tail := open("", "tcp", "2222") + own + "-A CHAIN -j RETURN\nCOMMIT\n"
-		saved := strings.ReplaceAll(head+open("", "tcp", "8443")+open("-s 10.128.0.0/14 ", "udp", "53")+tail, "CHAIN", render.FirewallChain)
-		want := strings.ReplaceAll(head+tail, "CHAIN", render.FirewallChain)
+		saved := strings.ReplaceAll(head+open("", "tcp", "8443")+open("-s 10.128.0.0/14 ", "udp", "53")+tail, "CHAIN", layout.FirewallChain)
+		want := strings.ReplaceAll(head+tail, "CHAIN", layout.FirewallChain)
 		left := rules.without([]byte(saved))
 		if diff := cmp.Diff(want, string(left)) + cmp.Diff(want, string(rules.without(left))); diff != "" {
 			t.Error(diff)
@@ -228,7 +243,7 @@ func TestTheOperatorsRulesKeepTheChain(t *testing.T) {
 	}
 }
 
-func TestMovedFoldersAreThoseThatTheKubeletHas(t *testing.T) {
+func TestMovedDirectoriesAreThoseThatTheKubeletHas(t *testing.T) {
 	for config, want := range map[string]string{
 		"": "",
 		"volumeDirectory: /var/lib/origin/openshift.local.volumes/":      "",
@@ -239,8 +254,8 @@ func TestMovedFoldersAreThoseThatTheKubeletHas(t *testing.T) {
 		"volumeDirectory: here": "refused",
 		"[":                     "refused",
 	} {
-		folders, err := MovedFolders([]byte(config))
-		got := strings.Join(pathsOf(folders), " ")
+		directories, err := MovedDirectories([]byte(config))
+		got := strings.Join(pathsOf(directories), " ")
 		if err != nil {
 			got += "refused"
 		}
@@ -254,8 +269,9 @@ func TestResolvConfGoesBack(t *testing.T) {
 	const site = "options timeout:2\nsearch example.com\nnameserver 192.0.2.1\nnameserver 192.0.2.2\n"
 	for name, live := range map[string]string{
 		"shiftctl's": string(render.ResolvConf([]byte(site), "192.0.2.11")),
-		"upstream's": "# nameserver updated by /etc/NetworkManager/dispatcher.d/99-origin-dns.sh\noptions timeout:2\nsearch cluster.local example.com\nnameserver 192.0.2.11",
-		"untouched":  site,
+		"upstream's": "# nameserver updated by /etc/NetworkManager/dispatcher.d/99-origin-dns.sh\noptions timeout:2\n" +
+			"search cluster.local example.com\nnameserver 192.0.2.11",
+		"untouched": site,
 	} {
 		if got := string(siteResolvConf([]byte(live), []string{"192.0.2.1", "192.0.2.2"})); got != site {
 			t.Errorf("%s became:\n%s", name, got)
@@ -268,11 +284,14 @@ func TestRulesGoAndSSHStaysOpen(t *testing.T) {
 		head   = "*filter\n:INPUT ACCEPT [0:0]\n:DOCKER - [0:0]\n-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT\n"
 		tail   = "-A INPUT -j REJECT\n-A FORWARD -s 10.9.0.0/16 -j ACCEPT\n-A FORWARD -j DOCKER\n-A FORWARD -j REJECT\nCOMMIT\n"
 		sshd   = " -p tcp -m state --state NEW -m tcp --dport 2222 -j ACCEPT"
-		proxys = "*nat\n:KUBE-SERVICES - [0:0]\n:OPENSHIFT-MASQUERADE - [0:0]\n-A OUTPUT -m comment --comment \"a b\" -j KUBE-SERVICES\n-A KUBE-SERVICES -j RETURN\nCOMMIT\n"
+		proxys = "*nat\n:KUBE-SERVICES - [0:0]\n:OPENSHIFT-MASQUERADE - [0:0]\n-A OUTPUT -m comment --comment \"a b\" -j KUBE-SERVICES\n" +
+			"-A KUBE-SERVICES -j RETURN\nCOMMIT\n"
 	)
 	installed := append(render.SavedIPTables([]byte(head+tail), []string{
-		"INPUT -j OS_FIREWALL_ALLOW", "OS_FIREWALL_ALLOW -p tcp -m state --state NEW -m tcp --dport 9000:10000 -j ACCEPT", "OS_FIREWALL_ALLOW" + sshd,
-		"OS_FIREWALL_ALLOW -s 10.128.0.0/14 -p udp -m state --state NEW -m udp --dport 53 -j ACCEPT", "FORWARD -s 10.128.0.0/14 -j ACCEPT", "FORWARD -d 10.128.0.0/14 -j ACCEPT",
+		"INPUT -j OS_FIREWALL_ALLOW", "OS_FIREWALL_ALLOW -p tcp -m state --state NEW -m tcp --dport 9000:10000 -j ACCEPT",
+		"OS_FIREWALL_ALLOW" + sshd,
+		"OS_FIREWALL_ALLOW -s 10.128.0.0/14 -p udp -m state --state NEW -m udp --dport 53 -j ACCEPT", "FORWARD -s 10.128.0.0/14 -j ACCEPT",
+		"FORWARD -d 10.128.0.0/14 -j ACCEPT",
 	}), proxys...)
 	for _, c := range []struct {
 		rules Rules
@@ -282,7 +301,8 @@ func TestRulesGoAndSSHStaysOpen(t *testing.T) {
 		{Rules{SSHPorts: []int{22, 2222}}, head + "-A INPUT" + sshd + "\n" + tail + proxys},
 		{Rules{SSHPorts: []int{9022}}, head + "-A INPUT -p tcp -m state --state NEW -m tcp --dport 9000:10000 -j ACCEPT\n" + tail + proxys},
 	} {
-		c.rules.Ports, c.rules.Pods = []cluster.Port{{From: 9000, To: 10000, Protocol: "tcp"}, {From: 2222, To: 2222, Protocol: "tcp"}}, netip.MustParsePrefix("10.128.0.0/14")
+		c.rules.Ports = []cluster.Port{{From: 9000, To: 10000, Protocol: "tcp"}, {From: 2222, To: 2222, Protocol: "tcp"}}
+		c.rules.Pods = netip.MustParsePrefix("10.128.0.0/14")
 		if diff := cmp.Diff(c.want, string(c.rules.without(installed))); diff != "" {
 			t.Errorf("%+v:\n%s", c.rules, diff)
 		}

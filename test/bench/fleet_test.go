@@ -80,15 +80,20 @@ osm_use_cockpit=false
 // newFleet serves until the function that it returns is called.
 func newFleet(b testing.TB, command string, size int, far bool) (f *fleet, end func()) {
 	f = &fleet{dir: b.TempDir(), command: command}
-	api, server := newModelAPI(f)
-	f.api = api
+	apiClient, server := newModelAPI(f)
+	f.api = apiClient
 	sshtest.NewKey(b).Write(b, filepath.Join(f.dir, "key"), "")
 	var nodes, known strings.Builder
 	var listeners []net.Listener
 	for i := range size {
-		h := &modelHost{fleet: f, name: fmt.Sprintf("h%d.model.example", i), ip: fmt.Sprintf("10.0.%d.%d", i/250, i%250+1), files: map[string]*modelFile{}, has: map[string]string{}}
+		h := &modelHost{
+			fleet: f, name: fmt.Sprintf("h%d.model.example", i), ip: fmt.Sprintf("10.0.%d.%d", i/250, i%250+1), files: map[string]*modelFile{},
+			has: map[string]string{},
+		}
 		listener, hostKey := must(net.Listen("tcp", "127.0.0.1:0")), sshtest.NewKey(b)
-		config := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) { return &ssh.Permissions{}, nil }}
+		config := &ssh.ServerConfig{PublicKeyCallback: func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) {
+			return &ssh.Permissions{}, nil
+		}}
 		config.AddHostKey(hostKey)
 		go serve(listener, func(conn net.Conn) {
 			if far {
@@ -101,8 +106,9 @@ func newFleet(b testing.TB, command string, size int, far bool) (f *fleet, end f
 		fmt.Fprintf(&nodes, "%s ansible_port=%d openshift_node_group_name=node-config-%s\n", h.name, listener.Addr().(*net.TCPAddr).Port, group)
 		fmt.Fprintln(&known, knownhosts.Line([]string{listener.Addr().String()}, hostKey.PublicKey()))
 	}
-	write(b, f.dir, "hosts", fmt.Sprintf("[nodes]\n%s%sansible_ssh_private_key_file=%s\nansible_ssh_common_args='-F /dev/null -o UserKnownHostsFile=%s'\n",
-		&nodes, fleetVariables, filepath.Join(f.dir, "key"), write(b, f.dir, "known_hosts", known.String())))
+	write(b, f.dir, "hosts",
+		fmt.Sprintf("[nodes]\n%s%sansible_ssh_private_key_file=%s\nansible_ssh_common_args='-F /dev/null -o UserKnownHostsFile=%s'\n",
+			&nodes, fleetVariables, filepath.Join(f.dir, "key"), write(b, f.dir, "known_hosts", known.String())))
 	return f, func() {
 		server.Close()
 		for _, listener := range listeners {
@@ -116,7 +122,8 @@ func (f *fleet) install(b testing.TB) cost {
 	for _, count := range []*atomic.Int64{&f.commands, &f.transfers, &f.requests, &f.served} {
 		count.Store(0)
 	}
-	return measure(b, exec.Command("sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", f.command, "install", "-i", filepath.Join(f.dir, "hosts"), "--skip-phase=verify"), f.dir)
+	return measure(b, exec.Command("sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", f.command, "install", "-i", filepath.Join(f.dir, "hosts"),
+		"--skip-phase=verify"), f.dir)
 }
 
 // TestAnInstallOnModelHosts is the one whole install that needs no lab. It also keeps the models in step with the scripts.
@@ -162,7 +169,7 @@ func BenchmarkFleet(b *testing.B) {
 	}
 }
 
-// BenchmarkRoundTrips counts those on the critical path, by the time that each adds.
+// BenchmarkRoundTrips counts the round trips on the critical path, by the time that each adds.
 func BenchmarkRoundTrips(b *testing.B) {
 	all, command := newFigures(b), program(b)
 	for range *runs {
@@ -181,7 +188,7 @@ func BenchmarkRoundTrips(b *testing.B) {
 	}
 }
 
-// BenchmarkSlowWorkers times the sound hosts of 40, with and without five on which every command takes long.
+// BenchmarkSlowWorkers times the healthy hosts of 40, with and without five on which every command takes long.
 func BenchmarkSlowWorkers(b *testing.B) {
 	const slow = 5
 	all, command := newFigures(b), program(b)

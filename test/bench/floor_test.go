@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
-	"github.com/shiftctl/shiftctl/internal/render"
 )
 
 // recipe is what an install has done to each host, to be done again without shiftctl.
@@ -27,7 +27,8 @@ type hostRecipe struct {
 	files, images, units []string
 }
 
-var changeLine = regexp.MustCompile(`(?m)\] (\w+)\.lab\.example: changed: (create|update|edit|link|pull|(?:enable and )?(?:re)?start) (\S+)`)
+var changeLine = regexp.MustCompile(`(?m)\] (\w+)\.lab\.example: changed: ` +
+	`(create|update|edit|link|pull|(?:enable and )?(?:re)?start) (\S+)`)
 
 func (l *bastion) on(host, script string) string {
 	l.b.Helper()
@@ -68,12 +69,12 @@ func (l *bastion) recipeOf(progress string) recipe {
 const floorScript = `set -e
 yum -q -y install %s
 tar -x -P -f /root/files.tar
-cp /root/admin.kubeconfig ` + render.BootstrapKubeconfig + `
-[ ! -e ` + render.NodeKubeconfig + ` ] || cp /root/admin.kubeconfig ` + render.NodeKubeconfig + `
+cp /root/admin.kubeconfig ` + layout.BootstrapKubeconfig + `
+[ ! -e ` + layout.NodeKubeconfig + ` ] || cp /root/admin.kubeconfig ` + layout.NodeKubeconfig + `
 systemctl daemon-reload
 systemctl start %s
 for image in %s; do docker pull $image; done
-[ -e ` + render.APIPodPath + ` ] || until (: < /dev/tcp/master1.lab.example/8443) 2> /dev/null; do sleep 0.2; done
+[ -e ` + layout.APIPodPath + ` ] || until (: < /dev/tcp/master1.lab.example/8443) 2> /dev/null; do sleep 0.2; done
 systemctl start --no-block origin-node`
 
 // floor times the same transactions, pulls and starts, until the nodes are Ready and the API reaches them.
@@ -95,19 +96,23 @@ func (l *bastion) floor(r recipe) time.Duration {
 		missing := l.on(name, "rpm -q "+h.packages+` | sed -n 's/^package \(.*\) is not installed/\1/p' | xargs`)
 		scripts[name] = fmt.Sprintf(floorScript, strings.TrimSpace(missing), strings.Join(h.units, " "), strings.Join(h.images, " "))
 	}
-	api := must(kube.New(kube.Endpoint{
-		Address: "master1.lab.example:8443", CA: []byte(r.admin[pki.CABundle]), Cert: []byte(r.admin[pki.Admin.Cert()]), Key: []byte(r.admin[pki.Admin.Key()]),
+	apiClient := must(kube.New(kube.Endpoint{
+		Address: "master1.lab.example:8443", CA: []byte(r.admin[pki.CABundle]), Cert: []byte(r.admin[pki.Admin.Cert()]),
+		Key:  []byte(r.admin[pki.Admin.Key()]),
 		Dial: func(ctx context.Context, _ string) (net.Conn, error) { return l.Dial(ctx, "master1", 8443) },
 	}))
 
 	began := time.Now()
 	work, ctx := errgroup.WithContext(ctx)
 	for name, script := range scripts {
-		work.Go(func() error { _, err := l.SSH(ctx, name, script); return err })
+		work.Go(func() error {
+			_, err := l.SSH(ctx, name, script)
+			return err
+		})
 	}
 	work.Go(func() (why error) {
 		for ctx.Err() == nil {
-			if why = joined(ctx, api); why == nil {
+			if why = joined(ctx, apiClient); why == nil {
 				return nil
 			}
 			time.Sleep(250 * time.Millisecond)
@@ -121,25 +126,25 @@ func (l *bastion) floor(r recipe) time.Duration {
 }
 
 // joined approves whatever is pending, and says why a node has not joined.
-func joined(ctx context.Context, api *kube.Client) error {
-	var requests kube.List[kube.SigningRequest]
-	if err := api.Get(ctx, kube.Ref{Kind: "CertificateSigningRequest"}, &requests); err != nil {
+func joined(ctx context.Context, apiClient *kube.Client) error {
+	var requests kube.List[kube.CSR]
+	if err := apiClient.Get(ctx, kube.Ref{Kind: "CertificateSigningRequest"}, &requests); err != nil {
 		return err
 	}
 	for _, request := range requests.Items {
 		if len(request.Status.Conditions) == 0 {
-			_ = api.Approve(ctx, request) // The next look finds it again.
+			_ = apiClient.Approve(ctx, request) // The next look finds it again.
 		}
 	}
 	for _, name := range threeHosts {
 		var node kube.Node
 		ref := kube.Ref{Kind: "Node", Name: name + ".lab.example"}
-		err := api.Get(ctx, ref, &node)
+		err := apiClient.Get(ctx, ref, &node)
 		if err == nil {
 			err = node.Ready()
 		}
 		if err == nil {
-			_, err = api.Fetch(ctx, ref.Path("proxy", "healthz"))
+			_, err = apiClient.Fetch(ctx, ref.Path("proxy", "healthz"))
 		}
 		if err != nil {
 			return err

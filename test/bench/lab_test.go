@@ -115,7 +115,9 @@ func BenchmarkLab(b *testing.B) {
 			add("re-run", l.run("install", firstThree).wall)
 			if wants("grow") {
 				add("add a node", l.run("scaleup", groups{"masters": "master1", "nodes": "master1 node1 node2", "new_nodes": "node3"}).wall)
-				add("add a master", l.run("scaleup", groups{"masters": "master1", "nodes": "master1 node1 node2 node3", "new_masters": "master2", "new_nodes": "master2"}).wall)
+				add("add a master", l.run("scaleup", groups{
+					"masters": "master1", "nodes": "master1 node1 node2 node3", "new_masters": "master2", "new_nodes": "master2",
+				}).wall)
 			}
 		})
 		if wants("floor") {

@@ -88,7 +88,9 @@ type cost struct {
 func measure(b testing.TB, cmd *exec.Cmd, home string) cost {
 	b.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Environ(), "HOME="+home, "XDG_STATE_HOME=", "SSH_AUTH_SOCK="), &stdout, &stderr
+	cmd.Env = append(cmd.Environ(), "HOME="+home, "XDG_STATE_HOME=", "SSH_AUTH_SOCK=")
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		b.Fatal(err)
@@ -122,7 +124,10 @@ func watchMemory(pid int) (peak func() float64) {
 			}
 		}
 	}()
-	return func() float64 { close(stop); return <-found }
+	return func() float64 {
+		close(stop)
+		return <-found
+	}
 }
 
 func write(b testing.TB, dir, name, text string) string {

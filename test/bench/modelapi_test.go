@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource/resourcetest"
@@ -48,24 +49,29 @@ type modelAPI struct {
 }
 
 func newModelAPI(f *fleet) (*modelAPI, *http.Server) {
-	a := &modelAPI{fleet: f, conns: make(chan net.Conn), ended: make(chan struct{}), objects: map[string]map[string]json.RawMessage{}, approved: map[string]chan struct{}{}}
-	server := &http.Server{Handler: a, ErrorLog: log.New(io.Discard, "", 0), TLSConfig: &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-		// Only etcd is dialled by its address.
-		pair := map[bool]pki.Pair{true: pki.EtcdServer, false: pki.APIServer}[hello.ServerName == ""]
-		cert, _ := f.hosts[0].read(pair.Cert())
-		key, _ := f.hosts[0].read(pair.Key())
-		loaded, err := tls.X509KeyPair(cert, key)
-		return &loaded, err
-	}}}
+	a := &modelAPI{
+		fleet: f, conns: make(chan net.Conn), ended: make(chan struct{}), objects: map[string]map[string]json.RawMessage{},
+		approved: map[string]chan struct{}{},
+	}
+	server := &http.Server{Handler: a, ErrorLog: log.New(io.Discard, "", 0),
+		TLSConfig: &tls.Config{GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			// Only etcd is dialled by its address.
+			pair := map[bool]pki.Pair{true: pki.EtcdServer, false: pki.APIServer}[hello.ServerName == ""]
+			cert, _ := f.hosts[0].read(pair.Cert())
+			key, _ := f.hosts[0].read(pair.Key())
+			loaded, err := tls.X509KeyPair(cert, key)
+			return &loaded, err
+		}}}
 	go func() { _ = server.ServeTLS(a, "", "") }()
 	for _, ref := range []kube.Ref{
-		{Kind: "Namespace", Name: render.NodeNamespace}, {Kind: "Role", Namespace: render.NodeNamespace, Name: render.NodeConfigReader},
+		{Kind: "Namespace", Name: layout.NodeNamespace}, {Kind: "Role", Namespace: layout.NodeNamespace, Name: render.NodeConfigReader},
 		{Kind: "SecurityContextConstraints", Name: "privileged"},
 	} {
 		a.put(ref.Path(), tree{"metadata": tree{"name": ref.Name}})
 	}
-	a.put(kube.Ref{Kind: "ServiceAccount", Namespace: render.InfraNamespace, Name: "node-bootstrapper"}.Path(), tree{"secrets": []tree{{"name": "token"}}})
-	for _, project := range []string{render.InfraNamespace, render.NodeNamespace} {
+	a.put(kube.Ref{Kind: "ServiceAccount", Namespace: layout.InfraNamespace, Name: "node-bootstrapper"}.Path(),
+		tree{"secrets": []tree{{"name": "token"}}})
+	for _, project := range []string{layout.InfraNamespace, layout.NodeNamespace} {
 		a.put(kube.Ref{Kind: "Secret", Namespace: project, Name: "token"}.Path(), tree{"data": tree{"token": []byte("a-model-token")}})
 	}
 	return a, server
@@ -90,7 +96,10 @@ func (a *modelAPI) Accept() (net.Conn, error) {
 	}
 }
 
-func (a *modelAPI) Close() error   { close(a.ended); return nil }
+func (a *modelAPI) Close() error {
+	close(a.ended)
+	return nil
+}
 func (a *modelAPI) Addr() net.Addr { return new(net.TCPAddr) }
 
 // put patches what is there.
@@ -131,7 +140,8 @@ func (a *modelAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case strings.Contains(at, "/health"):
 		answer = []byte(`{"health": "true", "status": "ok"}`)
 	case at == "/members":
-		answer = fmt.Appendf(nil, `[{"id": 1, "name": %q, "peerURLs": ["https://%s:2380"], "clientURLs": ["https://%[2]s:2379"]}]`, a.fleet.hosts[0].name, a.fleet.hosts[0].ip)
+		answer = fmt.Appendf(nil, `[{"id": 1, "name": %q, "peerURLs": ["https://%s:2380"], "clientURLs": ["https://%[2]s:2379"]}]`,
+			a.fleet.hosts[0].name, a.fleet.hosts[0].ip)
 	case path.Base(at) == "approval":
 		a.put(path.Dir(at), tree{"status": body["status"]})
 		a.mu.Lock()
@@ -178,7 +188,8 @@ func (a *modelAPI) runKubelet(h *modelHost) {
 		a.approved[at] = approved
 		a.mu.Unlock()
 		a.put(at, tree{"metadata": tree{"name": name, "uid": name}, "spec": tree{
-			"request": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request}), "username": subject.CommonName, "usages": []string{purpose + " auth"},
+			"request": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: request}), "username": subject.CommonName,
+			"usages": []string{purpose + " auth"},
 		}})
 		select {
 		case <-approved:
@@ -195,7 +206,7 @@ func (a *modelAPI) runKubelet(h *modelHost) {
 		h.mu.Unlock()
 	}
 	time.Sleep(readyTime)
-	config, _ := h.read(render.NodeDir + "/" + render.NodeConfigKey)
+	config, _ := h.read(layout.NodeDir + "/" + layout.NodeConfigKey)
 	a.put(node, tree{
 		"metadata": tree{"annotations": tree{render.SyncAnnotation: fmt.Sprintf("%x", md5.Sum(config))}},
 		"status":   tree{"conditions": []tree{{"type": "Ready", "status": "True"}}},

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
@@ -23,7 +23,7 @@ type modelHost struct {
 
 	mu    sync.Mutex
 	files map[string]*modelFile
-	// has holds folders' modes, links' targets, and the units, images and packages that are there.
+	// has holds directories' modes, links' targets, and the units, images and packages that are there.
 	has map[string]string
 	// These are when it last gave its facts and had its health checked, and when its node became Ready.
 	gatheredAt, checkedAt, readyAt time.Time
@@ -99,7 +99,9 @@ func (h *modelHost) answer(title string, args []string) (out string, status int)
 		}
 		h.has[args[0]] = "active"
 	case "# list a component's containers":
-		if h.files[map[string]string{render.Etcd: render.EtcdPodPath, render.API: render.APIPodPath, render.Controllers: render.ControllersPodPath}[args[0]]] != nil {
+		if h.files[map[string]string{
+			layout.Etcd: layout.EtcdPodPath, layout.API: layout.APIPodPath, layout.Controllers: layout.ControllersPodPath,
+		}[args[0]]] != nil {
 			return "c1 Up\n", 0
 		}
 	case "# print the names that any of the servers resolves":
@@ -170,13 +172,16 @@ func (h *modelHost) survey(paths ...string) string {
 }
 
 func (h *modelHost) facts() string {
-	text := fmt.Sprintf("distribution=centos\nversion=7\nmemory_kib=33000000\narchitecture=x86_64\ncpus=4\nmtu=1500\ninterface=eth0\nnetwork_manager=yes\n"+
-		"nameservers=10.0.255.1\nuser=root\ngroup=0\nhome=/root\nssh_ports=22\nnodename=%[1]s\nfqdn=%[1]s\nip=%[2]s\naddresses=eth0,%[2]s\n", h.name, h.ip)
+	text := fmt.Sprintf("distribution=centos\nversion=7\nmemory_kib=33000000\narchitecture=x86_64\ncpus=4\nmtu=1500\ninterface=eth0\n"+
+		"network_manager=yes\n"+
+		"nameservers=10.0.255.1\nuser=root\ngroup=0\nhome=/root\nssh_ports=22\nnodename=%[1]s\nfqdn=%[1]s\nip=%[2]s\naddresses=eth0,%[2]s\n",
+		h.name, h.ip)
 	if h.has["origin-node"] == "" {
 		return text
 	}
-	text += "managed=yes\nnode_units=origin-node\nkubelet_running=yes\ndocker_running=yes\nnode_config=yes\nresolver_switched=yes\nfirewall=iptables\n"
-	if h.files[render.APIPodPath] != nil {
+	text += "managed=yes\nnode_units=origin-node\nkubelet_running=yes\ndocker_running=yes\nnode_config=yes\nresolver_switched=yes\n" +
+		"firewall=iptables\n"
+	if h.files[layout.APIPodPath] != nil {
 		text += "master_config=yes\napi_pod=yes\netcd_pod=yes\netcd_data=yes\n"
 	}
 	return text

@@ -1,4 +1,4 @@
-// Package chaos interrupts installs on light lab hosts at random, and judges what they say and leave
+// Package chaos interrupts installs on light lab hosts at random, and checks what they say and leave
 // by looking at the hosts. It shares no code with the product. docs/lab.md describes it.
 package chaos
 
@@ -84,11 +84,12 @@ func (c *campaign) install(t *testing.T, seed uint64) {
 	s.pursue(installFaults)
 	for i, faults := range changeFaults {
 		burst := 20000 + i
-		// journald is owed a restart by the inventory, and dnsmasq by a file that has to be put back.
+		// journald has a restart pending from the inventory, and dnsmasq by a file that has to be put back.
 		s.writeInventory(fmt.Sprintf("journald_vars_to_replace=[{'var': 'RateLimitBurst', 'val': %d}]", burst))
 		s.onAll("rm /etc/dnsmasq.d/origin-dns.conf")
 		s.pursue(faults)
-		s.expectOnAll("the changes to be made", fmt.Sprintf("grep -x RateLimitBurst=%d /etc/systemd/journald.conf && [ -s /etc/dnsmasq.d/origin-dns.conf ]", burst))
+		s.expectOnAll("the changes to be made",
+			fmt.Sprintf("grep -x RateLimitBurst=%d /etc/systemd/journald.conf && [ -s /etc/dnsmasq.d/origin-dns.conf ]", burst))
 	}
 
 	before := s.onAll(serviceStarts)

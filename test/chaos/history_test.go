@@ -92,7 +92,7 @@ func isKeyMaterial(path string) bool {
 	return slices.Contains([]string{".key", ".crt"}, filepath.Ext(path)) || filepath.Base(path) == "session-secrets.yaml"
 }
 
-// complaints judges all that was seen by the finished disks. A file may only ever
+// complaints checks all that was seen by the finished disks. A file may only ever
 // have been as it was before, as its package brings it, or as it is now; a key only as it is now.
 func (h *history) complaints(final disks, packagedSums map[string]bool) []string {
 	packaged := func(content string) bool { return packagedSums[fmt.Sprintf("%x", sha256.Sum256([]byte(content)))] }

@@ -69,7 +69,8 @@ func (s *site) keepEvidence() {
 	defer cancel()
 	for _, host := range s.Hosts() {
 		// Whatever is broken, the rest is worth having.
-		out, _ := s.SSH(ctx, host, `exec 2>&1; journalctl --no-pager -o short-precise; tail -n 100 /var/log/dnf.rpm.log; find /var/lib/shiftctl ! -type d -ls`)
+		out, _ := s.SSH(ctx, host,
+			`exec 2>&1; journalctl --no-pager -o short-precise; tail -n 100 /var/log/dnf.rpm.log; find /var/lib/shiftctl ! -type d -ls`)
 		if err := os.WriteFile(filepath.Join(s.t.ArtifactDir(), host+".log"), []byte(out), 0o600); err != nil {
 			s.t.Log(err)
 		}

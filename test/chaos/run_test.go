@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// patience is how long a run may take after its last fault.
-const patience = 5 * time.Minute
+// timeout is how long a run may take after its last fault.
+const timeout = 5 * time.Minute
 
 // The documented exit statuses, and what stands for that of a killed process.
 const (
@@ -37,7 +37,8 @@ type run struct {
 }
 
 func (r *run) String() string {
-	return fmt.Sprintf("run %d ended with status %d after %d changes\n%s\n%s", r.number, r.exit, r.summary.Changes, r.summary.failures(), r.progress.tail())
+	return fmt.Sprintf("run %d ended with status %d after %d changes\n%s\n%s", r.number, r.exit, r.summary.Changes, r.summary.failures(),
+		r.progress.tail())
 }
 
 func (r *run) signal(signal os.Signal) error {
@@ -83,10 +84,10 @@ func (s *site) run(pending *schedule, command []string) *run {
 			} else if !r.met(kill) && r.outlasts(0) {
 				s.judge(s.status(), fmt.Sprintf("status during run %d", r.number))
 			}
-		case <-time.After(patience):
+		case <-time.After(timeout):
 			s.must(r.signal(os.Interrupt))
 			r.outlasts(time.Minute)
-			s.t.Fatalf("run %d was still going %s after its last fault:\n%s", r.number, patience, r.progress.tail())
+			s.t.Fatalf("run %d was still going %s after its last fault:\n%s", r.number, timeout, r.progress.tail())
 		case <-r.ended:
 			alive = false
 		}
@@ -98,8 +99,9 @@ func (s *site) run(pending *schedule, command []string) *run {
 	} else if err := json.Unmarshal(stdout.Bytes(), &r.summary); err != nil {
 		s.t.Fatalf("no summary (%v): %s", err, r)
 	}
-	s.t.Logf("run %d: %s ended with status %d after %s %s", r.number, command[0], r.exit, time.Since(began).Round(time.Second), r.summary.failures())
-	s.judgeEnding(r)
+	s.t.Logf("run %d: %s ended with status %d after %s %s", r.number, command[0], r.exit, time.Since(began).Round(time.Second),
+		r.summary.failures())
+	s.checkEnding(r)
 	s.tally.add(r)
 	return r
 }
@@ -122,7 +124,7 @@ func (s *site) start(r *run, pending *schedule) <-chan fault {
 				pending.offer(l, due)
 			}
 		}
-		_ = r.cmd.Wait() // The exit status is judged later.
+		_ = r.cmd.Wait() // The exit status is checked later.
 	}()
 	return due
 }

@@ -24,7 +24,9 @@ var phases = []string{"init", "health-check", "prerequisites", "registry-auth", 
 // are counted over several runs, so that they are struck on half-prepared hosts too.
 var (
 	readingCues = []cue{{"init", "started", 30}, {"health-check", "started", 30}}
-	writingCues = []cue{{"prerequisites", "changing", 30}, {"registry-auth", "changing", 12}, {"ca", "changing", 50}, {"node-config", "changing", 70}}
+	writingCues = []cue{
+		{"prerequisites", "changing", 30}, {"registry-auth", "changing", 12}, {"ca", "changing", 50}, {"node-config", "changing", 70},
+	}
 	// The package transaction is three lines of its phase, and most of its time.
 	transactionCue = cue{"prerequisites", "changing: install", 3}
 	// Only the health check misses a registry, on hosts that pull nothing.

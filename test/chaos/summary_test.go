@@ -37,7 +37,7 @@ func (m summary) failures() string {
 	return text.String()
 }
 
-// statuses has that of every phase, each followed by those of its hosts.
+// statuses has the status of every phase, each followed by those of its hosts.
 func (m summary) statuses() []string {
 	var all []string
 	for _, phase := range m.Phases {

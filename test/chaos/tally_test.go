@@ -50,7 +50,9 @@ func (t *tally) String() string {
 		fmt.Fprintln(table)
 	}
 	_ = table.Flush() // A strings.Builder does not fail.
-	fmt.Fprintf(&text, "%d faults, of which %d struck a change to finished hosts and %d a run that then succeeded\n", len(t.struck), inChanges, t.riddenOut)
-	fmt.Fprintf(&text, "%d runs, %d summaries held against the hosts, %d state directories lost, %d installs finished", t.runs, t.summaries, t.statesLost, t.installs)
+	fmt.Fprintf(&text, "%d faults, of which %d struck a change to finished hosts and %d a run that then succeeded\n", len(t.struck), inChanges,
+		t.riddenOut)
+	fmt.Fprintf(&text, "%d runs, %d summaries held against the hosts, %d state directories lost, %d installs finished", t.runs, t.summaries,
+		t.statesLost, t.installs)
 	return text.String()
 }

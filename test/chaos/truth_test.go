@@ -19,14 +19,17 @@ active() { for unit; do systemctl -q is-active $unit || return; done; }
 owed() { for name; do [ -e /var/lib/shiftctl/restart/$name ] || return; done; }
 started_after() {
   local started newer
-  started=$(systemctl show --timestamp=us+utc -p ExecMainStartTimestamp --value $1) && newer=$(find "${@:2}" -type f ! -name '.*' -newermt "${started#* }") || return
+  started=$(systemctl show --timestamp=us+utc -p ExecMainStartTimestamp --value $1) &&
+    newer=$(find "${@:2}" -type f ! -name '.*' -newermt "${started#* }") || return
   [ -z "$newer" ] || { echo "$1 started at $started"; ls --full-time $newer; return 1; }
 }
 `
 
 var truths = map[string]truth{
 	"prerequisites": {
-		files: []string{"etc/yum.repos.d/*", "etc/sysctl.d/*", "etc/fstab", "etc/systemd/journald.conf", "etc/sysconfig/iptables", "etc/multipath.conf"},
+		files: []string{
+			"etc/yum.repos.d/*", "etc/sysctl.d/*", "etc/fstab", "etc/systemd/journald.conf", "etc/sysconfig/iptables", "etc/multipath.conf",
+		},
 		probes: `rpm -q origin-node origin-clients origin-hyperkube docker dnsmasq iptables-services
 			! rpm -Va --nodeps --noconfig --nofiledigest --nomtime --nomode | grep -v /$ | grep '^missing\|^S'
 			origin-excluder status && origin-docker-excluder status
@@ -47,7 +50,8 @@ var truths = map[string]truth{
 			"etc/etcd/*.crt", "etc/etcd/*.key", "etc/etcd/ca/*", "etc/origin/node/client-ca.crt", "etc/origin/node/*.kubeconfig",
 		},
 		probes: `openssl verify -CAfile /etc/pki/tls/certs/ca-bundle.crt /etc/origin/node/client-ca.crt
-			! is_master || openssl verify -CAfile /etc/origin/master/ca.crt /etc/origin/master/{master.server,admin}.crt /etc/origin/node/client-ca.crt
+			! is_master || openssl verify -CAfile /etc/origin/master/ca.crt /etc/origin/master/{master.server,admin}.crt \
+				/etc/origin/node/client-ca.crt
 			! is_master || openssl verify -CAfile /etc/etcd/ca.crt /etc/etcd/{server,peer}.crt /etc/origin/master/master.etcd-client.crt
 			! is_master || owed api controllers etcd`,
 	},
@@ -81,7 +85,7 @@ func scriptFor(phases []string) string {
 }
 
 // nothingLeftOver looks for staged files, backups that were cut short, and restarts
-// that are still owed to anything but what a light host never starts.
+// that are still pending for anything but what a light host never starts.
 const nothingLeftOver = `! {
   find /etc /root /usr/local /var/lib/origin /var/lib/shiftctl -name '.*.shiftctl'
   find /var/lib/shiftctl/backup -type f -empty
@@ -89,7 +93,8 @@ const nothingLeftOver = `! {
 } 2>&1 | grep .`
 
 // layout leaves out what rpm was unpacking when it was cut off, which has a semicolon in its name.
-const layout = `find /etc/{origin,dnsmasq.d,docker,tuned,NetworkManager,systemd/system,yum.repos.d} /root/.docker /usr/local/bin /var/lib/{origin,shiftctl/baseline} \
+const layout = `find /etc/{origin,dnsmasq.d,docker,tuned,NetworkManager,systemd/system,yum.repos.d} /root/.docker /usr/local/bin \
+  /var/lib/{origin,shiftctl/baseline} \
   ! -name '*;*' -printf '%p %y %m %u:%g %l\n' | sort`
 
 // serviceStarts leaves out the services that come and go with each login.

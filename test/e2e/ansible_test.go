@@ -53,13 +53,16 @@ openshift_loadbalancer_default_maxconn=4000
 
 const routedApp = `oc create namespace shop; oc create -n shop -f - <<'END'
 {"apiVersion": "v1", "kind": "List", "items": [
-  {"apiVersion": "policy/v1beta1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "web"}}}},
+  {"apiVersion": "policy/v1beta1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "spec": {"minAvailable": 1,
+    "selector": {"matchLabels": {"app": "web"}}}},
   {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "web"}, "spec": {"selector": {"app": "web"}, "ports": [{"port": 8080}]}},
   {"apiVersion": "v1", "kind": "Route", "metadata": {"name": "web"}, "spec": {"to": {"kind": "Service", "name": "web"}}},
-  {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": {"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": {
+  {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": {"replicas": 2,
+    "selector": {"matchLabels": {"app": "web"}}, "template": {
     "metadata": {"labels": {"app": "web"}},
     "spec": {"terminationGracePeriodSeconds": 1, "containers": [
-      {"name": "web", "image": "` + site.AppBuilder + `", "command": ["serve", "8080", "/etc/hostname"], "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 5}}]}}}}]}
+      {"name": "web", "image": "` + site.AppBuilder +
+	`", "command": ["serve", "8080", "/etc/hostname"], "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 5}}]}}}}]}
 END`
 
 // patientProbe is a hand edit. Three APIs that start together on two cores need longer than their kubelets would wait.
@@ -70,7 +73,8 @@ func withAnsible(t *testing.T, options lab.Options) lab.Options {
 	t.Helper()
 	options.Defaults, options.OpenShiftAnsible = true, os.Getenv("OPENSHIFT_ANSIBLE")
 	labtest.Require(t, options)
-	labtest.RequirePrograms(t, artifact.SDN, artifact.Router, artifact.Registry, artifact.Catalog, artifact.TemplateBroker, artifact.WebConsole)
+	labtest.RequirePrograms(t, artifact.SDN, artifact.Router, artifact.Registry, artifact.Catalog, artifact.TemplateBroker,
+		artifact.WebConsole)
 	if options.OpenShiftAnsible == "" {
 		t.Skipf("%s needs a checkout of openshift-ansible's branch release-3.11 in OPENSHIFT_ANSIBLE", t.Name())
 	}
@@ -89,7 +93,9 @@ func (b *bastion) playbook(t *testing.T, name string) {
 
 // newInherited boots a copy of the disks, which the first test has openshift-ansible install. Further hosts are bare.
 func newInherited(t *testing.T, further ...string) *inherited {
-	options := withAnsible(t, lab.Options{Hosts: slices.Concat(inheritedHosts, further), Disks: lab.Disks{Name: "ansible", Recipe: forAnsible + routedApp + patientProbe}})
+	options := withAnsible(t, lab.Options{
+		Hosts: slices.Concat(inheritedHosts, further), Disks: lab.Disks{Name: "ansible", Recipe: forAnsible + routedApp + patientProbe},
+	})
 	began := time.Now()
 	b := newBastion(t, options)
 	if !b.FromKeptDisks() {
@@ -134,7 +140,8 @@ func (c *inherited) eventually(t *testing.T, script string) {
 // settle waits until every pod is ready again, and the catalog and the route answer.
 func (c *inherited) settle(t *testing.T) {
 	t.Helper()
-	c.eventually(t, `for node in node1 node2; do curl --silent --fail --max-time 3 -H 'Host: web-shop.`+site.AppsDomain+`' http://$node.lab.example/ || exit; done && `+
+	c.eventually(t, `for node in node1 node2; do curl --silent --fail --max-time 3 -H 'Host: web-shop.`+site.AppsDomain+
+		`' http://$node.lab.example/ || exit; done && `+
 		`pods=$(oc get pods --all-namespaces --no-headers) && ! grep -v Completed <<< "$pods" | grep -vE ' ([0-9]+)/\1 +Running' && `+
 		`oc get clusterservicebrokers -o name | grep template`)
 }
@@ -173,7 +180,10 @@ type traffic struct {
 func (c *inherited) startTraffic(t *testing.T) *traffic {
 	ctx, cancel := context.WithCancel(t.Context())
 	var workers sync.WaitGroup
-	w := &traffic{inherited: c, end: func() { cancel(); workers.Wait() }}
+	w := &traffic{inherited: c, end: func() {
+		cancel()
+		workers.Wait()
+	}}
 	masters := slices.Clone(c.masters)
 	workers.Go(func() { w.browse(ctx) })
 	workers.Go(func() { w.writeObjects(ctx, masters) })
@@ -204,7 +214,8 @@ func (w *traffic) browse(ctx context.Context) {
 }
 
 // createConfigMap goes through the balancer. With oc it would take a fifth of the lab's processor time.
-const createConfigMap = `cd /etc/origin/master && curl --silent --fail --max-time 5 --cacert ca-bundle.crt --cert admin.crt --key admin.key \
+const createConfigMap = `cd /etc/origin/master &&
+  curl --silent --fail --max-time 5 --cacert ca-bundle.crt --cert admin.crt --key admin.key \
 	-H 'Content-Type: application/json' -d '{"metadata": {"name": "%s"}}' https://lb.lab.example:8443/api/v1/namespaces/shop/configmaps`
 
 func (w *traffic) writeObjects(ctx context.Context, masters []string) {

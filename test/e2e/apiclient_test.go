@@ -30,7 +30,9 @@ func (b *bastion) apiClient(host, name string, ca []byte) *apiClient {
 
 // writersToken makes an account that may do anything.
 func (b *bastion) writersToken(t *testing.T) string {
-	return b.on(t, "master1", `oc create serviceaccount writer > /dev/null && oc create clusterrolebinding writer --clusterrole=cluster-admin --serviceaccount=default:writer > /dev/null
+	return b.on(t, "master1",
+		`oc create serviceaccount writer > /dev/null &&
+			oc create clusterrolebinding writer --clusterrole=cluster-admin --serviceaccount=default:writer > /dev/null
 		for i in $(seq 60); do secret=$(oc get secrets -o name | grep -m 1 writer-token) && break; sleep 0.5; done
 		oc get $secret -o jsonpath={.data.token} | base64 -d`)
 }

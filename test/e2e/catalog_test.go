@@ -23,7 +23,9 @@ func newLoneMaster(t *testing.T, variables ...string) *bastion {
 func (b *bastion) wantAdmitted(t *testing.T, project, want string) {
 	t.Helper()
 	b.until(t, `! oc get pods -n `+project+` --no-headers | grep -q 'Terminating\|-deploy '`)
-	b.wantOn(t, "master1", `oc get pods -n `+project+` --field-selector status.phase=Running -o jsonpath='{range .items[*]}{.spec.containers[0].name}:{.metadata.annotations.openshift\.io/scc}{"\n"}{end}' | sort | xargs`, want)
+	b.wantOn(t, "master1", `oc get pods -n `+project+
+		` --field-selector status.phase=Running -o jsonpath='{range `+
+		`.items[*]}{.spec.containers[0].name}:{.metadata.annotations.openshift\.io/scc}{"\n"}{end}' | sort | xargs`, want)
 }
 
 func (o outcome) wantSaid(t *testing.T, phrase string) {

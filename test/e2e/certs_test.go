@@ -42,7 +42,8 @@ func (b *bastion) installToExpire(t *testing.T) {
 	if next := ended.NextExpiry; next.Part != "node" || next.DaysLeft != 364 || !strings.Contains(next.Renewal, "certs approve") {
 		t.Errorf("the next to expire is %+v, want a kubelet's in 364 days", next)
 	}
-	b.on(t, "master1", `oc create configmap kept && oc new-project shop --skip-config-write && oc create service clusterip -n shop front --tcp=443 &&
+	b.on(t, "master1",
+		`oc create configmap kept && oc new-project shop --skip-config-write && oc create service clusterip -n shop front --tcp=443 &&
 		oc annotate -n shop service front service.alpha.openshift.io/serving-cert-secret-name=front`)
 	b.certificates(t, 0)
 	b.certificates(t, 2, "--days=400")
@@ -93,12 +94,16 @@ func (b *bastion) wantRescued(t *testing.T, formerPods string) {
 	b.on(t, "master1", `oc logs -n openshift-node $(oc get pods -n openshift-node -o name --field-selector spec.nodeName=node1.lab.example)`)
 	b.wantOn(t, "master1", served+`served router-certs 'tls\.crt' /etc/origin/master/ca.crt`, "*.apps.example.com apps.example.com")
 	b.on(t, "master1", served+`served registry-certificates 'registry\.crt' /etc/origin/node/client-ca.crt | grep docker-registry.default.svc`)
-	b.on(t, "master1", `oc get secret -n shop front -o 'jsonpath={.data.tls\.crt}' | base64 -d | openssl verify -CAfile /etc/origin/master/service-signer.crt`)
-	if now := strings.Fields(b.on(t, "master1", hostedPods)); len(now) != 2 || strings.Contains(formerPods, now[0]) || strings.Contains(formerPods, now[1]) {
+	b.on(t, "master1",
+		`oc get secret -n shop front -o 'jsonpath={.data.tls\.crt}' | base64 -d | openssl verify -CAfile /etc/origin/master/service-signer.crt`)
+	if now := strings.Fields(b.on(t, "master1", hostedPods)); len(now) != 2 || strings.Contains(formerPods, now[0]) ||
+		strings.Contains(formerPods, now[1]) {
 		t.Errorf("the router and the registry are %q, and were %q", now, formerPods)
 	}
 	b.certificates(t, 0, "--days=360")
-	b.wantOn(t, "master1", "ls -A /var/lib/shiftctl/restart; ls /var/lib/shiftctl; test -L /etc/origin/node/certificates/kubelet-client-current.pem", "backup\nrestart")
+	b.wantOn(t, "master1",
+		"ls -A /var/lib/shiftctl/restart; ls /var/lib/shiftctl; test -L /etc/origin/node/certificates/kubelet-client-current.pem",
+		"backup\nrestart")
 	b.arrange(t, expiringRoles)
 	b.run(t, 0, "verify")
 }
@@ -122,7 +127,8 @@ func (b *bastion) renewExpired(t *testing.T) {
 
 func (b *bastion) rotateExpired(t *testing.T) {
 	cas, pods := b.on(t, "master1", caSums), b.on(t, "master1", hostedPods)
-	b.on(t, "master1", "mkdir /etc/etcd/ca; cat > /etc/etcd/ca/ca.key <<END\n"+b.on(t, "node2", "cat /etc/etcd/ca/ca.key")+"\nEND\ncp /etc/etcd/ca.crt /etc/etcd/ca/")
+	b.on(t, "master1", "mkdir /etc/etcd/ca; cat > /etc/etcd/ca/ca.key <<END\n"+b.on(t, "node2", "cat /etc/etcd/ca/ca.key")+
+		"\nEND\ncp /etc/etcd/ca.crt /etc/etcd/ca/")
 	b.lapse(t, true)
 	b.on(t, "master1", "rm /etc/origin/master/ca.key")
 	b.run(t, 2, "certs renew", "--yes").wantSomeFailure(t, "expired on", "certs rotate-ca")
@@ -138,9 +144,13 @@ func (b *bastion) rotateExpired(t *testing.T) {
 
 func (b *bastion) approvePending(t *testing.T) {
 	for name, host := range map[string]string{"stranger": "node9", "greedy": "node1"} {
-		b.on(t, "master1", fmt.Sprintf(`request=$(openssl req -new -newkey rsa:2048 -nodes -keyout /dev/null -subj /O=system:nodes/CN=system:node:%[2]s.lab.example -addext subjectAltName=DNS:kubernetes.default 2> /dev/null | base64 -w 0)
+		b.on(t, "master1",
+			fmt.Sprintf(
+				`request=$(openssl req -new -newkey rsa:2048 -nodes -keyout /dev/null -subj /O=system:nodes/CN=system:node:%[2]s.lab.example -addext \
+					subjectAltName=DNS:kubernetes.default 2> /dev/null | base64 -w 0)
 			echo '{"apiVersion": "certificates.k8s.io/v1beta1", "kind": "CertificateSigningRequest", "metadata": {"name": "%[1]s"},
-			"spec": {"request": "'$request'", "usages": ["server auth"]}}' | oc create --as system:node:%[2]s.lab.example --as-group system:masters -f -`, name, host))
+			"spec": {"request": "'$request'",
+				"usages": ["server auth"]}}' | oc create --as system:node:%[2]s.lab.example --as-group system:masters -f -`, name, host))
 	}
 	b.on(t, "node1", `rm /etc/origin/node/node.kubeconfig /etc/origin/node/certificates/*; systemctl --no-block restart origin-node`)
 	b.until(t, `[ $(oc get csr | grep -c Pending) = 3 ]`)
@@ -150,7 +160,8 @@ func (b *bastion) approvePending(t *testing.T) {
 			t.Errorf("no %q in:\n%s", phrase, o.progress)
 		}
 	}
-	b.wantOn(t, "master1", `oc get csr | awk '/Pending/ { print $1 }' | xargs; oc get --raw /api/v1/nodes/node1.lab.example/proxy/healthz`, "greedy stranger\nok")
+	b.wantOn(t, "master1", `oc get csr | awk '/Pending/ { print $1 }' | xargs; oc get --raw /api/v1/nodes/node1.lab.example/proxy/healthz`,
+		"greedy stranger\nok")
 }
 
 // TestClusterRotation kills a renewal and a rotation as often as -kill-every says.
@@ -158,7 +169,8 @@ func TestClusterRotation(t *testing.T) {
 	options := clusterHosts
 	options.Hosts = []string{"lb", "master1", "master2", "master3", "node1"}
 	b := newBastion(t, options)
-	b.arrange(t, roles{"masters": threeMasters, "etcd": threeMasters, "nodes": "node1", "lb": "lb"}, "openshift_master_cluster_hostname=api.lab.example")
+	b.arrange(t, roles{"masters": threeMasters, "etcd": threeMasters, "nodes": "node1", "lb": "lb"},
+		"openshift_master_cluster_hostname=api.lab.example")
 	b.install(t, 0, "-e", "openshift_master_cert_expire_days=20", "-e", "etcd_ca_default_days=400")
 	token := b.writersToken(t)
 	writer := func() *apiClient {
@@ -174,7 +186,8 @@ func TestClusterRotation(t *testing.T) {
 	b.install(t, 0, withoutVerify).wantNoChange(t)
 
 	const config = "sha256sum /etc/origin/master/master-config.yaml"
-	old, before := b.on(t, "master1", "cat /etc/origin/master/{ca,front-proxy-ca,service-signer}.crt /etc/etcd/ca.crt"), b.on(t, "master2", config)
+	old := b.on(t, "master1", "cat /etc/origin/master/{ca,front-proxy-ca,service-signer}.crt /etc/etcd/ca.crt")
+	before := b.on(t, "master2", config)
 	b.on(t, "master1", "cp /etc/origin/master/admin.kubeconfig /tmp/former")
 	b.run(t, 2, "certs rotate-ca", "--yes", "--phase=drop").wantNoChange(t)
 	stop = writer().keepWriting(t, "trust")
@@ -195,8 +208,10 @@ func TestClusterRotation(t *testing.T) {
 	b.wantOn(t, "master2", config, before)
 	b.on(t, "master1", "oc --config=/tmp/former --insecure-skip-tls-verify get nodes 2>&1 | grep -iE 'forbidden|unauthorized|credentials'")
 	held := b.onAll(t, `cat /etc/origin/*/*.crt /etc/etcd/{,ca/}*.crt /etc/origin/node/certificates/*-current.pem 2> /dev/null
-		sed -n 's/.*-data: //p' /etc/origin/*/*.kubeconfig 2> /dev/null | while read -r value; do base64 -d <<< $value; done; ls /var/lib/shiftctl/rotation.json 2> /dev/null || :`)
-	for _, former := range append(pemCertificate.FindAllString(old+"\n", -1), "rotation.json") {
+		sed -n 's/.*-data: //p' /etc/origin/*/*.kubeconfig 2> /dev/null | while read -r value; do
+			base64 -d <<< $value; done; ls /var/lib/shiftctl/rotation.json 2> /dev/null || :`)
+	for _, former := range append(regexp.MustCompile(`(?s)-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\n`).FindAllString(old+"\n",
+		-1), "rotation.json") {
 		if strings.Contains(held, former) {
 			t.Errorf("a host still has:\n%s", former)
 		}

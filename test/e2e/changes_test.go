@@ -14,7 +14,8 @@ func TestClusterRollingChanges(t *testing.T) {
 	t.Run("restarts roll, and are resumed", c.restarts)
 }
 
-const twoProviders = `openshift_master_identity_providers=[{'name': 'htpasswd_auth', 'login': 'true', 'challenge': 'true', 'kind': 'HTPasswdPasswordIdentityProvider'}, ` +
+const twoProviders = `openshift_master_identity_providers=[{'name': 'htpasswd_auth', 'login': 'true', 'challenge': 'true', 'kind': ` +
+	`'HTPasswdPasswordIdentityProvider'}, ` +
 	`{'name': 'nobody', 'login': 'true', 'challenge': 'true', 'kind': 'DenyAllPasswordIdentityProvider'}]`
 
 func (c *liveCluster) addProvider(t *testing.T) {
@@ -31,10 +32,11 @@ func (c *liveCluster) addProvider(t *testing.T) {
 	c.install(t, 0, "--check", "--exit-code")
 }
 
-const configSums = `cat /etc/origin/master/master-config.yaml /etc/origin/node/node-config.yaml /etc/sysconfig/origin-node 2> /dev/null | md5sum`
+const configSums = `cat /etc/origin/master/master-config.yaml /etc/origin/node/node-config.yaml /etc/sysconfig/origin-node 2> ` +
+	`/dev/null | md5sum`
 
-// wantTakenBack checks that one host failed, that only it was restarted, and that nothing is left of the change.
-func (c *liveCluster) wantTakenBack(t *testing.T, change, cause, restarts string) {
+// wantRolledBack checks that one host failed, that only it was restarted, and that nothing is left of the change.
+func (c *liveCluster) wantRolledBack(t *testing.T, change, cause, restarts string) {
 	t.Helper()
 	before, configs := c.processes(t), c.onAll(t, configSums)
 	c.set(t, change)
@@ -55,23 +57,26 @@ func (c *liveCluster) badAPIArgument(t *testing.T) {
 	if c.groups["masters"] == threeMasters {
 		defer c.watchApplication(t)()
 	}
-	c.wantTakenBack(t, "osm_api_server_args={'no-such-flag': ['1']}", "no-such-flag", "api,controllers")
+	c.wantRolledBack(t, "osm_api_server_args={'no-such-flag': ['1']}", "no-such-flag", "api,controllers")
 }
 
 func groupsWithMaxPods(value string) string {
-	return fmt.Sprintf(`openshift_node_groups=[{'name': 'node-config-master-infra', 'labels': ['node-role.kubernetes.io/master=true', 'node-role.kubernetes.io/infra=true']}, `+
-		`{'name': 'node-config-compute', 'labels': ['node-role.kubernetes.io/compute=true'], 'edits': [{'key': 'kubeletArguments.max-pods', 'value': ['%s']}]}]`, value)
+	return fmt.Sprintf(`openshift_node_groups=[{'name': 'node-config-master-infra', 'labels': ['node-role.kubernetes.io/master=true', `+
+		`'node-role.kubernetes.io/infra=true']}, `+
+		`{'name': 'node-config-compute', 'labels': ['node-role.kubernetes.io/compute=true'], 'edits': [{'key': 'kubeletArguments.max-pods', `+
+		`'value': ['%s']}]}]`, value)
 }
 
 func (c *liveCluster) badKubeletArgument(t *testing.T) {
-	c.wantTakenBack(t, groupsWithMaxPods("plenty"), "node-config-compute", "origin-node")
+	c.wantRolledBack(t, groupsWithMaxPods("plenty"), "node-config-compute", "origin-node")
 	c.wantOn(t, "master1", "oc get configmaps -n openshift-node -o yaml | grep -c 'plenty\\|shiftctl-trial' || :", "0")
 }
 
 func (c *liveCluster) goodKubeletArgument(t *testing.T) {
 	c.keep(t, groupsWithMaxPods("88"))
 	o := c.install(t, 0, "--yes")
-	if tried, changed := strings.Index(o.progress, "try the change of"), strings.Index(o.progress, "update ConfigMap openshift-node/node-config-compute\n"); tried < 0 || changed < tried {
+	if tried, changed := strings.Index(o.progress, "try the change of"),
+		strings.Index(o.progress, "update ConfigMap openshift-node/node-config-compute\n"); tried < 0 || changed < tried {
 		t.Errorf("the group changed before a node had tried it:\n%s", o.progress)
 	}
 	c.wantOn(t, "master1", "oc get nodes -l node-role.kubernetes.io/compute -o jsonpath={..capacity.pods}", "88 88")

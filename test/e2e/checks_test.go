@@ -11,9 +11,9 @@ import (
 // flaw is something wrong with a bare host, or with the way to it.
 type flaw struct {
 	name string
-	// cause and mend are scripts for the host.
-	host, cause, mend string
-	variables         string
+	// cause and repair are scripts for the host.
+	host, cause, reconnect string
+	variables              string
 	// want has phrases that one failure must all have.
 	want []string
 }
@@ -28,120 +28,133 @@ func putBack(path string) string { return "cat /run/unflawed > " + path }
 var flaws = []flaw{
 	{
 		name: "packets to the API are dropped", host: "node1",
-		cause: "iptables -I OUTPUT -p tcp --dport 8443 -j DROP", mend: "iptables -D OUTPUT 1",
+		cause: "iptables -I OUTPUT -p tcp --dport 8443 -j DROP", reconnect: "iptables -D OUTPUT 1",
 		want: []string{"node1", "host_reachability", "cannot reach the API at master1.lab.example:8443", "Let TCP port 8443 through"},
 	},
 	{
 		name: "packets to a kubelet are rejected", host: "master1",
-		cause: "iptables -I OUTPUT -d 192.0.2.22 -p tcp --dport 10250 -j REJECT --reject-with icmp-host-prohibited", mend: "iptables -D OUTPUT 1",
-		want: []string{"host_reachability", "master1.lab.example cannot reach the kubelet at node2.lab.example:10250", "No route to host"},
+		cause:     "iptables -I OUTPUT -d 192.0.2.22 -p tcp --dport 10250 -j REJECT --reject-with icmp-host-prohibited",
+		reconnect: "iptables -D OUTPUT 1",
+		want:      []string{"host_reachability", "master1.lab.example cannot reach the kubelet at node2.lab.example:10250", "No route to host"},
 	},
 	{
-		name: "only the master's hosts file has the API's name", host: "master1", variables: "openshift_master_cluster_hostname=unpublished.lab.example",
-		cause: addTo("/etc/hosts", "192.0.2.11 unpublished.lab.example"), mend: putBack("/etc/hosts"),
+		name: "only the master's hosts file has the API's name", host: "master1",
+		variables: "openshift_master_cluster_hostname=unpublished.lab.example",
+		cause:     addTo("/etc/hosts", "192.0.2.11 unpublished.lab.example"), reconnect: putBack("/etc/hosts"),
 		want: []string{"node1", "host_names", "cannot resolve the API's name unpublished.lab.example", "(192.0.2.1)"},
 	},
 	{
-		name: "a node has a name that nobody publishes", host: "node1", cause: "hostname worker-a", mend: "hostname node1.lab.example",
+		name: "a node has a name that nobody publishes", host: "node1", cause: "hostname worker-a", reconnect: "hostname node1.lab.example",
 		want: []string{"node1", "host_names", `it would register as "worker-a", which master1.lab.example cannot resolve`},
 	},
 	{
 		name: "a node's name leads to another host", host: "master1",
-		cause: addTo("/etc/hosts", "192.0.2.22 node1.lab.example"), mend: putBack("/etc/hosts"),
+		cause: addTo("/etc/hosts", "192.0.2.22 node1.lab.example"), reconnect: putBack("/etc/hosts"),
 		want: []string{"host_names", "192.0.2.22 (/etc/hosts line", "that is node2.lab.example", "Map it to 192.0.2.21"},
 	},
 	{
 		name: "the master's name leads to its second address", host: "master1",
-		cause: "ip address add 198.51.100.31/24 dev eth0; cp /etc/hosts /run/unflawed; { grep -v master1 /run/unflawed; echo 198.51.100.31 master1.lab.example; } > /etc/hosts",
-		mend:  "ip address delete 198.51.100.31/24 dev eth0; " + putBack("/etc/hosts"),
-		want:  []string{"host_names", "etcd would listen on 192.0.2.11, but master1.lab.example resolves to 198.51.100.31", "etcd_ip"},
+		cause: "ip address add 198.51.100.31/24 dev eth0; cp /etc/hosts /run/unflawed; { grep -v master1 /run/unflawed; " +
+			"echo 198.51.100.31 master1.lab.example; } > /etc/hosts",
+		reconnect: "ip address delete 198.51.100.31/24 dev eth0; " + putBack("/etc/hosts"),
+		want:      []string{"host_names", "etcd would listen on 192.0.2.11, but master1.lab.example resolves to 198.51.100.31", "etcd_ip"},
 	},
 	{
 		name: "the master's name leads to its loopback", host: "master1",
-		cause: "cp /etc/hosts /run/unflawed; { echo 127.0.1.1 master1.lab.example; grep -v master1 /run/unflawed; } > /etc/hosts", mend: putBack("/etc/hosts"),
-		want: []string{"host_names", "master1.lab.example resolves to 127.0.1.1 (/etc/hosts line 1)", "Map it to 192.0.2.11"},
+		cause:     "cp /etc/hosts /run/unflawed; { echo 127.0.1.1 master1.lab.example; grep -v master1 /run/unflawed; } > /etc/hosts",
+		reconnect: putBack("/etc/hosts"),
+		want:      []string{"host_names", "master1.lab.example resolves to 127.0.1.1 (/etc/hosts line 1)", "Map it to 192.0.2.11"},
 	},
 	{
 		name: "the master's name leads to ::1", host: "master1",
-		cause: "cp /etc/hosts /run/unflawed; { echo ::1 master1.lab.example; grep -v master1 /run/unflawed; } > /etc/hosts", mend: putBack("/etc/hosts"),
-		want: []string{"host_names", "resolves to ::1 (/etc/hosts line 1)"},
+		cause:     "cp /etc/hosts /run/unflawed; { echo ::1 master1.lab.example; grep -v master1 /run/unflawed; } > /etc/hosts",
+		reconnect: putBack("/etc/hosts"),
+		want:      []string{"host_names", "resolves to ::1 (/etc/hosts line 1)"},
 	},
 	{
 		name: "the name servers are silent", host: "node1",
-		cause: "iptables -I INPUT -p udp --sport 53 -j DROP", mend: "iptables -D INPUT 1",
+		cause: "iptables -I INPUT -p udp --sport 53 -j DROP", reconnect: "iptables -D INPUT 1",
 		want: []string{"node1", "no answer from the name servers (192.0.2.1)"},
 	},
 	{
 		name: "a wildcard covers a search domain", host: "node2",
-		cause: addTo("/etc/resolv.conf", "search apps.lab.example"), mend: putBack("/etc/resolv.conf"),
+		cause: addTo("/etc/resolv.conf", "search apps.lab.example"), reconnect: putBack("/etc/resolv.conf"),
 		want: []string{"node2", "dns_wildcard", "a random name under the search domain apps.lab.example resolves"},
 	},
 	{
 		name: "a host has an address in the service network", host: "node1",
-		cause: "ip address add 172.30.1.29/24 dev eth0", mend: "ip address delete 172.30.1.29/24 dev eth0",
+		cause: "ip address add 172.30.1.29/24 dev eth0", reconnect: "ip address delete 172.30.1.29/24 dev eth0",
 		want: []string{"node1", "openshift_portal_net", "172.30.0.0/16", "172.30.1.29"},
 	},
 	{
-		name: "NetworkManager is stopped", host: "node1", cause: "systemctl stop NetworkManager", mend: "systemctl start NetworkManager",
+		name: "NetworkManager is stopped", host: "node1", cause: "systemctl stop NetworkManager", reconnect: "systemctl start NetworkManager",
 		want: []string{"node1", "NetworkManager is not running"},
 	},
 	{
 		name: "NetworkManager does not manage the interface", host: "node1",
-		cause: `mkdir -p /etc/sysconfig/network-scripts; printf 'DEVICE=eth0\nBOOTPROTO=dhcp\nNM_CONTROLLED=no\n' > /etc/sysconfig/network-scripts/ifcfg-eth0`,
-		mend:  "rm /etc/sysconfig/network-scripts/ifcfg-eth0",
-		want:  []string{"node1", "network_manager", "eth0 holds the default route but NetworkManager does not manage it"},
+		cause: `mkdir -p /etc/sysconfig/network-scripts; ` +
+			`printf 'DEVICE=eth0\nBOOTPROTO=dhcp\nNM_CONTROLLED=no\n' > /etc/sysconfig/network-scripts/ifcfg-eth0`,
+		reconnect: "rm /etc/sysconfig/network-scripts/ifcfg-eth0",
+		want:      []string{"node1", "network_manager", "eth0 holds the default route but NetworkManager does not manage it"},
 	},
 	{
 		name: "another program has the kubelet's port", host: "node2",
-		cause: "systemd-run -q -u squatter python3 -m http.server -d /var/empty 10250; until ss -ltn | grep -q :10250; do sleep 0.1; done", mend: "systemctl stop squatter",
-		want: []string{"node2", "port_availability", "port 10250/tcp, which the kubelet needs, is in use by python3"},
+		cause:     "systemd-run -q -u squatter python3 -m http.server -d /var/empty 10250; until ss -ltn | grep -q :10250; do sleep 0.1; done",
+		reconnect: "systemctl stop squatter",
+		want:      []string{"node2", "port_availability", "port 10250/tcp, which the kubelet needs, is in use by python3"},
 	},
 	{
 		name: "packets to the registry are dropped", host: "node1",
-		cause: "iptables -I OUTPUT -p tcp --dport 5000 -j DROP", mend: "iptables -D OUTPUT 1",
+		cause: "iptables -I OUTPUT -p tcp --dport 5000 -j DROP", reconnect: "iptables -D OUTPUT 1",
 		want: []string{"node1", "docker_image_availability", "timed out: no connection to registry.lab.example:5000"},
 	},
 	{
 		name: "the registry's CA is not trusted", host: "node1",
-		cause: "cp /etc/pki/tls/certs/ca-bundle.crt /run/unflawed; : > /etc/pki/tls/certs/ca-bundle.crt", mend: putBack("/etc/pki/tls/certs/ca-bundle.crt"),
-		want: []string{"node1", "docker_image_availability", "certificate is not trusted", "/etc/docker/certs.d/registry.lab.example:5000/"},
+		cause:     "cp /etc/pki/tls/certs/ca-bundle.crt /run/unflawed; : > /etc/pki/tls/certs/ca-bundle.crt",
+		reconnect: putBack("/etc/pki/tls/certs/ca-bundle.crt"),
+		want:      []string{"node1", "docker_image_availability", "certificate is not trusted", "/etc/docker/certs.d/registry.lab.example:5000/"},
 	},
 	{
 		name: "docker's proxy has no address", host: "node2",
-		cause: `mkdir -p /etc/systemd/system/docker.service.d; printf '[Service]\nEnvironment="HTTPS_PROXY=http://proxy.lab.example:3128"\n' > /etc/systemd/system/docker.service.d/proxy.conf`,
-		mend:  "rm -r /etc/systemd/system/docker.service.d",
-		want:  []string{"node2", "docker_image_availability", "cannot resolve the proxy proxy.lab.example", "docker.service.d/proxy.conf"},
+		cause: `mkdir -p /etc/systemd/system/docker.service.d; ` +
+			`printf '[Service]\nEnvironment="HTTPS_PROXY=http://proxy.lab.example:3128"\n' > /etc/systemd/system/docker.service.d/proxy.conf`,
+		reconnect: "rm -r /etc/systemd/system/docker.service.d",
+		want:      []string{"node2", "docker_image_availability", "cannot resolve the proxy proxy.lab.example", "docker.service.d/proxy.conf"},
 	},
 	{
 		name: "docker would use a loopback file", host: "node1",
-		cause: `echo 'DOCKER_STORAGE_OPTIONS="--storage-driver devicemapper"' > /etc/sysconfig/docker-storage`, mend: "rm /etc/sysconfig/docker-storage",
-		want: []string{"node1", "docker_storage", "devicemapper on a loopback file", "STORAGE_DRIVER=overlay2"},
+		cause:     `echo 'DOCKER_STORAGE_OPTIONS="--storage-driver devicemapper"' > /etc/sysconfig/docker-storage`,
+		reconnect: "rm /etc/sysconfig/docker-storage",
+		want:      []string{"node1", "docker_storage", "devicemapper on a loopback file", "STORAGE_DRIVER=overlay2"},
 	},
 	{
 		name: "a repository uses the retired mirrors", host: "node1",
-		cause: `printf '[updates]\nname=u\nskip_if_unavailable=0\nmirrorlist=http://mirrorlist.centos.org/?release=7&repo=updates\n' > /etc/yum.repos.d/old.repo`, mend: "rm /etc/yum.repos.d/old.repo",
+		cause: `printf '[updates]\nname=u\nskip_if_unavailable=0\nmirrorlist=http://mirrorlist.centos.org/?release=7&repo=updates\n' > ` +
+			`/etc/yum.repos.d/old.repo`, reconnect: "rm /etc/yum.repos.d/old.repo",
 		want: []string{"node1", "package_availability", "repository updates (/etc/yum.repos.d/old.repo)", "no longer carry version 7"},
 	},
 	{
 		name: "a repository's folder is absent", host: "node1",
-		cause: `printf '[moved]\nname=m\nskip_if_unavailable=0\nbaseurl=http://repo.lab.example/moved/\n' > /etc/yum.repos.d/old.repo`, mend: "rm /etc/yum.repos.d/old.repo",
-		want: []string{"node1", "package_availability", "repository moved (/etc/yum.repos.d/old.repo): not found"},
+		cause:     `printf '[moved]\nname=m\nskip_if_unavailable=0\nbaseurl=http://repo.lab.example/moved/\n' > /etc/yum.repos.d/old.repo`,
+		reconnect: "rm /etc/yum.repos.d/old.repo",
+		want:      []string{"node1", "package_availability", "repository moved (/etc/yum.repos.d/old.repo): not found"},
 	},
 	{
 		name: "packets to the repositories are dropped", host: "node2",
-		cause: "iptables -I OUTPUT -p tcp --dport 80 -j DROP", mend: "iptables -D OUTPUT 1",
+		cause: "iptables -I OUTPUT -p tcp --dport 80 -j DROP", reconnect: "iptables -D OUTPUT 1",
 		want: []string{"node2", "package_availability", "timed out: the server repo.lab.example:80"},
 	},
 	{
 		name: "a later setting turns forwarding off", host: "node2",
-		cause: "echo net.ipv4.ip_forward = 0 > /etc/sysctl.d/zz-hardening.conf", mend: "rm /etc/sysctl.d/zz-hardening.conf",
+		cause: "echo net.ipv4.ip_forward = 0 > /etc/sysctl.d/zz-hardening.conf", reconnect: "rm /etc/sysctl.d/zz-hardening.conf",
 		want: []string{"node2", "kernel_settings", "/etc/sysctl.d/zz-hardening.conf sets net.ipv4.ip_forward to 0"},
 	},
 	{
 		name: "a node has the credentials of another cluster", host: "node1",
-		cause: `mkdir -p /etc/origin/node; printf 'clusters: [{cluster: {certificate-authority-data: %s}}]' "$(base64 -w 0 /etc/pki/ca-trust/source/anchors/lab-registry.crt)" > /etc/origin/node/bootstrap.kubeconfig`,
-		mend:  "rm -r /etc/origin",
-		want:  []string{"node1", "leftovers", "credentials for another cluster", "bootstrap.kubeconfig trusts"},
+		cause: `mkdir -p /etc/origin/node; printf 'clusters: [{cluster: {certificate-authority-data: ` +
+			`%s}}]' "$(base64 -w 0 /etc/pki/ca-trust/source/anchors/lab-registry.crt)" > /etc/origin/node/bootstrap.kubeconfig`,
+		reconnect: "rm -r /etc/origin",
+		want:      []string{"node1", "leftovers", "credentials for another cluster", "bootstrap.kubeconfig trusts"},
 	},
 }
 
@@ -151,7 +164,7 @@ func TestFlawedHosts(t *testing.T) {
 	for _, f := range flaws {
 		t.Run(f.name, func(t *testing.T) {
 			b.on(t, f.host, "set -e; "+f.cause)
-			defer b.on(t, f.host, f.mend)
+			defer b.on(t, f.host, f.reconnect)
 			b.write(t, "hosts", b.Inventory()+"[OSEv3:vars]\n"+f.variables+"\n")
 			o := b.install(t, 2)
 			o.wantNoChange(t)
@@ -164,8 +177,8 @@ func TestFlawedHosts(t *testing.T) {
 
 // missingImages is Red Hat bug 1504593: the image check failed on all hosts but one, and every phase was called Complete.
 func (b *bastion) missingImages(t *testing.T, selection ...string) outcome {
-	const folder = "registry.lab.example:5000/unmirrored/origin-"
-	b.write(t, "hosts", b.Inventory()+"[OSEv3:vars]\noreg_url="+folder+"${component}:${version}\n"+
+	const directory = "registry.lab.example:5000/unmirrored/origin-"
+	b.write(t, "hosts", b.Inventory()+"[OSEv3:vars]\noreg_url="+directory+"${component}:${version}\n"+
 		"[masters]\nmaster1.lab.example openshift_disable_check=docker_image_availability\n")
 	before := b.disks(t)
 	o := b.install(t, 2, selection...)
@@ -177,7 +190,7 @@ func (b *bastion) missingImages(t *testing.T, selection ...string) outcome {
 	o.wantFailures(t, 9, "docker_image_availability", "not found (404)")
 	for _, host := range []string{"node1", "node2", "node3"} {
 		for _, image := range []string{"pod", "node", "deployer"} {
-			o.wantFailureWith(t, host, folder+image+":v3.11")
+			o.wantFailureWith(t, host, directory+image+":v3.11")
 		}
 	}
 	b.write(t, "hosts", b.Inventory())

@@ -13,12 +13,17 @@ import (
 var damages = []struct{ name, script string }{
 	{"missing", `rm -f "$f"`},
 	{"empty", `: > "$f"`},
-	{"cut short", `n=$(($(wc -c < "$f") / 2)); while [ -z "$(head -c $((n + 1)) "$f" | tail -c 2 | tr -d '\n' | cut -c 2)" ]; do n=$((n + 1)); done; truncate -s $n "$f"`},
+	{
+		"cut short",
+		`n=$(($(wc -c < "$f") / 2)); while [ -z "$(head -c $((n + 1)) "$f" | tail -c 2 | tr -d '\n' | cut -c 2)" ]; do n=$((n + 1)); done; ` +
+			`truncate -s $n "$f"`,
+	},
 	{"unparsable", `printf '{{{ \0 garbage\n' > "$f"`},
 }
 
 const managedFiles = `cd /var/lib/shiftctl/baseline && find . -type f ! -path './etc/yum.repos.d/*' | cut -c 2-
-	ls /etc/origin/master/{*.{crt,key,kubeconfig},session-secrets.yaml} /etc/etcd/{,ca/}*.{crt,key} /etc/origin/node/{*.crt,*.kubeconfig,node-config.yaml,certificates/*-current.pem} 2> /dev/null || :`
+	ls /etc/origin/master/{*.{crt,key,kubeconfig},session-secrets.yaml} /etc/etcd/{,ca/}*.{crt,key} \
+		/etc/origin/node/{*.crt,*.kubeconfig,node-config.yaml,certificates/*-current.pem} 2> /dev/null || :`
 
 // onlyInABackup is true of what a single master has once, and cannot make again.
 func onlyInABackup(file string) bool {
@@ -34,7 +39,8 @@ func TestClusterRepairsDamage(t *testing.T) {
 	for _, host := range []string{"node1", "lb", "master1"} {
 		for _, file := range slices.Compact(slices.Sorted(strings.FieldsSeq(c.on(t, host, managedFiles)))) {
 			// A master's kubelet has its credentials in another way than a worker's.
-			if seen[file] && path.Ext(file) != ".kubeconfig" && path.Ext(file) != ".pem" || path.Base(file) == "htpasswd" && damages[turn%len(damages)].name == "empty" {
+			if seen[file] && path.Ext(file) != ".kubeconfig" && path.Ext(file) != ".pem" ||
+				path.Base(file) == "htpasswd" && damages[turn%len(damages)].name == "empty" {
 				continue
 			}
 			damage := damages[turn%len(damages)]

@@ -24,7 +24,8 @@ func newDefaultBastion(t *testing.T, needed ...artifact.Program) *bastion {
 
 // TestClusterDefault follows the install that an inventory gets when it turns nothing off.
 func TestClusterDefault(t *testing.T) {
-	newDefaultBastion(t, artifact.WebConsole, artifact.Console, artifact.Monitoring, artifact.Catalog, artifact.TemplateBroker, artifact.AnsibleBroker).steps(t, []step{
+	newDefaultBastion(t, artifact.WebConsole, artifact.Console, artifact.Monitoring, artifact.Catalog, artifact.TemplateBroker,
+		artifact.AnsibleBroker).steps(t, []step{
 		{"every phase that is on completes", (*bastion).defaultInstall},
 		{"a second run changes and restarts nothing", (*bastion).quietInstall},
 		{"both consoles answer", (*bastion).consolesAnswer},
@@ -105,7 +106,8 @@ func (b *bastion) serve(t *testing.T, project, node string) {
 
 // request is from one project's pod to the address of another's.
 func request(from, to string) string {
-	return `oc exec -n ` + from + ` web -- curl --silent --max-time 3 "http://$(oc get -n ` + to + ` pod web -o jsonpath={.status.podIP}):8080/"`
+	return `oc exec -n ` + from + ` web -- curl --silent --max-time 3 "http://$(oc get -n ` + to +
+		` pod web -o jsonpath={.status.podIP}):8080/"`
 }
 
 func (b *bastion) wantTalk(t *testing.T, from, to string) {
@@ -142,7 +144,9 @@ func (b *bastion) buildAndServe(t *testing.T) {
 		t.Errorf("the image stream reports %s", reported)
 	}
 	b.until(t, builtApp)
-	b.wantOn(t, "master1", "oc get -n built pod -l deploymentconfig=app -o jsonpath='{.items[*].spec.nodeName} {.items[*].spec.containers[0].image}'", "node2.lab.example "+reported)
+	b.wantOn(t, "master1",
+		"oc get -n built pod -l deploymentconfig=app -o jsonpath='{.items[*].spec.nodeName} {.items[*].spec.containers[0].image}'",
+		"node2.lab.example "+reported)
 }
 
 // The template's only object needs no image, which the lab could not import.
@@ -162,7 +166,8 @@ spec: {clusterServiceClassExternalName: greeting, clusterServicePlanExternalName
 `
 
 func offered(class string) string {
-	return `oc get clusterserviceclasses -o jsonpath='{range .items[*]}{.spec.clusterServiceBrokerName}/{.spec.externalName} {end}' | grep -w template-service-broker/` + class
+	return `oc get clusterserviceclasses -o jsonpath='{range .items[*]}{.spec.clusterServiceBrokerName}/{.spec.externalName} {end}' | grep ` +
+		`-w template-service-broker/` + class
 }
 
 func (b *bastion) provisionFromCatalog(t *testing.T) {
@@ -173,11 +178,13 @@ func (b *bastion) provisionFromCatalog(t *testing.T) {
 
 // provisionOwnTemplate needs none of the example templates.
 func (b *bastion) provisionOwnTemplate(t *testing.T) {
-	b.on(t, "master1", "oc create -f - <<< '"+catalogOffer+`' && oc patch clusterservicebroker template-service-broker --type=merge -p '{"spec": {"relistRequests": 1}}'`)
+	b.on(t, "master1", "oc create -f - <<< '"+catalogOffer+
+		`' && oc patch clusterservicebroker template-service-broker --type=merge -p '{"spec": {"relistRequests": 1}}'`)
 	b.until(t, offered("greeting"))
 
 	const asDeveloper = "oc --config=/tmp/developer.kubeconfig "
-	b.on(t, "master1", asDeveloper+"login https://master1.lab.example:8443 --certificate-authority=/etc/origin/master/ca.crt -u "+lab.DeveloperUser+" -p "+lab.DeveloperPassword+
+	b.on(t, "master1", asDeveloper+"login https://master1.lab.example:8443 --certificate-authority=/etc/origin/master/ca.crt -u "+
+		lab.DeveloperUser+" -p "+lab.DeveloperPassword+
 		" && "+asDeveloper+"new-project ordered && "+asDeveloper+"create -f - <<< '"+catalogOrder+"'")
 	b.until(t, "oc get -n ordered serviceinstance greeting -o jsonpath={.status.provisionStatus} | grep -x Provisioned")
 	b.wantOn(t, "master1", "oc get -n ordered configmap greeting -o jsonpath={.data.word}", "hello")

@@ -35,14 +35,17 @@ func TestClusterFromAMirror(t *testing.T) {
 	b := newBastion(t, clusterHosts)
 	groups := roles{"masters": "master1", "etcd": "master1", "nodes": "node1"}
 	b.arrange(t, groups)
-	siteCA, labCA := b.write(t, "site-ca.crt", b.on(t, "node2", mirrorScript)), b.write(t, "lab-ca.crt", b.on(t, "node2", "cat "+labAnchor))
+	siteCA := b.write(t, "site-ca.crt", b.on(t, "node2", mirrorScript))
+	labCA := b.write(t, "lab-ca.crt", b.on(t, "node2", "cat "+labAnchor))
 	images := func(args ...string) string {
-		out, err := b.Command(t.Context(), slices.Concat([]string{b.shiftctl, "images"}, args, []string{"-i", filepath.Join(b.dir, "hosts")})...).CombinedOutput()
+		out, err := b.Command(t.Context(), slices.Concat([]string{b.shiftctl, "images"}, args, []string{"-i", filepath.Join(b.dir, "hosts")})...).
+			CombinedOutput()
 		t.Logf("images %q: %v\n%s", args, err, out)
 		return string(out)
 	}
 	// The lab has no image for the recycler, which only a released volume calls for.
-	if out := images("mirror", "--to", mirror, "--ca-file", siteCA, "--ca-file", labCA); !strings.Contains(out, " 1 failed") || !strings.Contains(out, "origin-recycler:v3.11: not found") {
+	if out := images("mirror", "--to", mirror, "--ca-file", siteCA, "--ca-file", labCA); !strings.Contains(out, " 1 failed") ||
+		!strings.Contains(out, "origin-recycler:v3.11: not found") {
 		t.Fatal("want every other image copied")
 	}
 	settings := mirrorSetting.FindAllString(images("--mirror", mirror), -1)
@@ -66,7 +69,9 @@ func TestClusterFromAMirror(t *testing.T) {
 func (b *bastion) startProxy(t *testing.T, program string) (url, log string) {
 	t.Helper()
 	log = filepath.Join(b.dir, "proxy.log")
-	config := b.write(t, "proxy.conf", fmt.Sprintf("Listen %s\nPort 3128\nTimeout 600\nMaxClients 100\nBasicAuth site hidden-word\nLogLevel Connect\nLogFile %q\n", site.BastionAddress, log))
+	config := b.write(t, "proxy.conf",
+		fmt.Sprintf("Listen %s\nPort 3128\nTimeout 600\nMaxClients 100\nBasicAuth site hidden-word\nLogLevel Connect\nLogFile %q\n",
+			site.BastionAddress, log))
 	proxy := b.Command(t.Context(), program, "-d", "-c", config)
 	if err := proxy.Start(); err != nil {
 		t.Fatal(err)
@@ -93,7 +98,8 @@ func TestClusterThroughAProxy(t *testing.T) {
 	through := func(url string) []string {
 		return []string{"-e", "openshift_http_proxy=" + url + " openshift_https_proxy=" + url}
 	}
-	b.run(t, 2, "check", through(strings.Replace(url, "hidden", "wrong", 1))...).wantFailureWith(t, "docker_image_availability", "login rejected", "proxy")
+	b.run(t, 2, "check", through(strings.Replace(url, "hidden", "wrong", 1))...).wantFailureWith(t, "docker_image_availability",
+		"login rejected", "proxy")
 
 	o := b.install(t, 0, through(url)...)
 	if o.statuses() != allComplete || strings.Contains(o.progress+o.summary, "hidden-word") {

@@ -49,5 +49,6 @@ func (b *bastion) resolverStays(t *testing.T) {
 	b.wantOn(t, "master1", resolvesRegistry, "192.0.2.1\nnameserver 192.0.2.11")
 	// This is what a new lease does to the file.
 	b.on(t, "master1", `printf 'search lab.example\nnameserver 192.0.2.1\n' > /etc/resolv.conf; systemctl restart NetworkManager`)
-	b.wantOn(t, "master1", resolvesRegistry+"; grep ^search /etc/resolv.conf", "192.0.2.1\nnameserver 192.0.2.11\nsearch cluster.local lab.example")
+	b.wantOn(t, "master1", resolvesRegistry+"; grep ^search /etc/resolv.conf",
+		"192.0.2.1\nnameserver 192.0.2.11\nsearch cluster.local lab.example")
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/lab/site"
 )
 
-// ailment is a fault that is made and mended by hand, on one host.
+// ailment is a fault that is made and repaired by hand, on one host.
 type ailment struct {
 	name, host  string
 	cause, cure string
@@ -31,7 +31,8 @@ const (
 	masterConfig = "/etc/origin/master/master-config.yaml"
 	compute      = "node-role.kubernetes.io/compute"
 	// expire gives a certificate's file one that ended yesterday, or ends in so many days, and keeps the old one in /root.
-	expire = `expire() { cp $1 /root/; openssl req -new -newkey rsa:2048 -nodes -keyout /tmp/k -subj /CN=old -out /tmp/r 2> /dev/null; openssl x509 -req -in /tmp/r -signkey /tmp/k -days ${2:--1} > $1; }; `
+	expire = `expire() { cp $1 /root/; openssl req -new -newkey rsa:2048 -nodes -keyout /tmp/k -subj /CN=old -out /tmp/r 2> /dev/null; ` +
+		`openssl x509 -req -in /tmp/r -signkey /tmp/k -days ${2:--1} > $1; }; `
 )
 
 // onNode2 makes the Deployment "broken", with a placeholder image of that tag.
@@ -41,33 +42,50 @@ func onNode2(project, tag string) string {
 }
 
 var ailments = []ailment{
-	{"a stopped kubelet", "node1", "systemctl stop origin-node", "systemctl start origin-node", "unit-stopped@node1", "the API cannot reach the kubelet"},
+	{
+		"a stopped kubelet", "node1", "systemctl stop origin-node", "systemctl start origin-node", "unit-stopped@node1",
+		"the API cannot reach the kubelet",
+	},
 	{
 		"a kubelet with a broken configuration", "node2",
-		"cp /etc/origin/node/node-config.yaml /root/kept; systemctl stop origin-node; echo '}{' >> /etc/origin/node/node-config.yaml; systemctl start --no-block origin-node",
+		"cp /etc/origin/node/node-config.yaml /root/kept; systemctl stop origin-node; echo '}{' >> /etc/origin/node/node-config.yaml; " +
+			"systemctl start --no-block origin-node",
 		"cp /root/kept /etc/origin/node/node-config.yaml; systemctl restart origin-node", "unit-failing@node2", "yaml",
 	},
-	{"a stopped dnsmasq", "node1", "systemctl stop dnsmasq", "systemctl start dnsmasq", "unit-stopped@node1", "the names of services do not resolve"},
 	{
-		"a rewritten resolv.conf", "node2", "cp /etc/resolv.conf /root/kept; cat /etc/origin/node/resolv.conf > /etc/resolv.conf", "cat /root/kept > /etc/resolv.conf",
+		"a stopped dnsmasq", "node1", "systemctl stop dnsmasq", "systemctl start dnsmasq", "unit-stopped@node1",
+		"the names of services do not resolve",
+	},
+	{
+		"a rewritten resolv.conf", "node2", "cp /etc/resolv.conf /root/kept; cat /etc/origin/node/resolv.conf > /etc/resolv.conf",
+		"cat /root/kept > /etc/resolv.conf",
 		"resolv-conf@node2", "does not lead to the node's dnsmasq",
 	},
 	{
 		"a dnsmasq without servers", "node2", "mv /etc/dnsmasq.d/origin-upstream-dns.conf /root/kept; systemctl restart dnsmasq",
 		"mv /root/kept /etc/dnsmasq.d/origin-upstream-dns.conf; systemctl restart dnsmasq", "dns-upstream@node2", "does not resolve",
 	},
-	{"forwarding turned off", "node1", "sysctl -w net.ipv4.ip_forward=0", "sysctl -w net.ipv4.ip_forward=1", "forwarding-off@node1", "sysctl -w"},
 	{
-		"a firewall on the way to the API", "node1", "iptables -w -I OUTPUT -p tcp --dport 8443 -j REJECT --reject-with tcp-reset", "iptables -w -D OUTPUT 1",
+		"forwarding turned off", "node1", "sysctl -w net.ipv4.ip_forward=0", "sysctl -w net.ipv4.ip_forward=1", "forwarding-off@node1",
+		"sysctl -w",
+	},
+	{
+		"a firewall on the way to the API", "node1", "iptables -w -I OUTPUT -p tcp --dport 8443 -j REJECT --reject-with tcp-reset",
+		"iptables -w -D OUTPUT 1",
 		"api-route@node1", "--dport 8443 -j REJECT",
 	},
 	{
-		"a firewall before a kubelet", "node2", "iptables -w -I INPUT -p tcp --dport 10250 -j REJECT --reject-with tcp-reset", "iptables -w -D INPUT 1",
+		"a firewall before a kubelet", "node2", "iptables -w -I INPUT -p tcp --dport 10250 -j REJECT --reject-with tcp-reset",
+		"iptables -w -D INPUT 1",
 		"kubelet-blocked@node2", "--dport 10250 -j REJECT",
 	},
-	{"a lost pod network", "node1", "mv /etc/cni/net.d /root/net.d", "mv /root/net.d /etc/cni/net.d", "node-no-network@node1", "/etc/cni/net.d"},
 	{
-		"an expired certificate", "master1", expire + "expire /etc/origin/master/master.proxy-client.crt", "mv /root/master.proxy-client.crt /etc/origin/master",
+		"a lost pod network", "node1", "mv /etc/cni/net.d /root/net.d", "mv /root/net.d /etc/cni/net.d", "node-no-network@node1",
+		"/etc/cni/net.d",
+	},
+	{
+		"an expired certificate", "master1", expire + "expire /etc/origin/master/master.proxy-client.crt",
+		"mv /root/master.proxy-client.crt /etc/origin/master",
 		"certificate-expired@master1", "certs renew --only master",
 	},
 	{
@@ -76,60 +94,84 @@ var ailments = []ailment{
 	},
 	{
 		"a router without a node", "master1",
-		"oc label node node2.lab.example " + compute + "-; oc delete pods -n default -l router=router --field-selector spec.nodeName=node2.lab.example --wait=false",
+		"oc label node node2.lab.example " + compute +
+			"-; oc delete pods -n default -l router=router --field-selector spec.nodeName=node2.lab.example --wait=false",
 		"oc label node node2.lab.example --overwrite " + compute + "=true",
 		"pod-unscheduled@", "node selector",
 	},
 	{
 		"a registry without its secret", "master1",
-		"oc get secret -n default registry-certificates --export -o json > /root/kept; oc delete secret -n default registry-certificates; oc delete pods -n default -l docker-registry --wait=false",
+		"oc get secret -n default registry-certificates --export -o json > /root/kept; oc delete secret -n default registry-certificates; " +
+			"oc delete pods -n default -l docker-registry --wait=false",
 		"oc create -n default -f /root/kept", "pod-not-started@node1", "registry-certificates",
 	},
 	{
-		"a request that nobody approves", "node2", "systemctl stop origin-node; rm /etc/origin/node/certificates/kubelet-server-*; systemctl start --no-block origin-node",
+		"a request that nobody approves", "node2",
+		"systemctl stop origin-node; rm /etc/origin/node/certificates/kubelet-server-*; systemctl start --no-block origin-node",
 		"",
 		"request-pending@node2", "certs approve",
 	},
 	{
 		"a full etcd", "master1", "echo ETCD_QUOTA_BACKEND_BYTES=100000 >> /etc/etcd/etcd.conf; " + restartEtcd,
-		"sed -i '$d' /etc/etcd/etcd.conf; " + restartEtcd + "; . /etc/profile.d/etcdctl.sh; for i in $(seq 30); do etcdctl3 defrag; etcdctl3 alarm disarm; etcdctl3 put written again | grep -x OK && exit; sleep 1; done; exit 1",
+		"sed -i '$d' /etc/etcd/etcd.conf; " + restartEtcd +
+			"; . /etc/profile.d/etcdctl.sh; for i in $(seq 30); do etcdctl3 defrag; etcdctl3 alarm disarm; " +
+			"etcdctl3 put written again | grep -x OK && exit; sleep 1; done; exit 1",
 		"etcd-alarm@", "NOSPACE",
 	},
 	{
-		"controllers without a manifest", "master1", "mv /etc/origin/node/pods/controller.yaml /root", "mv /root/controller.yaml /etc/origin/node/pods",
+		"controllers without a manifest", "master1", "mv /etc/origin/node/pods/controller.yaml /root",
+		"mv /root/controller.yaml /etc/origin/node/pods",
 		"manifest-missing@master1", "controller.yaml",
 	},
 	{
 		"an API with a broken configuration", "master1",
-		"cp /etc/origin/master/master-config.yaml /root/kept; sed -i 's/certFile: master.server.crt/certFile: mistyped.crt/' /etc/origin/master/master-config.yaml; " + restartAPI,
+		"cp /etc/origin/master/master-config.yaml /root/kept; sed -i 's/certFile: master.server.crt/certFile: " +
+			"mistyped.crt/' /etc/origin/master/master-config.yaml; " + restartAPI,
 		"cp /root/kept /etc/origin/master/master-config.yaml", "server-exits@master1", "mistyped.crt",
 	},
 	{
-		"a firewall before etcd", "master1", "iptables -w -I INPUT -p tcp --dport 2379 -j REJECT --reject-with tcp-reset", "iptables -w -D INPUT 1",
+		"a firewall before etcd", "master1", "iptables -w -I INPUT -p tcp --dport 2379 -j REJECT --reject-with tcp-reset",
+		"iptables -w -D INPUT 1",
 		"port-blocked@master1", "--dport 2379 -j REJECT",
 	},
-	{"a stopped docker", "master1", "systemctl stop docker", "systemctl start docker origin-node", "unit-stopped@master1", "systemctl start docker"},
-	{"a kubelet that is off at boot", "master2", "systemctl disable origin-node", "systemctl enable origin-node", "unit-disabled@master2", "systemctl enable"},
-	{"a cordoned node", "master1", "oc adm cordon master3.lab.example", "oc adm uncordon master3.lab.example", "node-cordoned@master3", "oc adm uncordon"},
+	{
+		"a stopped docker", "master1", "systemctl stop docker", "systemctl start docker origin-node", "unit-stopped@master1",
+		"systemctl start docker",
+	},
+	{
+		"a kubelet that is off at boot", "master2", "systemctl disable origin-node", "systemctl enable origin-node", "unit-disabled@master2",
+		"systemctl enable",
+	},
+	{
+		"a cordoned node", "master1", "oc adm cordon master3.lab.example", "oc adm uncordon master3.lab.example", "node-cordoned@master3",
+		"oc adm uncordon",
+	},
 	{"a stopped balancer", "lb", "systemctl stop haproxy", "systemctl start haproxy", "unit-stopped@lb", "cannot reach the API"},
 	{"a hung docker", "node2", "pkill -STOP -x dockerd", "pkill -CONT -x dockerd", "runtime-silent@node2", "does not list its containers"},
 	{
-		"a lost resolv.conf of the node", "master3", "mv /etc/origin/node/resolv.conf /root/resolv.kept", "mv /root/resolv.kept /etc/origin/node/resolv.conf",
+		"a lost resolv.conf of the node", "master3", "mv /etc/origin/node/resolv.conf /root/resolv.kept",
+		"mv /root/resolv.kept /etc/origin/node/resolv.conf",
 		"node-resolv-conf@master3", "nameserver",
 	},
 	{
-		"an emptied key", "master2", "cd /etc/origin/master; cp master.proxy-client.key /root; : > master.proxy-client.key", "cp /root/master.proxy-client.key /etc/origin/master",
+		"an emptied key", "master2", "cd /etc/origin/master; cp master.proxy-client.key /root; : > master.proxy-client.key",
+		"cp /root/master.proxy-client.key /etc/origin/master",
 		"file-damaged@master2", "master.proxy-client.key",
 	},
 	{
-		"a master that lets anyone in", "master3", "cp " + masterConfig + " /root/kept; sed -i s/HTPasswdPassword/AllowAllPassword/ " + masterConfig, "cp /root/kept " + masterConfig,
+		"a master that lets anyone in", "master3",
+		"cp " + masterConfig + " /root/kept; sed -i s/HTPasswdPassword/AllowAllPassword/ " + masterConfig, "cp /root/kept " + masterConfig,
 		"open-logins@master3", "any password",
 	},
 	{
-		"a certificate that ends soon", "master2", expire + "expire /etc/origin/master/aggregator-front-proxy.crt 5", "mv /root/aggregator-front-proxy.crt /etc/origin/master",
+		"a certificate that ends soon", "master2", expire + "expire /etc/origin/master/aggregator-front-proxy.crt 5",
+		"mv /root/aggregator-front-proxy.crt /etc/origin/master",
 		"certificate-expiring@master2", "within 30 days",
 	},
-	{"a deleted node", "master3", "oc delete node master3.lab.example", "systemctl restart origin-node", "node-missing@master3", "registers only when it starts"},
+	{
+		"a deleted node", "master3", "oc delete node master3.lab.example", "systemctl restart origin-node", "node-missing@master3",
+		"registers only when it starts",
+	},
 	{
 		"a console without its image", "master1",
 		onNode2("openshift-web-console", "absent"), "oc delete deployment -n openshift-web-console broken",
@@ -142,16 +184,24 @@ var ailments = []ailment{
 	},
 	{
 		"an API without its pods", "master1",
-		`oc create -f - <<< '{"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": "v1.gone.example"}, "spec": {"group": "gone.example", "version": "v1",
+		`oc create -f - <<< '{"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": "v1.gone.example"},
+			"spec": {"group": "gone.example", "version": "v1",
 			"groupPriorityMinimum": 1, "versionPriority": 1, "insecureSkipTLSVerify": true, "service": {"namespace": "shop", "name": "gone"}}}'`,
 		"oc delete apiservice v1.gone.example", "api-extension@", "no project can be deleted",
 	},
 	{
-		"deleted sync pods", "master1", "oc get ds -n openshift-node sync --export -o json > /root/sync; oc delete ds -n openshift-node sync --cascade=false",
+		"deleted sync pods", "master1",
+		"oc get ds -n openshift-node sync --export -o json > /root/sync; oc delete ds -n openshift-node sync --cascade=false",
 		"oc create -n openshift-node -f /root/sync", "workload-missing@", "openshift-node/sync",
 	},
-	{"a firewall before a router", "node1", "iptables -w -I INPUT ! -i lo -p tcp --dport 443 -j REJECT", "iptables -w -D INPUT ! -i lo -p tcp --dport 443 -j REJECT", "router-port@node1", "--dport 443"},
-	{"a firewall before the SDN", "master2", "iptables -w -I INPUT -p udp --dport 4789 -j DROP", "iptables -w -D INPUT -p udp --dport 4789 -j DROP", "pod-network@master2", "4789"},
+	{
+		"a firewall before a router", "node1", "iptables -w -I INPUT ! -i lo -p tcp --dport 443 -j REJECT",
+		"iptables -w -D INPUT ! -i lo -p tcp --dport 443 -j REJECT", "router-port@node1", "--dport 443",
+	},
+	{
+		"a firewall before the SDN", "master2", "iptables -w -I INPUT -p udp --dport 4789 -j DROP",
+		"iptables -w -D INPUT -p udp --dport 4789 -j DROP", "pod-network@master2", "4789",
+	},
 }
 
 func TestUpstreamSeesTheDoctor(t *testing.T) {
@@ -185,7 +235,7 @@ func (b *bastion) diagnosis(t *testing.T, args ...string) (d doctor.Diagnosis, t
 // awaitFindings allows for the time that a fault takes to show, and to pass.
 func (b *bastion) awaitFindings(t *testing.T, want []string, phrases ...string) {
 	t.Helper()
-	const patience = 90 * time.Second
+	const timeout = 90 * time.Second
 	slices.Sort(want)
 	for began := time.Now(); ; time.Sleep(time.Second) {
 		asked := time.Now()
@@ -200,7 +250,7 @@ func (b *bastion) awaitFindings(t *testing.T, want []string, phrases ...string) 
 			t.Logf("after %.0f s, in %.1f s: %+v %q", asked.Sub(began).Seconds(), time.Since(asked).Seconds(), d.Findings, d.NotExamined)
 			return
 		}
-		if time.Since(began) > patience {
+		if time.Since(began) > timeout {
 			t.Errorf("found %q, want %q with %q:\n%s", found, want, unsaid, text)
 			return
 		}
@@ -212,7 +262,8 @@ func (b *bastion) doctorOnlyLooks(t *testing.T) {
 	b.onAll(t, `rm -rf /var/lib/shiftctl; touch /run/stamp; systemd-run --unit=holder flock /run/shiftctl.lock sleep 600`)
 	b.install(t, 3)
 	before := b.processes(t) + b.onAll(t, written)
-	if d, text := b.diagnosis(t, "-e", "openshift_portal_net=nonsense", "-e", "openshift_use_calico=true", "-e", "openshift_node_group_name=undefined"); len(d.Findings) > 0 {
+	if d, text := b.diagnosis(t, "-e", "openshift_portal_net=nonsense", "-e", "openshift_use_calico=true", "-e",
+		"openshift_node_group_name=undefined"); len(d.Findings) > 0 {
 		t.Errorf("findings:\n%s", text)
 	}
 	if after := b.processes(t) + b.onAll(t, written); after != before {
@@ -228,7 +279,8 @@ func (b *bastion) doctorsBundle(t *testing.T) {
 		oc serviceaccounts get-token -n openshift-infra node-bootstrapper`))...)
 	b.on(t, "master1", `printf '# by hand\nplanted:\n  bindPassword: only the master knows\n' >> /etc/origin/master/master-config.yaml`)
 	// The lines are the kubelet's by the unit that the journal gives them.
-	leaks := strings.Join(append(slices.Clone(secrets[:3]), secrets[4:]...), "\n") + "\nhttp://user:" + secrets[3] + "@proxy.example:3128\nend of the leaks\n"
+	leaks := strings.Join(append(slices.Clone(secrets[:3]), secrets[4:]...), "\n") + "\nhttp://user:" + secrets[3] +
+		"@proxy.example:3128\nend of the leaks\n"
 	if err := b.Stream(t.Context(), "node1", "cat > /root/leaks", strings.NewReader(leaks), io.Discard, io.Discard); err != nil {
 		t.Fatal(err)
 	}
@@ -269,7 +321,10 @@ func (b *bastion) doctorsBundle(t *testing.T) {
 // rounds are ailments that do not depend on each other. A round's findings must be
 // exactly its own, which also shows that those of the round before have gone.
 var rounds = [][]string{
-	{"a kubelet that is off at boot", "a cordoned node", "a master that lets anyone in", "a certificate that ends soon", "a console without its image", "an add-on that crashes"},
+	{
+		"a kubelet that is off at boot", "a cordoned node", "a master that lets anyone in", "a certificate that ends soon",
+		"a console without its image", "an add-on that crashes",
+	},
 	{"an emptied key", "a lost resolv.conf of the node", "deleted sync pods", "a firewall before a router"},
 	{"a firewall before the SDN", "an API without its pods"},
 	{"a stopped kubelet", "a rewritten resolv.conf", "an expired certificate", "an expired CA"},

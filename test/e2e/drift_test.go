@@ -17,7 +17,8 @@ func (c *liveCluster) drift(t *testing.T) {
 	c.on(t, "master1", `set -e
 		oc set env -n openshift-node daemonset/sync IN_OTHER=words
 		echo 'added:$apr1$salt$hash' >> /etc/origin/master/htpasswd
-		oc get -n openshift-node configmap node-config-compute -o yaml | sed 's/^\( *\)kubeletArguments:$/&\n\1  max-pods: ["77"]/' | oc replace -f -`)
+		oc get -n openshift-node configmap node-config-compute -o yaml | sed 's/^\( *\)kubeletArguments:$/&\n\1  max-pods: ["77"]/' |
+			oc replace -f -`)
 	c.on(t, "node1", "touch /etc/origin/node/tmp/look-now")
 	c.until(t, `[ "$(oc get node node1.lab.example -o jsonpath={.status.capacity.pods})" = 77 ]`)
 	c.install(t, 2, "--check", "--exit-code")
@@ -31,7 +32,8 @@ func (c *liveCluster) drift(t *testing.T) {
 	c.install(t, 0, "--check", "--exit-code")
 
 	c.on(t, "master1", `sed -i 's/sessionName: ssn/sessionName: other/' /etc/origin/master/master-config.yaml`)
-	if o := c.install(t, 2, "--check", "--exit-code"); len(o.Differences) != 1 || o.Differences[0].Line != "openshift_master_session_name=other" {
+	if o := c.install(t, 2, "--check", "--exit-code"); len(o.Differences) != 1 ||
+		o.Differences[0].Line != "openshift_master_session_name=other" {
 		t.Errorf("the drift: %+v", o.Differences)
 	}
 	c.install(t, 2, "--yes", "-e", "openshift_master_session_name=third").wantFailures(t, 1, "sessionName", "other", "third")
@@ -60,7 +62,9 @@ func (c *liveCluster) upgradeInParts(t *testing.T) {
 	const version = "rpm -q --qf %{VERSION} origin-node"
 	c.wantOn(t, "node1", version, "3.11.0")
 	c.wantOn(t, "node2", version, "3.11.1")
-	c.wantOn(t, "master1", version+`; echo; grep -c added: /etc/origin/master/htpasswd; oc get -n openshift-node daemonset sync -o yaml | grep -c 'name: IN_OTHER'`, "3.11.1\n1\n1")
+	c.wantOn(t, "master1",
+		version+`; echo; grep -c added: /etc/origin/master/htpasswd; oc get -n openshift-node daemonset sync -o yaml | grep -c 'name: IN_OTHER'`,
+		"3.11.1\n1\n1")
 	c.run(t, 0, "upgrade", "nodes", "--yes")
 	c.wantOn(t, "node1", version, "3.11.1")
 }

@@ -25,7 +25,8 @@ const (
 )
 
 func (b *bastion) resumedWithImages(t *testing.T) {
-	b.on(t, "node1", `for file in `+loginFiles+`; do mkdir -p ${file%/*}; echo '{"auths": {"mine.example.com": {"auth": "bWU6bWluZQ=="}}}' > $file; done`)
+	b.on(t, "node1", `for file in `+loginFiles+
+		`; do mkdir -p ${file%/*}; echo '{"auths": {"mine.example.com": {"auth": "bWU6bWluZQ=="}}}' > $file; done`)
 	b.missingImages(t).wantStatuses(t, allComplete)
 	b.wantNodes(t, "master1", "master1 node1 node2 node3")
 }
@@ -40,7 +41,8 @@ func (b *bastion) kubeletsLogIn(t *testing.T) {
 	}
 	wantLogin(lab.RegistryPassword)
 	// No install pulls this image beforehand, so it is the kubelet that logs in.
-	const pod = `oc run $name --restart=Never --image=registry.lab.example:5000/openshift/origin-control-plane:v3.11 --overrides='{"apiVersion": "v1", "spec": {"nodeName": "'$name'.lab.example"}}'`
+	const pod = `oc run $name --restart=Never --image=registry.lab.example:5000/openshift/origin-control-plane:v3.11 ` +
+		`--overrides='{"apiVersion": "v1", "spec": {"nodeName": "'$name'.lab.example"}}'`
 	b.on(t, "node2", "rm /var/lib/origin/.docker/config.json")
 	b.on(t, "master1", "for name in node1 node2; do "+pod+"; done")
 	b.until(t, `oc get pods | grep '^node1 .*Running' && oc get pods | grep -E '^node2 .*(ErrImagePull|ImagePullBackOff)'`)
@@ -69,7 +71,8 @@ func (b *bastion) etcdIsWalledOff(t *testing.T) {
 
 func (b *bastion) nodeIsWalledOff(t *testing.T) {
 	const rule = " OUTPUT -p tcp --dport 8443 -j DROP"
-	b.on(t, "node3", "iptables -I"+rule+"; rm /etc/origin/node/node.kubeconfig /etc/origin/node/certificates/*; systemctl --no-block restart origin-node")
+	b.on(t, "node3",
+		"iptables -I"+rule+"; rm /etc/origin/node/node.kubeconfig /etc/origin/node/certificates/*; systemctl --no-block restart origin-node")
 	b.install(t, 2, "--yes").wantSomeFailure(t, "node3", "8443")
 	b.on(t, "node3", "iptables -D"+rule)
 	b.run(t, 0, "resume", "--yes")

@@ -47,11 +47,13 @@ const mockGlusterHost = `set -e
 	printf '[Service]\nExecStart=/bin/sleep infinity\n[Install]\nWantedBy=multi-user.target\n' > /etc/systemd/system/glusterd.service`
 
 // The kernel mounts no GlusterFS here, so a volume is a directory of the host.
-const mockMounts = `printf '#!/bin/sh\nmkdir -p -m 777 "/srv/volumes/${1#*:}" && mount --bind "/srv/volumes/${1#*:}" "$2"\n' | install /dev/stdin /usr/sbin/mount.glusterfs`
+const mockMounts = `printf '#!/bin/sh\nmkdir -p -m 777 "/srv/volumes/${1#*:}" && mount --bind "/srv/volumes/${1#*:}" "$2"\n' | install ` +
+	`/dev/stdin /usr/sbin/mount.glusterfs`
 
 // toMockHeketi keeps its rule ahead of the service proxy's.
 const toMockHeketi = `rule='OUTPUT -d 172.30.0.0/16 -p tcp --dport 8080 -j DNAT --to ` + site.BastionAddress + `:8080'
-	systemd-run --unit=lab-heketi bash -c "while sleep 1; do iptables -w -t nat -S OUTPUT | sed -n 2p | grep -q DNAT || iptables -w -t nat -I $rule; done"`
+	systemd-run --unit=lab-heketi bash -c \
+		"while sleep 1; do iptables -w -t nat -S OUTPUT | sed -n 2p | grep -q DNAT || iptables -w -t nat -I $rule; done"`
 
 func storageSettings() []string {
 	const image = placeholderImage + ":v3.11"
@@ -70,8 +72,10 @@ func storageSettings() []string {
 		under("openshift_metrics_"+part, "_requests_memory=0.05G")
 	}
 	// [glusterfs] is a server of its own with a heketi of its own, and [glusterfs_registry] runs in pods.
-	under(glusterSetting, "is_native=false", "heketi_url="+site.BastionAddress, "heketi_port=8081", "heketi_admin_key="+heketiKey, "storageclass_volume_type=none", "block_deploy=false")
-	under(glusterSetting+"registry_", "is_native=true", "namespace=infra-storage", "heketi_url=heketi", "heketi_admin_key="+heketiKey, "block_deploy=true", "block_storageclass=true")
+	under(glusterSetting, "is_native=false", "heketi_url="+site.BastionAddress, "heketi_port=8081", "heketi_admin_key="+heketiKey,
+		"storageclass_volume_type=none", "block_deploy=false")
+	under(glusterSetting+"registry_", "is_native=true", "namespace=infra-storage", "heketi_url=heketi", "heketi_admin_key="+heketiKey,
+		"block_deploy=true", "block_storageclass=true")
 	return append(variables,
 		"[OSEv3:children]", "glusterfs", "glusterfs_registry",
 		"[glusterfs]", fmt.Sprint(site.Host(glusterServer).FQDN(), " ansible_host=", site.Host(glusterServer).Address()),
@@ -135,13 +139,16 @@ func (b *bastion) glusterRuns(t *testing.T) {
 func (b *bastion) glusterServes(t *testing.T) {
 	b.wantOn(t, "master1", `oc get -n infra-storage dc,jobs,services -o jsonpath='{.items[*].metadata.name}'`,
 		"glusterblock-registry-provisioner-dc heketi-registry heketi-db-registry-endpoints heketi-registry")
-	b.wantOn(t, "master1", `oc get -n default pvc/registry-claim endpoints/glusterfs-registry-endpoints -o jsonpath='{.items[0].status.phase} {.items[1].subsets[0].addresses[*].ip}'`,
+	b.wantOn(t, "master1",
+		`oc get -n default pvc/registry-claim endpoints/glusterfs-registry-endpoints -o jsonpath='{.items[0].status.phase} `+
+			`{.items[1].subsets[0].addresses[*].ip}'`,
 		fmt.Sprint("Bound ", site.Host("master1").Address(), " ", site.Host("node1").Address(), " ", site.Host("node2").Address()))
 	// The registry's volume is given to that group.
 	b.wantOn(t, "master1", `oc get pods -n default -l docker-registry -o jsonpath='{.items[0].spec.securityContext.fsGroup}/10000'`,
 		b.on(t, "master1", `oc get namespace default -o jsonpath='{.metadata.annotations.openshift\.io/sa\.scc\.supplemental-groups}'`))
 	// The controllers' own client has had this from the mock, by the class and its secret.
-	b.wantOn(t, "master1", `oc get pvc -n openshift-infra metrics-cassandra-1 -o jsonpath='{.status.phase} {.spec.storageClassName}'`, "Bound glusterfs-storage")
+	b.wantOn(t, "master1", `oc get pvc -n openshift-infra metrics-cassandra-1 -o jsonpath='{.status.phase} {.spec.storageClassName}'`,
+		"Bound glusterfs-storage")
 	b.on(t, "node1", `[ -z "$(wipefs /srv/disk)" ] && iptables -S | grep 49152:60999 && grep dm_thin_pool /run/modprobe-calls`)
 	b.on(t, glusterServer, `systemctl is-active glusterd && systemctl is-enabled glusterd && ! rpm -q iptables-services && ! rpm -q docker`)
 }
@@ -151,12 +158,16 @@ func (b *bastion) glusterCrashes(t *testing.T) {
 }
 
 func (b *bastion) reinstallGluster(t *testing.T) {
-	b.run(t, 2, "uninstall", "--phase", "glusterfs", "--yes").wantFailures(t, 1, "default/registry-claim", "openshift-infra/metrics-cassandra-1")
-	b.on(t, "master1", `oc delete -n default dc/docker-registry pvc/registry-claim && oc delete -n openshift-infra rc/hawkular-cassandra-1 pvc/metrics-cassandra-1`)
+	b.run(t, 2, "uninstall", "--phase", "glusterfs", "--yes").wantFailures(t, 1, "default/registry-claim",
+		"openshift-infra/metrics-cassandra-1")
+	b.on(t, "master1",
+		`oc delete -n default dc/docker-registry pvc/registry-claim && oc delete -n openshift-infra rc/hawkular-cassandra-1 `+
+			`pvc/metrics-cassandra-1`)
 	b.until(t, `! oc get pv | grep 'Bound.*\(registry\|cassandra\)'`)
 	b.run(t, 0, "uninstall", "--phase", "glusterfs", "--yes")
 	b.until(t, `[ -z "$(oc get -n infra-storage pods,storageclasses -o name)" ]`)
-	if o := b.install(t, 0, "--phase", "glusterfs"); strings.Contains(o.progress, "deploy-heketi") || strings.Contains(o.progress, "to heketi") {
+	if o := b.install(t, 0, "--phase", "glusterfs"); strings.Contains(o.progress, "deploy-heketi") ||
+		strings.Contains(o.progress, "to heketi") {
 		t.Errorf("heketi began afresh:\n%s", o.progress)
 	}
 }

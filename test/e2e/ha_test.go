@@ -32,7 +32,10 @@ const (
 
 func TestClusterHA(t *testing.T) {
 	options := lab.Options{Hosts: []string{"lb", "master1", "master2", "master3", "master4", "node1", "node2"}}
-	h := &haCluster{bastion: newBastion(t, options), root: pkitest.Issue(t, nil, "root", pkitest.Authority()), seller: pkitest.Issue(t, nil, "seller", pkitest.Authority())}
+	h := &haCluster{
+		bastion: newBastion(t, options), root: pkitest.Issue(t, nil, "root", pkitest.Authority()),
+		seller: pkitest.Issue(t, nil, "seller", pkitest.Authority()),
+	}
 	h.ca = pkitest.Issue(t, h.root, "intermediate", pkitest.Authority())
 	bought := pkitest.Issue(t, h.seller, "public", pkitest.Server("public.lab.example"))
 	h.settings = []string{
@@ -40,7 +43,8 @@ func TestClusterHA(t *testing.T) {
 		fmt.Sprintf("openshift_master_ca_certificate={'certfile': '%s', 'keyfile': '%s'}",
 			h.write(t, "ca.crt", string(h.ca.Cert)+string(h.root.Cert)), h.write(t, "ca.key", string(h.ca.Key))),
 		fmt.Sprintf("openshift_master_named_certificates=[{'certfile': '%s', 'keyfile': '%s', 'cafile': '%s'}]",
-			h.write(t, "public.crt", string(bought.Cert)), h.write(t, "public.key", string(bought.Key)), h.write(t, "seller.crt", string(h.seller.Cert))),
+			h.write(t, "public.crt", string(bought.Cert)), h.write(t, "public.key", string(bought.Key)),
+			h.write(t, "seller.crt", string(h.seller.Cert))),
 	}
 	for _, s := range []struct {
 		name string
@@ -119,7 +123,8 @@ func (h *haCluster) refusedCertificates(t *testing.T) {
 	o.wantFailures(t, 1, pki.Fingerprint(other.Cert), pki.Fingerprint(h.ca.Cert))
 	o.wantNoChange(t)
 	wide := pkitest.Issue(t, other, "wide", pkitest.Server("*.lab.example"))
-	o = h.install(t, 2, "--yes", "-e", fmt.Sprintf(`{"openshift_master_named_certificates": [{%s, "cafile": %q}]}`, files("wide", wide), filepath.Join(h.dir, "other.crt")))
+	o = h.install(t, 2, "--yes", "-e", fmt.Sprintf(`{"openshift_master_named_certificates": [{%s, "cafile": %q}]}`, files("wide", wide),
+		filepath.Join(h.dir, "other.crt")))
 	o.wantFailures(t, 1, "covers the internal name api.lab.example")
 	o.wantNoChange(t)
 }
@@ -127,7 +132,8 @@ func (h *haCluster) refusedCertificates(t *testing.T) {
 func (h *haCluster) addMaster(t *testing.T) {
 	const config = "/etc/origin/master/master-config.yaml"
 	for _, master := range strings.Fields(threeMasters) {
-		h.on(t, master, `echo 'added:$apr1$x$y' >> /etc/origin/master/htpasswd; sed -i 's/maxRequestsInFlight: 500/maxRequestsInFlight: 400/' `+config)
+		h.on(t, master, `echo 'added:$apr1$x$y' >> /etc/origin/master/htpasswd; sed -i 's/maxRequestsInFlight: 500/maxRequestsInFlight: 400/' `+
+			config)
 	}
 	groups := roles{"masters": threeMasters, "etcd": threeMasters, "nodes": "node1", "new_masters": "master4"}
 	repository := func(name string) string {
@@ -146,7 +152,8 @@ func (h *haCluster) addMaster(t *testing.T) {
 	o = h.run(t, 0, "scaleup", "masters")
 	stop()
 	o.wantEdits(t, "move master4.lab.example from [new_masters] to [masters]", "move master4.lab.example from [new_nodes] to [nodes]")
-	if healthy, listed := strings.LastIndex(o.progress, "[master] master4"), strings.Index(o.progress, "list master4.lab.example"); listed < healthy {
+	if healthy, listed := strings.LastIndex(o.progress, "[master] master4"),
+		strings.Index(o.progress, "list master4.lab.example"); listed < healthy {
 		t.Errorf("it entered the balancer too early:\n%s", o.progress)
 	}
 	if peers() != before {
@@ -157,7 +164,8 @@ func (h *haCluster) addMaster(t *testing.T) {
 	h.wantBalanced(t, threeMasters+" master4")
 	for _, same := range []string{
 		`rpm -q origin origin-node origin-hyperkube origin-clients origin-excluder; cat /etc/origin/node/node-config.yaml`,
-		`cd /etc/origin/master; sha256sum $(find . ../node/pods -type f | grep -vE 'master\.(server|etcd-client)|(master|proxy).kubeconfig|master-config|pods/etcd' | sort)`,
+		`cd /etc/origin/master; sha256sum $(find . ` +
+			`../node/pods -type f | grep -vE 'master\.(server|etcd-client)|(master|proxy).kubeconfig|master-config|pods/etcd' | sort)`,
 		`grep -vE 'master[0-9]|192\\?\.0' ` + config,
 	} {
 		h.wantOn(t, "master4", same, h.on(t, "master2", same))
@@ -186,7 +194,8 @@ func (h *haCluster) rollingChange(t *testing.T) {
 	stop := h.throughBalancer().keepWriting(t, "rolling")
 	h.install(t, 0, "--yes")
 	stop()
-	h.wantOn(t, "master4", `grep -E 'maxRequestsInFlight|sessionMaxAge' /etc/origin/master/master-config.yaml | xargs`, "sessionMaxAgeSeconds: 120 maxRequestsInFlight: 400")
+	h.wantOn(t, "master4", `grep -E 'maxRequestsInFlight|sessionMaxAge' /etc/origin/master/master-config.yaml | xargs`,
+		"sessionMaxAgeSeconds: 120 maxRequestsInFlight: 400")
 }
 
 func (h *haCluster) memberDown(t *testing.T) {
@@ -205,13 +214,17 @@ func (h *haCluster) memberDown(t *testing.T) {
 
 func (h *haCluster) loseFirstMaster(t *testing.T) {
 	const cutOff = "ansible_port={{ 1 if inventory_hostname == 'master1.lab.example' else 22 }}"
-	h.run(t, 2, "remove", "master1.lab.example", "--dead", "--yes", "-e", `{"`+strings.Replace(cutOff, "=", `": "`, 1)+`"}`).wantFailures(t, 1, "is healthy, so the host is not dead")
+	h.run(t, 2, "remove", "master1.lab.example", "--dead", "--yes", "-e", `{"`+strings.Replace(cutOff, "=", `": "`, 1)+`"}`).wantFailures(t, 1,
+		"is healthy, so the host is not dead")
 
-	h.on(t, "master1", `systemctl stop origin-node docker; rm -rf /etc/origin /etc/etcd /var/lib/etcd/*; systemd-run -q --on-active=1 --timer-property=AccuracySec=10ms systemctl stop ssh`)
+	h.on(t, "master1",
+		`systemctl stop origin-node docker; rm -rf /etc/origin /etc/etcd /var/lib/etcd/*; `+
+			`systemd-run -q --on-active=1 --timer-property=AccuracySec=10ms systemctl stop ssh`)
 	h.on(t, "master2", `while (: < /dev/tcp/master1.lab.example/22) 2> /dev/null; do sleep 0.2; done`)
 	h.run(t, 4, "scaleup").wantFailures(t, 1, "master1", "shiftctl remove master1.lab.example --dead")
 	h.run(t, 4, "remove", "master1.lab.example").wantFailures(t, 1, "add --dead")
-	h.run(t, 1, "remove", "master1.lab.example", "--dead").wantFailures(t, 1, "remove the etcd member master1.lab.example", "delete Node master1.lab.example", "--yes")
+	h.run(t, 1, "remove", "master1.lab.example", "--dead").wantFailures(t, 1, "remove the etcd member master1.lab.example",
+		"delete Node master1.lab.example", "--yes")
 
 	stop := h.throughBalancer().keepWriting(t, "replacing")
 	h.run(t, 0, "resume", "--yes").wantEdits(t, "take master1.lab.example out of [masters], [nodes], [etcd]")
@@ -230,8 +243,11 @@ func (h *haCluster) loseFirstMaster(t *testing.T) {
 }
 
 func (h *haCluster) removeLiveHosts(t *testing.T) {
-	h.on(t, "master2", `oc run loose --restart=Never --image=registry.lab.example:5000/openshift/origin-pod:v3.11 --overrides='{"spec": {"nodeName": "node2.lab.example"}}'`)
-	h.run(t, 2, "remove", "node2.lab.example", "--yes", "-e", `{"ansible_host": "{{ inventory_hostname.replace('node2', 'node1') }}"}`).wantFailures(t, 1, "is another host of the inventory")
+	h.on(t, "master2",
+		`oc run loose --restart=Never --image=registry.lab.example:5000/openshift/origin-pod:v3.11 --overrides='{"spec": {"nodeName": `+
+			`"node2.lab.example"}}'`)
+	h.run(t, 2, "remove", "node2.lab.example", "--yes", "-e",
+		`{"ansible_host": "{{ inventory_hostname.replace('node2', 'node1') }}"}`).wantFailures(t, 1, "is another host of the inventory")
 	h.arrange(t, roles{"masters": "master3 master4", "etcd": "master3 master4", "nodes": "master2 node1 node2"}, ownRanges)
 	h.run(t, 2, "remove", "master2.lab.example", "--yes").wantFailures(t, 1, "it runs a master, and is not in [masters]")
 	h.arrange(t, roles{"masters": "master2 master3 master4", "etcd": "master2 master3 master4", "nodes": "node1 node2"}, ownRanges)
@@ -246,9 +262,13 @@ func (h *haCluster) removeLiveHosts(t *testing.T) {
 	h.wantMembers(t, "master3", "master3 master4")
 	h.wantNodes(t, "master3", "master3 master4 node1")
 	h.wantBalanced(t, "master3 master4")
-	h.wantOn(t, "master2", `docker ps -q; find /etc/etcd /etc/origin /var/lib/shiftctl /var/lib/etcd -name ca.key -o -name db; ls /var/lib/shiftctl/backup/*/etc/origin/master/ca.crt | wc -l`, "1")
+	h.wantOn(t, "master2",
+		`docker ps -q; find /etc/etcd /etc/origin /var/lib/shiftctl /var/lib/etcd -name ca.key -o -name db; `+
+			`ls /var/lib/shiftctl/backup/*/etc/origin/master/ca.crt | wc -l`, "1")
 
-	h.arrange(t, roles{"masters": "master3 master4", "etcd": "master3 master4", "nodes": "node1", "new_masters": "master2", "new_etcd": "master2"}, ownRanges)
+	h.arrange(t, roles{
+		"masters": "master3 master4", "etcd": "master3 master4", "nodes": "node1", "new_masters": "master2", "new_etcd": "master2",
+	}, ownRanges)
 	stop = h.throughBalancer().keepWriting(t, "returning")
 	h.run(t, 0, "scaleup")
 	stop()

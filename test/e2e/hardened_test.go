@@ -26,7 +26,8 @@ func TestHardenedHosts(t *testing.T) {
 	b := newBastion(t, options)
 	b.onAll(t, hardening)
 	// Under sshd, bash may read the file once more by itself.
-	b.wantOn(t, "node1", `cp /bin/true /tmp; /tmp/true 2> /dev/null; echo $?; su `+lab.CloudUser+` -c '. ~/.bashrc 2> /dev/null; umask' | uniq`, "126\nAuthorised use only\n0077")
+	b.wantOn(t, "node1", `cp /bin/true /tmp; /tmp/true 2> /dev/null; echo $?; su `+lab.CloudUser+
+		` -c '. ~/.bashrc 2> /dev/null; umask' | uniq`, "126\nAuthorised use only\n0077")
 	b.onAll(t, "chmod 644 /etc/resolv.conf")
 	asUser := []string{"-e", "ansible_user=" + lab.CloudUser + " ansible_become=true", "--phase=prerequisites,registry-auth,ca,node-config"}
 
@@ -35,9 +36,12 @@ func TestHardenedHosts(t *testing.T) {
 
 	b.install(t, 0, asUser...)
 	for _, host := range b.Hosts() {
-		b.wantOn(t, host, `stat -c %a /etc/resolv.conf /etc/dnsmasq.d/origin-dns.conf /etc/systemd/system/dnsmasq.service.d /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem /var/lib/origin | xargs`,
+		b.wantOn(t, host,
+			`stat -c %a /etc/resolv.conf /etc/dnsmasq.d/origin-dns.conf /etc/systemd/system/dnsmasq.service.d `+
+				`/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem /var/lib/origin | xargs`,
 			"644 644 755 644 755")
-		b.wantOn(t, host, `grep -cxF -- '`+siteRule+`' /etc/sysconfig/iptables; iptables -S INPUT | grep -oE '203.0.113.7|5666|OS_FIREWALL_ALLOW|-j REJECT' | xargs`,
+		b.wantOn(t, host, `grep -cxF -- '`+siteRule+
+			`' /etc/sysconfig/iptables; iptables -S INPUT | grep -oE '203.0.113.7|5666|OS_FIREWALL_ALLOW|-j REJECT' | xargs`,
 			"1\n203.0.113.7 5666 OS_FIREWALL_ALLOW -j REJECT")
 	}
 	b.install(t, 0, asUser...).wantNoChange(t)

@@ -67,7 +67,8 @@ func (b *bastion) command(t *testing.T, verb string, args ...string) *exec.Cmd {
 	if !b.encrypts && !saysHow && slices.Contains([]string{"backup", "restore", "uninstall", "upgrade"}, verb) {
 		args = append(slices.Clone(args), "--no-encrypt")
 	}
-	cmd := b.Command(t.Context(), slices.Concat([]string{b.shiftctl}, strings.Fields(verb), []string{"-i", filepath.Join(b.dir, "hosts"), "-o", "json"}, args)...)
+	cmd := b.Command(t.Context(), slices.Concat([]string{b.shiftctl}, strings.Fields(verb),
+		[]string{"-i", filepath.Join(b.dir, "hosts"), "-o", "json"}, args)...)
 	cmd.Env = append(cmd.Environ(), "HOME="+b.dir, "XDG_STATE_HOME=", "SSH_AUTH_SOCK=")
 	return cmd
 }

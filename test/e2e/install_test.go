@@ -64,7 +64,8 @@ func (b *bastion) disks(t *testing.T) []string {
 			t.Fatal(err)
 		}
 	}
-	return append(files, b.processes(t), b.onAll(t, `rpm -qa | sort | md5sum; iptables-save | grep -v '^[#:]'; cat /proc/swaps; sysctl net.ipv4.ip_forward`))
+	return append(files, b.processes(t), b.onAll(t,
+		`rpm -qa | sort | md5sum; iptables-save | grep -v '^[#:]'; cat /proc/swaps; sysctl net.ipv4.ip_forward`))
 }
 
 func (b *bastion) wantUntouched(t *testing.T, before []string) {
@@ -103,7 +104,9 @@ func (b *bastion) wrongRegistryPassword(t *testing.T) {
 
 func (b *bastion) unhealthyHosts(t *testing.T) {
 	o := b.install(t, 2, "-e", "openshift_release=3.11.999 openshift_check_min_host_memory_gb=9999 openshift_check_min_host_disk_gb=99999")
-	for _, phrase := range []string{"origin-node-3.11.999*: on offer are 3.11.0", "origin-node:v3.11.999: not found (404)", "9999 GiB are needed", "99999 GB are needed"} {
+	for _, phrase := range []string{
+		"origin-node-3.11.999*: on offer are 3.11.0", "origin-node:v3.11.999: not found (404)", "9999 GiB are needed", "99999 GB are needed",
+	} {
 		if got := fmt.Sprint(o.Phases[1].Failures); strings.Count(got, phrase) != 3 {
 			t.Errorf("want %q of each host in %s", phrase, got)
 		}
@@ -118,7 +121,9 @@ func (b *bastion) firstInstall(t *testing.T) {
 	b.on(t, "master1", `oc run proof --restart=Never --image=registry.lab.example:5000/openshift/origin-pod:v3.11`)
 	b.until(t, `[ "$(oc get pod proof -o jsonpath={.status.phase})" = Running ]`)
 	b.until(t, `oc exec proof -- getent hosts kubernetes.default.svc.cluster.local | grep ^172.30.0.1`)
-	b.wantOn(t, "node1", `wc -l < /proc/swaps; iptables -S INPUT | grep -A 1 OS_FIREWALL_ALLOW | cut -d ' ' -f 4; ls -A /var/lib/shiftctl/restart`, "1\nOS_FIREWALL_ALLOW\nREJECT")
+	b.wantOn(t, "node1",
+		`wc -l < /proc/swaps; iptables -S INPUT | grep -A 1 OS_FIREWALL_ALLOW | cut -d ' ' -f 4; ls -A /var/lib/shiftctl/restart`,
+		"1\nOS_FIREWALL_ALLOW\nREJECT")
 }
 
 func (b *bastion) secondInstall(t *testing.T) {
@@ -132,17 +137,20 @@ func (b *bastion) secondInstall(t *testing.T) {
 	if diff := cmp.Diff(before, b.processes(t)); diff != "" {
 		t.Errorf("something has restarted:\n%s", diff)
 	}
-	b.wantOn(t, "master1", `oc get pods -n openshift-node --no-headers | awk '{ print substr($1, 1, 5), $3, $4 }' | uniq -c | xargs`, "3 sync- Running 0")
+	b.wantOn(t, "master1", `oc get pods -n openshift-node --no-headers | awk '{ print substr($1, 1, 5), $3, $4 }' | uniq -c | xargs`,
+		"3 sync- Running 0")
 }
 
 func (b *bastion) helperScripts(t *testing.T) {
-	b.wantOn(t, "master1", `. /etc/profile.d/etcdctl.sh; etcdctl2 cluster-health | tail -n 1; etcdctl3 member list | cut -d , -f 3`, "cluster is healthy\n master1.lab.example")
+	b.wantOn(t, "master1", `. /etc/profile.d/etcdctl.sh; etcdctl2 cluster-health | tail -n 1; etcdctl3 member list | cut -d , -f 3`,
+		"cluster is healthy\n master1.lab.example")
 	b.on(t, "master1", `master-logs etcd etcd 2>&1 | grep 'ready to serve client requests'`)
 
 	// As when cloud-init has written its own resolv.conf.
 	const resolver = `grep -v '^#' /etc/resolv.conf; cat /etc/origin/node/resolv.conf; getent hosts master1.lab.example`
 	before := b.on(t, "node2", resolver)
-	b.on(t, "node2", `printf 'search lab.example\nnameserver 192.0.2.1\n' > /etc/resolv.conf; /etc/NetworkManager/dispatcher.d/99-origin-dns.sh eth0 up`)
+	b.on(t, "node2",
+		`printf 'search lab.example\nnameserver 192.0.2.1\n' > /etc/resolv.conf; /etc/NetworkManager/dispatcher.d/99-origin-dns.sh eth0 up`)
 	b.wantOn(t, "node2", resolver, before)
 }
 
@@ -152,8 +160,10 @@ func (b *bastion) loginAndDeploy(t *testing.T) {
 	const login = oc + "login https://master1.lab.example:8443 --certificate-authority=/etc/origin/master/ca.crt -u " + lab.DeveloperUser
 	b.on(t, "master1", "! "+login+" -p wrong && "+login+" -p "+lab.DeveloperPassword)
 	b.wantOn(t, "master1", oc+"whoami", lab.DeveloperUser)
-	b.on(t, "master1", oc+"new-project proof && "+oc+"create deploymentconfig app --image=registry.lab.example:5000/openshift/origin-pod:v3.11")
-	b.until(t, oc+`get rc app-1 -o jsonpath='{.metadata.annotations.openshift\.io/deployment\.phase} {.status.readyReplicas}' | grep -x 'Complete 1'`)
+	b.on(t, "master1", oc+"new-project proof && "+oc+
+		"create deploymentconfig app --image=registry.lab.example:5000/openshift/origin-pod:v3.11")
+	b.until(t,
+		oc+`get rc app-1 -o jsonpath='{.metadata.annotations.openshift\.io/deployment\.phase} {.status.readyReplicas}' | grep -x 'Complete 1'`)
 }
 
 func (b *bastion) changeLiveCluster(t *testing.T) {
@@ -162,7 +172,10 @@ func (b *bastion) changeLiveCluster(t *testing.T) {
 		sed -i 's/maxRequestsInFlight: 500/maxRequestsInFlight: 400/; s/sessionMaxAgeSeconds: 3600/sessionMaxAgeSeconds: 60/' `+config)
 	b.install(t, 0, "--check").wantNoChange(t)
 
-	change := []string{"-e", "openshift_master_session_max_seconds=120", "-e", "@" + b.write(t, "users.yml", "openshift_master_htpasswd_users: {second: '{SHA}abc='}")}
+	change := []string{
+		"-e", "openshift_master_session_max_seconds=120", "-e",
+		"@" + b.write(t, "users.yml", "openshift_master_htpasswd_users: {second: '{SHA}abc='}"),
+	}
 	before := b.processes(t)
 	b.install(t, 2, change...).wantFailures(t, 1, "oauthConfig.sessionConfig.sessionMaxAgeSeconds", "60", "120", "--overwrite")
 	change = append(change, "--overwrite")
@@ -178,7 +191,8 @@ func (b *bastion) changeLiveCluster(t *testing.T) {
 	if now := strings.Fields(b.on(t, "master1", containers)); len(now) != 3 || now[0] != old[0] || now[1] == old[1] || now[2] == old[2] {
 		t.Errorf("want only the API and the controllers restarted: from %q to %q", old, now)
 	}
-	b.wantOn(t, "master1", `grep -E 'maxRequestsInFlight|sessionMaxAge' `+config+` | xargs; cut -d : -f 1 /etc/origin/master/htpasswd | sort | xargs`,
+	b.wantOn(t, "master1",
+		`grep -E 'maxRequestsInFlight|sessionMaxAge' `+config+` | xargs; cut -d : -f 1 /etc/origin/master/htpasswd | sort | xargs`,
 		"sessionMaxAgeSeconds: 120 maxRequestsInFlight: 400\nadded second")
 	b.on(t, "master1", `grep -l 'sessionMaxAgeSeconds: 60$' /var/lib/shiftctl/backup/*`+config)
 	b.install(t, 0, append(change, "--check")...).wantNoChange(t)
@@ -194,9 +208,13 @@ func (b *bastion) fatalNodeConfig(t *testing.T) {
 }
 
 func (b *bastion) refusals(t *testing.T) {
-	b.install(t, 2, "-e", "openshift_portal_net=172.31.0.0/16").wantFailures(t, 1, "the service network would change from 172.30.0.0/16 to 172.31.0.0/16")
-	for _, test := range []struct{ host, spoil, mend, phrase string }{
-		{"master1", "mv /etc/origin/master/ca.key /root/kept", "mv /root/kept /etc/origin/master/ca.key", "ca.key is missing from an existing cluster"},
+	b.install(t, 2, "-e", "openshift_portal_net=172.31.0.0/16").wantFailures(t, 1,
+		"the service network would change from 172.30.0.0/16 to 172.31.0.0/16")
+	for _, test := range []struct{ host, spoil, reconnect, phrase string }{
+		{
+			"master1", "mv /etc/origin/master/ca.key /root/kept", "mv /root/kept /etc/origin/master/ca.key",
+			"ca.key is missing from an existing cluster",
+		},
 		{"master1", "mv /var/lib/etcd/member /var/lib/etcd/kept", "mv /var/lib/etcd/kept /var/lib/etcd/member", "etcd's data is missing"},
 		{"master1", "mv /var/lib/shiftctl /root/kept", "mv /root/kept /var/lib/shiftctl", "that shiftctl did not set up"},
 		{
@@ -206,7 +224,7 @@ func (b *bastion) refusals(t *testing.T) {
 	} {
 		b.on(t, test.host, test.spoil)
 		o := b.install(t, 2, "--yes")
-		b.on(t, test.host, test.mend)
+		b.on(t, test.host, test.reconnect)
 		o.wantFailures(t, 1, test.host, test.phrase)
 		o.wantNoChange(t)
 	}

@@ -27,7 +27,8 @@ var breakages = []struct {
 	{
 		"the registry's name", "master1",
 		"oc set env -n default dc/docker-registry OPENSHIFT_DEFAULT_REGISTRY- REGISTRY_OPENSHIFT_SERVER_ADDR-" + registryRolls,
-		"oc set env -n default dc/docker-registry {OPENSHIFT_DEFAULT_REGISTRY,REGISTRY_OPENSHIFT_SERVER_ADDR}=docker-registry.default.svc:5000" + registryRolls,
+		"oc set env -n default dc/docker-registry {OPENSHIFT_DEFAULT_REGISTRY,REGISTRY_OPENSHIFT_SERVER_ADDR}=docker-registry.default.svc:5000" +
+			registryRolls,
 		"the registry's name", "registry-name@master1",
 	},
 	{

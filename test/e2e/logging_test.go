@@ -8,7 +8,8 @@ import (
 func TestClusterLogging(t *testing.T) {
 	variables := []string{
 		"install_logging=true", "use_ops=true", "install_eventrouter=true", "elasticsearch_proxy_image=" + placeholderImage + ":v3.11",
-		"kibana_proxy_image=" + placeholderImage + ":v3.11", "es_nodeselector={'node-role.kubernetes.io/infra': 'true'}", "es_ops_nodeselector={'node-role.kubernetes.io/infra': 'true'}",
+		"kibana_proxy_image=" + placeholderImage + ":v3.11", "es_nodeselector={'node-role.kubernetes.io/infra': 'true'}",
+		"es_ops_nodeselector={'node-role.kubernetes.io/infra': 'true'}",
 	}
 	for _, part := range []string{"es", "es_ops", "kibana", "kibana_ops", "kibana_proxy", "kibana_ops_proxy", "fluentd"} {
 		variables = append(variables, part+"_memory_limit=64Mi", part+"_cpu_request=0.01")
@@ -21,9 +22,12 @@ func TestClusterLogging(t *testing.T) {
 		{"it is installed, and a second run changes nothing", func(b *bastion, t *testing.T) {
 			b.install(t, 0)
 			b.wantAdmitted(t, "openshift-logging", running)
-			b.wantOn(t, "master1", "cat /etc/sysctl.d/99-elasticsearch.conf; [ $(sysctl -n vm.max_map_count) -ge 262144 ]", "vm.max_map_count=262144")
+			b.wantOn(t, "master1", "cat /etc/sysctl.d/99-elasticsearch.conf; [ $(sysctl -n vm.max_map_count) -ge 262144 ]",
+				"vm.max_map_count=262144")
 			b.wantOn(t, "master1", `oc get dc -n default logging-eventrouter -o jsonpath='{.status.readyReplicas}'`, "1")
-			b.on(t, "master1", `[ "$(oc get oauthclient kibana-proxy -o jsonpath='{.secret}')" = "$(oc extract -n openshift-logging secret/logging-kibana-proxy --keys oauth-secret --to - 2>/dev/null)" ]`)
+			b.on(t, "master1",
+				`[ "$(oc get oauthclient kibana-proxy -o jsonpath='{.secret}')" = "$(oc extract -n openshift-logging secret/logging-kibana-proxy `+
+					`--keys oauth-secret --to - 2>/dev/null)" ]`)
 			b.install(t, 0).wantNoChange(t)
 		}},
 		{"Curator's job is admitted", func(b *bastion, t *testing.T) {
@@ -32,11 +36,13 @@ func TestClusterLogging(t *testing.T) {
 		}},
 		{"a member restarts, unless that is left to the operator", func(b *bastion, t *testing.T) {
 			change := []string{"--phase", "logging", "--yes", "-e", "openshift_logging_es_number_of_replicas=1"}
-			if run := b.install(t, 0, append(change, "-e", "logging_elasticsearch_rollout_override=true")...); strings.Contains(run.progress, "deploy DeploymentConfig") {
+			if run := b.install(t, 0, append(change, "-e", "logging_elasticsearch_rollout_override=true")...); strings.Contains(run.progress,
+				"deploy DeploymentConfig") {
 				t.Errorf("a member was restarted:\n%s", run.progress)
 			}
 			b.install(t, 0, change...)
-			b.wantOn(t, "master1", `oc get dc -n openshift-logging -l logging-infra=elasticsearch -o jsonpath='{.items[*].status.latestVersion}'`, "2 1")
+			b.wantOn(t, "master1", `oc get dc -n openshift-logging -l logging-infra=elasticsearch -o jsonpath='{.items[*].status.latestVersion}'`,
+				"2 1")
 		}},
 		{"a crashing image is named, and is corrected", func(b *bastion, t *testing.T) {
 			b.failsWith(t, "keeps exiting", "--phase", "logging", "-e", "openshift_logging_elasticsearch_image="+placeholderImage+":crashing")

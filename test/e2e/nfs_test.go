@@ -9,7 +9,8 @@ import (
 
 // The kernel's server cannot run in the lab, so this shows what is written and called, and not that anything is served.
 const mockNFSServer = `set -e
-	printf '[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/sh -c "echo start >> /run/nfs-calls"\n[Install]\nWantedBy=multi-user.target\n' > /etc/systemd/system/nfs-server.service
+	printf '[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/sh -c "echo start >> /run/nfs-calls"\n%b' \
+		'[Install]\nWantedBy=multi-user.target\n' > /etc/systemd/system/nfs-server.service
 	printf '#!/bin/sh\necho exportfs "$@" >> /run/nfs-calls\n' > /usr/sbin/exportfs; chmod 755 /usr/sbin/exportfs
 	mkdir -p /etc/sysconfig /exports/metrics/lost+found /exports/logging-es; touch /exports/logging-es/data
 	printf 'RPCNFSDARGS=""\nRPCNFSDCOUNT=16\n' > /etc/sysconfig/nfs`
@@ -20,7 +21,8 @@ func TestNFSOnAHostThatIsNoNode(t *testing.T) {
 	b := newBastion(t, options)
 	server := site.Host("node1")
 	b.arrange(t, roles{"masters": "master1", "etcd": "master1"}, "openshift_metrics_storage_kind=nfs", "openshift_logging_storage_kind=nfs",
-		"openshift_enable_unsupported_configurations=true", "[OSEv3:children]", "nfs", "[nfs]", fmt.Sprint(server.FQDN(), " ansible_host=", server.Address()))
+		"openshift_enable_unsupported_configurations=true", "[OSEv3:children]", "nfs", "[nfs]",
+		fmt.Sprint(server.FQDN(), " ansible_host=", server.Address()))
 	b.on(t, "node1", mockNFSServer)
 	const exports = "/etc/exports.d/openshift-ansible.exports"
 	only := []string{"--phase", "prerequisites,nfs"}
@@ -28,7 +30,8 @@ func TestNFSOnAHostThatIsNoNode(t *testing.T) {
 	b.install(t, 0, append(only, "--check")...)
 	b.install(t, 0, only...).wantAmongStatuses(t, "nfs:Complete")
 	b.wantOn(t, "node1", `cd /exports; stat -c %n:%a:%u * | xargs`, "logging-es:755:0 metrics:777:65534")
-	b.wantOn(t, "node1", `grep metrics `+exports+`; . /etc/sysconfig/nfs; echo "$RPCNFSDARGS, $RPCNFSDCOUNT"`, "\"/exports/metrics\" "+site.Host("master1").Address()+"(rw,root_squash) # node master1.lab.example\n-N 2 -N 3, 16")
+	b.wantOn(t, "node1", `grep metrics `+exports+`; . /etc/sysconfig/nfs; echo "$RPCNFSDARGS, $RPCNFSDCOUNT"`,
+		"\"/exports/metrics\" "+site.Host("master1").Address()+"(rw,root_squash) # node master1.lab.example\n-N 2 -N 3, 16")
 	b.on(t, "node1", `rpm -q nfs-utils && ! rpm -q docker && iptables -S | grep -w 2049 && systemctl is-enabled nfs-server`)
 	b.install(t, 0, only...).wantNoChange(t)
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/layout"
 )
 
 var causes = regexp.MustCompile(`(?s)"failures".*?\n {6}\]`)
@@ -33,7 +33,8 @@ func (b *bastion) explains(t *testing.T, cause *regexp.Regexp, verb string, args
 	_, _ = io.Copy(io.Discard, run.stderr)
 	failed := run.cmd.Wait() != nil
 	said := run.progress.String() + run.stdout.String()
-	t.Logf("%s %q: exit status %d, explained or ended after %.0f s, longest silence %.0f s", verb, args, run.cmd.ProcessState.ExitCode(), took.Seconds(), silence.Seconds())
+	t.Logf("%s %q: exit status %d, explained or ended after %.0f s, longest silence %.0f s", verb, args, run.cmd.ProcessState.ExitCode(),
+		took.Seconds(), silence.Seconds())
 	if strings.Contains(said, "internal error") || strings.Contains(said, "goroutine ") || failed && !cause.MatchString(said) {
 		t.Errorf("%s %q does not name %q:\n%s%s", verb, args, cause, &run.progress, causes.FindAllString(said, -1))
 	}
@@ -65,7 +66,8 @@ func TestClusterExplainsOutages(t *testing.T) {
 	breakServer := func(t *testing.T, server, file, edit, cause string) {
 		b.on(t, "master1", "cp -a "+file+" /tmp/sound; "+edit+" "+file+"; docker ps -q -f name=k8s_"+server+"_ | xargs -r docker kill")
 		// Removing the earlier containers ends the kubelet's back-off.
-		b.until(t, "docker logs $(docker ps -aq -f name=k8s_"+server+"_ | head -n 1) 2>&1 | grep -F "+cause+" || { docker ps -aq -f status=exited -f name=k8s_"+server+"_ | xargs -r docker rm; sleep 8; false; }")
+		b.until(t, "docker logs $(docker ps -aq -f name=k8s_"+server+"_ | head -n 1) 2>&1 | grep -F "+cause+
+			" || { docker ps -aq -f status=exited -f name=k8s_"+server+"_ | xargs -r docker rm; sleep 8; false; }")
 		each(t, cause)
 	}
 	b.steps(t, []step{
@@ -79,11 +81,11 @@ func TestClusterExplainsOutages(t *testing.T) {
 			}
 		}},
 		{"the API is down", func(_ *bastion, t *testing.T) {
-			breakServer(t, render.API, render.MasterConfigPath, `sed -i 's/^  apiServerArguments:.*/&\n    no-such-flag: ["1"]/'`, "no-such-flag")
+			breakServer(t, layout.API, layout.MasterConfigPath, `sed -i 's/^  apiServerArguments:.*/&\n    no-such-flag: ["1"]/'`, "no-such-flag")
 		}},
 		{"etcd is down", func(b *bastion, t *testing.T) {
-			b.on(t, "master1", "cp -a /tmp/sound "+render.MasterConfigPath)
-			breakServer(t, render.Etcd, "/etc/etcd/etcd.conf", `sed -i '$a ETCD_PEER_CERT_FILE=/etc/etcd/mistyped.crt'`, "mistyped.crt")
+			b.on(t, "master1", "cp -a /tmp/sound "+layout.MasterConfigPath)
+			breakServer(t, layout.Etcd, "/etc/etcd/etcd.conf", `sed -i '$a ETCD_PEER_CERT_FILE=/etc/etcd/mistyped.crt'`, "mistyped.crt")
 		}},
 		{"a restore brings the cluster back", func(b *bastion, t *testing.T) {
 			t.Log(b.run(t, 0, "restore", saved, "--yes").progress)

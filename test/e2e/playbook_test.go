@@ -46,7 +46,8 @@ func (b *bastion) quotaNeedsXFS(t *testing.T) {
 func (b *bastion) clearNamedCertificates(t *testing.T) {
 	b.on(t, "master1", `mkdir -m 700 /etc/origin/master/named_certificates && echo old > /etc/origin/master/named_certificates/old.crt`)
 	b.run(t, 0, "playbook", "playbooks/openshift-master/config.yml", "-e", "openshift_master_overwrite_named_certificates=true")
-	b.wantOn(t, "master1", `ls /etc/origin/master/named_certificates; cat /var/lib/shiftctl/backup/*/etc/origin/master/named_certificates/old.crt`, "old")
+	b.wantOn(t, "master1",
+		`ls /etc/origin/master/named_certificates; cat /var/lib/shiftctl/backup/*/etc/origin/master/named_certificates/old.crt`, "old")
 }
 
 func (b *bastion) approverApproves(t *testing.T) {
@@ -54,12 +55,20 @@ func (b *bastion) approverApproves(t *testing.T) {
 	args := []string{"playbooks/openshift-master/additional_config.yml", "-e", "openshift_master_bootstrap_auto_approve=true"}
 	b.run(t, 0, "playbook", args...).wantAmongStatuses(t, "master-additional:Complete")
 	b.run(t, 0, "playbook", args...).wantNoChange(t)
-	b.until(t, `oc get pod -n openshift-infra bootstrap-autoapprover-0 -o jsonpath='{.spec.nodeName} {.status.phase}' | grep -qx 'master1.lab.example Running'`)
+	b.until(t,
+		`oc get pod -n openshift-infra bootstrap-autoapprover-0 -o jsonpath='{.spec.nodeName} {.status.phase}' | grep -qx `+
+			`'master1.lab.example Running'`)
 
 	b.on(t, "master1", `set -e; cd "$(mktemp -d)"
-		request=$(openssl req -new -newkey rsa:2048 -nodes -keyout key -subj /O=system:nodes/CN=system:node:new.lab.example 2> /dev/null | base64 -w0)
-		ask() { echo "{apiVersion: certificates.k8s.io/v1beta1, kind: CertificateSigningRequest, metadata: {name: $1}, spec: {request: $request, usages: [server auth]}}" | sed '1i ---' | oc create -f - "${@:2}" > /dev/null; }
+		request=$(openssl req -new -newkey rsa:2048 -nodes -keyout key -subj /O=system:nodes/CN=system:node:new.lab.example 2> /dev/null |
+			base64 -w0)
+		ask() {
+			echo "{apiVersion: certificates.k8s.io/v1beta1, kind: CertificateSigningRequest, metadata: {name: $1}," \
+				"spec: {request: $request, usages: [server auth]}}" | sed '1i ---' | oc create -f - "${@:2}" > /dev/null
+		}
 		ask of-a-user --as someone --as-group system:masters
 		ask of-a-kubelet --as system:serviceaccount:openshift-infra:node-bootstrapper`)
-	b.until(t, `oc get csr of-a-kubelet of-a-user -o jsonpath='{range .items[*]}{.metadata.name}={.status.conditions[*].type};{end}' | grep -x 'of-a-kubelet=Approved;of-a-user=;'`)
+	b.until(t,
+		`oc get csr of-a-kubelet of-a-user -o jsonpath='{range .items[*]}{.metadata.name}={.status.conditions[*].type};{end}' | grep -x `+
+			`'of-a-kubelet=Approved;of-a-user=;'`)
 }

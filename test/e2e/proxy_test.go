@@ -15,7 +15,9 @@ func TestClusterBesideAProxy(t *testing.T) {
 	proxy = append(proxy, "openshift_no_proxy=registry.lab.example,repo.lab.example")
 	b.arrange(t, groups, proxy...)
 	b.install(t, 0)
-	b.wantOn(t, "master1", `tr '\0' '\n' < /proc/$(pgrep -f '^[^ ]*openshift start master api')/environ | grep -c '^HTTPS_PROXY=.*:9$'; stat -c %a /etc/sysconfig/docker`, "1\n600")
+	b.wantOn(t, "master1",
+		`tr '\0' '\n' < /proc/$(pgrep -f '^[^ ]*openshift start master api')/environ | grep -c '^HTTPS_PROXY=.*:9$'; `+
+			`stat -c %a /etc/sysconfig/docker`, "1\n600")
 
 	groups["new_nodes"] = "node2"
 	b.arrange(t, groups, proxy...)

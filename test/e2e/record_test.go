@@ -124,7 +124,9 @@ func describe(c *x509.Certificate) []string {
 		}
 	}
 	for _, usage := range c.ExtKeyUsage {
-		purposes = append(purposes, "TLS Web "+map[x509.ExtKeyUsage]string{x509.ExtKeyUsageServerAuth: "Server", x509.ExtKeyUsageClientAuth: "Client"}[usage]+" Authentication")
+		purposes = append(purposes, "TLS Web "+map[x509.ExtKeyUsage]string{
+			x509.ExtKeyUsageServerAuth: "Server", x509.ExtKeyUsageClientAuth: "Client",
+		}[usage]+" Authentication")
 	}
 	bits := 0
 	switch key := c.PublicKey.(type) {
@@ -169,9 +171,13 @@ func (b *bastion) compareCertificates(t *testing.T, chosen *regexp.Regexp) {
 }
 
 func (b *bastion) compareConfigurations(t *testing.T) {
-	for _, file := range []struct{ host, dir, name string }{{"master1", "/etc/origin/master", "master-config.yaml"}, {"node1", "/etc/origin/node", "node-config.yaml"}} {
+	for _, file := range []struct{ host, dir, name string }{
+		{"master1", "/etc/origin/master", "master-config.yaml"}, {"node1", "/etc/origin/node", "node-config.yaml"},
+	} {
 		var got, want map[string]any
-		for target, text := range map[*map[string]any]string{&got: read(t, b.HostDisk(file.host), file.dir, file.name), &want: read(t, record, file.name)} {
+		for target, text := range map[*map[string]any]string{
+			&got: read(t, b.HostDisk(file.host), file.dir, file.name), &want: read(t, record, file.name),
+		} {
 			if err := yaml.Unmarshal([]byte(text), target); err != nil {
 				t.Fatal(err)
 			}
@@ -184,7 +190,8 @@ func (b *bastion) compareConfigurations(t *testing.T) {
 		}
 	}
 	settings := regexp.MustCompile(`(?m)^ETCD_.*$`)
-	got, want := settings.FindAllString(read(t, b.HostDisk("master1"), "/etc/etcd/etcd.conf"), -1), settings.FindAllString(read(t, record, "etcd.conf"), -1)
+	got := settings.FindAllString(read(t, b.HostDisk("master1"), "/etc/etcd/etcd.conf"), -1)
+	want := settings.FindAllString(read(t, record, "etcd.conf"), -1)
 	if diff := cmp.Diff(want, got, cmpopts.SortSlices(strings.Compare)); diff != "" {
 		t.Errorf("etcd.conf:\n%s", diff)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/layout"
 )
 
 const (
@@ -84,10 +84,11 @@ var factPlaceholder = regexp.MustCompile(`__(?:HOSTNAME|NODE_NAME)_OF_([a-z0-9.]
 func (b *bastion) placeControlPlane(t *testing.T, master string) {
 	t.Helper()
 	out := t.TempDir()
-	if said, err := b.Command(t.Context(), b.shiftctl, "render", "-i", filepath.Join(b.dir, "hosts"), "--out", out).CombinedOutput(); err != nil {
+	if said, err := b.Command(t.Context(), b.shiftctl, "render", "-i", filepath.Join(b.dir, "hosts"), "--out",
+		out).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, said)
 	}
-	for _, path := range []string{render.MasterConfigPath, render.APIPodPath, render.ControllersPodPath} {
+	for _, path := range []string{layout.MasterConfigPath, layout.APIPodPath, layout.ControllersPodPath} {
 		content, err := os.ReadFile(filepath.Join(out, "hosts", master+".lab.example", path))
 		if err == nil {
 			err = b.Stream(t.Context(), master, "cat > "+path, strings.NewReader(factPlaceholder.ReplaceAllString(string(content), "$1")), nil, nil)

@@ -27,7 +27,8 @@ func (b *bastion) destroy(t *testing.T, hosts ...string) {
 	t.Helper()
 	for _, host := range hosts {
 		b.on(t, host, `cd /srv/pristine
-			for unit in origin-node docker 'docker-*.scope' containerd lab-network etcd haproxy dnsmasq iptables tuned chronyd rpcbind iscsid multipathd; do
+			for unit in origin-node docker 'docker-*.scope' containerd lab-network etcd haproxy dnsmasq iptables tuned chronyd rpcbind iscsid \
+				multipathd; do
 				systemctl kill --signal KILL "$unit"; systemctl stop "$unit"
 			done 2> /dev/null
 			set -e
@@ -47,7 +48,9 @@ func (b *bastion) makeData(t *testing.T) {
 
 func (b *bastion) wantData(t *testing.T, master string) {
 	t.Helper()
-	b.wantOn(t, master, `oc get project shop -o name | cut -d / -f 2; oc -n shop get secret till -o jsonpath={.data.code} | base64 -d; oc -n shop get configmap -o name`, "shop\n4711")
+	b.wantOn(t, master,
+		`oc get project shop -o name | cut -d / -f 2; oc -n shop get secret till -o jsonpath={.data.code} | base64 -d; `+
+			`oc -n shop get configmap -o name`, "shop\n4711")
 }
 
 func (b *bastion) backUp(t *testing.T, name string, args ...string) (path string, o outcome) {
@@ -66,7 +69,9 @@ func (b *bastion) backUp(t *testing.T, name string, args ...string) (path string
 
 // controlPlaneState changes with any key, any configuration and any restart.
 func (b *bastion) controlPlaneState(t *testing.T) string {
-	return b.processes(t) + b.onAll(t, `find /etc/origin/master /etc/origin/node/pods /etc/etcd /var/lib/shiftctl -type f -exec sha256sum {} + 2> /dev/null | sort; ls -A /var/lib/etcd 2>&1; :`)
+	return b.processes(t) + b.onAll(t,
+		`find /etc/origin/master /etc/origin/node/pods /etc/etcd /var/lib/shiftctl -type f -exec sha256sum {} + 2> /dev/null | sort; `+
+			`ls -A /var/lib/etcd 2>&1; :`)
 }
 
 func (b *bastion) wantControlPlaneState(t *testing.T, want string) {
@@ -112,17 +117,18 @@ func TestClusterRestore(t *testing.T) {
 			b.on(t, "master1", "oc -n shop create configmap later")
 		}},
 		{"bad archives, and a restore without consent, change nothing", func(b *bastion, t *testing.T) { b.refusedArchives(t, saved) }},
-		{"all masters, members and the balancer are destroyed, and a restore that is killed again and again brings them back", func(b *bastion, t *testing.T) {
-			b.destroy(t, "master1", "master2", "node2", "lb")
-			b.run(t, 2, "restore", b.foreign(t, saved), "--yes").wantFailures(t, 1, "node1", "of another cluster")
-			b.killAt(t, "changed: create /etc/origin/master/ca.key", saved)
-			b.killAt(t, "changed: put the restored data in place", saved)
-			b.killAt(t, "changed: start the pod of /etc/origin/node/pods/etcd.yaml", saved)
-			b.run(t, 0, "resume", "--yes").wantSaid(t, "continuing the restore")
-			b.wantData(t, "master2")
-			b.wantMembers(t, "master1", "master1 master2 node2")
-			b.wantNodes(t, "master1", "master1 master2 node1")
-		}},
+		{"all masters, members and the balancer are destroyed, and a restore that is killed again and again brings them back",
+			func(b *bastion, t *testing.T) {
+				b.destroy(t, "master1", "master2", "node2", "lb")
+				b.run(t, 2, "restore", b.foreign(t, saved), "--yes").wantFailures(t, 1, "node1", "of another cluster")
+				b.killAt(t, "changed: create /etc/origin/master/ca.key", saved)
+				b.killAt(t, "changed: put the restored data in place", saved)
+				b.killAt(t, "changed: start the pod of /etc/origin/node/pods/etcd.yaml", saved)
+				b.run(t, 0, "resume", "--yes").wantSaid(t, "continuing the restore")
+				b.wantData(t, "master2")
+				b.wantMembers(t, "master1", "master1 master2 node2")
+				b.wantNodes(t, "master1", "master1 master2 node1")
+			}},
 		{"a repeat, and an install, find nothing to do", func(b *bastion, t *testing.T) {
 			o := b.run(t, 0, "restore", saved, "--yes")
 			o.wantSaid(t, "the data stays as it is")
@@ -153,7 +159,9 @@ func (b *bastion) foreign(t *testing.T, path string) string {
 	}
 	for _, host := range opened.Hosts {
 		for i, entry := range host.Entries {
-			if other, differs := map[string]string{pki.ServiceAccountKey: pki.Admin.Key(), pki.ClusterCA.Cert(): pki.FrontProxyCA.Cert()}[entry.Path]; differs {
+			if other, differs := map[string]string{
+				pki.ServiceAccountKey: pki.Admin.Key(), pki.ClusterCA.Cert(): pki.FrontProxyCA.Cert(),
+			}[entry.Path]; differs {
 				host.Entries[i].Content = host.File(other)
 			}
 		}

@@ -71,7 +71,8 @@ func (b *bastion) limitAndGuards(t *testing.T) {
 	o.wantFailures(t, 1, "the same node name node1.lab.example")
 
 	down := b.write(t, "down", "[nodes]\nnode1.lab.example ansible_port=1\n")
-	if o := b.run(t, 0, "check", "-i", down, "--limit=!node1*"); !strings.Contains(o.progress, "node1.lab.example is outside --limit and gave no facts") {
+	if o := b.run(t, 0, "check", "-i", down, "--limit=!node1*"); !strings.Contains(o.progress,
+		"node1.lab.example is outside --limit and gave no facts") {
 		t.Errorf("no word of the host that is down:\n%s", o.progress)
 	}
 }
@@ -146,7 +147,8 @@ func (b *bastion) plantedSecrets(t *testing.T) {
 
 	// A run that writes the logins again, watched in the process lists of a host and of the bastion.
 	b.on(t, "node1", `rm /root/.docker/config.json; touch /run/watching
-		systemd-run -q sh -c 'while [ -e /run/watching ]; do cat /proc/[0-9]*/cmdline; done 2> /dev/null | tr "\0" "\n" | awk "!seen[\$0]++" > /run/seen; touch /run/watched'`)
+		systemd-run -q sh -c 'while [ -e /run/watching ]; do cat /proc/[0-9]*/cmdline; done 2> /dev/null |
+			tr "\0" "\n" | awk "!seen[\$0]++" > /run/seen; touch /run/watched'`)
 	run := b.start(t, "install", lightPhases, "-vvv", "--diff", "-e", providers, "-e", "oreg_auth_password="+lab.RegistryPassword)
 	run.await("[health-check]")
 	own, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", run.cmd.Process.Pid))
@@ -154,7 +156,8 @@ func (b *bastion) plantedSecrets(t *testing.T) {
 		t.Fatalf("reading shiftctl's own arguments: %q, %v", own, err)
 	}
 	keep(run.wait(0))
-	shown = append(shown, string(own), b.on(t, "node1", `rm /run/watching; until [ -e /run/watched ]; do sleep 0.1; done; cat /run/seen; journalctl --no-pager`))
+	shown = append(shown, string(own), b.on(t, "node1",
+		`rm /run/watching; until [ -e /run/watched ]; do sleep 0.1; done; cat /run/seen; journalctl --no-pager`))
 
 	kept, _ := filepath.Glob(filepath.Join(b.dir, ".local/state/shiftctl/runs/*/*"))
 	for _, path := range kept {
@@ -167,7 +170,7 @@ func (b *bastion) plantedSecrets(t *testing.T) {
 	caKey := b.on(t, "master1", "sed -n 2p /etc/origin/master/ca.key")
 	for _, secret := range []string{"planted", "an$ted", lab.RegistryPassword, login(lab.RegistryPassword), login(wrongLogin), caKey, "$2y$"} {
 		for line := range strings.Lines(strings.Join(shown, "\n")) {
-			// The test's own name is in its folder's.
+			// The test's own name is in its directory's.
 			if strings.Contains(strings.ReplaceAll(line, b.dir, ""), secret) {
 				t.Errorf("%.20s shows in: %.300s", secret, line)
 			}

@@ -14,18 +14,23 @@ func TestClusterOfMixedRuntimes(t *testing.T) {
 	b.write(t, "hosts", strings.NewReplacer(
 		"node-config-master-infra", "node-config-master-crio openshift_use_crio=true openshift_use_crio_only=true",
 		"192.0.2.21 openshift_node_group_name=node-config-compute", "192.0.2.21 openshift_node_group_name=node-config-infra",
-		"192.0.2.22 openshift_node_group_name=node-config-compute", "192.0.2.22 openshift_node_group_name=node-config-compute-crio openshift_use_crio=true",
+		"192.0.2.22 openshift_node_group_name=node-config-compute",
+		"192.0.2.22 openshift_node_group_name=node-config-compute-crio openshift_use_crio=true",
 	).Replace(b.Inventory()))
 	b.steps(t, []step{
 		{"every phase that is on completes", (*bastion).defaultInstall},
 		{"each node reports its own runtime", func(b *bastion, t *testing.T) {
-			b.wantOn(t, "master1", `oc get nodes -o jsonpath='{.items[*].status.nodeInfo.containerRuntimeVersion}' | sed 's,://[^ ]*,,g'`, "cri-o docker cri-o")
+			b.wantOn(t, "master1", `oc get nodes -o jsonpath='{.items[*].status.nodeInfo.containerRuntimeVersion}' | sed 's,://[^ ]*,,g'`,
+				"cri-o docker cri-o")
 		}},
 		{"a pod in the host's network has the host's address", func(b *bastion, t *testing.T) {
-			b.wantOn(t, "master1", `oc get pods -n openshift-sdn -l app=sdn -o jsonpath='{range .items[*]}{.status.podIP}={.status.hostIP}{"\n"}{end}' | grep -cE '^(.+)=\1$'`, "3")
+			b.wantOn(t, "master1",
+				`oc get pods -n openshift-sdn -l app=sdn -o jsonpath='{range .items[*]}{.status.podIP}={.status.hostIP}{"\n"}{end}' | grep `+
+					`-cE '^(.+)=\1$'`, "3")
 		}},
 		{"each kubelet pulls with the inventory's login", func(b *bastion, t *testing.T) {
-			b.wantOn(t, "node1", "curl --silent --output /dev/null --write-out %{http_code} https://"+site.Registry+"/v2/lab/pages/manifests/latest", "401")
+			b.wantOn(t, "node1", "curl --silent --output /dev/null --write-out %{http_code} https://"+site.Registry+"/v2/lab/pages/manifests/latest",
+				"401")
 			b.serve(t, "one", "node1")
 			b.serve(t, "two", "node2")
 			b.wantTalk(t, "one", "two")

@@ -39,8 +39,10 @@ func TestEtcdOnHostsOfItsOwn(t *testing.T) {
 	main := func() string { return b.on(t, "lb", "systemctl show -p MainPID haproxy") }
 	before := main()
 	b.install(t, 0, phases, "-e", "openshift_loadbalancer_default_maxconn=300")
-	b.install(t, 2, phases, "-e", `{"openshift_loadbalancer_additional_backends": [{"name": "b", "balance": "by-mood"}]}`).wantFailures(t, 1, "lb.lab.example", "balance")
-	b.wantOn(t, "lb", "ls -A /etc/haproxy; grep -c by-mood /etc/haproxy/haproxy.cfg; haproxy -c -q -f /etc/haproxy/haproxy.cfg", "haproxy.cfg\n0")
+	b.install(t, 2, phases, "-e", `{"openshift_loadbalancer_additional_backends": [{"name": "b", "balance": "by-mood"}]}`).wantFailures(t, 1,
+		"lb.lab.example", "balance")
+	b.wantOn(t, "lb", "ls -A /etc/haproxy; grep -c by-mood /etc/haproxy/haproxy.cfg; haproxy -c -q -f /etc/haproxy/haproxy.cfg",
+		"haproxy.cfg\n0")
 	if main() != before {
 		t.Error("haproxy was restarted, and not reloaded")
 	}
@@ -54,7 +56,8 @@ func TestClusterScaleupKilled(t *testing.T) {
 	groups := roles{"masters": "master1", "etcd": "master1", "lb": "lb"}
 	b.arrange(t, groups)
 	b.install(t, 0)
-	const keys = `cd /etc/origin/master; sha256sum ca.* front-proxy-ca.* service-signer.* serviceaccounts.* session-secrets.yaml /etc/etcd/ca/*`
+	const keys = `cd /etc/origin/master; sha256sum ca.* front-proxy-ca.* service-signer.* serviceaccounts.* session-secrets.yaml ` +
+		`/etc/etcd/ca/*`
 	before := b.on(t, "master1", keys)
 	b.on(t, "master1", "oc create configmap kept")
 
@@ -72,11 +75,14 @@ chmod +x /usr/local/bin/systemctl`)
 	run.signal(os.Kill)
 	run.wait(killed)
 	b.on(t, "node1", "rm /usr/local/bin/systemctl /run/held")
-	b.on(t, "master1", `. /etc/profile.d/etcdctl.sh; ls /var/lib/etcd/snapshot-*.db && ! etcdctl3 --command-timeout=2s put written without-quorum`)
+	b.on(t, "master1",
+		`. /etc/profile.d/etcdctl.sh; ls /var/lib/etcd/snapshot-*.db && ! etcdctl3 --command-timeout=2s put written without-quorum`)
 	b.run(t, 0, "resume").wantEdits(t, "move node1.lab.example from [new_etcd] to [etcd]")
 	b.wantMembers(t, "master1", "master1 node1")
 
-	b.arrange(t, roles{"masters": "master1", "etcd": "master1 node1", "lb": "lb", "new_masters": "master2", "new_etcd": "master2", "new_nodes": "node2"})
+	b.arrange(t, roles{
+		"masters": "master1", "etcd": "master1 node1", "lb": "lb", "new_masters": "master2", "new_etcd": "master2", "new_nodes": "node2",
+	})
 	kills := 0
 	for run = b.start(t, "scaleup"); run.makes(*killEvery); run = b.start(t, "resume") {
 		_ = run.cmd.Process.Kill() // It may just have ended.

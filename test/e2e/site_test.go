@@ -46,13 +46,16 @@ func (b *bastion) wantNodes(t *testing.T, master, want string) {
 // wantMembers asks a member which members there are, all of which must be healthy.
 func (b *bastion) wantMembers(t *testing.T, member, want string) {
 	t.Helper()
-	b.wantOn(t, member, `. /etc/profile.d/etcdctl.sh; etcdctl2 cluster-health | grep -v ' is healthy'; etcdctl3 member list | cut -d , -f 3 | cut -d . -f 1 | sort | xargs`, want)
+	b.wantOn(t, member,
+		`. /etc/profile.d/etcdctl.sh; etcdctl2 cluster-health | grep -v ' is healthy'; etcdctl3 member list | cut -d , -f 3 | cut -d . `+
+			`-f 1 | sort | xargs`, want)
 }
 
 func (b *bastion) wantBalanced(t *testing.T, want string) {
 	t.Helper()
 	b.wantOn(t, "lb", `for i in $(seq 40); do
-		up=$(curl -s 'http://127.0.0.1:9000/;csv' | awk -F , '$1 == "atomic-openshift-api" && $2 ~ /^master/ { sub("\\..*", "", $2); print $2 ($18 == "UP" ? "" : ":" $18) }' | xargs)
+		up=$(curl -s 'http://127.0.0.1:9000/;csv' |
+			awk -F , '$1 == "atomic-openshift-api" && $2 ~ /^master/ { sub("\\..*", "", $2); print $2 ($18 == "UP" ? "" : ":" $18) }' | xargs)
 		[[ $up == *:* ]] || break; sleep 0.25
 	done; echo "$up"`, want)
 }

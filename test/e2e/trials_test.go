@@ -20,11 +20,14 @@ type budgeted struct {
 
 const budgetedApp = `oc create namespace shop; oc create -n shop -f - <<'END'
 {"apiVersion": "v1", "kind": "List", "items": [
-  {"apiVersion": "policy/v1beta1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "spec": {"minAvailable": 2, "selector": {"matchLabels": {"app": "web"}}}},
-  {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": {"replicas": 3, "selector": {"matchLabels": {"app": "web"}}, "template": {
+  {"apiVersion": "policy/v1beta1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "spec": {"minAvailable": 2,
+    "selector": {"matchLabels": {"app": "web"}}}},
+  {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": {"replicas": 3,
+    "selector": {"matchLabels": {"app": "web"}}, "template": {
     "metadata": {"labels": {"app": "web"}},
     "spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}, "terminationGracePeriodSeconds": 1, "containers": [
-      {"name": "web", "image": "` + site.AppBuilder + `", "command": ["serve", "8080", "/etc/hostname"], "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1}}]}}}}]}
+      {"name": "web", "image": "` + site.AppBuilder +
+	`", "command": ["serve", "8080", "/etc/hostname"], "readinessProbe": {"tcpSocket": {"port": 8080}, "periodSeconds": 1}}]}}}}]}
 END`
 
 // A round that finds too few is repeated with a new list of pods, since one may have been replaced in between.
@@ -69,10 +72,11 @@ func (c *budgeted) wantAnswered(t *testing.T) {
 	c.wantOn(t, "master1", "sort -u /tmp/answers; cp /dev/null /tmp/answers", "up")
 }
 
-const serviceFiles = `cat /etc/sysconfig/{docker,origin-node} /etc/crio/crio.conf /etc/origin/node/pods/* /etc/origin/master/master-config.yaml /etc/dnsmasq.d/origin-dns.conf /etc/haproxy/haproxy.cfg 2> /dev/null | md5sum`
+const serviceFiles = `cat /etc/sysconfig/{docker,origin-node} /etc/crio/crio.conf /etc/origin/node/pods/* ` +
+	`/etc/origin/master/master-config.yaml /etc/dnsmasq.d/origin-dns.conf /etc/haproxy/haproxy.cfg 2> /dev/null | md5sum`
 
-// wantTakenBack checks that the change has restarted only one host's service, and that withdrawing it restarts nothing.
-func (c *budgeted) wantTakenBack(t *testing.T, change, service, cause string, withdraw func()) {
+// wantRolledBack checks that the change has restarted only one host's service, and that withdrawing it restarts nothing.
+func (c *budgeted) wantRolledBack(t *testing.T, change, service, cause string, withdraw func()) {
 	t.Helper()
 	before, files := c.processes(t), c.onAll(t, serviceFiles)
 	c.set(t, change)
@@ -117,11 +121,17 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 			service: "etcd", change: "osm_etcd_image=" + notEtcd, cause: "etcd",
 			prepare: "docker pull " + site.AppBuilder + " && docker tag " + site.AppBuilder + " " + notEtcd,
 		},
-		{service: "haproxy", change: `openshift_loadbalancer_additional_frontends=[{'name': 'taken', 'mode': 'tcp', 'binds': ['*:22'], 'default_backend': 'atomic-openshift-api'}]`, cause: "cannot bind"},
+		{
+			service: "haproxy",
+			change: `openshift_loadbalancer_additional_frontends=[{'name': 'taken', 'mode': 'tcp', 'binds': ['*:22'], 'default_backend': ` +
+				`'atomic-openshift-api'}]`, cause: "cannot bind",
+		},
 		// No variable reaches these two with a value that is fatal by itself, so the site's own files make one so.
 		{
 			service: "origin-node", change: "openshift_node_debug_level=9", cause: "origin-node",
-			prepare:  "mkdir -p $(dirname " + limit + `); printf '[Service]\nExecStart=\nExecStart=/bin/sh -c "test $$DEBUG_LOGLEVEL -lt 5 && exec /usr/local/bin/openshift-node"\n' > ` + limit + "; systemctl daemon-reload",
+			prepare: "mkdir -p $(dirname " + limit +
+				`); printf '[Service]\nExecStart=\nExecStart=/bin/sh -c "test $$DEBUG_LOGLEVEL -lt 5 && exec /usr/local/bin/openshift-node"\n' > ` +
+				limit + "; systemctl daemon-reload",
 			withdraw: "rm " + limit + "; systemctl daemon-reload",
 		},
 		{
@@ -133,7 +143,7 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 	for _, bad := range cases {
 		t.Run(bad.service, func(t *testing.T) {
 			onNodes(t, bad.prepare)
-			c.wantTakenBack(t, bad.change, bad.service, bad.cause, func() { onNodes(t, bad.withdraw) })
+			c.wantRolledBack(t, bad.change, bad.service, bad.cause, func() { onNodes(t, bad.withdraw) })
 		})
 	}
 	t.Run("a valid change of docker does not keep the master's from being taken back", func(t *testing.T) {
@@ -189,11 +199,12 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 
 func TestClusterTakesABadChangeOfCRIOBack(t *testing.T) {
 	c := &budgeted{bastion: newDefaultBastion(t, artifact.CRIO), crio: true, settings: []string{
-		"openshift_enable_service_catalog=false", "openshift_cluster_monitoring_operator_install=false", "openshift_console_install=false", "openshift_web_console_install=false",
+		"openshift_enable_service_catalog=false", "openshift_cluster_monitoring_operator_install=false", "openshift_console_install=false",
+		"openshift_web_console_install=false",
 	}}
 	c.deploy(t)
 	const bad = "openshift_crio_pause_image=" + site.Registry + "/lab/no-pause:latest"
-	c.wantTakenBack(t, bad, "crio", "sandbox", func() {})
+	c.wantRolledBack(t, bad, "crio", "sandbox", func() {})
 	c.settings = append(c.settings, "openshift_node_debug_level=3")
 	c.set(t, bad)
 	c.install(t, 2, "--yes").wantFailureWith(t, "sandbox", "has been taken back")

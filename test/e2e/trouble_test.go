@@ -21,7 +21,8 @@ master1.lab.example ansible_user=%[1]s ansible_become=true
 node1.lab.example ansible_user=%[2]s ansible_password=%[3]s ansible_become=true ansible_become_password=%[3]s
 node2.lab.example ansible_ssh_extra_args='-F %[4]s -J jump'
 `, lab.CloudUser, lab.OperatorUser, lab.OperatorPassword, b.write(t, "ssh_config", fmt.Sprintf(
-		"Host jump\n HostName master1.lab.example\n User %s\n IdentityFile %s\n UserKnownHostsFile %s\n", lab.CloudUser, b.KeyFile(), b.KnownHostsFile()))))
+		"Host jump\n HostName master1.lab.example\n User %s\n IdentityFile %s\n UserKnownHostsFile %s\n", lab.CloudUser, b.KeyFile(),
+		b.KnownHostsFile()))))
 	return b
 }
 
@@ -84,11 +85,14 @@ func (b *bastion) lockAndInterrupt(t *testing.T) {
 }
 
 func (b *bastion) failingCommand(t *testing.T) {
-	b.on(t, "node2", `printf '#!/bin/bash\n[ $1 != pull ] || { echo "write /var/lib/docker: no space left on device" >&2; exit 1; }\nexec /usr/bin/docker "$@"\n' > /usr/local/bin/docker; chmod +x /usr/local/bin/docker`)
+	b.on(t, "node2",
+		`printf '#!/bin/bash\n[ $1 != pull ] || { echo "write /var/lib/docker: no space left on device" >&2; exit 1; `+
+			`}\nexec /usr/bin/docker "$@"\n' > /usr/local/bin/docker; chmod +x /usr/local/bin/docker`)
 	o := b.install(t, 2)
 	b.on(t, "node2", "rm /usr/local/bin/docker")
 	o.wantFailures(t, 1, "node2", "pull registry.lab.example:5000/openshift3/ose-pod:v3.11", "exit status 1", "no space left on device")
-	if want := "runtime:Failed etcd:Complete master:Complete node-join:Interrupted verify:Interrupted"; !strings.HasSuffix(o.statuses(), want) {
+	if want := "runtime:Failed etcd:Complete master:Complete node-join:Interrupted verify:Interrupted"; !strings.HasSuffix(o.statuses(),
+		want) {
 		t.Errorf("statuses: %s", o.statuses())
 	}
 	b.wantOn(t, "master1", `oc get nodes --no-headers | awk '{ print $1, $2 }'`, "master1.lab.example Ready\nnode1.lab.example Ready")
@@ -96,11 +100,13 @@ func (b *bastion) failingCommand(t *testing.T) {
 
 func (b *bastion) finish(t *testing.T) {
 	o := b.install(t, 0)
-	if o.statuses() != allComplete || strings.Contains(o.progress, "master1.lab.example: changed") || strings.Contains(o.progress, "node1.lab.example: changed") {
+	if o.statuses() != allComplete || strings.Contains(o.progress, "master1.lab.example: changed") ||
+		strings.Contains(o.progress, "node1.lab.example: changed") {
 		t.Errorf("want only node2 changed: %s\n%s", o.statuses(), o.progress)
 	}
 	b.wantThreeReadyNodes(t)
-	b.wantOn(t, "master1", `systemctl is-active atomic-openshift-node; sudo -u cloud -i oc get node node2.lab.example -o name; stat -c '%U %a' ~cloud/.kube/config`,
+	b.wantOn(t, "master1",
+		`systemctl is-active atomic-openshift-node; sudo -u cloud -i oc get node node2.lab.example -o name; stat -c '%U %a' ~cloud/.kube/config`,
 		"active\nnode/node2.lab.example\ncloud 600")
 }
 
@@ -110,7 +116,8 @@ func (b *bastion) makeMasterABastion(t *testing.T) {
 	for name, path := range map[string]string{"shiftctl": b.shiftctl, "key": b.KeyFile(), "hosts": b.write(t, "local-hosts", inventory)} {
 		content, err := os.ReadFile(path)
 		if err == nil {
-			err = b.Stream(t.Context(), "master1", "install -o cloud -m 700 /dev/stdin ~cloud/"+name, bytes.NewReader(content), io.Discard, io.Discard)
+			err = b.Stream(t.Context(), "master1", "install -o cloud -m 700 /dev/stdin ~cloud/"+name, bytes.NewReader(content), io.Discard,
+				io.Discard)
 		}
 		if err != nil {
 			t.Fatal(err)

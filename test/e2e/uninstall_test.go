@@ -20,8 +20,10 @@ func (b *bastion) wantClear(t *testing.T, hosts ...string) {
 			ss -ltnuH | grep -E ':(53|2379|2380|8443|8444|10250) '
 			{ iptables-save; cat /etc/sysconfig/iptables; } 2> /dev/null | grep -E 'OS_FIREWALL|10\.128\.'
 			rpm -qa | grep -E '^(origin|etcd|haproxy)'; grep -E '^exclude=.*origin' /etc/yum.conf
-			find /etc /usr/local/bin | sort | comm -13 /srv/pristine/paths - | grep -E 'origin|openshift|etcd|master-|haproxy.cfg' | grep -v yum.repos.d
-			find /var/lib/origin /var/lib/etcd /var/log/{pods,containers} /var/lib/kubelet -type f,l 2> /dev/null; grep -rl 'PRIVATE KEY' /var/lib/shiftctl 2> /dev/null; :`, "")
+			find /etc /usr/local/bin | sort | comm -13 /srv/pristine/paths - | grep -E 'origin|openshift|etcd|master-|haproxy.cfg' |
+				grep -v yum.repos.d
+			find /var/lib/origin /var/lib/etcd /var/log/{pods,containers} /var/lib/kubelet -type f,l 2> /dev/null; grep -rl 'PRIVATE KEY' \
+				/var/lib/shiftctl 2> /dev/null; :`, "")
 	}
 }
 
@@ -30,7 +32,8 @@ func TestClusterUninstall(t *testing.T) {
 	options.Hosts = []string{"master1", "node1"}
 	b := newBastion(t, options)
 	b.requireRealServers(t)
-	const ca, unsound = "cat /etc/origin/master/ca.crt", "--extra-vars=openshift_master_api_port=1 openshift_portal_net=nonsense openshift_release=4.1"
+	const ca, unhealthy = "cat /etc/origin/master/ca.crt",
+		"--extra-vars=openshift_master_api_port=1 openshift_portal_net=nonsense openshift_release=4.1"
 	var oldCA, saved string
 	b.steps(t, []step{
 		{"a cluster without shiftctl's records and without an API is backed up", func(b *bastion, t *testing.T) {
@@ -41,13 +44,13 @@ func TestClusterUninstall(t *testing.T) {
 			b.onAll(t, "rm -r /var/lib/shiftctl")
 			b.on(t, "master1", "systemctl stop origin-node; docker ps -q --filter name=k8s_api_ | xargs docker stop")
 			var o outcome
-			if saved, o = b.backUp(t, "first.tar.gz", unsound); strings.Contains(o.progress, "is copied") {
+			if saved, o = b.backUp(t, "first.tar.gz", unhealthy); strings.Contains(o.progress, "is copied") {
 				t.Error(o.progress)
 			}
 		}},
 		{"it is restored onto a rebuilt master", func(b *bastion, t *testing.T) {
 			b.destroy(t, "master1")
-			b.run(t, 0, "restore", saved, "--yes", unsound)
+			b.run(t, 0, "restore", saved, "--yes", unhealthy)
 			b.wantData(t, "master1")
 			b.wantNodes(t, "master1", "master1 node1")
 		}},
@@ -62,7 +65,7 @@ func TestClusterUninstall(t *testing.T) {
 			b.run(t, 1, "uninstall").wantFailures(t, 1, "--yes", "master1.lab.example: etcd's data", "a backup")
 			b.run(t, 0, "uninstall", "--check")
 			b.wantData(t, "master1")
-			run := b.start(t, "uninstall", "--yes", unsound)
+			run := b.start(t, "uninstall", "--yes", unhealthy)
 			run.await("changed: edit /etc/resolv.conf")
 			run.signal(syscall.SIGKILL)
 			run.wait(killed)
@@ -97,7 +100,9 @@ func TestClusterUninstall(t *testing.T) {
 }
 
 func (b *bastion) uninstallNode(t *testing.T) {
-	b.on(t, "node1", `set -e; mkdir -p /srv/volume /var/lib/origin/own "/var/lib/origin/openshift.local.volumes/pods/1/volumes/a b"; echo kept > /srv/volume/data
+	b.on(t, "node1",
+		`set -e; mkdir -p /srv/volume /var/lib/origin/own "/var/lib/origin/openshift.local.volumes/pods/1/volumes/a b"; echo kept > \
+			/srv/volume/data
 		mount --bind /srv/volume /var/lib/origin/own; mount --bind /srv/volume "/var/lib/origin/openshift.local.volumes/pods/1/volumes/a b"`)
 	b.run(t, 2, "uninstall", "--yes", "--limit=node1*").wantFailures(t, 1, "other file systems", "/var/lib/origin/own")
 	b.on(t, "node1", "umount /var/lib/origin/own")

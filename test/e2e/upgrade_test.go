@@ -17,7 +17,8 @@ import (
 	"github.com/shiftctl/shiftctl/internal/lab/site"
 )
 
-var killUpgradeEvery = flag.Int("kill-upgrade-every", 0, "kill an upgrade each time that it has made so many changes, beyond those of the last time; with 0, at two chosen points")
+var killUpgradeEvery = flag.Int("kill-upgrade-every", 0,
+	"kill an upgrade each time that it has made so many changes, beyond those of the last time; with 0, at two chosen points")
 
 // liveCluster has a balancer, and an application with two replicas.
 type liveCluster struct {
@@ -31,17 +32,23 @@ func newLiveCluster(t *testing.T, masters, nodes string) *liveCluster {
 	t.Helper()
 	options := clusterHosts
 	options.Hosts = strings.Fields("lb " + masters + " node1 node2")
-	c := &liveCluster{bastion: newBastion(t, options), groups: roles{"lb": "lb", "masters": masters, "etcd": masters, "nodes": nodes}, settings: firstBuild}
+	c := &liveCluster{
+		bastion: newBastion(t, options), groups: roles{"lb": "lb", "masters": masters, "etcd": masters, "nodes": nodes}, settings: firstBuild,
+	}
 	c.set(t)
 	c.install(t, 0)
 	c.client = c.apiClient("lb", "lb.lab.example", []byte(c.on(t, "master1", "cat /etc/origin/master/ca.crt")))
-	c.client.token = c.on(t, "master1", `oc create serviceaccount writer > /dev/null && oc create clusterrolebinding writer --clusterrole=cluster-admin --serviceaccount=default:writer > /dev/null
+	c.client.token = c.on(t, "master1",
+		`oc create serviceaccount writer > /dev/null &&
+			oc create clusterrolebinding writer --clusterrole=cluster-admin --serviceaccount=default:writer > /dev/null
 		for i in $(seq 60); do secret=$(oc get secrets -o name | grep -m 1 writer-token) && break; sleep 0.5; done
 		oc get $secret -o jsonpath={.data.token} | base64 -d`)
 	c.on(t, "master1", `oc create -f - <<END
-{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "app"}, "spec": {"replicas": 2, "selector": {"matchLabels": {"app": "app"}}, "template": {
+{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "app"}, "spec": {"replicas": 2,
+  "selector": {"matchLabels": {"app": "app"}}, "template": {
   "metadata": {"labels": {"app": "app"}},
-  "spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}, "terminationGracePeriodSeconds": 1, "containers": [{"name": "app", "image": "`+site.Registry+`/openshift/origin-placeholder:v3.11"}]}}}}
+  "spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}, "terminationGracePeriodSeconds": 1, "containers": [{"name": "app",
+    "image": "`+site.Registry+`/openshift/origin-placeholder:v3.11"}]}}}}
 END`)
 	c.until(t, `[ "$(oc get deployment app -o jsonpath={.status.readyReplicas})" = 2 ]`)
 	return c
@@ -209,7 +216,9 @@ func (c *liveCluster) killedUpgrade(t *testing.T) {
 
 func (c *liveCluster) afterUpgrade(t *testing.T) {
 	for _, host := range strings.Fields(threeMasters + " node1 node2") {
-		c.wantOn(t, host, `rpm -qa --qf '%{VERSION}\n' 'origin*' | sort -u; grep IMAGE_VERSION /etc/sysconfig/origin-node; ls /var/lib/shiftctl/restart`, "3.11.1\nIMAGE_VERSION=v3.11")
+		c.wantOn(t, host,
+			`rpm -qa --qf '%{VERSION}\n' 'origin*' | sort -u; grep IMAGE_VERSION /etc/sysconfig/origin-node; ls /var/lib/shiftctl/restart`,
+			"3.11.1\nIMAGE_VERSION=v3.11")
 	}
 	for _, host := range strings.Fields(threeMasters) {
 		c.wantOn(t, host, `grep -ho 'control-plane:.*' /etc/origin/node/pods/* | xargs`, "control-plane:v3.11 control-plane:v3.11")

@@ -35,12 +35,15 @@ func TestUpstreamIsAdopted(t *testing.T) {
 	w := c.startTraffic(t)
 	for _, master := range c.masters {
 		c.on(t, master, `cd /etc/origin/master; echo 'added:$apr1$salt$hash' >> htpasswd
-			sed -i 's/maxRequestsInFlight: 500/maxRequestsInFlight: 400/; s/^  requestTimeoutSeconds: .*/  requestTimeoutSeconds: 1800/' master-config.yaml`)
+			sed -i 's/maxRequestsInFlight: 500/maxRequestsInFlight: 400/; s/^  requestTimeoutSeconds: .*/  requestTimeoutSeconds: 1800/' \
+				master-config.yaml`)
 	}
-	const contents = `find /etc/origin /etc/etcd /etc/haproxy /etc/sysconfig /usr/local/bin /etc/systemd/system -type f ! -path '*/tmp/*' ! -path '*/openvswitch/*' -exec md5sum {} + 2> /dev/null | sort`
+	const contents = `find /etc/origin /etc/etcd /etc/haproxy /etc/sysconfig /usr/local/bin /etc/systemd/system -type f ! -path '*/tmp/*' ! ` +
+		`-path '*/openvswitch/*' -exec md5sum {} + 2> /dev/null | sort`
 	processes, files := c.processes(t), c.onAll(t, contents)
 
-	if inventory := c.readInventory(t); !strings.Contains(inventory, "openshift_master_max_requests_inflight=400") || !strings.Contains(inventory, "[lb]") {
+	if inventory := c.readInventory(t); !strings.Contains(inventory, "openshift_master_max_requests_inflight=400") ||
+		!strings.Contains(inventory, "[lb]") {
 		t.Error("the inventory lacks the hand edit, or the balancer")
 	}
 	c.awaitFindings(t, nil)
@@ -67,7 +70,8 @@ func (c *inherited) wantKubeconfig(t *testing.T) {
 	if out, err := c.command(t, "kubeconfig", "--out", path).CombinedOutput(); err != nil {
 		t.Fatalf("kubeconfig: %v\n%s", err, out)
 	}
-	out, err := c.Command(t.Context(), filepath.Join(os.Getenv("OPENSHIFT_BIN"), "oc"), "--config", path, "auth", "can-i", "delete", "nodes").CombinedOutput()
+	out, err := c.Command(t.Context(), filepath.Join(os.Getenv("OPENSHIFT_BIN"), "oc"), "--config", path, "auth", "can-i", "delete",
+		"nodes").CombinedOutput()
 	if !strings.HasSuffix(string(out), "yes\n") {
 		t.Errorf("with the kubeconfig: %v\n%s", err, out)
 	}
@@ -88,7 +92,8 @@ func TestUpstreamHasExpired(t *testing.T) {
 	}
 	t.Log(c.run(t, 0, "certs renew", "--yes").phaseTimes())
 	c.wantNodes(t, "master2", allInherited)
-	c.on(t, "master2", "oc logs -n openshift-sdn $(oc get pods -n openshift-sdn -l app=sdn -o name --field-selector spec.nodeName=node2.lab.example)")
+	c.on(t, "master2",
+		"oc logs -n openshift-sdn $(oc get pods -n openshift-sdn -l app=sdn -o name --field-selector spec.nodeName=node2.lab.example)")
 	t.Logf("from nothing to Ready nodes and oc logs: %.0f s", time.Since(began).Seconds())
 	c.certificates(t, 0, "--days=360")
 	c.wantAddOnsWork(t)
@@ -132,13 +137,16 @@ func TestUpstreamLosesItsFirstMaster(t *testing.T) {
 	}
 	c.run(t, 0, "adopt")
 	c.edit(t, func(inventory string) string {
-		return inventory + "[OSEv3:children]\nnew_masters\nnew_nodes\nnew_etcd\n[new_masters]\nmaster4.lab.example\n[new_etcd]\nmaster4.lab.example\n" +
+		return inventory +
+			"[OSEv3:children]\nnew_masters\nnew_nodes\nnew_etcd\n[new_masters]\nmaster4.lab.example\n[new_etcd]\nmaster4.lab.example\n" +
 			"[new_nodes]\nmaster4.lab.example openshift_node_group_name=node-config-master-infra\n"
 	})
 	c.run(t, 0, "scaleup", "--yes")
 	c.wantNodes(t, "master4", "master2 master3 master4 node1 node2")
 	c.wantMembers(t, "master4", "master2 master3 master4")
-	c.wantOn(t, "master4", "oc get -n kube-service-catalog daemonset apiserver -o jsonpath={.spec.template.spec.containers[0].args} | grep -oE 'master[0-9]' | xargs", "master2 master3 master4")
+	c.wantOn(t, "master4",
+		"oc get -n kube-service-catalog daemonset apiserver -o jsonpath={.spec.template.spec.containers[0].args} | grep -oE "+
+			"'master[0-9]' | xargs", "master2 master3 master4")
 	w.finish(t)
 }
 
@@ -207,23 +215,27 @@ func TestUpstreamAddsANode(t *testing.T) {
 // withLoggingAndMetrics gives Elasticsearch two members on claims, which is where a second stack would do harm.
 var withLoggingAndMetrics = []string{
 	"openshift_metrics_install_metrics=true", "openshift_metrics_server_install=false", "openshift_metrics_cassandra_storage_type=emptydir",
-	"openshift_metrics_cassandra_requests_memory=50M", "openshift_metrics_hawkular_requests_memory=50M", "openshift_metrics_heapster_requests_memory=50M",
+	"openshift_metrics_cassandra_requests_memory=50M", "openshift_metrics_hawkular_requests_memory=50M",
+	"openshift_metrics_heapster_requests_memory=50M",
 	"openshift_logging_install_logging=true", "openshift_logging_es_nodeselector={'node-role.kubernetes.io/compute': 'true'}",
 	"openshift_logging_es_cluster_size=2", "openshift_logging_elasticsearch_storage_type=pvc", "openshift_logging_es_pvc_size=1Gi",
 	"openshift_logging_es_memory_limit=64Mi", "openshift_logging_kibana_memory_limit=64Mi", "openshift_logging_fluentd_memory_limit=64Mi",
 	"openshift_logging_es_cpu_request=10m", "openshift_logging_kibana_cpu_request=10m", "openshift_logging_fluentd_cpu_request=10m",
-	"openshift_logging_elasticsearch_proxy_image=" + placeholderImage + ":v3.11", "openshift_logging_kibana_proxy_image=" + placeholderImage + ":v3.11",
+	"openshift_logging_elasticsearch_proxy_image=" + placeholderImage + ":v3.11",
+	"openshift_logging_kibana_proxy_image=" + placeholderImage + ":v3.11",
 }
 
 func TestUpstreamHasLoggingAndMetrics(t *testing.T) {
 	c := newInherited(t)
 	c.arrange(t, inheritedRoles, append([]string{forAnsible}, withLoggingAndMetrics...)...)
-	c.on(t, "master1", `for i in 0 1; do oc create -f - <<< '{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "logs-'$i'"},
+	c.on(t, "master1",
+		`for i in 0 1; do oc create -f - <<< '{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "logs-'$i'"},
 		"spec": {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/var/lib/logs-'$i'"}}}'; done`)
 	c.playbook(t, "openshift-metrics/config.yml")
 	c.playbook(t, "openshift-logging/config.yml")
 	c.settle(t)
-	const members = "oc get dc,pvc -n openshift-logging -o name; oc get pods -n openshift-logging -o name; oc get pods -n openshift-infra -o name"
+	const members = "oc get dc,pvc -n openshift-logging -o name; oc get pods -n openshift-logging -o name; " +
+		"oc get pods -n openshift-infra -o name"
 	before := c.on(t, "master1", members)
 
 	c.adopt(t)

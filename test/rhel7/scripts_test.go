@@ -42,17 +42,26 @@ var tooNew = []struct {
 	{"util-linux 2.23", option("umount", "-q|--quiet|-N|--namespace"), `umount --lazy --quiet a`},
 	{"util-linux 2.23", option("flock", "-F|--no-fork|--verbose"), `flock -n --no-fork a true`},
 	{"util-linux 2.23", option("setsid", "-f|--fork"), `setsid -f sleep 1`},
-	{"systemd 219", option("systemctl", "--value|--wait|-P|--timestamp|revert|NRestarts|InvocationID"), `$(systemctl show -p MainPID --value a)`},
+	{
+		"systemd 219", option("systemctl", "--value|--wait|-P|--timestamp|revert|NRestarts|InvocationID"),
+		`$(systemctl show -p MainPID --value a)`,
+	},
 	{"systemd 219", option("journalctl", "--grep|-g|--no-hostname|--output-fields|--sync|--rotate"), `journalctl -u a --grep b`},
 	{"systemd 219", option("timedatectl", "show|timesync-status"), `timedatectl show`},
 	{"systemd 219", option("systemd-run", "--wait|--pipe|--collect"), `systemd-run --collect a`},
 	{"iproute 4.11", option("ip", "-j|-json"), `ip -4 -j route`},
-	{"yum 3.4", option("yum", "--refresh|--best|--nobest|--allowerasing|--repo|--repofrompath|--noautoremove|repoquery"), `yum -y --refresh install a`},
+	{
+		"yum 3.4", option("yum", "--refresh|--best|--nobest|--allowerasing|--repo|--repofrompath|--noautoremove|repoquery"),
+		`yum -y --refresh install a`,
+	},
 	{"docker 1.13", option("docker", "--platform|--until|--password-stdin|--mount"), `docker logs --until 1m a`},
 	{"docker 1.13", option("docker pull", "-q|--quiet"), `docker pull -q a`},
 	{"crictl 1.11", option("crictl ps", "--name|--namespace|--image"), `crictl ps --quiet --name a`},
 	{"crictl 1.11", option("crictl (rm|rmp|stop|stopp)", "-f|--force|-a|--all"), `crictl rmp --force a`},
-	{"curl 7.29", option("curl", "--retry-connrefused|--retry-all-errors|--fail-with-body|--no-progress-meter"), `curl --retry 3 --retry-connrefused a`},
+	{
+		"curl 7.29", option("curl", "--retry-connrefused|--retry-all-errors|--fail-with-body|--no-progress-meter"),
+		`curl --retry 3 --retry-connrefused a`,
+	},
 	{"openssl 1.0.2", option("openssl", "-addext|-ext|-pbkdf2"), `openssl x509 -noout -ext subjectAltName`},
 	{"tar 1.26", option("tar", "--sort|--zstd|--one-top-level|--verbatim-files-from"), `tar --sort=name -c a`},
 }
@@ -111,8 +120,8 @@ func TestScriptsUseNothingNewerThanRHEL7(t *testing.T) {
 		}
 		return err
 	}
-	for _, folder := range []string{"internal", "phases"} {
-		if err := fs.WalkDir(repository, folder, judge); err != nil {
+	for _, directory := range []string{"internal", "phases"} {
+		if err := fs.WalkDir(repository, directory, judge); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -54,10 +54,18 @@ func Inventory(t testing.TB, more ...string) *inventory.Inventory {
 	return inv
 }
 
-// Cluster is that inventory on CentOS hosts, whose addresses count from 192.0.2.11.
+var withoutAddOns = cluster.NewSchema()
+
+// Cluster is ClusterOf without any add-on, for the packages that the add-ons stand on.
 func Cluster(t *testing.T, more ...string) *cluster.Cluster {
 	t.Helper()
-	c, problems := cluster.Load(Inventory(t, more...), cluster.Request{Growth: cluster.AllGrowth})
+	return ClusterOf(t, withoutAddOns, more...)
+}
+
+// ClusterOf is that inventory on CentOS hosts, whose addresses count from 192.0.2.11.
+func ClusterOf(t *testing.T, schema *cluster.Schema, more ...string) *cluster.Cluster {
+	t.Helper()
+	c, problems := schema.Load(Inventory(t, more...), cluster.Request{Scaleup: cluster.AllScaleupRoles})
 	if c == nil {
 		t.Fatalf("the inventory was refused: %v", problems)
 	}

@@ -73,7 +73,8 @@ func (s *Server) authentic(r *http.Request) bool {
 	}
 	payload, _ := base64.RawURLEncoding.DecodeString(parts[1])
 	now := time.Now().Unix()
-	return parts[2] == base64.RawURLEncoding.EncodeToString(mac.Sum(nil)) && json.Unmarshal(payload, &claims) == nil && claims.Iss == "admin" &&
+	return parts[2] == base64.RawURLEncoding.EncodeToString(mac.Sum(nil)) && json.Unmarshal(payload, &claims) == nil &&
+		claims.Iss == "admin" &&
 		claims.Iat <= now && now < claims.Exp && claims.Qsh == fmt.Sprintf("%x", sha256.Sum256([]byte(r.Method+"&"+r.URL.Path)))
 }
 
@@ -96,7 +97,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case object == nil:
 		http.Error(w, "Id not found", http.StatusNotFound)
 	case collection == "clusters":
-		object["nodes"], object["volumes"] = idsOf(s.where("nodes", "cluster", id)), idsOf(s.where("volumes", "cluster", id))
+		object["nodes"] = idsOf(s.where("nodes", "cluster", id))
+		object["volumes"] = idsOf(s.where("volumes", "cluster", id))
 		_ = answer.Encode(object)
 	case collection == "nodes":
 		object["devices"] = s.where("devices", "node", id)
@@ -112,7 +114,7 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request, collection strin
 		http.Error(w, "request unable to be parsed", http.StatusUnprocessableEntity)
 		return
 	}
-	id, err := fmt.Sprintf("%032x", len(s.queue)), s.judge(collection, object)
+	id, err := fmt.Sprintf("%032x", len(s.queue)), s.validate(collection, object)
 	op := &operation{err: err, result: "/" + collection + "/" + id}
 	if s.queue = append(s.queue, op); err == nil {
 		if s.objects == nil {
@@ -131,7 +133,7 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request, collection strin
 	http.Redirect(w, r, fmt.Sprint("/queue/", len(s.queue)-1), http.StatusAccepted)
 }
 
-func (s *Server) judge(collection string, object tree) error {
+func (s *Server) validate(collection string, object tree) error {
 	switch collection {
 	case "nodes":
 		if zone, _ := object["zone"].(float64); zone < 1 || s.objects["clusters"][fmt.Sprint(object["cluster"])] == nil {
@@ -160,7 +162,9 @@ func (s *Server) place(volume tree) error {
 	if durability, _ := volume["durability"].(tree); durability["type"] == "none" {
 		copies = 1
 	}
-	usable := slices.DeleteFunc(s.where("nodes", "cluster", pools[0]), func(node tree) bool { return s.where("devices", "node", node["id"]) == nil })
+	usable := slices.DeleteFunc(s.where("nodes", "cluster", pools[0]), func(node tree) bool {
+		return s.where("devices", "node", node["id"]) == nil
+	})
 	if len(usable) < copies {
 		return errors.New("no space")
 	}

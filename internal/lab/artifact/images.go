@@ -41,7 +41,9 @@ func named(repository, tag string, config imageConfig, layers ...string) image {
 
 // component is an image that both products have.
 func component(name string, config imageConfig, layers ...string) image {
-	return image{[]string{"openshift/origin-" + name, "openshift3/ose-" + name}, []string{"v3.11", "v3.11.0"}, append([]string{"base"}, layers...), config}
+	return image{
+		[]string{"openshift/origin-" + name, "openshift3/ose-" + name}, []string{"v3.11", "v3.11.0"}, append([]string{"base"}, layers...), config,
+	}
 }
 
 // images lists the placeholders first, so that a real image takes its namesake's tags.
@@ -93,10 +95,12 @@ var imagesOf = map[Program][]image{
 		Cmd: []string{"/bin/sh", "-c", "/usr/bin/dockerregistry ${REGISTRY_CONFIGURATION_PATH}"}, User: unprivileged,
 		Env: []string{"REGISTRY_CONFIGURATION_PATH=/config.yml"}, Volumes: map[string]struct{}{"/registry": {}},
 	}, "dockerregistry")},
-	WebConsole:     {component("web-console", withCommand("/usr/bin/origin-web-console"), "origin-web-console")},
-	Console:        {component("console", withCommand("/opt/bridge/bin/bridge", "--public-dir=/opt/bridge/static"), "bridge")},
-	Catalog:        {component("service-catalog", imageConfig{Cmd: []string{"/usr/bin/service-catalog"}}, "service-catalog")},
-	TemplateBroker: {component("template-service-broker", imageConfig{Cmd: []string{"/usr/bin/template-service-broker"}}, "template-service-broker")},
+	WebConsole: {component("web-console", withCommand("/usr/bin/origin-web-console"), "origin-web-console")},
+	Console:    {component("console", withCommand("/opt/bridge/bin/bridge", "--public-dir=/opt/bridge/static"), "bridge")},
+	Catalog:    {component("service-catalog", imageConfig{Cmd: []string{"/usr/bin/service-catalog"}}, "service-catalog")},
+	TemplateBroker: {
+		component("template-service-broker", imageConfig{Cmd: []string{"/usr/bin/template-service-broker"}}, "template-service-broker"),
+	},
 	AnsibleBroker: {component("ansible-service-broker", imageConfig{
 		Entrypoint: []string{"/bin/sh", "-c", `exec asbd -c "$BROKER_CONFIG"`}, User: unprivileged,
 	}, "asbd")},
@@ -116,8 +120,9 @@ func placeholders() []image {
 		"haproxy-router": waits, "docker-registry": waits, "docker-builder": waits,
 		"service-catalog": waits, "template-service-broker": waits, "ansible-service-broker": waits,
 		"metrics-cassandra": waits, "metrics-hawkular-metrics": waits, "metrics-heapster": waits, "metrics-schema-installer": ends,
-		"logging-elasticsearch5": waits, "logging-kibana5": waits, "logging-curator5": ends, "logging-fluentd": waits, "logging-eventrouter": waits,
-		"heketi": withCommand("/usr/bin/serve", "8080", "/dev/null"),
+		"logging-elasticsearch5": waits, "logging-kibana5": waits, "logging-curator5": ends, "logging-fluentd": waits,
+		"logging-eventrouter": waits,
+		"heketi":              withCommand("/usr/bin/serve", "8080", "/dev/null"),
 	} {
 		all = append(all, component(name, config, "placeholder"))
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// Program is one that a real payload may hold beside OpenShift's servers.
+// Program is a program that a real payload may hold beside OpenShift's servers.
 type Program string
 
 const (
@@ -41,7 +41,7 @@ var programFiles = map[Program][]string{
 // Files names what OPENSHIFT_BIN must hold for the program.
 func (p Program) Files() []string { return programFiles[p] }
 
-// ProgramsIn lists those of which a directory has every file. The stand-in, whose directory is "", has none.
+// ProgramsIn lists the programs of which a directory has every file. The stand-in, whose directory is "", has none.
 func ProgramsIn(dir string) (held []Program) {
 	isMissing := func(name string) bool {
 		_, err := os.Stat(filepath.Join(dir, name))

@@ -108,7 +108,8 @@ func checkDisk(dir string, hosts int) error {
 	const cacheSize, hostSize, evictionPercent = 3 * gib, gib, 15
 	free, size := disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize)
 	if needed := cacheSize + uint64(hosts)*hostSize + size/100*evictionPercent; free < needed {
-		return fmt.Errorf("%s has %d GiB free and the lab needs %d GiB, as kubelets evict pods once less than %d%% of a disk is free: make room or set SHIFTCTL_LAB_DIR",
+		return fmt.Errorf("%s has %d GiB free and the lab needs %d GiB, as kubelets evict pods once less than %d%% of a disk is free: "+
+			"make room or set SHIFTCTL_LAB_DIR",
 			dir, free/gib, needed/gib+1, evictionPercent)
 	}
 	return nil

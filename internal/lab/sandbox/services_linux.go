@@ -52,7 +52,8 @@ func (b *bastion) startServices() error {
 	if err != nil {
 		return err
 	}
-	if _, err := b.startService("/usr/lib/git-core/git-daemon", "--export-all", "--base-path=/opt", "--listen="+site.BastionAddress); err != nil {
+	if _, err := b.startService("/usr/lib/git-core/git-daemon", "--export-all", "--base-path=/opt",
+		"--listen="+site.BastionAddress); err != nil {
 		return err
 	}
 	_, err = b.startService(

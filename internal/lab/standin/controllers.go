@@ -27,7 +27,7 @@ func runControllers(ctx context.Context, configPath, listen, logLevel string) er
 	if err != nil {
 		return err
 	}
-	api, err := newAPIClient(config.MasterClients.OpenShiftLoopbackKubeConfig)
+	apiClient, err := newAPIClient(config.MasterClients.OpenShiftLoopbackKubeConfig)
 	if err != nil {
 		return err
 	}
@@ -40,7 +40,7 @@ func runControllers(ctx context.Context, configPath, listen, logLevel string) er
 	})
 	group.Go(func() error {
 		err := retry(ctx, "reach the API", func() error {
-			status, _, err := api.get(ctx, "/healthz/ready")
+			status, _, err := apiClient.get(ctx, "/healthz/ready")
 			if err == nil && status != http.StatusOK {
 				return fmt.Errorf("/healthz/ready answers %d", status)
 			}

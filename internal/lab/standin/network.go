@@ -22,7 +22,7 @@ func runNetwork(ctx context.Context, configPath, kubeconfig string) error {
 	if err != nil {
 		return err
 	}
-	api, err := newAPIClient(kubeconfig)
+	apiClient, err := newAPIClient(kubeconfig)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func runNetwork(ctx context.Context, configPath, kubeconfig string) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { _ = socket.Close() })
-	group.Go(func() error { return serviceDNS{config.DNSDomain, api}.serve(ctx, socket) })
+	group.Go(func() error { return serviceDNS{config.DNSDomain, apiClient}.serve(ctx, socket) })
 	group.Go(func() error { return directDnsmasq(ctx, config.DNSDomain, config.DNSBindAddress) })
 	group.Go(func() error {
 		return runComponent(ctx, "kube-proxy", append(commandLine(map[string]string{
@@ -122,7 +122,8 @@ func (d serviceDNS) lookup(ctx context.Context, name string) (netip.Addr, error)
 	if !inDomain || len(labels) != 2 {
 		return netip.Addr{}, nil
 	}
-	status, body, err := d.api.get(ctx, "/api/v1/namespaces/"+url.PathEscape(labels[1])+"/services?fieldSelector=metadata.name="+url.QueryEscape(labels[0]))
+	status, body, err := d.api.get(ctx, "/api/v1/namespaces/"+url.PathEscape(labels[1])+
+		"/services?fieldSelector=metadata.name="+url.QueryEscape(labels[0]))
 	if err != nil {
 		return netip.Addr{}, err
 	}

@@ -93,7 +93,8 @@ func (c Config) admits(w http.ResponseWriter, request *http.Request) bool {
 func (r *Registry) SetHook(hook Hook) { r.hook.Store(&hook) }
 
 func (r *Registry) ask(method, path string, mediaType types.MediaType, body string) *httptest.ResponseRecorder {
-	request, answer := httptest.NewRequest(method, "/v2/"+path, strings.NewReader(body)), httptest.NewRecorder()
+	request := httptest.NewRequest(method, "/v2/"+path, strings.NewReader(body))
+	answer := httptest.NewRecorder()
 	request.Header.Set("Content-Type", string(mediaType))
 	r.store.ServeHTTP(answer, request)
 	if method != http.MethodGet && answer.Code != http.StatusCreated {
@@ -115,7 +116,7 @@ func (r *Registry) Get(path string) string {
 	}
 }
 
-// Image is one that a registry was given.
+// Image is an image that a registry was given.
 type Image struct {
 	Digest   string
 	Blobs    []string
@@ -149,8 +150,10 @@ func (r *Registry) AddSchema2(repository, tag string) Image {
 	part := func(mediaType types.MediaType, digest string) string {
 		return fmt.Sprintf(`{"mediaType": %q, "size": %d, "digest": %q}`, mediaType, blobSize, digest)
 	}
-	image := r.AddManifest(repository, tag, types.DockerManifestSchema2, fmt.Sprintf(`{"schemaVersion": 2,  "mediaType": %q, "config": %s, "layers": [%s, %s]}`,
-		types.DockerManifestSchema2, part(types.DockerConfigJSON, blobs[0]), part(types.DockerLayer, blobs[1]), part(types.DockerLayer, blobs[2])))
+	image := r.AddManifest(repository, tag, types.DockerManifestSchema2,
+		fmt.Sprintf(`{"schemaVersion": 2,  "mediaType": %q, "config": %s, "layers": [%s, %s]}`,
+			types.DockerManifestSchema2, part(types.DockerConfigJSON, blobs[0]), part(types.DockerLayer, blobs[1]),
+			part(types.DockerLayer, blobs[2])))
 	image.Blobs = blobs
 	return image
 }
@@ -158,10 +161,12 @@ func (r *Registry) AddSchema2(repository, tag string) Image {
 // AddSchema1 stores a signed manifest, whose digest is that of its payload. The signature proves nothing.
 func (r *Registry) AddSchema1(repository, tag string) Image {
 	blobs := r.addBlobs(repository, 2)
-	head := fmt.Sprintf(`{"schemaVersion": 1, "name": %q, "tag": %q, "fsLayers": [{"blobSum": %q}, {"blobSum": %q}, {"blobSum": %[3]q}]`, repository, tag, blobs[0], blobs[1])
+	head := fmt.Sprintf(`{"schemaVersion": 1, "name": %q, "tag": %q, "fsLayers": [{"blobSum": %q}, {"blobSum": %q}, {"blobSum": %[3]q}]`,
+		repository, tag, blobs[0], blobs[1])
 	encode := base64.RawURLEncoding.EncodeToString
 	protected := encode(fmt.Appendf(nil, `{"formatLength": %d, "formatTail": %q}`, len(head), encode([]byte("\n}"))))
-	r.AddManifest(repository, tag, types.DockerManifestSchema1Signed, fmt.Sprintf("%s, \"signatures\": [{\"protected\": %q}]\n}", head, protected))
+	r.AddManifest(repository, tag, types.DockerManifestSchema1Signed,
+		fmt.Sprintf("%s, \"signatures\": [{\"protected\": %q}]\n}", head, protected))
 	return Image{Digest: digestOf(head + "\n}"), Blobs: blobs}
 }
 
@@ -171,9 +176,11 @@ func (r *Registry) AddList(repository, tag string) Image {
 	for _, architecture := range []string{"amd64", "ppc64le"} {
 		child := r.AddSchema2(repository, tag+"-"+architecture)
 		blobs, children = append(blobs, child.Blobs...), append(children, child.Digest)
-		entries = append(entries, fmt.Sprintf(`{"mediaType": %q, "size": %d, "digest": %q, "platform": {"os": "linux", "architecture": %q}}`, types.DockerManifestSchema2, child.size, child.Digest, architecture))
+		entries = append(entries, fmt.Sprintf(`{"mediaType": %q, "size": %d, "digest": %q, "platform": {"os": "linux", "architecture": %q}}`,
+			types.DockerManifestSchema2, child.size, child.Digest, architecture))
 	}
-	image := r.AddManifest(repository, tag, types.DockerManifestList, fmt.Sprintf(`{"schemaVersion": 2, "mediaType": %q, "manifests": [%s]}`, types.DockerManifestList, strings.Join(entries, ", ")))
+	image := r.AddManifest(repository, tag, types.DockerManifestList,
+		fmt.Sprintf(`{"schemaVersion": 2, "mediaType": %q, "manifests": [%s]}`, types.DockerManifestList, strings.Join(entries, ", ")))
 	image.Blobs, image.Children = blobs, children
 	return image
 }

@@ -44,7 +44,10 @@ func Issue(t testing.TB, issuer *Pair, name string, template x509.Certificate) *
 	check(err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	check(err)
-	return &Pair{pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), parsed, key}
+	return &Pair{
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}),
+		parsed, key,
+	}
 }
 
 // Load takes a pair that was made elsewhere, so that it can sign.

@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/shiftctl/shiftctl/internal/kube"
-	"github.com/shiftctl/shiftctl/internal/resource"
+	"github.com/shiftctl/shiftctl/internal/resource/api"
 )
 
 type tree = map[string]any
@@ -35,7 +35,7 @@ type Store struct {
 }
 
 // NewAPI serves an empty store until the test ends.
-func NewAPI(t *testing.T) (*resource.API, *Store) {
+func NewAPI(t *testing.T) (*api.Client, *Store) {
 	t.Helper()
 	s := &Store{Objects: map[string]tree{}, Texts: map[string]string{}}
 	s.Server = httptest.NewTLSServer(s)
@@ -50,7 +50,7 @@ func NewAPI(t *testing.T) (*resource.API, *Store) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &resource.API{Client: client}, s
+	return &api.Client{Client: client}, s
 }
 
 // Patch applies a JSON merge patch.
@@ -87,7 +87,8 @@ func (s *Store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Method == http.MethodPost:
 		s.Objects[at+"/"+kube.RefOf(body).Name], answer = body, body
-	case slices.Contains([]string{"certificatesigningrequests", "pods", "poddisruptionbudgets", "events", "namespaces", "secrets"}, path.Base(at)):
+	case slices.Contains([]string{"certificatesigningrequests", "pods", "poddisruptionbudgets", "events", "namespaces", "secrets"},
+		path.Base(at)):
 		answer = tree{"items": s.list(at, r.URL.Query().Get("fieldSelector"))}
 	case answer == nil:
 		w.WriteHeader(http.StatusNotFound)

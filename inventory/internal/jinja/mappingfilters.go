@@ -21,7 +21,9 @@ var mappingFilters = map[string]filter{
 		return c.follow(container, keys)
 	},
 	"dict2items": func(c *call, value any) any {
-		m, keyName, valueName := c.mapping(value), c.optional("key_name", "key"), c.optional("value_name", "value")
+		m := c.mapping(value)
+		keyName := c.optional("key_name", "key")
+		valueName := c.optional("value_name", "value")
 		return c.transform(m.Keys(), func(key any) any {
 			item := &Dict{}
 			c.put(item, keyName, key)

@@ -67,7 +67,9 @@ func (c *call) matches(source, text string, ignoreCase, multiline, all bool) (*p
 
 var regexFilters = map[string]filter{
 	"regex_replace": func(c *call, value any) any {
-		text, source, replacement := c.text(value), c.string(c.optional("pattern", "")), c.string(c.optional("replacement", ""))
+		text := c.text(value)
+		source := c.string(c.optional("pattern", ""))
+		replacement := c.string(c.optional("replacement", ""))
 		p, found := c.matches(source, text, c.flag("ignorecase"), c.flag("multiline"), true)
 		var out strings.Builder
 		end := 0

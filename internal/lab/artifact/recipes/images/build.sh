@@ -72,7 +72,7 @@ archive pages
 # What the add-ons' pods name as their commands, hooks and probes.
 link() { for path in "${@:2}"; do mkdir -p "$root${path%/*}" && ln -s "$1" "$root$path"; done; }
 cassandra=/opt/apache-cassandra/bin/cassandra hawkular=/opt/hawkular/scripts/hawkular-metrics
-link /usr/bin/pod $cassandra-docker.sh $hawkular-wrapper.sh /usr/bin/{heapster-wrapper.sh,metrics-server,origin-web-console}
+link /usr/bin/pod $cassandra-docker.sh $hawkular-wrapper.sh /usr/bin/{heapster-wrapper.sh,metrics-server,node-problem-detector,origin-web-console}
 link /usr/bin/true $cassandra-{docker-ready,poststart,prestop}.sh $hawkular-{readiness,liveness}.py /opt/heapster-readiness.sh \
   /usr/share/{elasticsearch,kibana}/probe/readiness.sh /usr/local/bin/status-probe.sh
 for name in olm catalog; do printf '#!/bin/sh\nexec serve 8080 /dev/null\n' | install /dev/stdin $root/usr/bin/$name; done

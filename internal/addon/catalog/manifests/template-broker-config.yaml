@@ -1,0 +1,3 @@
+apiVersion: config.templateservicebroker.openshift.io/v1
+kind: TemplateServiceBrokerConfig
+templateNamespaces: {{ .Namespaces }}

@@ -1,0 +1,119 @@
+package logging
+
+import (
+	"slices"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/vars"
+)
+
+const prefix = "openshift_logging_"
+
+var feature = cluster.Feature{
+	Name: phase, Title: "Logging", Switches: []string{prefix + "install_logging"}, Variables: variables, Read: read,
+	Prefixes: []string{
+		prefix, "openshift_loggingops_", "logging_elasticsearch_", "openshift_prometheus_namespace", "openshift_master_logging_public_url",
+	},
+	Images: []cluster.ImageRule{
+		{Variable: prefix + "elasticsearch_image", Origin: cluster.ComponentImage("logging-elasticsearch5")},
+		{Variable: prefix + "kibana_image", Origin: cluster.ComponentImage("logging-kibana5")},
+		{Variable: prefix + "curator_image", Origin: cluster.ComponentImage("logging-curator5")},
+		{Variable: prefix + "fluentd_image", Origin: cluster.ComponentImage("logging-fluentd")},
+		{Variable: prefix + "eventrouter_image", Switch: prefix + "install_eventrouter", Origin: cluster.ComponentImage("logging-eventrouter")},
+		proxyImage(prefix + "elasticsearch_proxy_image"),
+		proxyImage(prefix + "kibana_proxy_image"),
+	},
+	Placements: []cluster.Placement{
+		elasticsearchPlacement("Elasticsearch", prefix+"es_nodeselector"),
+		cluster.Anywhere("Kibana", prefix+"kibana_nodeselector"),
+		cluster.Anywhere("Curator", prefix+"curator_nodeselector"),
+		elasticsearchPlacement("the ops Elasticsearch", prefix+"es_ops_nodeselector").If(prefix + "use_ops"),
+		cluster.Anywhere("the ops Kibana", prefix+"kibana_ops_nodeselector").If(prefix + "use_ops"),
+		cluster.Anywhere("the ops Curator", prefix+"curator_ops_nodeselector").If(prefix + "use_ops"),
+		cluster.Anywhere("the event router", prefix+"eventrouter_nodeselector").If(prefix + "install_eventrouter"),
+	},
+}
+
+func proxyImage(variable string) cluster.ImageRule {
+	return cluster.ImageRule{
+		Variable: variable, Origin: cluster.UnprefixedImage("oauth-proxy", "v1.1.0"), Enterprise: cluster.UnprefixedImage("oauth-proxy", ""),
+	}
+}
+
+func elasticsearchPlacement(component, variable string) cluster.Placement {
+	return cluster.Placement{Component: component, Variables: []string{variable}, RequiredBy: prefix + "install_logging"}
+}
+
+var variables = slices.Concat(
+	[]vars.Variable{
+		vars.Boolean(prefix+"install_logging", "false", "Fluentd, Elasticsearch, Kibana and Curator"),
+		vars.Boolean(prefix+"use_ops", "false",
+			"a second Elasticsearch, Kibana and Curator, for the logs of the hosts and of the cluster's own projects"),
+		vars.Text(prefix+"elasticsearch_image", "", "Elasticsearch's image"),
+		vars.Text(prefix+"elasticsearch_proxy_image", "", "that of the proxy before its metrics"),
+		vars.Text(prefix+"elasticsearch_storage_type", "", "pvc or emptydir; pvc if any storage is described, and otherwise required"),
+		vars.Text(prefix+"elasticsearch_kibana_index_mode", "unique", "unique, shared_ops or shared_non_ops: who shares Kibana's saved objects"),
+		vars.Boolean("logging_elasticsearch_rollout_override", "false", "true leaves the restart of a working Elasticsearch to you"),
+		vars.Text("openshift_prometheus_namespace", "openshift-metrics", "the project whose account prometheus may read Elasticsearch's metrics"),
+		vars.Text(prefix+"kibana_image", "", "Kibana's image"),
+		vars.Text(prefix+"kibana_proxy_image", "", "that of the proxy that logs its users in"),
+		vars.Text(prefix+"curator_image", "", "Curator's image"),
+		vars.Text(prefix+"fluentd_image", "", "Fluentd's image"),
+		vars.Text(prefix+"fluentd_nodeselector", "logging-infra-fluentd=true",
+			"the one label that selects its nodes, and that each node is given"),
+		vars.Boolean(prefix+"fluentd_audit_container_engine", "false", "collect the container engine's audit log"),
+		vars.Text(prefix+"fluentd_audit_file", "", "that log's path"),
+		vars.Text(prefix+"fluentd_audit_pos_file", "", "the file that holds the place in it"),
+		vars.Boolean(prefix+"fluentd_merge_json_log", "true", "make fields of a message that is JSON"),
+		vars.Boolean(prefix+"install_eventrouter", "false", "log the cluster's events"),
+		vars.Text(prefix+"eventrouter_image", "", "the event router's image"),
+		vars.Text(prefix+"eventrouter_nodeselector", "", "its nodes"),
+	},
+	allowanceVariables("eventrouter_", "the event router", "100m", "128Mi"),
+	allowanceVariables("fluentd_", "Fluentd", "100m", "756Mi"),
+	storeVariables("", "", "logging-es"),
+	storeVariables("ops_", "the ops ", "logging-es-ops"),
+)
+
+func allowanceVariables(part, of, cpuRequest, memory string) []vars.Variable {
+	return []vars.Variable{
+		vars.Text(prefix+part+"cpu_request", cpuRequest, "the CPU request of "+of),
+		vars.Text(prefix+part+"cpu_limit", "", "its CPU limit"),
+		vars.Text(prefix+part+"memory_limit", memory, "its memory, as request and limit"),
+	}
+}
+
+func storeVariables(ops, the, claimPrefix string) []vars.Variable {
+	es, kibana, curator := prefix+"es_"+ops, prefix+"kibana_"+ops, prefix+"curator_"+ops
+	return slices.Concat(
+		allowanceVariables("es_"+ops, the+"Elasticsearch", "1", "16Gi"),
+		[]vars.Variable{
+			vars.Text(es+"nodeselector", "", "its nodes; required"),
+			vars.Number(es+"cluster_size", "1", "its members"),
+			vars.Number(es+"number_of_shards", "1", "the shards of a new index"),
+			vars.Number(es+"number_of_replicas", "0", "the copies of each"),
+			vars.Boolean(es+"pvc_dynamic", "false", "have its volumes provisioned"),
+			vars.Text(es+"pvc_size", "", "the size of its claims; by default the volume's"),
+			vars.Text(es+"pvc_prefix", claimPrefix, "what they are named after"),
+			vars.Text(es+"pvc_storage_class_name", "", "their storage class"),
+			vars.Number(es+"storage_group", "65534", "the group that owns its volumes"),
+		},
+		allowanceVariables("kibana_"+ops, the+"Kibana", "100m", "736Mi"),
+		[]vars.Variable{
+			vars.Text(kibana+"nodeselector", "", "its nodes"),
+			vars.Number(kibana+"replica_count", "1", "its pods"),
+			vars.Text(kibana+"hostname", "", "its route's name; by default kibana, or kibana-ops, in the routes' domain"),
+			vars.Text(kibana+"cert", "", "the route's certificate, on the bastion"),
+			vars.Text(kibana+"key", "", "its key"),
+			vars.Text(kibana+"ca", "", "its CA"),
+		},
+		allowanceVariables("kibana_"+ops+"proxy_", "the proxy of "+the+"Kibana", "100m", "256Mi"),
+		allowanceVariables("curator_"+ops, the+"Curator", "100m", "256Mi"),
+		[]vars.Variable{
+			vars.Text(curator+"nodeselector", "", "its nodes"),
+			vars.Number(curator+"default_days", "30", "the days for which logs are kept"),
+			vars.Number(curator+"run_hour", "3", "the hour at which it runs"),
+			vars.Number(curator+"run_minute", "30", "the minute"),
+		},
+	)
+}

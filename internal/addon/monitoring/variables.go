@@ -1,0 +1,69 @@
+package monitoring
+
+import (
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/vars"
+)
+
+const prefix = "openshift_cluster_monitoring_operator_"
+
+var feature = cluster.Feature{
+	Name: phase, Title: "Monitoring", Switches: []string{prefix + "install"}, Prefixes: []string{"openshift_cluster_monitoring_"},
+	Variables: variables, Images: images, Read: read,
+	Placements: []cluster.Placement{cluster.OnInfra("monitoring", prefix+"node_selector")},
+}
+
+var variables = []vars.Variable{
+	vars.Boolean(prefix+"install", "true", "monitoring"),
+	vars.Text(prefix+"node_selector", "", "its nodes; by default the infra nodes"),
+	vars.Text(prefix+"cluster_id", "", "the cluster's label on alerts; by default its id or its name"),
+	vars.Text(prefix+"prometheus_retention", "", "how long Prometheus keeps samples, such as 15d"),
+	vars.Boolean(prefix+"prometheus_storage_enabled", "",
+		"true gives each Prometheus a claim, and false an emptyDir; by default each has a directory on its node"),
+	vars.Text(prefix+"prometheus_storage_capacity", "50Gi", "its size"),
+	vars.Text(prefix+"prometheus_storage_class_name", "", "its storage class"),
+	vars.Boolean(prefix+"alertmanager_storage_enabled", "", "the same for each Alertmanager"),
+	vars.Text(prefix+"alertmanager_storage_capacity", "2Gi", "its size"),
+	vars.Text(prefix+"alertmanager_storage_class_name", "", "its storage class"),
+	vars.Text(prefix+"alertmanager_config", "", "the whole of alertmanager.yaml; by default alerts go nowhere").Secret(),
+	vars.Boolean(prefix+"etcd_enabled", "false", "watch etcd too"),
+	vars.List(prefix+"etcd_hosts", "", "its members' addresses; by default the masters' pods are watched"),
+	vars.Number(prefix+"crd_retries", "30", "times the delay, how long the running operator has to define ServiceMonitor"),
+	vars.Number(prefix+"crd_delay", "30", "that delay, in seconds"),
+	vars.Text(prefix+"image", "", "the operator's image"),
+	vars.Text(prefix+"prometheus_operator_repo", "", "an image, without its tag"),
+	vars.Text(prefix+"prometheus_repo", "", "an image, without its tag"),
+	vars.Text(prefix+"alertmanager_repo", "", "an image, without its tag"),
+	vars.Text(prefix+"node_exporter_repo", "", "an image, without its tag"),
+	vars.Text(prefix+"prometheus_reloader_repo", "", "an image, without its tag"),
+	vars.Text(prefix+"configmap_reloader_repo", "", "an image, without its tag"),
+	vars.Text(prefix+"grafana_image", "", "an image, without its tag"),
+	vars.Text(prefix+"kube_state_metrics_image", "", "an image, without its tag"),
+	vars.Text(prefix+"kube_rbac_proxy_image", "", "an image, without its tag"),
+	vars.Text(prefix+"proxy_image", "", "an image, without its tag"),
+}
+
+// images has, for OKD, the tags that are built into its operator.
+var images = []cluster.ImageRule{
+	{
+		Variable: prefix + "image", Origin: cluster.FixedImage("quay.io/openshift/origin-cluster-monitoring-operator:v3.11"),
+		Enterprise: cluster.ComponentImage("cluster-monitoring-operator"),
+	},
+	untagged("prometheus_operator_repo", "quay.io/coreos/prometheus-operator:v0.23.2", cluster.ComponentImage("prometheus-operator")),
+	untagged("prometheus_repo", "docker.io/openshift/prometheus:v2.3.2", cluster.UnprefixedImage("prometheus", "")),
+	untagged("alertmanager_repo", "docker.io/openshift/prometheus-alertmanager:v0.15.2",
+		cluster.UnprefixedImage("prometheus-alertmanager", "")),
+	untagged("node_exporter_repo", "docker.io/openshift/prometheus-node-exporter:v0.16.0",
+		cluster.UnprefixedImage("prometheus-node-exporter", "")),
+	untagged("prometheus_reloader_repo", "quay.io/coreos/prometheus-config-reloader:v0.23.2",
+		cluster.ComponentImage("prometheus-config-reloader")),
+	untagged("configmap_reloader_repo", "quay.io/coreos/configmap-reload:v0.0.1", cluster.ComponentImage("configmap-reloader")),
+	untagged("grafana_image", "docker.io/grafana/grafana:5.2.1", cluster.UnprefixedImage("grafana", "")),
+	untagged("kube_state_metrics_image", "quay.io/coreos/kube-state-metrics:v1.3.1", cluster.ComponentImage("kube-state-metrics")),
+	untagged("kube_rbac_proxy_image", "quay.io/coreos/kube-rbac-proxy:v0.3.1", cluster.ComponentImage("kube-rbac-proxy")),
+	untagged("proxy_image", "docker.io/openshift/oauth-proxy:v1.1.0", cluster.UnprefixedImage("oauth-proxy", "")),
+}
+
+func untagged(suffix, origin string, enterprise cluster.DefaultImage) cluster.ImageRule {
+	return cluster.ImageRule{Variable: prefix + suffix, Untagged: true, Origin: cluster.FixedImage(origin), Enterprise: enterprise}
+}

@@ -1,0 +1,73 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/shiftctl/shiftctl/internal/vars"
+	"github.com/shiftctl/shiftctl/inventory"
+)
+
+// Schema is all that an inventory may say: the cluster's own variables, and those of the add-ons.
+type Schema struct {
+	// Sections are in the order of docs/variables.md.
+	Sections []vars.Section
+	vars.Table
+
+	features []Feature
+	// knownNames are the variables that are worth suggesting, sorted.
+	knownNames func() []string
+}
+
+// NewSchema adds add-ons to the cluster's own features.
+func NewSchema(addOns ...Feature) *Schema {
+	s := &Schema{Sections: slices.Clone(coreVariables), Table: vars.Table{}, features: slices.Concat(coreFeatures, addOns, networkPlugins)}
+	missing := vars.Section{Title: "Features that an install needs to be off", Variables: slices.Clone(retiredSwitches)}
+	for _, f := range s.features {
+		if len(f.Variables) > 0 {
+			s.Sections = append(s.Sections, vars.Section{Title: f.Title, Variables: f.Variables})
+		}
+		if f.IsMissing {
+			for _, name := range f.Switches {
+				missing.Variables = append(missing.Variables, vars.Boolean(name, "false", f.Name))
+			}
+		}
+	}
+	s.Sections = append(s.Sections, missing)
+	for _, section := range s.Sections {
+		for _, v := range section.Variables {
+			s.Table[v.Name] = v
+		}
+	}
+	s.knownNames = sync.OnceValue(func() []string {
+		return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(s.DeclaredNames(), maps.Keys(upstreamSet())))))
+	})
+	return s
+}
+
+// DeclaredNames lists the variables in docs/variables.md's tables, sorted.
+func (s *Schema) DeclaredNames() []string { return slices.Sorted(maps.Keys(s.Table)) }
+
+// AllSecrets lists the secrets of the whole inventory, whatever its problems. A Cluster that was read for its roles alone knows only some.
+func (s *Schema) AllSecrets(inv *inventory.Inventory) []string {
+	c, _ := s.Load(inv, Request{Scaleup: AllScaleupRoles, MayBeLive: true, Overrides: map[string]any{}})
+	if c == nil {
+		return inv.Secrets()
+	}
+	return c.Secrets
+}
+
+// featureOf finds the feature that a variable tunes, by the longest prefix. It returns nil for a variable that belongs to none.
+func (s *Schema) featureOf(variable string) (found *Feature) {
+	longest := 0
+	for i := range s.features {
+		for _, prefix := range s.features[i].Prefixes {
+			if len(prefix) > longest && strings.HasPrefix(variable, prefix) {
+				found, longest = &s.features[i], len(prefix)
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,121 @@
+package certs
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/expiry"
+	"github.com/shiftctl/shiftctl/internal/guard"
+	"github.com/shiftctl/shiftctl/internal/health"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/session"
+)
+
+// RenewPolicy is the session policy of a renewal.
+func RenewPolicy() session.Policy {
+	policy := Policy()
+	policy.ConfirmPrompt = "restart parts of the cluster with new certificates"
+	policy.OnUnreachable = func(h *session.Host, problem *engine.Problem) error {
+		if !h.InControlPlane() {
+			problem.Fix += " To go on without it, add --limit '!" + h.Name + "'."
+		}
+		return problem
+	}
+	return policy
+}
+
+// Renewal is one run that gives new dates to what the cluster's CAs have signed. Its phases go in the order of the calls.
+type Renewal struct{ pass *renewalRound }
+
+// NewRenewal begins a run for some parts.
+func NewRenewal(s *session.Session, parts []expiry.Group) Renewal {
+	return Renewal{&renewalRound{renewer: &renewer{parts: parts, early: true}, layers: layers{session: s}}}
+}
+
+// Init lays out the first phase.
+func (r Renewal) Init() engine.Phase {
+	w := r.pass.renewer
+	return r.pass.session.Init(
+		requireAsInventoried, checkClocks, session.RefuseRotation, w.findCAs, w.refuseLeftExpired, w.checkNamed, health.WarnOfSmallQuorum,
+	)
+}
+
+// Backup saves the keys and certificates of each host where any are to change.
+func (r Renewal) Backup() engine.Phase { return r.pass.backup(r.pass.session) }
+
+// Files rewrites the certificates on the hosts.
+func (r Renewal) Files() engine.Phase { return r.phase("certificates", "Certificates", r.pass.files) }
+
+// ControlPlane restarts etcd, the API servers and the controllers.
+func (r Renewal) ControlPlane() engine.Phase {
+	return r.phase("control-plane", "Control Plane", r.pass.controlPlane)
+}
+
+// Nodes restarts the kubelets.
+func (r Renewal) Nodes() engine.Phase { return r.phase("nodes", "Nodes", r.pass.kubelets) }
+
+// Secrets rewrites the certificates in the API, and restarts the containers that hold them.
+func (r Renewal) Secrets() engine.Phase { return r.phase("hosted", "Secrets and Pods", r.pass.secrets) }
+
+// NodesReady waits for every node.
+func (r Renewal) NodesReady() engine.Phase { return r.phase("ready", "Nodes Ready", r.pass.nodesReady) }
+
+func (r Renewal) phase(name, title string, steps func() []engine.Step) engine.Phase {
+	r.pass.phase = name
+	return engine.Phase{Name: name, Title: title, Steps: steps()}
+}
+
+// checkNamed says which of the operator's certificates a renewal cannot put in place, and refuses if they are all that it is for.
+func (w *renewer) checkNamed(ctx context.Context, l *session.Live) error {
+	supplied := l.Cluster.Certificates
+	only := slices.Equal(w.parts, []expiry.Group{expiry.Named})
+	if len(supplied.Named) == 0 {
+		if only {
+			return &engine.Problem{
+				Cause: "the inventory has no named certificates", Fix: "Name the new files in openshift_master_named_certificates.",
+			}
+		}
+		return nil
+	}
+	places, err := certificatesOn(ctx, l.Primary)
+	if err != nil {
+		return err
+	}
+	var problems []error
+	var usable []cluster.NamedCertificate
+	for _, named := range supplied.Named {
+		switch why := whyNotServed(l, named, places); {
+		case why == nil:
+			usable = append(usable, named)
+		case only:
+			problems = append(problems, why)
+		default:
+			l.Notify("left as it is: " + why.Error())
+		}
+	}
+	l.SetCluster(withNamed(l.Cluster, usable...))
+	return errors.Join(problems...)
+}
+
+func withNamed(c *cluster.Cluster, named ...cluster.NamedCertificate) *cluster.Cluster {
+	copied := *c
+	copied.Certificates.Named = named
+	return &copied
+}
+
+func whyNotServed(l *session.Live, named cluster.NamedCertificate, places []expiry.Place) error {
+	switch files := l.Cluster.Certificates.Files; {
+	case files[named.Cert] == nil || files[named.Key] == nil:
+		return &engine.Problem{Cause: "the pair for " + named.Cert + " is not on this machine", Fix: "Put it where the inventory says."}
+	case !serves(places, named.Cert):
+		return &engine.Problem{
+			Cause: "the masters do not serve " + named.Cert,
+			Fix:   "Give the new files the names of the old ones, or add them with `shiftctl install`.",
+		}
+	default:
+		return guard.NamedCertificatesFit(withNamed(l.Cluster, named), l.Primary.StoredKeys[pki.CABundle])
+	}
+}

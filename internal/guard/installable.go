@@ -1,0 +1,109 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/facts"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/preflight"
+)
+
+// The checks here cannot be turned off: nothing could be installed past them.
+
+// Installable checks one host by its facts alone.
+func Installable(product cluster.Product, asNode bool, host facts.Report) error {
+	enterpriseLinux := slices.Contains([]string{"centos", "rhel", "ol", "scientific"}, host.Distribution) &&
+		(host.Version == "7" || strings.HasPrefix(host.Version, "7."))
+	if !enterpriseLinux && host.Distribution != "fedora" {
+		return &engine.Problem{
+			Cause: fmt.Sprintf("it runs %s, on which 3.11 cannot be installed", strings.TrimSpace(host.Distribution+" "+host.Version)),
+			Fix:   "Use RHEL 7, CentOS 7 or Fedora.",
+		}
+	}
+	var problems []error
+	refuse := func(when bool, cause, fix string) {
+		if when {
+			problems = append(problems, &engine.Problem{Cause: cause, Fix: fix})
+		}
+	}
+	refuse(host.IP == "", "it has no default IPv4 route, which is what gives a node its address", "Add one, even if it leads nowhere.")
+	refuse(strings.HasPrefix(host.NodeName, "localhost"), "its name is "+host.NodeName,
+		"Give it a name of its own with `hostnamectl set-hostname`.")
+	refuse(host.DNSSilent, "`hostname -f` gets no answer from the name servers ("+strings.Join(host.Nameservers, ", ")+")",
+		"Check /etc/resolv.conf, and the host's way to them.")
+	refuse(asNode && !host.NetworkManager, "NetworkManager is not running, and the node's DNS depends on it", "Install, enable and start it.")
+	for _, unit := range host.NodeUnits {
+		refuse(unit != product.NodeUnit(), "it is set up for the other deployment type, with "+unit,
+			"Keep the deployment type that it was installed with.")
+	}
+	return errors.Join(problems...)
+}
+
+// Distinct refuses hosts that the cluster could not tell apart.
+func Distinct(c *cluster.Cluster) error {
+	var problems []error
+	owners := map[string]string{}
+	for _, host := range c.Hosts {
+		for _, identity := range []string{"node name " + host.Facts.NodeName, "address " + host.Facts.IP} {
+			if other, taken := owners[identity]; taken {
+				problems = append(problems, &engine.Problem{
+					Host: host.Name, Cause: "it has the same " + identity + " as " + other, Fix: "Give each host its own.",
+				})
+			} else {
+				owners[identity] = host.Name
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// MemberFit refuses an etcd member that lacks the address that the inventory gives it.
+func MemberFit(h *cluster.Host) error {
+	if ip := h.EtcdIP(); ip != h.Facts.IP && !slices.ContainsFunc(h.Facts.Addresses, func(a cluster.Address) bool { return a.IP == ip }) {
+		return &engine.Problem{
+			Host: h.Name, Cause: "etcd is to listen on " + ip + ", which is not an address of the host", Fix: cluster.EtcdIPFix,
+		}
+	}
+	return nil
+}
+
+// NamedCertificatesFit refuses a named certificate that the cluster's own parts would be shown, and that is not in the bundle that they
+// trust.
+func NamedCertificatesFit(c *cluster.Cluster, bundle []byte) error {
+	var problems []error
+	for _, named := range c.Certificates.Named {
+		if at := slices.IndexFunc(c.InternalNames(), named.Covers); at >= 0 && !pki.Trusts(bundle, c.Certificates.Files[named.Cert]) {
+			problems = append(problems, preflight.Refusal("Use separate internal and public names. A node keeps the CAs that it had when it joined.",
+				"the named certificate %s covers the internal name %s, where its issuer is not trusted", path.Base(named.Cert), c.InternalNames()[at]))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// MasterFit refuses a master that lacks what the inventory says it has.
+func MasterFit(ctx context.Context, s preflight.Subject) error {
+	var problems []error
+	for _, file := range s.Cluster.Master.Files {
+		if file.Content != nil {
+			continue
+		}
+		out, err := s.Exec.Run(ctx, `[ -f "$1" ] || echo absent`, file.Path)
+		if err != nil {
+			return err
+		}
+		if out != "" {
+			problems = append(problems, &engine.Problem{
+				Host: s.Host.Name, Cause: file.Path + " is absent, and the API would not start without it",
+				Fix: "Put it there, or correct " + file.Setting + ".",
+			})
+		}
+	}
+	return errors.Join(problems...)
+}

@@ -1,0 +1,134 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/kube"
+)
+
+// lags reports whether pods were made from another template than the wanted one, going by shiftctl's own annotations.
+func lags(have, wanted kube.Metadata) bool {
+	for key, value := range wanted.Annotations {
+		if strings.HasPrefix(key, "shiftctl.io/") && have.Annotations[key] != value {
+			return true
+		}
+	}
+	return false
+}
+
+// workload is nil for one that does not exist.
+func (a *Client) workload(ctx context.Context, ref kube.Ref) (*kube.Workload, error) {
+	live := new(kube.Workload)
+	if err := a.Get(ctx, ref, live); kube.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", ref, Unobservable(err))
+	}
+	return live, nil
+}
+
+// CurrentPods is a ReplicationController whose pods are of its present template. It replaces none by itself.
+type CurrentPods struct {
+	API        *Client
+	Controller kube.Ref
+}
+
+func (c CurrentPods) ID() string { return "the pods of " + c.Controller.String() }
+
+// pods leaves out those that are ending.
+func (c CurrentPods) pods(ctx context.Context) (*kube.Workload, []kube.Pod, error) {
+	live, err := c.API.workload(ctx, c.Controller)
+	if live == nil {
+		return nil, nil, err
+	}
+	pods, err := c.API.Pods(ctx, kube.PodSelector{Namespace: c.Controller.Namespace, Labels: live.PodLabels()})
+	return live, slices.DeleteFunc(pods, func(pod kube.Pod) bool {
+		return pod.Metadata.DeletionTimestamp != "" || pod.Ended()
+	}), Unobservable(err)
+}
+
+func (c CurrentPods) Observe(ctx context.Context) (*engine.Change, error) {
+	live, pods, err := c.pods(ctx)
+	old := slices.DeleteFunc(pods, func(pod kube.Pod) bool { return !lags(pod.Metadata, live.Spec.Template.Metadata) })
+	if err != nil || len(old) == 0 {
+		return nil, err
+	}
+	return &engine.Change{Summary: "replace " + c.ID(), Disruptive: true, Adjusts: true, Apply: func(ctx context.Context) error {
+		for _, pod := range old {
+			if err := c.API.Delete(ctx, kube.Ref{Kind: "Pod", Namespace: c.Controller.Namespace, Name: pod.Metadata.Name}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}, nil
+}
+
+// Ready asks the pods themselves, since the controller's status may still count those that were replaced.
+func (c CurrentPods) Ready(ctx context.Context) error {
+	live, pods, err := c.pods(ctx)
+	if live == nil || err != nil {
+		return err
+	}
+	ready := slices.DeleteFunc(pods, func(pod kube.Pod) bool { return pod.Running() != nil })
+	if len(ready) < live.Spec.Replicas {
+		return fmt.Errorf("%s: %d of %d pods are ready", c.Controller, len(ready), live.Spec.Replicas)
+	}
+	return nil
+}
+
+// Deployed is a DeploymentConfig without triggers, whose last deployment is of its present template.
+type Deployed struct {
+	API    *Client
+	Config kube.Ref
+	// OnlyIfDown leaves a workload that works as it runs.
+	OnlyIfDown bool
+}
+
+func (d Deployed) ID() string { return "the deployment of " + d.Config.String() }
+
+func (d Deployed) Observe(ctx context.Context) (*engine.Change, error) {
+	live, err := d.API.workload(ctx, d.Config)
+	if live == nil {
+		return nil, err
+	}
+	works, deployed := live.Status.ReadyReplicas > 0, live.Status.LatestVersion > 0
+	if deployed {
+		// One that is absent has only just been asked for.
+		last, err := d.API.workload(ctx, kube.Ref{
+			Kind: "ReplicationController", Namespace: d.Config.Namespace, Name: fmt.Sprint(d.Config.Name, "-", live.Status.LatestVersion),
+		})
+		if last == nil || !lags(last.Spec.Template.Metadata, live.Spec.Template.Metadata) || works && d.OnlyIfDown {
+			return nil, err
+		}
+	}
+	return &engine.Change{Summary: "deploy " + d.Config.String(), Disruptive: works, Adjusts: deployed,
+		Apply: func(ctx context.Context) error {
+			return d.API.Redeploy(ctx, d.Config)
+		}}, nil
+}
+
+// NoStaleJob makes way for a Job, which cannot be changed: one that has failed, or has another template, is deleted.
+type NoStaleJob struct {
+	API  *Client
+	Want tree
+}
+
+func (n NoStaleJob) ID() string { return "an earlier " + kube.RefOf(n.Want).String() }
+
+func (n NoStaleJob) Observe(ctx context.Context) (*engine.Change, error) {
+	ref, wanted := kube.RefOf(n.Want), kube.Metadata{Annotations: map[string]string{}}
+	for key, value := range child(child(child(child(n.Want, "spec"), "template"), "metadata"), "annotations") {
+		wanted.Annotations[key] = fmt.Sprint(value)
+	}
+	live, err := n.API.workload(ctx, ref)
+	if live == nil || live.GivenUp() == "" && !lags(live.Spec.Template.Metadata, wanted) {
+		return nil, err
+	}
+	return &engine.Change{Summary: "delete " + ref.String() + ", to run it again", Adjusts: true, Apply: func(ctx context.Context) error {
+		return n.API.Delete(ctx, ref)
+	}}, nil
+}

@@ -1,0 +1,53 @@
+package session
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/resource"
+)
+
+// RotationPath is where each master records a CA rotation that has not ended.
+const RotationPath = resource.StateDir + "/rotation.json"
+
+// ReadRotation returns the record that has come furthest, or nil. A stage is recorded only once it holds everywhere.
+func (k *Keys) ReadRotation(ctx context.Context) (latest *pki.Rotation, _ error) {
+	for _, h := range k.live.Masters() {
+		content, err := h.Exec.ReadFile(ctx, RotationPath)
+		if err != nil {
+			return nil, err
+		} else if content == nil {
+			continue
+		}
+		record, err := pki.ParseRotation(content)
+		switch {
+		case err != nil:
+			return nil, &engine.Problem{
+				Host: h.Name, Cause: RotationPath + ": " + err.Error(),
+				Fix: "Copy it from another master, or use the shiftctl that wrote it.",
+			}
+		case latest != nil && latest.Successions[0].New != record.Successions[0].New:
+			return nil, &engine.Problem{
+				Host: h.Name, Cause: RotationPath + " is of another rotation than that on the other masters",
+				Fix: "Move the older one away.",
+			}
+		case latest == nil || cmp.Or(record.Done-latest.Done, record.Begun-latest.Begun) > 0:
+			latest = record
+		}
+	}
+	return latest, nil
+}
+
+// RefuseRotation keeps a command away from a cluster whose CAs are being replaced.
+func RefuseRotation(ctx context.Context, l *Live) error {
+	rotation, err := l.Keys.ReadRotation(ctx)
+	if rotation == nil {
+		return err
+	}
+	return &engine.Problem{
+		Cause: "the replacement of the CAs " + rotation.Names() + " is unfinished",
+		Fix:   "Run `shiftctl certs rotate-ca`, which says how to finish it.",
+	}
+}
