@@ -96,6 +96,11 @@ linters:
             - "!$test"
           deny:
             - {pkg: github.com/shiftctl/shiftctl/internal/addon, desc: this package knows no add-on}
+        add-ons-are-below-the-commands-helpers:
+          files: ["**/internal/addon/**", "**/internal/addons/**", "!$test"]
+          deny:
+            - {pkg: github.com/shiftctl/shiftctl/internal/canary, desc: an add-on knows no command}
+            - {pkg: github.com/shiftctl/shiftctl/internal/membership, desc: an add-on knows no command}
         health-and-components-are-above-the-session:
           files:
             - "**/internal/session/**"

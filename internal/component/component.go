@@ -192,7 +192,7 @@ func Ready(l *session.Live, what string, resources func() []engine.Resource, als
 // APIService returns the Ready of a component that registers an API. logs are the arguments of `oc logs` for its server.
 func APIService(name, server, logs string) func(*session.Live) Check {
 	return func(l *session.Live) Check {
-		apiClient := &diagnose.Extension{API: l.API, Name: name, Server: server, Logs: logs}
-		return func(ctx context.Context, _ []engine.Resource) error { return apiClient.Available(ctx) }
+		extension := &diagnose.Extension{API: l.API, Name: name, Server: server, Logs: logs}
+		return func(ctx context.Context, _ []engine.Resource) error { return extension.Available(ctx) }
 	}
 }

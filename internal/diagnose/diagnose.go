@@ -1,7 +1,7 @@
 // Package diagnose tells why something that a step waits for has not come up,
 // and whether it still can. Each type follows one thing through one wait: it
 // looks at the layers in the order in which they come up, names the lowest that
-// is broken, and marks the error with engine.Final once the evidence suffices.
+// is broken, and marks the error with engine.Permanent once the evidence suffices.
 //
 // Slowness is never evidence, and neither is what happened before the wait, or
 // while a lower layer was down. The loss of a host is returned as it is.

@@ -94,8 +94,8 @@ func (d *discoverer) etcdMembers(ctx context.Context) (members []etcd.Member) {
 	brief, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	if own, err := d.ownMember(brief); err == nil {
-		if way, err := own.Way(); err == nil {
-			if survey, err := etcd.Status(brief, []etcd.Client{way}); err == nil {
+		if client, err := own.Client(); err == nil {
+			if survey, err := etcd.Status(brief, []etcd.Client{client}); err == nil {
 				return slices.DeleteFunc(survey.Members, func(m etcd.Member) bool { return !m.Started() })
 			}
 		}
@@ -148,7 +148,7 @@ func (d *discoverer) hosts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ways := make([]string, len(all))
+	connection := make([]string, len(all))
 	parallel.Each(20, all, func(i int, h *host) error {
 		address := h.address
 		if h == self {
@@ -157,7 +157,7 @@ func (d *discoverer) hosts(ctx context.Context) error {
 			return nil
 		}
 		if address != "" && address != h.name {
-			ways[i] = " ansible_host=" + address
+			connection[i] = " ansible_host=" + address
 		}
 		return nil
 	})
@@ -173,9 +173,9 @@ func (d *discoverer) hosts(ctx context.Context) error {
 			line += " etcd_ip=" + h.etcdAddress
 		}
 		if h.isNode {
-			nodes.Hosts = append(nodes.Hosts, h.name+ways[i]+" openshift_node_group_name="+d.groupOf(h, h == self)+d.runtimeOf(h))
+			nodes.Hosts = append(nodes.Hosts, h.name+connection[i]+" openshift_node_group_name="+d.groupOf(h, h == self)+d.runtimeOf(h))
 		} else {
-			line += ways[i]
+			line += connection[i]
 		}
 		if h.isMember {
 			members.Hosts = append(members.Hosts, line)

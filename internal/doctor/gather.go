@@ -47,7 +47,7 @@ type visitedHost struct {
 	on    *resource.Host
 	found facts.Report
 	api   *kube.Client
-	way   *etcd.Client
+	etcd  *etcd.Client
 	// secretsKnown is true once the scrubber has those in its files.
 	secretsKnown bool
 }
@@ -114,8 +114,8 @@ func (v *Visit) look(ctx context.Context, what string, read func(context.Context
 func (v *Visit) readEtcd(ctx context.Context) {
 	var ways []etcd.Client
 	for _, s := range v.hosts {
-		if s.way != nil {
-			ways = append(ways, *s.way)
+		if s.etcd != nil {
+			ways = append(ways, *s.etcd)
 		}
 	}
 	done := v.watch("etcd's list of members")
@@ -127,7 +127,7 @@ func (v *Visit) readEtcd(ctx context.Context) {
 	v.Evidence.Members = survey.Members
 	if slices.ContainsFunc(survey.Members, func(m etcd.Member) bool { return m.Down == nil }) {
 		v.look(ctx, "etcd's alarms", func(ctx context.Context) (err error) {
-			v.Evidence.EtcdAlarms, err = survey.Way.Alarms(ctx)
+			v.Evidence.EtcdAlarms, err = survey.Client.Alarms(ctx)
 			return err
 		})
 	}

@@ -54,7 +54,7 @@ func (v *Visit) readServers(ctx context.Context, s *visitedHost, said answer) {
 			if keyless != nil {
 				return keyless
 			}
-			return s.way.Health(ctx)
+			return s.etcd.Health(ctx)
 		})
 	}
 	if s.Master {
@@ -102,7 +102,7 @@ func (s *visitedHost) reachEtcd(ctx context.Context, clientURL string) error {
 	}
 	way, err := etcd.NewClient(s.PeerURL, clientURL, as, s.on.Dial)
 	if err == nil {
-		s.way = &way
+		s.etcd = &way
 	}
 	return err
 }

@@ -120,16 +120,16 @@ type Condition struct {
 	// What completes the sentence "waiting for ...".
 	What    string
 	Timeout time.Duration
-	// Check returns why not. An error marked with Final ends the wait.
+	// Check returns why not. An error marked with Permanent ends the wait.
 	Check func(context.Context) error
-	// Diagnose, if set, is given Holds' reason once the wait has taken a while.
-	// It returns a deeper one, which may be Final, or nil if it has none. It
+	// Diagnose, if set, is given Check's reason once the wait has taken a while.
+	// It returns a deeper one, which may be Permanent, or nil if it has none. It
 	// cannot make the condition hold, nor fail one that does.
 	Diagnose func(ctx context.Context, why error) error
 	// Reconverge observes the step's resources again between polls, for work
 	// that turns up only during the wait.
 	Reconverge bool
-	// Cleanup, if set, removes what Holds made, however the wait ended.
+	// Cleanup, if set, removes what Check made, however the wait ended.
 	Cleanup func(context.Context) error
 }
 

@@ -26,7 +26,7 @@ func NewStream(redactor *Redactor, emit func(Event)) *Stream {
 // Reporter returns the reporter for a host, or with an empty name for the cluster as a whole.
 func (s *Stream) Reporter(host string) Reporter { return Reporter{s, host} }
 
-// Mute drops all notices until the returned function is called. A dry run would otherwise say everything twice.
+// Mute drops all notices and traces until the returned function is called. A dry run would otherwise say everything twice.
 func (s *Stream) Mute() (unmute func()) {
 	s.muted.Store(true)
 	return func() { s.muted.Store(false) }
@@ -84,7 +84,9 @@ func (r Reporter) Notify(message string) {
 
 // Log adds to the full log.
 func (r Reporter) Log(message, detail string) {
-	r.add(Event{Kind: Trace, Message: message, Detail: detail})
+	if r.stream != nil && !r.stream.muted.Load() {
+		r.add(Event{Kind: Trace, Message: message, Detail: detail})
+	}
 }
 
 // Leave notes a passing state of the host, such as a cordon. Unless it is cleared, the summary of a failed run lists it.

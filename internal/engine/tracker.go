@@ -54,6 +54,8 @@ func (t *Tracker) Add(event Event) {
 		t.allowed = append(t.allowed, event.Steps...)
 	case Cleared:
 		delete(t.left, [2]string{event.Host, event.Detail})
+	case Notice, Trace:
+		// These can name a host while none of its steps is running, and must not stretch its time.
 	case PhaseSkipped:
 		if phase := t.byName[event.Phase]; phase != nil {
 			phase.Skipped = event.Message

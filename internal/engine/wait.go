@@ -116,7 +116,7 @@ func crowded(pause time.Duration, waiting int64) time.Duration {
 	return max(pause, min(time.Duration(waiting)*time.Second/pollsPerSecond, crowdedPoll))
 }
 
-// diagnose keeps looking for as long as Holds took to fail, or one that
+// diagnose keeps looking for as long as Check took to fail, or one that
 // runs into its own timeouts would leave too few looks to be sure of a fault.
 func (c *Condition) diagnose(ctx context.Context, why error, share time.Duration) error {
 	for end := time.Now().Add(share); ; sleep(ctx, slowestPoll) {

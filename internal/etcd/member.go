@@ -28,7 +28,7 @@ type SnapshotHost struct {
 	Etcdctl []string
 }
 
-// Status fails with NotYet, since an earlier step may start a member.
+// Status fails with engine.Pending, since an earlier step may start a member.
 func (e *Cluster) Status(ctx context.Context) (ClusterStatus, error) {
 	survey, err := Status(ctx, e.Clients)
 	return survey, engine.Pending(err)
@@ -44,8 +44,8 @@ size=$(du -k -- "$1/member/snap/db" | cut -f 1) free=$(df -k --output=avail -- "
 chmod 600 -- "$2"`
 
 // snapshot is taken once in a run on each keeper that is asked.
-func (e *Cluster) snapshot(ctx context.Context, way Client) error {
-	keeper := e.SnapshotHosts[way.PeerURL]
+func (e *Cluster) snapshot(ctx context.Context, client Client) error {
+	keeper := e.SnapshotHosts[client.PeerURL]
 	file := path.Join(keeper.DataDir, "snapshot-"+keeper.Host.RunStamp()+".db")
 	_, err := keeper.Host.Do(ctx, remote.Command{
 		Script: snapshotScript, Args: append([]string{keeper.DataDir, file}, keeper.Etcdctl...), Timeout: 30 * time.Minute,
@@ -114,7 +114,7 @@ func (m Membership) Observe(ctx context.Context) (*engine.Change, error) {
 func (m Membership) apply(ctx context.Context) error {
 	survey, err := m.Etcd.Status(ctx)
 	if err == nil {
-		err = m.Etcd.snapshot(ctx, survey.Way)
+		err = m.Etcd.snapshot(ctx, survey.Client)
 	}
 	// A snapshot may take minutes, so the last look comes after it.
 	if err == nil {
@@ -128,8 +128,8 @@ func (m Membership) apply(ctx context.Context) error {
 	case err != nil || counted != m.Gone:
 		return err
 	case m.Gone:
-		return survey.Way.Remove(ctx, member)
+		return survey.Client.Remove(ctx, member)
 	default:
-		return survey.Way.Add(ctx, m.PeerURL)
+		return survey.Client.Add(ctx, m.PeerURL)
 	}
 }

@@ -41,22 +41,22 @@ func (m Member) String() string { return cmp.Or(m.Name, m.Address()) }
 // ClusterStatus is the cluster at one moment.
 type ClusterStatus struct {
 	Members []Member
-	// Way is a client that answered: to a healthy member, if there is any.
-	Way Client
+	// Client reaches a member that answered, and a healthy one if there is any.
+	Client Client
 }
 
 // Status asks along all the ways at once. A healthy member's list counts first, since another's may be out of date.
-func Status(ctx context.Context, ways []Client) (ClusterStatus, error) {
+func Status(ctx context.Context, clients []Client) (ClusterStatus, error) {
 	type answer struct {
 		members    []Member
 		lost, down error
 	}
-	answers := make([]answer, len(ways))
-	parallel.Each(parallel.All, ways, func(i int, way Client) error {
+	answers := make([]answer, len(clients))
+	parallel.Each(parallel.All, clients, func(i int, client Client) error {
 		failures := parallel.Do(func() (err error) {
-			answers[i].members, err = way.members(ctx)
+			answers[i].members, err = client.members(ctx)
 			return err
-		}, func() error { return way.Health(ctx) })
+		}, func() error { return client.Health(ctx) })
 		answers[i].lost, answers[i].down = failures[0], failures[1]
 		return nil
 	})
@@ -67,20 +67,20 @@ func Status(ctx context.Context, ways []Client) (ClusterStatus, error) {
 	if best < 0 {
 		reasons := []error{errors.New("no etcd member answers")}
 		for i, a := range answers {
-			reasons = append(reasons, fmt.Errorf("%s: %w", ways[i].PeerURL, a.lost))
+			reasons = append(reasons, fmt.Errorf("%s: %w", clients[i].PeerURL, a.lost))
 		}
 		return ClusterStatus{}, errors.New(strings.ReplaceAll(errors.Join(reasons...).Error(), "\n", "; "))
 	}
-	survey := ClusterStatus{Members: answers[best].members, Way: ways[best]}
+	survey := ClusterStatus{Members: answers[best].members, Client: clients[best]}
 	slices.SortFunc(survey.Members, func(a, b Member) int { return strings.Compare(a.String(), b.String()) })
 	down := parallel.Each(parallel.All, survey.Members, func(_ int, member Member) error {
-		switch own := slices.IndexFunc(ways, func(w Client) bool { return slices.Contains(member.PeerURLs, w.PeerURL) }); {
+		switch own := slices.IndexFunc(clients, func(w Client) bool { return slices.Contains(member.PeerURLs, w.PeerURL) }); {
 		case !member.Started():
 			return errors.New("it has been added, and has never started")
 		case own >= 0:
 			return answers[own].down
 		default:
-			return survey.Way.health(ctx, member.ClientURLs[0])
+			return survey.Client.health(ctx, member.ClientURLs[0])
 		}
 	})
 	for i := range survey.Members {

@@ -15,8 +15,8 @@ import (
 type Disk struct {
 	Path   string
 	Absent bool
-	// Check lists its signatures, its partitions and what is stacked on them.
-	Check        []string
+	// Contents lists its signatures, its partitions and what is stacked on them.
+	Contents     []string
 	VolumeGroups []string
 	// Busy gives the reasons why it must not be wiped, whoever asks.
 	Busy []string
@@ -70,7 +70,7 @@ func InspectDisk(ctx context.Context, h *resource.Host, path, glusterState strin
 		case "absent":
 			disk.Absent = true
 		case "holds":
-			disk.Check = append(disk.Check, value)
+			disk.Contents = append(disk.Contents, value)
 		case "group":
 			disk.VolumeGroups = append(disk.VolumeGroups, value)
 		case "busy":

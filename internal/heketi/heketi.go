@@ -133,14 +133,14 @@ func (d GlusterDevice) noticeReplacement(ctx context.Context, node Node) error {
 		found = "it cannot be examined"
 	case disk.Absent:
 		found = "it does not exist"
-	case len(disk.Check) == 0:
+	case len(disk.Contents) == 0:
 		found = "it is empty"
 	case slices.ContainsFunc(node.Devices, func(device Device) bool { return slices.Contains(disk.VolumeGroups, device.VolumeGroup()) }):
 		return nil
-	case len(disk.VolumeGroups) == 0 && slices.Contains(disk.Check, "LVM2_member"):
+	case len(disk.VolumeGroups) == 0 && slices.Contains(disk.Contents, "LVM2_member"):
 		return nil // The host's LVM need not see what a server's pod has made.
 	default:
-		found = "it holds " + strings.Join(slices.Concat(disk.Check, disk.VolumeGroups), ", ")
+		found = "it holds " + strings.Join(slices.Concat(disk.Contents, disk.VolumeGroups), ", ")
 	}
 	d.On.Events.Notify(
 		fmt.Sprintf("heketi has %s of %s, but its volume group is not seen there: %s. If the disk has a new name, put that in the inventory. "+
@@ -155,15 +155,16 @@ func (d GlusterDevice) Observe(ctx context.Context) (*engine.Change, error) {
 	if o == nil {
 		return nil, err
 	}
-	if len(o.disk.Check) == 0 {
+	if len(o.disk.Contents) == 0 {
 		return &engine.Change{
 			Summary: fmt.Sprintf("give %s of %s to heketi", d.Path, d.Node.Manage[0]),
 			Apply:   func(ctx context.Context) error { return o.client.AddDevice(ctx, o.node, d.Path) },
 		}, nil
 	}
 	return &engine.Change{
-		Summary: fmt.Sprintf("wipe %s of %s, which holds %s, and give it to heketi", d.Path, d.Node.Manage[0], strings.Join(o.disk.Check, ", ")),
-		Apply:   func(ctx context.Context) error { return d.wipeAndGive(ctx, o.disk) },
+		Summary: fmt.Sprintf("wipe %s of %s, which holds %s, and give it to heketi", d.Path, d.Node.Manage[0],
+			strings.Join(o.disk.Contents, ", ")),
+		Apply: func(ctx context.Context) error { return d.wipeAndGive(ctx, o.disk) },
 	}, nil
 }
 
@@ -177,7 +178,7 @@ func (d GlusterDevice) wipeAndGive(ctx context.Context, seen Disk) error {
 	if o == nil {
 		return err
 	}
-	if !slices.Equal(o.disk.Check, seen.Check) || !slices.Equal(o.disk.VolumeGroups, seen.VolumeGroups) {
+	if !slices.Equal(o.disk.Contents, seen.Contents) || !slices.Equal(o.disk.VolumeGroups, seen.VolumeGroups) {
 		return &engine.Problem{
 			Cause: d.Path + " of " + d.Node.Manage[0] + " has changed since it was looked at, and was not wiped",
 			Fix:   "Find out what writes to it, and run the command again.",

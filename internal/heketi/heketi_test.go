@@ -63,7 +63,7 @@ func (s *glusterSite) device(server, disk string, answer error) heketi.GlusterDe
 			return nil
 		},
 		MayWipe: func(_ context.Context, disk heketi.Disk) error {
-			s.wiped = append(s.wiped, disk.Check...)
+			s.wiped = append(s.wiped, disk.Contents...)
 			return answer
 		},
 	}
@@ -231,7 +231,7 @@ func TestWhatAPartitionHoldsIsNamed(t *testing.T) {
 	s.Write("a.tree", s.Path("a1")+" part\n", 0o600)
 	s.fill(t, "a1")
 	if disk, err := heketi.InspectDisk(t.Context(), s.Host(), s.Path("a"), s.Path("glusterd")); err != nil ||
-		strings.Join(disk.Check, " ") != "swap "+s.Path("a1") {
+		strings.Join(disk.Contents, " ") != "swap "+s.Path("a1") {
 		t.Errorf("%+v, %v", disk, err)
 	}
 }

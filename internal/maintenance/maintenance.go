@@ -35,7 +35,6 @@ type Drainer struct {
 	GoOnAfter time.Duration
 
 	drains api.Drains
-	shards logging.ShardWatch
 }
 
 // NewDrainer returns a drainer without an ID.
@@ -65,7 +64,7 @@ func (w Window) Work() engine.Work {
 	d := &drain{Drainer: w.Drainer, host: h, cordon: h.Cordon()}
 	d.cordon.GoesOn = d.GoOnAfter > 0
 	evict := step.Load(d.begin).WaitFor(&engine.Condition{What: "the pods to leave", Timeout: drainTimeout + d.GoOnAfter, Check: d.evict})
-	shardsSettled, memberBack := d.shards.AroundDrain(h)
+	shardsSettled, memberBack := logging.Shards(h.Live).AroundDrain(h)
 	work.Parts = slices.Concat([]engine.Part{step.TakeTurn, shardsSettled, evict}, w.Parts,
 		[]engine.Part{step.Want(d.uncordon()), memberBack, w.Record})
 	work.Rollback = d.rollback

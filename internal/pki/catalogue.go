@@ -141,15 +141,15 @@ func (p Policy) leaves(h Holder) []leaf {
 		names := slices.Compact([]string{ip, h.Hostname})
 		return leaf{pair: pair, signer: EtcdCA, on: on, commonName: h.Hostname, names: names, usages: usages, days: p.EtcdDays}
 	}
-	apiClient := leaf{
+	apiServer := leaf{
 		pair: APIServer, signer: ClusterCA, on: onMasters, names: h.APINames, usages: server, days: p.LeafDays, addressesAsNames: true,
 		withChain: true,
 	}
 	if len(h.APINames) > 0 {
-		apiClient.commonName = h.APINames[0]
+		apiServer.commonName = h.APINames[0]
 	}
 	return slices.DeleteFunc([]leaf{
-		apiClient,
+		apiServer,
 		user(Admin, ClusterCA, AdminUser, "system:masters", "system:cluster-admins"),
 		user(Loopback, ClusterCA, LoopbackUser, "system:masters"),
 		user(KubeletClient, ClusterCA, "system:openshift-node-admin", "system:node-admins"),

@@ -43,9 +43,9 @@ const (
 func NewRenewal(policy Policy, holders []Holder, rotation *Rotation, now time.Time) (*Renewal, error) {
 	r := &Renewal{policy: policy, now: now, made: &made{certificates: map[string][]*x509.Certificate{}, keys: map[string]crypto.Signer{}}}
 	var refusals []error
-	healthy := withoutDamage(holders)
+	valid := withoutDamage(holders)
 	for _, a := range policy.authorities() {
-		l, err := findLineage(a, healthy, rotation)
+		l, err := findLineage(a, valid, rotation)
 		r.lineages, refusals = append(r.lineages, l), append(refusals, err)
 	}
 	if err := errors.Join(refusals...); err != nil {

@@ -115,7 +115,7 @@ func Rebuild(h *resource.Host, saved *archive.Host) []engine.Resource {
 		),
 		Files(h, saved, archive.Repositories),
 		[]engine.Resource{packages{h, saved.Packages}},
-		h.Place(resource.Directory{Path: path.Dir(layout.RootDockerConfig), Mode: 0o700, Seed: true}),
+		h.Place(resource.Directory{Path: path.Dir(layout.RootDockerConfig), Mode: 0o700, CreateOnly: true}),
 		Files(h, saved, archive.Cluster),
 		Files(h, saved, archive.System),
 	)

@@ -16,8 +16,8 @@ const flannelKey = "/openshift.com/network"
 // ReadV2Keys asks the first member that answers. If none does, there are none to be had.
 func ReadV2Keys(ctx context.Context, members []Member) []etcd.V2Key {
 	for _, member := range members {
-		if way, err := member.Way(); err == nil {
-			if keys, err := way.V2Keys(ctx, flannelKey); err == nil {
+		if client, err := member.Client(); err == nil {
+			if keys, err := client.V2Keys(ctx, flannelKey); err == nil {
 				return keys
 			}
 		}
@@ -26,9 +26,9 @@ func ReadV2Keys(ctx context.Context, members []Member) []etcd.V2Key {
 }
 
 // V2Keys puts back those that etcd lacks.
-func V2Keys(way etcd.Client, keys []etcd.V2Key) (resources []engine.Resource) {
+func V2Keys(client etcd.Client, keys []etcd.V2Key) (resources []engine.Resource) {
 	for _, key := range keys {
-		resources = append(resources, v2Key{way, key})
+		resources = append(resources, v2Key{client, key})
 	}
 	return resources
 }
@@ -49,17 +49,19 @@ func ParseV2Keys(content []byte) (keys []etcd.V2Key) {
 }
 
 type v2Key struct {
-	way etcd.Client
+	client etcd.Client
 	etcd.V2Key
 }
 
 func (k v2Key) ID() string { return "etcd's key " + k.Key }
 
 func (k v2Key) Observe(ctx context.Context) (*engine.Change, error) {
-	if found, err := k.way.V2Keys(ctx, k.Key); err != nil {
+	if found, err := k.client.V2Keys(ctx, k.Key); err != nil {
 		return nil, engine.Pending(fmt.Errorf("reading %s: %w", k.ID(), err))
 	} else if len(found) > 0 {
 		return nil, nil
 	}
-	return &engine.Change{Summary: "put back " + k.ID(), Apply: func(ctx context.Context) error { return k.way.PutV2Key(ctx, k.V2Key) }}, nil
+	return &engine.Change{Summary: "put back " + k.ID(), Apply: func(ctx context.Context) error {
+		return k.client.PutV2Key(ctx, k.V2Key)
+	}}, nil
 }

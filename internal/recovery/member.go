@@ -63,8 +63,8 @@ func ParseMember(config []byte) (Member, error) {
 	return m, nil
 }
 
-// Way leads to the member through its host.
-func (m Member) Way() (etcd.Client, error) {
+// Client leads to the member through its host.
+func (m Member) Client() (etcd.Client, error) {
 	return etcd.NewClient(m.PeerURL, m.ClientURL, m.credentials, m.On.Dial)
 }
 
@@ -73,9 +73,9 @@ func (m Member) Reaches(ctx context.Context, other etcd.Member) bool {
 	if len(other.PeerURLs) == 0 {
 		return false
 	}
-	way, err := etcd.NewClient(other.PeerURLs[0], other.PeerURLs[0], m.credentials, m.On.Dial)
+	client, err := etcd.NewClient(other.PeerURLs[0], other.PeerURLs[0], m.credentials, m.On.Dial)
 	if err == nil {
-		_, err = etcd.Status(ctx, []etcd.Client{way})
+		_, err = etcd.Status(ctx, []etcd.Client{client})
 	}
 	return err == nil
 }

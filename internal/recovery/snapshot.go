@@ -76,8 +76,8 @@ func withData(ctx context.Context, members []Member) ([]candidate, error) {
 	failures := parallel.Each(parallel.All, members, func(i int, m Member) error {
 		out, err := m.On.Run(ctx, `[ ! -s "$1" ] || stat -c %Y -- "$1"`, m.database())
 		written, _ := strconv.ParseInt(strings.TrimSpace(out), 10, 64)
-		way, unusable := m.Way()
-		candidates[i] = candidate{Member: m, healthy: written > 0 && unusable == nil && way.Health(ctx) == nil, written: written}
+		client, unusable := m.Client()
+		candidates[i] = candidate{Member: m, healthy: written > 0 && unusable == nil && client.Health(ctx) == nil, written: written}
 		if written > 0 {
 			candidates[i].applied, _ = m.applied(ctx) // One bad disk must not stop the backup.
 		}

@@ -46,11 +46,11 @@ func BalancerConfig(c *cluster.Cluster, b *cluster.Balancer) []byte {
 			"bind 127.0.0.1:" + strconv.Itoa(cluster.BalancerStatsPort), "mode http", "stats enable", "stats uri /",
 		}),
 	)
-	apiClient := cluster.Frontend{
+	apiFrontend := cluster.Frontend{
 		Name: cluster.APIBackend, Mode: "tcp", DefaultBackend: cluster.APIBackend,
 		Binds: []string{"*:" + strconv.Itoa(c.Master.APIPort)}, Options: []string{"tcplog"},
 	}
-	for _, f := range append([]cluster.Frontend{apiClient}, b.Frontends...) {
+	for _, f := range append([]cluster.Frontend{apiFrontend}, b.Frontends...) {
 		text = append(text, section("frontend "+f.Name, prefixed("bind ", f.Binds),
 			[]string{"default_backend " + f.DefaultBackend, "mode " + f.Mode}, prefixed("option ", f.Options),
 			prefixed("redirect ", f.Redirects))...)

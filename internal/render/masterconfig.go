@@ -165,7 +165,7 @@ func admissionPlugins(settings cluster.AdmissionSettings) Tree {
 }
 
 func kubernetesMasterConfig(c *cluster.Cluster, master *cluster.Host) Tree {
-	apiClient := map[string][]string{"storage-backend": {"etcd3"}, "storage-media-type": {"application/vnd.kubernetes.protobuf"}}
+	serverArguments := map[string][]string{"storage-backend": {"etcd3"}, "storage-media-type": {"application/vnd.kubernetes.protobuf"}}
 	controllers := map[string][]string{
 		"cluster-signing-cert-file":                  {pki.ClusterCA.Cert()},
 		"cluster-signing-key-file":                   {pki.ClusterCA.Key()},
@@ -176,7 +176,7 @@ func kubernetesMasterConfig(c *cluster.Cluster, master *cluster.Host) Tree {
 	if c.Master.PodEvictionTimeout != "" {
 		evictionTimeout = c.Master.PodEvictionTimeout
 	}
-	maps.Copy(apiClient, cloudFlags(c))
+	maps.Copy(serverArguments, cloudFlags(c))
 	maps.Copy(controllers, cloudFlags(c))
 	if c.Cloud != nil && c.Cloud.Kind == "aws" {
 		// Its checks of attached volumes use up the account's quota of requests.
@@ -185,10 +185,10 @@ func kubernetesMasterConfig(c *cluster.Cluster, master *cluster.Host) Tree {
 	if master.Facts.Atomic {
 		controllers["flex-volume-plugin-dir"] = []string{FlexVolumeDir(master)}
 	}
-	maps.Copy(apiClient, c.Master.APIServerArguments)
+	maps.Copy(serverArguments, c.Master.APIServerArguments)
 	maps.Copy(controllers, c.Master.ControllerArguments)
 	return Tree{
-		"apiServerArguments":    apiClient,
+		"apiServerArguments":    serverArguments,
 		"controllerArguments":   controllers,
 		"masterCount":           len(c.Masters()),
 		"masterIP":              master.Facts.IP,

@@ -97,7 +97,7 @@ func TestAnItemSeesWhatThoseBeforeItHaveDone(t *testing.T) {
 	wantChanges(t, m, items(
 		resource.File{Path: m.Path("etc/a"), Mode: 0o600, Content: []byte("first")},
 		resource.File{Path: m.Path("etc/a"), Mode: 0o600, Content: []byte("second"), CreateOnly: true},
-		resource.Directory{Path: m.Path("etc"), Mode: 0o700, Seed: true},
+		resource.Directory{Path: m.Path("etc"), Mode: 0o700, CreateOnly: true},
 		resource.File{Path: m.Path("etc/b"), Mode: 0o600},
 		resource.Setting{Summary: "install", Test: `[ -e "$ROOT/etc/c" ]`, Set: `printf packaged > "$ROOT/etc/c"`},
 		resource.File{Path: m.Path("etc/c"), Mode: 0o600, Content: []byte("seed"), CreateOnly: true},

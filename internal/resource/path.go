@@ -15,8 +15,8 @@ type Directory struct {
 	Mode fs.FileMode
 	// Owner is user:group for a new directory, or empty for root.
 	Owner string
-	// Seed leaves a directory that exists as it is.
-	Seed bool
+	// CreateOnly leaves a directory that exists as it is.
+	CreateOnly bool
 }
 
 func (d Directory) ID() string { return d.Path + "/" }
@@ -32,7 +32,7 @@ survey "${@:4}" || :`
 
 func (d Directory) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	out, err := h.directoryMode(ctx, d.Path)
-	if err != nil || d.Seed && out != "" {
+	if err != nil || d.CreateOnly && out != "" {
 		return nil, err
 	}
 	summary, wanted := "create "+d.ID(), d.Mode

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -44,8 +45,15 @@ type Live struct {
 	hosts       map[string]*Host
 	stream      *engine.Stream
 	connections *connections
+	shared      sync.Map
 	// The engine asks for these two while init is still at work.
 	serving, initialized atomic.Bool
+}
+
+// Shared returns the run's one value of a type, for what a package must remember from one phase to another.
+func Shared[T any](l *Live) *T {
+	value, _ := l.shared.LoadOrStore(reflect.TypeFor[T](), new(T))
+	return value.(*T)
 }
 
 func (s *Session) newLive(stream *engine.Stream) *Live {

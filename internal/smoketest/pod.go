@@ -101,7 +101,7 @@ func (p *Pod) works(ctx context.Context, pod kube.Pod) error {
 	return nil
 }
 
-// Diagnose looks beneath the reason that Holds gave.
+// Diagnose looks beneath the reason that Check gave.
 func (p *Pod) Diagnose(ctx context.Context, why error) error {
 	node := p.Node
 	err := node.Ready(ctx)

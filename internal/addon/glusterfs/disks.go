@@ -53,7 +53,7 @@ func usedDisks(
 				Host: server.Host, Cause: path + " cannot be examined", Details: engine.Problems(err)[0].Details,
 				Fix: "Correct " + server.DevicesSetting + ".",
 			})
-		case len(disk.Check) > 0:
+		case len(disk.Contents) > 0:
 			wipes = append(wipes, wipeOf(server, disk))
 			fallthrough
 		default:
@@ -72,9 +72,9 @@ func checkDisk(settings *cluster.Gluster, server cluster.GlusterServer, disk hek
 	case len(disk.Busy) > 0:
 		problem.Cause, problem.Details = disk.Path+", a device for GlusterFS, is in use", disk.Busy
 		problem.Fix += " A device that is in use is never wiped."
-	case len(disk.Check) > 0 && !settings.Wipe:
+	case len(disk.Contents) > 0 && !settings.Wipe:
 		problem.Cause = disk.Path + ", a device for GlusterFS, holds data"
-		problem.Details = []string{"it holds: " + strings.Join(slices.Concat(disk.Check, disk.VolumeGroups), ", ")}
+		problem.Details = []string{"it holds: " + strings.Join(slices.Concat(disk.Contents, disk.VolumeGroups), ", ")}
 		problem.Fix += " If its data can go, set " + settings.WipeSetting + "=true."
 	default:
 		return nil
@@ -83,7 +83,7 @@ func checkDisk(settings *cluster.Gluster, server cluster.GlusterServer, disk hek
 }
 
 func wipeOf(server cluster.GlusterServer, disk heketi.Disk) session.Wipe {
-	holds := strings.Join(slices.Concat(disk.Check, disk.VolumeGroups), ", ")
+	holds := strings.Join(slices.Concat(disk.Contents, disk.VolumeGroups), ", ")
 	return session.Wipe{
 		Device:   server.Host + ":" + disk.Path,
 		Question: fmt.Sprintf("%s: wipe %s, and lose what it holds: %s", server.Host, disk.Path, holds),

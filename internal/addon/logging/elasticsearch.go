@@ -30,7 +30,6 @@ func elasticsearchSteps(s *session.Session) (steps []engine.Step, stored []engin
 		Want: elasticsearch, Last: startMembers, NoWait: true,
 	}
 	var restarts []engine.Step
-	shards := new(ShardWatch)
 	for at, store := range stores {
 		start.Needs = append(start.Needs, component.AfterExports(store.Storage)...)
 		start.Selectors = append(start.Selectors, store.Elasticsearch.Selector)
@@ -39,7 +38,7 @@ func elasticsearchSteps(s *session.Session) (steps []engine.Step, stored []engin
 			member := component.Component{ID: id(store.MemberName(i)), Needs: step.After(s.Done(previous))}
 			restarts = append(restarts, member.Step(s, func(l *session.Live) engine.Work {
 				settings := SettingsOf(l.Cluster)
-				return restartMember(l, shards, member.ID.Name, memberConfig(settings, settings.Stores[at], i))
+				return restartMember(l, member.ID.Name, memberConfig(settings, settings.Stores[at], i))
 			}))
 			previous = member.ID
 		}
@@ -70,9 +69,9 @@ func startMembers(l *session.Live, resources []engine.Resource) (starts []engine
 }
 
 // restartMember waits for the shards only where a member that works is about to be replaced.
-func restartMember(l *session.Live, shards *ShardWatch, name string, member render.Object) engine.Work {
+func restartMember(l *session.Live, name string, member render.Object) engine.Work {
 	deployed := api.Deployed{API: l.API, Config: kube.RefOf(member), OnlyIfDown: SettingsOf(l.Cluster).ManualRollout}
-	canBeSpared := shards.wait(l, func(ctx context.Context) ([]kube.Pod, error) {
+	canBeSpared := Shards(l).wait(l, func(ctx context.Context) ([]kube.Pod, error) {
 		if change, err := deployed.Observe(ctx); change == nil || !change.Disruptive {
 			return nil, err
 		}

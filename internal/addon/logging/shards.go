@@ -33,6 +33,9 @@ type ShardWatch struct {
 	draining *session.Host
 }
 
+// Shards returns the run's watch. There is one, since the health before a drain still counts when the members are redeployed.
+func Shards(l *session.Live) *ShardWatch { return session.Shared[ShardWatch](l) }
+
 // storeHealth is the answer to _cluster/health.
 type storeHealth struct {
 	Name         string `json:"cluster_name"`

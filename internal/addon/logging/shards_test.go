@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/shiftctl/shiftctl/internal/session"
 )
 
 func TestElasticsearchRegainsItsHealthBetweenRestarts(t *testing.T) {
@@ -24,5 +26,19 @@ func TestElasticsearchRegainsItsHealthBetweenRestarts(t *testing.T) {
 		if (err == nil) != (look.want == "") || !strings.Contains(fmt.Sprint(err), look.want) {
 			t.Errorf("%+v: %v", look, err)
 		}
+	}
+}
+
+func TestALaterPhaseAsksForTheHealthThatAnEarlierOneSaw(t *testing.T) {
+	run, other := new(session.Live), new(session.Live)
+	yellow := storeHealth{Status: "yellow", Members: 3}
+	if err := Shards(run).settled(storeHealth{Status: "green", Members: 3}, 3); err != nil {
+		t.Fatal(err)
+	}
+	if Shards(run).settled(yellow, 3) == nil {
+		t.Error("a store that was green in this run may lose a member while it is yellow")
+	}
+	if err := Shards(other).settled(yellow, 3); err != nil {
+		t.Errorf("in another run: %v", err)
 	}
 }

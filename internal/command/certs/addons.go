@@ -92,8 +92,8 @@ type extension struct {
 }
 
 func extensions() []extension {
-	of := func(apiClient, namespace, secret string, names []string) extension {
-		return extension{kube.Ref{Kind: "APIService", Name: apiClient}, kube.Ref{Kind: "Secret", Namespace: namespace, Name: secret}, names}
+	of := func(apiService, namespace, secret string, names []string) extension {
+		return extension{kube.Ref{Kind: "APIService", Name: apiService}, kube.Ref{Kind: "Secret", Namespace: namespace, Name: secret}, names}
 	}
 	return []extension{
 		of(catalog.API, catalog.Namespace, catalog.Secret, catalog.ServerNames()),

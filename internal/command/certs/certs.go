@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/shiftctl/shiftctl/internal/addon/logging"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/health"
@@ -65,7 +64,6 @@ type renewer struct {
 	renewal  *pki.Renewal
 	// expired holds, by host name, the places that had expired when the present pass came to them.
 	expired sync.Map
-	shards  logging.ShardWatch
 }
 
 // readRotation is for a command that only reads, and so can work in the middle of a rotation.

@@ -101,8 +101,8 @@ func (p *renewalRound) restartAPI(h *session.Host) engine.Work {
 		expired := p.hasExpired(h, pki.OfCluster, pki.APIServer.Cert()) || p.hasExpired(h, pki.OfEtcd, pki.EtcdClient.Cert())
 		return expired && h.APIAnswers(ctx) != nil
 	}
-	apiClient := restart(h, resource.StaticPod{Component: layout.API}, down)
-	return engine.Work{Gate: health.APIGate(h), Parts: []engine.Part{apiClient.WaitFor(health.API(h))}}
+	apiServer := restart(h, resource.StaticPod{Component: layout.API}, down)
+	return engine.Work{Gate: health.APIGate(h), Parts: []engine.Part{apiServer.WaitFor(health.API(h))}}
 }
 
 // finishRestore does, once there is an API, what a restore of expired certificates had to leave undone.

@@ -147,7 +147,7 @@ func (p *renewalRound) containerRestarts(ctx context.Context, l *session.Live) (
 	pods, err := l.API.Pods(ctx, kube.PodSelector{})
 	nodes := nodesByName(l)
 	byProject := map[string]*api.ContainerRestarts{}
-	canSpare := func(ctx context.Context, pod kube.Pod) error { return p.shards.CanSpare(ctx, l, pod) }
+	canSpare := func(ctx context.Context, pod kube.Pod) error { return logging.Shards(l).CanSpare(ctx, l, pod) }
 	p.unreached = nil
 	for _, pod := range slices.DeleteFunc(pods, func(pod kube.Pod) bool { return !files.affect(pod) }) {
 		project, h := pod.Metadata.Namespace, nodes[pod.Spec.NodeName]

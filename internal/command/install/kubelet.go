@@ -93,7 +93,7 @@ func kubeletLauncher(h *session.Host) []resource.Item {
 	items := []resource.Item{resource.Directory{Path: path.Dir(layout.KubeletDockerConfig), Mode: 0o700}}
 	// Builds of the image mount these directories and do not make them.
 	for _, dir := range []string{layout.OriginDir + "/openvswitch", "/var/lib/kubelet", "/var/lib/iscsi", "/opt/cni/bin"} {
-		items = append(items, resource.Directory{Path: dir, Mode: 0o750, Seed: true})
+		items = append(items, resource.Directory{Path: dir, Mode: 0o750, CreateOnly: true})
 	}
 	return items
 }

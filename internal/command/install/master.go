@@ -62,12 +62,12 @@ func ChangeMaster(h *session.Host, source Source) engine.Work {
 	}
 	apiPod := source.ControlPlanePod(h, layout.API, layout.APIPodPath, render.APIPod(h.Live.Cluster))
 	if change.Applies() {
-		apiClient := append(change.Revertible(apiPod...), reviveUnless(h.Before.API, layout.API)...)
+		server := append(change.Revertible(apiPod...), reviveUnless(h.Before.API, layout.API)...)
 		controllers := append(change.Revertible(controllersPod(h, source)...),
 			reviveUnless(h.Before.API && h.Before.Controllers, layout.Controllers)...)
 		change.Files = masterFiles(h, source)
 		change.Manifests = []engine.Part{
-			canary.Costly(h, canary.Fixed(health.CostOfAPI(h)), apiClient...).WaitFor(health.API(h)),
+			canary.Costly(h, canary.Fixed(health.CostOfAPI(h)), server...).WaitFor(health.API(h)),
 			h.Want(controllers...).WaitFor(health.Controllers(h)),
 		}
 	}
@@ -117,7 +117,7 @@ func masterFiles(h *session.Host, source Source) []resource.Item {
 		config.CreateOnly = true
 		config.Needed = true
 		config.Owner = account.User + ":" + account.Group
-		items = append(items, resource.Directory{Path: path.Dir(config.Path), Mode: 0o700, Owner: config.Owner, Seed: true}, config)
+		items = append(items, resource.Directory{Path: path.Dir(config.Path), Mode: 0o700, Owner: config.Owner, CreateOnly: true}, config)
 	}
 	return items
 }

@@ -57,7 +57,7 @@ func (FromInventory) SessionKeys(l *session.Live) []cluster.SessionKey {
 
 func (FromInventory) MasterFiles(h *session.Host) []resource.Item {
 	c := h.Live.Cluster
-	apiClient, controllers := []string{layout.API}, []string{layout.Controllers}
+	server, controllers := []string{layout.API}, []string{layout.Controllers}
 	items := []resource.Item{
 		environmentFile(layout.MasterEnvPath, render.MasterEnv(c, h.Host), layout.ControlPlane...),
 		resource.File{Path: layout.SchedulerPath, Mode: 0o644, Content: render.SchedulerPolicy(c), Format: merge.JSON, Restarts: controllers},
@@ -73,7 +73,7 @@ func (FromInventory) MasterFiles(h *session.Host) []resource.Item {
 	}
 	for _, file := range c.Master.Files {
 		if file.Content != nil {
-			items = append(items, resource.File{Path: file.Path, Mode: file.Mode, Content: file.Content, Format: merge.Text, Restarts: apiClient})
+			items = append(items, resource.File{Path: file.Path, Mode: file.Mode, Content: file.Content, Format: merge.Text, Restarts: server})
 		}
 	}
 	items = append(items, suppliedCertificates(h.Live)...)

@@ -104,7 +104,7 @@ func (r *Removal) findMember(ctx context.Context, status etcd.ClusterStatus) err
 		return &engine.Problem{Cause: "the etcd member " + member.String() + " is healthy, so the host is not dead", Fix: notDeadFix}
 	}
 	risk := status.MayRemove(*member)
-	if risk != nil && status.Way.Health(ctx) != nil {
+	if risk != nil && status.Client.Health(ctx) != nil {
 		return &engine.Problem{
 			Cause: risk.Cause, Fix: "Bring enough members back for a quorum. If they are lost, etcd must be restored from a snapshot.",
 		}
@@ -168,9 +168,9 @@ func (r *Removal) findNode(ctx context.Context, l *session.Live) error {
 }
 
 func (r *Removal) refuseAPIHost(_ context.Context, l *session.Live) error {
-	if apiClient := l.Primary.MasterConfig.Running().APIHost; r.target.hasName(apiClient) {
+	if apiHost := l.Primary.MasterConfig.Running().APIHost; r.target.hasName(apiHost) {
 		return &engine.Problem{
-			Cause: "the nodes reach the API at " + apiClient + ", which is the host itself",
+			Cause: "the nodes reach the API at " + apiHost + ", which is the host itself",
 			Fix:   "A cluster without a name of its own cannot lose that master.",
 		}
 	}

@@ -164,7 +164,7 @@ func (r *Removal) EtcdMember() engine.Phase {
 				if err != nil {
 					return err
 				}
-				return status.Way.Health(ctx)
+				return status.Client.Health(ctx)
 			}}))
 	})
 	phase := engine.Phase{Name: memberRemoved.Phase, Title: "etcd Member", Steps: []engine.Step{remove}}

@@ -53,7 +53,7 @@ func startServices(h *host) engine.Work {
 	running := within("the system's services", 10*time.Minute, health.Units(h.Host, "", units...))
 	work := step.Do(h.Want(append(systemSettings(h), install.Services(units...)...)...).WaitFor(running))
 	if h.usesDnsmasq() {
-		work.Parts = append(work.Parts, step.Wait(health.Dnsmasq(h.Host)))
+		work.Parts = append(work.Parts, step.Wait(within("dnsmasq to answer", 10*time.Minute, health.Dnsmasq(h.Host))))
 	}
 	return work
 }
@@ -68,15 +68,15 @@ func systemSettings(h *host) []resource.Item {
 			resource.Sysctl("net.ipv4.ip_forward", "1"),
 			resource.Edit{Path: "/etc/fstab", Mode: 0o644, Transform: render.FstabWithoutSwap},
 			resource.NoSwap(),
-			resource.Directory{Path: layout.DataDir, Mode: 0o755, Seed: true}, // The kubelet's unit starts in it.
+			resource.Directory{Path: layout.DataDir, Mode: 0o755, CreateOnly: true}, // The kubelet's unit starts in it.
 			resource.Directory{Path: layout.KubeletPlugins + "/volume/exec", Mode: 0o755},
-			resource.Directory{Path: "/root/.kube", Mode: 0o700, Seed: true},
+			resource.Directory{Path: "/root/.kube", Mode: 0o700, CreateOnly: true},
 			resource.File{Path: "/root/.kube/config", Mode: 0o600, Content: h.source.File(layout.AdminKubeconfig), CreateOnly: true, Secret: true},
 		)
 	}
 	// The runtime would make this directory for the API's mount, and for all to read.
 	if bytes.Contains(h.source.File(layout.APIPodPath), []byte(cluster.AuditLogDir)) {
-		items = append(items, resource.Directory{Path: cluster.AuditLogDir, Mode: 0o700, Seed: true})
+		items = append(items, resource.Directory{Path: cluster.AuditLogDir, Mode: 0o700, CreateOnly: true})
 	}
 	for _, name := range recovery.ProductPackages() {
 		if h.source.Packages[name] != "" && strings.HasSuffix(name, "-excluder") {

@@ -197,7 +197,7 @@ func (h *host) readSource() (err error) {
 	if h.member, err = recovery.MemberOf(h.Name, h.Exec, h.source.File); err != nil {
 		return err
 	}
-	h.Etcd.Client, err = h.member.Way()
+	h.Etcd.Client, err = h.member.Client()
 	return cmp.Or(h.member.Restorable(), err)
 }
 
@@ -243,15 +243,15 @@ func (r *Restore) leaveOutMembers(ctx context.Context, l *session.Live) error {
 }
 
 // ownEtcdClients lead to etcd as it is now.
-func (r *Restore) ownEtcdClients() (ways []etcd.Client) {
+func (r *Restore) ownEtcdClients() (clients []etcd.Client) {
 	for _, h := range r.hosts.members() {
 		if member, unfit := recovery.MemberOf(h.Name, h.Exec, h.own.File); unfit == nil {
-			if way, unusable := member.Way(); unusable == nil {
-				ways = append(ways, way)
+			if client, unusable := member.Client(); unusable == nil {
+				clients = append(clients, client)
 			}
 		}
 	}
-	return ways
+	return clients
 }
 
 // firstExpired names a certificate without which the control plane does not start.

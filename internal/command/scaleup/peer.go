@@ -35,7 +35,7 @@ func (p *Peer) MasterFiles(h *session.Host) (items []resource.Item) {
 	// The configuration goes after all that it names.
 	for _, copied := range append(slices.Clone(p.files), p.configs[h.Name]) {
 		if dir := path.Dir(copied.File.Path); strings.HasPrefix(dir, pki.MasterDir+"/") {
-			items = append(items, resource.Directory{Path: dir, Mode: 0o700, Seed: true})
+			items = append(items, resource.Directory{Path: dir, Mode: 0o700, CreateOnly: true})
 		}
 		copied.File.CreateOnly = h.Found.HasAPIPod
 		items = append(items, copied)

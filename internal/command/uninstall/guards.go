@@ -131,16 +131,16 @@ func (u *Cluster) refuseDamage(ctx context.Context, l *session.Live) error {
 func (u *Cluster) refuseHalfAControlPlane(ctx context.Context, l *session.Live) error {
 	const fix = "To destroy the cluster, list that host too, or switch it off. To keep the cluster, " +
 		"take hosts out with `shiftctl remove` first."
-	var ways []etcd.Client
+	var clients []etcd.Client
 	var askers []recovery.Member
 	for _, h := range u.hosts(l) {
 		if member, isMember := u.members[h.Name]; isMember {
-			if way, unusable := member.Way(); unusable == nil {
-				ways, askers = append(ways, way), append(askers, member)
+			if client, unusable := member.Client(); unusable == nil {
+				clients, askers = append(clients, client), append(askers, member)
 			}
 		}
 	}
-	status, _ := etcd.Status(ctx, ways) // It may well be down.
+	status, _ := etcd.Status(ctx, clients) // It may well be down.
 	var problems []error
 	for _, other := range status.Members {
 		taken := slices.ContainsFunc(u.hosts(l), func(h *session.Host) bool {

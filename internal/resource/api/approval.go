@@ -88,24 +88,24 @@ func (a *CSRApproval) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, err
 	}
 	a.refused = map[string]error{}
-	var healthy []kube.CSR
+	var valid []kube.CSR
 	for _, pending := range requests {
 		switch err := a.vouch(ctx, pending.CSR, pending.Content); {
 		case err == nil:
-			healthy = append(healthy, pending.CSR)
+			valid = append(valid, pending.CSR)
 		case shell.IsUnreachable(err), ctx.Err() != nil:
 			return nil, err
 		default:
 			a.refused[pending.Metadata.Name] = err
 		}
 	}
-	if len(healthy) == 0 {
+	if len(valid) == 0 {
 		return nil, nil
 	}
 	return &engine.Change{
 		Summary: fmt.Sprintf("approve the %s certificate of %s", a.Purpose, a.NodeName),
 		Apply: func(ctx context.Context) error {
-			for _, request := range healthy {
+			for _, request := range valid {
 				// On a conflict the controllers got there first, or the next look finds it still pending.
 				if err := a.API.Approve(ctx, request); err != nil && !kube.IsConflict(err) {
 					return err

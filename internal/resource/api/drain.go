@@ -50,7 +50,7 @@ func CordonedBy(node kube.Node) string {
 	return node.Metadata.Annotations[CordonAnnotation]
 }
 
-// CordonedFor is true of a node that is Borrowed for that work.
+// CordonedFor is true of a node that is Cordoned for that work.
 func CordonedFor(node kube.Node, work string) bool {
 	return node.Metadata.Annotations[CordonAnnotation] != "" && node.Metadata.Annotations[cordonWorkAnnotation] == work
 }
@@ -98,7 +98,7 @@ func (c Cordon) IsLeftOver(ctx context.Context) (bool, error) {
 	return CordonedBy(node) != "", err
 }
 
-// Uncordoned is a node that is not Borrowed for that work.
+// Uncordoned is a node that is not Cordoned for that work.
 type Uncordoned struct {
 	Cordon
 	For string

@@ -80,7 +80,7 @@ type liveSecret struct {
 	Data     Data
 }
 
-// SecretData fails with NotYet for a secret that does not exist.
+// SecretData fails with engine.Pending for a secret that does not exist.
 func (a *Client) SecretData(ctx context.Context, namespace, name string) (Data, error) {
 	var live liveSecret
 	err := a.Get(ctx, kube.Ref{Kind: "Secret", Namespace: namespace, Name: name}, &live)
