@@ -53,7 +53,7 @@ func readAdmission(r *Reader) AdmissionSettings {
 	if registries := r.Words(allowedRegistriesVariable); len(registries) > 0 {
 		var allowed []any
 		for _, registry := range registries {
-			allowed = append(allowed, Data{"vars.DomainName": registry})
+			allowed = append(allowed, Data{"domainName": registry})
 		}
 		a.ImagePolicy["allowedRegistriesForImport"] = allowed
 	}
@@ -129,7 +129,7 @@ func (m MasterSettings) allowedForImport() []string {
 	list, _ := vars.AsList(m.Admission.ImagePolicy["allowedRegistriesForImport"])
 	for _, item := range list {
 		registry, _ := vars.AsMapping(item)
-		pattern, _ := registry["vars.DomainName"].(string)
+		pattern, _ := registry["domainName"].(string)
 		patterns = append(patterns, pattern)
 	}
 	return patterns

@@ -71,7 +71,7 @@ var (
 		htpasswdKind:                        {may("file", aText)},
 		"BasicAuthPasswordIdentityProvider": remoteKeys,
 		"KeystonePasswordIdentityProvider": slices.Concat(remoteKeys,
-			[]providerKey{need("vars.DomainName", aText), may("useKeystoneIdentity", aSwitch)}),
+			[]providerKey{need("domainName", aText), may("useKeystoneIdentity", aSwitch)}),
 		ldapKind: {
 			need("url", aText), need("attributes", aNested, userFields...),
 			may("insecure", aSwitch), may("ca", aText), may("bindDN", aText), may("bindPassword", aSecret),
