@@ -79,7 +79,7 @@ func (c Change) Revertible(items ...resource.Item) []resource.Item {
 // Commit returns a part that lets the change stand.
 func (c Change) Commit() engine.Part {
 	return step.Wait(&engine.Condition{What: "the trial to end", Timeout: time.Minute, Check: func(ctx context.Context) error {
-		c.Host.Live.Canaries.Pass(c.Trial.Name, c.Host.Name)
+		recordPass(c.Host.Live, c.Trial.Name, c.Host.Name)
 		return c.Trial.End(ctx, c.Host.Exec)
 	}})
 }
@@ -106,7 +106,7 @@ func (c Change) noneUnfinishedElsewhere(_ context.Context, h *session.Host) erro
 		return nil
 	}
 	for _, other := range l.Hosts() {
-		if c.unfinishedOn(other) && l.Reconfigures(&other.HostSpec) && !l.Canaries.PassedOn(c.Trial.Name, other.Name) {
+		if c.unfinishedOn(other) && l.Reconfigures(&other.HostSpec) && !passedOn(l, c.Trial.Name, other.Name) {
 			return errors.New(other.Name + " has yet to finish an interrupted change")
 		}
 	}

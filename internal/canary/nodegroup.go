@@ -160,7 +160,7 @@ func (g *groupChange) chooseCanary(ctx context.Context, anew bool) (unfinished b
 func (g *groupChange) promote(context.Context) ([]engine.Resource, error) {
 	if g.trying {
 		g.trying, g.passed = false, true
-		g.live.Canaries.Pass(g.group.Name, g.canary.Name)
+		recordPass(g.live, g.group.Name, g.canary.Name)
 	}
 	resources := []engine.Resource{configMapOf(g.live, g.group)}
 	if g.canary != nil {

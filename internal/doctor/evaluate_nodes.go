@@ -18,7 +18,7 @@ func (o *Objects) node(name string) kube.Node {
 	return kube.Node{Metadata: kube.Metadata{Name: name}}
 }
 
-// hostOf gives a node's host. For one that the inventory lacks it is a stand-in with the node's name, and known is false.
+// hostOf gives a node's host. For one that the inventory lacks it is a placeholder with the node's name, and known is false.
 func (j *evaluation) hostOf(nodeName string) (h *Host, known bool) {
 	node := j.Objects.node(nodeName)
 	if i := slices.IndexFunc(j.Hosts, func(h *Host) bool { return h.is(node) }); i >= 0 {

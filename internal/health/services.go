@@ -2,7 +2,6 @@ package health
 
 import (
 	"context"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/internal/session"
 	"github.com/shiftctl/shiftctl/internal/shell"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Units waits for systemd units that a step has started.
@@ -54,7 +54,7 @@ func Runtime(h *session.Host, runtime *resource.Runtime) *engine.Condition {
 // Dnsmasq waits for a node's dnsmasq to resolve the names that the node needs.
 func Dnsmasq(h *session.Host) *engine.Condition {
 	apiName := h.Live.Cluster.APIHost()
-	if IsAddress(apiName) {
+	if vars.IsAddress(apiName) {
 		apiName = "localhost"
 	}
 	resolver := &diagnose.Resolver{
@@ -74,13 +74,7 @@ func NamesInUse(h *session.Host) []string {
 		}
 	}
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), IsAddress)
-}
-
-// IsAddress tells an IP address from a name.
-func IsAddress(name string) bool {
-	_, err := netip.ParseAddr(name)
-	return err == nil
+	return slices.DeleteFunc(slices.Compact(names), vars.IsAddress)
 }
 
 // HAProxy waits for a load balancer to listen on the API's port.

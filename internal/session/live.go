@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -40,7 +39,6 @@ type Live struct {
 	Consent *Consent
 	// Disruptions has the steps in which the preview has seen a disruptive change.
 	Disruptions map[engine.Need]bool
-	Canaries    CanaryLog
 
 	hosts       map[string]*Host
 	stream      *engine.Stream
@@ -118,16 +116,16 @@ func (l *Live) EtcdMembers() Hosts {
 func (l *Live) Serving() bool { return l.serving.Load() }
 
 // Established reports whether any part of the control plane has ever been set up.
-func (l *Live) Established() bool { return slices.ContainsFunc(l.ControlPlane, (*Host).Established) }
+func (l *Live) Established() bool { return l.ControlPlane.Any((*Host).Established) }
 
 // HasAPIPod reports whether there has been an API, whose manifest is written only after every etcd member was healthy.
 func (l *Live) HasAPIPod() bool {
-	return slices.ContainsFunc(l.ControlPlane, func(h *Host) bool { return h.Found.HasAPIPod })
+	return l.ControlPlane.Any(func(h *Host) bool { return h.Found.HasAPIPod })
 }
 
 // HadAPIPod is HasAPIPod, and true as well if the only such manifest has been lost since.
 func (l *Live) HadAPIPod() bool {
-	return slices.ContainsFunc(l.ControlPlane, func(h *Host) bool { return h.Found.HasAPIPod || h.Found.LostAPIPod })
+	return l.ControlPlane.Any(func(h *Host) bool { return h.Found.HasAPIPod || h.Found.LostAPIPod })
 }
 
 // ReadSharedFile reads a file that the masters share. It returns nil if none has it.
@@ -159,23 +157,3 @@ func (l *Live) DryRun(ctx context.Context, phases []engine.Phase) (changes []eng
 	summary, err := engine.Run(ctx, phases, engine.Options{Check: true, Forks: l.Options.Forks, Lost: l.connections.lost, Events: events})
 	return changes, summary, errors.Join(err, ctx.Err())
 }
-
-// CanaryLog is what the canary changes of one run know of each other.
-type CanaryLog struct{ passed sync.Map }
-
-type canaryOn struct{ name, host string }
-
-// Pass records that a host has survived the change of that name.
-func (c *CanaryLog) Pass(name, host string) {
-	c.passed.Store(canaryOn{name, host}, true)
-	c.passed.Store(canaryOn{name, engine.EveryHost}, true)
-}
-
-// PassedOn reports whether a host has survived a change in this run.
-func (c *CanaryLog) PassedOn(name, host string) bool {
-	_, passed := c.passed.Load(canaryOn{name, host})
-	return passed
-}
-
-// Passed reports whether any host has survived a change in this run.
-func (c *CanaryLog) Passed(name string) bool { return c.PassedOn(name, engine.EveryHost) }

@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/component"
@@ -248,7 +246,7 @@ func (g pool) heketiBehind(service func(pool) string) heketi.Heketi {
 			host = live.Spec.ClusterIP
 		}
 		key, err := g.adminKey(ctx)
-		return heketi.Client{Address: net.JoinHostPort(host, strconv.Itoa(g.Heketi.Port)), Key: key, Dial: g.live.Primary.Exec.Dial}, err
+		return heketi.Client{Address: session.HostPort(host, g.Heketi.Port), Key: key, Dial: g.live.Primary.Exec.Dial}, err
 	}
 }
 

@@ -43,7 +43,7 @@ func workerGoesFirst() health.Guard {
 	return func(_ context.Context, h *session.Host) error {
 		l := h.Live
 		hadAnAPI := l.ControlPlane.Any(func(master *session.Host) bool { return master.Before.API })
-		if l.Canaries.Passed(health.RuntimeChange) || !h.InControlPlane() || !hadAnAPI || slices.Contains(h.Found.Trials, health.RuntimeChange) {
+		if canary.Passed(l, health.RuntimeChange) || !h.InControlPlane() || !hadAnAPI || slices.Contains(h.Found.Trials, health.RuntimeChange) {
 			return nil
 		}
 		for need := range l.Disruptions {

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/etcd"
-	"github.com/shiftctl/shiftctl/internal/health"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/session"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // target is how the cluster knows the host that is being removed. A dead host gives no facts, so each of its names leads to the next.
@@ -71,5 +71,5 @@ func (t *target) resembles(name string) bool {
 		first, _, _ := strings.Cut(full, ".")
 		return first
 	}
-	return !t.isOthers(name) && !health.IsAddress(t.names[0]) && short(name) == short(t.names[0])
+	return !t.isOthers(name) && !vars.IsAddress(t.names[0]) && short(name) == short(t.names[0])
 }

@@ -68,7 +68,7 @@ func (u *Upgrade) NodeGroups() engine.Phase {
 	watch := new(health.SharedWatch)
 	for _, host := range s.Spec.Nodes() {
 		phase.Steps = append(phase.Steps, s.Step(step.NodeReady, host.Name, changed, func(l *session.Live) engine.Work {
-			if !l.Canaries.Passed(host.NodeGroup) {
+			if !canary.Passed(l, host.NodeGroup) {
 				return engine.Work{}
 			}
 			return step.Do(step.Wait(health.WatchNode(l.Host(host.Name), watch.ControlPlane(l)).InSync(host.NodeGroup)))
