@@ -4,10 +4,13 @@ go 1.26.0
 
 require (
 	filippo.io/age v1.3.2
+	github.com/GehirnInc/crypt v0.0.0-20230320061759-8cc1b52080c5
 	github.com/aymanbagabas/go-udiff v0.4.2
+	github.com/go-crypt/x v0.4.17
 	github.com/go-logr/logr v1.4.3
 	github.com/google/go-cmp v0.7.0
 	github.com/google/go-containerregistry v0.22.1
+	github.com/google/uuid v1.6.0
 	github.com/openshift/api v0.0.0-20261002101753-2d7b24ada488
 	github.com/pavlo-v-chernykh/keystore-go/v4 v4.6.0
 	github.com/pkg/sftp v1.13.13

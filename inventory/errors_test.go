@@ -55,10 +55,10 @@ func TestBadInventoriesAreRefusedAtTheirLine(t *testing.T) {
 		{"h[01:100]", "1: the host range has a leading zero"},
 		{"h[b:a]", "1: the letters"},
 		{"h\nx\x00y", "2: the file holds a NUL byte"},
-		{"\xff\xfeh", " the file is UTF-16 but"},
+		{"\xff\xfeh", " the file ends in half a character"},
 
 		{"#!/bin/sh\necho", "1: this is an inventory script"},
-		{"\x7fELF\x02", " this is a program"},
+		{"\x7fELF\x02\x00", "1: the file holds a NUL byte"},
 		{"$ANSIBLE_VAULT;1.1;AES256\n00", "1: the file is not a whole vault"},
 		{"# cloud\nplugin: openstack", "2: this configures an inventory plugin"},
 

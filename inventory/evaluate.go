@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,9 +20,10 @@ type evaluator struct {
 	shared      map[*variable][]*outcome
 	sharedBytes int
 	// counted has the values that are part of evaluatedBytes.
-	counted        map[hostVariable]bool
-	evaluatedBytes int
-	groupHosts     map[string][]any
+	counted          map[hostVariable]bool
+	evaluatedBytes   int
+	groupHosts       map[string][]any
+	defaultVariables variables
 	// groupNames and hostNames are the keys of "groups" and "hostvars".
 	groupNames, hostNames []any
 }
@@ -34,7 +36,7 @@ type parsedTemplate struct {
 func newEvaluator() *evaluator {
 	return &evaluator{
 		templates: map[string]parsedTemplate{}, shared: map[*variable][]*outcome{}, counted: map[hostVariable]bool{},
-		groupHosts: map[string][]any{},
+		groupHosts: map[string][]any{}, defaultVariables: variables{},
 	}
 }
 
@@ -132,7 +134,7 @@ func (inv *Inventory) lookUp(h *Host, v *variable) (any, error) {
 	if inner.variable != v {
 		subject += ", which " + v.name + " uses,"
 	}
-	return nil, &causedError{errorAt(inner.variable.at, "%s %v", subject, inner.cause), inner.cause}
+	return nil, &causedError{errorAt(cmp.Or(inner.variable.at, v.at), "%s %v", subject, inner.cause), inner.cause}
 }
 
 // count is for a value that one host has to itself, and that its caller may keep.
@@ -184,6 +186,7 @@ type scope struct {
 	host     *Host
 	variable *variable
 	outcome  outcome
+	seeds    int
 }
 
 func (s *scope) evaluate() *outcome {

@@ -22,16 +22,7 @@ var ErrNeedsFacts = errors.New("only the host itself can give")
 // values are taken as encoding/json sees them. In the copy, a fact or a part of
 // one that is not given is refused by name.
 func (inv *Inventory) WithFacts(facts map[string]map[string]any) *Inventory {
-	clone := *inv
-	clone.evaluator = newEvaluator()
-	clone.hosts = make(map[string]*Host, len(inv.hosts))
-	adopt := func(h *Host) *Host {
-		return &Host{inventory: &clone, name: h.name, at: h.at, groups: h.groups, vars: h.vars}
-	}
-	for name, host := range inv.hosts {
-		clone.hosts[name] = adopt(host)
-	}
-	clone.localhost = adopt(inv.localhost)
+	clone := inv.clone()
 	clone.facts = make(map[string]map[string]any, len(facts))
 	for host, given := range facts {
 		clone.facts[host] = make(map[string]any, len(given))
@@ -39,7 +30,7 @@ func (inv *Inventory) WithFacts(facts map[string]map[string]any) *Inventory {
 			clone.facts[host][name] = factValue(name, value)
 		}
 	}
-	return &clone
+	return clone
 }
 
 func notGathered(what string) *jinja.Undefined {

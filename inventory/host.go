@@ -45,6 +45,13 @@ func (h *Host) Origin(name string) (Position, bool) {
 	return v.at, true
 }
 
+// SetsItself reports whether a variable is set for this host alone, and not through a group or for all.
+func (h *Host) SetsItself(name string) bool {
+	winner := h.variable(name)
+	return winner != nil && (winner == h.vars[name] ||
+		slices.ContainsFunc(h.inventory.varsDirectories, func(d varsDirectory) bool { return winner == d.hosts[h.name][name] }))
+}
+
 // Lookup returns what "{{ name }}" gives in an Ansible task for this host: nil,
 // or a bool, int, float64, string, []any or map[string]any. The caller may keep
 // the value but must not change it, because other hosts share it.

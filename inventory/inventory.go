@@ -45,8 +45,26 @@ type Inventory struct {
 	merger        *merger
 	keyring       *keyring
 
-	facts     map[string]map[string]any // nil until they are given
+	facts    map[string]map[string]any // nil until they are given
+	defaults Defaults
+	// factKeys has the keys of each mapping among the defaults' facts.
+	factKeys  map[string][]any
 	evaluator *evaluator
+}
+
+// clone returns a copy that has evaluated nothing yet.
+func (inv *Inventory) clone() *Inventory {
+	clone := *inv
+	clone.evaluator = newEvaluator()
+	clone.hosts = make(map[string]*Host, len(inv.hosts))
+	adopt := func(h *Host) *Host {
+		return &Host{inventory: &clone, name: h.name, at: h.at, groups: h.groups, vars: h.vars}
+	}
+	for name, host := range inv.hosts {
+		clone.hosts[name] = adopt(host)
+	}
+	clone.localhost = adopt(inv.localhost)
+	return &clone
 }
 
 // Load reads an inventory. It contacts no host, and runs only the sources and

@@ -190,13 +190,12 @@ func inUTF16(order binary.AppendByteOrder, text string) string {
 func TestFilesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
 	for name, save := range map[string]func(string) string{
-		"byte order mark":     func(s string) string { return "\ufeff" + s },
-		"CRLF":                crlf,
-		"CR":                  strings.NewReplacer("\n", "\r").Replace,
-		"UTF-16LE":            func(s string) string { return inUTF16(binary.LittleEndian, "\ufeff"+crlf(s)) },
-		"UTF-16BE":            func(s string) string { return inUTF16(binary.BigEndian, "\ufeff"+s) },
-		"UTF-16 with no mark": func(s string) string { return inUTF16(binary.LittleEndian, s) },
-		"no last line end":    strings.TrimSpace,
+		"byte order mark":  func(s string) string { return "\ufeff" + s },
+		"CRLF":             crlf,
+		"CR":               strings.NewReplacer("\n", "\r").Replace,
+		"UTF-16LE":         func(s string) string { return inUTF16(binary.LittleEndian, "\ufeff"+crlf(s)) },
+		"UTF-16BE":         func(s string) string { return inUTF16(binary.BigEndian, "\ufeff"+s) },
+		"no last line end": strings.TrimSpace,
 	} {
 		t.Run(name, func(t *testing.T) {
 			inv := files{

@@ -23,7 +23,7 @@ func TestJinjaIsRefusedByNameAtItsLine(t *testing.T) {
 		"{{ absent }}":                                        "refers to absent, which is not defined",
 		"{{ groups['lb'].0 }}":                                `refers to groups["lb"], which is not defined`,
 		"{{ groups[password] }}":                              "refers to groups[...], which is not defined",
-		"{{ password | password_hash }}":                      `uses the Jinja filter "password_hash"`,
+		"{{ password | shuffle }}":                            `uses the Jinja filter "shuffle"`,
 		"{{ [password] | map('ipaddr') }}":                    `uses the Jinja filter "ipaddr"`,
 		"{{ password is mount }}":                             `uses the Jinja test "mount"`,
 		"{% set n = namespace() %}{% set n.a = 1 %}":          `uses the Jinja function "namespace"`,

@@ -180,5 +180,5 @@ func (l *loader) readText(path string) (string, error) {
 		return "", &causedError{errorAt(Position{path, 1}, "the file %v", err), err}
 	}
 	l.encrypted[path] = true
-	return decodeText(path, []byte(text))
+	return DecodeText(path, []byte(text))
 }

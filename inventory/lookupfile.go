@@ -29,7 +29,7 @@ func (s *scope) ReadFile(name string) (string, error) {
 		return "", fmt.Errorf("looks up %s, which cannot be read (%w); check the path, and start a relative one with inventory_dir",
 			s.describeFile(name), err)
 	}
-	text := string(data)
+	text := string(FollowByteOrderMark(data))
 	if vault.IsEncrypted(text) {
 		if text, err = s.inventory.keyring.open(text); err != nil {
 			return "", fmt.Errorf("looks up %s, which %w", s.describeFile(name), err)

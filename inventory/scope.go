@@ -38,6 +38,8 @@ func (s *scope) Variable(name string) (any, error) {
 			}
 		}
 		return s.find("inventory_hostname")
+	case s.inventory.defaults.OfRoles[name] != "":
+		return s.byDefault(s.inventory.defaults.OfRoles, name)
 	default:
 		return jinja.Missing(name), nil
 	}
@@ -66,11 +68,11 @@ func (s *scope) find(name string) (any, error) {
 	switch {
 	case v != nil:
 		return s.valueOf(v)
-	case slices.Contains(runVariables, name):
+	case slices.Contains(runVariables, name) && s.inventory.defaults.Facts[name] == "":
 		return unknown(fmt.Errorf("refers to %s, which exists only while a playbook runs; "+
 			"write the value out, or set that variable with -e", name)), nil
 	default:
-		return jinja.Absent, nil
+		return s.playbookFact(name)
 	}
 }
 
@@ -216,3 +218,9 @@ var (
 
 // Convert types rendered text.
 func (*scope) Convert(text string) any { return inert(convertRendered(text)) }
+
+// Seed serves password_hash. It is the same for every host and in every run, so that a hash does not change by itself.
+func (s *scope) Seed() string {
+	s.seeds++
+	return fmt.Sprint(s.inventory.hostNames[:min(1, len(s.inventory.hostNames))], s.variable.name, s.seeds)
+}

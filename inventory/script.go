@@ -52,7 +52,7 @@ func (r *scriptReader) ask(ctx context.Context, arguments ...string) (*mapping, 
 	if err != nil {
 		return nil, err
 	}
-	output = bytes.TrimSpace(bytes.TrimPrefix(output, []byte("\ufeff")))
+	output = bytes.TrimSpace(FollowByteOrderMark(output))
 	if len(output) == 0 && arguments[0] == "--host" {
 		return &mapping{}, nil
 	}

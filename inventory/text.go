@@ -1,15 +1,15 @@
 package inventory
 
 import (
-	"encoding/binary"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// readText is the one way in for the files that people edit. However one was
-// saved, the text is UTF-8 with LF line ends and no byte order mark.
+// readText is the one way in for the files that people edit.
 func readText(path string) (string, error) {
 	data, err := readBounded(path)
 	if err != nil {
@@ -18,7 +18,7 @@ func readText(path string) (string, error) {
 	if len(data) > maxFileSize {
 		return "", errorAt(Position{File: path}, "the file is larger than %d MiB; split it", maxFileSize>>20)
 	}
-	return decodeText(path, data)
+	return DecodeText(path, data)
 }
 
 // readBounded stops one byte past the limit.
@@ -31,28 +31,23 @@ func readBounded(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
 }
 
+// FollowByteOrderMark gives UTF-8 for data that begins with a byte order mark, and any other data as it is.
+func FollowByteOrderMark(data []byte) []byte {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // What cannot be decoded becomes U+FFFD.
+	return decoded
+}
+
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-func decodeText(path string, data []byte) (string, error) {
-	if isMachineCode(data) {
-		return "", errorAt(Position{File: path}, "this is a program and not text; if it is an inventory script, run chmod +x on it")
-	}
-	text := string(data)
-	if order := utf16Order(data); order != nil {
-		if len(data)%2 != 0 {
-			return "", errorAt(Position{File: path}, "the file is UTF-16 but ends in half a character; save it as UTF-8")
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		text = string(utf16.Decode(units))
-	}
-	text = lineEnds.Replace(strings.TrimLeft(text, "\ufeff"))
-
+// DecodeText gives a file's content with LF line ends and no byte order mark. The path is for the [*Error].
+func DecodeText(path string, data []byte) (string, error) {
+	text := lineEnds.Replace(string(FollowByteOrderMark(data)))
 	if before, _, found := strings.Cut(text, "\x00"); found {
 		return "", errorAt(Position{path, 1 + strings.Count(before, "\n")},
-			"the file holds a NUL byte, so it is not text; save it as UTF-8 text")
+			"the file holds a NUL byte, so it is not text; save it as UTF-8, or if it is a program, run chmod +x on it")
+	}
+	if strings.HasSuffix(text, "\ufffd") {
+		return "", errorAt(Position{File: path}, "the file ends in half a character; save it again as UTF-8")
 	}
 	return text, nil
 }
@@ -60,19 +55,4 @@ func decodeText(path string, data []byte) (string, error) {
 // errNotUTF8 is left to each format, because INI allows any bytes in a comment.
 func errNotUTF8(at Position) error {
 	return errorAt(at, "the line is not valid UTF-8; save the file as UTF-8")
-}
-
-// utf16Order returns nil unless the data is UTF-16. Without a byte order mark,
-// the zero half of a first ASCII character gives it away.
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case len(data) < 2:
-		return nil
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return binary.LittleEndian
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return binary.BigEndian
-	default:
-		return nil
-	}
 }

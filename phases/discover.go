@@ -30,6 +30,6 @@ func Discover(ctx context.Context, master string, options Options, how RunOption
 	if err != nil {
 		return Discovered{}, err
 	}
-	found, err := inspect.Inventory(ctx, s, options.request().Defaults)
+	found, err := inspect.Inventory(ctx, s, options.request(allButTheHosts).Defaults)
 	return found, withKind(ctx, err)
 }

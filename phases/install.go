@@ -20,7 +20,7 @@ import (
 // Install plans the installation of the cluster that the inventory describes.
 // It connects to nothing. The error joins each Problem that is an error.
 func Install(inv *inventory.Inventory, options Options) (*Plan, error) {
-	plan, err := newPlan("install", inv, options.request(), install.Policy(), func(s *session.Session) contents {
+	plan, err := newPlan("install", inv, options.request(cluster.Upgrades), install.Policy(), func(s *session.Session) contents {
 		return contents{phases: installPhases(s), footer: installFooter}
 	})
 	if err != nil {
@@ -50,7 +50,7 @@ func installPhases(s *session.Session) []engine.Phase {
 			install.Etcd(s),
 			install.NFS(s),
 			install.LoadBalancer(s),
-			install.Master(s, source, install.NodeGroups(s)),
+			install.Master(s, source, append(install.NodeGroups(s), install.Reencryption(s)...)),
 			install.MasterAdditional(s),
 			install.NodeJoin(s, nil, install.AfterDaemonSets(s)),
 		},
@@ -73,7 +73,7 @@ var installFooter = []footerLine{untried, nextExpiry, nextSteps(install.LoginHel
 // HealthCheck plans the first two phases of Install, which change nothing. It
 // takes no lock, and runs for an inventory that has unsupported problems too.
 func HealthCheck(inv *inventory.Inventory, options Options) (*Plan, error) {
-	return newPlan("check", inv, options.request(), install.Policy(), func(s *session.Session) contents {
+	return newPlan("check", inv, options.request(cluster.Upgrades), install.Policy(), func(s *session.Session) contents {
 		return contents{phases: []engine.Phase{installInit(s), install.HealthCheck(s)}}
 	})
 }

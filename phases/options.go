@@ -22,8 +22,11 @@ type Options struct {
 	MayBeLive bool
 }
 
-func (o Options) request() cluster.Request {
-	return cluster.Request{MayBeLive: o.MayBeLive, Defaults: cluster.ConnectionDefaults{
+// allButTheHosts is what a command ignores that installs no add-on.
+const allButTheHosts = cluster.AddOns | cluster.MissingAddOns | cluster.Upgrades
+
+func (o Options) request(ignores cluster.Topic) cluster.Request {
+	return cluster.Request{MayBeLive: o.MayBeLive, Ignores: ignores, Defaults: cluster.ConnectionDefaults{
 		Connection: cluster.Connection{
 			Local: o.Local, User: o.User, KeyFile: o.PrivateKey, Port: o.Port, Password: o.Password,
 			Become: o.Become, BecomePassword: o.BecomePassword, DefaultSSHArgs: o.SSHArgs, AcceptNewHostKeys: o.SkipHostKeyCheck,
@@ -34,7 +37,7 @@ func (o Options) request() cluster.Request {
 
 // forRoles is for a command that goes by the cluster. It minds only the roles and the ways to the hosts, and takes in those new_* groups.
 func (o Options) forRoles(growth cluster.ScaleupRoles) cluster.Request {
-	request := o.request()
+	request := o.request(allButTheHosts)
 	request.Scaleup, request.OnlyRoles = growth, true
 	return request
 }

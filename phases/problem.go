@@ -51,8 +51,8 @@ func load(inv *inventory.Inventory, request cluster.Request) (*cluster.Spec, []P
 		return nil, exported(inv, found)
 	}
 	if !request.OnlyRoles {
-		if misfits := render.EditProblems(c); len(misfits) > 0 {
-			return nil, exported(inv, append(found, misfits...))
+		if found = append(found, render.EditProblems(c)...); len(vars.Errors(found)) > 0 {
+			return nil, exported(inv, found)
 		}
 	}
 	return c.Spec(), exported(inv, found)

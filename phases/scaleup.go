@@ -25,7 +25,7 @@ func Scaleup(inv *inventory.Inventory, role string, options Options) (*Plan, err
 	if !known {
 		return nil, errors.New("there is no role " + role + " to scale up; the roles are masters, nodes and etcd")
 	}
-	request := options.request()
+	request := options.request(allButTheHosts)
 	request.Scaleup = growth
 	plan, err := newPlan("scaleup", inv, request, session.Policy{}, func(s *session.Session) contents {
 		return contents{phases: scaleupPhases(s), footer: []footerLine{untried, nextExpiry}}

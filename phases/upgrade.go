@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shiftctl/shiftctl/internal/addons"
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/command/backup"
 	"github.com/shiftctl/shiftctl/internal/command/upgrade"
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -23,7 +24,7 @@ func Upgrade(inv *inventory.Inventory, part string, first BackupOptions, options
 	if err != nil {
 		return nil, err
 	}
-	plan, err := newPlan("upgrade", inv, options.request(), upgrade.Policy(part), func(s *session.Session) contents {
+	plan, err := newPlan("upgrade", inv, options.request(cluster.MissingAddOns), upgrade.Policy(part), func(s *session.Session) contents {
 		b := backup.New(s, to)
 		return contents{phases: upgradePhases(s, upgrade.New(s, part), b), footer: []footerLine{savedBackup(b), untried}}
 	})

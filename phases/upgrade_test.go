@@ -3,10 +3,15 @@ package phases_test
 import (
 	"cmp"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/layout"
@@ -227,5 +232,38 @@ func TestAnUpgradeNeedsNothingOfAnAddOnThatIsLeftOut(t *testing.T) {
 	console := c.summary.Phases[slices.IndexFunc(c.summary.Phases, func(p engine.PhaseSummary) bool { return p.Name == "console" })]
 	if console.Reason != "left out by --skip-phase" {
 		t.Errorf("the console is skipped as %q", console.Reason)
+	}
+}
+
+func TestAnUpgradeRunsItsHooksInOrderOrRefuses(t *testing.T) {
+	c, dir := newUpgradable(t), t.TempDir()
+	var hooks []string
+	for _, hook := range slices.Concat(cluster.MasterHooks, cluster.NodeHooks) {
+		c.must(os.WriteFile(filepath.Join(dir, string(hook)), nil, 0o600))
+		hooks = append(hooks, string(hook)+"="+filepath.Join(dir, string(hook)))
+	}
+	if _, err := exec.LookPath("ansible-playbook"); err != nil {
+		if c.wantSaid(c.upgrade("", hooks...), "has no ansible-playbook"); c.kubelets() != "98 98 98 98" {
+			t.Fatalf("the kubelets run %s", c.kubelets())
+		}
+	}
+	c.must(os.WriteFile(filepath.Join(dir, "ansible-playbook"), []byte("#!/bin/sh\n\"$2\" --list | grep -q oo_first_master\n"), 0o700))
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	order := map[string][]string{}
+	moment := regexp.MustCompile(`upgrade_(\w*hook)\)$|\b(restart pod master-api$|^cordon|^uncordon|^update the packages)`)
+	c.watch(func(event engine.Event) bool {
+		if match := moment.FindStringSubmatch(event.Message); match != nil {
+			order[event.Host] = append(order[event.Host], match[1]+match[2])
+		}
+		return false
+	})
+	said := c.upgrade("", hooks...)
+	for host, want := range map[string]string{
+		firstMaster: "pre_hook, hook, restart pod master-api, post_hook, cordon, update the packages, uncordon",
+		secondNode:  "cordon, pre_drain_hook, pre_hook, update the packages, hook, uncordon, post_hook",
+	} {
+		if got := strings.Join(order[host], ", "); got != want {
+			t.Errorf("%s: got %s, want %s\n%s", host, got, want, said)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/command/install"
 	"github.com/shiftctl/shiftctl/internal/command/verify"
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -11,10 +12,11 @@ import (
 
 // Verify plans the last phase of Install alone, for a cluster that runs.
 func Verify(inv *inventory.Inventory, options Options) (*Plan, error) {
-	return newPlan("verify", inv, options.request(), install.Policy(), func(s *session.Session) contents {
-		return contents{footer: installFooter, phases: []engine.Phase{
-			s.Init(session.RequireCluster, session.UseStoredKeys, health.RequireAPI),
-			verify.Phase(s, verify.Options{}),
-		}}
-	})
+	return newPlan("verify", inv, options.request(cluster.MissingAddOns|cluster.Upgrades), install.Policy(),
+		func(s *session.Session) contents {
+			return contents{footer: installFooter, phases: []engine.Phase{
+				s.Init(session.RequireCluster, session.UseStoredKeys, health.RequireAPI),
+				verify.Phase(s, verify.Options{}),
+			}}
+		})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/report"
 	"github.com/shiftctl/shiftctl/inventory"
 )
@@ -87,6 +88,7 @@ func (v *inventoryView) load(input *inventoryFlags, limit string) (err error) {
 	if v.inv, err = input.load(); err != nil {
 		return err
 	}
+	v.inv = addons.Schema.WithUpstreamDefaults(v.inv)
 	v.shown, v.warned = map[string]bool{}, map[inventory.Error]bool{}
 	for _, warning := range v.inv.Warnings() {
 		v.warn(warning)

@@ -69,7 +69,7 @@ func rootCommand() *cobra.Command {
 
 Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 3 another run holds the lock, 4 a host was unreachable, 99 ended by a signal.`,
-		Example:       "  shiftctl validate -i hosts\n  shiftctl install -i hosts\n  shiftctl resume",
+		Example:       "  shiftctl init\n  shiftctl validate -i hosts\n  shiftctl install -i hosts\n  shiftctl resume",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -81,6 +81,7 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 	})
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Installing",
+		initCommand(),
 		checkCommand(),
 		installCommand(),
 		resumeCommand(),

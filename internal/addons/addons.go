@@ -9,7 +9,9 @@ import (
 	"github.com/shiftctl/shiftctl/internal/addon"
 	"github.com/shiftctl/shiftctl/internal/addon/catalog"
 	"github.com/shiftctl/shiftctl/internal/addon/console"
+	"github.com/shiftctl/shiftctl/internal/addon/dockergc"
 	"github.com/shiftctl/shiftctl/internal/addon/glusterfs"
+	"github.com/shiftctl/shiftctl/internal/addon/localstorage"
 	"github.com/shiftctl/shiftctl/internal/addon/logging"
 	"github.com/shiftctl/shiftctl/internal/addon/metrics"
 	"github.com/shiftctl/shiftctl/internal/addon/metricsserver"
@@ -34,6 +36,8 @@ var All = []addon.AddOn{
 	catalog.AddOn,
 	olm.AddOn,
 	problemdetector.AddOn,
+	localstorage.AddOn,
+	dockergc.AddOn,
 }
 
 // Missing are openshift-ansible's add-ons that shiftctl does not have, by their directories below playbooks/.

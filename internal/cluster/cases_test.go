@@ -51,8 +51,9 @@ func readCases(t *testing.T, pattern string) []testCase {
 func amongCaseFiles(t *testing.T) {
 	t.Helper()
 	files := map[string][]byte{
-		"users":       []byte("filed:{SHA}abc=\n"),
-		"policy.yaml": []byte("apiVersion: audit.k8s.io/v1beta1\nkind: Policy\nrules:\n- level: Metadata\n"),
+		"dnsmasq.conf": []byte("# {{ ansible_managed }}\r\naddress=/{{ openshift_master_default_subdomain }}/192.0.2.9\r\n"),
+		"users":        []byte("filed:{SHA}abc=\n"),
+		"policy.yaml":  []byte("apiVersion: audit.k8s.io/v1beta1\nkind: Policy\nrules:\n- level: Metadata\n"),
 		"examples/own.yml": []byte("{apiVersion: v1, kind: Template, metadata: {name: own, resourceVersion: '7'}}\n---\n" +
 			"items: [{kind: ImageStream, metadata: {name: nodejs}, spec: {tags: [{name: '1', from: {kind: DockerImage, name: " +
 			"'registry.example.com/own-nodejs:1'}}]}}]\n"),
@@ -79,6 +80,8 @@ func amongCaseFiles(t *testing.T) {
 	for name, pair := range pairs {
 		files[name+".crt"], files[name+".key"] = pair.Cert, pair.Key
 	}
+	issued := pkitest.Issue(t, pairs["sub"], "", pkitest.Server("*.example.com"))
+	files["issued.crt"], files["issued.key"] = issued.Cert, issued.Key
 	files["chain.crt"] = slices.Concat(pairs["sub"].Cert, root.Cert)
 	files["broken-chain.crt"] = slices.Concat(pairs["sub"].Cert, pairs["other"].Cert)
 	files["elsewhere/www.crt"], files["wrong/policy.yaml"] = pairs["early"].Cert, files["policy.yaml"]

@@ -1,9 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/pki"
@@ -37,7 +39,7 @@ func validatePair(e *vars.Entry, certificate, key []byte) []*x509.Certificate {
 		e.Refuse("has an Ed25519 certificate, which 3.11 cannot read", "use RSA or ECDSA")
 	}
 	if sha1 := []x509.SignatureAlgorithm{x509.SHA1WithRSA, x509.ECDSAWithSHA1}; slices.Contains(sha1, chain[0].SignatureAlgorithm) &&
-		!slices.Equal(chain[0].RawIssuer, chain[0].RawSubject) {
+		!isSelfSigned(chain[0]) {
 		e.Warn("has a certificate signed with SHA-1, which today's clients reject", "have it issued with SHA-256")
 	}
 	return chain
@@ -49,5 +51,56 @@ func validateDates(e *vars.Entry, c *x509.Certificate, what string) {
 		e.Refuse("has "+what+" that expired on "+c.NotAfter.Format(time.DateOnly), "renew it")
 	case now.Before(c.NotBefore):
 		e.Refuse("has "+what+" that is not valid before "+c.NotBefore.Format(time.DateTime)+" UTC", "wait, or set this machine's clock")
+	}
+}
+
+// missingLink says what clients that trust only a root would lack, or is empty. The server sends some
+// certificates, its own first. Others are known, but are not sent.
+func missingLink(sent, known []*x509.Certificate) (what, fix string) {
+	if len(sent) == 0 {
+		return "", ""
+	}
+	chain := pki.Chain(sent[0], sent[1:])
+	last := chain[len(chain)-1]
+	issuers := pki.Chain(last, known)[1:]
+	const appendIt = "append that certificate to the server's file"
+	switch {
+	case isSelfSigned(last):
+	case len(issuers) > 0 && !isSelfSigned(issuers[0]):
+		return "has the intermediate " + issuers[0].Subject.String() + " only in its cafile, which clients are not sent", appendIt
+	case len(chain) == 1 && len(known) == 0:
+		return "has no certificate of its issuer, " + last.Issuer.String() + ", so clients are sent no chain", appendIt
+	}
+	return "", ""
+}
+
+func isSelfSigned(c *x509.Certificate) bool { return slices.Equal(c.RawIssuer, c.RawSubject) }
+
+// checkPublicName warns where users would be shown none of the operator's certificates for the API.
+func checkPublicName(master *Reader, c *Cluster) {
+	public := cmp.Or(c.Master.PublicHostname, c.Hosts[0].publicHostname)
+	names := []string{public}
+	if public == "" {
+		names = []string{strings.ToLower(c.Hosts[0].Name), c.Master.ClusterHostname}
+	}
+	if named := c.Certificates.Named; len(named) > 0 && !slices.ContainsFunc(named, func(n NamedCertificate) bool {
+		return n.Names == nil || slices.ContainsFunc(names, n.Covers)
+	}) {
+		master.Warn(namedVariable, "has no certificate for the API's public name "+names[0]+", so users are shown the cluster's own",
+			"set openshift_master_cluster_public_hostname to a name that one covers")
+	}
+}
+
+// CheckRouteCertificate warns of what browsers would reject in a route's certificate. A router sends the CA along.
+func (r *Reader) CheckRouteCertificate(variable, host string, certificate, ca []byte) {
+	sent, err := pki.ParseCertificates(pki.JoinPEM(certificate, ca))
+	if certificate == nil || err != nil {
+		return // That has been refused, or the masters have the file.
+	}
+	if host != "" && !Covers(sent[0], host) {
+		r.Warn(variable, "does not cover "+host+", so browsers will warn of it", "have it issued for that name, or change the name")
+	}
+	if what, fix := missingLink(sent, nil); what != "" {
+		r.Warn(variable, what, fix)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/shiftctl/shiftctl/internal/vars"
+	"github.com/shiftctl/shiftctl/inventory"
 )
 
 // Cluster is the inventory together with the hosts' facts. Load gives it placeholders
@@ -19,6 +20,8 @@ type Cluster struct {
 	// Hosts are the masters, then the other nodes, then the members, balancers and storage servers that are no nodes.
 	Hosts []*Host
 
+	// inventory is kept only for hooks.
+	inventory     *inventory.Inventory
 	leftToScaleup []vars.Problem
 	// reload is set when some value depends on the hosts' facts.
 	reload func(facts map[string]map[string]any) (*Cluster, []vars.Problem)
@@ -95,6 +98,8 @@ type Network struct {
 	NodePorts string
 	// MTU is the pod network's, or 0 to follow the hosts' interfaces.
 	MTU int
+	// IPTablesSyncPeriod is how often the service proxy writes its rules again.
+	IPTablesSyncPeriod string
 }
 
 // DNSDomain is the domain of services and pods.

@@ -56,8 +56,9 @@ func checkNetworks(master *Reader, c *Cluster) {
 		master.Refuse(pluginVariable, "is not a mode of openshift-sdn",
 			vars.DidYouMean(c.Network.Plugin, sdnPlugins, "use "+strings.Join(sdnPlugins, ", ")+", or set openshift_use_openshift_sdn=false"))
 	case !sdn && slices.Contains(sdnPlugins, c.Network.Plugin) && !master.AsksFor("flannel"):
-		master.Refuse("openshift_use_openshift_sdn", "is false, but the nodes would still wait for "+c.Network.Plugin,
-			"set "+pluginVariable+"=cni")
+		master.Warn("openshift_use_openshift_sdn",
+			"is false, so nothing runs "+c.Network.Plugin+", and no node is Ready without a plugin of yours",
+			"set "+pluginVariable+"=cni, and install one")
 	}
 }
 

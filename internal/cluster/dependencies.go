@@ -23,10 +23,15 @@ func checkStorage(r *Reader, c *Cluster) {
 	waived := r.Boolean(UnsupportedWaiver)
 	for _, user := range storageUsers {
 		name := user.prefix + "kind"
-		switch kind := r.Text(name); {
-		case kind == "nfs" && user.nfsUnsupported && !waived:
+		kind := r.Text(name)
+		if !r.AsksFor(user.part) {
+			continue
+		}
+		if kind == "nfs" && user.nfsUnsupported && !waived {
 			r.Refuse(name, "is nfs, which is not supported for that data", "use other storage, or set "+UnsupportedWaiver+"=true")
-		case kind == "nfs" && r.AsksFor(user.part) && !r.AsksFor("nfs") && !r.IsSet(user.prefix+"host"):
+		}
+		switch {
+		case kind == "nfs" && !r.AsksFor("nfs") && !r.IsSet(user.prefix+"host"):
 			r.Refuse(name, "is nfs, and there is no NFS server", "add a host to [nfs], or set "+user.prefix+"host")
 		case kind == "dynamic" && !waived && r.Boolean("dynamic_volumes_check") && !r.IsSet(cloudKind) &&
 			(!r.IsSet(provisioningVariable) || !r.Boolean(provisioningVariable)):

@@ -17,24 +17,25 @@ type DockerStorage struct {
 // DockerDeviceSetting names the disk's variable, for messages.
 const DockerDeviceSetting = "container_runtime_docker_storage_setup_device"
 
+const dockerStorageType = "container_runtime_docker_storage_type"
+
 var runtimeVariables = vars.Section{Title: "CRI-O, and docker's storage", Variables: []vars.Variable{
-	vars.Boolean("openshift_use_crio", "false", "run the pods with CRI-O; the host needs a node group with the CRI-O edits").PerHost(),
+	vars.Boolean("openshift_use_crio", "false", "run the pods with CRI-O, where the node group has the CRI-O edits").PerHost(),
 	vars.Boolean("openshift_use_crio_only", "false", "leave docker out, which builds need").PerHost(),
 	vars.Text("openshift_crio_pause_image", "", "the image that holds a pod's namespaces; by default the pod image").PerHost(),
-	vars.Text("container_runtime_docker_storage_type", "", "overlay2 has the install set up docker's storage").PerHost(),
+	vars.Text(dockerStorageType, "", "overlay2 has the install set up docker's storage").PerHost(),
 	vars.Text(DockerDeviceSetting, "", "an empty disk for it").PerHost(),
 	vars.Text("docker_storage_path", "/var/lib/docker", "its folder").PerHost(),
 	vars.Text("docker_storage_size", "40G", "how much of that disk one container may fill").PerHost(),
+	vars.List(MountsSetting, "", "disks to format and mount: device, path, filesystem, options, mkfs_opts, force").PerHost(),
 }}
 
 var dockerSize = regexp.MustCompile(`^\d+[kKmMgGtT]?[bB]?$`)
 
 func readDockerStorage(r *Reader) *DockerStorage {
-	const kind = "container_runtime_docker_storage_type"
-	if r.Text(kind) != "overlay2" {
-		// Upstream passes over both in silence.
-		if name := r.FirstSet(kind, DockerDeviceSetting); r.Text(name) != "" {
-			r.Warn(name, "has no effect unless "+kind+" is overlay2", "")
+	if kind := r.Text(dockerStorageType); kind != "overlay2" {
+		if kind != "" {
+			r.Warn(dockerStorageType, vars.NoEffect+" unless it is overlay2", "")
 		}
 		return nil
 	}

@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -49,7 +50,10 @@ func outcomeOf(t *testing.T, lines []string) string {
 				fmt.Fprintf(&out, "%s\n", render.RegistryConfig(registry)["config.yml"])
 			}
 		}
-		fmt.Fprintf(&out, "%+v\n", c.Upgrade)
+		fmt.Fprintf(&out, "%+v %v %+v\n", c.Upgrade, h.Hooks, h.Mounts)
+		if m.Encryption != nil {
+			fmt.Fprintln(&out, "encrypts with", m.Encryption.Keys("secrets"))
+		}
 		fmt.Fprintln(&out, "monitoring has", monitoring.SettingsOf(c).Timeout)
 		fmt.Fprintln(&out, unrenderedOfAddOns(c))
 		for _, g := range c.Glusters {
@@ -102,6 +106,9 @@ func TestEachHonouredVariableHasItsEffect(t *testing.T) {
 					t.Errorf("%q: with the variable %t, without it %t; %.200s", want, strings.Contains(with, text), strings.Contains(without, text), with)
 				}
 			}
+			if strings.Contains(with, name+" has no effect without") {
+				t.Errorf("it is said to have none: %.300s", with)
+			}
 			if len(test.wants) == 0 {
 				t.Error("the case expects nothing")
 			}
@@ -111,3 +118,33 @@ func TestEachHonouredVariableHasItsEffect(t *testing.T) {
 		t.Errorf("testdata/effects.txt has no case for %q", untested)
 	}
 }
+
+// Each case's further lines are taken away in turn. Where the variable then changes nothing, a message must say so.
+func TestAVariableWithoutItsCompanionIsNamed(t *testing.T) {
+	cases := readCases(t, "effects*.txt")
+	amongCaseFiles(t)
+	outcomes := map[string]string{}
+	for _, test := range cases {
+		name, _, _ := strings.Cut(test.lines[0], "=")
+		for i, companion := range test.lines[1:] {
+			if !isAssignment.MatchString(companion) {
+				continue
+			}
+			lines := slices.Delete(slices.Clone(test.lines), i+1, i+2)
+			if slices.ContainsFunc(phases.Validate(clustertest.Inventory(t, lines...)), func(p phases.Problem) bool {
+				return p.Severity == phases.SeverityError || strings.Contains(p.Message, name)
+			}) {
+				continue
+			}
+			rest := strings.Join(lines[1:], "\n")
+			if outcomes[rest] == "" {
+				outcomes[rest] = outcomeOf(t, lines[1:])
+			}
+			if outcomeOf(t, lines) == outcomes[rest] {
+				t.Errorf("%s is silently ignored without %s; give it a vars.Dependency", name, companion)
+			}
+		}
+	}
+}
+
+var isAssignment = regexp.MustCompile(`^\w+=`)

@@ -50,12 +50,16 @@ func (s *Schema) Explain(name string, inv *inventory.Inventory, mask string) Exp
 		e.Similar = lists.Unique(slices.Concat(vars.Nearest(name, s.knownNames(), most), containing))
 		e.Similar = e.Similar[:min(most, len(e.Similar))]
 	}
+	if len(v.Companions) > 0 {
+		e.Reason = "it has an effect only with " + s.Needs(name)
+	}
 	if i := slices.IndexFunc(s.features, func(f Feature) bool { return f.IsMissing && slices.Contains(f.Switches, name) }); i >= 0 {
 		e.Reason = "only false can be installed, since true asks for " + s.features[i].Name + ", which shiftctl does not have"
 	}
 	if inv == nil {
 		return e
 	}
+	inv = s.WithUpstreamDefaults(inv)
 	index := map[[2]string]int{}
 	for _, host := range inv.Hosts("all") {
 		position, set := inv.Host(host).Origin(name)
@@ -98,4 +102,13 @@ func inJSON(value any) (string, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(value)
 	return strings.TrimSpace(text.String()), err
+}
+
+// Needs spells the companions of a variable.
+func (s *Schema) Needs(name string) string {
+	var all []string
+	for _, companion := range s.Table[name].Companions {
+		all = append(all, s.Spell(companion))
+	}
+	return strings.Join(all, ", and ")
 }

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"strings"
+
 	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
@@ -16,17 +18,19 @@ type Feature struct {
 	// Implied, if set, reports whether other settings ask for it.
 	Implied func(*Reader) bool
 	// Prefixes begin the names of the variables that only tune it.
-	Prefixes   []string
-	Variables  []vars.Variable
-	Images     []ImageRule
-	Placements []Placement
+	Prefixes  []string
+	Variables []vars.Variable
+	// Dependencies say which of them need another setting, beside the feature's switch.
+	Dependencies []vars.Dependency
+	Images       []ImageRule
+	Placements   []Placement
 	// Read, if set, returns the feature's settings for SettingsOf. It is called for a feature that is off too.
 	Read func(*Reader) any
 
-	isCore bool
+	// isCore is true of a feature that cannot be uninstalled by itself, and isNetwork of one that every node needs.
+	isCore, isNetwork bool
 }
 
-// coreFeatures cannot be uninstalled by themselves.
 var coreFeatures = []Feature{
 	{Name: "nfs", isCore: true, Groups: []string{"nfs"}},
 	{
@@ -35,7 +39,9 @@ var coreFeatures = []Feature{
 			"openshift_use_openshift_sdn", "openshift_install_examples", "openshift_use_manageiq",
 			"openshift_project_request_template_manage", "openshift_master_bootstrap_auto_approve",
 		},
-		Implied:  func(r *Reader) bool { return r.Boolean("osm_use_cockpit") && r.Cluster.Product.Enterprise },
+		Implied: func(r *Reader) bool {
+			return r.Boolean("osm_use_cockpit") && r.Cluster.Product.Enterprise || len(r.Words(administratorsVariable)) > 0
+		},
 		Prefixes: []string{"openshift_examples_", "osm_cockpit_", "openshift_project_request_template_", "openshift_sdn_", "openshift_manageiq_"},
 	},
 	{
@@ -53,12 +59,14 @@ var coreFeatures = []Feature{
 }
 
 var networkPlugins = []Feature{
-	Missing("Calico", "calico_", "openshift_use_calico"),
-	Missing("Contiv", "contiv_", "openshift_use_contiv"),
-	Missing("flannel", "flannel_", "openshift_use_flannel"),
-	Missing("Kuryr", "kuryr_", "openshift_use_kuryr"),
-	Missing("NSX", "nsx_", "openshift_use_nsx"),
-	Missing("Nuage", "nuage_", "openshift_use_nuage"),
+	networkPlugin("Calico"), networkPlugin("Contiv"), networkPlugin("flannel"), networkPlugin("Kuryr"), networkPlugin("NSX"),
+	networkPlugin("Nuage"),
+}
+
+func networkPlugin(name string) Feature {
+	plugin := Missing(name, strings.ToLower(name)+"_", "openshift_use_"+strings.ToLower(name))
+	plugin.isNetwork = true
+	return plugin
 }
 
 // Missing describes a feature that shiftctl does not install.
@@ -71,6 +79,18 @@ func (f *Feature) describe() string {
 		return f.Name
 	}
 	return "the phase " + f.Name
+}
+
+// turnOn says how to ask for the feature, where there is one way.
+func (f *Feature) turnOn() string {
+	switch {
+	case len(f.Groups) > 0:
+		return "add hosts to [" + f.Groups[0] + "]"
+	case len(f.Switches) == 1 && !f.IsMissing:
+		return "set " + f.Switches[0] + "=true"
+	default:
+		return ""
+	}
 }
 
 // OptionalPhase is a phase that an inventory may do without.

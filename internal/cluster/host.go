@@ -45,8 +45,16 @@ type HostSpec struct {
 	Journal []JournalSetting
 	Checks  CheckSettings
 	// SiteCAs are PEM certificates that the host is to trust.
-	SiteCAs    []byte
-	AtomicHost AtomicSettings
+	SiteCAs      []byte
+	AtomicHost   AtomicSettings
+	Mounts       []Mount
+	LogRotations []LogRotation
+	// Environment is added to the kubelet's, and DnsmasqSettings to that server's.
+	Environment     []Label
+	DnsmasqSettings string
+	EtcdOptions     EtcdOptions
+	// Hooks are files of Ansible tasks on the bastion.
+	Hooks map[Hook]string
 
 	proxy                            Proxy
 	subscription                     *Subscription
@@ -101,10 +109,14 @@ func (h *Host) readNodeSettings(r *Reader, c *Cluster) {
 	h.DebugLevel = r.Integer(r.FirstSet("openshift_node_debug_level", "debug_level"), 0, 10)
 	h.Docker, h.Logins, h.Journal = readDocker(r, c), readLogins(r, c.Images), readJournal(r)
 	h.AtomicHost = readAtomicSettings(r)
-	h.CRIO, h.WithoutDocker = r.Boolean("openshift_use_crio"), r.Boolean("openshift_use_crio_only")
-	if h.CRIO {
-		h.PauseImage = r.Matching("openshift_crio_pause_image", taggedImage, "an image with its tag")
+	h.WithoutDocker = r.Boolean("openshift_use_crio_only")
+	// The group chooses the runtime. Beside one for docker, CRI-O would run nothing.
+	if h.CRIO = r.Boolean("openshift_use_crio") && (h.WithoutDocker || c.Group(&h.HostSpec).UsesRemoteRuntime()); h.CRIO {
+		h.PauseImage = r.taggedImage("openshift_crio_pause_image")
 	}
+	h.Mounts, h.Environment = readMounts(r), readNodeEnvironment(r)
+	h.LogRotations = readLogRotations(r)
+	h.DnsmasqSettings = r.TemplateFile("openshift_node_dnsmasq_additional_config_file")
 	h.storagePlugins = r.WordsMatching("osn_storage_plugin_deps", func(word string) bool {
 		return slices.Contains(storagePlugins, word)
 	}, "ceph, glusterfs or iscsi")

@@ -6,6 +6,8 @@ import (
 
 // Hosted is what the phases master-additional and hosted put in the API. A part that is off is nil.
 type Hosted struct {
+	// Administrators are the users who get the role cluster-admin.
+	Administrators  []string
 	ManageIQ        bool
 	Approver        bool
 	ProjectTemplate *ProjectTemplate
@@ -19,7 +21,7 @@ func readHosted(r *Reader, c *Cluster) Hosted {
 	return Hosted{
 		ManageIQ: r.Boolean("openshift_use_manageiq"), ProjectTemplate: readProjectTemplate(r), Examples: readExamples(r, c),
 		Projects: readProjects(r), Routers: readRouters(r, c), Registry: readRegistry(r, c),
-		Approver: r.Boolean("openshift_master_bootstrap_auto_approve"),
+		Approver: r.Boolean("openshift_master_bootstrap_auto_approve"), Administrators: readAdministrators(r),
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
+	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/inventory"
@@ -94,7 +95,7 @@ func variants(value any, suffix string) (all []any) {
 func (c testCase) setUp(t *testing.T) (name string, value any) {
 	t.Helper()
 	name, _, _ = strings.Cut(c.lines[0], "=")
-	value, _, err := clustertest.Inventory(t, c.lines...).Host("m1.example.com").Lookup(name)
+	value, _, err := addons.Schema.WithUpstreamDefaults(clustertest.Inventory(t, c.lines...)).Host("m1.example.com").Lookup(name)
 	if err == nil {
 		err = os.WriteFile("hosts", []byte(clustertest.Minimal+strings.Join(c.lines, "\n")), 0o600)
 	}
@@ -145,6 +146,9 @@ func meaning(t *testing.T, file, content, text string) any {
 	case strings.Contains(file, "/cloudprovider/") && path.Ext(file) == ".conf":
 		// Its values are in quotes, with these two escapes.
 		return strings.ReplaceAll(content, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(text), harmless)
+	case strings.Contains(file, "/logrotate.d/"):
+		// A script there may have several lines.
+		return strings.ReplaceAll(content, text, harmless)
 	case strings.HasPrefix(content, "#!"), strings.Contains(file, "/systemd/system/"):
 		// No quoting is relied on here: scripts and units must not hold inventory text at all.
 		return content

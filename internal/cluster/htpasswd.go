@@ -40,8 +40,14 @@ func readHtpasswd(r *Reader) Htpasswd {
 			htpasswd.Users = append(htpasswd.Users, HtpasswdUser{name, hash})
 		}
 	}
-	for _, user := range htpasswd.Users {
+	for i, user := range htpasswd.Users {
 		r.AddSecret(user.Hash)
+		// Today's tools write $2b$ for the hash that the server knows only as $2y$.
+		if rest, found := strings.CutPrefix(user.Hash, "$2b$"); found {
+			user.Hash = "$2y$" + rest
+			htpasswd.Users[i] = user
+			r.AddSecret(user.Hash)
+		}
 		_, oneLine := vars.AsLine(user.Name + user.Hash)
 		switch {
 		case !oneLine || user.Name == "" || strings.ContainsAny(user.Name, ":/%"):
@@ -63,9 +69,8 @@ func isPasswordHash(hash string) bool {
 }
 
 func readHtpasswdFile(r *Reader, name string) []HtpasswdUser {
-	content := r.File(name)
 	var users []HtpasswdUser
-	for i, line := range strings.Split(strings.TrimPrefix(string(content), "\ufeff"), "\n") {
+	for i, line := range strings.Split(r.TextFile(name), "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}

@@ -19,20 +19,48 @@ type Request struct {
 	// OwnCA and NamedCertificates add to OnlyRoles those that the operator supplies, with their problems.
 	OwnCA, NamedCertificates bool
 
+	// Ignores has the topics whose settings the command does not act on. Their problems are only warnings.
+	Ignores Topic
+
 	// Overrides ask what would be if variables had these values, or with nil none.
 	// The answer is a Cluster even if they are refused.
 	Overrides map[string]any
 }
 
+// Topic is a set of the kinds of settings that only some commands read.
+type Topic int
+
+const (
+	// AddOns are the settings of those that shiftctl has, apart from GlusterFS, which the nodes depend on.
+	AddOns Topic = 1 << iota
+	// MissingAddOns are those of the others.
+	MissingAddOns
+	Upgrades
+)
+
+func (s *Schema) topicOf(variable string) Topic {
+	switch f := s.featureOf(variable); {
+	case slices.ContainsFunc(upgradeVariables.Variables, func(v vars.Variable) bool { return v.Name == variable }):
+		return Upgrades
+	case f == nil || f.isCore || f.isNetwork || len(f.Groups) > 0:
+		return 0
+	case f.IsMissing:
+		return MissingAddOns
+	default:
+		return AddOns
+	}
+}
+
 // Load reads and validates an inventory. It returns every problem; the Cluster is nil if any is an Error.
 func (s *Schema) Load(inv *inventory.Inventory, request Request) (*Cluster, []vars.Problem) {
+	inv = s.WithUpstreamDefaults(inv)
 	source := vars.NewSource(inv, vars.Options{
 		Table: s.Table, Overrides: request.Overrides, MayBeLive: request.MayBeLive,
 		PlaceholderFacts: func(host string) map[string]any { return placeholderFacts(host).forAnsible() },
 	})
 	c := &Cluster{}
 	shared := &loading{
-		Cluster: c, schema: s, asked: map[string]bool{}, withRole: lists.Set(hostsOf(inv, roleGroups...)),
+		Cluster: c, schema: s, asked: map[string]bool{}, companions: map[string]bool{}, withRole: lists.Set(hostsOf(inv, roleGroups...)),
 		roster: newRoster(inv, request.Scaleup),
 	}
 	noHost := &Reader{&vars.Reader{Source: source}, shared}
@@ -44,12 +72,18 @@ func (s *Schema) Load(inv *inventory.Inventory, request Request) (*Cluster, []va
 	}
 
 	master := noHost.For(masters[0])
+	if !request.OnlyRoles && request.Overrides == nil {
+		if problems := ofEarlierRelease(master); problems != nil {
+			return nil, problems
+		}
+	}
 	readRoles(master, c, request.Defaults)
 	if request.OnlyRoles {
 		source.KeepOnlyErrorsOf(func(v vars.Variable) bool { return v.IsBeforeFacts || v.Name == "etcd_ip" })
 		readOnlyCertificates(master, c, request)
 	} else {
 		readTheRest(master, c)
+		source.Tolerate(func(variable string) bool { return request.Ignores&s.topicOf(variable) != 0 })
 	}
 
 	if source.NeedsFacts() {
@@ -89,6 +123,11 @@ func readTheRest(master *Reader, c *Cluster) {
 	c.LocalQuota = master.Amount(LocalQuotaVariable)
 	c.Glusters = readGlusters(master, c)
 	c.Upgrade = readUpgrade(master)
+	for _, host := range c.Nodes() {
+		if host.Hooks = readHooks(master.For(host.Name)); host.Hooks != nil {
+			c.inventory = master.Inventory
+		}
+	}
 	c.imageUses = readImageUses(master, c)
 	c.AllImages = firstUses(c.imageUses)
 	c.ImageCaveats = imageCaveats(master, c)
@@ -103,7 +142,7 @@ func readTheRest(master *Reader, c *Cluster) {
 	}
 	for _, check := range []func(*Reader, *Cluster){
 		checkRoles, checkGlusterFS, checkNetworks, checkPorts, checkNames, checkSelectors,
-		checkStorage, checkRetiredSwitches, checkRegistries,
+		checkStorage, checkRetiredSwitches, checkRegistries, checkPublicName,
 	} {
 		check(master, c)
 	}
@@ -148,7 +187,7 @@ func readHosts(s *Reader, c *Cluster, defaults ConnectionDefaults) {
 			host.readNodeSettings(r, c)
 		}
 		if host.IsEtcd {
-			host.etcdIP = r.Address("etcd_ip")
+			host.etcdIP, host.EtcdOptions = r.Address("etcd_ip"), readEtcdOptions(r)
 		}
 		if balancers[name] {
 			host.Balancer = readBalancer(r)

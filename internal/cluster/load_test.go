@@ -187,3 +187,10 @@ func TestDiskThresholds(t *testing.T) {
 		}
 	}
 }
+
+func TestAnsiblesBcryptHashIsOneThatTheServerKnows(t *testing.T) {
+	c := clustertest.Cluster(t, `openshift_master_htpasswd_users={'ann': '{{ "open" | password_hash("bcrypt", rounds=4) }}'}`)
+	if hash := c.Master.Htpasswd.Users[0].Hash; !strings.HasPrefix(hash, "$2y$04$") {
+		t.Errorf("got %s", hash)
+	}
+}

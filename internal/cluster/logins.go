@@ -1,6 +1,9 @@
 package cluster
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // builtInProvider is a provider without settings, under the name that openshift-ansible gives it.
 func builtInProvider(name, kind string) []IdentityProvider {
@@ -35,3 +38,14 @@ func HtpasswdSettings() []string {
 
 // IsDenyAll reports whether a kind of identity provider refuses every login.
 func IsDenyAll(kind string) bool { return kind == denyAllKind }
+
+const administratorsVariable = "shiftctl_cluster_admins"
+
+func readAdministrators(r *Reader) []string {
+	users := r.WordsMatching(administratorsVariable, func(user string) bool { return !strings.ContainsAny(user, ":/%") }, "a user's name")
+	if len(users) > 0 && slices.ContainsFunc(r.Cluster.Master.IdentityProviders, func(p IdentityProvider) bool { return IsAllowAll(p.Kind) }) {
+		r.Refuse(administratorsVariable, "would make anybody an administrator, since an identity provider accepts every password",
+			"remove one of the two")
+	}
+	return users
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shiftctl/shiftctl/internal/encryption"
 	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
@@ -45,6 +46,8 @@ type MasterSettings struct {
 	OAuth             OAuthSettings
 	Admission         AdmissionSettings
 	Audit             AuditSettings
+	// Encryption is nil where etcd holds plain text.
+	Encryption *encryption.Config
 	// Files are what the settings above name, beyond the cluster's own.
 	Files []MasterFile
 
@@ -122,6 +125,7 @@ func readMaster(r *Reader) MasterSettings {
 	readIdentityProviders(r, &m)
 	readOAuth(r, &m)
 	readAudit(r, &m)
+	readEncryption(r, &m)
 	usesHtpasswd := slices.ContainsFunc(m.IdentityProviders, func(p IdentityProvider) bool { return p.Kind == htpasswdKind })
 	if len(m.Htpasswd.Users) > 0 && !usesHtpasswd && r.Reliable(providersVariable) {
 		r.Warn(r.FirstSet("openshift_master_htpasswd_file", "openshift_master_htpasswd_users"),

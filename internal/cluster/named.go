@@ -168,14 +168,17 @@ func (s Certificates) keepFiles(e *vars.Entry, prefix string) NamedCertificate {
 	return NamedCertificate{Cert: land(e.Required("certfile")), Key: land(e.Required("keyfile")), CA: land(e.Text("cafile", ""))}
 }
 
-// keepPair is for a certificate that a pod shows. It gives nil for no entry.
-func (s Certificates) keepPair(e *vars.Entry, prefix string) *NamedCertificate {
+// keepPair is for a certificate that a pod shows, for a host unless that is empty. It gives nil for no entry.
+func (s Certificates) keepPair(r *Reader, e *vars.Entry, prefix, host string) *NamedCertificate {
 	if e == nil {
 		return nil
 	}
 	pair := s.keepFiles(e, prefix)
 	validatePair(e, s.Files[pair.Cert], s.Files[pair.Key])
 	parseCertificates(e.Reader, e.Variable, s.Files[pair.CA])
+	if pair.CA == "" || s.Files[pair.CA] != nil {
+		r.CheckRouteCertificate(e.Variable, host, s.Files[pair.Cert], s.Files[pair.CA])
+	}
 	// Inventories copy this key from the API's certificates, where alone it counts.
 	e.Accept("names")
 	e.Finish()
@@ -201,6 +204,9 @@ func (s Certificates) validateNamed(e *vars.Entry, named NamedCertificate) []str
 		linked := pki.Chain(chain[0], chain[1:])
 		e.Refuse("has a cafile without "+linked[len(linked)-1].Issuer.String()+", which issued its certificate",
 			"add that CA to the cafile, or any intermediate to the certfile")
+	}
+	if what, fix := missingLink(chain, issuers); what != "" && (named.CA == "" || len(issuers) > 0) {
+		e.Warn(what, fix)
 	}
 	own := namesIn(chain[0])
 	if i := slices.IndexFunc(names, func(wanted string) bool { return !covers(own, wanted) }); i >= 0 {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"regexp"
@@ -156,7 +157,8 @@ func readNetwork(r *Reader) Network {
 		HostSubnetLength: r.Integer("osm_host_subnet_length", 2, 30),
 		Plugin:           r.Text(pluginVariable),
 		SDN:              r.Boolean("openshift_use_openshift_sdn"), OwnOpenVSwitch: r.Boolean("openshift_use_external_openvswitch"),
-		MTU: r.Integer("openshift_node_sdn_mtu", 576, 65000),
+		MTU:                r.Integer("openshift_node_sdn_mtu", 576, 65000),
+		IPTablesSyncPeriod: cmp.Or(r.Matching("openshift_node_iptables_sync_period", vars.Duration, "a duration such as 30s"), "30s"),
 		NodePorts: vars.Read(r.Reader, "openshift_node_port_range", func(value any) (string, bool) {
 			text, _ := vars.AsText(value)
 			_, ok := parsePort(text + "/tcp")

@@ -26,13 +26,6 @@ const LocalQuotaVariable = "openshift_node_local_quota_per_fsgroup"
 // Label is a Node's label.
 type Label struct{ Key, Value string }
 
-// Edit replaces one value of the node configuration.
-type Edit struct {
-	Path []string
-	// Value is YAML data of any shape: the operator's part of the file.
-	Value any
-}
-
 func (l Label) String() string { return l.Key + "=" + l.Value }
 
 // Group returns the group that a host names.
@@ -50,10 +43,18 @@ func (c *Settings) findGroup(name string) (NodeGroup, bool) {
 
 // UsesRemoteRuntime reports whether the edits point the kubelet away from docker.
 func (g NodeGroup) UsesRemoteRuntime() bool {
-	return slices.ContainsFunc(g.Edits, func(e Edit) bool {
-		values, _ := e.Value.([]any)
-		return slices.Equal(e.Path, []string{"kubeletArguments", "container-runtime"}) && len(values) > 0 && values[0] == "remote"
-	})
+	var runtime any
+	for _, edit := range g.Edits {
+		flags, _ := edit.Value.(map[string]any)
+		switch {
+		case edit.Key == "kubeletArguments.container-runtime" && edit.Action != "update":
+			runtime = edit.Value
+		case edit.Key == "kubeletArguments" && (edit.Action == "put" || flags["container-runtime"] != nil):
+			runtime = flags["container-runtime"]
+		}
+	}
+	values, _ := vars.AsWords(runtime)
+	return slices.Contains(values, "remote")
 }
 
 const (
@@ -103,13 +104,18 @@ func groupNames(groups []NodeGroup) []string {
 
 func RoleLabel(role string) Label { return Label{"node-role.kubernetes.io/" + role, "true"} }
 
-func defaultNodeGroups() []NodeGroup {
+func crioEdits() []Edit {
 	const socket = "/var/run/crio/crio.sock"
-	flag := func(name, value string) Edit { return Edit{[]string{"kubeletArguments", name}, []any{value}} }
-	crio := []Edit{
+	flag := func(name, value string) Edit {
+		return Edit{Action: "put", Key: "kubeletArguments." + name, Value: []any{value}}
+	}
+	return []Edit{
 		flag("container-runtime", "remote"), flag("container-runtime-endpoint", socket),
 		flag("image-service-endpoint", socket), flag("runtime-request-timeout", "10m"),
 	}
+}
+
+func defaultNodeGroups() []NodeGroup {
 	master, infra, compute := RoleLabel("master"), RoleLabel("infra"), RoleLabel("compute")
 	var groups []NodeGroup
 	for _, group := range []NodeGroup{
@@ -120,16 +126,13 @@ func defaultNodeGroups() []NodeGroup {
 		{Name: "node-config-all-in-one", Labels: []Label{master, infra, compute}},
 	} {
 		labels := append(slices.Clone(group.Labels), Label{"runtime", "cri-o"})
-		groups = append(groups, group, NodeGroup{Name: group.Name + "-crio", Labels: labels, Edits: crio})
+		groups = append(groups, group, NodeGroup{Name: group.Name + "-crio", Labels: labels, Edits: crioEdits()})
 	}
 	return groups
 }
 
-var (
-	labelPattern = regexp.MustCompile(
-		`^((?:[a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)=((?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?)$`)
-	editKey = regexp.MustCompile(`^[-\w/]+(\.[-\w/]+)*$`)
-)
+var labelPattern = regexp.MustCompile(
+	`^((?:[a-z0-9][-a-z0-9.]*/)?[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)=((?:[A-Za-z0-9](?:[-\w.]{0,61}[A-Za-z0-9])?)?)$`)
 
 func readNodeGroups(r *Reader) []NodeGroup {
 	const name = "openshift_node_groups"
@@ -139,7 +142,7 @@ func readNodeGroups(r *Reader) []NodeGroup {
 	}
 	var groups []NodeGroup
 	for _, e := range entries {
-		group := NodeGroup{Name: e.Required("name"), Labels: readLabels(e), Edits: readEdits(e)}
+		group := NodeGroup{Name: e.Required("name"), Labels: readLabels(e), Edits: readNodeEdits(e)}
 		if group.Name != "" && !vars.ObjectNamePattern.MatchString(group.Name) {
 			e.Refuse("has a name that a ConfigMap cannot have", "use lower-case letters, digits and dashes")
 		}
@@ -174,39 +177,4 @@ func readLabels(e *vars.Entry) []Label {
 		}
 	}
 	return labels
-}
-
-func readEdits(group *vars.Entry) []Edit {
-	var edits []Edit
-	for _, e := range group.Reader.EntriesOf(group.Variable, group.Label+", edit", group.List("edits")) {
-		key := e.Required("key")
-		if key != "" && !editKey.MatchString(key) {
-			e.Refuse("has a key that is not a dotted path", "write it like kubeletArguments.max-pods")
-		}
-		if _, hasValue := e.Fields["value"]; !hasValue {
-			e.Refuse("has no value", "add it")
-		}
-		e.Accept("value")
-		edit := Edit{strings.Split(key, "."), e.Fields["value"]}
-		if len(edit.Path) == 2 && strings.HasSuffix(edit.Path[0], "Arguments") {
-			edit.Value = flagValues(e, edit.Value)
-		}
-		e.Finish()
-		edits = append(edits, edit)
-	}
-	return edits
-}
-
-// flagValues makes text of numbers and booleans: the node refuses to start on
-// a flag that is anything but a list of strings.
-func flagValues(e *vars.Entry, value any) []any {
-	flags, ok := vars.AsTexts(value)
-	if !ok {
-		e.Refuse("gives a flag something other than a list", "write the value like ['250']")
-	}
-	values := []any{}
-	for _, text := range flags {
-		values = append(values, text)
-	}
-	return values
 }

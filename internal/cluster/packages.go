@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/lists"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Repository is a yum repository that the install adds.
@@ -73,7 +74,11 @@ func (c *Cluster) Packages(h *Host) []Package {
 		names = append(names, "chrony")
 	}
 	for _, name := range names {
-		packages = append(packages, Package{Name: name})
+		wanted := Package{Name: name}
+		if name == "docker" {
+			wanted.Version = h.Docker.Version
+		}
+		packages = append(packages, wanted)
 	}
 	return packages
 }
@@ -136,12 +141,25 @@ var (
 		GPGKey:  "https://www.centos.org/keys/RPM-GPG-KEY-CentOS-SIG-PaaS",
 		Enabled: true, GPGCheck: true, SSLVerify: true, Default: true,
 	}
+	testingRepository = Repository{
+		ID: "centos-openshift-origin311-buildlogs", File: "CentOS-OpenShift-Origin311-Testing", Description: "Test builds of OKD 3.11",
+		// These packages are not signed, so only TLS vouches for them.
+		BaseURL: "https://buildlogs.centos.org/centos/7/paas/x86_64/openshift-origin311/", Enabled: true, SSLVerify: true, Default: true,
+	}
 )
+
+const testingRepositoryVariable = "openshift_repos_enable_testing"
 
 func readRepositories(r *Reader, product Product) []Repository {
 	var repositories []Repository
 	if r.Boolean("openshift_enable_origin_repo") && !product.Enterprise {
 		repositories = append(repositories, originRepository)
+	}
+	switch testing := r.Boolean(testingRepositoryVariable); {
+	case testing && product.Enterprise:
+		r.Warn(testingRepositoryVariable, vars.NoEffect+": only origin has that repository", "")
+	case testing && len(repositories) > 0:
+		repositories = append(repositories, testingRepository)
 	}
 	taken := map[string]bool{}
 	for _, e := range r.Entries("openshift_additional_repos") {

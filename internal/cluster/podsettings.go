@@ -67,6 +67,8 @@ func (r *Reader) PublicRoute(host, fallback, cert, key, ca string) PublicRoute {
 		r.Refuse(cert, "is a certificate without a key", "set "+key)
 	case len(parseCertificates(r.Reader, cert, route.Cert)) > 0 && route.Key != nil && err != nil:
 		r.Refuse(key, "is not the unencrypted key of "+cert, "name the matching key")
+	default:
+		r.CheckRouteCertificate(cert, route.Host, route.Cert, route.CA)
 	}
 	return route
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"path"
 	"regexp"
 	"strings"
 
@@ -61,7 +62,11 @@ func NamesRegistry(image string) bool {
 	return hasPath && (strings.ContainsAny(first, ".:") || first == "localhost")
 }
 
-const RedHatRegistry = "registry.redhat.io"
+const (
+	RedHatRegistry   = "registry.redhat.io"
+	originImages     = "quay.io/openshift/origin-${component}:${version}"
+	enterpriseImages = RedHatRegistry + "/openshift3/ose-${component}:${version}"
+)
 
 // imagePrefix has a colon only before the registry's port, so it takes no https://.
 const imagePrefix = `\w[-\w.]*(:\d+)?(/[-\w.]+)*/?`
@@ -73,7 +78,7 @@ var (
 	pinnedVersion  = regexp.MustCompile(`^-(3\.11\.\d+)`)
 	packageVersion = regexp.MustCompile(`^-3\.11([-.*][-\w.*+~]*)?$`)
 	imageFormat    = regexp.MustCompile(`^` + imagePrefix + `\$\{component\}[-\w./]*:(\$\{version\}|[-\w.])+$`)
-	taggedImage    = regexp.MustCompile(`^` + imagePrefix + `(:[-\w.]+|@sha256:[0-9a-f]{64})$`)
+	imageName      = regexp.MustCompile(`^` + imagePrefix + `(:[-\w.]+|@sha256:[0-9a-f]{64})?$`)
 )
 
 func readProduct(r *Reader) (Product, Images) {
@@ -109,19 +114,28 @@ func readProduct(r *Reader) (Product, Images) {
 
 	etcdRegistry := "quay.io"
 	etcdPath := "coreos/etcd:v3.2.32"
-	format := "quay.io/openshift/origin-${component}:${version}"
+	format := originImages
 	if product.Enterprise {
 		etcdRegistry = RedHatRegistry
 		etcdPath = "rhel7/etcd:3.2.32"
-		format = RedHatRegistry + "/openshift3/ose-${component}:${version}"
+		format = enterpriseImages
 	}
 	if mirror := r.Matching("oreg_url", imageFormat,
 		"an image format such as registry.example.com/openshift/origin-${component}:${version}"); mirror != "" {
 		format, etcdRegistry = mirror, cmp.Or(MirrorRoot(mirror), etcdRegistry)
 	}
 	images.Format = format
-	images.Etcd = cmp.Or(r.Matching("osm_etcd_image", taggedImage, "an image name with a tag"), etcdRegistry+"/"+etcdPath)
+	images.Etcd = cmp.Or(r.taggedImage("osm_etcd_image"), etcdRegistry+"/"+etcdPath)
 	return product, images
+}
+
+// taggedImage gives a name without a tag the one that docker would.
+func (r *Reader) taggedImage(variable string) string {
+	image := r.Matching(variable, imageName, "an image's name")
+	if image != "" && !strings.Contains(path.Base(image), ":") {
+		return image + ":latest"
+	}
+	return image
 }
 
 // MirrorRoot is what precedes the format's namespace and name, or empty if the

@@ -13,7 +13,7 @@ type Project struct{ Name, NodeSelector string }
 // ProjectTemplate is what new projects are made from.
 type ProjectTemplate struct {
 	Namespace, Name string
-	Edits           []ObjectEdit
+	Edits           []Edit
 }
 
 const projectTemplate = "openshift_project_request_template_"
@@ -57,6 +57,6 @@ func readProjectTemplate(r *Reader) *ProjectTemplate {
 	return &ProjectTemplate{
 		Namespace: r.Matching(projectTemplate+"namespace", vars.DNSLabel, wanted),
 		Name:      r.Matching(projectTemplate+"name", vars.ObjectNamePattern, wanted),
-		Edits:     readObjectEdits(r.Entries(projectTemplate + "edits")),
+		Edits:     readFileEdits(r.Entries(projectTemplate + "edits")),
 	}
 }

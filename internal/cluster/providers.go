@@ -143,7 +143,7 @@ func readProviderKeys(e *vars.Entry, keys []providerKey) map[string]any {
 				continue
 			}
 			e.Accept(spelled)
-			if !isOff("", "", e.Fields[spelled]) {
+			if !vars.IsEmpty(e.Fields[spelled]) {
 				given, settings[key.name] = true, readProviderValue(e, spelled, key)
 			}
 		}

@@ -20,6 +20,8 @@ type loading struct {
 
 	schema *Schema
 	asked  map[string]bool
+	// companions says whether any host has one, by its spelling.
+	companions map[string]bool
 	// withRole has the hosts of all the role groups.
 	withRole map[string]bool
 	roster

@@ -30,7 +30,7 @@ type Registry struct {
 	PullThrough, AcceptSchema2, EnforceQuota bool
 	Proxy                                    Proxy
 	Environment                              []Label
-	Edits                                    []ObjectEdit
+	Edits                                    []Edit
 
 	Storage Storage
 	// Bucket is set for ObjectStorage, and GlusterAddresses for a GlusterFS that the install does not make.
@@ -78,8 +78,8 @@ func readRegistry(r *Reader, c *Cluster) *Registry {
 
 		PullThrough: r.Boolean(registryPrefix + "pullthrough"), AcceptSchema2: r.Boolean(registryPrefix + "acceptschema2"),
 		EnforceQuota: r.Boolean(registryPrefix + "enforcequota"),
-		Certificate:  c.Certificates.keepPair(r.Single(registryPrefix+"routecertificates"), "registry-"),
-		Proxy:        r.Proxy(), Environment: readRegistryEnvironment(r), Edits: readObjectEdits(r.Entries(registryPrefix + "edits")),
+		Certificate:  c.Certificates.keepPair(r, r.Single(registryPrefix+"routecertificates"), "registry-", ""),
+		Proxy:        r.Proxy(), Environment: readRegistryEnvironment(r), Edits: readEdits(r.Entries(registryPrefix + "edits")),
 		Storage:          readStorage(r, registryStorage, ObjectStorage),
 		GlusterAddresses: r.WordsMatching(registryStorage+"glusterfs_ips", vars.IsAddress, "an IP address"),
 	}
@@ -107,8 +107,8 @@ func (g *Registry) settleStorage(r *Reader) {
 		r.Warn(registryPrefix+"replicas", "is more than one, and the pods share no storage, so each has only some of the images",
 			"set "+registryStorage+"kind to nfs, glusterfs or object")
 	case s.Kind == NodeStorage, s.Kind == HostPathStorage:
-		r.Refuse(registryPrefix+"replicas", "is more than one, and a directory on a node serves only one",
-			"set it to 1, or "+registryStorage+"kind to nfs, glusterfs or object")
+		r.Warn(registryPrefix+"replicas", "is more than one, and all run on the one node that has their directory, so they fail with it",
+			"set "+registryStorage+"kind to nfs, glusterfs or object")
 	}
 	r.CheckHostPath(*s, g.Selector, registryPrefix+"selector="+HostnameLabel+"=NODE")
 }

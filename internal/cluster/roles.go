@@ -56,6 +56,9 @@ func checkRoles(master *Reader, c *Cluster) {
 	switch {
 	case len(s.Hosts("etcd")) == 0:
 		s.Add(vars.Problem{Message: "the inventory has no host in [etcd]", Fix: "list " + masters[0] + " there: 3.11 has no embedded etcd"})
+	case len(etcd) == 1 && len(masters) > 1:
+		s.For(etcd[0]).ReportHost(vars.Warning, fmt.Sprintf("is the only etcd member, so all %d masters fail with it", len(masters)),
+			"list three hosts in [etcd]")
 	case len(etcd)%2 == 0:
 		s.For(etcd[len(etcd)-1]).ReportHost(vars.Warning,
 			fmt.Sprintf("makes %d etcd members, which survive no more failures than %d", len(etcd), len(etcd)-1), "use an odd number")
@@ -81,7 +84,7 @@ func checkHosts(s *Reader, c *Cluster) {
 			r.ReportHost(vars.Warning, "is not in [OSEv3], so [OSEv3:vars] does not reach it", "list its group under [OSEv3:children]")
 		}
 		if host.IsMaster && !host.Schedulable {
-			r.Refuse("openshift_schedulable", "is false for the master "+host.Name, "remove it: 3.11 runs pods of its own on masters")
+			r.Refuse("openshift_schedulable", "is false for a master", "remove it: 3.11 runs pods of its own on masters")
 		}
 		way := fmt.Sprint(strings.ToLower(host.Connection.Address), host.Connection.Port, host.Connection.SSHArgs)
 		if host.Connection.Local {
@@ -98,10 +101,10 @@ func checkHosts(s *Reader, c *Cluster) {
 		}
 		switch labelled := slices.Contains(group.Labels, RoleLabel("master")); {
 		case host.IsMaster && !labelled:
-			r.Warn(groupVariable, "puts the master "+host.Name+" in "+group.Name+", which lacks the master role's label",
+			r.Warn(groupVariable, "puts a master in "+group.Name+", which lacks the master role's label",
 				"use a master group: the consoles run on nodes with that label")
 		case !host.IsMaster && labelled:
-			r.Warn(groupVariable, "puts "+host.Name+", which is no master, in "+group.Name, "use a group without the master role's label")
+			r.Warn(groupVariable, "puts a host that is no master in "+group.Name, "use a group without the master role's label")
 		}
 		checkRuntime(r, group)
 	}
@@ -110,17 +113,25 @@ func checkHosts(s *Reader, c *Cluster) {
 // checkRuntime catches a host that installs one runtime and tells its kubelet of another.
 func checkRuntime(r *Reader, group NodeGroup) {
 	crio, only := r.Boolean("openshift_use_crio"), r.Boolean("openshift_use_crio_only")
-	switch {
-	case only && !crio:
+	other := func(remote bool) string {
+		// The advice must not name a group that the inventory lacks.
+		for _, name := range []string{group.Name + "-crio", strings.TrimSuffix(group.Name, "-crio")} {
+			if twin, defined := r.Cluster.findGroup(name); defined && twin.UsesRemoteRuntime() == remote {
+				return "use " + name
+			}
+		}
+		return map[bool]string{true: "add the CRI-O edits to the group", false: "take the CRI-O edits out of the group"}[remote]
+	}
+	if only && !crio {
 		r.Refuse("openshift_use_crio_only", "is true and openshift_use_crio is not, which leaves no runtime", "set both")
-	case only && !group.UsesRemoteRuntime():
-		r.Refuse(groupVariable, "names "+group.Name+", which is set up for docker, on a host with CRI-O alone",
-			"use "+group.Name+"-crio, or another group with the CRI-O edits")
-	case crio && !group.UsesRemoteRuntime():
-		r.Refuse(groupVariable, "names "+group.Name+", which is set up for docker, though openshift_use_crio is true",
-			"use "+group.Name+"-crio, or another group with the CRI-O edits")
-	case !crio && group.UsesRemoteRuntime():
+	}
+	switch remote := group.UsesRemoteRuntime(); {
+	case only && !remote:
+		r.Refuse(groupVariable, "names "+group.Name+", which is set up for docker, on a host with CRI-O alone", other(true))
+	case crio && !remote:
+		r.Warn(groupVariable, "names "+group.Name+", so the node runs docker and gets no CRI-O, though openshift_use_crio is true", other(true))
+	case !crio && !only && remote:
 		r.Refuse(groupVariable, "names "+group.Name+", which is set up for CRI-O, though openshift_use_crio is false",
-			"use "+strings.TrimSuffix(group.Name, "-crio")+", or set openshift_use_crio")
+			other(false)+", or set openshift_use_crio=true")
 	}
 }

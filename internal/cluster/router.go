@@ -26,7 +26,7 @@ type Router struct {
 	// Certificate is the operator's. Without one, the cluster's CA signs a wildcard if MakesCertificate.
 	Certificate      *NamedCertificate
 	MakesCertificate bool
-	Edits            []ObjectEdit
+	Edits            []Edit
 }
 
 // usualInnerPort is where a router that is told nothing has its own.
@@ -57,9 +57,9 @@ func readRouters(r *Reader, c *Cluster) []Router {
 		Name: "router", Namespace: "default", Account: "router", Selector: selector, Ports: []int{80, 443}, StatsPort: 1936,
 		Image:              c.Images.following(r.Text("openshift_hosted_router_registryurl"), "haproxy-router"),
 		ExtendedValidation: r.Boolean("openshift_hosted_router_extended_validation"),
-		Certificate:        c.Certificates.keepPair(r.Single("openshift_hosted_router_certificate"), "router-"),
+		Certificate:        c.Certificates.keepPair(r, r.Single("openshift_hosted_router_certificate"), "router-", "*."+c.Master.Subdomain),
 		MakesCertificate:   r.Boolean("openshift_hosted_router_create_certificate"),
-		Edits:              readObjectEdits(r.Entries("openshift_hosted_router_edits")),
+		Edits:              readEdits(r.Entries("openshift_hosted_router_edits")),
 	}
 	if !r.IsSet(routersVariable) {
 		const name = "openshift_hosted_router_replicas"
@@ -68,7 +68,7 @@ func readRouters(r *Reader, c *Cluster) []Router {
 	}
 	var routers []Router
 	for _, e := range r.Entries(routersVariable) {
-		router := readRouter(e, c, usual)
+		router := readRouter(r, e, c, usual)
 		if router.Ports[0] != 80 {
 			// It can share a node with another.
 			router.InnerPort = usualInnerPort + 2*(len(routers)+1)
@@ -86,7 +86,7 @@ func readRouters(r *Reader, c *Cluster) []Router {
 	return routers
 }
 
-func readRouter(e *vars.Entry, c *Cluster, router Router) Router {
+func readRouter(r *Reader, e *vars.Entry, c *Cluster, router Router) Router {
 	name := func(key, fallback string) string {
 		return vars.Field(e, key, fallback, func(value any) (string, bool) {
 			text, ok := vars.AsLine(value)
@@ -109,9 +109,10 @@ func readRouter(e *vars.Entry, c *Cluster, router Router) Router {
 		router.StatsPort = e.Integer("stats_port", vars.HighestPort)
 	}
 	if fields := vars.Field(e, "certificate", nil, vars.AsMapping, "a mapping"); len(fields) > 0 {
-		router.Certificate = c.Certificates.keepPair(e.Reader.EntryOf(e.Variable, e.Label, fields), router.Namespace+"-"+router.Name+"-")
+		// A shard may serve a domain of its own.
+		router.Certificate = c.Certificates.keepPair(r, r.EntryOf(e.Variable, e.Label, fields), router.Namespace+"-"+router.Name+"-", "")
 	}
-	for _, edit := range readObjectEdits(e.Reader.EntriesOf(e.Variable, e.Label+", edit", e.List("edits"))) {
+	for _, edit := range readEdits(e.Reader.EntriesOf(e.Variable, e.Label+", edit", e.List("edits"))) {
 		router.Edits = append(slices.Clip(router.Edits), edit)
 	}
 	router.Replicas = c.routerReplicas(router.Selector, e.Fields["replicas"] != nil, e.Integer("replicas", 10000),

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"net/netip"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,8 +20,18 @@ type Docker struct {
 	// Options are further flags, as one string.
 	Options                   string
 	Search, Insecure, Blocked []string
+	// Version is a suffix for yum, or empty for any.
+	Version string
 	// Storage is nil where the install leaves it to the host.
 	Storage *DockerStorage
+}
+
+// Root is the directory of docker's images and containers.
+func (d Docker) Root() string {
+	if d.Storage != nil {
+		return path.Clean(d.Storage.Path)
+	}
+	return "/var/lib/docker"
 }
 
 // IsInsecure reports whether docker leaves a registry's certificate unchecked.
@@ -86,6 +97,7 @@ func readDocker(r *Reader, c *Cluster) Docker {
 		LogOptions:       r.Words("openshift_docker_log_options"),
 		Options:          r.Text("openshift_docker_options"),
 		Storage:          readDockerStorage(r),
+		Version:          readDockerVersion(r),
 		Search:           readRegistries(r, "openshift_docker_additional_registries"),
 		Insecure:         readRegistries(r, "openshift_docker_insecure_registries"),
 		Blocked:          readRegistries(r, "openshift_docker_blocked_registries"),
@@ -120,6 +132,19 @@ func readDocker(r *Reader, c *Cluster) Docker {
 	return d
 }
 
+var dockerVersion = regexp.MustCompile(`^1\.13([.*][-\w.*+~]*)?$`)
+
+func readDockerVersion(r *Reader) string {
+	switch version := r.Matching("docker_version", dockerVersion, "1.13.1, or a build of it, which is all that 3.11 runs on"); version {
+	case "":
+		return ""
+	case "1.13":
+		return "-1.13.*"
+	default:
+		return "-" + version
+	}
+}
+
 func readRegistries(r *Reader, name string) []string {
 	return r.WordsMatching(name, registryName.MatchString, "a registry's host or host:port")
 }
@@ -131,8 +156,6 @@ func readLogins(r *Reader, images Images) []RegistryLogin {
 		logins = append(logins, RegistryLogin{images.Registry(), user, password, r.Locate("oreg_auth_password")})
 	case r.IsSet("oreg_auth_user") && !r.IsSet("oreg_auth_password"):
 		r.Refuse("oreg_auth_user", "is set without oreg_auth_password", "set both")
-	case r.IsSet("oreg_auth_password") && !r.IsSet("oreg_auth_user"):
-		r.Refuse("oreg_auth_password", "is set without oreg_auth_user", "set both")
 	case r.IsSet("oreg_auth_user") && r.Reliable("oreg_auth_user", "oreg_auth_password"):
 		r.Warn("oreg_auth_password", "or oreg_auth_user is empty, so there is no login", "check the environment if they come from there")
 	case !r.IsSet("oreg_auth_user") && images.Registry() == RedHatRegistry && r.Reliable("oreg_url"):

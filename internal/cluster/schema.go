@@ -18,14 +18,17 @@ type Schema struct {
 
 	features []Feature
 	// knownNames are the variables that are worth suggesting, sorted.
-	knownNames func() []string
+	knownNames       func() []string
+	upstreamDefaults func() inventory.Defaults
 }
 
 // NewSchema adds add-ons to the cluster's own features.
 func NewSchema(addOns ...Feature) *Schema {
 	s := &Schema{Sections: slices.Clone(coreVariables), Table: vars.Table{}, features: slices.Concat(coreFeatures, addOns, networkPlugins)}
 	missing := vars.Section{Title: "Features that an install needs to be off", Variables: slices.Clone(retiredSwitches)}
+	dependencies := coreDependencies()
 	for _, f := range s.features {
+		dependencies = append(dependencies, f.Dependencies...)
 		if len(f.Variables) > 0 {
 			s.Sections = append(s.Sections, vars.Section{Title: f.Title, Variables: f.Variables})
 		}
@@ -38,11 +41,17 @@ func NewSchema(addOns ...Feature) *Schema {
 	s.Sections = append(s.Sections, missing)
 	for _, section := range s.Sections {
 		for _, v := range section.Variables {
+			for _, d := range dependencies {
+				if d.Concerns(v.Name) {
+					v.Companions = append(v.Companions, d.Companion)
+				}
+			}
 			s.Table[v.Name] = v
 		}
 	}
+	s.upstreamDefaults = sync.OnceValue(func() inventory.Defaults { return upstreamDefaults(s.Table) })
 	s.knownNames = sync.OnceValue(func() []string {
-		return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(s.DeclaredNames(), maps.Keys(upstreamSet())))))
+		return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(s.DeclaredNames(), maps.Keys(upstreamVariables())))))
 	})
 	return s
 }
@@ -63,6 +72,9 @@ func (s *Schema) AllSecrets(inv *inventory.Inventory) []string {
 func (s *Schema) featureOf(variable string) (found *Feature) {
 	longest := 0
 	for i := range s.features {
+		if slices.Contains(s.features[i].Switches, variable) && !s.features[i].isCore {
+			return &s.features[i]
+		}
 		for _, prefix := range s.features[i].Prefixes {
 			if len(prefix) > longest && strings.HasPrefix(variable, prefix) {
 				found, longest = &s.features[i], len(prefix)

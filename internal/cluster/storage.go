@@ -108,7 +108,7 @@ func readStorage(r *Reader, prefix string, more ...StorageKind) Storage {
 		AccessModes: r.WordsMatching(prefix+"access_modes", func(mode string) bool { return slices.Contains(accessModes, mode) },
 			strings.Join(accessModes, ", ")),
 		Labels: r.Selector(prefix + "labels"), CreateVolume: r.Boolean(prefix + "create_pv"), CreateClaim: r.Boolean(prefix + "create_pvc"),
-		NFSHost: r.Hostname(prefix + "host"), NFSDirectory: r.Matching(prefix+"nfs_directory", vars.AbsolutePath, "an absolute path"),
+		NFSHost: r.Hostname(prefix + "host"), NFSDirectory: r.Matching(prefix+"nfs_directory", vars.ParentDirectory, "an absolute path"),
 		NFSOptions:       r.Matching(prefix+"nfs_options", exportRule, "clients with options, such as 192.0.2.0/24(rw,root_squash)"),
 		HostPath:         r.Matching(prefix+"hostpath_path", vars.AbsolutePath, "an absolute path"),
 		GlusterEndpoints: r.Matching(prefix+"glusterfs_endpoints", vars.ObjectNamePattern, "a name of lower-case letters, digits and dashes"),

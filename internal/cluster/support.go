@@ -1,14 +1,11 @@
 package cluster
 
 import (
-	_ "embed"
 	"reflect"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
 
-	"github.com/shiftctl/shiftctl/internal/lists"
 	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
@@ -26,21 +23,6 @@ const (
 	// Unknown variables are read by neither.
 	Unknown SupportStatus = "unknown"
 )
-
-// upstreamNames lists the variables that openshift-ansible release-3.11 reads
-// in an install, apart from those of the network plugins and its roles' own r_*.
-//
-//go:embed upstream_names.txt
-var upstreamNames string
-
-var upstreamSet = sync.OnceValue(func() map[string]bool { return lists.Set(strings.Fields(upstreamNames)) })
-
-// composedName matches the variable names that upstream puts together at run time, or that the list leaves out.
-var composedName = regexp.MustCompile(`^(r_openshift_|r_etcd_|(calico|contiv|flannel|kuryr|nsx|nuage)_|` +
-	`openshift_(hosted_registry|hosted_etcd|metrics|logging|loggingops)_storage_` +
-	`(kind|host|labels|annotations|access_modes|create_pvc?|volume_(name|size)|nfs_(directory|options))$)`)
-
-func upstreamReads(name string) bool { return upstreamSet()[name] || composedName.MatchString(name) }
 
 // installerPrefixes begin the names that are plainly meant for the installer.
 var installerPrefixes = []string{
@@ -95,9 +77,6 @@ func accountForVariables(r, master *Reader, secretAt map[vars.Setting]bool) {
 		}
 		switch status, reason := r.schema.statusOf(name); status {
 		case Supported:
-			if strings.HasPrefix(name, cloudPrefix) && name != cloudKind && master.Text(cloudKind) == "" {
-				r.Warn(name, "has no effect without "+cloudKind, "")
-			}
 			if r.Table[name].Scope == vars.ClusterWide && at != master.SettingOf(name) {
 				checkAgreement(r, master, name)
 			}
@@ -114,18 +93,20 @@ func accountForVariables(r, master *Reader, secretAt map[vars.Setting]bool) {
 	}
 }
 
-// warnOfIdle is for a setting of a part that is off. Storage is exported even then.
+// warnOfIdle is for a setting of a part that is off, or that lacks a companion.
 func warnOfIdle(r *Reader, name string) {
 	p := r.schema.featureOf(name)
-	if p == nil || r.AsksFor(p.Name) || slices.Contains(p.Switches, name) {
-		return
-	}
-	for _, user := range storageUsers {
-		if strings.HasPrefix(name, user.prefix) && r.AsksFor("nfs") {
-			return
+	isOff := p != nil && !r.AsksFor(p.Name) && !slices.Contains(p.Switches, name)
+	lacking := slices.IndexFunc(r.Table[name].Companions, func(c vars.Companion) bool { return !r.anyHostHas(c) })
+	switch {
+	case isExported(r, name):
+	case lacking >= 0 && (!isOff || p.isCore):
+		if value, _, _ := r.Host.Lookup(name); !isDefault(r.Table[name], value) {
+			r.Warn(name, vars.NoEffect+" without "+r.Table.Spell(r.Table[name].Companions[lacking]), "")
 		}
+	case isOff:
+		r.Warn(name, vars.NoEffect+": it belongs to "+p.describe()+", which is off", p.turnOn())
 	}
-	r.Warn(name, "has no effect: it belongs to "+p.describe()+", which is off", "")
 }
 
 func checkAgreement(r, master *Reader, name string) {
@@ -146,32 +127,35 @@ func accountForUninstalled(r *Reader, name, reason string) {
 	switch {
 	case p != nil && r.AsksFor(p.Name) && p.IsMissing:
 		// The part itself is refused.
-	case p != nil && r.AsksFor(p.Name):
-		if err != nil || !isOff(r.Table[name].Default, name, value) {
-			r.NotSupported(name, "is a setting of "+p.describe()+" that shiftctl does not have", "remove it")
-		}
+	case p != nil && !r.AsksFor(p.Name):
+		r.Warn(name, "has no effect: "+reason+", which is off", p.turnOn())
+	case err == nil && asksForNothing(r.Table[name], name, value):
 	case p != nil:
-		r.Warn(name, "has no effect: "+reason+", which is off", "")
+		r.NotSupported(name, "is a setting of "+p.describe()+" that shiftctl does not have", "remove it")
 	case strings.HasPrefix(name, "openshift_cloudprovider_") && name != cloudKind:
 		if kind := r.Text(cloudKind); kind == "" {
 			r.Warn(name, "has no effect without "+cloudKind, "")
 		} else if strings.HasPrefix(name, cloudPrefix+kind) {
 			r.NotSupported(name, "is for "+subjectOf(name)+", which shiftctl does not set up", "remove it")
 		}
-	case err == nil && isOff(r.Table[name].Default, name, value):
 	default:
 		r.NotSupported(name, "is for "+subjectOf(name)+", which shiftctl does not set up", "remove it")
 	}
 }
 
-// isOff reports a value that asks for nothing. False counts only where that is the default.
-func isOff(byDefault, name string, value any) bool {
-	if truth, ok := vars.AsBoolean(value); ok {
-		return !truth && (byDefault == "false" || strings.HasPrefix(name, "openshift_use_"))
+// asksForNothing reports a value that is empty, or that an install would have anyway.
+func asksForNothing(declared vars.Variable, name string, value any) bool {
+	truth, isSwitch := vars.AsBoolean(value)
+	return vars.IsEmpty(value) || isUpstreamDefault(name, value) || isDefault(declared, value) ||
+		isSwitch && !truth && strings.HasPrefix(name, "openshift_use_")
+}
+
+func isDefault(declared vars.Variable, value any) bool {
+	if truth, ok := vars.AsBoolean(value); ok && declared.Kind == vars.KindBoolean {
+		return strconv.FormatBool(truth) == declared.Default
 	}
-	list, isList := value.([]any)
-	mapping, isMapping := value.(map[string]any)
-	return value == nil || value == "" || isList && len(list) == 0 || isMapping && len(mapping) == 0
+	words, ok := vars.AsWords(value)
+	return ok && strings.Join(words, ",") == declared.Default
 }
 
 func accountForUnknown(r *Reader, name, reason string) {

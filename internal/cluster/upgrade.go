@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,7 +13,50 @@ import (
 // UpgradeLabelSetting is for messages.
 const UpgradeLabelSetting = "openshift_upgrade_nodes_label"
 
+// Hook is a moment of an upgrade at which the operator's Ansible tasks run. Its value is the variable that names their file.
+type Hook string
+
+const (
+	BeforeMaster        Hook = "openshift_master_upgrade_pre_hook"
+	BeforeMasterRestart Hook = "openshift_master_upgrade_hook"
+	AfterMaster         Hook = "openshift_master_upgrade_post_hook"
+	BeforeDrain         Hook = "openshift_node_upgrade_pre_drain_hook"
+	BeforeNode          Hook = "openshift_node_upgrade_pre_hook"
+	BeforeUncordon      Hook = "openshift_node_upgrade_hook"
+	AfterNode           Hook = "openshift_node_upgrade_post_hook"
+)
+
+// MasterHooks and NodeHooks are in their order. The latter are for the nodes outside the control plane.
+var (
+	MasterHooks = []Hook{BeforeMaster, BeforeMasterRestart, AfterMaster}
+	NodeHooks   = []Hook{BeforeDrain, BeforeNode, BeforeUncordon, AfterNode}
+)
+
+func (h Hook) declared(moment string) vars.Variable {
+	return vars.Text(string(h), "", "a file of Ansible tasks on the bastion, to run "+moment).PerHost()
+}
+
+// readHooks does not open the files, which only an upgrade needs.
+func readHooks(r *Reader) (files map[Hook]string) {
+	for _, hook := range slices.Concat(MasterHooks, NodeHooks) {
+		if name := r.Text(string(hook)); name != "" {
+			if files == nil {
+				files = map[Hook]string{}
+			}
+			files[hook] = r.BastionPath(string(hook), name)
+		}
+	}
+	return files
+}
+
 var upgradeVariables = vars.Section{Title: "Upgrades", Variables: []vars.Variable{
+	BeforeMaster.declared("before each master is upgraded"),
+	BeforeMasterRestart.declared("between a master's new files and its restart"),
+	AfterMaster.declared("once a master serves again"),
+	BeforeDrain.declared("between a node's cordon and its drain"),
+	BeforeNode.declared("once a node is drained"),
+	BeforeUncordon.declared("once a node is upgraded, before it takes pods again"),
+	AfterNode.declared("once it does"),
 	vars.Text("openshift_upgrade_nodes_serial", "1", "how many nodes are upgraded at once: a number, or a share such as 20%"),
 	vars.Number("openshift_upgrade_nodes_max_fail_percentage", "0", "the share of that number that may fail before the upgrade stops"),
 	vars.Text(UpgradeLabelSetting, "", "a label selector for the nodes to upgrade; masters always are"),

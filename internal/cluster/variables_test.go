@@ -24,7 +24,7 @@ const manualHead = `# Variables
 <!-- Made from internal/cluster and internal/addon by: go test ./internal/cluster -update -->
 
 Each variable of an inventory is honoured, reported as without effect, or refused. ` + "`shiftctl explain NAME`" + ` tells which,
-for any name, and [validate](validate.md) tells it for a whole inventory.
+for any name, and what other setting it needs. [validate](validate.md) tells it for a whole inventory.
 
 A *cluster* variable is read from the masters; a *host* variable may differ between hosts. A boolean is true, yes, on or 1,
 or their opposites. A list of words may also be text with commas.

@@ -195,7 +195,9 @@ func (d *Draft) dropDefaults() {
 		for i := len(section.Settings) - 1; i >= 0 && !section.Verbatim; i-- {
 			without, after, _ := d.load(section.Settings[i].Name)
 			if len(after) <= len(before) && reflect.DeepEqual(with, without) {
-				section.Settings, before = slices.Delete(section.Settings, i, i+1), after
+				section.Settings = slices.Delete(section.Settings, i, i+1)
+				// The lines below have moved up, and an edit knows its own.
+				with, before, _ = d.load("")
 			}
 		}
 	}

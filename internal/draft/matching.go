@@ -181,27 +181,24 @@ func MatchingNodeGroups(c *cluster.Cluster, live map[string]LiveGroup) vars.Assi
 }
 
 func nodeGroupEntry(g cluster.NodeGroup, live LiveGroup) map[string]any {
-	labels, values := []any{}, map[string]any{}
+	labels, edits := []any{}, slices.Clone(g.Edits)
 	for _, label := range g.Labels {
 		labels = append(labels, label.String())
 	}
-	for _, edit := range g.Edits {
-		values[strings.Join(edit.Path, ".")] = edit.Value
-	}
 	for _, path := range live.Paths {
-		switch key, value := strings.Join(path, "."), valueAt(live.Config, path...); {
-		case key == "kubeletArguments.node-labels":
+		key, value := strings.Join(path, "."), valueAt(live.Config, path...)
+		edits = slices.DeleteFunc(edits, func(edit cluster.Edit) bool { return edit.Key == key })
+		if key == "kubeletArguments.node-labels" {
 			labels, _ = value.([]any)
-		case value == nil:
-			delete(values, key)
-		default:
-			values[key] = value
+		} else if value != nil {
+			edits = append(edits, cluster.Edit{Action: "put", Key: key, Value: value})
 		}
 	}
+	slices.SortStableFunc(edits, func(a, b cluster.Edit) int { return strings.Compare(a.Key, b.Key) })
 	entry := map[string]any{"name": g.Name, "labels": labels}
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		edits, _ := entry["edits"].([]any)
-		entry["edits"] = append(edits, map[string]any{"key": key, "value": values[key]})
+	for _, edit := range edits {
+		entries, _ := entry["edits"].([]any)
+		entry["edits"] = append(entries, edit.Entry())
 	}
 	return entry
 }

@@ -50,6 +50,8 @@ const (
 	// statusTimeout outlasts an election.
 	statusTimeout = 6 * time.Second
 	changeTimeout = 20 * time.Second
+	// largestAnswer has room for the largest value, in base64.
+	largestAnswer = 8 << 20
 )
 
 // statusError is an answer that is not a success.
@@ -75,7 +77,7 @@ func (w Client) ask(ctx context.Context, timeLimit time.Duration, method, target
 		return nil, err
 	}
 	defer response.Body.Close()
-	answer, err := io.ReadAll(io.LimitReader(response.Body, 1<<20))
+	answer, err := io.ReadAll(io.LimitReader(response.Body, largestAnswer))
 	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
 		err = statusError{response.StatusCode, strings.TrimSpace(string(answer))}
 	}

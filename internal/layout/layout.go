@@ -24,6 +24,7 @@ const (
 	MasterEnvPath        = pki.MasterDir + "/master.env"
 	SchedulerPath        = pki.MasterDir + "/scheduler.json"
 	RecyclerPath         = pki.MasterDir + "/recycler_pod.yaml"
+	EncryptionConfigPath = pki.MasterDir + "/encryption-config.yaml"
 	HtpasswdPath         = pki.MasterDir + "/htpasswd"
 	SessionSecretsPath   = pki.MasterDir + "/session-secrets.yaml"
 	CASerialPath         = pki.MasterDir + "/ca.serial.txt"
@@ -56,7 +57,9 @@ const (
 	// SyncRestartPath exists while the sync pod tries a new configuration.
 	SyncRestartPath = NodeDir + "/tmp/restart-due"
 
-	NodeWrapperPath     = "/usr/local/bin/openshift-node"
+	NodeWrapperPath = "/usr/local/bin/openshift-node"
+	// DnsmasqSettingsPath has the operator's own, under the name that openshift-ansible gives them.
+	DnsmasqSettingsPath = "/etc/dnsmasq.d/openshift-ansible.conf"
 	JournaldConfigPath  = "/etc/systemd/journald.conf"
 	RootDockerConfig    = "/root/.docker/config.json"
 	KubeletDockerConfig = DataDir + "/.docker/config.json"

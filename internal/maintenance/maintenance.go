@@ -49,6 +49,8 @@ type Window struct {
 	// Drainer is nil where the pods stay.
 	Drainer *Drainer
 	Parts   []engine.Part
+	// BeforeDrain follows the cordon, and AfterUncordon its end. Either may be empty.
+	BeforeDrain, AfterUncordon engine.Part
 	// Record notes on the host that it is done.
 	Record engine.Part
 }
@@ -63,10 +65,10 @@ func (w Window) Work() engine.Work {
 	}
 	d := &drain{Drainer: w.Drainer, host: h, cordon: h.Cordon()}
 	d.cordon.GoesOn = d.GoOnAfter > 0
-	evict := step.Load(d.begin).WaitFor(&engine.Condition{What: "the pods to leave", Timeout: drainTimeout + d.GoOnAfter, Check: d.evict})
+	evict := step.Wait(&engine.Condition{What: "the pods to leave", Timeout: drainTimeout + d.GoOnAfter, Check: d.evict})
 	shardsSettled, memberBack := logging.Shards(h.Live).AroundDrain(h)
-	work.Parts = slices.Concat([]engine.Part{step.TakeTurn, shardsSettled, evict}, w.Parts,
-		[]engine.Part{step.Want(d.uncordon()), memberBack, w.Record})
+	work.Parts = slices.Concat([]engine.Part{step.TakeTurn, shardsSettled, step.Load(d.begin), w.BeforeDrain, evict}, w.Parts,
+		[]engine.Part{step.Want(d.uncordon()), memberBack, w.AfterUncordon, w.Record})
 	work.Rollback = d.rollback
 	return work
 }
@@ -92,11 +94,13 @@ func (d *drain) begin(ctx context.Context) ([]engine.Resource, error) {
 			Fix:   "Compare `oc get nodes` with the host's name. `shiftctl doctor` says why a kubelet has not registered.",
 		}
 	}
-	d.began = time.Now()
 	return []engine.Resource{api.Cordoned{Cordon: d.cordon, By: d.Command, For: d.ID}}, nil
 }
 
 func (d *drain) evict(ctx context.Context) error {
+	if d.began.IsZero() {
+		d.began = time.Now()
+	}
 	gone, err := kubeletIsGone(ctx, d.host)
 	if gone {
 		d.host.Notify("its kubelet is down, so its pods cannot be seen to end and are not evicted")

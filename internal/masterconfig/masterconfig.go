@@ -13,8 +13,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/encryption"
 	"github.com/shiftctl/shiftctl/internal/merge"
 	"github.com/shiftctl/shiftctl/internal/render"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Config is a master-config.yaml that was found on a master. Its edits
@@ -51,6 +53,7 @@ type Fields struct {
 		}
 	}
 	KubernetesMasterConfig struct {
+		APIServerArguments    map[string]any
 		MasterIP              string
 		MasterCount           int
 		ServicesNodePortRange string
@@ -86,6 +89,14 @@ func (l Config) NamedCertificates() (all []cluster.NamedCertificate) {
 
 // AuditLog is the path of the audit log, or empty.
 func (l Config) AuditLog() string { return l.fields.AuditConfig.AuditFilePath }
+
+// EncryptionFile is the path of the EncryptionConfig, or empty.
+func (l Config) EncryptionFile() string {
+	if files, _ := vars.AsTexts(l.fields.KubernetesMasterConfig.APIServerArguments[encryption.Flag]); len(files) > 0 {
+		return cluster.OnMaster(files[len(files)-1])
+	}
+	return ""
+}
 
 // RegistryName is the one by which image streams name the integrated registry, or empty.
 func (l Config) RegistryName() string { return l.fields.ImagePolicyConfig.InternalRegistryHostname }

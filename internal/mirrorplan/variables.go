@@ -62,7 +62,7 @@ func (r imageReading) variables() map[int]imageVariable {
 		uses, _ := r.suppose(r.everyImageVariable(func(name string) any { return marker + name + tag }))
 		for i, use := range uses {
 			repository, version := splitVersion(use.Name)
-			if name, marked := strings.CutPrefix(repository, marker); marked {
+			if name, marked := strings.CutPrefix(repository, marker); marked && found[i].name == "" {
 				found[i] = imageVariable{name, version != tag}
 			}
 		}

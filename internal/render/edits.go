@@ -63,3 +63,20 @@ func FstabWithoutSwap(live []byte) []byte {
 	}
 	return editedOrSame(live, edited)
 }
+
+// FstabWith adds a mount, or gives the entry of its path what the inventory says.
+func FstabWith(live []byte, m cluster.Mount) []byte {
+	wanted := []string{m.Device, m.Path, m.FileSystem, m.Options}
+	edited := splitLines(live)
+	for i, line := range edited {
+		if fields := strings.Fields(line); len(fields) >= len(wanted) && fields[1] == m.Path && !strings.HasPrefix(fields[0], "#") {
+			// The same disk may be named by its UUID there, which outlasts a new order of disks.
+			if slices.Equal(fields[2:4], wanted[2:]) && (fields[0] == m.Device || strings.Contains(fields[0], "=")) {
+				return live
+			}
+			edited[i] = strings.Join(append(wanted, fields[len(wanted):]...), " ")
+			return lines(edited...)
+		}
+	}
+	return lines(append(edited, strings.Join(wanted, " ")+" 0 0")...)
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // exported is nothing for no variables.
@@ -28,7 +29,7 @@ func serverEnvironment(c *cluster.Cluster, proxy cluster.Proxy) []byte {
 // EnvironmentMode keeps a file of variables private if it has a login.
 func EnvironmentMode(content []byte) fs.FileMode {
 	for _, line := range splitLines(content) {
-		if name, value, _ := strings.Cut(line, "="); name == "AWS_SECRET_ACCESS_KEY" ||
+		if name, value, _ := strings.Cut(line, "="); vars.IsSecretName(name) ||
 			strings.HasSuffix(name, "_PROXY") && strings.Contains(value, "@") {
 			return 0o600
 		}

@@ -59,7 +59,8 @@ func EtcdConfig(member *cluster.Host, start EtcdStart) []byte {
 	}
 	clientURL := EtcdURL(member, cluster.EtcdClientPort)
 	peerURL := EtcdURL(member, cluster.EtcdPeerPort)
-	return assignments(
+	options := member.EtcdOptions
+	config := assignments(
 		"ETCD_NAME", member.Facts.Hostname,
 		"ETCD_DATA_DIR", layout.EtcdDataDir+"/",
 		"ETCD_LISTEN_CLIENT_URLS", clientURL,
@@ -80,6 +81,13 @@ func EtcdConfig(member *cluster.Host, start EtcdStart) []byte {
 		"ETCD_PEER_TRUSTED_CA_FILE", pki.MemberEtcdCA,
 		"ETCD_PEER_CERT_FILE", pki.EtcdPeer.Cert(),
 		"ETCD_PEER_KEY_FILE", pki.EtcdPeer.Key(),
-		"ETCD_DEBUG", "False",
+		"ETCD_DEBUG", map[bool]string{true: "True", false: "False"}[options.Debug],
 	)
+	if options.LogLevels != "" {
+		config = append(config, assignments("ETCD_LOG_PACKAGE_LEVELS", options.LogLevels)...)
+	}
+	if options.CipherSuites != "" {
+		config = append(config, assignments("ETCD_CIPHER_SUITES", options.CipherSuites)...)
+	}
+	return config
 }

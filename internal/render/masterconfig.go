@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/encryption"
 	"github.com/shiftctl/shiftctl/internal/layout"
 	"github.com/shiftctl/shiftctl/internal/pki"
 )
@@ -184,6 +185,9 @@ func kubernetesMasterConfig(c *cluster.Cluster, master *cluster.Host) Tree {
 	}
 	if master.Facts.Atomic {
 		controllers["flex-volume-plugin-dir"] = []string{FlexVolumeDir(master)}
+	}
+	if c.Master.Encryption != nil {
+		serverArguments[encryption.Flag] = []string{layout.EncryptionConfigPath}
 	}
 	maps.Copy(serverArguments, c.Master.APIServerArguments)
 	maps.Copy(controllers, c.Master.ControllerArguments)

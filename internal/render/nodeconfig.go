@@ -2,6 +2,7 @@ package render
 
 import (
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,7 +29,7 @@ func baseNodeConfig(c *cluster.Cluster, mtu any) Tree {
 		},
 		"enableUnidling":     true,
 		"imageConfig":        imageConfig(c),
-		"iptablesSyncPeriod": "30s",
+		"iptablesSyncPeriod": c.Network.IPTablesSyncPeriod,
 		"kubeletArguments": Tree{
 			"bootstrap-kubeconfig":            []string{layout.BootstrapKubeconfig},
 			"cert-dir":                        []string{layout.CertificatesDir},
@@ -72,9 +73,7 @@ func BootstrapNodeConfig(c *cluster.Cluster, h *cluster.Host) []byte {
 // configuration depends on that group alone.
 func NodeConfig(c *cluster.Cluster, group cluster.NodeGroup) []byte {
 	config := withAtomicPluginDir(baseNodeConfig(c, mtuOrPlaceholder(group.MTU, group.Name)), group.Atomic)
-	for _, edit := range group.Edits {
-		config = WithValue(config, edit.Path, edit.Value)
-	}
+	config, _ = withNodeEdits(config, group.Edits)
 	var labels []string
 	for _, label := range group.Labels {
 		labels = append(labels, label.String())
@@ -91,13 +90,17 @@ func NodeSysconfigPath(c *cluster.Cluster) string { return "/etc/sysconfig/" + c
 // NodeSysconfig is that file's settings. The sync pod reads the group's name
 // as plain text, and a valid name needs no quotes.
 func NodeSysconfig(c *cluster.Cluster, h *cluster.Host) []byte {
-	return append(assignments(
+	settings := splitLines(append(assignments(
 		"OPTIONS", "",
 		"DEBUG_LOGLEVEL", strconv.Itoa(h.DebugLevel),
 		"IMAGE_VERSION", c.Images.Tag,
 		"KUBECONFIG", layout.BootstrapKubeconfig,
 		"BOOTSTRAP_CONFIG_NAME", h.NodeGroup,
-	), serverEnvironment(c, c.ProxyOf(h))...)
+	), serverEnvironment(c, c.ProxyOf(h))...))
+	for _, own := range h.Environment {
+		settings = slices.DeleteFunc(settings, func(line string) bool { return strings.HasPrefix(line, own.Key+"=") })
+	}
+	return append(lines(settings...), exported(h.Environment)...)
 }
 
 // NodeUnit is the kubelet's systemd unit.

@@ -12,13 +12,13 @@ import (
 )
 
 // withEdits leaves out an edit that does not fit, and gives the problem.
-func withEdits(o Object, edits []cluster.ObjectEdit) (Object, []vars.Problem) {
+func withEdits(o Object, edits []cluster.Edit) (Object, []vars.Problem) {
 	var problems []vars.Problem
 	o = plain(o)
 	for _, edit := range edits {
 		values := plain(Tree{"new": edit.Value, "old": edit.Replaces})
 		edit.Value, edit.Replaces = values["new"], values["old"]
-		if changed, err := editAt(plain(o), edit.Path, edit); err != nil {
+		if changed, err := editAt(plain(o), edit.Path(), edit); err != nil {
 			problems = append(problems, vars.Problem{
 				Position: edit.Position, Severity: vars.Error, Message: edit.Name + " " + err.Error(), Fix: "correct its key",
 			})
@@ -29,10 +29,44 @@ func withEdits(o Object, edits []cluster.ObjectEdit) (Object, []vars.Problem) {
 	return o, problems
 }
 
+// withNodeEdits is withEdits, but an update that finds nothing to update is left out, as openshift-ansible leaves it.
+func withNodeEdits(config Tree, edits []cluster.Edit) (_ Tree, problems []vars.Problem) {
+	for _, edit := range edits {
+		if edit.Action == "update" && !findsItsTarget(plain(config), edit) {
+			problems = append(problems, vars.Problem{
+				Position: edit.Position, Severity: vars.Warning, Message: edit.Name + " " + vars.NoEffect + ": it updates something that is not there",
+				Fix: "leave the action out",
+			})
+			continue
+		}
+		var found []vars.Problem
+		config, found = withEdits(config, []cluster.Edit{edit})
+		problems = append(problems, found...)
+	}
+	return config, problems
+}
+
+func findsItsTarget(node any, edit cluster.Edit) bool {
+	for _, step := range edit.Path() {
+		mapping, _ := node.(Tree)
+		list, _ := node.([]any)
+		if node = mapping[step.Key]; step.Key == "" && step.Index < len(list) && step.Index >= -len(list) {
+			node = list[(step.Index+len(list))%len(list)]
+		}
+	}
+	if list, isList := node.([]any); isList && edit.Replaces != nil {
+		return slices.ContainsFunc(list, func(item any) bool { return reflect.DeepEqual(item, edit.Replaces) })
+	}
+	return node != nil
+}
+
 // EditProblems finds the operator's edits that do not fit their objects.
 func EditProblems(c *cluster.Cluster) (problems []vars.Problem) {
 	add := func(_ Object, found []vars.Problem) {
 		problems = append(problems, slices.DeleteFunc(found, func(p vars.Problem) bool { return slices.Contains(problems, p) })...)
+	}
+	for _, group := range c.NodeGroups {
+		add(withNodeEdits(baseNodeConfig(c, group.MTU), group.Edits))
 	}
 	for _, router := range c.Hosted.Routers {
 		add(withEdits(routerDeployment(router), router.Edits))
@@ -46,7 +80,7 @@ func EditProblems(c *cluster.Cluster) (problems []vars.Problem) {
 	return problems
 }
 
-func editAt(node any, path []cluster.EditStep, edit cluster.ObjectEdit) (_ any, err error) {
+func editAt(node any, path []cluster.EditStep, edit cluster.Edit) (_ any, err error) {
 	if len(path) == 0 {
 		return edited(node, edit)
 	}
@@ -72,7 +106,7 @@ func editAt(node any, path []cluster.EditStep, edit cluster.ObjectEdit) (_ any, 
 	return list, err
 }
 
-func edited(node any, edit cluster.ObjectEdit) (any, error) {
+func edited(node any, edit cluster.Edit) (any, error) {
 	list, isList := node.([]any)
 	mapping, isMapping := node.(Tree)
 	more, givesMapping := edit.Value.(Tree)
@@ -92,9 +126,7 @@ func edited(node any, edit cluster.ObjectEdit) (any, error) {
 			more["name"] != nil && reflect.DeepEqual(named["name"], more["name"])
 	})
 	if edit.Index != nil && edit.Action == "update" {
-		if at = *edit.Index; at >= len(list) {
-			return nil, fmt.Errorf("looks for item %d among %d", at, len(list))
-		}
+		return editAt(list, []cluster.EditStep{{Index: *edit.Index}}, cluster.Edit{Action: "put", Value: edit.Value})
 	}
 	if at < 0 {
 		return append(list, edit.Value), nil

@@ -30,3 +30,12 @@ func clusterRole(name string, rules ...Tree) Object {
 func may(group, resources, verbs string) Tree {
 	return Tree{"apiGroups": []string{group}, "resources": strings.Fields(resources), "verbs": strings.Fields(verbs)}
 }
+
+// Administrators binds the role cluster-admin to users. The binding is shiftctl's own, so that those made by hand stay.
+func Administrators(users []string) Object {
+	var subjects []Tree
+	for _, user := range users {
+		subjects = append(subjects, Tree{"apiGroup": rbacGroup, "kind": "User", "name": user})
+	}
+	return binding("", "shiftctl-cluster-admins", "cluster-admin", subjects...)
+}

@@ -64,6 +64,14 @@ func PodDirectory(path, user string) Setting {
 	}
 }
 
+// ContainerLabel lets containers use a directory where SELinux is on.
+func ContainerLabel(path string) Setting {
+	return Setting{
+		Summary: "label " + path + " for containers", Args: []string{path},
+		Test: `[[ $(stat -c %C -- "$1") =~ :(container_file_t|svirt_sandbox_file_t): ]]`, Set: `chcon -t svirt_sandbox_file_t -- "$1"`,
+	}
+}
+
 // Sysctl is a kernel parameter's present value.
 func Sysctl(name, value string) Setting {
 	return Setting{

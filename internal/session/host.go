@@ -42,6 +42,8 @@ type Host struct {
 	StoredKeys, Keys pki.Material
 	// MasterConfig is nil unless the host has one that can be read.
 	MasterConfig *masterconfig.Config
+	// Encryption is the content of the EncryptionConfig that it names, or nil. It is read only by commands that write one.
+	Encryption []byte
 	// API leads to the host's own API server.
 	API  *api.Client
 	Etcd EtcdMember

@@ -17,7 +17,7 @@ func DNS(nameservers []string) []resource.Item {
 	stopped.Args, stopped.Test = append(stopped.Args, settings), `[ -e "$2" ] || exit 0; `+stopped.Test
 	unset := removed("dnsmasq's settings", reloadUnits,
 		"/etc/dnsmasq.d/origin-upstream-dns.conf", "/etc/dnsmasq.d/node-dnsmasq.conf", "/etc/systemd/system/dnsmasq.service.d/override.conf",
-		settings)
+		settings, layout.DnsmasqSettingsPath)
 	// A drop-in of that name alone may be the operator's.
 	unset.Test = `set -- "$1" "$2" "$4"; ` + unset.Test
 	return []resource.Item{

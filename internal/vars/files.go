@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/shiftctl/shiftctl/inventory"
 )
 
 // largestFile bounds what a setting can make shiftctl read.
@@ -69,6 +71,7 @@ func (s *Source) ReadFile(name string) ([]byte, error) {
 	result, cached := s.files[name]
 	if !cached {
 		result.content, result.err = readBounded(name)
+		result.content = inventory.FollowByteOrderMark(result.content)
 		s.files[name] = result
 	}
 	return result.content, result.err
@@ -89,3 +92,21 @@ func (r *Reader) KeptFileAt(variable, name string) []byte {
 
 // File reads the file that is a variable's whole value.
 func (r *Reader) File(variable string) []byte { return r.FileAt(variable, r.Text(variable)) }
+
+// TextFile is File for one that is read line by line.
+func (r *Reader) TextFile(variable string) string {
+	text, err := inventory.DecodeText(r.Text(variable), r.File(variable))
+	if err != nil {
+		r.Refuse(variable, "names "+err.Error(), "")
+	}
+	return text
+}
+
+// TemplateFile is TextFile with its Jinja evaluated for the host.
+func (r *Reader) TemplateFile(variable string) string {
+	path, source := r.BastionPath(variable, r.Text(variable)), r.TextFile(variable)
+	text, _ := AsText(r.evaluate(variable, func(h *inventory.Host) (any, error) {
+		return h.Evaluate("the file that "+variable+" names", source, inventory.Position{File: path})
+	}))
+	return text
+}

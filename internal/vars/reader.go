@@ -28,10 +28,20 @@ func (r *Reader) Position(name string) inventory.Position {
 
 // Report reports a problem with a variable, unless its value is not the one that the operator meant.
 func (r *Reader) Report(severity Severity, name, what, fix string) {
-	if severity == Unsupported || r.Reliable(name) {
-		r.addAbout(name, Problem{Position: r.Position(name), Severity: severity, Message: name + " " + what, Fix: fix})
+	if severity != Unsupported && !r.Reliable(name) {
+		return
 	}
+	at := r.Position(name)
+	found := finding{Problem: Problem{at, severity, name + " " + what, fix}, variable: name, place: r.placeOf(name, at)}
+	// Two wrong values are two mistakes, but one want can leave many variables idle.
+	if severity == Unsupported || severity == Warning && strings.HasPrefix(what, NoEffect) {
+		found.subject = name
+	}
+	r.record(found)
 }
+
+// NoEffect begins what is said of a variable that changes nothing.
+const NoEffect = "has no effect"
 
 func (r *Reader) Refuse(name, what, fix string) { r.Report(Error, name, what, fix) }
 
@@ -40,7 +50,7 @@ func (r *Reader) RefuseOr(other inventory.Position, name, what, fix string) {
 	if r.IsSet(name) {
 		r.Refuse(name, what, fix)
 	} else {
-		r.addAbout(name, Problem{Position: other, Message: name + " " + what, Fix: fix})
+		r.record(finding{Problem: Problem{Position: other, Message: name + " " + what, Fix: fix}, variable: name})
 	}
 }
 
@@ -49,7 +59,7 @@ func (r *Reader) NotSupported(name, what, fix string) { r.Report(Unsupported, na
 func (r *Reader) Warn(name, what, fix string) { r.Report(Warning, name, what, fix) }
 
 func (r *Reader) ReportHost(severity Severity, what, fix string) {
-	r.Add(Problem{Position: r.Host.Position(), Severity: severity, Message: r.Host.Name() + " " + what, Fix: fix})
+	r.record(finding{Problem: Problem{r.Host.Position(), severity, r.Host.Name() + " " + what, fix}, subject: r.Host.Name()})
 }
 
 func (r *Reader) RefuseHost(what, fix string) { r.ReportHost(Error, what, fix) }
@@ -104,6 +114,7 @@ var strayCharacter = regexp.MustCompile(`[^-\w.:/${}*,=@+~]`)
 func hintFor(declared Variable, value any) string {
 	wanted := declared.Kind
 	text, isText := value.(string)
+	_, isScalar := AsText(value)
 	switch {
 	case isText && (wanted == KindList || wanted == KindMapping || strings.HasPrefix(text, "{")):
 		return whyNotStructured(text)
@@ -111,7 +122,7 @@ func hintFor(declared Variable, value any) string {
 		return "a comment after text is part of the value, so move it to a line of its own"
 	case isText && !declared.IsSecret && strayCharacter.MatchString(text):
 		return fmt.Sprintf("it has the character %#U", []rune(strayCharacter.FindString(text))[0])
-	case wanted == KindText && !isText:
+	case wanted == KindText && !isScalar:
 		return "put it in quotes"
 	default:
 		return "correct or remove it"

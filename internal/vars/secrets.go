@@ -10,6 +10,9 @@ var PasswordInURL = regexp.MustCompile(`://[^/:@\s]+:([^/\s]+)@`)
 var secretName = regexp.MustCompile(
 	`(?i)(password|passwd|_pass|secret_?key|_secret|_secrets|_token|access_?key|_ak|account_?key|admin_key|user_key)$`)
 
+// IsSecretName reports whether a name, such as one in an environment, is like a secret's.
+func IsSecretName(name string) bool { return secretName.MatchString(name) }
+
 // LooksSecret reports whether a variable's whole value is a secret. It covers the variables that are not declared too.
 func (t Table) LooksSecret(name string) bool {
 	if v, declared := t[name]; declared {

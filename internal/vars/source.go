@@ -46,12 +46,6 @@ type Setting struct {
 	position inventory.Position
 }
 
-// finding is a problem with the variable that was being read, if any was.
-type finding struct {
-	Problem
-	variable string
-}
-
 // NewSource begins to read an inventory.
 func NewSource(inv *inventory.Inventory, options Options) *Source {
 	return &Source{
@@ -82,11 +76,11 @@ func (s *Source) AddSecret(text string) {
 func (s *Source) FoundSecrets() []string { return slices.Sorted(maps.Keys(s.secrets)) }
 
 // Add records a problem that is about no one variable. Its severity is Error by default.
-func (s *Source) Add(p Problem) { s.addAbout("", p) }
+func (s *Source) Add(p Problem) { s.record(finding{Problem: p}) }
 
-func (s *Source) addAbout(variable string, p Problem) {
-	p.Severity = cmp.Or(p.Severity, Error)
-	if found := (finding{p, variable}); !s.seen[found] {
+func (s *Source) record(found finding) {
+	found.Severity = cmp.Or(found.Severity, Error)
+	if !s.seen[found] {
 		s.seen[found] = true
 		s.problems = append(s.problems, found)
 	}
@@ -95,6 +89,15 @@ func (s *Source) addAbout(variable string, p Problem) {
 // KeepOnlyErrorsOf forgets all problems so far but the errors in some variables.
 func (s *Source) KeepOnlyErrorsOf(matters func(Variable) bool) {
 	s.problems = slices.DeleteFunc(s.problems, func(f finding) bool { return f.Severity != Error || !matters(s.Table[f.variable]) })
+}
+
+// Tolerate makes mere warnings of the problems so far in some variables.
+func (s *Source) Tolerate(in func(variable string) bool) {
+	for i, found := range s.problems {
+		if found.variable != "" && found.Severity != Note && in(found.variable) {
+			s.problems[i].Severity = Warning
+		}
+	}
 }
 
 // Problems lists what was found in the order of the files, and last what has no position.
@@ -108,10 +111,12 @@ func (s *Source) Problems() (problems []Problem) {
 		}
 	}
 	for _, found := range s.problems {
-		list(found.Problem)
 		if found.Severity == Error && found.Position.Line > 0 {
 			refused[found.Position] = true
 		}
+	}
+	for _, cause := range s.causes() {
+		list(cause.problem())
 	}
 	for _, warning := range s.Warnings() {
 		if !refused[warning.Position] {
@@ -131,28 +136,37 @@ func (r *Reader) Value(name string) any {
 	if value, is := r.Overrides[name]; is {
 		return value
 	}
-	value, _, err := r.Host.Lookup(name)
+	value := r.evaluate(name, func(h *inventory.Host) (any, error) {
+		value, _, err := h.Lookup(name)
+		return value, err
+	})
+	if text, ok := AsText(value); ok && declared.IsSecret {
+		r.AddSecret(text)
+	}
+	return value
+}
+
+// evaluate gives nil, and blames the variable, for a value that cannot be had.
+func (r *Reader) evaluate(name string, lookUp func(*inventory.Host) (any, error)) any {
+	value, err := lookUp(r.Host)
 	if errors.Is(err, inventory.ErrNeedsFacts) {
-		if declared.IsBeforeFacts {
+		if r.Table.Declared(name).IsBeforeFacts {
 			r.Refuse(name, "depends on a host's facts, and is needed before there are any", "give it a plain value")
 			r.unreadable[r.SettingOf(name)] = true
 			return nil
 		}
 		r.Warn(name, "depends on a host's facts, so it is judged only once the hosts have been reached", "")
 		r.guessed[r.SettingOf(name)] = true
-		value, _, _ = r.withPlaceholders().Host(r.Host.Name()).Lookup(name)
+		value, _ = lookUp(r.withPlaceholders().Host(r.Host.Name()))
 	} else if err != nil {
 		problem := Problem{Position: r.Position(name), Message: err.Error()}
 		if located := new(inventory.Error); errors.As(err, &located) {
 			problem.Position = located.Position
 			problem.Message = located.Message
 		}
-		r.addAbout(name, problem)
+		r.record(finding{Problem: problem, variable: name, place: r.placeOf(name, problem.Position)})
 		r.unreadable[r.SettingOf(name)] = true
 		return nil
-	}
-	if text, ok := AsText(value); ok && declared.IsSecret {
-		r.AddSecret(text)
 	}
 	return value
 }

@@ -34,6 +34,8 @@ type Variable struct {
 	IsBeforeFacts bool
 	// IsOnlyChecked is true of a variable that is validated, and belongs to something that is not installed.
 	IsOnlyChecked bool
+	// Companions are the other settings without which it has no effect.
+	Companions []Companion
 }
 
 // Text declares a cluster-wide variable, as do Boolean, Number, List and Mapping.

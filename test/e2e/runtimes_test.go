@@ -16,12 +16,16 @@ func TestClusterOfMixedRuntimes(t *testing.T) {
 		"192.0.2.21 openshift_node_group_name=node-config-compute", "192.0.2.21 openshift_node_group_name=node-config-infra",
 		"192.0.2.22 openshift_node_group_name=node-config-compute",
 		"192.0.2.22 openshift_node_group_name=node-config-compute-crio openshift_use_crio=true",
-	).Replace(b.Inventory()))
+	).Replace(b.Inventory())+"openshift_crio_enable_docker_gc=true\n"+
+		"openshift_crio_docker_gc_node_selector={'node-role.kubernetes.io/compute': 'true'}\n")
 	b.steps(t, []step{
 		{"every phase that is on completes", (*bastion).defaultInstall},
 		{"each node reports its own runtime", func(b *bastion, t *testing.T) {
 			b.wantOn(t, "master1", `oc get nodes -o jsonpath='{.items[*].status.nodeInfo.containerRuntimeVersion}' | sed 's,://[^ ]*,,g'`,
 				"cri-o docker cri-o")
+		}},
+		{"docker's garbage collection measures the node that has both", func(b *bastion, t *testing.T) {
+			b.until(t, "oc logs -n default daemonset/dockergc | grep 'usage is under high threshold'")
 		}},
 		{"a pod in the host's network has the host's address", func(b *bastion, t *testing.T) {
 			b.wantOn(t, "master1",

@@ -9,6 +9,10 @@ const brokerPrefix = "ansible_service_broker_"
 
 var feature = cluster.Feature{
 	Name: phase, Title: "Service catalog", Switches: []string{"openshift_enable_service_catalog"}, Variables: variables, Read: read,
+	Dependencies: []vars.Dependency{
+		vars.Given(brokerPrefix + "install").NeededBy(brokerPrefix + "*"),
+		vars.Given("template_service_broker_install").NeededBy("*template_service_broker_*"),
+	},
 	Prefixes: []string{
 		"openshift_service_catalog_", brokerPrefix, "template_service_broker_", "openshift_template_service_broker_", "openshift_hosted_etcd_",
 	},

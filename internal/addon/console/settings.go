@@ -79,9 +79,9 @@ func (s *Settings) readCertificate(r *cluster.Reader, cert, key, ca string) {
 	if s.Cert == nil || s.Key == nil {
 		return
 	}
-	if pair, err := tls.X509KeyPair(s.Cert, s.Key); err != nil {
+	if _, err := tls.X509KeyPair(s.Cert, s.Key); err != nil {
 		r.Refuse(cert, "and "+key+" are no pair: "+err.Error(), "name a certificate and its key, in PEM")
-	} else if !cluster.Covers(pair.Leaf, s.Hostname) {
-		r.Warn(cert, "does not cover "+s.Hostname+", so browsers will warn of it", "check "+prefix+"hostname")
+	} else {
+		r.CheckRouteCertificate(cert, s.Hostname, s.Cert, s.CA)
 	}
 }

@@ -11,6 +11,10 @@ const prefix = "openshift_logging_"
 
 var feature = cluster.Feature{
 	Name: phase, Title: "Logging", Switches: []string{prefix + "install_logging"}, Variables: variables, Read: read,
+	Dependencies: []vars.Dependency{
+		vars.Given(prefix+"use_ops").NeededBy(prefix+"*_ops_*", "openshift_loggingops_*"),
+		vars.Given(prefix + "install_eventrouter").NeededBy(prefix + "eventrouter_*"),
+	},
 	Prefixes: []string{
 		prefix, "openshift_loggingops_", "logging_elasticsearch_", "openshift_prometheus_namespace", "openshift_master_logging_public_url",
 	},

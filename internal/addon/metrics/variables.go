@@ -12,6 +12,9 @@ const prefix = "openshift_metrics_"
 var feature = cluster.Feature{
 	Name: phase, Title: "Metrics", Switches: []string{prefix + "install_metrics"}, Prefixes: []string{prefix}, Variables: variables,
 	Read: read,
+	Dependencies: []vars.Dependency{
+		vars.Equal(prefix+"heapster_standalone", "false").NeededBy(prefix+"hawkular_*", prefix+"cassandra_*", prefix+"schema_*"),
+	},
 	Images: []cluster.ImageRule{
 		{Variable: prefix + "cassandra_image", Origin: cluster.ComponentImage("metrics-cassandra")},
 		{Variable: prefix + "hawkular_metrics_image", Origin: cluster.ComponentImage("metrics-hawkular-metrics")},

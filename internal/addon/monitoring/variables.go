@@ -10,6 +10,11 @@ const prefix = "openshift_cluster_monitoring_operator_"
 var feature = cluster.Feature{
 	Name: phase, Title: "Monitoring", Switches: []string{prefix + "install"}, Prefixes: []string{"openshift_cluster_monitoring_"},
 	Variables: variables, Images: images, Read: read,
+	Dependencies: []vars.Dependency{
+		vars.Given(prefix + "prometheus_storage_enabled").NeededBy(prefix + "prometheus_storage_class_name"),
+		vars.Given(prefix + "alertmanager_storage_enabled").NeededBy(prefix + "alertmanager_storage_class_name"),
+		vars.Given(prefix + "etcd_enabled").NeededBy(prefix + "etcd_hosts"),
+	},
 	Placements: []cluster.Placement{cluster.OnInfra("monitoring", prefix+"node_selector")},
 }
 

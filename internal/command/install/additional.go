@@ -31,6 +31,9 @@ func MasterAdditional(s *session.Session) engine.Phase {
 		add(hosted.ManageIQ, "manageiq", manageIQ)
 		add(hosted.ProjectTemplate != nil, "project-template", projectTemplate)
 		add(hosted.Approver, "approver", Approver)
+		add(len(hosted.Administrators) > 0, "administrators", func(l *session.Live) []engine.Resource {
+			return component.Objects(l, render.Administrators(l.Cluster.Hosted.Administrators))
+		})
 		return steps
 	})
 }

@@ -33,6 +33,7 @@ func CheckNewHost(ctx context.Context, h *session.Host) error {
 		guard.Installable(h.Live.Spec.Product, h.IsNode, h.Found),
 		guard.KeepsItsFirewall(h.Firewall.Kind, h.Found),
 		preflight.NoticeLostRules(ctx, h.Subject()),
+		checkMounts(ctx, h),
 	)
 }
 
@@ -42,6 +43,7 @@ func CheckCompatible(tolerance guard.Tolerance) session.InitTask {
 	return func(ctx context.Context, l *session.Live) error {
 		problems := []error{
 			refuseRetiredSessionKeys(ctx, l),
+			checkEncryption(ctx, l, tolerance),
 			CheckHostsCompatible(ctx, l),
 			l.ForEach(l.Masters(), func(h *session.Host) error { return guard.MasterFit(ctx, h.Subject()) }),
 		}

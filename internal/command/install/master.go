@@ -31,8 +31,18 @@ func Master(s *session.Session, source Source, then []engine.Step) engine.Phase 
 		}
 		return h.Want(items(h, source)...)
 	}
+	if s.Spec.Master.Encryption != nil {
+		for _, host := range s.Spec.Masters() {
+			needs := step.After(step.Certificates.On(host.Name), step.EtcdMember.Everywhere())
+			phase.Steps = append(phase.Steps,
+				step.Rolling(s.HostStep(keysLearnt, host, needs, func(h *session.Host) engine.Work { return learnKeys(h, source) })))
+		}
+	}
 	for _, host := range s.Spec.Masters() {
 		needs := step.After(masterConfigured.On(host.Name), step.EtcdMember.Everywhere())
+		if s.Spec.Master.Encryption != nil {
+			needs = append(needs, keysLearnt.Everywhere())
+		}
 		if !host.IsEtcd {
 			phase.Steps = append(phase.Steps, masterKubelet(s, masterKubeletRuns, host))
 			needs = append(needs, masterKubeletRuns.On(host.Name))
@@ -52,10 +62,11 @@ func Master(s *session.Session, source Source, then []engine.Step) engine.Phase 
 }
 
 // ChangeMaster starts the API of a new master, and makes the canary change of one that serves.
-func ChangeMaster(h *session.Host, source Source) engine.Work {
+// There, any further parts go between its files and its restart.
+func ChangeMaster(h *session.Host, source Source, beforeRestart ...engine.Part) engine.Work {
 	change := canary.Change{
 		Host: h, Trial: resource.Revertible{Name: "control-plane", Pods: layout.ControlPlane}, Subject: "the control plane",
-		Installed: source.ChangesMaster(h), Healthy: h.Before.API,
+		Installed: source.ChangesMaster(h), Healthy: h.Before.API, Prepare: beforeRestart,
 		Restart: func() []engine.Part {
 			return slices.Insert(restartControlPlane(h), 1, h.Want(resource.Revived(layout.Controllers)))
 		},

@@ -7,6 +7,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/health"
 	"github.com/shiftctl/shiftctl/internal/layout"
+	"github.com/shiftctl/shiftctl/internal/merge"
 	"github.com/shiftctl/shiftctl/internal/render"
 	"github.com/shiftctl/shiftctl/internal/resource"
 	"github.com/shiftctl/shiftctl/internal/session"
@@ -55,6 +56,12 @@ func configureDnsmasq(h *session.Host) engine.Work {
 		resource.File{Path: layout.NodeResolvConf, Mode: 0o600, Content: render.UpstreamResolvConf(h.Host), CreateOnly: switched, Needed: true},
 		fixedFile("/etc/dnsmasq.d/origin-dns.conf", "dnsmasq.conf", dnsmasq),
 		fixedFile("/etc/systemd/system/dnsmasq.service.d/override.conf", "dnsmasq-limits.conf", dnsmasq),
+	}
+	if h.DnsmasqSettings != "" {
+		files = append(files, resource.File{
+			Path: layout.DnsmasqSettingsPath, Mode: 0o644, Content: []byte(h.DnsmasqSettings), Format: merge.Text, Restarts: []string{dnsmasq},
+			Validate: `dnsmasq --test --conf-file="$1"`,
+		})
 	}
 	service := resource.Service{Unit: dnsmasq, Disruptive: true}
 	inUse := h.Found.DnsmasqRunning && switched

@@ -1,6 +1,8 @@
 package install
 
 import (
+	"slices"
+
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/health"
@@ -34,7 +36,7 @@ func Prerequisites(s *session.Session) engine.Phase {
 }
 
 func installPackages(h *session.Host) engine.Work {
-	return h.Apply(append(Repositories(h), h.Subject().Packages())...)
+	return h.Apply(append(slices.Concat(mounts(h), Repositories(h)), h.Subject().Packages())...)
 }
 
 const journald = "systemd-journald"
@@ -84,6 +86,11 @@ func nodeSystem(h *session.Host) []resource.Item {
 			Path: layout.JournaldConfigPath, Mode: 0o644, Content: render.JournalSettings(h.Host),
 			Format: merge.Section("Journal"), Restarts: []string{journald},
 		},
+	}
+	for _, rotation := range h.LogRotations {
+		items = append(items, resource.File{
+			Path: "/etc/logrotate.d/" + rotation.Name, Mode: 0o644, Content: render.LogRotation(rotation), Format: merge.Text,
+		})
 	}
 	items = append(items, Excluders(h)...)
 	if h.Facts.SELinux {

@@ -76,6 +76,9 @@ func (FromInventory) MasterFiles(h *session.Host) []resource.Item {
 			items = append(items, resource.File{Path: file.Path, Mode: file.Mode, Content: file.Content, Format: merge.Text, Restarts: server})
 		}
 	}
+	if c.Master.Encryption != nil && !h.Live.Offline {
+		items = append(items, encryptionFile(h, c.Master.Encryption))
+	}
 	items = append(items, suppliedCertificates(h.Live)...)
 	// The configuration goes after all that it names, or a restart in between would fail.
 	return append(items, resource.File{

@@ -102,7 +102,12 @@ func (u *Upgrade) upgradeEtcd(h *session.Host) engine.Work {
 func (u *Upgrade) Masters() engine.Phase {
 	isMaster := func(host *cluster.HostSpec) bool { return host.IsMaster }
 	return rolling(u.onHosts(step.API, "Master Upgrade", isMaster, func(h *session.Host) engine.Work {
-		return install.ChangeMaster(h, install.FromInventory{})
+		work := install.ChangeMaster(h, install.FromInventory{}, u.hook(h, cluster.BeforeMasterRestart))
+		if len(u.hooksOf(h)) > 0 {
+			work.Parts = slices.Concat([]engine.Part{step.TakeTurn, u.hook(h, cluster.BeforeMaster)}, work.Parts,
+				[]engine.Part{u.hook(h, cluster.AfterMaster)})
+		}
+		return work
 	}))
 }
 
@@ -140,7 +145,9 @@ func (u *Upgrade) upgradeNodes(has func(*cluster.HostSpec) bool) func(*session.H
 		kubelet := install.KubeletChange(h, install.FromInventory{})
 		work := maintenance.Window{
 			Host: h, Drainer: u.drainer, Guards: []health.Guard{health.KeepsQuorum, health.KeepsAnAPI, order},
-			Parts: u.whileDrained(h, kubelet), Record: finished(h),
+			BeforeDrain: u.hook(h, cluster.BeforeDrain), AfterUncordon: u.hook(h, cluster.AfterNode), Record: finished(h),
+			Parts: slices.Concat([]engine.Part{u.hook(h, cluster.BeforeNode)}, u.whileDrained(h, kubelet),
+				[]engine.Part{u.hook(h, cluster.BeforeUncordon)}),
 		}.Work()
 		ofDrain := work.Rollback
 		work.Rollback = func(ctx context.Context, stopped bool) engine.Rollback {

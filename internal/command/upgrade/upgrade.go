@@ -56,7 +56,7 @@ func (u *Upgrade) Init() engine.Phase {
 	return u.session.Init(
 		session.RequireInstalled, install.UseKeptCertificates, install.CheckCompatible(guard.MayChangeVersion), session.CompleteKeys,
 		install.ClassifyEtcd,
-		u.chooseVersions, u.drainer.RefuseOthersCordons, health.RecordMasters, addons.Discover,
+		u.chooseVersions, u.checkHooks, u.drainer.RefuseOthersCordons, health.RecordMasters, addons.Discover,
 	)
 }
 

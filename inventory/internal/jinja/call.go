@@ -102,7 +102,7 @@ type filter func(c *call, value any) any
 var filters = map[string]filter{}
 
 func init() {
-	for _, table := range []map[string]filter{choiceFilters, dataFilters, listFilters, mappingFilters, regexFilters} {
+	for _, table := range []map[string]filter{choiceFilters, dataFilters, listFilters, mappingFilters, passwordFilters, regexFilters} {
 		maps.Copy(filters, table)
 	}
 	for name, f := range textFilters {

@@ -30,6 +30,21 @@ var lookups = map[string]func(c *call, term string) (any, error){
 		}
 		return text, err
 	},
+	"password": func(c *call, term string) (any, error) {
+		c.spend(fileSteps)
+		// The options say how a new password is to be made.
+		path, options, _ := strings.Cut(strings.TrimSpace(term), " ")
+		if strings.Contains(options, "encrypt=") {
+			fail("asks lookup('password') to encrypt, which is not supported; add | password_hash(...) instead")
+		}
+		text, err := c.scope.ReadFile(path)
+		c.reserve(len(text), 1)
+		password, _, _ := strings.Cut(strings.TrimRightFunc(text, unicode.IsSpace), " salt=")
+		if errors.Is(err, fs.ErrNotExist) || err == nil && password == "" {
+			fail("looks up a password that has not been saved, and shiftctl makes none; write one to that file")
+		}
+		return password, err
+	},
 	"vars": func(c *call, name string) (any, error) {
 		otherwise := c.option("default", Missing("a variable through lookup('vars')"))
 		value, err := c.scope.Variable(name)

@@ -24,6 +24,8 @@ type Scope interface {
 	Decode(text string) (any, error)
 	// Convert gives the list, mapping or boolean that rendered text spells, or else the text.
 	Convert(text string) any
+	// Seed gives other text at each call, and the same sequence whenever a variable is evaluated.
+	Seed() string
 }
 
 // Template is a parsed template. It is safe for concurrent use.

@@ -1,0 +1,109 @@
+package upgrade
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/session"
+	"github.com/shiftctl/shiftctl/internal/step"
+)
+
+const ansiblePlaybook = "ansible-playbook"
+
+// hooksOf lists the hooks that this run has for a host.
+func (u *Upgrade) hooksOf(h *session.Host) (hooks []cluster.Hook) {
+	switch {
+	case !u.due(h):
+	case h.IsMaster:
+		hooks = cluster.MasterHooks
+	case !h.InControlPlane():
+		hooks = cluster.NodeHooks
+	}
+	return slices.DeleteFunc(slices.Clone(hooks), func(hook cluster.Hook) bool { return h.Hooks[hook] == "" })
+}
+
+// checkHooks refuses an upgrade whose hooks could not run.
+func (u *Upgrade) checkHooks(_ context.Context, l *session.Live) error {
+	var problems []error
+	seen := map[string]bool{}
+	for _, h := range l.Hosts() {
+		for _, hook := range u.hooksOf(h) {
+			file := h.Hooks[hook]
+			if _, err := exec.LookPath(ansiblePlaybook); err != nil {
+				return &engine.Problem{
+					Cause: string(hook) + " names Ansible tasks, and this machine has no " + ansiblePlaybook,
+					Fix:   "Install Ansible here, or take the hooks out of the inventory and do their work by hand.",
+				}
+			}
+			if _, err := os.ReadFile(file); err != nil && !seen[file] {
+				problems = append(problems, &engine.Problem{
+					Cause: fmt.Sprintf("%s names %s, which cannot be read: %v", hook, file, errors.Unwrap(err)), Fix: "Name a file on this machine.",
+				})
+			}
+			seen[file] = true
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// hook returns a part that runs one, if the host has it.
+func (u *Upgrade) hook(h *session.Host, hook cluster.Hook) engine.Part {
+	if !slices.Contains(u.hooksOf(h), hook) {
+		return engine.Part{}
+	}
+	return step.Want(&step.Action{Summary: fmt.Sprintf("run %s (%s)", h.Hooks[hook], hook), Do: func(ctx context.Context) error {
+		inventory, err := h.Live.Cluster.ForAnsible()
+		if err != nil {
+			return err
+		}
+		return runTasks(ctx, inventory, h.Name, h.Hooks[hook])
+	}})
+}
+
+// runTasks hands Ansible the inventory through a pipe, so that its secrets reach no disk.
+func runTasks(ctx context.Context, inventory []byte, host, tasks string) error {
+	dir, err := os.MkdirTemp("", "shiftctl-hook")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if tasks, err = filepath.Abs(tasks); err != nil {
+		return err
+	}
+	play, _ := json.Marshal([]map[string]any{{"hosts": []string{host}, "tasks": []map[string]string{{"include_tasks": tasks}}}})
+	script, playbook := filepath.Join(dir, "inventory"), filepath.Join(dir, "hook.yml")
+	if err := errors.Join(os.WriteFile(script, []byte("#!/bin/sh\nexec cat\n"), 0o700), os.WriteFile(playbook, play, 0o600)); err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, ansiblePlaybook, "--inventory", script, playbook)
+	cmd.Stdin, cmd.WaitDelay = bytes.NewReader(inventory), 10*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	// Ansible succeeds, having done nothing, on an inventory that it cannot read.
+	cmd.Env = append(cmd.Environ(), "ANSIBLE_INVENTORY_ENABLED=script", "ANSIBLE_INVENTORY_UNPARSED_FAILED=true",
+		"ANSIBLE_HOST_PATTERN_MISMATCH=error", "ANSIBLE_NOCOLOR=true", "ANSIBLE_RETRY_FILES_ENABLED=false")
+	out, err := cmd.CombinedOutput()
+	said := slices.DeleteFunc(strings.Split(string(out), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	problem := &engine.Problem{Details: said[max(0, len(said)-15):]}
+	switch {
+	case err != nil:
+		problem.Cause = fmt.Sprintf("the hook %s failed: %v", tasks, err)
+		problem.Fix = "Correct it, and run `shiftctl resume`, which runs it again."
+	case bytes.Contains(out, []byte("Not waiting for response to prompt")):
+		problem.Cause = "the hook " + tasks + " asks a question, and a hook has no terminal"
+		problem.Fix = "Have it wait for a file or a port instead, and run `shiftctl resume`."
+	default:
+		return nil
+	}
+	return problem
+}
