@@ -38,8 +38,7 @@ func validatePair(e *vars.Entry, certificate, key []byte) []*x509.Certificate {
 	if chain[0].PublicKeyAlgorithm == x509.Ed25519 {
 		e.Refuse("has an Ed25519 certificate, which 3.11 cannot read", "use RSA or ECDSA")
 	}
-	if sha1 := []x509.SignatureAlgorithm{x509.SHA1WithRSA, x509.ECDSAWithSHA1}; slices.Contains(sha1, chain[0].SignatureAlgorithm) &&
-		!isSelfSigned(chain[0]) {
+	if pki.DependsOnSHA1(chain[0]) {
 		e.Warn("has a certificate signed with SHA-1, which today's clients reject", "have it issued with SHA-256")
 	}
 	return chain
@@ -65,16 +64,14 @@ func missingLink(sent, known []*x509.Certificate) (what, fix string) {
 	issuers := pki.Chain(last, known)[1:]
 	const appendIt = "append that certificate to the server's file"
 	switch {
-	case isSelfSigned(last):
-	case len(issuers) > 0 && !isSelfSigned(issuers[0]):
+	case pki.IsSelfSigned(last):
+	case len(issuers) > 0 && !pki.IsSelfSigned(issuers[0]):
 		return "has the intermediate " + issuers[0].Subject.String() + " only in its cafile, which clients are not sent", appendIt
 	case len(chain) == 1 && len(known) == 0:
 		return "has no certificate of its issuer, " + last.Issuer.String() + ", so clients are sent no chain", appendIt
 	}
 	return "", ""
 }
-
-func isSelfSigned(c *x509.Certificate) bool { return slices.Equal(c.RawIssuer, c.RawSubject) }
 
 // checkPublicName warns where users would be shown none of the operator's certificates for the API.
 func checkPublicName(master *Reader, c *Cluster) {

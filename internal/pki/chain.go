@@ -44,3 +44,11 @@ func Trusts(bundle, presented []byte) bool {
 		return slices.ContainsFunc(anchors, c.Equal)
 	})
 }
+
+// IsSelfSigned reports whether a certificate names itself as its issuer.
+func IsSelfSigned(c *x509.Certificate) bool { return bytes.Equal(c.RawIssuer, c.RawSubject) }
+
+// DependsOnSHA1 reports whether clients would have to verify a SHA-1 signature. Nobody verifies a root's own.
+func DependsOnSHA1(c *x509.Certificate) bool {
+	return (c.SignatureAlgorithm == x509.SHA1WithRSA || c.SignatureAlgorithm == x509.ECDSAWithSHA1) && !IsSelfSigned(c)
+}

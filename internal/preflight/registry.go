@@ -17,6 +17,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/shell"
 )
 
@@ -165,9 +166,5 @@ func outdated(chain []*x509.Certificate) bool {
 	if len(chain) > 0 && len(chain[0].DNSNames)+len(chain[0].IPAddresses) == 0 {
 		return true
 	}
-	return slices.ContainsFunc(chain, func(c *x509.Certificate) bool {
-		// Nobody verifies a root's own signature.
-		return (c.SignatureAlgorithm == x509.SHA1WithRSA || c.SignatureAlgorithm == x509.ECDSAWithSHA1) &&
-			!slices.Equal(c.RawIssuer, c.RawSubject)
-	})
+	return slices.ContainsFunc(chain, pki.DependsOnSHA1)
 }

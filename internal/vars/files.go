@@ -104,7 +104,11 @@ func (r *Reader) TextFile(variable string) string {
 
 // TemplateFile is TextFile with its Jinja evaluated for the host.
 func (r *Reader) TemplateFile(variable string) string {
-	path, source := r.BastionPath(variable, r.Text(variable)), r.TextFile(variable)
+	source := r.TextFile(variable)
+	if source == "" {
+		return ""
+	}
+	path := r.BastionPath(variable, r.Text(variable))
 	text, _ := AsText(r.evaluate(variable, func(h *inventory.Host) (any, error) {
 		return h.Evaluate("the file that "+variable+" names", source, inventory.Position{File: path})
 	}))

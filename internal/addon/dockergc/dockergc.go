@@ -47,7 +47,7 @@ var AddOn = addon.AddOn{
 
 type settings struct {
 	Image    string
-	Selector map[string]string
+	Selector []cluster.Label
 	// Roots are docker's directories on the nodes, whose size the pod measures.
 	Roots []string
 }
@@ -56,14 +56,10 @@ func read(r *cluster.Reader) any {
 	if !r.AsksFor(phase) {
 		return settings{}
 	}
-	selector := r.Selector(selectorVariable)
-	s := settings{Image: r.Image(imageVariable), Selector: map[string]string{}}
-	for _, label := range selector {
-		s.Selector[label.Key] = label.Value
-	}
+	s := settings{Image: r.Image(imageVariable), Selector: r.Selector(selectorVariable)}
 	for _, host := range r.Cluster.Nodes() {
 		switch root := host.Docker.Root(); {
-		case !r.Cluster.Matches(&host.HostSpec, selector):
+		case !r.Cluster.Matches(&host.HostSpec, s.Selector):
 		case host.WithoutDocker:
 			r.For(host.Name).RefuseHost("has no docker, and its garbage collection would run there", "narrow "+selectorVariable)
 		case !slices.Contains(s.Roots, root):

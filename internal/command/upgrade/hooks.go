@@ -10,11 +10,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/excerpt"
 	"github.com/shiftctl/shiftctl/internal/session"
 	"github.com/shiftctl/shiftctl/internal/step"
 )
@@ -33,27 +34,31 @@ func (u *Upgrade) hooksOf(h *session.Host) (hooks []cluster.Hook) {
 	return slices.DeleteFunc(slices.Clone(hooks), func(hook cluster.Hook) bool { return h.Hooks[hook] == "" })
 }
 
-// checkHooks refuses an upgrade whose hooks could not run.
-func (u *Upgrade) checkHooks(_ context.Context, l *session.Live) error {
+// prepareHooks refuses an upgrade whose hooks could not run.
+func (u *Upgrade) prepareHooks(_ context.Context, l *session.Live) error {
 	var problems []error
 	seen := map[string]bool{}
 	for _, h := range l.Hosts() {
 		for _, hook := range u.hooksOf(h) {
 			file := h.Hooks[hook]
+			if seen[file] {
+				continue
+			}
+			seen[file] = true
 			if _, err := exec.LookPath(ansiblePlaybook); err != nil {
 				return &engine.Problem{
 					Cause: string(hook) + " names Ansible tasks, and this machine has no " + ansiblePlaybook,
 					Fix:   "Install Ansible here, or take the hooks out of the inventory and do their work by hand.",
 				}
 			}
-			if _, err := os.ReadFile(file); err != nil && !seen[file] {
+			if _, err := os.ReadFile(file); err != nil {
 				problems = append(problems, &engine.Problem{
 					Cause: fmt.Sprintf("%s names %s, which cannot be read: %v", hook, file, errors.Unwrap(err)), Fix: "Name a file on this machine.",
 				})
 			}
-			seen[file] = true
 		}
 	}
+	u.forAnsible = sync.OnceValues(l.Cluster.ForAnsible)
 	return errors.Join(problems...)
 }
 
@@ -63,7 +68,7 @@ func (u *Upgrade) hook(h *session.Host, hook cluster.Hook) engine.Part {
 		return engine.Part{}
 	}
 	return step.Want(&step.Action{Summary: fmt.Sprintf("run %s (%s)", h.Hooks[hook], hook), Do: func(ctx context.Context) error {
-		inventory, err := h.Live.Cluster.ForAnsible()
+		inventory, err := u.forAnsible()
 		if err != nil {
 			return err
 		}
@@ -93,8 +98,7 @@ func runTasks(ctx context.Context, inventory []byte, host, tasks string) error {
 	cmd.Env = append(cmd.Environ(), "ANSIBLE_INVENTORY_ENABLED=script", "ANSIBLE_INVENTORY_UNPARSED_FAILED=true",
 		"ANSIBLE_HOST_PATTERN_MISMATCH=error", "ANSIBLE_NOCOLOR=true", "ANSIBLE_RETRY_FILES_ENABLED=false")
 	out, err := cmd.CombinedOutput()
-	said := slices.DeleteFunc(strings.Split(string(out), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
-	problem := &engine.Problem{Details: said[max(0, len(said)-15):]}
+	problem := &engine.Problem{Details: excerpt.Last(string(out), 15)}
 	switch {
 	case err != nil:
 		problem.Cause = fmt.Sprintf("the hook %s failed: %v", tasks, err)

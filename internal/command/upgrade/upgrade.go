@@ -42,6 +42,8 @@ type Upgrade struct {
 	target string
 	// hosts has the progress of those that the run upgrades, by name.
 	hosts map[string]*progress
+	// forAnsible is the inventory that every hook gets.
+	forAnsible func() ([]byte, error)
 }
 
 // New begins a run.
@@ -56,7 +58,7 @@ func (u *Upgrade) Init() engine.Phase {
 	return u.session.Init(
 		session.RequireInstalled, install.UseKeptCertificates, install.CheckCompatible(guard.MayChangeVersion), session.CompleteKeys,
 		install.ClassifyEtcd,
-		u.chooseVersions, u.checkHooks, u.drainer.RefuseOthersCordons, health.RecordMasters, addons.Discover,
+		u.chooseVersions, u.prepareHooks, u.drainer.RefuseOthersCordons, health.RecordMasters, addons.Discover,
 	)
 }
 
