@@ -52,7 +52,7 @@ func TestABadChangeOfAServiceReachesOneHostAndIsRolledBack(t *testing.T) {
 					t.Errorf("%s: restarts %v, want %v; the files:\n%s", when, got, restarts, files)
 				}
 			}
-			c.wantSaid(install(test.bad), "unknown option fatal", "has been taken back")
+			c.wantSaid(install(test.bad), "unknown option fatal", "has been rolled back")
 			want("after the bad change", 0, 2)
 			c.wantSaid(install())
 			want("after correcting it", 0, 0)
@@ -64,7 +64,7 @@ func TestABadChangeOfAServiceReachesOneHostAndIsRolledBack(t *testing.T) {
 
 			c.killAfter("restart ")
 			install(test.bad)
-			c.wantSaid(install(test.bad), "has been taken back")
+			c.wantSaid(install(test.bad), "has been rolled back")
 			if restarts := c.takeRestarts(); restarts[0] != 0 {
 				t.Errorf("an interrupted change has reached a second host: restarts %v", restarts)
 			}
@@ -82,7 +82,7 @@ func TestAMastersHealthIsCheckedBeforeTheRun(t *testing.T) {
 		}
 		return false
 	}
-	c.wantSaid(c.run(install, steps("master/api@"+firstMaster), fatalArgument), "has been taken back")
+	c.wantSaid(c.run(install, steps("master/api@"+firstMaster), fatalArgument), "has been rolled back")
 	if strings.Contains(c.hosts[firstMaster].Read(layout.MasterConfigPath), "fatal") {
 		t.Error("the change has stayed")
 	}
@@ -104,7 +104,7 @@ func TestAFatalSettingStopsAtOneMasterAndIsRolledBack(t *testing.T) {
 	c.killAfter("restart pod master-api")
 	install(fatalArgument)
 	said := install(fatalArgument)
-	c.wantSaid(said, "keeps exiting", "--fatal", "has been taken back")
+	c.wantSaid(said, "keeps exiting", "--fatal", "has been rolled back")
 	c.wantSaid(install())
 	for name, config := range configs {
 		m := c.hosts[name]
@@ -185,7 +185,7 @@ func TestAGroupChangesOnlyOnceOneNodeRunsWithTheChange(t *testing.T) {
 	wantOnNodes("7701")
 
 	said := install("fatal")
-	c.wantSaid(said, "does not run with the new configuration", "has been taken back")
+	c.wantSaid(said, "does not run with the new configuration", "has been rolled back")
 	wantOnNodes("7701")
 	for _, name := range []string{firstNode, secondNode} {
 		if restarts := c.hosts[name].Read("restarts"); (restarts != "") != strings.HasPrefix(said, name) {
@@ -198,6 +198,6 @@ func TestAGroupChangesOnlyOnceOneNodeRunsWithTheChange(t *testing.T) {
 	// The next run finds the trial begun.
 	c.killAfter("try the change")
 	install("fatal")
-	c.wantSaid(install("fatal"), "has been taken back")
+	c.wantSaid(install("fatal"), "has been rolled back")
 	wantOnNodes("8802")
 }

@@ -197,7 +197,7 @@ func TestAnUpgradeTakesTheKubeletsBadFilesBack(t *testing.T) {
 	c.wantSaid(c.upgrade("control-plane"), "2 of 2 hosts")
 	c.store.Objects["/api/v1/nodes"] = render.Object{"items": []any{render.Object{"metadata": render.Object{"name": secondNode}}}}
 	said := c.upgrade("nodes", "openshift_http_proxy=http://fatal.example.com:3128", "openshift_upgrade_nodes_label=a=b")
-	c.wantSaid(said, "has been taken back", "Its packages stay upgraded", "stays cordoned")
+	c.wantSaid(said, "has been rolled back", "Its packages stay upgraded", "stays cordoned")
 	if file := c.hosts[secondNode].Read("/etc/sysconfig/origin-node"); strings.Contains(file, "fatal") {
 		t.Errorf("the change has stayed:\n%s", file)
 	}

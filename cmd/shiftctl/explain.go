@@ -52,7 +52,7 @@ func explainCommand() *cobra.Command {
 
 func explanationFields(e cluster.Explanation, withInventory bool) [][2]string {
 	fields := [][2]string{
-		{"Meaning", e.Help}, {"Standing", strings.TrimSuffix(string(e.Status)+": "+e.Reason, ": ")},
+		{"Meaning", e.Help}, {"Status", strings.TrimSuffix(string(e.Status)+": "+e.Reason, ": ")},
 		{"Type", e.Type}, {"Scope", e.Scope}, {"Default", e.Default}, {"Similar", strings.Join(e.Similar, ", ")},
 	}
 	if e.Secret {

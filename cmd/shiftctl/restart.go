@@ -38,7 +38,7 @@ func restartOperation() operation {
 			flags.BoolVar(&asked.Drain, "drain", false, "move the pods off each node first, and restart its container runtime too")
 			flags.BoolVar(&asked.Reboot, "reboot", false, "reboot each host")
 			flags.StringVar(&asked.ID, "id", "",
-				"pass over the hosts that have had a restart of this `name` (default: a new one, which resume keeps)")
+				"skip the hosts that have had a restart of this `name` (default: a new one, which resume keeps)")
 		},
 		plan: func(r request) (*phases.Plan, error) {
 			if err := r.without("phase", "from", "skip-phase"); err != nil {

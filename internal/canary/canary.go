@@ -128,17 +128,17 @@ func (c Change) Rollback(ctx context.Context, stopped bool) engine.Rollback {
 	case err != nil, stopped && loaded:
 		return engine.Rollback{
 			Parts:   c.Release,
-			Outcome: "This host may still be trying the change of " + c.Subject + ". The next run finishes that, or takes it back.",
+			Outcome: "This host may still be trying the change of " + c.Subject + ". The next run finishes that, or rolls it back.",
 		}
 	case !loaded && len(c.Refreshes) == 0:
 		return engine.Rollback{
 			Parts:   slices.Concat(revert, c.Release),
-			Outcome: "The change has been taken back before " + c.Subject + " loaded it. It went no further.",
+			Outcome: "The change has been rolled back before " + c.Subject + " loaded it. It went no further.",
 		}
 	default:
 		return engine.Rollback{
 			Parts:   slices.Concat(revert, c.Restart(), c.recovery(), c.Release),
-			Outcome: "The change has been taken back, and this host is healthy again. It went no further.",
+			Outcome: "The change has been rolled back, and this host is healthy again. It went no further.",
 		}
 	}
 }

@@ -85,7 +85,7 @@ func newGroupChange(l *session.Live, name string) *groupChange {
 		live: l, group: l.Cluster.Group(&nodes[0].HostSpec), nodes: nodes,
 		canaryMap: kube.Ref{Kind: "ConfigMap", Namespace: layout.NodeNamespace, Name: render.TrialGroup(name)},
 		resumed: step.Action{
-			Summary: "finish or take back the interrupted change of " + name, Disruptive: true,
+			Summary: "finish or roll back the interrupted change of " + name, Disruptive: true,
 			Do: func(context.Context) error { return nil },
 		},
 	}
@@ -187,7 +187,7 @@ func (g *groupChange) rollback(_ context.Context, stopped bool) engine.Rollback 
 	)
 	return engine.Rollback{
 		Parts:   []engine.Part{step.Want(revert...).WaitFor(g.canaryInSync(name))},
-		Outcome: "The change was tried on this node alone and has been taken back. The node is Ready again.",
+		Outcome: "The change was tried on this node alone and has been rolled back. The node is Ready again.",
 	}
 }
 

@@ -25,7 +25,7 @@ var runtimeVariables = vars.Section{Title: "CRI-O, and docker's storage", Variab
 	vars.Text("openshift_crio_pause_image", "", "the image that holds a pod's namespaces; by default the pod image").PerHost(),
 	vars.Text(dockerStorageType, "", "overlay2 has the install set up docker's storage").PerHost(),
 	vars.Text(DockerDeviceSetting, "", "an empty disk for it").PerHost(),
-	vars.Text("docker_storage_path", "/var/lib/docker", "its folder").PerHost(),
+	vars.Text("docker_storage_path", "/var/lib/docker", "its directory").PerHost(),
 	vars.Text("docker_storage_size", "40G", "how much of that disk one container may fill").PerHost(),
 	vars.List(MountsSetting, "", "disks to format and mount: device, path, filesystem, options, mkfs_opts, force").PerHost(),
 }}

@@ -37,7 +37,7 @@ var exampleVariables = vars.Section{Title: "Image streams and templates", Variab
 	vars.Boolean("openshift_examples_load_db_templates", "true", "templates of databases"),
 	vars.Boolean("openshift_examples_load_quickstarts", "true", "templates of applications"),
 	vars.Boolean("openshift_examples_modify_imagestreams", "false", "take the images of registry.redhat.io from the registry of oreg_url"),
-	vars.Text(examplesDir, "", "a folder on the bastion with more of them, as JSON or YAML; they replace those of the same name"),
+	vars.Text(examplesDir, "", "a directory on the bastion with more of them, as JSON or YAML; they replace those of the same name"),
 }}
 
 func readExamples(r *Reader, c *Cluster) *Examples {
@@ -92,7 +92,7 @@ func readOwnExamples(r *Reader) (all []map[string]any) {
 	})
 	if err != nil {
 		r.Refuse(examplesDir, fmt.Sprintf("names %s, which cannot be read: %v", dir, cmp.Or(errors.Unwrap(err), err)),
-			"name a folder on this machine")
+			"name a directory on this machine")
 	}
 	return all
 }

@@ -40,7 +40,7 @@ func (g *Gluster) readS3(r glusterReader) *GlusterS3 {
 	stem := "gluster-s3-" + g.Name + "-" + s3.Account
 	switch {
 	case s3.Account == GlusterS3Metadata:
-		r.Refuse(login[0], "is the name of the gateway's own folder", "choose another")
+		r.Refuse(login[0], "is the name of the gateway's own directory", "choose another")
 	case len(stem+"-service") > vars.LongestHostname:
 		r.Refuse(login[0], "makes the name of the service "+stem+"-service longer than 63 characters", "choose a shorter one")
 	}

@@ -25,7 +25,7 @@ func readExports(r *Reader, c *Cluster) (exports []Export) {
 		switch {
 		case !storage.NFSIsOurs:
 		case storage.NFSDirectory == "" || storage.VolumeName == "":
-			r.Refuse(r.FirstSet(storage.Prefix+"nfs_directory", storage.Prefix+"volume_name"), "leaves the export without a folder of its own",
+			r.Refuse(r.FirstSet(storage.Prefix+"nfs_directory", storage.Prefix+"volume_name"), "leaves the export without a directory of its own",
 				"give both the directory and the volume's name")
 		case same >= 0 && exports[same].Clients != export.Clients:
 			r.Refuse(r.FirstSet(storage.Prefix+"volume_name", storage.Prefix+"nfs_options"),

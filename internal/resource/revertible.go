@@ -231,7 +231,7 @@ func (r *resumed) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 		return rolledBack{r.trial, r.restarts}.observe(ctx, h)
 	}
 	return &engine.Change{
-		Summary: "finish or take back the interrupted change of " + strings.Join(files, ", "), Disruptive: true, Adjusts: true,
+		Summary: "finish or roll back the interrupted change of " + strings.Join(files, ", "), Disruptive: true, Adjusts: true,
 		Apply: func(context.Context) error {
 			r.taken = true
 			return nil
@@ -288,7 +288,7 @@ func (t rolledBack) observe(ctx context.Context, h *Host) (*engine.Change, error
 	if len(files) == 0 {
 		return nil, err
 	}
-	return &engine.Change{Summary: "take back " + strings.Join(files, ", "), Adjusts: true, InTurn: true,
+	return &engine.Change{Summary: "roll back " + strings.Join(files, ", "), Adjusts: true, InTurn: true,
 		Apply: func(ctx context.Context) error {
 			loaded, untouched, err := t.trial.readers(ctx, h)
 			if err != nil {

@@ -24,7 +24,7 @@ func TestATrialIsRolledBackToWhatLastWorked(t *testing.T) {
 		config("a: 3\n")), "create etc/new file", "update etc/config")
 
 	restart := resource.Refresh{Name: "api", Summary: "restart", Script: ":"}
-	wantChanges(t, m, items(trial.RolledBack("api"), restart), "take back etc/config, etc/new file", "restart")
+	wantChanges(t, m, items(trial.RolledBack("api"), restart), "roll back etc/config, etc/new file", "restart")
 	if got := m.Read("etc/config") + m.Read("etc/new file"); got != "a: 1\nbyHand: true\n(absent)" {
 		t.Errorf("the files hold %q", got)
 	}
@@ -49,7 +49,7 @@ func TestTakingBackAnUnchangedFileRestartsNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantChanges(t, m, items(trial.RolledBack("kubelet"), resource.Refresh{Name: "kubelet", Summary: "restart", Script: ":"}),
-		"take back config")
+		"roll back config")
 }
 
 func TestAPodThatIsOnlyBeingMadeIsNoTrial(t *testing.T) {

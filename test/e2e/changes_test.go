@@ -10,7 +10,7 @@ import (
 func TestClusterRollingChanges(t *testing.T) {
 	c := newLiveCluster(t, threeMasters, "node1 node2")
 	t.Run("an identity provider changes only that, without an outage", c.addProvider)
-	t.Run("a bad API argument stops at one master, and is taken back", c.badAPIArgument)
+	t.Run("a bad API argument stops at one master, and is rolled back", c.badAPIArgument)
 	t.Run("restarts roll, and are resumed", c.restarts)
 }
 
@@ -42,7 +42,7 @@ func (c *liveCluster) wantRolledBack(t *testing.T, change, cause, restarts strin
 	c.set(t, change)
 	o := c.install(t, 2, "--yes")
 	t.Log(o.progress, o.failures())
-	o.wantFailures(t, 1, cause, "has been taken back")
+	o.wantFailures(t, 1, cause, "has been rolled back")
 	c.wantRestarted(t, before, strings.TrimSuffix(o.failures()[0].Host, ".lab.example")+":"+restarts)
 	if now := c.onAll(t, configSums); now != configs {
 		t.Errorf("the configurations were\n%s\nand are\n%s", configs, now)

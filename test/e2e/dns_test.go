@@ -13,7 +13,7 @@ func TestNodeDNS(t *testing.T) {
 	b.steps(t, []step{
 		{"a dnsmasq that does not start is quoted", (*bastion).deadDnsmasq},
 		{"one that loses a name is not switched to", (*bastion).forgetfulDnsmasq},
-		{"a switch that loses a name is taken back", (*bastion).blockedResolver},
+		{"a switch that loses a name is rolled back", (*bastion).blockedResolver},
 		{"the switch outlasts NetworkManager's restart", (*bastion).resolverStays},
 	})
 }

@@ -34,7 +34,7 @@ func TestCluster(t *testing.T) {
 		{"the master's helper scripts work", (*bastion).helperScripts},
 		{"an htpasswd user logs in and rolls out a DeploymentConfig", (*bastion).loginAndDeploy},
 		{"hand edits survive and restarts need consent", (*bastion).changeLiveCluster},
-		{"a node configuration that kills the kubelet is taken back", (*bastion).fatalNodeConfig},
+		{"a node configuration that kills the kubelet is rolled back", (*bastion).fatalNodeConfig},
 		{"what would ruin the cluster is refused", (*bastion).refusals},
 		{"no secret is on the bastion's disk", (*bastion).noSecretsKept},
 	})

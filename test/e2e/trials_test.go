@@ -82,7 +82,7 @@ func (c *budgeted) wantRolledBack(t *testing.T, change, service, cause string, w
 	c.set(t, change)
 	o := c.install(t, 2, "--yes")
 	t.Log(o.progress, o.failures())
-	o.wantFailures(t, 1, cause, "has been taken back")
+	o.wantFailures(t, 1, cause, "has been rolled back")
 	if strings.Contains(o.progress, "[verify] started") {
 		t.Error("the cluster was verified while a change was on trial")
 	}
@@ -146,7 +146,7 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 			c.wantRolledBack(t, bad.change, bad.service, bad.cause, func() { onNodes(t, bad.withdraw) })
 		})
 	}
-	t.Run("a valid change of docker does not keep the master's from being taken back", func(t *testing.T) {
+	t.Run("a valid change of docker does not keep the master's from being rolled back", func(t *testing.T) {
 		c.settings = []string{`openshift_docker_log_options=["max-size=30m"]`}
 		c.set(t, "osm_api_server_args={'max-requests-inflite': ['800']}")
 		if o := c.install(t, 0, "--check"); !strings.Contains(o.progress, "restart docker (takes down the only API") {
@@ -154,7 +154,7 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 		}
 		o := c.install(t, 2, "--yes")
 		t.Log(o.progress)
-		o.wantFailures(t, 1, "max-requests-inflite", "has been taken back")
+		o.wantFailures(t, 1, "max-requests-inflite", "has been rolled back")
 		c.set(t)
 		c.install(t, 0, "--yes")
 		c.wantOn(t, "node2", "ps -o args= -C dockerd,dockerd-current | grep -c max-size=30m", "1")
@@ -169,7 +169,7 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 			}
 			c.settings = append(c.settings, valid)
 			c.set(t, bad.change)
-			c.install(t, 2, "--yes").wantFailureWith(t, bad.cause, "has been taken back")
+			c.install(t, 2, "--yes").wantFailureWith(t, bad.cause, "has been rolled back")
 			onNodes(t, bad.withdraw)
 			c.set(t)
 			before := c.processes(t)
@@ -207,6 +207,6 @@ func TestClusterTakesABadChangeOfCRIOBack(t *testing.T) {
 	c.wantRolledBack(t, bad, "crio", "sandbox", func() {})
 	c.settings = append(c.settings, "openshift_node_debug_level=3")
 	c.set(t, bad)
-	c.install(t, 2, "--yes").wantFailureWith(t, "sandbox", "has been taken back")
+	c.install(t, 2, "--yes").wantFailureWith(t, "sandbox", "has been rolled back")
 	c.wantAnswered(t)
 }

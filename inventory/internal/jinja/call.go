@@ -7,8 +7,8 @@ import (
 )
 
 // call is one use of a filter, test, method or function. That takes its
-// arguments in order, and any that it leaves are refused, so that an option
-// which is not implemented is never ignored.
+// arguments in order, and any that it leaves are refused, so that an
+// unsupported option is never ignored.
 type call struct {
 	*run
 	name       string
