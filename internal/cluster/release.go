@@ -21,7 +21,9 @@ func ofEarlierRelease(master *Reader) []vars.Problem {
 	first, isEarlier := statedRelease(master)
 	if !isEarlier {
 		labelled := slices.IndexFunc(groupless, func(name string) bool { return master.For(name).IsSet("openshift_node_labels") })
-		if labelled < 0 || len(groupless) < len(master.nodes) {
+		// In an inventory that names its release or defines node groups, the labels are only left over.
+		if labelled < 0 || len(groupless) < len(master.nodes) || slices.ContainsFunc(releaseVariables, master.IsSet) ||
+			master.IsSet("openshift_node_groups") {
 			return nil
 		}
 		first = vars.Problem{
