@@ -32,9 +32,14 @@ type Endpoint struct {
 }
 
 // Client is safe for concurrent use.
-type Client struct{ rest *rest.RESTClient }
+type Client struct {
+	rest    *rest.RESTClient
+	timeout time.Duration
+}
 
 const requestTimeout = 20 * time.Second
+
+var errNoAnswer = fmt.Errorf("the API did not answer within %s", requestTimeout)
 
 // client-go would otherwise write to standard error, across the progress display.
 var silenceKlog = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
@@ -51,7 +56,7 @@ func New(e Endpoint) (*Client, error) {
 		UserAgent:       "shiftctl",
 		WarningHandler:  rest.NoWarnings{},
 	}))
-	return &Client{client}, err
+	return &Client{client, requestTimeout}, err
 }
 
 // Ref names an object or, without a name, a collection.
@@ -90,29 +95,49 @@ func (r Ref) Path(subresource ...string) string {
 
 // Get decodes an object, or a list, into a struct or a map.
 func (c *Client) Get(ctx context.Context, ref Ref, into any) error {
-	return send(ctx, c.rest.Get().AbsPath(ref.Path()), nil, into)
+	return c.read(ctx, c.rest.Get().AbsPath(ref.Path()), into)
 }
 
 // List gets the objects of a collection that match a label selector.
 func (c *Client) List(ctx context.Context, collection Ref, selector string, into any) error {
-	return send(ctx, c.rest.Get().AbsPath(collection.Path()).Param("labelSelector", selector), nil, into)
+	return c.read(ctx, c.rest.Get().AbsPath(collection.Path()).Param("labelSelector", selector), into)
 }
 
 // ListByField gets the objects that match a field selector.
 func (c *Client) ListByField(ctx context.Context, collection Ref, selector string, into any) error {
-	return send(ctx, c.rest.Get().AbsPath(collection.Path()).Param("fieldSelector", selector), nil, into)
+	return c.read(ctx, c.rest.Get().AbsPath(collection.Path()).Param("fieldSelector", selector), into)
+}
+
+// read repeats a request that got no answer while the API still reaches etcd. When an etcd member loses power, the API's
+// requests to it hang for up to 40 s before they go to another member.
+func (c *Client) read(ctx context.Context, request *rest.Request, into any) error {
+	err := c.send(ctx, request, nil, into)
+	for range 2 {
+		if !errors.Is(err, errNoAnswer) || !c.reachesEtcd(ctx) {
+			break
+		}
+		err = c.send(ctx, request, nil, into)
+	}
+	return err
+}
+
+func (c *Client) reachesEtcd(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, min(c.timeout, 3*time.Second))
+	defer cancel()
+	_, err := c.Fetch(ctx, "/healthz/etcd")
+	return err == nil
 }
 
 // Create adds an object.
 func (c *Client) Create(ctx context.Context, object map[string]any) error {
 	collection := RefOf(object)
 	collection.Name = ""
-	return send(ctx, c.rest.Post().AbsPath(collection.Path()).SetHeader("Content-Type", "application/json"), object, nil)
+	return c.send(ctx, c.rest.Post().AbsPath(collection.Path()).SetHeader("Content-Type", "application/json"), object, nil)
 }
 
 // Patch applies a JSON merge patch.
 func (c *Client) Patch(ctx context.Context, ref Ref, patch map[string]any) error {
-	return send(ctx, c.rest.Patch(types.MergePatchType).AbsPath(ref.Path()), patch, nil)
+	return c.send(ctx, c.rest.Patch(types.MergePatchType).AbsPath(ref.Path()), patch, nil)
 }
 
 // PatchAfresh is for an object that a controller writes too. It makes the patch again whenever that has come first.
@@ -129,7 +154,7 @@ func (c *Client) PatchAfresh(ctx context.Context, ref Ref, patchOf func(context.
 
 // Delete succeeds if the object is already gone. What it owns goes too, which the older kinds would leave running.
 func (c *Client) Delete(ctx context.Context, ref Ref) error {
-	if err := send(ctx, c.rest.Delete().AbsPath(ref.Path()).Param("propagationPolicy", "Background"), nil, nil); !IsNotFound(err) {
+	if err := c.send(ctx, c.rest.Delete().AbsPath(ref.Path()).Param("propagationPolicy", "Background"), nil, nil); !IsNotFound(err) {
 		return err
 	}
 	return nil
@@ -137,18 +162,18 @@ func (c *Client) Delete(ctx context.Context, ref Ref) error {
 
 // Fetch gets any path, such as a health check or a log. The body comes with an error too.
 func (c *Client) Fetch(ctx context.Context, path string) ([]byte, error) {
-	return fetch(ctx, c.rest.Get().AbsPath(path))
+	return c.fetch(ctx, c.rest.Get().AbsPath(path))
 }
 
-func fetch(ctx context.Context, request *rest.Request) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+func (c *Client) fetch(ctx context.Context, request *rest.Request) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout, errNoAnswer)
 	defer cancel()
 	body, err := request.SetHeader("Accept", "*/*").MaxRetries(0).DoRaw(ctx)
-	return body, shorten(err)
+	return body, shorten(ctx, err)
 }
 
-func send(ctx context.Context, request *rest.Request, body, into any) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+func (c *Client) send(ctx context.Context, request *rest.Request, body, into any) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout, errNoAnswer)
 	defer cancel()
 	if body != nil {
 		encoded, err := json.Marshal(body)
@@ -159,7 +184,7 @@ func send(ctx context.Context, request *rest.Request, body, into any) error {
 	}
 	result := request.Do(ctx)
 	if err := result.Error(); err != nil || into == nil {
-		return shorten(err)
+		return shorten(ctx, err)
 	}
 	raw, _ := result.Raw()
 	if err := json.Unmarshal(raw, into); err != nil {
@@ -169,7 +194,10 @@ func send(ctx context.Context, request *rest.Request, body, into any) error {
 }
 
 // shorten drops the URL, whose address is only the near end of a tunnel.
-func shorten(err error) error {
+func shorten(ctx context.Context, err error) error {
+	if err != nil && errors.Is(context.Cause(ctx), errNoAnswer) {
+		return errNoAnswer
+	}
 	if inURL := new(url.Error); errors.As(err, &inURL) {
 		return inURL.Err
 	}

@@ -19,7 +19,7 @@ func (p Pod) Controller() string {
 // Evictable lists a node's pods, those that are ending too, less the ones that belong to the node itself.
 func (c *Client) Evictable(ctx context.Context, node string) ([]Pod, error) {
 	var list List[Pod]
-	err := send(ctx, c.rest.Get().AbsPath(Ref{Kind: "Pod"}.Path()).Param("fieldSelector", "spec.nodeName="+node), nil, &list)
+	err := c.read(ctx, c.rest.Get().AbsPath(Ref{Kind: "Pod"}.Path()).Param("fieldSelector", "spec.nodeName="+node), &list)
 	return slices.DeleteFunc(list.Items, func(pod Pod) bool {
 		return pod.Controller() == "DaemonSet" || pod.IsStatic() || pod.Ended()
 	}), err
@@ -32,7 +32,7 @@ func (c *Client) Evict(ctx context.Context, pod Pod) error {
 		"apiVersion": "policy/v1beta1", "kind": "Eviction", "metadata": map[string]any{"namespace": ref.Namespace, "name": ref.Name},
 	}
 	request := c.rest.Post().AbsPath(ref.Path("eviction")).SetHeader("Content-Type", "application/json").MaxRetries(0)
-	if err := send(ctx, request, eviction, nil); !IsNotFound(err) {
+	if err := c.send(ctx, request, eviction, nil); !IsNotFound(err) {
 		return err
 	}
 	return nil

@@ -116,14 +116,14 @@ func (c *Client) Pods(ctx context.Context, selector PodSelector) ([]Pod, error) 
 		request = request.Param("fieldSelector", "spec.nodeName="+selector.NodeName)
 	}
 	var list List[Pod]
-	err := send(ctx, request, nil, &list)
+	err := c.read(ctx, request, &list)
 	return slices.DeleteFunc(list.Items, func(pod Pod) bool { return pod.Metadata.DeletionTimestamp != "" }), err
 }
 
 // Log gets the end of a container's log: of its last attempt, if it is not running.
 // It is long, so that it reaches back beyond a stack trace.
 func (c *Client) Log(ctx context.Context, pod Ref, container string) (string, error) {
-	body, err := fetch(ctx, c.rest.Get().AbsPath(pod.Path("log")).Param("container", container).Param("tailLines", "5000"))
+	body, err := c.fetch(ctx, c.rest.Get().AbsPath(pod.Path("log")).Param("container", container).Param("tailLines", "5000"))
 	return string(body), err
 }
 
@@ -138,7 +138,7 @@ type Event struct {
 func (c *Client) Events(ctx context.Context, of Ref) ([]Event, error) {
 	var list List[Event]
 	request := c.rest.Get().AbsPath(Ref{Kind: "Event", Namespace: of.Namespace}.Path())
-	err := send(ctx, request.Param("fieldSelector", "involvedObject.kind="+of.Kind+",involvedObject.name="+of.Name), nil, &list)
+	err := c.read(ctx, request.Param("fieldSelector", "involvedObject.kind="+of.Kind+",involvedObject.name="+of.Name), &list)
 	// The API lists them by name, which is the order in which they first happened.
 	slices.SortStableFunc(list.Items, func(a, b Event) int { return a.LastTimestamp.Compare(b.LastTimestamp) })
 	return list.Items, err

@@ -90,7 +90,7 @@ func (c *Client) Approve(ctx context.Context, request CSR) error {
 	object["status"] = map[string]any{"conditions": []map[string]any{{
 		"type": "Approved", "reason": "ShiftctlVerified", "message": "The request matches a host of the inventory.",
 	}}}
-	return send(ctx, c.rest.Put().AbsPath(ref.Path("approval")).SetHeader("Content-Type", "application/json"), object, nil)
+	return c.send(ctx, c.rest.Put().AbsPath(ref.Path("approval")).SetHeader("Content-Type", "application/json"), object, nil)
 }
 
 // ServiceAccountToken returns an account's first token.

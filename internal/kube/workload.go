@@ -118,5 +118,5 @@ func (c *Client) Redeploy(ctx context.Context, ref Ref) error {
 	request := map[string]any{
 		"apiVersion": "apps.openshift.io/v1", "kind": "DeploymentRequest", "name": ref.Name, "latest": true, "force": true,
 	}
-	return send(ctx, c.rest.Post().AbsPath(ref.Path("instantiate")).SetHeader("Content-Type", "application/json"), request, nil)
+	return c.send(ctx, c.rest.Post().AbsPath(ref.Path("instantiate")).SetHeader("Content-Type", "application/json"), request, nil)
 }
