@@ -10,17 +10,19 @@ func adoptCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "adopt -i INVENTORY",
-		Short: "Take over a cluster that openshift-ansible built, and list how it differs from the inventory",
-		Long: `Adopt lists each setting that differs from the inventory, with the line that would match it, and
-records a baseline. Later runs keep those differences, and change only what changes in the inventory.
-It restarts nothing, and changes none of the cluster's files.
+		Short: "Take over a cluster installed by openshift-ansible",
+		Long: `Adopt takes over a cluster that openshift-ansible installed. It lists each setting that differs
+from the inventory, with the inventory line that would match it, and records the current state
+as a baseline. Later runs keep those differences, and apply only what you change in the
+inventory.
 
-Run it again to accept the hand edits that install --check --exit-code reports.`,
+It restarts nothing and does not change the cluster's configuration. Run it again to accept the
+manual edits that install --check --exit-code reports.`,
 		Example: "  shiftctl adopt -i hosts --check\n  shiftctl adopt -i hosts",
 		Args:    noArguments,
 	}
 	return f.runs(cmd, adoptOperation(), func(cmd *cobra.Command) {
-		cmd.Flags().BoolVarP(&f.run.Check, "check", "C", false, "list the differences, and record nothing")
+		cmd.Flags().BoolVarP(&f.run.Check, "check", "C", false, "dry run: list the differences, and record nothing")
 	})
 }
 

@@ -9,7 +9,7 @@ import (
 // noArguments has a word for those who name an inventory or a playbook without a flag.
 func noArguments(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 {
-		return fmt.Errorf("%s takes no argument, and got %q; see `%s --help`", cmd.Name(), args[0], cmd.CommandPath())
+		return fmt.Errorf("%s takes no arguments, but got %q; see `%s --help`", cmd.Name(), args[0], cmd.CommandPath())
 	}
 	return nil
 }
@@ -18,7 +18,7 @@ func noArguments(cmd *cobra.Command, args []string) error {
 func atMostOne(what string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) > 1 || len(args) == 1 && args[0] == "" {
-			return fmt.Errorf("%s takes %s, and got %q", cmd.Name(), what, args)
+			return fmt.Errorf("%s takes %s, but got %q", cmd.Name(), what, args)
 		}
 		return nil
 	}
@@ -26,7 +26,7 @@ func atMostOne(what string) cobra.PositionalArgs {
 
 func oneArchive(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return fmt.Errorf("%s takes the path of one archive; see `%s --help`", cmd.Name(), cmd.CommandPath())
+		return fmt.Errorf("%s needs the path of one backup archive; see `%s --help`", cmd.Name(), cmd.CommandPath())
 	}
 	return nil
 }

@@ -13,14 +13,15 @@ func backupCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "backup -i INVENTORY",
-		Short: "Save etcd's data, and the control plane's keys and configuration, in one archive",
-		Long: `Backup saves a snapshot of etcd and the files of the masters, etcd members and balancers.
-It needs no API, restarts nothing, and works on a cluster that openshift-ansible built.
+		Short: "Back up etcd and the control plane's keys and configuration",
+		Long: `Backup writes one archive with an etcd snapshot and the keys and configuration of the masters,
+etcd members and load balancers. Data in persistent volumes and in the registry is not included.
+It restarts nothing, and works with the API down and on a cluster that openshift-ansible
+installed.
 
-The archive has every secret of the cluster, so it is encrypted: to a key, or with a passphrase that is
-asked for. The data in volumes and in the registry is not in it.
-
-Standard output gets the archive's path, and nothing else.`,
+The archive contains every secret of the cluster, so it is encrypted: to the key given with
+--encrypt-to, or with a passphrase that you are asked for. Only the archive's path is printed to
+standard output.`,
 		Example: "  shiftctl backup -i hosts --out /srv/backups\n  shiftctl backup -i hosts --encrypt-to recipients.txt --keep 7 --quiet\n" +
 			"  shiftctl backup verify ARCHIVE",
 		Args: noArguments,
@@ -35,7 +36,7 @@ func backupOperation() operation {
 		name: "backup", neverResumed: true,
 		flags: func(flags *pflag.FlagSet) {
 			wanted.register(flags, "out")
-			flags.IntVar(&wanted.Keep, "keep", 0, "then delete this cluster's archives in that directory, all but this `number` of the newest")
+			flags.IntVar(&wanted.Keep, "keep", 0, "keep only this `number` of the cluster's newest backups in the directory, and delete older ones")
 		},
 		plan: func(r request) (*phases.Plan, error) {
 			if r.cmd.Flags().Changed("keep") && wanted.Keep < 1 {

@@ -23,18 +23,18 @@ type backupFlags struct {
 
 func (f *backupFlags) register(flags *pflag.FlagSet, out string) {
 	f.outFlag = out
-	flags.StringVar(&f.Out, out, "", "new `file` or existing folder for the backup (default: backups in the state folder)")
-	flags.BoolVar(&f.NoEncrypt, "no-encrypt", false, "write the backup, with every secret of the cluster, in plain text")
-	flags.StringArrayVar(&f.Recipients, "encrypt-to", nil, "encrypt the backup to this public `key` of age's, or to those in this file")
+	flags.StringVar(&f.Out, out, "", "new `file` or existing directory for the backup (default: backups/ in the state directory)")
+	flags.BoolVar(&f.NoEncrypt, "no-encrypt", false, "do not encrypt the backup, which contains every secret of the cluster")
+	flags.StringArrayVar(&f.Recipients, "encrypt-to", nil, "encrypt the backup to this age public `key`, or to the keys in this file")
 	if flags.Lookup(passphraseFlag) == nil { // A restore has it for its archive.
-		flags.BoolVar(&f.ask, "encrypt", false, "ask for the backup's passphrase at once, and not when it is needed")
-		flags.StringVar(&f.passphraseFile, passphraseFlag, "", "encrypt the backup with the first line of this `file`")
+		flags.BoolVar(&f.ask, "encrypt", false, "ask for the backup passphrase at the start, instead of when it is needed")
+		flags.StringVar(&f.passphraseFile, passphraseFlag, "", "`file` whose first line is the backup passphrase")
 	}
 }
 
 // registerFirst is for a command that begins with a backup.
 func (f *backupFlags) registerFirst(flags *pflag.FlagSet) {
-	flags.BoolVar(&f.Skip, "no-backup", false, "do not begin with a backup")
+	flags.BoolVar(&f.Skip, "no-backup", false, "skip the backup that is taken first")
 	f.register(flags, "backup-to")
 }
 
@@ -59,14 +59,14 @@ func readPassphrase(path string) (string, error) {
 	}
 	passphrase, _, _ := strings.Cut(string(content), "\n")
 	if passphrase = strings.TrimSuffix(passphrase, "\r"); passphrase == "" {
-		return "", errors.New("the first line of " + path + " is empty, and should be the passphrase")
+		return "", errors.New("the first line of " + path + " is empty; put the passphrase there")
 	}
 	return passphrase, nil
 }
 
 func askNewPassphrase() (string, error) {
 	if !interactive() {
-		return "", errors.New("--encrypt needs a terminal to ask on; use --passphrase-file or --encrypt-to")
+		return "", errors.New("--encrypt needs a terminal to ask for the passphrase; use --passphrase-file or --encrypt-to")
 	}
 	return archive.AskNewPassphrase(askSecret)
 }
@@ -78,8 +78,8 @@ type keyFlags struct {
 }
 
 func (f *keyFlags) register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.identities, "identity", nil, "`file` with a secret key of age's that opens the archive")
-	flags.StringVar(&f.passphraseFile, passphraseFlag, "", "`file` whose first line is the archive's passphrase")
+	flags.StringArrayVar(&f.identities, "identity", nil, "`file` with the age secret key that decrypts the backup")
+	flags.StringVar(&f.passphraseFile, passphraseFlag, "", "`file` whose first line is the backup passphrase")
 }
 
 // passphrase is nil if there is no way to learn one.
@@ -88,7 +88,7 @@ func (f *keyFlags) passphrase() func() (string, error) {
 	case f.passphraseFile != "":
 		return sync.OnceValues(func() (string, error) { return readPassphrase(f.passphraseFile) })
 	case interactive():
-		return sync.OnceValues(func() (string, error) { return askSecret("Passphrase of the archive: ") })
+		return sync.OnceValues(func() (string, error) { return askSecret("Backup passphrase: ") })
 	default:
 		return nil
 	}

@@ -14,9 +14,11 @@ func backupVerifyCommand() *cobra.Command {
 	var output outputFlag
 	cmd := &cobra.Command{
 		Use:   "verify ARCHIVE",
-		Short: "Check that a backup is whole, and say what is in it",
-		Long: `Verify reads all of an archive as restore does, and checks every checksum and path.
-It connects to nothing and writes nothing. Its exit status is 1 for an archive that restore would not open.`,
+		Short: "Check the integrity of a backup archive and show its contents",
+		Long: `Verify reads the whole archive, as restore does, and checks every checksum and path. It connects
+to no host and writes nothing.
+
+Exit status: 1 if restore could not open the archive.`,
 		Example: "  shiftctl backup verify api.example.com-20300102T030405Z.tar.gz\n" +
 			"  shiftctl backup verify cluster.tar.gz.age --identity key.txt -o json",
 		Args: oneArchive,

@@ -12,13 +12,14 @@ import (
 func certsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "certs",
-		Short: "Check and renew certificates, approve kubelets' requests, replace CAs",
-		Long: `These commands work on a cluster that openshift-ansible built too, and all but approve
-with the API down. They go by what is on the hosts, and render no configuration.`,
+		Short: "Check and renew certificates, approve kubelet CSRs, rotate CAs",
+		Long: `These commands read the certificates from the hosts, and do not regenerate configuration from
+the inventory. They also work on a cluster that openshift-ansible installed. All except approve
+work with the API down.`,
 		Example: "  shiftctl certs check -i hosts\n  shiftctl certs renew -i hosts",
 		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("certs needs one of check, renew, approve and rotate-ca; see `shiftctl certs --help`")
+			return errors.New("certs needs a subcommand: check, renew, approve or rotate-ca; see `shiftctl certs --help`")
 		},
 	}
 	cmd.AddCommand(certsCheckCommand(), certsRenewCommand(), certsApproveCommand(), certsRotateCommand())
@@ -29,9 +30,11 @@ func certsCheckCommand() *cobra.Command {
 	var f runFlags
 	return f.runs(&cobra.Command{
 		Use:   "check -i INVENTORY",
-		Short: "List every certificate on the hosts and in the installer's secrets, soonest first",
-		Long: `Check lists every certificate and kubeconfig, and changes nothing.
-Its exit status is 2 if one that is in use ends within --days, and 4 if a host could not be reached.`,
+		Short: "List the cluster's certificates by expiry date",
+		Long: `Check lists every certificate and kubeconfig on the hosts and in the installer's secrets,
+earliest expiry first. It changes nothing.
+
+Exit status: 2 if a certificate in use expires within --days, 4 if a host was unreachable.`,
 		Example: "  shiftctl certs check -i hosts\n  shiftctl certs check -i hosts --days 90 -o json",
 		Args:    noArguments,
 	}, certsCheckOperation(), func(cmd *cobra.Command) {
@@ -45,7 +48,7 @@ func certsCheckOperation() operation {
 	return operation{
 		name: "certs check", neverResumed: true,
 		flags: func(flags *pflag.FlagSet) {
-			flags.IntVar(&days, "days", 30, "fail for a certificate that ends within this `number` of days")
+			flags.IntVar(&days, "days", 30, "fail if a certificate expires within this `number` of days")
 		},
 		plan: func(r request) (*phases.Plan, error) {
 			return r.selected(phases.CheckCertificates(r.inv, days, r.options))
@@ -57,15 +60,17 @@ func certsRenewCommand() *cobra.Command {
 	var f runFlags
 	return f.runs(&cobra.Command{
 		Use:   "renew -i INVENTORY",
-		Short: "Give new dates to all that the cluster's CAs have signed, expired or not",
-		Long: `Renew saves the old certificates on each host, reissues them with the same keys and names, and
-restarts what reads them: one server at a time on a healthy cluster, and from etcd upwards on a dead one.
-Pods are kept, with their data; only their containers restart.`,
+		Short: "Renew all certificates signed by the cluster's CAs, including expired ones",
+		Long: `Renew backs up the old certificates on each host, reissues them with the same keys and names,
+and restarts the components that use them. On a healthy cluster it asks for confirmation, and
+restarts one server at a time. If the cluster is down, it starts with etcd and works upwards.
+
+Pods and their data are kept; only their containers restart.`,
 		Example: "  shiftctl certs renew -i hosts\n  shiftctl certs renew -i hosts --only router,registry\n" +
 			"  shiftctl certs renew -i hosts --within 60 --yes --quiet",
 		Args: noArguments,
 	}, certsRenewOperation(), func(cmd *cobra.Command) {
-		f.registerChanging(cmd, "restart parts of the cluster without asking")
+		f.registerChanging(cmd, "do not ask before restarting cluster components")
 		f.registerQuiet(cmd)
 		f.selection.registerLimit(cmd)
 	})
@@ -77,9 +82,10 @@ func certsRenewOperation() operation {
 	return operation{
 		name: "certs renew",
 		flags: func(flags *pflag.FlagSet) {
-			flags.StringSliceVar(&asked.Parts, "only", nil, "renew only these `parts`: etcd, master, node, router, registry, service, named")
-			flags.IntVar(&days, "within", 0, "renew only what expires within this `number` of days")
-			flags.BoolVar(&asked.Force, "force", false, "renew all, however new it is, as for a rehearsal")
+			flags.StringSliceVar(&asked.Parts, "only", nil,
+				"renew only these certificate `groups`: etcd, master, node, router, registry, service, named")
+			flags.IntVar(&days, "within", 0, "renew only certificates that expire within this `number` of days")
+			flags.BoolVar(&asked.Force, "force", false, "renew all certificates, even those that were issued recently")
 		},
 		plan: func(r request) (*phases.Plan, error) {
 			if err := errors.Join(r.without("phase", "from", "skip-phase"), refuseEmpty(r.cmd.Flags(), "only")); err != nil {
@@ -97,13 +103,16 @@ func certsApproveCommand() *cobra.Command {
 	var f runFlags
 	return f.runs(&cobra.Command{
 		Use:   "approve -i INVENTORY",
-		Short: "Approve the pending requests of the inventory's kubelets",
-		Long: `Approve compares each pending request with the names and addresses of its host, over SSH.
-It names those that it leaves. It restarts nothing, and can be run from cron.`,
+		Short: "Approve pending kubelet CSRs from the inventory's nodes",
+		Long: `Approve compares each pending kubelet certificate signing request (CSR) with the names and
+addresses of its host, over SSH, and approves the CSRs that match. It lists the CSRs that it
+leaves pending.
+
+It restarts nothing and does not ask for confirmation, so it can run from cron.`,
 		Example: "  shiftctl certs approve -i hosts",
 		Args:    noArguments,
 	}, certsApproveOperation(), func(cmd *cobra.Command) {
-		cmd.Flags().BoolVarP(&f.run.Check, "check", "C", false, "list what would be approved, and approve nothing")
+		cmd.Flags().BoolVarP(&f.run.Check, "check", "C", false, "dry run: list the CSRs that would be approved, and approve nothing")
 		f.registerQuiet(cmd)
 		f.selection.registerLimit(cmd)
 	})
@@ -120,19 +129,21 @@ func certsRotateCommand() *cobra.Command {
 	var f runFlags
 	return f.runs(&cobra.Command{
 		Use:   "rotate-ca -i INVENTORY",
-		Short: "Replace CAs, also ones that have expired or whose key is lost",
-		Long: `Rotate-ca has the cluster trust the old and the new CA, reissues all that the old one signed, and
-drops the old one. Servers, clients and service accounts get new keys, so it ends a leak.
+		Short: "Replace the cluster's CAs, even if they have expired or their keys are lost",
+		Long: `Rotate-ca replaces CAs in three phases. The trust phase makes the cluster trust both the old and
+the new CA, reissue replaces every certificate that the old CA signed, and drop removes the old
+CA. Servers, clients and service accounts get new keys, so leaked keys stop working.
 
-It stops after the phases trust and reissue, and lists the clients and pods that are not ready for
-the next. Go on with --phase reissue, and then --phase drop. Under an expired CA it does all three.
-Repeating the command finishes a phase that was interrupted.`,
+It asks for confirmation, because it restarts every cluster component. It stops after trust and
+after reissue, and lists the clients and pods that are not ready for the next phase. Continue
+with --phase reissue, and then --phase drop. If the CA has expired, all three phases run at
+once. If a phase is interrupted, repeat the command.`,
 		Example: "  shiftctl certs rotate-ca -i hosts\n  shiftctl certs rotate-ca -i hosts --phase reissue\n" +
 			"  shiftctl certs rotate-ca -i hosts --phase drop",
 		Args: noArguments,
 	}, certsRotateOperation(), func(cmd *cobra.Command) {
-		cmd.Flags().StringSliceVar(&f.selection.Phases, "phase", nil, "go on with these `phases`: trust, reissue, drop")
-		f.registerChanging(cmd, "replace the CAs without asking")
+		cmd.Flags().StringSliceVar(&f.selection.Phases, "phase", nil, "run only these `phases`: trust, reissue, drop")
+		f.registerChanging(cmd, "do not ask before replacing the CAs")
 	})
 }
 
@@ -143,7 +154,7 @@ func certsRotateOperation() operation {
 		flags: func(flags *pflag.FlagSet) {
 			flags.StringSliceVar(&cas, "ca", nil, "replace only these `CAs`: cluster, etcd, service, front-proxy")
 		},
-		heading: func([]string) string { return "This replaces CAs, and restarts every part of the cluster" },
+		heading: func([]string) string { return "This replaces CAs and restarts every cluster component" },
 		plan: func(r request) (*phases.Plan, error) {
 			if err := errors.Join(r.without("limit"), refuseEmpty(r.cmd.Flags(), "ca")); err != nil {
 				return nil, err

@@ -9,8 +9,10 @@ import (
 func checkCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:     "check -i INVENTORY",
-		Short:   "Run an install's health checks, and change nothing",
+		Use:   "check -i INVENTORY",
+		Short: "Run the preflight checks without changing anything",
+		Long: `Check connects to the hosts and runs the preflight checks that install runs first. It changes
+nothing. To turn off a check, list it in openshift_disable_check.`,
 		Example: "  shiftctl check -i hosts\n  shiftctl check -i hosts --limit nodes",
 		Args:    noArguments,
 	}

@@ -20,12 +20,12 @@ type connectionFlags struct {
 
 func (f *connectionFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVarP(&f.options.User, "user", "u", "", "`name` to log in as")
-	flags.StringVar(&f.options.PrivateKey, "private-key", "", "key `file` to log in with")
-	flags.BoolVarP(&f.askPassword, "ask-pass", "k", false, "ask for the login password")
+	flags.StringVarP(&f.options.User, "user", "u", "", "`user` to log in as over SSH")
+	flags.StringVar(&f.options.PrivateKey, "private-key", "", "private key `file` for SSH")
+	flags.BoolVarP(&f.askPassword, "ask-pass", "k", false, "ask for the SSH password")
 	flags.BoolVarP(&f.options.Become, "become", "b", false, "become root through sudo")
-	flags.BoolVarP(&f.askBecomePass, "ask-become-pass", "K", false, "ask for sudo's password")
-	flags.StringVar(&f.options.SSHCommonArgs, sshArgumentsFlag, "", "ssh `options`, such as '-J bastion'")
+	flags.BoolVarP(&f.askBecomePass, "ask-become-pass", "K", false, "ask for the sudo password")
+	flags.StringVar(&f.options.SSHCommonArgs, sshArgumentsFlag, "", "extra SSH `options`, such as '-J bastion'")
 }
 
 // resolve fills in what the configuration has, and asks for the passwords that are promised.
@@ -37,7 +37,7 @@ func (f *connectionFlags) resolve(config *inventory.Config) (options phases.Opti
 	options.SkipHostKeyCheck = config.SkipHostKeyCheck
 	options.Become, options.Local = options.Become || config.Become, config.Transport == "local"
 	if cmp.Or(config.BecomeMethod, "sudo") != "sudo" || cmp.Or(config.BecomeUser, "root") != "root" {
-		return options, fmt.Errorf("%s sets become_method or become_user, and shiftctl becomes only root, through sudo; remove the setting",
+		return options, fmt.Errorf("%s sets become_method or become_user, but shiftctl supports only sudo to root; remove the setting",
 			cmp.Or(config.Path, "the environment"))
 	}
 	if f.askPassword || config.AskPass {

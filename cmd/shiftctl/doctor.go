@@ -14,14 +14,15 @@ func doctorCommand() *cobra.Command {
 	var bundle string
 	cmd := &cobra.Command{
 		Use:   "doctor -i INVENTORY",
-		Short: "Say what is wrong with a running cluster, and how to mend it",
-		Long: `Looks at the hosts, certificates, services, DNS, etcd, the API, requests, nodes, the network,
-routers, the registry and add-ons. It lists causes, each with its symptoms and its fix.
+		Short: "Diagnose a running cluster and suggest fixes",
+		Long: `Doctor checks the hosts, certificates, services, DNS, etcd, the API, CSRs, nodes, the pod
+network, routers, the registry and add-ons. It lists each root cause with its symptoms and a
+fix.
 
 It changes nothing and takes no lock. It works with the API down, and on a cluster that
-openshift-ansible built.
+openshift-ansible installed.
 
-Exit status: 0 no fault (there may be warnings), 2 a fault, 4 a host was unreachable.`,
+Exit status: 0 no faults (there may be warnings), 2 a fault, 4 a host was unreachable.`,
 		Example: `  shiftctl doctor -i hosts
   shiftctl doctor -i hosts -o prometheus
   shiftctl doctor -i hosts --bundle report.tar.gz`,
@@ -36,7 +37,7 @@ Exit status: 0 no fault (there may be warnings), 2 a fault, 4 a host was unreach
 		},
 	}
 	f.register(cmd, func() {
-		cmd.Flags().StringVar(&bundle, "bundle", "", "also write logs and settings, with secrets masked, to this new `file` (a gzipped tar)")
+		cmd.Flags().StringVar(&bundle, "bundle", "", "also write a support bundle (logs and settings, secrets masked) to this new .tar.gz `file`")
 		f.registerQuiet(cmd)
 	})
 	hideRunFlags(cmd)

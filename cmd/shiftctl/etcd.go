@@ -11,24 +11,27 @@ import (
 func etcdCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "etcd",
-		Short:   "Look after etcd's database",
+		Short:   "Maintain the etcd database",
 		Example: "  shiftctl etcd defrag -i hosts",
 		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("etcd needs defrag; see `shiftctl etcd --help`")
+			return errors.New("etcd needs a subcommand: defrag; see `shiftctl etcd --help`")
 		},
 	}
 	var f runFlags
 	cmd.AddCommand(f.runs(&cobra.Command{
 		Use:   "defrag -i INVENTORY",
-		Short: "Compact and defragment etcd, and clear the alarm NOSPACE",
-		Long: `Defrag drops the history of etcd's keys, and has one member at a time rewrite its database, the
-leader last. A member answers nobody meanwhile, so with fewer than three the API pauses.
-It needs no API, restarts nothing, and works on a cluster that openshift-ansible built.`,
+		Short: "Compact and defragment etcd, and clear the NOSPACE alarm",
+		Long: `Defrag compacts the etcd key history, and then defragments one member at a time, the leader
+last. A member does not answer while it is being defragmented, so with fewer than three members
+the API pauses.
+
+It asks for confirmation and restarts nothing. It works with the API down, and on a cluster that
+openshift-ansible installed.`,
 		Example: "  shiftctl etcd defrag -i hosts --check\n  shiftctl etcd defrag -i hosts --yes",
 		Args:    noArguments,
 	}, defragOperation(), func(cmd *cobra.Command) {
-		f.registerChanging(cmd, "pause the members without asking")
+		f.registerChanging(cmd, "do not ask before pausing the etcd members")
 		f.registerQuiet(cmd)
 	}))
 	return cmd
@@ -37,7 +40,7 @@ It needs no API, restarts nothing, and works on a cluster that openshift-ansible
 func defragOperation() operation {
 	return operation{
 		name: "etcd defrag", neverResumed: true,
-		heading: func([]string) string { return "This pauses each member of etcd in turn" },
+		heading: func([]string) string { return "This pauses each etcd member in turn" },
 		plan:    func(r request) (*phases.Plan, error) { return phases.Defragment(r.inv, r.options) },
 	}
 }

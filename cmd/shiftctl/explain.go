@@ -18,12 +18,15 @@ func explainCommand() *cobra.Command {
 	var input inventoryFlags
 	var output outputFlag
 	cmd := &cobra.Command{
-		Use:     "explain VARIABLE [-i INVENTORY]",
-		Short:   "Say what a variable does, and with -i where it is set",
+		Use:   "explain VARIABLE [-i INVENTORY]",
+		Short: "Describe an inventory variable and, with -i, show where it is set",
+		Long: `Explain shows a variable's meaning, type and default, and whether shiftctl supports it. With -i
+it also shows where the inventory sets the variable, and for which hosts. It connects to no
+host.`,
 		Example: "  shiftctl explain oreg_url\n  shiftctl explain openshift_node_group_name -i hosts",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("explain takes the name of one variable; docs/variables.md lists them")
+				return errors.New("explain needs the name of one variable; docs/variables.md lists them")
 			}
 			var inv *inventory.Inventory
 			if len(input.sources) > 0 {

@@ -26,11 +26,11 @@ type inventoryFlags struct {
 
 func (f *inventoryFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&f.sources, "inventory", "i", nil, "inventory `file`, folder or script; may be repeated")
+	flags.StringArrayVarP(&f.sources, "inventory", "i", nil, "inventory `file`, directory or script; may be repeated")
 	flags.StringArrayVarP(&f.extraVars, "extra-vars", "e", nil, "`variables` that override the inventory: key=value, JSON, or @file")
-	flags.StringArrayVar(&f.vaultFiles, "vault-password-file", nil, "`file` with the vault's password, or a program that prints it")
-	flags.StringArrayVar(&f.vaultIDs, "vault-id", nil, "the same for one vault, as `id@file`")
-	flags.BoolVar(&f.askVaultPassword, "ask-vault-pass", false, "ask for the vault's password")
+	flags.StringArrayVar(&f.vaultFiles, "vault-password-file", nil, "`file` with the vault password, or a program that prints it")
+	flags.StringArrayVar(&f.vaultIDs, "vault-id", nil, "vault ID and its password file, as `id@file`")
+	flags.BoolVar(&f.askVaultPassword, "ask-vault-pass", false, "ask for the vault password")
 }
 
 var errNoInventory = errors.New("no inventory was given; name one with -i")
@@ -81,7 +81,7 @@ func (f *inventoryFlags) offlineSelection(cut func(*inventory.Inventory, *phases
 		return nil, err
 	}
 	warnOf(plan, phases.SeverityWarning, "")
-	warnOf(plan, phases.SeverityUnsupported, "left out, and refused by install: ")
+	warnOf(plan, phases.SeverityUnsupported, "unsupported, so ignored here and refused by install: ")
 	return plan, nil
 }
 
@@ -142,7 +142,7 @@ func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
 		}
 		value := flags.Lookup(name).Value
 		if list, isList := value.(pflag.SliceValue); value.String() == "" || isList && len(list.GetSlice()) == 0 {
-			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+			return fmt.Errorf("--%s is empty; give it a value, or omit the flag", name)
 		}
 	}
 	return nil

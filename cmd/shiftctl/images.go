@@ -16,8 +16,10 @@ func imagesCommand() *cobra.Command {
 	var output outputFlag
 	var to, from string
 	cmd := &cobra.Command{
-		Use:     "images -i INVENTORY",
-		Short:   "List every image that the inventory needs, without connecting",
+		Use:   "images -i INVENTORY",
+		Short: "List the container images that the inventory needs",
+		Long: `Images lists every container image that an install of this inventory needs. It connects to no
+host and no registry. To copy the images for a disconnected install, use shiftctl images mirror.`,
 		Example: "  shiftctl images -i hosts\n  shiftctl images -i hosts --mirror mirror.example.com:5000",
 		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -52,7 +54,8 @@ func imagesCommand() *cobra.Command {
 	}
 	input.register(cmd)
 	output.register(cmd)
-	cmd.Flags().StringVar(&to, "mirror", "", "give each image's name in the mirror `HOST[:PORT][/PATH]`, and the inventory lines that use it")
+	cmd.Flags().StringVar(&to, "mirror", "",
+		"show each image's name in the mirror registry `HOST[:PORT][/PATH]`, and the inventory settings to use it")
 	cmd.Flags().StringVar(&from, "from", "", fromUsage)
 	cmd.AddCommand(mirrorCommand())
 	return cmd

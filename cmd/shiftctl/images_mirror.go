@@ -30,11 +30,13 @@ func mirrorCommand() *cobra.Command {
 	var f mirrorFlags
 	cmd := &cobra.Command{
 		Use:   "mirror {-i INVENTORY | --from-archive DIR} {--to REGISTRY | --to-archive DIR}",
-		Short: "Copy the images to a registry, directly or through an archive",
-		Long: `Copy the images that the inventory needs, keeping their digests. What is there already is skipped.
+		Short: "Copy the images to a mirror registry, directly or through an archive",
+		Long: `Mirror copies the images that the inventory needs, and keeps their digests. Images that are
+already at the destination are skipped. It does not connect to the cluster's hosts.
 
-Logins come from the inventory and from docker's config.json, and a proxy from HTTPS_PROXY and NO_PROXY.
-With --from-archive, an inventory is optional and gives only logins.`,
+Registry credentials come from the inventory and from docker's config.json, and proxy settings
+from HTTPS_PROXY and NO_PROXY. With --from-archive, the inventory is optional and is used only
+for credentials.`,
 		Example: "  shiftctl images mirror -i hosts --to mirror.example.com:5000\n  shiftctl images mirror -i hosts --to-archive images",
 		Args:    noArguments,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
@@ -42,13 +44,13 @@ With --from-archive, an inventory is optional and gives only logins.`,
 	f.input.register(cmd)
 	f.output.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.to, "to", "", "the mirror to fill, as `HOST[:PORT][/PATH]`")
+	flags.StringVar(&f.to, "to", "", "mirror registry to copy to, as `HOST[:PORT][/PATH]`")
 	flags.StringVar(&f.from, "from", "", fromUsage)
-	flags.StringVar(&f.toArchive, "to-archive", "", "`folder` to write the images to")
-	flags.StringVar(&f.fromArchive, "from-archive", "", "`folder` to read the images from")
-	flags.StringArrayVar(&f.caFiles, "ca-file", nil, "`file` of CAs to trust beside the system's; may be repeated")
+	flags.StringVar(&f.toArchive, "to-archive", "", "`directory` to write the images to")
+	flags.StringVar(&f.fromArchive, "from-archive", "", "`directory` to read the images from")
+	flags.StringArrayVar(&f.caFiles, "ca-file", nil, "`file` with extra CA certificates to trust; may be repeated")
 	flags.StringArrayVar(&f.insecure, "insecure", nil,
-		"registry, as `HOST[:PORT]`, that may have any certificate or speak plain HTTP; may be repeated")
+		"skip TLS verification and allow plain HTTP for the registry `HOST[:PORT]`; may be repeated")
 	return cmd
 }
 
@@ -65,7 +67,7 @@ func (f *mirrorFlags) check() (mirrorplan.Mirror, error) {
 	case (f.to == "") == (f.toArchive == ""):
 		return "", errors.New("give either --to or --to-archive")
 	case f.fromArchive != "" && (f.toArchive != "" || f.from != ""):
-		return "", errors.New("--from-archive goes with --to, and not with --to-archive or --from")
+		return "", errors.New("--from-archive needs --to, and cannot be combined with --to-archive or --from")
 	case f.to == "":
 		return "", nil
 	default:

@@ -15,8 +15,8 @@ import (
 // fromPublishers cannot be a registry, whose host has a dot or a port.
 const fromPublishers = "upstream"
 
-const fromUsage = "where the images come from, if not from where the inventory has them: `HOST[:PORT][/PATH]`, or " + fromPublishers +
-	" for the product's own registries"
+const fromUsage = "registry to take the images from instead of the inventory's: `HOST[:PORT][/PATH]`, or " + fromPublishers +
+	" for the public OpenShift or OKD registries"
 
 func parseMirror(flag, value string) (mirrorplan.Mirror, error) {
 	mirror, err := mirrorplan.Parse(value)

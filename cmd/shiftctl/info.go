@@ -10,13 +10,15 @@ func infoCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "info -i INVENTORY",
-		Short: "Show the cluster on one screen",
-		Long: `Shows each host's roles, status, version, runtime and pending restarts; etcd's members, leader and
-size; the next certificate to expire; and the last backup. A large cluster's workers are summed up by group.
+		Short: "Show a one-screen summary of the cluster",
+		Long: `Info shows each host's roles, status, version, container runtime and pending restarts; the etcd
+members, leader and database size; the next certificate to expire; and the last backup. In a
+large cluster, workers are summarized by node group.
 
-It changes nothing, takes no lock, and works with the API down.
+It changes nothing, takes no lock, and works with the API down. To diagnose a problem, run
+shiftctl doctor.
 
-Exit status: 0, or 4 if a host was unreachable. ` + "`shiftctl doctor`" + ` says what is wrong.`,
+Exit status: 0, or 4 if a host was unreachable.`,
 		Example: "  shiftctl info -i hosts\n  shiftctl info -i hosts -o json",
 		Args:    noArguments,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.readOnly(cmd, phases.Info) },

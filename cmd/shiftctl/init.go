@@ -26,24 +26,25 @@ func initCommand() *cobra.Command {
 	var f initFlags
 	cmd := &cobra.Command{
 		Use:   "init --masters HOSTS --nodes HOSTS --domain DOMAIN",
-		Short: "Write a first inventory",
-		Long: `Init writes a short inventory for OKD, with an administrator whose password it shows once.
-On a terminal it asks for what is missing. It connects to nothing, and overwrites nothing.
+		Short: "Generate a starter inventory",
+		Long: `Init writes a short OKD inventory with one administrator, and prints that user's password once.
+In a terminal it asks for missing values. It connects to no host and overwrites no file.
 
-Without --infra the masters run the routers and the registry, and without --nodes the applications too.`,
+Without --infra, the masters run the routers and the registry. Without --nodes, they also run
+the applications.`,
 		Example: "  shiftctl init --masters m1.example.com --nodes n1.example.com,n2.example.com --domain apps.example.com --out first-hosts",
 		Args:    noArguments,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.masters, "masters", nil, "`hosts` of the control plane and etcd: one, or three to survive the loss of one")
-	flags.StringSliceVar(&f.nodes, "nodes", nil, "`hosts` for applications")
-	flags.StringSliceVar(&f.infra, "infra", nil, "`hosts` for the routers, the registry and monitoring")
+	flags.StringSliceVar(&f.masters, "masters", nil, "master `hosts`, which also run etcd: one, or three for high availability")
+	flags.StringSliceVar(&f.nodes, "nodes", nil, "worker `hosts` for applications")
+	flags.StringSliceVar(&f.infra, "infra", nil, "infra `hosts` for the routers, the registry and monitoring")
 	flags.StringVar(&f.balancer, "lb", "", "`host` on which to set up a load balancer for the API")
-	flags.StringVar(&f.api, "api", "", "`name` of the API's load balancer, if that is not the one of --lb")
-	flags.StringVar(&f.domain, "domain", "", "`domain` of routes, such as apps.example.com")
-	flags.StringVarP(&f.user, "user", "u", "root", "`user` to log in to the hosts as; any but root needs sudo")
-	flags.StringVar(&f.out, "out", "hosts", "new `file` to write, with the mode 0600")
+	flags.StringVar(&f.api, "api", "", "DNS `name` of the API load balancer, if it is not the --lb host")
+	flags.StringVar(&f.domain, "domain", "", "wildcard `domain` for routes, such as apps.example.com")
+	flags.StringVarP(&f.user, "user", "u", "root", "`user` to log in as over SSH")
+	flags.StringVar(&f.out, "out", "hosts", "new `file` to write, with mode 0600")
 	f.output.register(cmd)
 	return cmd
 }
@@ -53,7 +54,7 @@ func (f *initFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	if _, err := os.Lstat(f.out); err == nil {
-		return fmt.Errorf("%s exists, and init overwrites nothing; name another file with --out", f.out)
+		return fmt.Errorf("%s already exists, and init does not overwrite files; name another file with --out", f.out)
 	}
 	if interactive() {
 		if err := f.askForTheRest(cmd.Flags().Changed("nodes")); err != nil {
@@ -102,7 +103,7 @@ func (f *initFlags) askForTheRest(nodesGiven bool) (failure error) {
 		fmt.Fprint(os.Stderr, question+": ")
 		answer, err := terminal.ReadString('\n')
 		if err != nil {
-			failure = errors.New("there was no answer, so nothing is written")
+			failure = errors.New("no answer was given, so no inventory was written")
 		}
 		return answer
 	}
@@ -110,13 +111,13 @@ func (f *initFlags) askForTheRest(nodesGiven bool) (failure error) {
 		f.masters = []string{ask("Masters (one host, or three)")}
 	}
 	if !nodesGiven {
-		f.nodes = []string{ask("Nodes for applications (none runs them on the masters)")}
+		f.nodes = []string{ask("Worker nodes (leave empty to run applications on the masters)")}
 	}
 	if len(typedNames(f.masters...)) > 1 && f.balancer+f.api == "" {
-		f.balancer = ask("A host for the API's load balancer")
+		f.balancer = ask("Host for the API load balancer")
 	}
 	if f.domain == "" {
-		f.domain = ask("Domain of routes, such as apps.example.com")
+		f.domain = ask("Wildcard domain for routes, such as apps.example.com")
 	}
 	return failure
 }

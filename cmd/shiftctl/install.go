@@ -10,11 +10,12 @@ func installCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "install -i INVENTORY",
-		Short: "Install the cluster, or bring it back in line with the inventory",
-		Long: `Install checks the hosts, installs the cluster and proves that it works.
+		Short: "Install the cluster, or apply inventory changes to it",
+		Long: `Install runs the preflight checks, installs the cluster, and runs a smoke test.
 
-It can be run again at any time: it looks at the hosts afresh and does only what is
-missing. Before it restarts part of a running cluster, it asks.`,
+It is safe to run again: it inspects the hosts and changes only what is missing or has changed
+in the inventory. It asks for confirmation before it restarts any component of a running
+cluster. To preview the changes, use --check --diff.`,
 		Example: "  shiftctl install -i hosts\n  shiftctl install -i hosts --check --diff\n  shiftctl install -i hosts --limit node3.example.com",
 		Args:    noArguments,
 	}
@@ -22,7 +23,7 @@ missing. Before it restarts part of a running cluster, it asks.`,
 		f.registerInstall(cmd)
 		f.registerQuiet(cmd)
 		cmd.Flags().BoolVar(&f.run.Drift, "exit-code", false,
-			"with --check, list new hand edits too, and exit with 2 if there are any or a change is pending")
+			"with --check, also list new manual edits, and exit with 2 if there are any or if changes are pending")
 	})
 }
 

@@ -25,15 +25,13 @@ func inventoryCommand() *cobra.Command {
 	var host, limit string
 	cmd := &cobra.Command{
 		Use:   "inventory -i INVENTORY --list | --host HOST | --graph [GROUP] | --from-cluster MASTER",
-		Short: "Print an inventory as ansible-inventory does, or write one from a running cluster",
-		Long: `Print an inventory's hosts, groups and variables, as ansible-inventory does.
+		Short: "Print an inventory like ansible-inventory, or generate one from a running cluster",
+		Long: `Inventory prints hosts, groups and variables, as ansible-inventory does. Passwords are not
+masked. With --resolve, a value that cannot be evaluated is printed as written, with a warning.
 
-Values are printed as they are, passwords too. With --resolve, one that cannot be
-evaluated is printed as written, and a warning says why.
-
---from-cluster needs no inventory. It connects to one master, changes nothing, and prints an
-INI inventory of what differs from the defaults. Secrets go to a file of their own. With the
-API down it gives what the master's disk tells, which is enough for certs renew.`,
+--from-cluster needs no inventory. It connects to one master, changes nothing, and prints an INI
+inventory with the settings that differ from the defaults. Secrets are written to a separate
+file. If the API is down, it uses only the master's files, which is enough for certs renew.`,
 		Example: "  shiftctl inventory -i hosts --graph\n  shiftctl inventory -i hosts --host master1.example.com --resolve\n" +
 			"  shiftctl inventory --from-cluster master1.example.com > hosts",
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -47,7 +45,7 @@ API down it gives what the master's disk tells, which is enough for certs renew.
 				return fromCluster.run(cmd)
 			}
 			if list && graph || (list || graph) == (host != "") {
-				return errors.New("give one of --list, --host HOST, --graph and --from-cluster MASTER")
+				return errors.New("give exactly one of --list, --host HOST, --graph or --from-cluster MASTER")
 			}
 			if err := view.load(&input, limit); err != nil {
 				return err
@@ -69,9 +67,9 @@ API down it gives what the master's disk tells, which is enough for certs renew.
 	flags := cmd.Flags()
 	flags.BoolVar(&list, "list", false, "print all groups and all hosts' variables, as JSON")
 	flags.StringVar(&host, "host", "", "print the variables of one `host`, as JSON")
-	flags.BoolVar(&graph, "graph", false, "print the tree of all groups, or of one")
+	flags.BoolVar(&graph, "graph", false, "print the tree of all groups, or of the group named as an argument")
 	flags.BoolVar(&view.resolve, "resolve", false, "evaluate Jinja and decrypt inline vaults")
-	flags.StringVarP(&limit, "limit", "l", "", "show only the hosts that match the `pattern`")
+	flags.StringVarP(&limit, "limit", "l", "", "limit to the hosts that match this `pattern`")
 	fromCluster.register(cmd)
 	return cmd
 }
@@ -95,7 +93,7 @@ func (v *inventoryView) load(input *inventoryFlags, limit string) (err error) {
 	}
 	hosts := v.inv.Hosts("all")
 	if len(hosts) == 0 {
-		report.Warn(os.Stderr, "the inventory has no hosts; check that its files are whole")
+		report.Warn(os.Stderr, "the inventory has no hosts; check that its files are complete")
 	}
 	if limit != "" {
 		hosts, err = v.inv.Select(limit)
@@ -178,12 +176,12 @@ func (v *inventoryView) writeHost(out io.Writer, pattern string) error {
 	if v.inv.Host(name) == nil {
 		matches, err := v.inv.Select(pattern)
 		if err != nil || len(matches) != 1 {
-			return fmt.Errorf("%q is not one host of the inventory; see them all with --graph", pattern)
+			return fmt.Errorf("%q does not match exactly one host of the inventory; list the hosts with --graph", pattern)
 		}
 		name = matches[0]
 	}
 	if !v.shown[name] {
-		return fmt.Errorf("--limit leaves out %s; widen or drop it", name)
+		return fmt.Errorf("--limit excludes %s; widen or remove --limit", name)
 	}
 	writePythonJSON(out, v.variables(v.inv.Host(name)))
 	return nil
@@ -194,7 +192,7 @@ const maxGraphLines = 5_000_000
 
 func (v *inventoryView) writeGraph(out io.Writer, root string) error {
 	if v.inv.Hosts(root) == nil {
-		return fmt.Errorf("the inventory has no group %q; see them all with --graph alone", root)
+		return fmt.Errorf("the inventory has no group %q; list the groups with --graph and no argument", root)
 	}
 	if v.graphLines(root, map[string]int{}) > maxGraphLines {
 		return fmt.Errorf("the tree has more than %d lines; name a smaller group, or use --list", maxGraphLines)

@@ -24,15 +24,15 @@ type fromClusterFlags struct {
 }
 
 func (f *fromClusterFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.master, "from-cluster", "", "print an inventory of the cluster that has this `master`")
-	cmd.Flags().StringVar(&f.secrets, "secrets", "secrets.yml", "new `file` for that inventory's secrets, if it has any")
+	cmd.Flags().StringVar(&f.master, "from-cluster", "", "generate an inventory from the cluster that this `master` belongs to")
+	cmd.Flags().StringVar(&f.secrets, "secrets", "secrets.yml", "new `file` for the generated inventory's secrets, if there are any")
 	f.connection.register(cmd)
 }
 
 func (f *fromClusterFlags) run(cmd *cobra.Command) error {
 	others := []string{"inventory", "extra-vars", "list", "host", "graph", "resolve", "limit"}
 	if i := slices.IndexFunc(others, cmd.Flags().Changed); i >= 0 {
-		return fmt.Errorf("--from-cluster reads no inventory; leave out --%s", others[i])
+		return fmt.Errorf("--from-cluster cannot be combined with --%s", others[i])
 	}
 	if err := refuseEmpty(cmd.Flags(), "from-cluster", "secrets"); err != nil {
 		return err
@@ -60,14 +60,14 @@ func (f *fromClusterFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	for _, missing := range found.Missing {
-		report.Warn(os.Stderr, "the inventory lacks "+missing)
+		report.Warn(os.Stderr, "the generated inventory is missing "+missing)
 	}
 	if found.Secrets != nil {
 		path, err := f.saveSecrets(found.Secrets)
 		if err != nil {
 			return err
 		}
-		report.Note(os.Stderr, "its secrets are in "+path+"; add -e @"+path+" to install, adopt, scaleup and upgrade")
+		report.Note(os.Stderr, "the inventory's secrets are in "+path+"; add -e @"+path+" when you run install, adopt, scaleup or upgrade")
 		fmt.Printf("# The values of secret_* are in %q. Pass that with -e @FILE, or move it to group_vars/OSEv3.yml beside this file.\n", path)
 	}
 	_, err = os.Stdout.Write(found.Text)
@@ -83,7 +83,7 @@ func (f *fromClusterFlags) saveSecrets(content []byte) (path string, err error) 
 		return path, os.Chmod(path, 0o600)
 	}
 	if err = writePrivate(path, content, false); errors.Is(err, fs.ErrExist) {
-		err = fmt.Errorf("%s exists, with other content; move it away, or name a new file with --secrets", path)
+		err = fmt.Errorf("%s already exists with different content; move it away, or name a new file with --secrets", path)
 	}
 	return path, err
 }

@@ -23,11 +23,11 @@ func kubeconfigCommand() *cobra.Command {
 	var overwrite bool
 	cmd := &cobra.Command{
 		Use:   "kubeconfig -i INVENTORY",
-		Short: "Write an administrator's kubeconfig that expires",
-		Long: `Writes a kubeconfig for the API's public address, with a new key and a certificate of
-cluster-admin. Nothing can revoke that before it ends, so keep --ttl short.
+		Short: "Write a short-lived cluster-admin kubeconfig",
+		Long: `Kubeconfig writes a kubeconfig for the public API address, with a new key and a cluster-admin
+client certificate. The certificate cannot be revoked before it expires, so keep --ttl short.
 
-It changes nothing in the cluster, and needs one master that has the CA.`,
+It changes nothing in the cluster, and needs SSH access to one master that has the CA.`,
 		Example: "  shiftctl kubeconfig -i hosts\n  shiftctl kubeconfig -i hosts --ttl 30m --out ~/.kube/config --overwrite",
 		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -35,10 +35,10 @@ It changes nothing in the cluster, and needs one master that has the CA.`,
 				return err
 			}
 			if lifetime < time.Minute {
-				return errors.New("--ttl must be a minute at least, such as 30m or 72h")
+				return errors.New("--ttl must be at least one minute, such as 30m or 72h")
 			}
 			if _, err := os.Lstat(out); err == nil && !overwrite {
-				return fmt.Errorf("%s exists; name another file with --out, or add --overwrite", out)
+				return fmt.Errorf("%s already exists; name another file with --out, or add --overwrite", out)
 			}
 			return f.readOnly(cmd, func(ctx context.Context, inv *inventory.Inventory, connection phases.Options, how phases.RunOptions) error {
 				issued, err := phases.IssueKubeconfig(ctx, inv, lifetime, connection, how)
@@ -53,15 +53,15 @@ It changes nothing in the cluster, and needs one master that has the CA.`,
 						"path": out, "server": issued.Server, "expires": issued.Expires.UTC().Truncate(time.Second),
 					})
 				}
-				fmt.Printf("Wrote %s for %s. It ends at %s UTC.\n", out, issued.Server, issued.Expires.UTC().Format(time.DateTime))
+				fmt.Printf("Wrote %s for %s. It expires at %s UTC.\n", out, issued.Server, issued.Expires.UTC().Format(time.DateTime))
 				return nil
 			})
 		},
 	}
 	f.register(cmd, func() {
-		cmd.Flags().StringVar(&out, "out", "kubeconfig", "`file` to write, with the mode 0600")
-		cmd.Flags().DurationVar(&lifetime, "ttl", 24*time.Hour, "how long its certificate lasts")
-		cmd.Flags().BoolVar(&overwrite, "overwrite", false, "replace that file if it exists")
+		cmd.Flags().StringVar(&out, "out", "kubeconfig", "`file` to write, with mode 0600")
+		cmd.Flags().DurationVar(&lifetime, "ttl", 24*time.Hour, "how long the client certificate is valid")
+		cmd.Flags().BoolVar(&overwrite, "overwrite", false, "replace the --out file if it exists")
 	})
 	hideRunFlags(cmd)
 	return cmd

@@ -67,8 +67,8 @@ func rootCommand() *cobra.Command {
 		Short: "Install OpenShift and OKD 3.11 over SSH",
 		Long: `shiftctl installs OpenShift and OKD 3.11 over SSH, from an openshift-ansible inventory.
 
-Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
-3 another run holds the lock, 4 a host was unreachable, 99 ended by a signal.`,
+Exit status: 0 success, 1 bad input or usage, 2 a phase or check failed, 3 another run holds the
+lock, 4 a host was unreachable, 99 interrupted by a signal.`,
 		Example:       "  shiftctl init\n  shiftctl validate -i hosts\n  shiftctl install -i hosts\n  shiftctl resume",
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -89,7 +89,7 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 		verifyCommand(),
 		playbookCommand(),
 	)
-	addGroup(root, "A running cluster",
+	addGroup(root, "Managing a running cluster",
 		infoCommand(),
 		inventoryCommand(),
 		adoptCommand(),
@@ -99,7 +99,7 @@ Exit status: 0 done, 1 bad input or usage, 2 a phase or check failed,
 		restartCommand(),
 		upgradeCommand(),
 	)
-	addGroup(root, "Rescue",
+	addGroup(root, "Troubleshooting and recovery",
 		certsCommand(),
 		backupCommand(),
 		doctorCommand(),

@@ -23,7 +23,7 @@ func manCommand() *cobra.Command {
 		Example: "  shiftctl man ~/.local/share/man/man1",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("man takes the folder to write to; see `shiftctl man --help`")
+				return errors.New("man needs the directory to write to; see `shiftctl man --help`")
 			}
 			if err := os.MkdirAll(args[0], 0o755); err != nil {
 				return err

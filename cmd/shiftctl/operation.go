@@ -84,7 +84,7 @@ func (r request) selected(whole *phases.Plan, err error) (*phases.Plan, error) {
 // without refuses flags that resume has and the operation does not.
 func (r request) without(flags ...string) error {
 	if i := slices.IndexFunc(flags, r.cmd.Flags().Changed); i >= 0 {
-		return fmt.Errorf("that run cannot be cut down; leave out --%s", flags[i])
+		return fmt.Errorf("the run being resumed does not support --%s; omit that flag", flags[i])
 	}
 	return nil
 }

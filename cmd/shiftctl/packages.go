@@ -13,8 +13,10 @@ func packagesCommand() *cobra.Command {
 	var input inventoryFlags
 	var output outputFlag
 	cmd := &cobra.Command{
-		Use:     "packages -i INVENTORY",
-		Short:   "List the RPMs that the inventory needs, without connecting",
+		Use:   "packages -i INVENTORY",
+		Short: "List the RPM packages that the inventory needs",
+		Long: `Packages lists the RPM packages that an install of this inventory needs, for example to fill a
+local repository. It connects to no host.`,
 		Example: "  shiftctl packages -i hosts",
 		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {

@@ -15,8 +15,11 @@ func planCommand() *cobra.Command {
 	var selection selectionFlags
 	var output outputFlag
 	cmd := &cobra.Command{
-		Use:     "plan -i INVENTORY",
-		Short:   "List an install's phases with their hosts, without connecting",
+		Use:   "plan -i INVENTORY",
+		Short: "List the install phases and their hosts",
+		Long: `Plan lists the phases of an install in order, with the hosts of each phase or the reason why it
+is skipped. It connects to no host. To see what would change on the hosts, run shiftctl install
+--check.`,
 		Example: "  shiftctl plan -i hosts\n  shiftctl plan -i hosts --from hosted -o json",
 		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -20,11 +20,13 @@ func playbookCommand() *cobra.Command {
 	var list, onlyPrint bool
 	cmd := &cobra.Command{
 		Use:   "playbook PATH... -i INVENTORY",
-		Short: "Run what an openshift-ansible playbook stands for",
-		Long: `Playbook takes an ansible-playbook command line, prints the shiftctl command that it stands for,
-and runs that. The playbook is known by its path below playbooks/; it is not read, and need not exist.
+		Short: "Run the shiftctl equivalent of an openshift-ansible playbook",
+		Long: `Playbook takes an ansible-playbook command line, prints the equivalent shiftctl command, and
+runs it. The playbook is identified by its path under playbooks/; the file is not read and need
+not exist.
 
-A playbook or a flag that has no exact equivalent is refused, with what to use.`,
+If a playbook or flag has no exact equivalent, nothing runs, and the error says what to use
+instead.`,
 		Example: `  shiftctl playbook -i hosts playbooks/deploy_cluster.yml
   shiftctl playbook -i hosts playbooks/openshift-node/scaleup.yml --print
   shiftctl playbook --list`,
@@ -42,7 +44,7 @@ A playbook or a flag that has no exact equivalent is refused, with what to use.`
 					report.Note(os.Stdout, t.shown)
 					continue
 				}
-				report.Note(os.Stderr, t.playbook+" stands for: "+t.shown)
+				report.Note(os.Stderr, t.playbook+" is equivalent to: "+t.shown)
 				root := rootCommand()
 				root.SetArgs(t.args)
 				if err := root.ExecuteContext(cmd.Context()); err != nil {
@@ -53,8 +55,8 @@ A playbook or a flag that has no exact equivalent is refused, with what to use.`
 		},
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().BoolVar(&onlyPrint, "print", false, "print the command, and run nothing")
-	cmd.Flags().BoolVar(&list, "list", false, "list the playbooks with what each stands for")
+	cmd.Flags().BoolVar(&onlyPrint, "print", false, "print the equivalent command without running it")
+	cmd.Flags().BoolVar(&list, "list", false, "list the supported playbooks and their equivalent commands")
 	f.register(cmd.Flags())
 	return cmd
 }
@@ -71,7 +73,7 @@ func (f *playbookFlags) translate(paths []string) (all []translation, err error)
 	}
 	problems := f.refusals
 	if len(paths) == 0 {
-		problems = append(problems, errors.New("playbook takes the path of a playbook; `shiftctl playbook --list` has them"))
+		problems = append(problems, errors.New("playbook needs the path of a playbook; `shiftctl playbook --list` shows the supported ones"))
 	}
 	for _, given := range paths {
 		t, err := f.translateOne(given)
@@ -98,7 +100,7 @@ func (f *playbookFlags) translateOne(given string) (t translation, err error) {
 	for _, flag := range f.passed {
 		// To drop --check or --limit would do more than was asked.
 		if target.Flags().Lookup(flag.name) == nil {
-			return t, fmt.Errorf("%s stands for `shiftctl %s`, which has no --%s", given, command, flag.name)
+			return t, fmt.Errorf("%s is equivalent to `shiftctl %s`, which does not support --%s", given, command, flag.name)
 		}
 		t.args, shown = append(t.args, flag.words()...), append(shown, flag.shown()...)
 	}
@@ -125,7 +127,7 @@ func (f *playbookFlags) commandFor(point entryPoint) (string, error) {
 			return "uninstall --phase " + phase.Name, nil
 		case phase.Name == point.needs:
 			return "",
-				fmt.Errorf("the phase %s has nothing to do (%s); switch it on in the inventory, or remove it with `shiftctl uninstall --phase %[1]s`",
+				fmt.Errorf("the phase %s has nothing to do (%s); enable it in the inventory, or remove it with `shiftctl uninstall --phase %[1]s`",
 					phase.Name, phase.Skipped)
 		}
 	}

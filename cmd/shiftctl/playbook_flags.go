@@ -19,7 +19,7 @@ var passedFlags = []struct {
 	{"user", "u", "name"}, {"private-key", "", "file"}, {"timeout", "T", "seconds"}, {"ssh-common-args", "", "options"},
 	{"ask-pass", "k", ""}, {"become", "b", ""}, {"ask-become-pass", "K", ""},
 	{"vault-password-file", "", "file"}, {"vault-id", "", "id@file"}, {"ask-vault-pass", "", ""},
-	{"yes", "y", ""}, {"overwrite", "", ""}, {"wipe", "", "host:device"}, {"output", "o", "format"}, {"state-dir", "", "folder"},
+	{"yes", "y", ""}, {"overwrite", "", ""}, {"wipe", "", "host:device"}, {"output", "o", "format"}, {"state-dir", "", "directory"},
 }
 
 var otherSpellings = map[string]string{
@@ -27,7 +27,7 @@ var otherSpellings = map[string]string{
 	"ask-vault-password": "ask-vault-pass", "sudo": "become", "ask-sudo-pass": "ask-become-pass",
 }
 
-const choosePhases = "shiftctl has phases and no tasks; use `shiftctl install` with --phase, --from or --skip-phase"
+const choosePhases = "shiftctl has phases instead of tags; use `shiftctl install` with --phase, --from or --skip-phase"
 
 // ansibleOnlyFlags are refused with the fix, unless their value says what shiftctl does anyway.
 var ansibleOnlyFlags = []struct {
@@ -37,7 +37,7 @@ var ansibleOnlyFlags = []struct {
 }{
 	{"connection", "c", "type", []string{"ssh", "smart", "paramiko"}, "set ansible_connection in the inventory"},
 	{"become-method", "", "name", []string{"sudo"}, "shiftctl becomes root only through sudo"},
-	{"become-user", "", "name", []string{"root"}, "shiftctl becomes only root"},
+	{"become-user", "", "name", []string{"root"}, "shiftctl can only become root"},
 	{"flush-cache", "", "", []string{"true"}, ""},
 	{"force-handlers", "", "", []string{"true"}, ""},
 	{"tags", "t", "tags", []string{"all"}, choosePhases},
@@ -48,10 +48,10 @@ var ansibleOnlyFlags = []struct {
 	{"list-hosts", "", "", nil, "`shiftctl plan` lists each phase's hosts"},
 	{"list-tasks", "", "", nil, "`shiftctl plan` lists the phases"},
 	{"list-tags", "", "", nil, "`shiftctl plan` lists the phases"},
-	{"ssh-extra-args", "", "options", nil, "give them with --ssh-common-args"},
-	{"sftp-extra-args", "", "options", nil, "give them with --ssh-common-args"},
-	{"scp-extra-args", "", "options", nil, "give them with --ssh-common-args"},
-	{"module-path", "M", "folder", nil, "shiftctl runs no modules"},
+	{"ssh-extra-args", "", "options", nil, "use --ssh-common-args"},
+	{"sftp-extra-args", "", "options", nil, "use --ssh-common-args"},
+	{"scp-extra-args", "", "options", nil, "use --ssh-common-args"},
+	{"module-path", "M", "directory", nil, "shiftctl runs no Ansible modules"},
 }
 
 // givenFlag is one use of a flag that is passed on.
@@ -116,9 +116,9 @@ func (f *playbookFlags) register(flags *pflag.FlagSet) {
 			return nil
 		}
 		if value == "" {
-			flags.BoolFuncP(name, short, "passed on", set)
+			flags.BoolFuncP(name, short, "passed to the equivalent command", set)
 		} else {
-			flags.FuncP(name, short, "`"+value+"` to pass on", set)
+			flags.FuncP(name, short, "`"+value+"` to pass to the equivalent command", set)
 		}
 	}
 	for _, flag := range passedFlags {

@@ -32,11 +32,11 @@ func installs(phase string) entryPoint { return runs("install --phase " + phase)
 
 // partOf is for a playbook whose work no command does alone.
 func partOf(command string) entryPoint {
-	return entryPoint{instead: "`shiftctl " + command + "` does that and more; see what with --check"}
+	return entryPoint{instead: "`shiftctl " + command + "` does that and more; preview it with --check"}
 }
 
 func lacks(what string) entryPoint {
-	return entryPoint{instead: "shiftctl does not have " + what + "; use openshift-ansible for it"}
+	return entryPoint{instead: "shiftctl does not support " + what + "; use openshift-ansible for it"}
 }
 
 // entryPoints are release-3.11's, by their path below playbooks/.
@@ -45,9 +45,9 @@ var entryPoints = withAddOns(map[string]entryPoint{
 	"deploy_cluster.yml": runs("install"),
 
 	"openshift-checks/pre-install.yml": runs("check"),
-	"openshift-checks/adhoc.yml":       {instead: "`shiftctl check` runs every check that openshift_disable_check does not name"},
+	"openshift-checks/adhoc.yml":       {instead: "`shiftctl check` runs every preflight check that is not listed in openshift_disable_check"},
 	"byo/openshift_facts.yml": {
-		instead: "shiftctl keeps no facts; `shiftctl check` looks at the hosts, and `shiftctl inventory --list` prints the variables",
+		instead: "shiftctl stores no facts; `shiftctl check` inspects the hosts, and `shiftctl inventory --list` prints the variables",
 	},
 
 	"container-runtime/config.yml":        installs("registry-auth,runtime"),
@@ -83,7 +83,7 @@ var entryPoints = withAddOns(map[string]entryPoint{
 
 	"openshift-checks/health.yml": runs("doctor"),
 	"openshift-glusterfs/cluster_health_check.yml": {
-		instead: "`shiftctl doctor` looks at the whole cluster, though not inside GlusterFS's volumes",
+		instead: "`shiftctl doctor` checks the whole cluster, but not the health of GlusterFS volumes",
 	},
 	"byo/rhel_subscribe.yml": partOf("install --phase prerequisites"),
 
@@ -94,7 +94,7 @@ var entryPoints = withAddOns(map[string]entryPoint{
 	"openshift-checks/certificate_expiry/longer_warning_period.yaml":              runs("certs check --days 1500"),
 	"openshift-checks/certificate_expiry/longer-warning-period-json-results.yaml": runs("certs check --days 1500"),
 	"openshift-checks/certificate_expiry/easy-mode-upload.yaml": {
-		instead: "`shiftctl certs check -o json` prints a report, and puts none on the masters",
+		instead: "`shiftctl certs check -o json` prints a report, but does not upload it to the masters",
 	},
 
 	"redeploy-certificates.yml":                           runs("certs renew"),
@@ -107,10 +107,10 @@ var entryPoints = withAddOns(map[string]entryPoint{
 	"openshift-web-console/redeploy-certificates.yml":     partOf("certs renew --only service"),
 	"openshift-monitoring/redeploy-certificates.yml":      partOf("certs renew --only service"),
 	"openshift-logging/redeploy-certificates.yml": {
-		instead: "`shiftctl install --phase logging` issues those that are missing or have expired",
+		instead: "`shiftctl install --phase logging` issues the logging certificates that are missing or have expired",
 	},
 	"openshift-service-catalog/redeploy-certificates.yml": {
-		instead: "`shiftctl install --phase service-catalog` replaces a certificate that no longer fits",
+		instead: "`shiftctl install --phase service-catalog` replaces a certificate that is no longer valid for the catalog",
 	},
 	"openshift-etcd/redeploy-ca.yml":                       partOf("certs rotate-ca --ca etcd"),
 	"openshift-master/redeploy-openshift-ca.yml":           partOf("certs rotate-ca --ca cluster"),
@@ -127,8 +127,8 @@ var entryPoints = withAddOns(map[string]entryPoint{
 	"byo/openshift-cluster/upgrades/v3_11/upgrade_control_plane.yml": runs("upgrade control-plane"),
 	"byo/openshift-cluster/upgrades/v3_11/upgrade_nodes.yml":         runs("upgrade nodes"),
 
-	"openshift-etcd/remove-etcdv2-data.yml":             lacks("the removal of etcd's v2 data"),
-	"byo/openshift-cluster/upgrades/docker/upgrade.yml": lacks("an update of docker alone"),
+	"openshift-etcd/remove-etcdv2-data.yml":             lacks("removing etcd v2 data"),
+	"byo/openshift-cluster/upgrades/docker/upgrade.yml": lacks("upgrading only docker"),
 })
 
 func withAddOns(points map[string]entryPoint) map[string]entryPoint {
@@ -199,18 +199,19 @@ var refusedFamilies = []struct {
 	pattern *regexp.Regexp
 	reason  string
 }{
-	{regexp.MustCompile(`^(init|common)/|/private/`), "is a part of other playbooks, not an entry point; name the one that imports it"},
+	{regexp.MustCompile(`^(init|common)/|/private/`),
+		"is imported by other playbooks and is not an entry point; name the playbook that imports it"},
 	{
 		regexp.MustCompile(`^(aws|azure|gcp|openstack|ovirt|cluster-operator)/`),
-		"is for machines that Ansible creates, and shiftctl creates none; list yours in an inventory, and run `shiftctl install`",
+		"provisions machines, which shiftctl does not do; list your hosts in an inventory, and run `shiftctl install`",
 	},
 	{
 		regexp.MustCompile(`^byo/openshift-cluster/upgrades/v(3_(\d|10)|4_0)[/_]`),
-		"is for another release, and shiftctl knows only 3.11; use that release's openshift-ansible",
+		"is for another release, and shiftctl supports only 3.11; use that release's openshift-ansible",
 	},
 	{
 		regexp.MustCompile(`^(byo/)?(calico|openshift-provisioners|` + strings.Join(slices.Collect(maps.Keys(addons.Missing)), "|") + `)/`),
-		"is for a part that shiftctl does not have; use openshift-ansible for it",
+		"is for a component that shiftctl does not support; use openshift-ansible for it",
 	},
 }
 
@@ -232,8 +233,8 @@ func findEntryPoint(given string) (name string, point entryPoint, err error) {
 		}
 	}
 	return "", point,
-		fmt.Errorf("%s is not a playbook that shiftctl stands for, and it runs no Ansible; use ansible-playbook, "+
-			"or see `shiftctl playbook --list`", given)
+		fmt.Errorf("%s has no shiftctl equivalent, and shiftctl does not run Ansible; use ansible-playbook, or see `shiftctl playbook --list`",
+			given)
 }
 
 // belowPlaybooks needs no checkout. It is empty for a file that lies in no such

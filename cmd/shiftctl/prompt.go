@@ -43,7 +43,7 @@ func askSecret(prompt string) (string, error) {
 
 func confirmer(heading string) func(changes []string) bool {
 	return func(changes []string) bool {
-		fmt.Fprintf(os.Stderr, "%s:\n  %s\nGo on? [y/N] ", heading, strings.Join(changes, "\n  "))
+		fmt.Fprintf(os.Stderr, "%s:\n  %s\nContinue? [y/N] ", heading, strings.Join(changes, "\n  "))
 		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
 		answer = strings.ToLower(strings.TrimSpace(answer))
 		return answer == "y" || answer == "yes"
@@ -52,14 +52,14 @@ func confirmer(heading string) func(changes []string) bool {
 
 // confirmByName is for what cannot be undone, where a habitual y must not do.
 func confirmByName(name string, losses []string) bool {
-	fmt.Fprintf(os.Stderr, "This destroys, for good:\n  %s\nTo go on, type the cluster's name, %s: ", strings.Join(losses, "\n  "), name)
+	fmt.Fprintf(os.Stderr, "This permanently destroys:\n  %s\nTo continue, type the cluster name, %s: ", strings.Join(losses, "\n  "), name)
 	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
 	return strings.TrimSpace(answer) == name
 }
 
 func askFor(flag, prompt, alternative string) (string, error) {
 	if !interactive() {
-		return "", fmt.Errorf("%s needs a terminal; put the password in a file, and give that with %s", flag, alternative)
+		return "", fmt.Errorf("%s needs a terminal; put the password in a file, and pass it with %s", flag, alternative)
 	}
 	return askSecret(prompt)
 }

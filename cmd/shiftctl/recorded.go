@@ -51,7 +51,7 @@ func (r recordedRun) title() string {
 	if r.Check {
 		command += " --check"
 	}
-	return fmt.Sprintf("%s of %s, begun %s", command, strings.Join(r.Inventories, ", "), r.Started.Local().Format(time.DateTime))
+	return fmt.Sprintf("%s of %s, started %s", command, strings.Join(r.Inventories, ", "), r.Started.Local().Format(time.DateTime))
 }
 
 // leftABackup is true of an unfinished run that has written its backup, or had reason to skip it.

@@ -12,16 +12,17 @@ func renderCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
 		Use:   "render -i INVENTORY --out DIR",
-		Short: "Write the hosts' files and the API objects to a folder, without connecting",
-		Long: `Render writes DIR/hosts/HOST/<path on the host> and DIR/objects/**.yaml.
+		Short: "Write the host files and API objects of an install to a local directory",
+		Long: `Render writes each host's files to DIR/hosts/HOST/<path on the host> and the API objects to
+DIR/objects/**.yaml. It connects to no host.
 
-There are no keys or certificates, and secrets are masked. What only a host can
-tell is a placeholder such as __IP_OF_node1.example.com__.`,
+Keys and certificates are not written, and secrets are masked. Values that depend on host facts
+appear as placeholders, such as __IP_OF_node1.example.com__.`,
 		Example: "  shiftctl render -i hosts --out rendered",
 		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
 			if out == "" {
-				return errors.New("no folder was given; name one with --out")
+				return errors.New("no output directory was given; name one with --out")
 			}
 			plan, err := input.offlinePlan()
 			if err != nil {
@@ -36,6 +37,6 @@ tell is a placeholder such as __IP_OF_node1.example.com__.`,
 		},
 	}
 	input.register(cmd)
-	cmd.Flags().StringVar(&out, "out", "", "`folder` to write to, which must be new or empty")
+	cmd.Flags().StringVar(&out, "out", "", "`directory` to write to, which must be new or empty")
 	return cmd
 }

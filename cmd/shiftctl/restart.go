@@ -14,17 +14,18 @@ func restartCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restart [masters|etcd|nodes] -i INVENTORY",
 		Short: "Restart etcd, the masters or the nodes, one host at a time",
-		Long: `Restart restarts the etcd members, the APIs and controllers, or the kubelets; with no argument,
-all three in that order. It goes on to the next host only once the last is healthy again, and
-waits while a restart would cost etcd its quorum or the cluster its last API.
+		Long: `Restart does a rolling restart of the etcd members (etcd), the API servers and controllers
+(masters), or the kubelets (nodes). With no argument it restarts all three, in that order.
 
-It changes no configuration, and asks before it begins.`,
+It moves to the next host only when the previous host is healthy again, and waits if a restart
+would break etcd quorum or stop the last API server. It asks for confirmation, and changes no
+configuration.`,
 		Example:   "  shiftctl restart masters -i hosts\n  shiftctl restart nodes --drain --reboot -i hosts --limit node3.example.com",
 		ValidArgs: []string{"masters", "etcd", "nodes"},
-		Args:      atMostOne("one of masters, etcd and nodes, or none for all three"),
+		Args:      atMostOne("one of masters, etcd or nodes, or no argument for all three"),
 	}
 	return f.runs(cmd, restartOperation(), func(cmd *cobra.Command) {
-		f.registerChanging(cmd, "restart without asking")
+		f.registerChanging(cmd, "do not ask before restarting")
 		f.registerDrain(cmd)
 		f.selection.registerLimit(cmd)
 	})
@@ -35,10 +36,10 @@ func restartOperation() operation {
 	return operation{
 		name: "restart",
 		flags: func(flags *pflag.FlagSet) {
-			flags.BoolVar(&asked.Drain, "drain", false, "move the pods off each node first, and restart its container runtime too")
+			flags.BoolVar(&asked.Drain, "drain", false, "drain each node first, and also restart its container runtime")
 			flags.BoolVar(&asked.Reboot, "reboot", false, "reboot each host")
 			flags.StringVar(&asked.ID, "id", "",
-				"skip the hosts that have had a restart of this `name` (default: a new one, which resume keeps)")
+				"`ID` of this rolling restart; hosts already restarted under it are skipped (default: a new ID, which resume reuses)")
 		},
 		plan: func(r request) (*phases.Plan, error) {
 			if err := r.without("phase", "from", "skip-phase"); err != nil {

@@ -21,14 +21,15 @@ func resumeCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "resume [-i INVENTORY]",
-		Short: "Continue the last run that changes hosts, with its inventory read afresh",
-		Long: `Resume finishes the last run that changes hosts, or with -i the last of that inventory.
-It looks at the hosts afresh and does only what is missing. If that run is complete, it does nothing.
+		Short: "Continue the last failed or interrupted run",
+		Long: `Resume continues the last run that changes hosts or, with -i, the last such run of that
+inventory. It rereads the inventory, inspects the hosts, and does only what is missing. If the
+run is already complete, it does nothing.
 
-The run's flags are kept, and those given now win over them. So is its consent, for the same
-restarts on the same hosts; any other needs an answer or --yes. --overwrite, --wipe, --force and
---delete-local-data are not kept, nor is a value given with -e that may be a secret: resume
-asks for it again.`,
+The original flags are reused, and flags given now override them. Restarts that you already
+confirmed are not asked about again; any other restart needs confirmation or --yes. --overwrite,
+--wipe, --force and --delete-local-data are not reused. Values given with -e that may be secrets
+are not saved, so resume asks for them again.`,
 		Example: "  shiftctl resume\n  shiftctl resume -i hosts --limit node3.example.com",
 		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -37,13 +38,13 @@ asks for it again.`,
 				return !op.skippedByResume(h.Flags) && !h.Check
 			})
 			if errors.Is(err, journal.ErrNoRuns) {
-				return fmt.Errorf("%w; run the first command again, such as `shiftctl install`, which finishes its work without any record of it", err)
+				return fmt.Errorf("%w; repeat the original command, such as `shiftctl install`, which continues from the state of the hosts", err)
 			} else if err != nil {
 				return err
 			}
 			op, known := operationNamed(last.Command)
 			if !known {
-				return fmt.Errorf("the last run was of `%s`, which this shiftctl does not have", last.Command)
+				return fmt.Errorf("the last run was `%s`, which this version of shiftctl does not have", last.Command)
 			}
 			if last.summary.Succeeded() {
 				return f.nothingToResume(last)
@@ -68,7 +69,8 @@ asks for it again.`,
 
 // nothingToResume connects to nothing, and leaves no journal.
 func (f *runFlags) nothingToResume(last recordedRun) error {
-	report.Note(os.Stderr, fmt.Sprintf("Nothing to resume: the %s is complete. For new work, run `shiftctl %s`.", last.title(), last.Command))
+	report.Note(os.Stderr, fmt.Sprintf("Nothing to resume: the %s is complete. To start a new run, use `shiftctl %s`.",
+		last.title(), last.Command))
 	if !f.output.json {
 		return nil
 	}
@@ -109,10 +111,10 @@ func (f *runFlags) recall(flags *pflag.FlagSet, run journal.Header) error {
 			continue
 		}
 		if value == engine.Mask {
-			return fmt.Errorf("the run was given --%s with what may be a secret, which is not kept; give it again", name)
+			return fmt.Errorf("the value of --%s was not saved because it may be a secret; pass the flag again", name)
 		}
 		if err := flags.Set(name, value); err != nil {
-			return fmt.Errorf("the run had %s, which this shiftctl does not take: %w", flag, err)
+			return fmt.Errorf("the run used %s, which this version of shiftctl does not accept: %w", flag, err)
 		}
 	}
 	return f.recallExtraVars(run.ExtraVars)
@@ -139,7 +141,8 @@ func (f *runFlags) moveTo(dir string) (moved bool, err error) {
 		}
 	}
 	if err := os.Chdir(dir); err != nil {
-		return false, fmt.Errorf("cannot go back to where the run began: %w; run its command again, which continues it too", err)
+		return false, fmt.Errorf("cannot enter the directory where the run started: %w; repeat the original command, "+
+			"which also continues the run", err)
 	}
 	return true, nil
 }
@@ -187,8 +190,8 @@ func (f *runFlags) recallExtraVars(stored []string) error {
 		}
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("the run was given %s with -e, and what may be a secret is not kept; give it again with -e, "+
-			"or go on without it with `shiftctl install`",
+		return fmt.Errorf("%s, given with -e, was not saved because it may be a secret; pass it again with -e, "+
+			"or run `shiftctl install` to continue without it",
 			strings.Join(missing, ", "))
 	}
 	f.input.extraVars = append(recalled, f.input.extraVars...)

@@ -32,43 +32,44 @@ func (f *runFlags) register(cmd *cobra.Command, own func()) {
 	flags.SortFlags = false
 	f.input.register(cmd)
 	own()
-	flags.IntVarP(&f.run.Forks, "forks", "f", 20, "`number` of remote operations at a time")
+	flags.IntVarP(&f.run.Forks, "forks", "f", 20, "`number` of remote operations to run in parallel")
 	f.connection.register(cmd)
-	flags.IntVarP(&f.timeoutSeconds, "timeout", "T", 30, "`seconds` to wait for a connection")
+	flags.IntVarP(&f.timeoutSeconds, "timeout", "T", 30, "`seconds` to wait for an SSH connection")
 	f.output.register(cmd)
-	flags.CountVarP(&f.run.Verbose, "verbose", "v", "show steps; twice, commands too")
+	flags.CountVarP(&f.run.Verbose, "verbose", "v", "show each step; -vv also shows remote commands")
 	registerStateDir(cmd, &f.run.StateDir)
 }
 
 func (f *runFlags) registerChanging(cmd *cobra.Command, yes string) {
 	flags := cmd.Flags()
-	flags.BoolVarP(&f.run.Check, "check", "C", false, "list what would change, and change nothing")
-	flags.BoolVarP(&f.run.Diff, "diff", "D", false, "show how files and objects change")
+	flags.BoolVarP(&f.run.Check, "check", "C", false, "dry run: list what would change, and change nothing")
+	flags.BoolVarP(&f.run.Diff, "diff", "D", false, "show diffs of changed files and API objects")
 	flags.BoolVarP(&f.yes, "yes", "y", false, yes)
 }
 
 func (f *runFlags) registerQuiet(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&f.run.Quiet, "quiet", "q", false, "print nothing if all is well")
+	cmd.Flags().BoolVarP(&f.run.Quiet, "quiet", "q", false, "print nothing unless there is a problem")
 }
 
 func (f *runFlags) registerInstall(cmd *cobra.Command) {
-	f.registerChanging(cmd, "restart parts of a running cluster without asking")
+	f.registerChanging(cmd, "do not ask before restarting cluster components")
 	f.registerOverwrite(cmd)
-	cmd.Flags().StringArrayVar(&f.run.Wipe, "wipe", nil, "let GlusterFS's wipe=true erase this `host:device` without asking; repeat for more")
+	cmd.Flags().StringArrayVar(&f.run.Wipe, "wipe", nil,
+		"allow GlusterFS wipe=true to erase this `host:device` without asking; may be repeated")
 	f.selection.register(cmd)
 }
 
 func (f *runFlags) registerOverwrite(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.run.Overwrite, "overwrite", false, "let the inventory win where it conflicts with a hand edit")
+	cmd.Flags().BoolVar(&f.run.Overwrite, "overwrite", false, "overwrite manual edits that conflict with the inventory")
 }
 
 func (f *runFlags) registerDrain(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.run.Force, "force", false, "let a drain delete pods that have no controller")
-	cmd.Flags().BoolVar(&f.run.DeleteLocalData, "delete-local-data", false, "let a drain delete pods that keep data on their node")
+	cmd.Flags().BoolVar(&f.run.Force, "force", false, "allow a drain to delete pods that have no controller")
+	cmd.Flags().BoolVar(&f.run.DeleteLocalData, "delete-local-data", false, "allow a drain to delete pods that keep local data on the node")
 }
 
 func registerStateDir(cmd *cobra.Command, dir *string) {
-	cmd.Flags().StringVar(dir, "state-dir", "", "`folder` for journals and logs (default ~/.local/state/shiftctl)")
+	cmd.Flags().StringVar(dir, "state-dir", "", "`directory` for run journals and logs (default ~/.local/state/shiftctl)")
 }
 
 // load reads the inventory, and the defaults for reaching its hosts.
@@ -99,7 +100,7 @@ func (f *runFlags) carryOut(cmd *cobra.Command, op operation, args []string) err
 		warnOf(plan, phases.SeverityWarning, "")
 	}
 	if cmd.Name() == "check" {
-		warnOf(plan, phases.SeverityUnsupported, "not checked, and refused by install: ")
+		warnOf(plan, phases.SeverityUnsupported, "unsupported, so not checked here and refused by install: ")
 	}
 
 	options := f.options(cmd, op, args)
@@ -127,7 +128,7 @@ func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phas
 	options.Invocation.Continues = f.continues
 	if interactive() {
 		options.AskSecret = askSecret
-		options.Confirm = confirmer("This restarts parts of a running cluster, or erases data")
+		options.Confirm = confirmer("This restarts components of a running cluster, or erases data")
 		options.ConfirmWipe = confirmer("This erases data")
 		options.ConfirmHostKeys = confirmHostKeys
 		if op.heading != nil {
@@ -163,4 +164,4 @@ func hideRunFlags(cmd *cobra.Command) {
 	cmd.Flags().Lookup("verbose").Hidden, cmd.Flags().Lookup("state-dir").Hidden = true, true
 }
 
-var confirmHostKeys = confirmer("These SSH host keys are not known. Going on trusts them, and adds them to known_hosts")
+var confirmHostKeys = confirmer("These SSH host keys are unknown. Continuing trusts them and adds them to known_hosts")

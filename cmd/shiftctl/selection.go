@@ -15,14 +15,14 @@ type selectionFlags struct {
 
 func (f *selectionFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.Phases, "phase", nil, "run only these `phases`, after init and health-check")
-	flags.StringVar(&f.From, "from", "", "leave out what comes before this `phase`, apart from init and health-check")
-	flags.StringSliceVar(&f.Skip, "skip-phase", nil, "leave out these `phases`")
+	flags.StringSliceVar(&f.Phases, "phase", nil, "run only these `phases`; init and health-check always run")
+	flags.StringVar(&f.From, "from", "", "start at this `phase`; init and health-check always run")
+	flags.StringSliceVar(&f.Skip, "skip-phase", nil, "skip these `phases`")
 	f.registerLimit(cmd)
 }
 
 func (f *selectionFlags) registerLimit(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&f.limit, "limit", "l", "", "work only on the hosts that match this `pattern`")
+	cmd.Flags().StringVarP(&f.limit, "limit", "l", "", "limit to the hosts that match this `pattern`")
 }
 
 func (f *selectionFlags) apply(cmd *cobra.Command, inv *inventory.Inventory, plan *phases.Plan) (_ *phases.Plan, err error) {

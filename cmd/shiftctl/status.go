@@ -16,9 +16,12 @@ func statusCommand() *cobra.Command {
 	var timeline, asPage bool
 	cmd := &cobra.Command{
 		Use:   "status [-i INVENTORY]",
-		Short: "Show the summary of the run that is going on, or else of the last",
-		Long: `Status reads the journal of the run that is going on, or else of the last, and connects to nothing.
-Its exit status is 0 whenever it could show a run, however that run ended.`,
+		Short: "Show the summary of the current or most recent run",
+		Long: `Status shows the summary of the run in progress or, if there is none, of the most recent run. It
+reads the local journal and connects to no host. For the state of the cluster, run shiftctl
+info.
+
+Exit status: 0 if a run was shown, even a failed one.`,
 		Example: "  shiftctl status\n  shiftctl status --timeline\n  shiftctl status --html > run.html\n  shiftctl status -i hosts -o json",
 		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
@@ -45,9 +48,9 @@ Its exit status is 0 whenever it could show a run, however that run ended.`,
 			return report.WriteSummary(os.Stdout, last.summary, footer, report.OptionsFor(os.Stdout, false, 0).Color)
 		},
 	}
-	cmd.Flags().StringArrayVarP(&sources, "inventory", "i", nil, "show the last run of this inventory `file`")
-	cmd.Flags().BoolVar(&timeline, "timeline", false, "also show when each phase was at work on each host, and the critical path")
-	cmd.Flags().BoolVar(&asPage, "html", false, "print one self-contained page with the summary, the timeline and each failure")
+	cmd.Flags().StringArrayVarP(&sources, "inventory", "i", nil, "show the most recent run of this inventory `file`")
+	cmd.Flags().BoolVar(&timeline, "timeline", false, "also show when each phase ran on each host, and the critical path")
+	cmd.Flags().BoolVar(&asPage, "html", false, "print a self-contained HTML page with the summary, the timeline and the failures")
 	output.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("html", "output")
 	registerStateDir(cmd, &stateDir)

@@ -13,21 +13,22 @@ func uninstallCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "uninstall [--limit PATTERN | --phase NAME] -i INVENTORY",
-		Short: "Destroy the cluster, clear some of its hosts, or remove one add-on",
-		Long: `Uninstall takes OpenShift, its keys and etcd's data off the hosts, gives them back their DNS and
-closes its ports. It says what will be destroyed, asks for the cluster's name, and begins with
-a backup if there is a cluster to save. The data in volumes, docker and its images stay.
+		Short: "Uninstall the whole cluster, some of its hosts, or one add-on",
+		Long: `Uninstall removes OpenShift, its keys and the etcd data from the hosts, restores their DNS
+settings, and closes the cluster's ports. It lists what will be destroyed, asks you to type the
+cluster name, and first takes a backup if there is a cluster to back up. Volume data, docker and
+docker's images are kept.
 
-With --phase it deletes only the objects of one add-on. Volumes, claims and custom resources
-stay, with the project and the secrets that they need, and a later install takes them up again.`,
+With --phase it deletes only the objects of one add-on. Volumes, claims and custom resources are
+kept, with the project and secrets that they need, and a later install reuses them.`,
 		Example: "  shiftctl uninstall -i hosts\n  shiftctl uninstall --limit node3.example.com -i hosts\n" +
 			"  shiftctl uninstall --phase logging -i hosts",
 		Args: noArguments,
 	}
 	return f.runs(cmd, uninstallOperation(), func(cmd *cobra.Command) {
-		cmd.Flags().StringSliceVar(&f.selection.Phases, "phase", nil, "remove only this `add-on`, by the name of its phase")
+		cmd.Flags().StringSliceVar(&f.selection.Phases, "phase", nil, "remove only this `add-on`, named by its install phase")
 		f.selection.registerLimit(cmd)
-		f.registerChanging(cmd, "destroy or remove without asking")
+		f.registerChanging(cmd, "do not ask before uninstalling")
 	})
 }
 
@@ -44,7 +45,7 @@ func uninstallOperation() operation {
 		},
 		plan: func(r request) (*phases.Plan, error) {
 			if r.without("from", "skip-phase") != nil {
-				return nil, errors.New("an uninstall runs whole; leave out --from and --skip-phase")
+				return nil, errors.New("uninstall does not support --from or --skip-phase")
 			}
 			// An empty --phase, as from a script's unset variable, must not come to mean the cluster.
 			if r.cmd.Flags().Changed("phase") {
@@ -62,7 +63,7 @@ func uninstallOperation() operation {
 func uninstallAddOn(r request) (*phases.Plan, error) {
 	others := []string{"limit", "backup-to", "encrypt", "no-encrypt", "encrypt-to", "passphrase-file"}
 	if i := slices.IndexFunc(others, r.cmd.Flags().Changed); i >= 0 {
-		return nil, errors.New("an add-on is removed from the whole cluster, and without a backup; leave out --" + others[i])
+		return nil, errors.New("uninstall --phase removes the add-on from the whole cluster and takes no backup; omit --" + others[i])
 	}
 	addOn := ""
 	if len(r.selection.Phases) == 1 {
@@ -74,7 +75,7 @@ func uninstallAddOn(r request) (*phases.Plan, error) {
 func uninstallCluster(r request, first *backupFlags) (_ *phases.Plan, err error) {
 	if r.resumesUnasked() {
 		return nil,
-			errors.New("the last run was an uninstall, which `resume --yes` does not take up; to destroy the hosts, repeat that command itself")
+			errors.New("the last run was an uninstall, which `resume --yes` does not continue; to finish it, repeat the uninstall command")
 	}
 	var hosts []string
 	if r.cmd.Flags().Changed("limit") {

@@ -12,21 +12,25 @@ func upgradeCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "upgrade [control-plane|nodes] -i INVENTORY",
-		Short: "Take the cluster to the later 3.11 build that the inventory asks for",
-		Long: `Upgrade checks the hosts, takes a backup, and downloads on all hosts at once. Then it upgrades
-etcd and the masters one at a time, the nodes with a drain, and the routers, the registry and the add-ons.
+		Short: "Upgrade the cluster to the newer 3.11 version set in the inventory",
+		Long: `Upgrade moves the cluster to a newer 3.11 version. Set openshift_pkg_version and
+openshift_image_tag in the inventory first.
 
-Set openshift_pkg_version and openshift_image_tag first. With control-plane it does all but the
-nodes that are no masters, and with nodes only those.`,
+It runs the preflight checks, asks for confirmation, takes a backup, and downloads packages and
+images on all hosts in parallel. It then upgrades etcd and the masters one at a time, drains and
+upgrades the nodes, and upgrades the routers, the registry and the add-ons.
+
+With control-plane, it upgrades everything except the workers. With nodes, it upgrades only the
+workers.`,
 		Example:   "  shiftctl upgrade -i hosts --check\n  shiftctl upgrade nodes -i hosts -e openshift_upgrade_nodes_serial=20%",
 		ValidArgs: []string{"control-plane", "nodes"},
-		Args:      atMostOne("control-plane or nodes, or nothing for both"),
+		Args:      atMostOne("control-plane or nodes, or no argument for both"),
 	}
 	return f.runs(cmd, upgradeOperation(), func(cmd *cobra.Command) {
-		f.registerChanging(cmd, "upgrade without asking")
+		f.registerChanging(cmd, "do not ask before upgrading")
 		f.registerOverwrite(cmd)
 		f.registerDrain(cmd)
-		cmd.Flags().StringSliceVar(&f.selection.Skip, "skip-phase", nil, "leave out these `phases`, of those after the nodes")
+		cmd.Flags().StringSliceVar(&f.selection.Skip, "skip-phase", nil, "skip these `phases`; only phases after the node upgrade can be skipped")
 		f.selection.registerLimit(cmd)
 	})
 }
@@ -42,7 +46,7 @@ func upgradeOperation() operation {
 				return nil, err
 			}
 			if r.argument() != "nodes" && r.without("limit") != nil {
-				return nil, errors.New("the control plane is upgraded whole; --limit goes with `upgrade nodes`")
+				return nil, errors.New("the control plane cannot be upgraded in part; use --limit only with `upgrade nodes`")
 			}
 			backup, err := first.resolve(r)
 			if err != nil {

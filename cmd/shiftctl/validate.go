@@ -18,11 +18,12 @@ func validateCommand() *cobra.Command {
 	var verbose int
 	cmd := &cobra.Command{
 		Use:   "validate -i INVENTORY",
-		Short: "List an inventory's problems, without connecting",
-		Long: `Validate lists all of an inventory's problems at once, each with its file and line.
+		Short: "Check an inventory for errors and unsupported settings",
+		Long: `Validate lists all of an inventory's problems, each with its file and line. It connects to no
+host.
 
-Errors are mistakes, and give exit status 1. What is unsupported is valid for 3.11, but
-more than shiftctl can install. Warnings stop nothing.`,
+An error is a mistake in the inventory, and gives exit status 1. An unsupported setting is valid
+for 3.11, but shiftctl cannot install it. Warnings do not stop an install.`,
 		Example: "  shiftctl validate -i hosts\n  shiftctl validate -i hosts -o json",
 		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
@@ -49,7 +50,7 @@ more than shiftctl can install. Warnings stop nothing.`,
 	}
 	input.register(cmd)
 	output.register(cmd)
-	cmd.Flags().CountVarP(&verbose, "verbose", "v", "also list the variables that are taken for your own")
+	cmd.Flags().CountVarP(&verbose, "verbose", "v", "also list the variables that are treated as user-defined")
 	return cmd
 }
 

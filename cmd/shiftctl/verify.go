@@ -9,8 +9,11 @@ import (
 func verifyCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
-		Use:     "verify -i INVENTORY",
-		Short:   "Prove that a cluster runs applications, and name the layer that fails",
+		Use:   "verify -i INVENTORY",
+		Short: "Run a smoke test on the cluster",
+		Long: `Verify runs test pods to check the pod network, services, cluster DNS, routes and the integrated
+registry. If a test fails, it names the layer that failed. It deletes its test objects
+afterwards, restarts nothing, and does not ask for confirmation.`,
 		Example: "  shiftctl verify -i hosts",
 		Args:    noArguments,
 	}
