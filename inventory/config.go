@@ -144,7 +144,7 @@ func (c *Config) readInventory(s *settings) {
 	}
 	plugins := s.get("defaults.vars_plugins_enabled", "ANSIBLE_VARS_ENABLED")
 	if names := plugins.list(); names != nil && (len(names) != 1 || strings.TrimPrefix(names[0], "ansible.builtin.") != "host_group_vars") {
-		s.reportAt(plugins.at, "%s changes where variables come from, and only host_group_vars is supported; name that alone", plugins.name)
+		s.reportAt(plugins.at, "%s changes where variables come from, but only host_group_vars is supported; list only that plugin", plugins.name)
 	}
 	if native := []string{"defaults.jinja2_native", "ANSIBLE_JINJA2_NATIVE"}; s.boolean(false, native...) {
 		c.refuseJinja = errors.New("holds Jinja while jinja2_native is on (" + s.get(native...).at.String() +

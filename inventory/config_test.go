@@ -80,7 +80,7 @@ func TestConfigInAWorldWritableDirectoryIsPassedOver(t *testing.T) {
 	}
 	config := mustLoadConfig(t)
 	equal(t, "path", config.Path, home+"/.ansible.cfg")
-	checkRefusal(t, warningsOf(files{"hosts": "h"}.load(t, Options{Config: config})), "ansible.cfg: the file is passed over")
+	checkRefusal(t, warningsOf(files{"hosts": "h"}.load(t, Options{Config: config})), "ansible.cfg: the file is ignored")
 }
 
 func TestBadConfigIsRefused(t *testing.T) {

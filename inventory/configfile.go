@@ -37,13 +37,13 @@ func (s *settings) findFile() string {
 	if isReadable(named) {
 		return named
 	} else if named != "" {
-		s.warnAt(Position{File: "ANSIBLE_CONFIG"}, "%s cannot be read and is passed over; check the path", named)
+		s.warnAt(Position{File: "ANSIBLE_CONFIG"}, "%s cannot be read and is ignored; check the path", named)
 	}
 	if here, err := os.Stat("."); err == nil && here.Mode().Perm()&0o002 == 0 {
 		candidates = append(candidates, configName)
 	} else if exists(configName) {
-		s.warnAt(Position{File: configName}, "the file is passed over, because anyone may write to its directory; "+
-			"run chmod o-w on that, or name the file in ANSIBLE_CONFIG")
+		s.warnAt(Position{File: configName},
+			"the file is ignored, because its directory is world-writable; run chmod o-w on the directory, or name the file in ANSIBLE_CONFIG")
 	}
 	candidates = append(candidates, jinja.ExpandUser("~/."+configName), filepath.Join(systemDirectory, configName))
 	if i := slices.IndexFunc(candidates, isReadable); i >= 0 {
@@ -94,7 +94,7 @@ func (s *settings) readFile() {
 			finish()
 			section = header[1]
 		case section == "" || cut < 1:
-			s.reportAt(at, "the line is not key = value below a [section]; mend it, or put # before it")
+			s.reportAt(at, "the line is not key = value below a [section]; fix it, or comment it out with #")
 		default:
 			finish()
 			open = s.add(section, strings.TrimSpace(line[:cut]), at)
@@ -141,7 +141,7 @@ func (s *settings) boolean(otherwise bool, places ...string) bool {
 		return true
 	case "n", "no", "off", "0", "false", "f":
 	default:
-		s.warnAt(found.at, "%s is neither true nor false, and counts as false; write one of those alone", found.name)
+		s.warnAt(found.at, "%s is neither true nor false, and is treated as false; write only true or false", found.name)
 	}
 	return false
 }
@@ -150,7 +150,7 @@ func (s *settings) number(places ...string) int {
 	found := s.get(places...)
 	n, err := strconv.ParseUint(strings.TrimSpace(found.text), 10, 31)
 	if err != nil && found.text != "" {
-		s.reportAt(found.at, "%s is not a whole number; write one alone, with any comment on a line of its own", found.name)
+		s.reportAt(found.at, "%s is not a whole number; write only the number, and put any comment on its own line", found.name)
 	}
 	return int(n)
 }

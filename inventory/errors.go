@@ -87,7 +87,7 @@ func (p *problems) warnAt(at Position, format string, args ...any) {
 	case len(p.warnings) < maxProblems:
 		p.warnings = append(p.warnings, errorAt(at, format, args...))
 	case len(p.warnings) == maxProblems:
-		p.warnings = append(p.warnings, errorAt(at, "more warnings follow; mend the ones above first"))
+		p.warnings = append(p.warnings, errorAt(at, "more warnings follow; fix the ones above first"))
 	}
 }
 
@@ -111,6 +111,6 @@ func (p *problems) err() error {
 	if last, ok := errors.AsType[*Error](p.list[len(p.list)-1]); ok {
 		at = last.Position
 	}
-	more := errorAt(at, "%d more problems follow; mend the ones above first", p.omitted)
+	more := errorAt(at, "%d more problems follow; fix the ones above first", p.omitted)
 	return errors.Join(append(p.list, more)...)
 }

@@ -59,7 +59,7 @@ func TestBadInventoriesAreRefusedAtTheirLine(t *testing.T) {
 
 		{"#!/bin/sh\necho", "1: this is an inventory script"},
 		{"\x7fELF\x02\x00", "1: the file holds a NUL byte"},
-		{"$ANSIBLE_VAULT;1.1;AES256\n00", "1: the file is not a whole vault"},
+		{"$ANSIBLE_VAULT;1.1;AES256\n00", "1: the file is not a complete vault"},
 		{"# cloud\nplugin: openstack", "2: this configures an inventory plugin"},
 
 		{"---\n[a]\n", "1: the file is not a mapping of groups"},
@@ -113,14 +113,14 @@ func TestAllProblemsAreReportedAtOnce(t *testing.T) {
 		"group_vars/g/vault": "$ANSIBLE_VAULT;1.1;AES256\n00",
 		"host_vars/h":        "password=hunter2",
 	}.try(t, Options{ExtraVars: []string{"bad"}})
-	checkRefusal(t, err, "hosts:3: ", "hosts:5: ", "group_vars/g/vault:1: the file is not a whole vault",
+	checkRefusal(t, err, "hosts:3: ", "hosts:5: ", "group_vars/g/vault:1: the file is not a complete vault",
 		"host_vars/h:1: the file is not a mapping", "-e: ")
 }
 
 func TestAFloodOfProblemsIsCutShort(t *testing.T) {
 	_, err := files{"hosts": strings.Repeat("bad word\n", maxProblems+7)}.try(t, Options{})
 	lines := strings.Split(fmt.Sprint(err), "\n")
-	equal(t, "the end", lines[maxProblems:], []string{"hosts:50: 7 more problems follow; mend the ones above first"})
+	equal(t, "the end", lines[maxProblems:], []string{"hosts:50: 7 more problems follow; fix the ones above first"})
 }
 
 func TestMissingSourceIsTheOnlyMessage(t *testing.T) {
@@ -173,8 +173,8 @@ func TestLimits(t *testing.T) {
 	nested := strings.Repeat("[", maxDepth) + strings.Repeat("]", maxDepth)
 	for name, c := range map[string]struct{ text, want string }{
 		"file size":       {strings.Repeat("#", maxFileSize+1), " the file is larger than 16 MiB"},
-		"one range":       {"h[0:9223372036854775807]", "1: the host range stands for more than"},
-		"several ranges":  {"h[1:999][1:999][1:999]", "1: the host range stands for more than"},
+		"one range":       {"h[0:9223372036854775807]", "1: the host range expands to more than"},
+		"several ranges":  {"h[1:999][1:999][1:999]", "1: the host range expands to more than"},
 		"range's length":  {strings.Repeat("h", maxRangeLength) + "[1:2]", "1: a host name with a range is longer"},
 		"hosts":           {"a[1:20000]\nb\nc", "2: the inventory has more than 20000 hosts"},
 		"assignments":     {"a[1:20000]" + vars.String(), "1: hosts and their variables are listed more than"},

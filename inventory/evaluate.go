@@ -89,10 +89,10 @@ func (e *valueError) Unwrap() error { return e.cause }
 var (
 	errLoop      = errors.New("refers to itself, directly or through other variables; give one of them another name")
 	errLongChain = fmt.Errorf("is reached through more than %d variables; shorten the chain", maxDepth)
-	errTotal     = fmt.Errorf("takes the hosts' evaluated values past %d MiB in all; make it smaller, or the same for all hosts",
+	errTotal     = fmt.Errorf("makes the evaluated values of all hosts exceed %d MiB; make it smaller, or the same for all hosts",
 		maxEvaluatedBytes>>20)
-	errEncryptedBad = errors.New("holds Jinja that cannot be evaluated, and a reason would quote the encrypted file; " +
-		"check it with ansible-vault view, and tag it !unsafe if the braces are plain text")
+	errEncryptedBad = errors.New("contains Jinja that cannot be evaluated (the reason is hidden, " +
+		"because it would quote the encrypted file); check it with ansible-vault view, and tag it !unsafe if the braces are plain text")
 )
 
 func locate(v *variable, err error) error {

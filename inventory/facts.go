@@ -15,7 +15,7 @@ import (
 // ErrNeedsFacts is matched by the error of [Host.Lookup] for a value that refers
 // to a fact, such as ansible_fqdn, when no facts have been given. Neither
 // "default" nor "is defined" hides it, or the value would differ once they are.
-var ErrNeedsFacts = errors.New("only the host itself can give")
+var ErrNeedsFacts = errors.New("is known only after connecting to the host")
 
 // WithFacts returns a copy of the inventory whose Jinja can read facts. They are
 // by host, and then by Ansible's top-level name, such as ansible_default_ipv4;
@@ -34,7 +34,7 @@ func (inv *Inventory) WithFacts(facts map[string]map[string]any) *Inventory {
 }
 
 func notGathered(what string) *jinja.Undefined {
-	return unknown(fmt.Errorf("refers to %s, which is not among the facts gathered; write the value out", what))
+	return unknown(fmt.Errorf("refers to %s, which is not among the facts that shiftctl gathers; use a literal value", what))
 }
 
 func factValue(name string, given any) any {
@@ -88,7 +88,7 @@ func (s *scope) fact(name string, inInventory bool) any {
 	case inInventory && (facts != nil || !slices.Contains(commonFacts, name)):
 		return jinja.Absent
 	case facts == nil:
-		return unknown(fmt.Errorf("refers to the fact %.100s, which %w; write the value out to have it offline", name, ErrNeedsFacts))
+		return unknown(fmt.Errorf("refers to the fact %.100s, which %w; use a literal value to work offline", name, ErrNeedsFacts))
 	case name == "ansible_facts":
 		return factsView(facts[s.host.name])
 	default:

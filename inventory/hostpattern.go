@@ -36,7 +36,7 @@ var (
 	errRangeStep    = errors.New("the step of the host range is not a positive number; write a range such as [1:9:2]")
 	errRangePadding = errors.New("the host range has a leading zero but its ends differ in length; write a range such as [001:100]")
 	errRangeOrder   = errors.New("the letters of the host range run backwards; swap them (a to z come before A to Z)")
-	errRangeSize    = fmt.Errorf("the host range stands for more than %d hosts; check its ends", maxHosts)
+	errRangeSize    = fmt.Errorf("the host range expands to more than %d hosts; check its start and end", maxHosts)
 	errRangeLength  = fmt.Errorf("a host name with a range is longer than %d bytes; shorten it", maxRangeLength)
 )
 

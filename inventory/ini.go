@@ -155,7 +155,7 @@ func (r *iniReader) reportUndeclared() {
 func (r *iniReader) readChild(line string, at Position) {
 	match := childLine.FindStringSubmatch(line)
 	if match == nil {
-		r.refuseLine(line, at, "a :children section takes one group name a line", "move hosts and variables to sections of their own")
+		r.refuseLine(line, at, "a :children section takes one group name per line", "move hosts and variables to sections of their own")
 		return
 	}
 	if err := checkVisible(match[1], at); err != nil {
@@ -203,7 +203,7 @@ func (r *iniReader) readHost(line string, at Position) {
 	for i, word := range words[1:] {
 		name, value, found := strings.Cut(word, "=")
 		if !found {
-			r.refuseLine(line, at, fmt.Sprintf("word %d of the host line is not key=value", i+2), "put quotes round a value that holds spaces")
+			r.refuseLine(line, at, fmt.Sprintf("word %d of the host line is not key=value", i+2), "put quotes around a value that contains spaces")
 			return
 		}
 		vars[name] = r.iniVariable(name, value, at)

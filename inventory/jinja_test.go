@@ -37,7 +37,7 @@ func TestJinjaIsRefusedByNameAtItsLine(t *testing.T) {
 		"{{ groups.all.append(1) }}":                          "calls append on a value that other names may share",
 		"{% set a = [] %}{% set b = a %}{{ a.append(1) }}":    "calls append on a value that other names may share",
 		"{{ password + 1 }}":                                  "applies + to text and a number",
-		"{{ password | regex_replace('(?=hunter2)') }}":       "uses a regular expression that is not valid",
+		"{{ password | regex_replace('(?=hunter2)') }}":       "uses a regular expression that is invalid",
 		"{{ lookup('file', password) }}":                      "looks up a file, which cannot be read",
 		"{{ lookup('file', '/absent/key') }}":                 `looks up the file "/absent/key", which cannot be read`,
 		"{{ lookup('file', '/') }}":                           `looks up the file "/", which cannot be read (it is not a plain file)`,
@@ -291,7 +291,7 @@ func TestTheHostsValuesHaveABudgetTogether(t *testing.T) {
 	}
 	for _, name := range inv.Hosts("a") {
 		if _, _, err := inv.Host(name).Lookup("own"); err != nil {
-			checkRefusal(t, err, "hosts:4: own takes the hosts' evaluated values past 256 MiB")
+			checkRefusal(t, err, "hosts:4: own makes the evaluated values of all hosts exceed 256 MiB")
 			return
 		}
 	}

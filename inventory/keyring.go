@@ -34,8 +34,8 @@ type vaultPassword struct {
 var (
 	errNoPassword = errors.New("is encrypted with ansible-vault, and no password is given; " +
 		"use --vault-password-file or --ask-vault-pass")
-	errWrongPassword = errors.New("is encrypted with ansible-vault, and no password given opens it; " +
-		"check the password, and that the vault was not edited")
+	errWrongPassword = errors.New("is encrypted with ansible-vault, and none of the given passwords decrypts it; check the password, " +
+		"and that the vault was not edited")
 )
 
 func (l *loader) addVaultPasswords(options Options) {
@@ -119,7 +119,7 @@ func (k *keyring) open(encrypted string) (string, error) {
 			}
 			password, err := source.get()
 			if err != nil {
-				failure = fmt.Errorf("is encrypted with ansible-vault, and a password could not be had: %w", err)
+				failure = fmt.Errorf("is encrypted with ansible-vault, and the password could not be read: %w", err)
 			} else if text, ok := envelope.Open(password); ok {
 				k.mutex.Lock()
 				k.opened[encrypted] = text

@@ -54,7 +54,7 @@ func TestVaultsOpenAndTheirSecretsAreListedOnceUsed(t *testing.T) {
 	lookup(t, inv, "h", "users")
 	equal(t, "secrets", inv.Secrets(), []string{"12345", "hunter2", "hunter2{{ x }}", "hunter4"})
 
-	checkRefusal(t, lookupError(t, inv, "h", "damaged"), "host_vars/h:10: damaged is not a whole vault")
+	checkRefusal(t, lookupError(t, inv, "h", "damaged"), "host_vars/h:10: damaged is not a complete vault")
 	if err := lookupError(t, inv, "h", "braces"); strings.Contains(err.Error(), "hunter5") {
 		t.Errorf("%q quotes the vault", err)
 	}
@@ -68,7 +68,7 @@ func TestThePasswordIsAskedForOnceAndOnlyWhenNeeded(t *testing.T) {
 	}})
 	equal(t, "questions after loading", asked, 0)
 	checkRefusal(t, lookupError(t, inv, "h", "inline"),
-		"host_vars/h:1: inline is encrypted with ansible-vault, and no password given opens it")
+		"host_vars/h:1: inline is encrypted with ansible-vault, and none of the given passwords decrypts it")
 	checkRefusal(t, lookupError(t, inv, "h", "key"), "hosts:1: key looks up a file, which is encrypted")
 	equal(t, "questions", asked, 1)
 
@@ -81,11 +81,11 @@ func TestVaultRefusals(t *testing.T) {
 	makeExecutable(t, "failing")
 	const encrypted = "group_vars/all:1: the file is encrypted with ansible-vault, and "
 	for want, passwords := range map[string][]string{
-		encrypted + "no password is given":                                    nil,
-		encrypted + "no password given opens it":                              {"second"},
-		encrypted + "a password could not be had: failing: the script failed": {"failing"},
-		"absent: no such file":                                                {"id@absent"},
-		"empty: the vault password is empty":                                  {"empty"},
+		encrypted + "no password is given":                                       nil,
+		encrypted + "none of the given passwords decrypts it":                    {"second"},
+		encrypted + "the password could not be read: failing: the script failed": {"failing"},
+		"absent: no such file":                                                   {"id@absent"},
+		"empty: the vault password is empty":                                     {"empty"},
 	} {
 		_, err := Load(Options{Sources: []string{"hosts"}, VaultPasswordFiles: passwords})
 		checkRefusal(t, err, want)

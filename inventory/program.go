@@ -53,7 +53,7 @@ func runProgram(ctx context.Context, path string, arguments ...string) ([]byte, 
 	case ctx.Err() != nil:
 		return nil, errorAt(at, "the script did not finish within %v; run it by itself to see what it waits for", maxScriptTime)
 	case failed:
-		return nil, errorAt(at, "the script failed (%v); mend what it complains of", exit)
+		return nil, errorAt(at, "the script failed (%v); fix the error that it reports", exit)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, errorAt(Position{path, 1}, "the script's interpreter is not found; check the #! line, and that it does not end in CRLF")
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):

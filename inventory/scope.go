@@ -69,8 +69,8 @@ func (s *scope) find(name string) (any, error) {
 	case v != nil:
 		return s.valueOf(v)
 	case slices.Contains(runVariables, name) && s.inventory.defaults.Facts[name] == "":
-		return unknown(fmt.Errorf("refers to %s, which exists only while a playbook runs; "+
-			"write the value out, or set that variable with -e", name)), nil
+		return unknown(fmt.Errorf("refers to %s, which exists only while a playbook runs; use a literal value, or set that variable with -e",
+			name)), nil
 	default:
 		return s.playbookFact(name)
 	}

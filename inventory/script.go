@@ -43,7 +43,7 @@ func (l *loader) readScript(path string) {
 			}
 		}
 	default:
-		l.reportAt(r.at, "_meta.hostvars in the script's answer is not an object; give one, by host")
+		l.reportAt(r.at, "_meta.hostvars in the script's output is not an object; return an object keyed by host")
 	}
 }
 
@@ -62,7 +62,7 @@ func (r *scriptReader) ask(ctx context.Context, arguments ...string) (*mapping, 
 			return m, err
 		}
 	}
-	return nil, errorAt(r.at, "the script's answer to %s is not a JSON object; make it print nothing else on standard output", arguments[0])
+	return nil, errorAt(r.at, "the script's output for %s is not a JSON object; make it print nothing else on standard output", arguments[0])
 }
 
 // askForEachHost asks one at a time, as Ansible does: many scripts keep a cache file.

@@ -44,11 +44,11 @@ func TestScriptWithoutMetaIsAskedForEachHost(t *testing.T) {
 func TestBadScriptsAreRefused(t *testing.T) {
 	for body, want := range map[string]string{
 		"echo hunter2; exit 1":                        "the script failed (exit status 1)",
-		"echo hunter2":                                "the script's answer to --list is not a JSON object",
+		"echo hunter2":                                "the script's output for --list is not a JSON object",
 		`echo '{"g": ["h"]}'; [ "$1" = --list ]`:      "the script failed",
 		`echo '{"g": {"hosts": "hunter2"}}'`:          `the script's hosts of the group "g" are not a list`,
 		`echo '{"g": {"vars": ["hunter2"]}}'`:         `the script's vars of the group "g" are not an object`,
-		`echo '{"_meta": {"hostvars": ["hunter2"]}}'`: "_meta.hostvars in the script's answer is not an object",
+		`echo '{"_meta": {"hostvars": ["hunter2"]}}'`: "_meta.hostvars in the script's output is not an object",
 		"exec yes hunter2":                            "the script printed more than 64 MiB",
 	} {
 		t.Run(want, func(t *testing.T) {

@@ -60,7 +60,7 @@ func (inv *Inventory) Select(pattern string) ([]string, error) {
 		return nil, err
 	}
 	if len(selected) == 0 || len(terms) == 0 {
-		return nil, errorAt(limitFlag, "the pattern leaves no host; widen it")
+		return nil, errorAt(limitFlag, "the pattern matches no host; widen it")
 	}
 	return selected, nil
 }
@@ -127,7 +127,7 @@ func (inv *Inventory) matchNames(term string) ([]string, error) {
 		names = append(names, hosts...)
 	}
 	if groups == nil && hosts == nil && !slices.Contains(localNames, term) && !inv.config.ignoreUnmatched {
-		return nil, errorAt(limitFlag, "%q matches no host or group; check its spelling, or leave it out", term)
+		return nil, errorAt(limitFlag, "%q matches no host or group; check its spelling, or remove it", term)
 	}
 	return names, nil
 }

@@ -47,6 +47,6 @@ func TestTypographyInProseOrInQuotesIsLeftAlone(t *testing.T) {
 
 func TestWhatAnsibleSkipsIsWarnedOf(t *testing.T) {
 	inv := files{"hosts": "password: hunter2\ng:\n  host:\n    a:\n  hosts:\n    g:\n"}.load(t, Options{})
-	checkRefusal(t, warningsOf(inv), `hosts:1: "password" is not a group`, `hosts:3: "host" in the group "g" is passed over`,
+	checkRefusal(t, warningsOf(inv), `hosts:1: "password" is not a group`, `hosts:3: "host" in the group "g" is ignored`,
 		`hosts:6: "g" is both a host and a group`)
 }

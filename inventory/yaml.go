@@ -119,7 +119,7 @@ func (b *yamlBuilder) build(node *yaml.Node, depth int) (any, error) {
 
 // errTag does not name the tag, which may be a password that starts with "!".
 func (b *yamlBuilder) errTag(node *yaml.Node) error {
-	return errorAt(b.at(node), "the YAML tag is not supported or does not fit its value; put quotes round a value that starts with !")
+	return errorAt(b.at(node), "the YAML tag is not supported or does not fit its value; put quotes around a value that starts with !")
 }
 
 func (b *yamlBuilder) sequence(node *yaml.Node, depth int) (any, error) {
@@ -159,7 +159,7 @@ func (b *yamlBuilder) mapping(node *yaml.Node, depth int) (any, error) {
 		}
 		e, ok := newEntry(key, value, keyNode.Line)
 		if !ok {
-			return nil, errorAt(b.at(keyNode), "a key is a list or a mapping; put quotes round a value that starts with {{")
+			return nil, errorAt(b.at(keyNode), "a key is a list or a mapping; put quotes around a value that starts with {{")
 		}
 		own = append(own, e)
 	}

@@ -21,7 +21,7 @@ func (l *loader) readYAMLInventory(path, text string) {
 	r := &yamlReader{l, path}
 	if plugin, found := groups.get("plugin"); found && !isEmpty(plugin.value) {
 		l.reportAt(r.at(plugin), "this configures an inventory plugin, which is not supported; "+
-			`save its answer with "ansible-inventory -i FILE --list --yaml" and use that file`)
+			`save its output with "ansible-inventory -i FILE --list --yaml" and use that file`)
 		return
 	}
 	for _, e := range groups.entries {
@@ -29,7 +29,7 @@ func (l *loader) readYAMLInventory(path, text string) {
 		if isGroupBody(e.value) {
 			r.readGroup(e)
 		} else {
-			l.warnAt(r.at(e), "%s is not a group and is passed over; put variables under a group's \"vars:\"", quoteName(e.key))
+			l.warnAt(r.at(e), "%s is not a group and is ignored; put variables under a group's \"vars:\"", quoteName(e.key))
 		}
 	}
 }
@@ -44,7 +44,7 @@ func isGroupBody(value any) bool {
 // readGroup returns nil if the group is refused.
 func (r *yamlReader) readGroup(e entry) *group {
 	if e.typedKey || e.key == "" {
-		r.reportAt(r.at(e), "the group's name is not text; put quotes round it")
+		r.reportAt(r.at(e), "the group's name is not text; put quotes around it")
 		return nil
 	}
 	g := r.addGroup(e.key, r.at(e))
@@ -62,7 +62,7 @@ func (r *yamlReader) readGroup(e entry) *group {
 		case "hosts":
 			read = r.readHost
 		default:
-			r.warnAt(r.at(section), `%s in the group %s is passed over; put it under "hosts:", "vars:" or "children:"`,
+			r.warnAt(r.at(section), `%s in the group %s is ignored; put it under "hosts:", "vars:" or "children:"`,
 				quoteName(section.key), quoteName(g.name))
 			continue
 		}
@@ -111,7 +111,7 @@ func (r *yamlReader) readChild(parent *group, e entry) {
 
 func (r *yamlReader) readHost(g *group, e entry) {
 	if e.typedKey {
-		r.reportAt(r.at(e), "the host's name is not text; put quotes round it")
+		r.reportAt(r.at(e), "the host's name is not text; put quotes around it")
 		return
 	}
 	vars := variables{}

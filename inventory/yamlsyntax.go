@@ -86,7 +86,7 @@ func explainYAMLError(path, text string, err error) error {
 	}
 	if strings.HasPrefix(reason, "unknown anchor") {
 		// The library quotes the name, which may be a password that starts with "*".
-		return errorAt(at, "the alias has no anchor before it; put quotes round a value that starts with *")
+		return errorAt(at, "the alias has no anchor before it; put quotes around a value that starts with *")
 	}
 	if strings.HasPrefix(reason, "exceeded max depth") {
 		return errTooDeep(at)
@@ -101,7 +101,7 @@ func explainYAMLError(path, text string, err error) error {
 			return errorAt(Position{path, line}, "the YAML is not valid (%s), and the line holds %s", reason, describeDisguised(r))
 		}
 	}
-	return errorAt(at, "the YAML is not valid (%s); indent with spaces, evenly, and put quotes round values with punctuation", reason)
+	return errorAt(at, "the YAML is not valid (%s); indent with spaces, evenly, and put quotes around values with punctuation", reason)
 }
 
 // maxSearchedSize bounds the files that firstFailingLine parses over and over.

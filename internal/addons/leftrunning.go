@@ -26,7 +26,7 @@ func WarnOfLeftRunning(ctx context.Context, l *session.Live) error {
 	defer cancel()
 	running, err := l.API.Find(brief, "", api.AddOnLabel, RunningKinds...)
 	if err != nil {
-		l.Log("no add-on was looked for: "+err.Error(), "")
+		l.Log("skipped the search for leftover add-ons: "+err.Error(), "")
 	}
 	for _, name := range Names(All) {
 		own := slices.DeleteFunc(slices.Clone(running), func(found api.Found) bool { return found.AddOn != name })
@@ -34,13 +34,14 @@ func WarnOfLeftRunning(ctx context.Context, l *session.Live) error {
 			continue
 		}
 		if !l.Spec.OptionalPhases[name].AskedFor {
-			l.Notify(fmt.Sprintf("%s is off in the inventory, and is left running; `shiftctl uninstall --phase %[1]s` removes it", name))
+			l.Notify(fmt.Sprintf("%s is disabled in the inventory, but is still running; to remove it, run `shiftctl uninstall --phase %[1]s`",
+				name))
 			continue
 		}
 		wanted := wantedObjects(ctx, l.Selected(name))
 		for _, found := range own {
 			if len(wanted) > 0 && !slices.Contains(wanted, found.Ref) {
-				l.Notify(fmt.Sprintf("%s of %s is no longer asked for, and is left running; delete it with oc", found.Ref, name))
+				l.Notify(fmt.Sprintf("%s of %s is no longer in the inventory, but is still running; delete it with oc", found.Ref, name))
 			}
 		}
 	}

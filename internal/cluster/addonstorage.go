@@ -78,6 +78,6 @@ func (s Storage) checkFit(r *Reader, claimSize string) {
 		return
 	}
 	if parsed := resource.MustParse(asked); parsed.Cmp(resource.MustParse(has)) > 0 {
-		r.Refuse(claimSize, "is more than the volume's "+has, "lower it, or raise "+s.Prefix+"volume_size")
+		r.Refuse(claimSize, "is larger than the volume size of "+has, "lower it, or raise "+s.Prefix+"volume_size")
 	}
 }

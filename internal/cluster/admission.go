@@ -67,9 +67,9 @@ func readPlugins(r *Reader, name string) Data {
 		configuration, embedded := vars.AsMapping(settings["configuration"])
 		switch {
 		case embedded == (settings["location"] != nil && settings["location"] != ""):
-			r.Refuse(name, "gives "+plugin+" neither or both of configuration and location", "give it one")
+			r.Refuse(name, "gives "+plugin+" neither or both of configuration and location", "set exactly one of them")
 		case embedded && (configuration["kind"] == nil || configuration["apiVersion"] == nil):
-			r.Warn(name, "gives "+plugin+" a configuration without kind and apiVersion", "add them: most plugins refuse it otherwise")
+			r.Warn(name, "gives "+plugin+" a configuration without kind and apiVersion", "add them: most plugins reject the configuration otherwise")
 		}
 	}
 	return plugins

@@ -183,8 +183,8 @@ func (c *Cluster) ImageUses() []Image {
 func imageCaveats(r *Reader, c *Cluster) []string {
 	var caveats []string
 	if c.Images.ServerTag == "" {
-		caveats = append(caveats, "the servers pull the pod, deployer and docker-builder images under their own version, "+
-			"such as v3.11.117; set openshift_pkg_version to list those")
+		caveats = append(caveats, "the pod, deployer and docker-builder images are pulled with the servers' exact version as the tag, "+
+			"such as v3.11.117; set openshift_pkg_version to list those tags")
 	}
 	for _, f := range r.schema.features {
 		if r.AsksFor(f.Name) && f.IsMissing {
@@ -192,7 +192,7 @@ func imageCaveats(r *Reader, c *Cluster) []string {
 		}
 	}
 	if r.Boolean("openshift_install_examples") {
-		caveats = append(caveats, "the images behind the example image streams are not listed: an install does not pull them")
+		caveats = append(caveats, "the images of the example image streams are not listed, because an install does not pull them")
 	}
 	return caveats
 }

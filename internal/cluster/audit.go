@@ -47,7 +47,7 @@ func readAudit(r *Reader, m *MasterSettings) {
 	m.Audit = AuditSettings{Config: config, NeedsLogDir: strings.HasPrefix(text["auditFilePath"], AuditLogDir+"/")}
 
 	if log := text["auditFilePath"]; log != "" && log != "-" && !m.Audit.NeedsLogDir && !VisibleToControlPlane(log) {
-		r.Warn(name, "puts the log at "+log+", inside the API's container, where each restart loses it", "put it under "+AuditLogDir)
+		r.Warn(name, "puts the log at "+log+", inside the API container, where it is lost at each restart", "put it under "+AuditLogDir)
 	}
 	if content := r.File(policyName); text["policyFile"] != "" && r.IsSet(policyName) && VisibleToControlPlane(text["policyFile"]) {
 		m.Files = append(m.Files, MasterFile{
@@ -78,7 +78,7 @@ func checkAdvancedAudit(e *vars.Entry, text map[string]string, policy Data) {
 		what, fix string
 	}{
 		{policy != nil && text["policyFile"] != "", "has both policyFile and policyConfiguration", "keep one"},
-		{policy != nil && !hasRules(policy), "has a policyConfiguration without rules", "add some"},
+		{policy != nil && !hasRules(policy), "has a policyConfiguration without rules", "add at least one rule"},
 		{text["auditFilePath"] == "", "has a policy and no auditFilePath", "add it"},
 		{text["logFormat"] != "json" && text["logFormat"] != "legacy", "has a policy, so its logFormat must be json or legacy", "set it"},
 		{text["webHookKubeConfig"] != "" && mode != "batch" &&

@@ -83,7 +83,7 @@ var haproxyWord = regexp.MustCompile(`^[-\w.:]*$`)
 func readWord(e *vars.Entry, key string) string {
 	word := e.Required(key)
 	if !haproxyWord.MatchString(word) {
-		e.Refuse("has a "+key+" that haproxy does not take", "use letters, digits, dots, colons and dashes")
+		e.Refuse("has a "+key+" that haproxy does not accept", "use letters, digits, dots, colons and dashes")
 	}
 	return word
 }
@@ -91,7 +91,7 @@ func readWord(e *vars.Entry, key string) string {
 func readSectionName(e *vars.Entry, taken *[]string) string {
 	name := readWord(e, "name")
 	if name != "" && slices.Contains(*taken, name) {
-		e.Refuse("repeats the name "+name, "give each section its own")
+		e.Refuse("repeats the name "+name, "give each section a unique name")
 	}
 	*taken = append(*taken, name)
 	return name

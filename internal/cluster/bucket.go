@@ -54,7 +54,7 @@ const cloudFront = registryStorage + "s3_cloudfront_"
 func bucketVariables() []vars.Variable {
 	variables := []vars.Variable{vars.Text(registryStorage+"provider", "", "for object storage: s3, azure_blob, swift or gcs")}
 	for _, s := range bucketSettings {
-		help := "the registry's setting of that name"
+		help := "the registry storage driver's parameter of the same name"
 		if s.required {
 			help += "; required"
 		}
@@ -63,19 +63,19 @@ func bucketVariables() []vars.Variable {
 		variables = append(variables, v)
 	}
 	return append(variables,
-		vars.Boolean(registryStorage+"s3_encrypt", "false", "have S3 encrypt the layers"),
-		vars.Boolean(registryStorage+"swift_insecureskipverify", "false", "leave Swift's certificate unchecked"),
-		vars.Text(registryStorage+"gcs_keyfile", "", "a service account's key, on the bastion"),
-		vars.Text(cloudFront+"baseurl", "", "a CloudFront distribution before the bucket"),
-		vars.Text(cloudFront+"keypairid", "", "its key pair"),
-		vars.Text(cloudFront+"privatekeyfile", "", "that pair's key, on the bastion"),
+		vars.Boolean(registryStorage+"s3_encrypt", "false", "enable S3 server-side encryption for image layers"),
+		vars.Boolean(registryStorage+"swift_insecureskipverify", "false", "skip verification of Swift's TLS certificate"),
+		vars.Text(registryStorage+"gcs_keyfile", "", "the GCS service account key file, on the bastion"),
+		vars.Text(cloudFront+"baseurl", "", "the URL of a CloudFront distribution in front of the bucket"),
+		vars.Text(cloudFront+"keypairid", "", "the CloudFront key pair ID"),
+		vars.Text(cloudFront+"privatekeyfile", "", "the CloudFront private key file, on the bastion"),
 	)
 }
 
 func readBucket(r *Reader) *Bucket {
 	const providerVariable = registryStorage + "provider"
 	if !r.IsSet(providerVariable) {
-		r.Refuse(registryStorage+"kind", "is object, and no provider is named", "set "+providerVariable)
+		r.Refuse(registryStorage+"kind", "is object, but no provider is set", "set "+providerVariable)
 		return nil
 	}
 	provider := r.OneOf(providerVariable, "s3", "azure_blob", "swift", "gcs")

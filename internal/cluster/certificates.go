@@ -19,7 +19,7 @@ func parseCertificates(r *vars.Reader, variable string, content []byte) []*x509.
 	}
 	parsed, err := pki.ParseCertificates(content)
 	if err != nil {
-		r.Refuse(variable, "gives something that is not a PEM certificate: "+err.Error(), "convert it with `openssl x509`")
+		r.Refuse(variable, "contains something that is not a PEM certificate: "+err.Error(), "convert it with `openssl x509`")
 	}
 	return parsed
 }
@@ -39,7 +39,7 @@ func validatePair(e *vars.Entry, certificate, key []byte) []*x509.Certificate {
 		e.Refuse("has an Ed25519 certificate, which 3.11 cannot read", "use RSA or ECDSA")
 	}
 	if pki.DependsOnSHA1(chain[0]) {
-		e.Warn("has a certificate signed with SHA-1, which today's clients reject", "have it issued with SHA-256")
+		e.Warn("has a certificate signed with SHA-1, which current clients reject", "have it issued with SHA-256")
 	}
 	return chain
 }
@@ -62,13 +62,13 @@ func missingLink(sent, known []*x509.Certificate) (what, fix string) {
 	chain := pki.Chain(sent[0], sent[1:])
 	last := chain[len(chain)-1]
 	issuers := pki.Chain(last, known)[1:]
-	const appendIt = "append that certificate to the server's file"
+	const appendIt = "append that certificate to the certfile"
 	switch {
 	case pki.IsSelfSigned(last):
 	case len(issuers) > 0 && !pki.IsSelfSigned(issuers[0]):
-		return "has the intermediate " + issuers[0].Subject.String() + " only in its cafile, which clients are not sent", appendIt
+		return "has the intermediate " + issuers[0].Subject.String() + " only in its cafile, which is not sent to clients", appendIt
 	case len(chain) == 1 && len(known) == 0:
-		return "has no certificate of its issuer, " + last.Issuer.String() + ", so clients are sent no chain", appendIt
+		return "lacks the certificate of its issuer, " + last.Issuer.String() + ", so no chain is sent to clients", appendIt
 	}
 	return "", ""
 }
@@ -83,8 +83,9 @@ func checkPublicName(master *Reader, c *Cluster) {
 	if named := c.Certificates.Named; len(named) > 0 && !slices.ContainsFunc(named, func(n NamedCertificate) bool {
 		return n.Names == nil || slices.ContainsFunc(names, n.Covers)
 	}) {
-		master.Warn(namedVariable, "has no certificate for the API's public name "+names[0]+", so users are shown the cluster's own",
-			"set openshift_master_cluster_public_hostname to a name that one covers")
+		master.Warn(namedVariable, "has no certificate for the public API hostname "+names[0]+", so users get the certificate signed by the "+
+			"cluster's CA",
+			"set openshift_master_cluster_public_hostname to a name that one of the certificates covers")
 	}
 }
 
@@ -95,7 +96,7 @@ func (r *Reader) CheckRouteCertificate(variable, host string, certificate, ca []
 		return // That has been refused, or the masters have the file.
 	}
 	if host != "" && !Covers(sent[0], host) {
-		r.Warn(variable, "does not cover "+host+", so browsers will warn of it", "have it issued for that name, or change the name")
+		r.Warn(variable, "does not cover "+host+", so browsers will show a warning", "have it issued for that name, or change the name")
 	}
 	if what, fix := missingLink(sent, nil); what != "" {
 		r.Warn(variable, what, fix)

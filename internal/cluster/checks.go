@@ -21,7 +21,7 @@ type CheckSettings struct {
 }
 
 // DisableCheckFix tells how a health check is turned off.
-const DisableCheckFix = "openshift_disable_check turns single checks off"
+const DisableCheckFix = "to skip individual checks, list them in openshift_disable_check"
 
 // What to tell an operator whose host falls short.
 const (
@@ -31,7 +31,7 @@ const (
 	OverlayUsageFix      = "Free or add space, or raise max_overlay_usage_percent."
 	PoolDataUsageFix     = "Remove images, extend the volume group, or raise max_thinpool_data_usage_percent."
 	PoolMetadataUsageFix = "Remove images, extend the volume group, or raise max_thinpool_meta_usage_percent."
-	EtcdAddressFix       = "Make the name resolve to that address, or set etcd_ip to the address that it has."
+	EtcdAddressFix       = "Make the name resolve to that address, or set etcd_ip to the address that the name resolves to."
 	DockerBridgeFix      = "Choose another range, or move the bridge with --bip in openshift_docker_options."
 )
 
@@ -102,7 +102,8 @@ func readCheckSettings(r *Reader) CheckSettings {
 	}
 	for _, check := range settings.disabled {
 		if check != "*" && !slices.Contains(CheckNames, check) {
-			r.Warn("openshift_disable_check", "names "+check+", which is not a check that an install runs", vars.DidYouMean(check, CheckNames, ""))
+			r.Warn("openshift_disable_check", "names "+check+", which is not a preflight check that shiftctl runs",
+				vars.DidYouMean(check, CheckNames, ""))
 		}
 	}
 	return settings

@@ -84,25 +84,26 @@ var cloudOptions = slices.Concat(
 
 var cloudVariables = vars.Section{Title: "Clouds", Variables: slices.Concat([]vars.Variable{
 	vars.Text(cloudKind, "", "aws, azure, gce, openstack or vsphere"),
-	vars.Text(cloudPrefix+"aws_access_key", "", "without it, the machines' role is used").Secret(),
-	vars.Text(cloudPrefix+"aws_secret_key", "", "its secret").Secret(),
-	vars.Text("openshift_gcp_project", "", "the project; required"),
-	vars.Text("openshift_gcp_prefix", "", "what the machines' names begin with; required"),
-	vars.Text("openshift_gcp_network_name", "", "their network; by default the prefix and `network`"),
-	vars.Text("openshift_gcp_subnetwork_name", "", "their subnetwork"),
-	vars.Text("openshift_gcp_network_project", "", "the network's project, if that is another"),
-	vars.Boolean("openshift_gcp_multizone", "false", "the machines are in several zones"),
-	vars.Text(cloudPrefix+"openstack_conf_file", "", "a whole openstack.conf on the bastion, in place of the single settings"),
+	vars.Text(cloudPrefix+"aws_access_key", "", "the AWS access key ID; if unset, the instance role is used").Secret(),
+	vars.Text(cloudPrefix+"aws_secret_key", "", "the AWS secret access key").Secret(),
+	vars.Text("openshift_gcp_project", "", "the GCP project; required"),
+	vars.Text("openshift_gcp_prefix", "", "the prefix of the instance names; required"),
+	vars.Text("openshift_gcp_network_name", "", "the instances' network; by default the prefix followed by `network`"),
+	vars.Text("openshift_gcp_subnetwork_name", "", "the instances' subnetwork"),
+	vars.Text("openshift_gcp_network_project", "", "the project that owns the network, if different"),
+	vars.Boolean("openshift_gcp_multizone", "false", "the instances are in several zones"),
+	vars.Text(cloudPrefix+"openstack_conf_file", "", "a complete openstack.conf on the bastion, instead of the individual settings"),
 	vars.Text(cloudPrefix+"openstack_ca_file", "", "the cloud's CA, as PEM text"),
 	vars.Boolean(cloudPrefix+"openstack_use_octavia", "true", "false uses Neutron's load balancers"),
-	vars.Boolean(cloudPrefix+"openstack_blockstorage_ignore_volume_az", "false", "Cinder's zones are not Nova's"),
-	vars.Text(cloudPrefix+"vsphere_folder", "", "the folder of the machines"),
+	vars.Boolean(cloudPrefix+"openstack_blockstorage_ignore_volume_az", "false",
+		"ignore Cinder availability zones, if they differ from Nova's"),
+	vars.Text(cloudPrefix+"vsphere_folder", "", "the vSphere folder of the virtual machines"),
 }, cloudOptionVariables(), []vars.Variable{
 	vars.Text(classPrefix+"name", "", "the provider's storage class; by default gp2, azure-standard, vsphere-standard or standard"),
-	vars.Boolean(classPrefix+"default", "true", "it is the default one"),
-	vars.Text(classPrefix+"provisioner", "", "its provisioner, after kubernetes.io/"),
-	vars.Mapping(classPrefix+"parameters", "", "its parameters"),
-	vars.List(classPrefix+"mount_options", "", "its mount options"),
+	vars.Boolean(classPrefix+"default", "true", "make the provider's storage class the default class"),
+	vars.Text(classPrefix+"provisioner", "", "the storage class's provisioner, without the kubernetes.io/ prefix"),
+	vars.Mapping(classPrefix+"parameters", "", "the storage class's parameters"),
+	vars.List(classPrefix+"mount_options", "", "the storage class's mount options"),
 	vars.Text(classPrefix+"reclaim_policy", "Delete", "Delete or Retain"),
 })}
 
@@ -125,7 +126,7 @@ func readCloud(r *Reader) *Cloud {
 	class, known := usualClasses(r)[c.Kind]
 	if !known {
 		if c.Kind != "" {
-			r.Refuse(cloudKind, "is not a cloud that 3.11 knows", "use aws, azure, gce, openstack or vsphere")
+			r.Refuse(cloudKind, "is not a cloud provider that 3.11 supports", "use aws, azure, gce, openstack or vsphere")
 		}
 		return nil
 	}

@@ -16,10 +16,10 @@ type RegistryConsole struct {
 const registryConsoleSwitch = "openshift_hosted_manage_registry_console"
 
 var cockpitVariables = vars.Section{Title: "Cockpit", Variables: []vars.Variable{
-	vars.Boolean(registryConsoleSwitch, "true", "the registry's console"),
-	vars.Text("openshift_cockpit_deployer_image", "", "its image"),
-	vars.Boolean("osm_use_cockpit", "true", "cockpit on the first master (openshift-enterprise only)"),
-	vars.List("osm_cockpit_plugins", "cockpit-kubernetes", "further packages for it"),
+	vars.Boolean(registryConsoleSwitch, "true", "install the registry console"),
+	vars.Text("openshift_cockpit_deployer_image", "", "the registry console image"),
+	vars.Boolean("osm_use_cockpit", "true", "install cockpit on the first master (openshift-enterprise only)"),
+	vars.List("osm_cockpit_plugins", "cockpit-kubernetes", "additional cockpit packages"),
 }}
 
 var registryConsoleImage = ImageRule{
@@ -55,7 +55,7 @@ func readCockpit(r *Reader, c *Cluster) []string {
 		return lists.Unique(append([]string{"cockpit-ws", "cockpit-system", "cockpit-bridge", "cockpit-docker"},
 			r.WordsMatching(plugins, packageName.MatchString, "a package's name")...))
 	case r.IsSet(name), r.IsSet(plugins):
-		r.Warn(r.FirstSet(name, plugins), "has no effect: only openshift-enterprise gets cockpit", "")
+		r.Warn(r.FirstSet(name, plugins), "has no effect: cockpit is installed only with openshift-enterprise", "")
 	}
 	return nil
 }

@@ -22,12 +22,12 @@ func checkNetworks(master *Reader, c *Cluster) {
 		for _, name := range hostsOf(master.Inventory, roleGroups...) {
 			if address, inside := addressInside(master.For(name), network.prefix); inside {
 				what := fmt.Sprintf("is %s, which contains the address %s of %s", network.prefix, address, name)
-				master.RefuseOr(master.Inventory.Host(name).Position(), network.variable, what, "set it to a range that the site does not use")
+				master.RefuseOr(master.Inventory.Host(name).Position(), network.variable, what, "set it to a range that is not used in your network")
 				break
 			}
 		}
 		if network.prefix.Overlaps(dockerBridge) && !strings.Contains(c.Hosts[0].Docker.Options, "--bip") {
-			master.Refuse(network.variable, "overlaps docker's own bridge, "+dockerBridge.String(),
+			master.Refuse(network.variable, "overlaps docker's bridge network, "+dockerBridge.String(),
 				"choose another range, or move the bridge with --bip in openshift_docker_options")
 		}
 		if c.Master.IngressNetwork.IsValid() && c.Master.IngressNetwork.Overlaps(network.prefix) {
@@ -41,7 +41,7 @@ func checkNetworks(master *Reader, c *Cluster) {
 			severity = vars.Error
 		}
 		master.Report(severity, master.FirstSet("osm_host_subnet_length", "osm_cluster_network_cidr"),
-			fmt.Sprintf("leaves room for %d nodes, and there are %d", 1<<bits, len(c.Nodes())), "widen the pod network or shorten the host subnet")
+			fmt.Sprintf("leaves room for %d nodes, but there are %d", 1<<bits, len(c.Nodes())), "widen the pod network or shorten the host subnet")
 	}
 
 	plugins := slices.DeleteFunc([]string{
@@ -57,8 +57,8 @@ func checkNetworks(master *Reader, c *Cluster) {
 			vars.DidYouMean(c.Network.Plugin, sdnPlugins, "use "+strings.Join(sdnPlugins, ", ")+", or set openshift_use_openshift_sdn=false"))
 	case !sdn && slices.Contains(sdnPlugins, c.Network.Plugin) && !master.AsksFor("flannel"):
 		master.Warn("openshift_use_openshift_sdn",
-			"is false, so nothing runs "+c.Network.Plugin+", and no node is Ready without a plugin of yours",
-			"set "+pluginVariable+"=cni, and install one")
+			"is false, so nothing runs "+c.Network.Plugin+", and no node becomes Ready until you install a network plugin",
+			"set "+pluginVariable+"=cni, and install a CNI plugin")
 	}
 }
 
@@ -88,7 +88,7 @@ func checkPorts(master *Reader, c *Cluster) {
 	const apiPort = "openshift_master_api_port"
 	own := []int{EtcdClientPort, EtcdPeerPort, MasterDNSPort, ControllersPort, KubeletPort}
 	if slices.Contains(own, c.Master.APIPort) || c.Master.APIPort == cmp.Or(c.Hosts[0].Connection.Port, 22) {
-		master.Refuse(apiPort, "is a port that another part of the master listens on", "choose another, such as 8443 or 443")
+		master.Refuse(apiPort, "is a port that another component on the master listens on", "choose another, such as 8443 or 443")
 	}
 	if name := "openshift_master_console_port"; master.IsSet(name) && master.Port(name) != c.Master.APIPort && master.Reliable(apiPort) {
 		master.Refuse(name, "differs from the API's port", "give "+apiPort+" the same value")
@@ -114,7 +114,7 @@ func checkPorts(master *Reader, c *Cluster) {
 		if len(taken) == len(routers) {
 			report = master.Refuse
 		}
-		report(apiPort, fmt.Sprintf("is %d, which the router needs too on %s", c.Master.APIPort, taken[0].Name),
+		report(apiPort, fmt.Sprintf("is %d, which the router also needs on %s", c.Master.APIPort, taken[0].Name),
 			"use 8443, or run the router on other nodes")
 	}
 }
@@ -124,13 +124,13 @@ func checkNames(master *Reader, c *Cluster) {
 		// A host's own domain is in its search list, where pods look first.
 		if _, domain, _ := strings.Cut(strings.ToLower(host.Name), "."); domain == c.Master.Subdomain {
 			master.Warn("openshift_master_default_subdomain", "is the domain of "+host.Name+
-				" too, so its wildcard record would send pods to the router for every outside name", "use a subdomain, such as apps."+domain)
+				" too, so its wildcard DNS record would make pods resolve every external name to the router", "use a subdomain, such as apps."+domain)
 			break
 		}
 	}
 	if masters := c.Masters(); len(masters) > 1 &&
 		slices.ContainsFunc(masters, func(h *Host) bool { return strings.EqualFold(h.Name, c.Master.ClusterHostname) }) {
-		master.Warn("openshift_master_cluster_hostname", "is one master's own name, so the cluster fails with that master",
+		master.Warn("openshift_master_cluster_hostname", "is the name of one master, so the cluster fails if that master does",
 			"use the name of a load balancer")
 	}
 }
@@ -138,7 +138,7 @@ func checkNames(master *Reader, c *Cluster) {
 func checkRegistries(master *Reader, c *Cluster) {
 	registry, etcdRegistry := c.Images.Registry(), RegistryOf(c.Images.Etcd)
 	if c.Images.Mirrored() && !master.IsSet("osm_etcd_image") && etcdRegistry != registry && master.Reliable("oreg_url") {
-		master.Warn("oreg_url", "names no mirror's host, so etcd's image still comes from "+etcdRegistry,
+		master.Warn("oreg_url", "does not include a registry host, so the etcd image still comes from "+etcdRegistry,
 			"give the host a dot or a port, or set osm_etcd_image")
 	}
 	if strings.HasPrefix(c.Images.Format, "docker.io/openshift/") {
@@ -148,7 +148,7 @@ func checkRegistries(master *Reader, c *Cluster) {
 		for _, needed := range []string{registry, etcdRegistry} {
 			if host.Docker.blocks(needed) && (needed == registry || host.IsEtcd && host.IsMaster) && master.Reliable("oreg_url") {
 				master.For(host.Name).Refuse("openshift_docker_blocked_registries", "blocks "+needed+", which has the cluster's images",
-					"take it out, or with all add it to openshift_docker_additional_registries")
+					"remove it or, if you block all, add it to openshift_docker_additional_registries")
 			}
 		}
 	}

@@ -28,14 +28,14 @@ func checkStorage(r *Reader, c *Cluster) {
 			continue
 		}
 		if kind == "nfs" && user.nfsUnsupported && !waived {
-			r.Refuse(name, "is nfs, which is not supported for that data", "use other storage, or set "+UnsupportedWaiver+"=true")
+			r.Refuse(name, "is nfs, which is not supported for this component", "use other storage, or set "+UnsupportedWaiver+"=true")
 		}
 		switch {
 		case kind == "nfs" && !r.AsksFor("nfs") && !r.IsSet(user.prefix+"host"):
-			r.Refuse(name, "is nfs, and there is no NFS server", "add a host to [nfs], or set "+user.prefix+"host")
+			r.Refuse(name, "is nfs, but there is no NFS server", "add a host to [nfs], or set "+user.prefix+"host")
 		case kind == "dynamic" && !waived && r.Boolean("dynamic_volumes_check") && !r.IsSet(cloudKind) &&
 			(!r.IsSet(provisioningVariable) || !r.Boolean(provisioningVariable)):
-			r.Refuse(name, "is dynamic, and nothing provisions volumes", "set "+cloudKind+", or "+provisioningVariable+"=true")
+			r.Refuse(name, "is dynamic, but nothing provisions volumes", "set "+cloudKind+", or "+provisioningVariable+"=true")
 		}
 	}
 	const registryKind, addresses = "openshift_hosted_registry_storage_kind", "openshift_hosted_registry_storage_glusterfs_ips"
@@ -44,17 +44,17 @@ func checkStorage(r *Reader, c *Cluster) {
 	}
 	switch outside := len(r.Words(addresses)) > 0; {
 	case outside && len(r.Hosts("glusterfs_registry")) > 0:
-		r.Refuse(addresses, "names an existing GlusterFS, and [glusterfs_registry] a new one", "keep one of them")
+		r.Refuse(addresses, "names an existing GlusterFS, but [glusterfs_registry] installs a new one", "keep one of them")
 	case !outside && len(c.Glusters) == 0:
-		r.Refuse(registryKind, "is glusterfs, and there is no GlusterFS", "add hosts to [glusterfs_registry], or set "+addresses)
+		r.Refuse(registryKind, "is glusterfs, but no GlusterFS is configured", "add hosts to [glusterfs_registry], or set "+addresses)
 	}
 }
 
 const provisioningVariable = "openshift_master_dynamic_provisioning_enabled"
 
 var retiredSwitches = []vars.Variable{
-	vars.Boolean("openshift_hosted_prometheus_deploy", "false", "the Prometheus of 3.10"),
-	vars.Boolean("openshift_hosted_grafana_deploy", "false", "the Grafana of 3.10"),
+	vars.Boolean("openshift_hosted_prometheus_deploy", "false", "install the standalone Prometheus of 3.10"),
+	vars.Boolean("openshift_hosted_grafana_deploy", "false", "install the standalone Grafana of 3.10"),
 }
 
 func checkRetiredSwitches(r *Reader, _ *Cluster) {

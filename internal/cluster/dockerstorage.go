@@ -20,13 +20,13 @@ const DockerDeviceSetting = "container_runtime_docker_storage_setup_device"
 const dockerStorageType = "container_runtime_docker_storage_type"
 
 var runtimeVariables = vars.Section{Title: "CRI-O, and docker's storage", Variables: []vars.Variable{
-	vars.Boolean("openshift_use_crio", "false", "run the pods with CRI-O, where the node group has the CRI-O edits").PerHost(),
-	vars.Boolean("openshift_use_crio_only", "false", "leave docker out, which builds need").PerHost(),
-	vars.Text("openshift_crio_pause_image", "", "the image that holds a pod's namespaces; by default the pod image").PerHost(),
-	vars.Text(dockerStorageType, "", "overlay2 has the install set up docker's storage").PerHost(),
-	vars.Text(DockerDeviceSetting, "", "an empty disk for it").PerHost(),
-	vars.Text("docker_storage_path", "/var/lib/docker", "its directory").PerHost(),
-	vars.Text("docker_storage_size", "40G", "how much of that disk one container may fill").PerHost(),
+	vars.Boolean("openshift_use_crio", "false", "run pods with CRI-O; the node group must have the CRI-O edits").PerHost(),
+	vars.Boolean("openshift_use_crio_only", "false", "do not install docker; builds need docker").PerHost(),
+	vars.Text("openshift_crio_pause_image", "", "the pause image for CRI-O; by default the pod image").PerHost(),
+	vars.Text(dockerStorageType, "", "set to overlay2 to have the install set up docker storage").PerHost(),
+	vars.Text(DockerDeviceSetting, "", "an empty disk for docker storage").PerHost(),
+	vars.Text("docker_storage_path", "/var/lib/docker", "the directory for docker storage").PerHost(),
+	vars.Text("docker_storage_size", "40G", "the maximum size of one container on the docker storage disk").PerHost(),
 	vars.List(MountsSetting, "", "disks to format and mount: device, path, filesystem, options, mkfs_opts, force").PerHost(),
 }}
 

@@ -111,7 +111,7 @@ func readFileEdit(e *vars.Entry) (_ Edit, ok bool) {
 	valueType := e.Text("value_type", "")
 	e.Accept("curr_value_format") // With any of them, text has been read as YAML by then.
 	if e.Finish(); !slices.Contains(editActions, edit.Action) {
-		e.Warn("has an action that is not put, update or append, and is taken for put", "correct it")
+		e.Warn("has an action other than put, update or append, which is treated as put", "correct it")
 		edit.Action = "put"
 	}
 	parse := func(value any) any {
@@ -133,7 +133,7 @@ func readFileEdit(e *vars.Entry) (_ Edit, ok bool) {
 	case !strings.Contains(valueType, "str"):
 		edit.Value = parse(edit.Value)
 		if _, is := edit.Value.(bool); isText && !is && strings.Contains(valueType, "bool") {
-			e.Refuse("has the value_type bool, and a value that is not true or false", "correct it")
+			e.Refuse("has the value_type bool, but a value that is not true or false", "correct it")
 			ok = false
 		}
 	case isSwitch:

@@ -52,15 +52,16 @@ func TestAnEditThatTheNodeCannotTakeIsNamed(t *testing.T) {
 		`{'key': 'networkConfig', 'value': {'mtu': '1400'}}`:                          "error: gives networkConfig.mtu something other",
 		`{'key': 'iptablesSyncPeriod', 'value': '30'}`:                                "error: other than a duration",
 		`{'key': 'kubeletArguments.max-pods', 'value': '40'}`:                         "error: other than a list",
-		`{'key': 'dnsIP.address', 'value': 'a'}`:                                      "error: goes into dnsIP, which is text",
+		`{'key': 'dnsIP.address', 'value': 'a'}`:                                      "error: descends into dnsIP, which is text",
 		`{'key': 'nodeName', 'value': '[a'}`:                                          "error: cannot be read as YAML",
-		`{'key': 'kubeletArguments.cert-dir[3]', 'value': 'a'}`:                       "error: looks for item 3 among 1",
+		`{'key': 'kubeletArguments.cert-dir[3]', 'value': 'a'}`:                       "error: looks for item 3 in a list of 1",
 		`{'key': 'kubeletArgument.max-pods', 'value': ['40']}`:                        "warning: did you mean kubeletArguments?",
 		`{'key': 'servingInfo', 'value': {'minTlsVersion': 'a'}, 'action': 'update'}`: "warning: sets servingInfo.minTlsVersion, which",
 		`{'key': 'networkConfig.mtu', 'value': 1400, 'action': 'update'}`:             "warning: has no effect: networkConfig.mtu is not a list",
-		`{'key': 'kubeletArguments.max-pods', 'value': '40', 'action': 'update'}`:     "warning: has no effect: it updates something that is not",
-		`{'key': 'kubeletArguments.node-labels', 'value': ['a=b']}`:                   "warning: has no effect: the group's labels",
-		`{'key': 'dnsIP', 'value': '0.0.0.0', 'action': 'replace'}`:                   "warning: is taken for put",
+		`{'key': 'kubeletArguments.max-pods', 'value': '40', 'action': 'update'}`: "warning: has no effect: " +
+			"it updates a key that does not exist",
+		`{'key': 'kubeletArguments.node-labels', 'value': ['a=b']}`: "warning: has no effect: the group's labels",
+		`{'key': 'dnsIP', 'value': '0.0.0.0', 'action': 'replace'}`: "warning: is treated as put",
 	} {
 		severity, phrase, _ := strings.Cut(want, ": ")
 		problems := phases.Validate(clustertest.Inventory(t, groupsWith(edits)))

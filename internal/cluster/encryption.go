@@ -32,9 +32,10 @@ func readEncryption(r *Reader, m *MasterSettings) {
 	}
 	switch err := config.Validate(); {
 	case err != nil:
-		r.Refuse(EncryptionSetting, err.Error(), "correct it; `head -c 32 /dev/urandom | base64` makes a secret")
+		r.Refuse(EncryptionSetting, err.Error(), "correct it; `head -c 32 /dev/urandom | base64` generates a secret")
 	case m.APIServerArguments[encryption.Flag] != nil:
-		r.Refuse(EncryptionSetting, "is set, and osm_api_server_args names a file too", "take "+encryption.Flag+" out of that")
+		r.Refuse(EncryptionSetting, "is set, but osm_api_server_args also names an encryption config file", "remove "+
+			encryption.Flag+" from osm_api_server_args")
 	default:
 		m.Encryption = config
 	}

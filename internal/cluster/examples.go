@@ -32,12 +32,13 @@ const examplesDir = "shiftctl_examples_dir"
 
 var exampleVariables = vars.Section{Title: "Image streams and templates", Variables: []vars.Variable{
 	vars.Boolean("openshift_install_examples", "true", "load image streams and templates"),
-	vars.Boolean("openshift_examples_load_centos", "", "streams of the CentOS images; by default on origin"),
-	vars.Boolean("openshift_examples_load_rhel", "", "streams of the RHEL images; by default on openshift-enterprise"),
-	vars.Boolean("openshift_examples_load_db_templates", "true", "templates of databases"),
-	vars.Boolean("openshift_examples_load_quickstarts", "true", "templates of applications"),
-	vars.Boolean("openshift_examples_modify_imagestreams", "false", "take the images of registry.redhat.io from the registry of oreg_url"),
-	vars.Text(examplesDir, "", "a directory on the bastion with more of them, as JSON or YAML; they replace those of the same name"),
+	vars.Boolean("openshift_examples_load_centos", "", "load the CentOS image streams; by default on origin"),
+	vars.Boolean("openshift_examples_load_rhel", "", "load the RHEL image streams; by default on openshift-enterprise"),
+	vars.Boolean("openshift_examples_load_db_templates", "true", "load the database templates"),
+	vars.Boolean("openshift_examples_load_quickstarts", "true", "load the quickstart application templates"),
+	vars.Boolean("openshift_examples_modify_imagestreams", "false", "rewrite registry.redhat.io images to use the registry in oreg_url"),
+	vars.Text(examplesDir, "",
+		"a directory on the bastion with more image streams and templates, as JSON or YAML; they replace built-in ones of the same name"),
 }}
 
 func readExamples(r *Reader, c *Cluster) *Examples {
@@ -107,7 +108,7 @@ func examplesIn(content []byte) (objects []map[string]any, err error) {
 	for _, text := range documentStart.Split(string(content), -1) {
 		var document map[string]any
 		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-			return nil, errors.New("it is neither JSON nor YAML of an object")
+			return nil, errors.New("the file is not a JSON or YAML object")
 		}
 		items, isList := document["items"].([]any)
 		if !isList && document != nil {
@@ -116,9 +117,9 @@ func examplesIn(content []byte) (objects []map[string]any, err error) {
 		for _, item := range items {
 			switch object, _ := item.(map[string]any); {
 			case object["kind"] != "Template" && object["kind"] != "ImageStream":
-				return nil, errors.New("it has something that is no Template and no ImageStream")
+				return nil, errors.New("the file contains an object that is not a Template or an ImageStream")
 			case !vars.ObjectNamePattern.MatchString(nameOf(object)):
-				return nil, errors.New("it has an object without a valid name")
+				return nil, errors.New("the file contains an object without a valid name")
 			default:
 				objects = append(objects, object)
 			}

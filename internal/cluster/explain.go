@@ -54,7 +54,7 @@ func (s *Schema) Explain(name string, inv *inventory.Inventory, mask string) Exp
 		e.Reason = "it has an effect only with " + s.Needs(name)
 	}
 	if i := slices.IndexFunc(s.features, func(f Feature) bool { return f.IsMissing && slices.Contains(f.Switches, name) }); i >= 0 {
-		e.Reason = "only false can be installed, since true asks for " + s.features[i].Name + ", which shiftctl does not have"
+		e.Reason = "must be false, because true requests " + s.features[i].Name + ", which shiftctl does not support"
 	}
 	if inv == nil {
 		return e

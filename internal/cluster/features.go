@@ -138,7 +138,7 @@ func readOptionalPhases(r *Reader) map[string]OptionalPhase {
 		for _, name := range f.Switches {
 			if r.Boolean(name) {
 				r.asked[f.Name] = true
-				r.NotSupported(name, "asks for "+f.Name+", which shiftctl does not have", "set it to false")
+				r.NotSupported(name, "requests "+f.Name+", which shiftctl does not support", "set it to false")
 			}
 		}
 	}
@@ -146,7 +146,7 @@ func readOptionalPhases(r *Reader) map[string]OptionalPhase {
 }
 
 func readOptionalPhase(r *Reader, f Feature) OptionalPhase {
-	phase := OptionalPhase{Reason: "not asked for", IsAddOn: !f.isCore, AskedFor: f.Implied != nil && f.Implied(r)}
+	phase := OptionalPhase{Reason: "not requested", IsAddOn: !f.isCore, AskedFor: f.Implied != nil && f.Implied(r)}
 	if len(f.Groups) > 0 {
 		phase.AskedFor = len(hostsOf(r.Inventory, f.Groups...)) > 0
 		phase.Reason = "no hosts in [" + f.Groups[0] + "]"
@@ -155,7 +155,7 @@ func readOptionalPhase(r *Reader, f Feature) OptionalPhase {
 		if r.Boolean(name) {
 			phase.AskedFor = true
 		} else if r.IsSet(name) {
-			phase.Reason = "turned off in the inventory"
+			phase.Reason = "disabled in the inventory"
 		}
 	}
 	return phase

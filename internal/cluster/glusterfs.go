@@ -208,12 +208,13 @@ func (g *Gluster) readHeketi(r glusterReader) {
 	h.BlockHostGiB = r.Integer(r.named("block_host_vol_size"), 1, 1<<20)
 	switch executor := r.named("heketi_executor"); {
 	case h.Executor == "ssh" && r.Text(r.named("heketi_ssh_keyfile")) == "":
-		r.Refuse(executor, "is ssh, and heketi has no key", "set "+r.named("heketi_ssh_keyfile"))
+		r.Refuse(executor, "is ssh, but heketi has no SSH key", "set "+r.named("heketi_ssh_keyfile"))
 	case h.Executor == "kubernetes" && !g.InPods && r.Reliable(executor):
-		r.RefuseOr(r.Position(r.named("heketi_is_native")), executor, "is kubernetes, and the servers are no pods", "set it to ssh")
+		r.RefuseOr(r.Position(r.named("heketi_is_native")), executor, "is kubernetes, but the GlusterFS servers do not run as pods",
+			"set it to ssh")
 	}
 	if h.AdminKey != "" && h.AdminKey == h.UserKey {
-		r.Refuse(r.named("heketi_user_key"), "is the administrator's key too", "choose another")
+		r.Refuse(r.named("heketi_user_key"), "is the same as the admin key", "choose a different key")
 	}
 }
 
@@ -235,7 +236,8 @@ func (g *Gluster) readClasses(r glusterReader) {
 	if r.on("block_storageclass") {
 		g.BlockClass = &GlusterClass{Name: "glusterfs-" + g.Name + "-block", Default: r.on("block_storageclass_default")}
 		if g.BlockImage == "" {
-			r.Warn(r.named("block_storageclass"), "makes a class whose provisioner is not installed", "set "+r.named("block_deploy")+"=true")
+			r.Warn(r.named("block_storageclass"), "creates a storage class whose provisioner is not installed", "set "+
+				r.named("block_deploy")+"=true")
 		}
 	}
 }
@@ -282,9 +284,9 @@ func checkGlusterFS(master *Reader, c *Cluster) {
 	if len(defaults) > 1 {
 		master.Add(vars.Problem{
 			Severity: vars.Warning,
-			Message: fmt.Sprintf("%s and %s are both default storage classes, so the API refuses every claim that names none", defaults[0],
+			Message: fmt.Sprintf("%s and %s are both default storage classes, so the API rejects every PVC that names no class", defaults[0],
 				defaults[1]),
-			Fix: "leave one of the ..._storageclass_default variables true",
+			Fix: "set only one of the ..._storageclass_default variables to true",
 		})
 	}
 	if c.RegistryGluster() != nil && !glusterVolume.MatchString(c.Hosted.Registry.Storage.GlusterPath) {
@@ -295,11 +297,11 @@ func checkGlusterFS(master *Reader, c *Cluster) {
 	}
 	first, second := c.Glusters[0], c.Glusters[1]
 	if first.Name == second.Name {
-		master.Refuse(master.FirstSet(glusterRegistryPrefix+"name", glusterPrefix+"name"), "gives both GlusterFS groups one name",
-			"give each its own")
+		master.Refuse(master.FirstSet(glusterRegistryPrefix+"name", glusterPrefix+"name"), "gives both GlusterFS groups the same name",
+			"give each group a unique name")
 	} else if first.InPods && second.InPods && (isSubset(first.Labels, second.Labels) || isSubset(second.Labels, first.Labels)) {
 		master.Refuse(master.FirstSet(glusterRegistryPrefix+"nodeselector", glusterPrefix+"nodeselector"),
-			"would run both GlusterFS groups' servers on one node", "give each group labels of its own")
+			"would run both GlusterFS groups' servers on one node", "give each group its own labels")
 	}
 	for _, server := range second.Servers {
 		if slices.Contains(master.Hosts(first.Group), server.Host) {

@@ -40,9 +40,9 @@ func (g *Gluster) readS3(r glusterReader) *GlusterS3 {
 	stem := "gluster-s3-" + g.Name + "-" + s3.Account
 	switch {
 	case s3.Account == GlusterS3Metadata:
-		r.Refuse(login[0], "is the name of the gateway's own directory", "choose another")
+		r.Refuse(login[0], "is the name of the gateway's metadata directory", "choose a different name")
 	case len(stem+"-service") > vars.LongestHostname:
-		r.Refuse(login[0], "makes the name of the service "+stem+"-service longer than 63 characters", "choose a shorter one")
+		r.Refuse(login[0], "makes the name of the service "+stem+"-service longer than 63 characters", "choose a shorter name")
 	}
 	claim := func(setting, fallback string) DataClaim {
 		return DataClaim{
@@ -52,7 +52,8 @@ func (g *Gluster) readS3(r glusterReader) *GlusterS3 {
 	}
 	s3.Claims = []DataClaim{claim("s3_pvc", stem+"-claim"), claim("s3_meta_pvc", stem+"-meta-claim")}
 	if s3.Claims[0].Name == s3.Claims[1].Name {
-		r.Refuse(r.FirstSet(r.named("s3_meta_pvc"), r.named("s3_pvc")), "gives the objects and their metadata one claim", "give each its own")
+		r.Refuse(r.FirstSet(r.named("s3_meta_pvc"), r.named("s3_pvc")), "uses the same PVC for the objects and their metadata",
+			"use two different PVCs")
 	}
 	return s3
 }

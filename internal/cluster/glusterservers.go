@@ -80,7 +80,7 @@ func (g *Gluster) readServers(group glusterReader, c *Cluster) {
 		// heketi would take two hosts for one server, and write to the disks of the one for the other.
 		for _, given := range [][2]string{{"glusterfs_hostname", server.managedAs}, {"glusterfs_ip", server.address}} {
 			if other := takers[given]; other != "" && given[1] != "" {
-				r.Refuse(given[0], "is the same for "+other+" and "+name, "give each server its own")
+				r.Refuse(given[0], "is the same for "+other+" and "+name, "give each server a unique value")
 			}
 			takers[given] = name
 		}
@@ -91,18 +91,19 @@ func (g *Gluster) readServers(group glusterReader, c *Cluster) {
 		if host := c.Host(name); host != nil {
 			g.Servers = append(g.Servers, server)
 			if storage := host.Docker.Storage; storage != nil && slices.Contains(server.Devices, storage.Device) {
-				r.Refuse("glusterfs_devices", "has "+storage.Device+", which is docker's disk too", "give each a disk of its own")
+				r.Refuse("glusterfs_devices", "has "+storage.Device+", which is also the docker storage disk", "use separate disks")
 			}
 		}
 	}
 	if len(g.Servers) == 0 && len(group.Hosts("new_nodes")) > 0 {
 		group.For(group.Hosts(g.Group)[0]).RefuseHost("and the rest of ["+g.Group+"] are not yet nodes",
-			"fill the group once the scaleup is over")
+			"add hosts to the group after the scaleup")
 	}
 	// heketi's database, like every volume by default, has three copies.
 	for _, pool := range pools {
 		if len(pool) < 3 && (g.InPods || g.Heketi.InPod) {
-			pool[0].RefuseHost(fmt.Sprintf("is one of %d hosts in its pool of [%s], and GlusterFS needs three", len(pool), g.Group), "add hosts")
+			pool[0].RefuseHost(fmt.Sprintf("is one of %d hosts in its pool of [%s], but GlusterFS needs at least three",
+				len(pool), g.Group), "add hosts")
 		}
 	}
 }
@@ -119,7 +120,7 @@ func readGlusterServer(r *Reader, group string) GlusterServer {
 		r.RefuseHost("is in ["+group+"] and has no "+devices, `set it to a list such as '["/dev/sdb"]'`)
 	}
 	if slices.ContainsFunc(server.Tags, func(tag Label) bool { return !heketiTag.MatchString(tag.Key) }) {
-		r.Refuse("glusterfs_nodetags", "has a name that heketi does not take", "use at most 32 letters, digits, dots and dashes")
+		r.Refuse("glusterfs_nodetags", "has a tag name that heketi does not accept", "use at most 32 letters, digits, dots and dashes")
 	}
 	return server
 }

@@ -36,13 +36,13 @@ func readMounts(r *Reader) (mounts []Mount) {
 		switch {
 		case m.Device == "" || m.Path == "" || m.FileSystem == "":
 		case !devicePath.MatchString(m.Device) || !vars.AbsolutePath.MatchString(m.Path) || !mountOptions.MatchString(m.Options):
-			e.Refuse("has a device, path or options that /etc/fstab cannot hold", "write them like /dev/vdc, /var/lib/origin and gquota")
+			e.Refuse("has a device, path or options that are not valid in /etc/fstab", "write them like /dev/vdc, /var/lib/origin and gquota")
 		case !fileSystem.MatchString(m.FileSystem):
 			e.Refuse("has a filesystem that is not xfs, ext2, ext3, ext4 or btrfs", "correct it")
 		case m.Device == r.Text(DockerDeviceSetting) || slices.ContainsFunc(mounts, func(other Mount) bool {
 			return other.Device == m.Device || other.Path == path.Clean(m.Path)
 		}):
-			e.Refuse("has a device or a path that is taken", "give each file system its own")
+			e.Refuse("has a device or a path that is already in use", "give each file system its own device and path")
 		default:
 			m.Path = path.Clean(m.Path)
 			mounts = append(mounts, m)
@@ -85,9 +85,9 @@ func readLogRotations(r *Reader) (all []LogRotation) {
 		switch {
 		case rotation.Name == "":
 		case !packageName.MatchString(rotation.Name) || slices.ContainsFunc(all, func(o LogRotation) bool { return o.Name == rotation.Name }):
-			e.Refuse("needs a name of its own that a file can have", "use letters, digits, dots and dashes")
+			e.Refuse("needs a unique name that is valid as a file name", "use letters, digits, dots and dashes")
 		case !logPaths.MatchString(logs):
-			e.Refuse("needs a path whose every line names logs", "write it like /var/log/messages")
+			e.Refuse("needs a path in which every line is a log file path", "write it like /var/log/messages")
 		default:
 			all = append(all, rotation)
 		}
@@ -104,7 +104,7 @@ func readNodeEnvironment(r *Reader) []Label {
 		r.KeepSecretsIn(map[string]any{"name": variable.Key, "value": variable.Value})
 		switch {
 		case !environmentName.MatchString(variable.Key):
-			r.Refuse(name, "has a key that cannot be a variable's name", "use letters, digits and underscores")
+			r.Refuse(name, "has a key that is not a valid environment variable name", "use letters, digits and underscores")
 		case variable.Key == "BOOTSTRAP_CONFIG_NAME":
 			r.Refuse(name, "sets BOOTSTRAP_CONFIG_NAME, which is the node's group", "use "+groupVariable)
 		}
@@ -122,7 +122,7 @@ var etcdLogLevel = regexp.MustCompile(`^[-\w/*]+=(CRITICAL|ERROR|WARNING|NOTICE|
 
 func readEtcdOptions(r *Reader) EtcdOptions {
 	const suitesVariable = "etcd_cipher_suites"
-	suites := r.WordsMatching(suitesVariable, cipherSuiteName.MatchString, "a cipher suite's name in Go")
+	suites := r.WordsMatching(suitesVariable, cipherSuiteName.MatchString, "a Go cipher suite name")
 	const needed = "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"
 	if len(suites) > 0 && !slices.Contains(suites, needed) {
 		r.Warn(suitesVariable, "lacks "+needed+", which HTTP/2 requires, so the API may not reach etcd", "add it")

@@ -22,7 +22,7 @@ type HtpasswdUser struct{ Name, Hash string }
 func readHtpasswd(r *Reader) Htpasswd {
 	source := r.FirstSet("openshift_master_htpasswd_users", "openshift_master_htpasswd_file")
 	if r.IsSet("openshift_master_htpasswd_file") && source != "openshift_master_htpasswd_file" {
-		r.Warn("openshift_master_htpasswd_file", "has no effect beside openshift_master_htpasswd_users", "keep one")
+		r.Warn("openshift_master_htpasswd_file", "has no effect when openshift_master_htpasswd_users is set", "keep only one of them")
 	}
 	if !r.Boolean("openshift_master_manage_htpasswd") {
 		if r.IsSet(source) {
@@ -51,10 +51,10 @@ func readHtpasswd(r *Reader) Htpasswd {
 		_, oneLine := vars.AsLine(user.Name + user.Hash)
 		switch {
 		case !oneLine || user.Name == "" || strings.ContainsAny(user.Name, ":/%"):
-			r.Refuse(source, fmt.Sprintf("has the user %q, whose name or hash an htpasswd file cannot hold", user.Name), "correct it")
+			r.Refuse(source, fmt.Sprintf("has the user %q, whose name or hash is not valid in an htpasswd file", user.Name), "correct it")
 		case !isPasswordHash(user.Hash):
 			r.Warn(source, fmt.Sprintf("gives %q something other than an MD5, bcrypt or SHA-1 hash, so that user cannot log in", user.Name),
-				"make one with `htpasswd -nB USER`")
+				"generate a hash with `htpasswd -nB USER`")
 		}
 	}
 	return htpasswd

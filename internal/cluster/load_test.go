@@ -35,7 +35,7 @@ func load(t *testing.T, text string) (*cluster.Cluster, []vars.Problem) {
 func TestEveryPhaseThatIsOnByDefaultCanBeInstalled(t *testing.T) {
 	head, _, _ := strings.Cut(clustertest.Minimal, "openshift_use_openshift_sdn")
 	c, problems := load(t, head)
-	if c == nil || strings.Contains(fmt.Sprint(problems), "shiftctl does not have") {
+	if c == nil || strings.Contains(fmt.Sprint(problems), "shiftctl does not support") {
 		t.Errorf("got %q", problems)
 	}
 }
@@ -56,9 +56,9 @@ func TestWhatHasNoEffectIsReportedAndHelpersAreOnlyNoted(t *testing.T) {
 	}
 	want := []string{
 		"26 containerized has no effect: 3.11 always runs the control plane in pods, and the node in a container only on Atomic Host",
-		"27 openshift_logging_es_cluster_size has no effect: it belongs to the phase logging, which is off",
-		"28 my_helper has no effect: 3.11 does not read it in an install, so it is taken for your own",
-		"30 openshift_master_api_port has no effect here: it is cluster-wide, and is taken from the masters",
+		"27 openshift_logging_es_cluster_size has no effect: it belongs to the phase logging, which is disabled",
+		"28 my_helper is not an installer variable; treating it as user-defined",
+		"30 openshift_master_api_port has no effect here: it is cluster-wide, so the masters' value is used",
 	}
 	if diff := cmp.Diff(want, got); diff != "" || c == nil {
 		t.Errorf("cluster %v, warnings:\n%s", c != nil, diff)

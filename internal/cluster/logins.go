@@ -44,8 +44,8 @@ const administratorsVariable = "shiftctl_cluster_admins"
 func readAdministrators(r *Reader) []string {
 	users := r.WordsMatching(administratorsVariable, func(user string) bool { return !strings.ContainsAny(user, ":/%") }, "a user's name")
 	if len(users) > 0 && slices.ContainsFunc(r.Cluster.Master.IdentityProviders, func(p IdentityProvider) bool { return IsAllowAll(p.Kind) }) {
-		r.Refuse(administratorsVariable, "would make anybody an administrator, since an identity provider accepts every password",
-			"remove one of the two")
+		r.Refuse(administratorsVariable, "would let anyone log in as an administrator, because an identity provider accepts every password",
+			"remove this variable or the allow-all provider")
 	}
 	return users
 }

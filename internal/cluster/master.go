@@ -87,7 +87,7 @@ func readMaster(r *Reader) MasterSettings {
 
 		MaxRequestsInFlight: count("openshift_master_max_requests_inflight"),
 		MinTLSVersion:       r.Matching("openshift_master_min_tls_version", tlsVersion, "VersionTLS10, VersionTLS11 or VersionTLS12"),
-		CipherSuites:        r.WordsMatching("openshift_master_cipher_suites", cipherSuiteName.MatchString, "a cipher suite's name in Go"),
+		CipherSuites:        r.WordsMatching("openshift_master_cipher_suites", cipherSuiteName.MatchString, "a Go cipher suite name"),
 		CORSOrigins:         r.Words("osm_custom_cors_origins"),
 		LoopbackLimit:       RateLimit{count("openshift_master_loopback_ratelimit_qps"), count("openshift_master_loopback_ratelimit_burst")},
 		ExternalLimit:       RateLimit{count("openshift_master_external_ratelimit_qps"), count("openshift_master_external_ratelimit_burst")},
@@ -120,7 +120,7 @@ func readMaster(r *Reader) MasterSettings {
 		EtcdDays:        r.Integer("etcd_ca_default_days", 1, longestCertificateDays),
 	}
 	if name := "openshift_master_saconfig_limitsecretreferences"; r.Boolean(name) {
-		r.Refuse(name, "is true, with which 3.11's API refuses to start", "remove it")
+		r.Refuse(name, "is true, which prevents the 3.11 API server from starting", "remove it")
 	}
 	readIdentityProviders(r, &m)
 	readOAuth(r, &m)
@@ -138,9 +138,9 @@ func (r *Reader) arguments(name string) map[string][]string {
 	arguments := vars.Read(r.Reader, name, vars.AsArguments, "a mapping of flags to lists of values")
 	for flag := range arguments {
 		if strings.HasPrefix(flag, "-") {
-			r.Refuse(name, "has a flag with its dashes", "write the name alone")
+			r.Refuse(name, "has a flag with leading dashes", "write the name without dashes")
 		} else if !flagName.MatchString(flag) {
-			r.Refuse(name, "has a key that cannot be a flag's name", "write it like max-requests-inflight")
+			r.Refuse(name, "has a key that is not a valid flag name", "write it like max-requests-inflight")
 		}
 	}
 	return arguments

@@ -90,7 +90,7 @@ func (c *Cluster) WithKeptFiles(kept func(path string) ([]byte, error)) (*Cluste
 		}
 		content, err := kept(file)
 		if s.Files[file] = content; err == nil && content == nil {
-			err = fmt.Errorf("%s is neither on the bastion, where the inventory names it, nor on a master", path.Base(file))
+			err = fmt.Errorf("%s was found neither at the inventory's path on this machine nor on a master", path.Base(file))
 		}
 		problems = append(problems, err)
 	}
@@ -100,7 +100,8 @@ func (c *Cluster) WithKeptFiles(kept func(path string) ([]byte, error)) (*Cluste
 	for i, named := range s.Named {
 		pair, err := tls.X509KeyPair(s.Files[named.Cert], s.Files[named.Key])
 		if err != nil {
-			return nil, fmt.Errorf("%s and %s, of which the bastion lacks one, are no pair: %w", path.Base(named.Cert), path.Base(named.Key), err)
+			return nil, fmt.Errorf("%s and %s do not match (one of them is missing on this machine, and was read from a master): %w",
+				path.Base(named.Cert), path.Base(named.Key), err)
 		}
 		if named.Names == nil {
 			s.Named[i].Names = namesIn(pair.Leaf)
@@ -145,7 +146,8 @@ func readCertificates(r *Reader, c *Cluster, ownCA *pki.OwnCA) Certificates {
 		// With a cafile it has been checked by that.
 		if at := slices.IndexFunc(c.InternalNames(), named.Covers); at >= 0 && named.CA == "" && s.Files[named.Cert] != nil &&
 			!pki.Trusts(bundle, s.Files[named.Cert]) {
-			entries[i].Refuse("covers the internal name "+c.InternalNames()[at]+", where the cluster trusts only its own CA", internalNameFix)
+			entries[i].Refuse("covers the internal API hostname "+c.InternalNames()[at]+", for which the cluster trusts only its own CA",
+				internalNameFix)
 		}
 	}
 	return s
@@ -160,7 +162,7 @@ func (s Certificates) keepFiles(e *vars.Entry, prefix string) NamedCertificate {
 		target := path.Join(NamedCertificatesDir, prefix+path.Base(source))
 		content := e.Reader.KeptFileAt(e.Variable, source)
 		if other := s.sources[target]; other != "" && path.Clean(other) != path.Clean(source) && !slices.Equal(content, s.Files[target]) {
-			e.Refuse(fmt.Sprintf("names %s, which would take the place of %s on the masters", source, other), "give the files different names")
+			e.Refuse(fmt.Sprintf("names %s, which would overwrite %s on the masters", source, other), "give the files different names")
 		}
 		s.sources[target], s.Files[target] = source, content
 		return target
@@ -213,10 +215,10 @@ func (s Certificates) validateNamed(e *vars.Entry, named NamedCertificate) []str
 		e.Refuse(fmt.Sprintf("is for %s, which its certificate does not cover", names[i]), "correct names, or use another certificate")
 	}
 	if names == nil && len(own) == 0 {
-		e.Refuse("has a certificate without a host's name", "use another certificate")
+		e.Refuse("has a certificate without any hostname", "use another certificate")
 	}
 	if len(chain[0].DNSNames) == 0 && len(own) > 0 {
-		e.Warn("has a certificate with only a common name, which today's browsers reject", "have it issued with subject alternative names")
+		e.Warn("has a certificate with only a common name, which current browsers reject", "have it issued with subject alternative names")
 	}
 	if names == nil {
 		return own

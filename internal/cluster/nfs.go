@@ -25,18 +25,18 @@ func readExports(r *Reader, c *Cluster) (exports []Export) {
 		switch {
 		case !storage.NFSIsOurs:
 		case storage.NFSDirectory == "" || storage.VolumeName == "":
-			r.Refuse(r.FirstSet(storage.Prefix+"nfs_directory", storage.Prefix+"volume_name"), "leaves the export without a directory of its own",
-				"give both the directory and the volume's name")
+			r.Refuse(r.FirstSet(storage.Prefix+"nfs_directory", storage.Prefix+"volume_name"), "does not give the export its own directory",
+				"set both the directory and the volume name")
 		case same >= 0 && exports[same].Clients != export.Clients:
 			r.Refuse(r.FirstSet(storage.Prefix+"volume_name", storage.Prefix+"nfs_options"),
-				"exports "+export.Path+" a second time, with other options", "give each component a volume name of its own")
+				"exports "+export.Path+" a second time, with different options", "give each component a unique volume name")
 		case same >= 0:
 			exports[same].Spare = exports[same].Spare && export.Spare
 		default:
 			exports = append(exports, export)
 			if !export.Spare && slices.ContainsFunc(strings.Fields(export.Clients), isEveryHost) {
 				r.Warn(storage.Prefix+"nfs_options", "lets every host that reaches the server mount "+export.Path,
-					"remove it, and only the cluster's nodes can")
+					"remove it to export only to the cluster's nodes")
 			}
 		}
 	}

@@ -85,7 +85,7 @@ func (s *shape) child(e *vars.Entry, at, key string) *shape {
 	if child := cmp.Or(s.keys[key], s.others); child != nil {
 		return child
 	}
-	e.Warn("sets "+strings.TrimPrefix(at+"."+key, ".")+", which the node's configuration does not have",
+	e.Warn("sets "+strings.TrimPrefix(at+"."+key, ".")+", which is not a node configuration key",
 		vars.DidYouMean(key, slices.Sorted(maps.Keys(s.keys)), ""))
 	return nil
 }
@@ -143,17 +143,17 @@ func fitToNodeConfig(e *vars.Entry, edit *Edit) bool {
 		case step.Key == "" && place.items != nil:
 			place = place.items
 		default:
-			e.Refuse("has a key that goes into "+at+", which is "+place.wanted, "correct it")
+			e.Refuse("has a key that descends into "+at+", which is "+place.wanted, "correct it")
 			return false
 		}
 	}
 	switch {
 	case at == "kubeletArguments.node-labels":
-		e.Warn(vars.NoEffect+": the group's labels take its place", "move them to labels")
+		e.Warn(vars.NoEffect+": the group's labels override it", "move them to labels")
 		return false
 	case edit.Action == "put", edit.Action == "update" && place.isMapping():
 	case place.items == nil:
-		e.Warn(vars.NoEffect+": "+at+" is not a list", "leave the action out")
+		e.Warn(vars.NoEffect+": "+at+" is not a list", "remove the action")
 		return false
 	default:
 		place = place.items

@@ -144,10 +144,10 @@ func readNodeGroups(r *Reader) []NodeGroup {
 	for _, e := range entries {
 		group := NodeGroup{Name: e.Required("name"), Labels: readLabels(e), Edits: readNodeEdits(e)}
 		if group.Name != "" && !vars.ObjectNamePattern.MatchString(group.Name) {
-			e.Refuse("has a name that a ConfigMap cannot have", "use lower-case letters, digits and dashes")
+			e.Refuse("has a name that is not valid for a ConfigMap", "use lower-case letters, digits and dashes")
 		}
 		if slices.ContainsFunc(groups, func(other NodeGroup) bool { return other.Name == group.Name }) {
-			e.Refuse("repeats the name "+group.Name, "give each group its own")
+			e.Refuse("repeats the name "+group.Name, "give each group a unique name")
 		}
 		e.Finish()
 		groups = append(groups, group)

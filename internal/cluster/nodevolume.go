@@ -32,8 +32,8 @@ const HostnameLabel = "kubernetes.io/hostname"
 func (r *Reader) CheckHostPath(s Storage, selector []Label, pin string) {
 	pinned := slices.ContainsFunc(selector, func(label Label) bool { return label.Key == HostnameLabel })
 	if hosts := r.Cluster.hostsMatching(selector); s.Kind == HostPathStorage && len(hosts) > 1 && !pinned {
-		r.Refuse(s.Prefix+"kind", "is hostpath, and its pod may move between "+strings.Join(NamesOf(hosts), " and ")+", leaving the data behind",
-			"set "+pin+", with the node that has the data")
+		r.Refuse(s.Prefix+"kind", "is hostpath, but its pod may move between "+strings.Join(NamesOf(hosts), " and ")+", leaving the data behind",
+			"set "+pin+" to select the node that has the data")
 	}
 }
 

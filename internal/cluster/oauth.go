@@ -60,7 +60,7 @@ func readSessionKeys(r *Reader) []SessionKey {
 	}
 	if len(authentication) != len(encryption) {
 		if r.Reliable(authName, encryptionName) {
-			r.Refuse(r.FirstSet(authName, encryptionName), "does not pair up: "+authName+" and "+encryptionName+" differ in length",
+			r.Refuse(r.FirstSet(authName, encryptionName), "does not match its counterpart: "+authName+" and "+encryptionName+" differ in length",
 				"give both the same number of secrets")
 		}
 		return nil

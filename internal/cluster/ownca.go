@@ -28,18 +28,18 @@ func validateAuthority(e *vars.Entry, chain []*x509.Certificate, leafDays int) {
 	ca := chain[0]
 	switch {
 	case !ca.IsCA:
-		e.Refuse("has a certfile that is not a CA's", "name a certificate with CA:TRUE")
+		e.Refuse("has a certfile that is not a CA certificate", "name a certificate with CA:TRUE")
 		return
 	case ca.KeyUsage != 0 && ca.KeyUsage&x509.KeyUsageCertSign == 0:
 		e.Refuse("has a CA whose key usage does not include signing certificates", "have it issued with keyCertSign")
 	case ca.PublicKeyAlgorithm == x509.ECDSA:
-		e.Refuse("has an ECDSA CA, and the cluster's certificates are signed with RSA", "use an RSA CA")
+		e.Refuse("has an ECDSA CA, but the cluster's certificates must be signed with RSA", "use an RSA CA")
 	}
 	linked := pki.Chain(ca, chain[1:])
 	for _, c := range chain[1:] {
 		if !slices.ContainsFunc(linked, c.Equal) {
 			e.Refuse("has a certfile with a certificate that is not in the CA's chain: "+c.Subject.String(),
-				"keep the CA's own, followed by its issuers")
+				"keep only the CA's certificate, followed by its issuers")
 		}
 	}
 	for depth, c := range linked {
@@ -49,8 +49,8 @@ func validateAuthority(e *vars.Entry, chain []*x509.Certificate, leafDays int) {
 		}
 	}
 	if now := time.Now(); now.Before(ca.NotAfter) && ca.NotAfter.Before(now.AddDate(0, 0, min(leafDays, 365))) {
-		e.Reader.Warn(e.Variable, "has a CA that expires on "+ca.NotAfter.Format(time.DateOnly)+", and the cluster's certificates with it",
-			"use one that lasts longer")
+		e.Reader.Warn(e.Variable, "has a CA that expires on "+ca.NotAfter.Format(time.DateOnly)+", and the cluster's certificates expire with it",
+			"use a CA that is valid for longer")
 	}
 }
 
@@ -59,19 +59,19 @@ func validateAuthority(e *vars.Entry, chain []*x509.Certificate, leafDays int) {
 func validateConstraints(e *vars.Entry, c *x509.Certificate, depth int) {
 	name := c.Subject.CommonName
 	if (c.MaxPathLen > 0 || c.MaxPathLenZero) && depth > c.MaxPathLen {
-		e.Refuse("has a chain that is longer than "+name+" allows", "have the CA issued higher up")
+		e.Refuse("has a chain that is longer than "+name+" allows", "have the CA issued closer to the root")
 	}
 	allows := func(usage x509.ExtKeyUsage) bool {
 		return len(c.ExtKeyUsage) == 0 || slices.Contains(c.ExtKeyUsage, x509.ExtKeyUsageAny) || slices.Contains(c.ExtKeyUsage, usage)
 	}
 	if !allows(x509.ExtKeyUsageServerAuth) || !allows(x509.ExtKeyUsageClientAuth) {
-		e.Refuse("has a CA, "+name+", that may not vouch for both servers and clients", "use one without that limit")
+		e.Refuse("has a CA, "+name+", that may not sign both server and client certificates", "use a CA without that restriction")
 	}
 	const service = "kubernetes.default.svc"
 	if len(c.PermittedDNSDomains) > 0 && !slices.ContainsFunc(c.PermittedDNSDomains, func(domain string) bool {
 		name, suffix := "."+service, "."+strings.TrimPrefix(domain, ".")
 		return strings.HasSuffix(name, suffix)
 	}) {
-		e.Refuse("has a CA, "+name+", whose name constraints leave out "+service, "use one without that limit")
+		e.Refuse("has a CA, "+name+", whose name constraints exclude "+service, "use a CA without that restriction")
 	}
 }

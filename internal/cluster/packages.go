@@ -186,15 +186,16 @@ func readRepositories(r *Reader, product Product) []Repository {
 		}
 		repository.File = repository.ID
 		if !repositoryID.MatchString(repository.ID) || taken[repository.ID] {
-			e.Refuse("needs a name of its own that a file can have", "use letters, digits, dots and dashes")
+			e.Refuse("needs a unique name that is valid as a file name", "use letters, digits, dots and dashes")
 		}
 		taken[repository.ID] = true
 		if e.Fields["enabled"] == nil {
-			r.Warn(e.Variable, e.Label+" is written disabled, as upstream does without 'enabled'", "add 'enabled': 1 to use it")
+			r.Warn(e.Variable, e.Label+" has no 'enabled' key, so it is written as disabled, as openshift-ansible does",
+				"add 'enabled': 1 to use it")
 		}
 		r.KeepURLPasswords(repository.BaseURL + " " + repository.GPGKey)
 		if repository.Enabled && retiredMirror.MatchString(repository.BaseURL) {
-			e.Refuse("is on CentOS's mirrors, which no longer carry version 7", "point it at "+vault+" or at a copy")
+			e.Refuse("is on CentOS's mirrors, which no longer carry version 7", "point it at "+vault+" or at a local mirror")
 		}
 		e.Finish()
 		repositories = append(repositories, repository)

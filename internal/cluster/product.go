@@ -98,7 +98,7 @@ func readProduct(r *Reader) (Product, Images) {
 	}
 	for name, value := range map[string]string{"openshift_pkg_version": product.PackageVersion, "openshift_image_tag": images.Tag} {
 		if !strings.Contains(value, release) {
-			r.Refuse(name, "does not belong to release "+release, "make it agree with openshift_release")
+			r.Refuse(name, "does not match release "+release, "make it match openshift_release")
 		}
 	}
 

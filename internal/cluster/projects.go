@@ -19,12 +19,12 @@ type ProjectTemplate struct {
 const projectTemplate = "openshift_project_request_template_"
 
 var projectVariables = vars.Section{Title: "Projects", Variables: []vars.Variable{
-	vars.Mapping("openshift_additional_projects", "", "further projects by name, each with its default_node_selector"),
-	vars.Boolean(projectTemplate+"manage", "false", "make the template of new projects"),
-	vars.Text(projectTemplate+"namespace", "default", "its project"),
-	vars.Text(projectTemplate+"name", "project-request", "its name"),
-	vars.List(projectTemplate+"edits", "", "changes to it: key, value, action"),
-	vars.Boolean("openshift_use_manageiq", "false", "make the project and the privileged accounts for ManageIQ"),
+	vars.Mapping("openshift_additional_projects", "", "additional projects by name, each with its default_node_selector"),
+	vars.Boolean(projectTemplate+"manage", "false", "create the project request template"),
+	vars.Text(projectTemplate+"namespace", "default", "the namespace of the project request template"),
+	vars.Text(projectTemplate+"name", "project-request", "the name of the project request template"),
+	vars.List(projectTemplate+"edits", "", "edits to the project request template: key, value, action"),
+	vars.Boolean("openshift_use_manageiq", "false", "create the project and the privileged service accounts for ManageIQ"),
 }}
 
 // readProjects begins with those whose pods must be free to run on the infra nodes.

@@ -107,7 +107,7 @@ func readIdentityProviders(r *Reader, m *MasterSettings) {
 			e.Refuse("has an unknown mappingMethod", "use claim, add, generate or lookup")
 		}
 		if slices.ContainsFunc(m.IdentityProviders, func(other IdentityProvider) bool { return other.Name == p.Name }) {
-			e.Refuse("repeats the name "+p.Name, "give each provider its own")
+			e.Refuse("repeats the name "+p.Name, "give each provider a unique name")
 		}
 		if strings.ContainsAny(p.Name, ":/%") || p.Name == "." || p.Name == ".." {
 			e.Refuse("has a name with one of : / %", "rename it: the name becomes part of each identity")
@@ -155,7 +155,7 @@ func readProviderKeys(e *vars.Entry, keys []providerKey) map[string]any {
 		switch {
 		case e.Accepted(spelled):
 		case plain(spelled) == "filename":
-			e.Refuse("has the key "+spelled+", which 3.11 no longer takes", "remove it: the file is always "+pki.MasterDir+"/htpasswd")
+			e.Refuse("has the key "+spelled+", which 3.11 no longer accepts", "remove it: the file is always "+pki.MasterDir+"/htpasswd")
 		default:
 			e.Refuse("has the unknown key "+spelled, vars.DidYouMean(spelled, names, "remove it"))
 		}
@@ -213,7 +213,7 @@ func checkProvider(e *vars.Entry, p *IdentityProvider) {
 	switch p.Kind {
 	case htpasswdKind:
 		const managed = "openshift_master_manage_htpasswd"
-		rule(has("file") && (!e.Reader.IsSet(managed) || !e.Reader.Boolean(managed)), "has the key file, which 3.11 no longer takes",
+		rule(has("file") && (!e.Reader.IsSet(managed) || !e.Reader.Boolean(managed)), "has the key file, which 3.11 no longer accepts",
 			"remove it: the file is always "+pki.MasterDir+"/htpasswd")
 		p.Settings["file"] = pki.MasterDir + "/htpasswd"
 	case ldapKind:
@@ -229,7 +229,7 @@ func checkProvider(e *vars.Entry, p *IdentityProvider) {
 		rule(p.Challenge && !has("challengeURL"), "has challenge and no challengeURL", "add it")
 		rule(p.Login && !has("loginURL"), "has login and no loginURL", "add it")
 	case gitHubKind, googleKind:
-		rule(p.Challenge, "has challenge, which its kind cannot answer", "set it to false")
+		rule(p.Challenge, "has challenge, which this kind of provider does not support", "set it to false")
 		rule(has("organizations") && has("teams"), "has both organizations and teams", "keep one")
 		teams, _ := p.Settings["teams"].([]string)
 		rule(slices.ContainsFunc(teams, func(team string) bool { return strings.Count(team, "/") != 1 }),

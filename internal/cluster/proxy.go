@@ -22,9 +22,9 @@ const ProxySettings = "openshift_https_proxy, openshift_http_proxy and openshift
 var proxyVariables = vars.Section{Title: "Proxy", Variables: []vars.Variable{
 	vars.Text("openshift_http_proxy", "", "the proxy for HTTP").PerHost(),
 	vars.Text("openshift_https_proxy", "", "the proxy for HTTPS").PerHost(),
-	vars.List("openshift_no_proxy", "", "hosts and domains that are reached without it, beside the cluster's own").PerHost(),
+	vars.List("openshift_no_proxy", "", "hosts and domains that bypass the proxy, in addition to the cluster's own").PerHost(),
 	vars.Boolean("openshift_generate_no_proxy_hosts", "true",
-		"false leaves the nodes out of the masters' list, for a domain in openshift_no_proxy to cover"),
+		"false omits the nodes from the masters' NO_PROXY list; cover them with a domain in openshift_no_proxy"),
 }}
 
 // IsSet is false of no proxy.
@@ -125,7 +125,7 @@ func (r *Reader) proxy(name string) string {
 	}
 	r.KeepURLPasswords(text)
 	if parsed, err := url.Parse(text); err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		r.Refuse(name, "is not a proxy's URL", "write it as http://host:port, with any special character of a password percent-encoded")
+		r.Refuse(name, "is not a valid proxy URL", "write it as http://host:port, with any special character of a password percent-encoded")
 	}
 	return text
 }

@@ -30,7 +30,7 @@ var meantFor311 = map[string][]string{
 	// Its hosts are listed under three names, each with three groups, of which the last counts.
 	"aws-s3-registry-311":          {absentFile, "entry 2 has no url", noNode},
 	"openstack-env-lookups-311":    {absentFile, retiredVariable, noStorage},
-	"vsphere-named-certificates":   {absentFile, "has no entry with a cafile", "covers the internal name"},
+	"vsphere-named-certificates":   {absentFile, "has no entry with a cafile", "covers the internal API hostname"},
 	"aws-groups-without-hosts-311": {"no host in [masters]"},
 	"ldap-inline-vault":            {"no host in [masters]"},
 	"cloud-crlf-311":               {retiredVariable},

@@ -35,7 +35,7 @@ func (r *Reader) For(host string) *Reader {
 // Pairs reads a mapping of texts, sorted by key.
 func (r *Reader) Pairs(name string) []Label {
 	var labels []Label
-	for key, value := range vars.Read(r.Reader, name, vars.AsTextMapping, "a mapping of texts") {
+	for key, value := range vars.Read(r.Reader, name, vars.AsTextMapping, "a mapping of names to text") {
 		labels = append(labels, Label{key, value})
 	}
 	slices.SortFunc(labels, func(a, b Label) int { return strings.Compare(a.Key, b.Key) })

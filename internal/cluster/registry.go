@@ -45,21 +45,21 @@ const (
 
 var registryVariables = vars.Section{Title: "Integrated registry", Variables: slices.Concat([]vars.Variable{
 	vars.Boolean("openshift_hosted_manage_registry", "true", "install the registry"),
-	vars.Text(registryPrefix+"selector", "", "its nodes; by default openshift_hosted_infra_selector"),
+	vars.Text(registryPrefix+"selector", "", "the registry's node selector; by default openshift_hosted_infra_selector"),
 	vars.Text("openshift_registry_selector", "", "older name of openshift_hosted_registry_selector"),
-	vars.Number(registryPrefix+"replicas", "1", "its pods"),
-	vars.Text(registryPrefix+"registryurl", "", "its image, or a format like oreg_url"),
-	vars.Text(registryPrefix+"clusterip", "", "its service's address"),
-	vars.Number(registryPrefix+"cert_expire_days", "730", "the lifetime of its certificate"),
-	vars.Text(registryPrefix+"routehost", "", "the name of its route"),
-	vars.Text(registryPrefix+"routetermination", "passthrough", "passthrough or reencrypt"),
-	vars.Mapping(registryPrefix+"routecertificates", "", "the certificate of its route: certfile, keyfile, cafile"),
-	vars.Text(registryPrefix+"log_level", "info", "error, warn, info or debug"),
-	vars.Boolean(registryPrefix+"pullthrough", "true", "serve the images that streams import from elsewhere"),
+	vars.Number(registryPrefix+"replicas", "1", "the number of registry pods"),
+	vars.Text(registryPrefix+"registryurl", "", "the registry image, or a format like oreg_url"),
+	vars.Text(registryPrefix+"clusterip", "", "the IP address of the registry's service"),
+	vars.Number(registryPrefix+"cert_expire_days", "730", "the lifetime of the registry's certificate, in days"),
+	vars.Text(registryPrefix+"routehost", "", "the hostname of the registry's route"),
+	vars.Text(registryPrefix+"routetermination", "passthrough", "the TLS termination of the registry's route: passthrough or reencrypt"),
+	vars.Mapping(registryPrefix+"routecertificates", "", "the certificate of the registry's route: certfile, keyfile, cafile"),
+	vars.Text(registryPrefix+"log_level", "info", "the registry's log level: error, warn, info or debug"),
+	vars.Boolean(registryPrefix+"pullthrough", "true", "serve images that image streams import from other registries"),
 	vars.Boolean(registryPrefix+"acceptschema2", "true", "accept manifests of schema 2"),
-	vars.Boolean(registryPrefix+"enforcequota", "false", "hold pushes to the projects' limits"),
-	vars.Mapping(registryPrefix+"env_vars", "", "further variables of its environment"),
-	vars.List(registryPrefix+"edits", "", "changes to its DeploymentConfig: key, value, action"),
+	vars.Boolean(registryPrefix+"enforcequota", "false", "enforce project quotas on pushes"),
+	vars.Mapping(registryPrefix+"env_vars", "", "additional environment variables for the registry"),
+	vars.List(registryPrefix+"edits", "", "edits to the registry's DeploymentConfig: key, value, action"),
 	vars.List(registryStorage+"glusterfs_ips", "", "the servers of an existing GlusterFS"),
 }, storageVariables(registryStorage, "the registry, by default a directory on one of its nodes; also object", "registry", "5Gi",
 	"ReadWriteMany", "true"), bucketVariables())}
@@ -104,10 +104,10 @@ func (g *Registry) settleStorage(r *Reader) {
 	switch {
 	case g.Replicas <= 1:
 	case s.Kind == EmptyStorage:
-		r.Warn(registryPrefix+"replicas", "is more than one, and the pods share no storage, so each has only some of the images",
+		r.Warn(registryPrefix+"replicas", "is more than one, but the pods share no storage, so each pod has only some of the images",
 			"set "+registryStorage+"kind to nfs, glusterfs or object")
 	case s.Kind == NodeStorage, s.Kind == HostPathStorage:
-		r.Warn(registryPrefix+"replicas", "is more than one, and all run on the one node that has their directory, so they fail with it",
+		r.Warn(registryPrefix+"replicas", "is more than one, but all pods run on the node that has the storage directory, so they fail together",
 			"set "+registryStorage+"kind to nfs, glusterfs or object")
 	}
 	r.CheckHostPath(*s, g.Selector, registryPrefix+"selector="+HostnameLabel+"=NODE")
@@ -168,7 +168,7 @@ func (g *Registry) validateCertificate(r *Reader, supplied Certificates) {
 		r.Warn(name, "has no effect: an insecure registry has no route", "")
 	case err != nil:
 	case !g.Reencrypts && !Covers(pair.Leaf, RegistryHost):
-		r.Refuse(name, "does not cover "+RegistryHost+", under which the nodes pull", "set "+registryPrefix+"routetermination=reencrypt")
+		r.Refuse(name, "does not cover "+RegistryHost+", the name that nodes pull from", "set "+registryPrefix+"routetermination=reencrypt")
 	case !Covers(pair.Leaf, g.RouteHost):
 		r.Warn(name, "does not cover the route's name "+g.RouteHost, "set "+registryPrefix+"routehost")
 	}

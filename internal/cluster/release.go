@@ -28,7 +28,7 @@ func ofEarlierRelease(master *Reader) []vars.Problem {
 		}
 		first = vars.Problem{
 			Position: master.For(groupless[labelled]).Position("openshift_node_labels"), Severity: vars.Error,
-			Message: "the inventory is for an earlier release than 3.11: its nodes have labels and no node group", Fix: "change what follows",
+			Message: "the inventory is for an earlier release than 3.11: its nodes have labels and no node group", Fix: "fix the problems below",
 		}
 	}
 	problems := []vars.Problem{first}
@@ -68,7 +68,7 @@ func statedRelease(master *Reader) (problem vars.Problem, isEarlier bool) {
 			}
 		}
 	}
-	problem.Fix = "for a new cluster, remove " + vars.Listed(stale) + "; upgrade one that runs with openshift-ansible first"
+	problem.Fix = "for a new cluster, remove " + vars.Listed(stale) + "; for an existing cluster, upgrade it with openshift-ansible first"
 	return problem, stale != nil
 }
 
@@ -90,7 +90,7 @@ func leftBehind(master *Reader) (problems []vars.Problem) {
 		if len(names) > 0 {
 			problems = append(problems, vars.Problem{
 				Position: setOn[names[0]].Position(names[0]), Severity: severity, Message: what + vars.Listed(names),
-				Fix: "`shiftctl explain NAME` says what has become of each",
+				Fix: "`shiftctl explain NAME` shows what replaces each variable",
 			})
 		}
 	}

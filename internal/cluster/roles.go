@@ -23,7 +23,7 @@ func checkGroupNames(s *Reader) {
 			!slices.Contains(roleGroups, group) {
 			s.Add(vars.Problem{
 				Position: s.Inventory.Host(hosts[0]).Position(), Severity: vars.Warning,
-				Message: "[" + group + "] is not a group that gives hosts a role", Fix: "did you mean [" + near[0] + "]?",
+				Message: "[" + group + "] is not a recognized role group", Fix: "did you mean [" + near[0] + "]?",
 			})
 		}
 	}
@@ -31,12 +31,12 @@ func checkGroupNames(s *Reader) {
 	for _, name := range s.Hosts("all") {
 		switch r := s.For(name); {
 		case withRole[name] && (strings.Contains(name, "/") || strings.Trim(name, ".") == ""):
-			r.RefuseHost("is a path, and not a host's name", "correct it")
+			r.RefuseHost("is a path, not a hostname", "correct it")
 		case withRole[name] || len(withRole) == 0:
 		case inParent[name]:
-			r.ReportHost(vars.Warning, "is in [OSEv3] and in no group that gives it a role", "add it to [nodes], or take it out")
+			r.ReportHost(vars.Warning, "is in [OSEv3], but in no group that gives it a role", "add it to [nodes], or remove it")
 		case r.IsSet(groupVariable):
-			r.ReportHost(vars.Warning, "has a node group but is not in [nodes], so it is left out", "add it there, or check the name of its section")
+			r.ReportHost(vars.Warning, "has a node group but is not in [nodes], so it is ignored", "add it there, or check the name of its section")
 		}
 	}
 }
@@ -50,22 +50,22 @@ func checkRoles(master *Reader, c *Cluster) {
 		}
 	}
 	if len(masters) > 1 && c.Master.ClusterHostname == "" && master.Reliable("openshift_master_cluster_hostname") {
-		s.For(masters[1]).RefuseHost("is a second master, and openshift_master_cluster_hostname is not set",
-			"set it to the name of the masters' load balancer")
+		s.For(masters[1]).RefuseHost("is a second master, but openshift_master_cluster_hostname is not set",
+			"set that variable to the hostname of the masters' load balancer")
 	}
 	switch {
 	case len(s.Hosts("etcd")) == 0:
 		s.Add(vars.Problem{Message: "the inventory has no host in [etcd]", Fix: "list " + masters[0] + " there: 3.11 has no embedded etcd"})
 	case len(etcd) == 1 && len(masters) > 1:
-		s.For(etcd[0]).ReportHost(vars.Warning, fmt.Sprintf("is the only etcd member, so all %d masters fail with it", len(masters)),
+		s.For(etcd[0]).ReportHost(vars.Warning, fmt.Sprintf("is the only etcd member, so all %d masters fail if it does", len(masters)),
 			"list three hosts in [etcd]")
 	case len(etcd)%2 == 0:
 		s.For(etcd[len(etcd)-1]).ReportHost(vars.Warning,
-			fmt.Sprintf("makes %d etcd members, which survive no more failures than %d", len(etcd), len(etcd)-1), "use an odd number")
+			fmt.Sprintf("makes %d etcd members, which tolerate no more failures than %d", len(etcd), len(etcd)-1), "use an odd number")
 	}
 	for _, name := range s.Hosts("lb") {
 		if slices.Contains(masters, name) {
-			s.For(name).RefuseHost("is in [lb] and in [masters], which both listen on the API's port", "give the balancer a host of its own")
+			s.For(name).RefuseHost("is in [lb] and in [masters], which both listen on the API's port", "put the load balancer on a separate host")
 		}
 	}
 	if nfs := s.Hosts("nfs"); len(nfs) > 1 {
@@ -81,7 +81,7 @@ func checkHosts(s *Reader, c *Cluster) {
 	for _, host := range c.Hosts {
 		r := s.For(host.Name)
 		if len(inParent) > 0 && !inParent[host.Name] {
-			r.ReportHost(vars.Warning, "is not in [OSEv3], so [OSEv3:vars] does not reach it", "list its group under [OSEv3:children]")
+			r.ReportHost(vars.Warning, "is not in [OSEv3], so [OSEv3:vars] does not apply to it", "list its group under [OSEv3:children]")
 		}
 		if host.IsMaster && !host.Schedulable {
 			r.Refuse("openshift_schedulable", "is false for a master", "remove it: 3.11 runs pods of its own on masters")
@@ -91,7 +91,7 @@ func checkHosts(s *Reader, c *Cluster) {
 			way = "local"
 		}
 		if other, taken := reachedAs[way]; taken && r.Reliable("ansible_host", "ansible_ssh_host") {
-			r.RefuseHost("is reached in the same way as "+other+", so they are one machine", "correct ansible_host or ansible_connection")
+			r.RefuseHost("has the same connection address as "+other+", so they are the same machine", "correct ansible_host or ansible_connection")
 		}
 		reachedAs[way] = host.Name
 
@@ -104,7 +104,7 @@ func checkHosts(s *Reader, c *Cluster) {
 			r.Warn(groupVariable, "puts a master in "+group.Name+", which lacks the master role's label",
 				"use a master group: the consoles run on nodes with that label")
 		case !host.IsMaster && labelled:
-			r.Warn(groupVariable, "puts a host that is no master in "+group.Name, "use a group without the master role's label")
+			r.Warn(groupVariable, "puts a host that is not a master in "+group.Name, "use a group without the master role's label")
 		}
 		checkRuntime(r, group)
 	}
@@ -120,14 +120,14 @@ func checkRuntime(r *Reader, group NodeGroup) {
 				return "use " + name
 			}
 		}
-		return map[bool]string{true: "add the CRI-O edits to the group", false: "take the CRI-O edits out of the group"}[remote]
+		return map[bool]string{true: "add the CRI-O edits to the group", false: "remove the CRI-O edits from the group"}[remote]
 	}
 	if only && !crio {
-		r.Refuse("openshift_use_crio_only", "is true and openshift_use_crio is not, which leaves no runtime", "set both")
+		r.Refuse("openshift_use_crio_only", "is true but openshift_use_crio is not, which leaves no container runtime", "set both")
 	}
 	switch remote := group.UsesRemoteRuntime(); {
 	case only && !remote:
-		r.Refuse(groupVariable, "names "+group.Name+", which is set up for docker, on a host with CRI-O alone", other(true))
+		r.Refuse(groupVariable, "names "+group.Name+", which is set up for docker, on a host with only CRI-O", other(true))
 	case crio && !remote:
 		r.Warn(groupVariable, "names "+group.Name+", so the node runs docker and gets no CRI-O, though openshift_use_crio is true", other(true))
 	case !crio && !only && remote:

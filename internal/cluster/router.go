@@ -36,13 +36,14 @@ const routersVariable = "openshift_hosted_routers"
 
 var routerVariables = vars.Section{Title: "Routers", Variables: []vars.Variable{
 	vars.Boolean("openshift_hosted_manage_router", "true", "install the routers"),
-	vars.Text("openshift_hosted_router_selector", "", "the router's nodes; by default openshift_hosted_infra_selector"),
+	vars.Text("openshift_hosted_router_selector", "", "the router's node selector; by default openshift_hosted_infra_selector"),
 	vars.Text("openshift_router_selector", "", "older name of openshift_hosted_router_selector"),
-	vars.Number("openshift_hosted_router_replicas", "", "by default one on each of its nodes"),
-	vars.Text("openshift_hosted_router_registryurl", "", "its image, or a format like oreg_url"),
-	vars.Mapping("openshift_hosted_router_certificate", "", "its default certificate: certfile, keyfile, cafile"),
-	vars.Boolean("openshift_hosted_router_create_certificate", "true", "without that, make a wildcard for the domain of routes"),
-	vars.Boolean("openshift_hosted_router_extended_validation", "true", "reject routes whose certificates are broken"),
+	vars.Number("openshift_hosted_router_replicas", "", "the number of router pods; by default one on each selected node"),
+	vars.Text("openshift_hosted_router_registryurl", "", "the router image, or a format like oreg_url"),
+	vars.Mapping("openshift_hosted_router_certificate", "", "the router's default certificate: certfile, keyfile, cafile"),
+	vars.Boolean("openshift_hosted_router_create_certificate", "true",
+		"generate a wildcard certificate for the default subdomain if no router certificate is set"),
+	vars.Boolean("openshift_hosted_router_extended_validation", "true", "reject routes with invalid certificates"),
 	vars.List("openshift_hosted_router_edits", "", "changes to every router's DeploymentConfig: key, value, action"),
 	vars.List(routersVariable, "",
 		"several routers: name, namespace, serviceaccount, replicas, selector, images, ports, stats_port, certificate, edits"),
@@ -75,9 +76,9 @@ func readRouters(r *Reader, c *Cluster) []Router {
 		}
 		for _, other := range routers {
 			if other.Name == router.Name && other.Namespace == router.Namespace {
-				e.Refuse("repeats the name "+router.Name, "give each router its own")
+				e.Refuse("repeats the name "+router.Name, "give each router a unique name")
 			} else if port, clash := c.portInCommon(router, other); clash {
-				e.Refuse(fmt.Sprintf("needs port %d on nodes where %s has it", port, other.Name),
+				e.Refuse(fmt.Sprintf("needs port %d on nodes where %s already uses it", port, other.Name),
 					"give it other nodes, or other ports and another stats_port")
 			}
 		}
@@ -134,7 +135,7 @@ func (c *Cluster) routerReplicas(selector []Label, given bool, wanted int, warn 
 	case !given:
 		return 1
 	case wanted > room:
-		warn(fmt.Sprintf("asks for %d routers and there are nodes for %d, so that many are run", wanted, room))
+		warn(fmt.Sprintf("requests %d routers, but only %d fit on the nodes, so the number is reduced", wanted, room))
 		return room
 	default:
 		return wanted

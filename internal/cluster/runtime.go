@@ -119,7 +119,7 @@ func readDocker(r *Reader, c *Cluster) Docker {
 		}
 	}
 	if crio && len(d.Blocked) > 0 {
-		r.Warn("openshift_docker_blocked_registries", "does not bind CRI-O 1.11", "reject them in /etc/containers/policy.json")
+		r.Warn("openshift_docker_blocked_registries", "is not enforced by CRI-O 1.11", "block those registries in /etc/containers/policy.json")
 	}
 	blocksAll := slices.Contains(d.Blocked, "all")
 	if c.Product.Enterprise && (!blocksAll || !r.IsSet("oreg_url")) {
@@ -135,7 +135,8 @@ func readDocker(r *Reader, c *Cluster) Docker {
 var dockerVersion = regexp.MustCompile(`^1\.13([.*][-\w.*+~]*)?$`)
 
 func readDockerVersion(r *Reader) string {
-	switch version := r.Matching("docker_version", dockerVersion, "1.13.1, or a build of it, which is all that 3.11 runs on"); version {
+	switch version := r.Matching("docker_version", dockerVersion,
+		"1.13.1 or a build of it, the only docker version that 3.11 supports"); version {
 	case "":
 		return ""
 	case "1.13":
@@ -157,7 +158,8 @@ func readLogins(r *Reader, images Images) []RegistryLogin {
 	case r.IsSet("oreg_auth_user") && !r.IsSet("oreg_auth_password"):
 		r.Refuse("oreg_auth_user", "is set without oreg_auth_password", "set both")
 	case r.IsSet("oreg_auth_user") && r.Reliable("oreg_auth_user", "oreg_auth_password"):
-		r.Warn("oreg_auth_password", "or oreg_auth_user is empty, so there is no login", "check the environment if they come from there")
+		r.Warn("oreg_auth_password", "or oreg_auth_user is empty, so there is no login",
+			"if they come from environment variables, check that those are set")
 	case !r.IsSet("oreg_auth_user") && images.Registry() == RedHatRegistry && r.Reliable("oreg_url"):
 		r.Add(vars.Problem{
 			Position: r.Position(r.FirstSet("oreg_url", "openshift_deployment_type", "deployment_type")), Message: RedHatRegistry + " needs a login",

@@ -72,7 +72,7 @@ func checkScaleupGroups(s *Reader) {
 		present := lists.Set(s.Hosts(role))
 		for _, name := range s.Hosts("new_" + role) {
 			if present[name] {
-				s.For(name).ReportHost(vars.Warning, "is in both ["+role+"] and [new_"+role+"]", "take it out of the second once it has joined")
+				s.For(name).ReportHost(vars.Warning, "is in both ["+role+"] and [new_"+role+"]", "remove it from the new_* group once it has joined")
 			}
 		}
 	}
@@ -82,7 +82,7 @@ func checkScaleupGroups(s *Reader) {
 			s.For(name).RefuseHost("is in [new_masters] but not in [new_nodes]", "add it there: the control plane runs as pods")
 		case slices.Contains(s.Hosts("etcd"), name) && !slices.Contains(s.Hosts("masters"), name):
 			s.For(name).RefuseHost("is in [new_masters] and already in [etcd]",
-				"list a new host in [new_etcd]; one that is a member already must first be removed")
+				"list a new host in [new_etcd] instead; an existing etcd member must be removed first")
 		}
 	}
 }
@@ -97,7 +97,7 @@ func leftToScaleup(s *Reader) []vars.Problem {
 		if added := slices.DeleteFunc(s.Hosts("new_"+role), func(name string) bool { return present[name] }); len(added) > 0 {
 			problems = append(problems, vars.Problem{
 				Position: s.Inventory.Host(added[0]).Position(), Severity: vars.Warning,
-				Message: "[new_" + role + "] is no part of an install", Fix: "add its hosts with `shiftctl scaleup`, then move them to [" + role + "]",
+				Message: "[new_" + role + "] is not used by install", Fix: "add its hosts with `shiftctl scaleup`, then move them to [" + role + "]",
 			})
 		}
 	}
@@ -126,5 +126,5 @@ func EditAfterRemoval(inv *inventory.Inventory, host string) []string {
 			groups = append(groups, "["+group+"]")
 		}
 	}
-	return []string{"take " + host + " out of " + strings.Join(groups, ", ")}
+	return []string{"remove " + host + " from " + strings.Join(groups, ", ")}
 }

@@ -25,7 +25,7 @@ type Schema struct {
 // NewSchema adds add-ons to the cluster's own features.
 func NewSchema(addOns ...Feature) *Schema {
 	s := &Schema{Sections: slices.Clone(coreVariables), Table: vars.Table{}, features: slices.Concat(coreFeatures, addOns, networkPlugins)}
-	missing := vars.Section{Title: "Features that an install needs to be off", Variables: slices.Clone(retiredSwitches)}
+	missing := vars.Section{Title: "Features that must be disabled", Variables: slices.Clone(retiredSwitches)}
 	dependencies := coreDependencies()
 	for _, f := range s.features {
 		dependencies = append(dependencies, f.Dependencies...)

@@ -170,7 +170,7 @@ func (p Placement) check(master *Reader, fix string) {
 		master.Refuse(variable, "is "+spell(selector)+", which matches no schedulable node", fix)
 	default:
 		master.Add(vars.Problem{
-			Message: fmt.Sprintf("%s runs on nodes labelled %s, and no schedulable node is", p.Component, spell(selector)),
+			Message: fmt.Sprintf("%s runs on nodes labelled %s, but no schedulable node has those labels", p.Component, spell(selector)),
 			Fix:     "put a node in a group with that label, or set " + variable,
 		})
 	}

@@ -70,24 +70,24 @@ func (s Storage) NFSPath() string { return path.Join(s.NFSDirectory, s.VolumeNam
 func storageVariables(prefix, of, volumeName, size, accessMode, createClaim string) []vars.Variable {
 	return []vars.Variable{
 		vars.Text(prefix+"kind", "", "the storage of "+of+
-			": nfs, hostpath, glusterfs, openstack, vsphere, dynamic, or emptydir for none that lasts"),
-		vars.Text(prefix+"volume_name", volumeName, "what its volume and claim are named after"),
-		vars.Text(prefix+"volume_size", size, "their size"),
-		vars.List(prefix+"access_modes", accessMode, "their access modes; a host path is ReadWriteOnce"),
+			": nfs, hostpath, glusterfs, openstack, vsphere, dynamic, or emptydir for no persistent storage"),
+		vars.Text(prefix+"volume_name", volumeName, "the base name of the PV and the PVC"),
+		vars.Text(prefix+"volume_size", size, "the size of the PV and the PVC"),
+		vars.List(prefix+"access_modes", accessMode, "the access modes of the PV and the PVC; a host path is ReadWriteOnce"),
 		vars.Mapping(prefix+"labels", "", "the volume's labels"),
 		vars.List(prefix+"annotations", "", "the claim's annotations, each as key: value"),
 		vars.Text(prefix+"storageclass", "", "the claim's storage class"),
-		vars.Boolean(prefix+"create_pv", "true", "false leaves the volume and the claim to you"),
-		vars.Boolean(prefix+"create_pvc", createClaim, "make the claim"),
-		vars.Text(prefix+"host", "", "an NFS server, in place of the host in [nfs]"),
+		vars.Boolean(prefix+"create_pv", "true", "if false, you create the PV and the PVC yourself"),
+		vars.Boolean(prefix+"create_pvc", createClaim, "create the PVC"),
+		vars.Text(prefix+"host", "", "an external NFS server, instead of the host in [nfs]"),
 		vars.Text(prefix+"nfs_directory", "/exports", "the directory that holds the export"),
 		vars.Text(prefix+"nfs_options", "", "the export's clients and options, on the host in [nfs]; by default each node, with rw,root_squash"),
 		vars.Text(prefix+"hostpath_path", "/var/lib/openshift_volumes", "the directory of a host path"),
 		vars.Text(prefix+"glusterfs_endpoints", "glusterfs-registry-endpoints", "the endpoints of a GlusterFS volume"),
-		vars.Text(prefix+"glusterfs_path", "glusterfs-registry-volume", "that volume's name"),
-		vars.Boolean(prefix+"glusterfs_readOnly", "false", "mount it read-only"),
+		vars.Text(prefix+"glusterfs_path", "glusterfs-registry-volume", "the name of the GlusterFS volume"),
+		vars.Boolean(prefix+"glusterfs_readOnly", "false", "mount the GlusterFS volume read-only"),
 		vars.Text(prefix+"openstack_volumeID", "", "a Cinder volume's id"),
-		vars.Text(prefix+"openstack_filesystem", "xfs", "its file system"),
+		vars.Text(prefix+"openstack_filesystem", "xfs", "the file system of the Cinder volume"),
 	}
 }
 
@@ -132,9 +132,9 @@ func readStorage(r *Reader, prefix string, more ...StorageKind) Storage {
 	case s.Kind == HostPathStorage && !r.IsSet(modes):
 		s.AccessModes = accessModes[:1]
 	case s.Kind == HostPathStorage && !slices.Equal(s.AccessModes, accessModes[:1]):
-		r.Refuse(modes, "is more than a host path can be", "use ReadWriteOnce")
+		r.Refuse(modes, "has a mode that a host path does not support", "use ReadWriteOnce")
 	case s.Kind == OpenStackStorage && s.CreateVolume && s.CinderVolume == "":
-		r.Refuse(prefix+"kind", "is openstack, and no volume is named", "set "+prefix+"openstack_volumeID")
+		r.Refuse(prefix+"kind", "is openstack, but no volume is set", "set "+prefix+"openstack_volumeID")
 	}
 	return s
 }

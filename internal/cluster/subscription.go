@@ -22,16 +22,16 @@ const subscriptionSettings = "rhsub_user and rhsub_pass, or rhsub_ak and rhsub_o
 
 var siteVariables = vars.Section{Title: "Subscriptions, trust and Atomic Host", Variables: []vars.Variable{
 	vars.Text("rhsub_user", "", "the Red Hat account that registers a RHEL host (openshift-enterprise only)").PerHost(),
-	vars.Text("rhsub_pass", "", "its password").PerHost().Secret(),
-	vars.Text("rhsub_ak", "", "an activation key, in place of the account; it chooses the pool and the repositories").PerHost().Secret(),
-	vars.Text("rhsub_orgid", "", "the key's organization, or the account's").PerHost(),
+	vars.Text("rhsub_pass", "", "the password of rhsub_user").PerHost().Secret(),
+	vars.Text("rhsub_ak", "", "an activation key, instead of rhsub_user; the key determines the pool and the repositories").PerHost().Secret(),
+	vars.Text("rhsub_orgid", "", "the organization ID for the activation key or the account").PerHost(),
 	vars.Text("rhsub_pool", "", "the pool to attach, by ID or name; by default one of OpenShift's").PerHost(),
 	vars.Text("rhsub_server", "", "the Satellite to register with").PerHost(),
-	vars.List(SiteCAsSetting, "", "PEM files on the bastion with the CAs of registries, repositories and proxies, which the host is to trust").
+	vars.List(SiteCAsSetting, "", "PEM files on the bastion with CAs for the host to trust: those of registries, repositories and proxies").
 		PerHost(),
-	vars.List(systemMountsVariable, "", "further mounts of an Atomic Host's node container: type, source, destination, options").PerHost(),
+	vars.List(systemMountsVariable, "", "additional mounts for an Atomic Host's node container: type, source, destination, options").PerHost(),
 	vars.Text(systemRegistryVariable, "docker",
-		"where an Atomic Host gets its node container, if oreg_url names no registry; with docker, wherever docker finds it").PerHost(),
+		"the registry for an Atomic Host's node container, if oreg_url names none; set to docker to pull it through docker").PerHost(),
 }}
 
 var serverAndPort = regexp.MustCompile(`^\w[-\w.]*(:\d+)?$`)
@@ -49,9 +49,10 @@ func readSubscription(r *Reader, product Product) *Subscription {
 	case !product.Enterprise:
 		r.Warn(names[given], "has no effect: only openshift-enterprise registers its hosts", "")
 	case !byLogin && !byKey:
-		r.Warn(names[given], "has no effect without "+subscriptionSettings, "set a pair, and check the environment if it comes from there")
+		r.Warn(names[given], "has no effect without "+subscriptionSettings,
+			"set both variables of one pair; if they come from environment variables, check that those are set")
 	case byLogin && byKey:
-		r.Refuse("rhsub_ak", "is set, and so are rhsub_user and rhsub_pass", "keep the key or the login")
+		r.Refuse("rhsub_ak", "is set, and so are rhsub_user and rhsub_pass", "keep either the activation key or the user and password")
 	case byLogin:
 		s.ActivationKey = ""
 		return s

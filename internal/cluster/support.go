@@ -105,7 +105,7 @@ func warnOfIdle(r *Reader, name string) {
 			r.Warn(name, vars.NoEffect+" without "+r.Table.Spell(r.Table[name].Companions[lacking]), "")
 		}
 	case isOff:
-		r.Warn(name, vars.NoEffect+": it belongs to "+p.describe()+", which is off", p.turnOn())
+		r.Warn(name, vars.NoEffect+": it belongs to "+p.describe()+", which is disabled", p.turnOn())
 	}
 }
 
@@ -117,7 +117,7 @@ func checkAgreement(r, master *Reader, name string) {
 	case slices.Contains(r.masters, r.Host.Name()):
 		r.Refuse(name, "is cluster-wide, and differs between the masters", "set it once, in [OSEv3:vars]")
 	default:
-		r.Warn(name, "has no effect here: it is cluster-wide, and is taken from the masters", "set it once, in [OSEv3:vars]")
+		r.Warn(name, "has no effect here: it is cluster-wide, so the masters' value is used", "set it once, in [OSEv3:vars]")
 	}
 }
 
@@ -128,18 +128,18 @@ func accountForUninstalled(r *Reader, name, reason string) {
 	case p != nil && r.AsksFor(p.Name) && p.IsMissing:
 		// The part itself is refused.
 	case p != nil && !r.AsksFor(p.Name):
-		r.Warn(name, "has no effect: "+reason+", which is off", p.turnOn())
+		r.Warn(name, "has no effect: "+reason+", which is disabled", p.turnOn())
 	case err == nil && asksForNothing(r.Table[name], name, value):
 	case p != nil:
-		r.NotSupported(name, "is a setting of "+p.describe()+" that shiftctl does not have", "remove it")
+		r.NotSupported(name, "is a setting of "+p.describe()+" that shiftctl does not support", "remove it")
 	case strings.HasPrefix(name, "openshift_cloudprovider_") && name != cloudKind:
 		if kind := r.Text(cloudKind); kind == "" {
 			r.Warn(name, "has no effect without "+cloudKind, "")
 		} else if strings.HasPrefix(name, cloudPrefix+kind) {
-			r.NotSupported(name, "is for "+subjectOf(name)+", which shiftctl does not set up", "remove it")
+			r.NotSupported(name, "is for "+subjectOf(name)+", which shiftctl does not support", "remove it")
 		}
 	default:
-		r.NotSupported(name, "is for "+subjectOf(name)+", which shiftctl does not set up", "remove it")
+		r.NotSupported(name, "is for "+subjectOf(name)+", which shiftctl does not support", "remove it")
 	}
 }
 
@@ -168,7 +168,7 @@ func accountForUnknown(r *Reader, name, reason string) {
 		r.Warn(name, "has no effect: "+reason, "")
 	default:
 		r.Add(vars.Problem{
-			Position: r.Position(name), Severity: vars.Note, Message: name + " has no effect: " + reason + ", so it is taken for your own",
+			Position: r.Position(name), Severity: vars.Note, Message: name + " is not an installer variable; treating it as user-defined",
 		})
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 // retired are the variables that 3.11 itself refuses, with what to do about each.
 var retired = map[string]string{
-	"openshift_hostname":                     "remove it, and give the host the name that it should have",
+	"openshift_hostname":                     "remove it, and set the hostname on the host itself",
 	"openshift_set_node_ip":                  "remove it",
 	"oreg_auth_credentials_replace":          "remove it",
 	"openshift_node_labels":                  "move the labels into openshift_node_groups",
@@ -73,19 +73,19 @@ func retirement(name string) string {
 var withoutEffect = append(glusterWithoutEffect(), []ignoredVariable{
 	{"containerized", "3.11 always runs the control plane in pods, and the node in a container only on Atomic Host"},
 	{"openshift_is_atomic", "Atomic Host is detected, not declared"},
-	{"openshift_ip", "3.11 uses the address of the default route; etcd_ip moves etcd alone"},
+	{"openshift_ip", "3.11 uses the address of the default route; etcd_ip changes only etcd's address"},
 	{"docker_storage_driver", "docker's storage is set by container_runtime_docker_storage_type"},
-	{"docker_upgrade", "an upgrade leaves docker as it is"},
-	{"persistentlocalstorage_provisionner_image", "shiftctl reads that name with openshift_ before it"},
-	{"openshift_hostname_check", "it concerns only openshift_kubelet_name_override"},
-	{"openshift_named_certificates_redeploy", "it concerns only the redeployment of certificates"},
+	{"docker_upgrade", "upgrade does not update docker"},
+	{"persistentlocalstorage_provisionner_image", "shiftctl reads this variable only with the prefix openshift_"},
+	{"openshift_hostname_check", "it applies only to openshift_kubelet_name_override"},
+	{"openshift_named_certificates_redeploy", "it applies only to openshift-ansible's certificate redeployment"},
 	{"openshift_restart_nodes_serial", "nodes restart one at a time"},
-	{"openshift_upgrade_control_plane_", "masters are upgraded one at a time, until one fails"},
+	{"openshift_upgrade_control_plane_", "masters are upgraded one at a time, and the upgrade stops at the first failure"},
 	{"openshift_upgrade_", "an upgrade within 3.11 migrates no storage and keeps the scheduler's rules"},
-	{"openshift_certificate_expiry_", "it concerns only upgrades and the expiry report"},
-	{"openshift_openstack_", "it concerns only the creation of machines"},
-	{"openshift_aws_", "it concerns only the creation of machines"},
-	{"openshift_gcp_", "it concerns only the creation of machines"},
+	{"openshift_certificate_expiry_", "it applies only to openshift-ansible's upgrades and expiry report"},
+	{"openshift_openstack_", "it applies only to provisioning machines"},
+	{"openshift_aws_", "it applies only to provisioning machines"},
+	{"openshift_gcp_", "it applies only to provisioning machines"},
 	{"openshift_prometheus_", "3.11 replaced that Prometheus with cluster monitoring"},
 	{"openshift_grafana_", "3.11 replaced that Grafana with cluster monitoring"},
 	{"openshift_logging_image_prefix", "the images follow oreg_url"},
@@ -94,12 +94,12 @@ var withoutEffect = append(glusterWithoutEffect(), []ignoredVariable{
 	{"openshift_metrics_image_version", "the images follow openshift_image_tag"},
 	{"openshift_hosted_router_wait", "an install always waits for the routers"},
 	{"openshift_hosted_registry_wait", "an install always waits for the registry"},
-	{"openshift_examples_load_xpaas", "the middleware's templates come from shiftctl_examples_dir"},
-	{"openshift_logging_master_public_url", "3.11 passes it to nothing, and Kibana asks the API for it"},
+	{"openshift_examples_load_xpaas", "middleware templates are loaded from shiftctl_examples_dir"},
+	{"openshift_logging_master_public_url", "3.11 does not use it; Kibana gets the URL from the API"},
 	{"openshift_master_logging_public_url", "the console's link follows openshift_logging_kibana_hostname"},
-	{"openshift_logging_purge_logging", "it concerns only an uninstall, and that keeps the data"},
-	{"openshift_metrics_hawkular_agent_", "it concerns only the Hawkular agent, which shiftctl does not have"},
-	{"oreg_test_login", "the health check docker_image_availability tries the login"},
+	{"openshift_logging_purge_logging", "it applies only to an uninstall, and shiftctl's uninstall keeps the data"},
+	{"openshift_metrics_hawkular_agent_", "it applies only to the Hawkular agent, which shiftctl does not support"},
+	{"oreg_test_login", "the preflight check docker_image_availability tests the login"},
 	{"skip_sanity_checks", "the inventory is always validated"},
 	{"openshift_skip_deprecation_check", "the inventory is always validated"},
 	{"ansible_python_interpreter", "shiftctl runs no Python"},
@@ -109,17 +109,17 @@ type ignoredVariable struct{ name, reason string }
 
 // subjects say what a variable is for, by the start of its name.
 var subjects = []struct{ prefix, subject string }{
-	{"openshift_cloudprovider_", "a detail of a cloud provider"},
-	{"openshift_no_proxy", "a detail of the proxy"},
-	{"openshift_crio_", "a detail of CRI-O"},
-	{"openshift_named_certificates_from_remote", "certificates that lie on the masters"},
-	{"openshift_loadbalancer_", "a detail of the load balancer"},
-	{"container_runtime_", "a detail of docker's storage"},
-	{"openshift_kubelet_name_override", "a node name other than the host's"},
-	{"etcd_", "a detail of etcd"}, {"openshift_etcd_", "a detail of etcd"},
-	{"openshift_master_", "a detail of the control plane"}, {"osm_", "a detail of the control plane"},
-	{"openshift_node_", "a detail of the nodes"}, {"osn_", "a detail of the nodes"},
-	{"openshift_docker_", "a detail of docker"},
+	{"openshift_cloudprovider_", "advanced cloud provider configuration"},
+	{"openshift_no_proxy", "advanced proxy configuration"},
+	{"openshift_crio_", "advanced CRI-O configuration"},
+	{"openshift_named_certificates_from_remote", "named certificates that are supplied on the masters"},
+	{"openshift_loadbalancer_", "advanced load balancer configuration"},
+	{"container_runtime_", "advanced docker storage configuration"},
+	{"openshift_kubelet_name_override", "a node name that differs from the hostname"},
+	{"etcd_", "advanced etcd configuration"}, {"openshift_etcd_", "advanced etcd configuration"},
+	{"openshift_master_", "advanced control plane configuration"}, {"osm_", "advanced control plane configuration"},
+	{"openshift_node_", "advanced node configuration"}, {"osn_", "advanced node configuration"},
+	{"openshift_docker_", "advanced docker configuration"},
 }
 
 func subjectOf(name string) string {
@@ -128,5 +128,5 @@ func subjectOf(name string) string {
 			return known.subject
 		}
 	}
-	return "a detail of openshift-ansible's install"
+	return "advanced openshift-ansible configuration"
 }

@@ -54,19 +54,20 @@ func readHooks(r *Reader) (files map[Hook]string) {
 
 var upgradeVariables = vars.Section{Title: "Upgrades", Variables: []vars.Variable{
 	BeforeMaster.declared("before each master is upgraded"),
-	BeforeMasterRestart.declared("between a master's new files and its restart"),
-	AfterMaster.declared("once a master serves again"),
-	BeforeDrain.declared("between a node's cordon and its drain"),
-	BeforeNode.declared("once a node is drained"),
-	BeforeUncordon.declared("once a node is upgraded, before it takes pods again"),
-	AfterNode.declared("once it does"),
-	vars.Text("openshift_upgrade_nodes_serial", "1", "how many nodes are upgraded at once: a number, or a share such as 20%"),
-	vars.Number("openshift_upgrade_nodes_max_fail_percentage", "0", "the share of that number that may fail before the upgrade stops"),
-	vars.Text(UpgradeLabelSetting, "", "a label selector for the nodes to upgrade; masters always are"),
+	BeforeMasterRestart.declared("after a master's files are updated, before it restarts"),
+	AfterMaster.declared("after a master is ready again"),
+	BeforeDrain.declared("after a node is cordoned, before it is drained"),
+	BeforeNode.declared("after a node is drained"),
+	BeforeUncordon.declared("after a node is upgraded, before it is uncordoned"),
+	AfterNode.declared("after a node is uncordoned"),
+	vars.Text("openshift_upgrade_nodes_serial", "1", "how many nodes are upgraded at once: a number, or a percentage such as 20%"),
+	vars.Number("openshift_upgrade_nodes_max_fail_percentage", "0",
+		"the percentage of a batch of nodes that may fail before the upgrade stops"),
+	vars.Text(UpgradeLabelSetting, "", "a label selector for the nodes to upgrade; masters are always upgraded"),
 	vars.Number("openshift_upgrade_nodes_drain_timeout", "0",
-		"the seconds after which a node is upgraded with pods still on it; with 0 it never is"),
+		"the seconds after which a node is upgraded even if its drain has not finished; with 0 an undrained node is never upgraded"),
 	vars.Boolean(KeepConstraintsSetting, "true", "refuse an upgrade that would reset edits to the default security context constraints"),
-	vars.Text("openshift_rolling_restart_mode", "services", "system reboots each node that is upgraded"),
+	vars.Text("openshift_rolling_restart_mode", "services", "services, or system to reboot each upgraded node"),
 }}
 
 // Upgrade is how the nodes are taken through one.
@@ -97,7 +98,7 @@ func readUpgrade(r *Reader) Upgrade {
 		digits, isShare := strings.CutSuffix(text, "%")
 		n, err := strconv.Atoi(digits)
 		return Upgrade{Serial: n, SerialIsShare: isShare}, err == nil && n > 0 && (!isShare || n <= 100)
-	}, "a number of nodes, or a share such as 20%")
+	}, "a number of nodes, or a percentage such as 20%")
 	return Upgrade{
 		Serial: serial.Serial, SerialIsShare: serial.SerialIsShare,
 		FailurePercent:   r.Integer("openshift_upgrade_nodes_max_fail_percentage", 0, 100),

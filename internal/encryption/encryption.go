@@ -106,7 +106,7 @@ func (s Settings) validate(kind string) error {
 	}
 	for i, key := range s.Keys {
 		if key.Name == "" || slices.ContainsFunc(s.Keys[:i], func(other NamedKey) bool { return other.Name == key.Name }) {
-			return errors.New("has a key without a name of its own")
+			return errors.New("has a key without a unique name")
 		}
 		if secret, err := base64.StdEncoding.DecodeString(key.Secret); err != nil || !slices.Contains(sizes, len(secret)) {
 			return fmt.Errorf("has the key %s, whose secret is not 32 bytes in base64", key.Name)

@@ -17,10 +17,10 @@ var mirrorForm = regexp.MustCompile(`^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?(:\
 func Parse(text string) (Mirror, error) {
 	text = strings.TrimSuffix(text, "/")
 	if !mirrorForm.MatchString(text) {
-		return "", errors.New("is not HOST[:PORT][/PATH]; leave out any https:// and login, and write the path in lower case")
+		return "", errors.New("is not HOST[:PORT][/PATH]; omit https:// and any credentials, and write the path in lower case")
 	}
 	if !cluster.NamesRegistry(text + "/") {
-		return "", errors.New("has a host that docker would take for a user of Docker Hub; give it a dot or a port")
+		return "", errors.New("has a host that docker would treat as a Docker Hub user name; add a dot or a port to it")
 	}
 	return Mirror(text), nil
 }

@@ -125,8 +125,8 @@ func (m *Plan) pointAt(to Mirror, c *cluster.Cluster, reading imageReading, uses
 		values["oreg_url"] = to.Place(c.Images.Format, pathOf(c.Images, c.Images.Format))
 		if len(reading.places(c, "oreg_auth_user")) > 0 && cluster.RegistryOf(string(to)+"/") != c.Images.Registry() {
 			m.Caveats = append(m.Caveats,
-				"oreg_auth_user and oreg_auth_password go to the registry of oreg_url; when you change that, "+
-					"give them the mirror's login or remove them")
+				"oreg_auth_user and oreg_auth_password are sent to the registry in oreg_url; when you change oreg_url, "+
+					"set them to the mirror's credentials or remove them")
 		}
 	}
 	after, _ := reading.suppose(values)
@@ -150,7 +150,7 @@ func (m *Plan) pointAt(to Mirror, c *cluster.Cluster, reading imageReading, uses
 		}
 	}
 	for _, refusal := range vars.Errors(problems) {
-		m.Caveats = append(m.Caveats, "with these lines the inventory is refused: "+refusal.Error())
+		m.Caveats = append(m.Caveats, "with these lines the inventory would be invalid: "+refusal.Error())
 	}
 	names := slices.Sorted(maps.Keys(values))
 	// The two that every mirror needs come first.
@@ -180,7 +180,7 @@ func (m *Plan) addCaveats() {
 					image.Mirror, "openshift_hosted_routers"))
 		}
 		if !cluster.NamesRegistry(image.Source) {
-			m.Caveats = append(m.Caveats, image.Source+" names no registry, and is taken from Docker Hub; name another with --from")
+			m.Caveats = append(m.Caveats, image.Source+" names no registry, so it is pulled from Docker Hub; choose another registry with --from")
 		}
 		if image.Source == image.Mirror {
 			inPlace++
@@ -188,7 +188,7 @@ func (m *Plan) addCaveats() {
 	}
 	if inPlace > 0 {
 		m.Caveats = append(m.Caveats,
-			fmt.Sprintf("the inventory already has %d of the %d images in this mirror; say where they come from with --from", inPlace,
+			fmt.Sprintf("the inventory already points %d of the %d images at this mirror; give their source with --from", inPlace,
 				len(m.Images)))
 	}
 }

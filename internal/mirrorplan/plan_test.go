@@ -117,10 +117,10 @@ func TestMirrorCaveats(t *testing.T) {
 			"openshift_use_crio=true", "[nodes]", "m1.example.com openshift_node_group_name=node-config-master-infra-crio",
 			"n1.example.com openshift_node_group_name=node-config-compute-crio openshift_crio_pause_image=r.example.com/x/pause:1",
 		},
-		"give them the mirror's login":         asEnterprise,
+		"set them to the mirror's credentials": asEnterprise,
 		"blocks m.example.com":                 {"openshift_docker_blocked_registries=all", "openshift_docker_additional_registries=quay.io"},
-		"say where they come from with --from": {"oreg_url=m.example.com/okd/origin-${component}:${version}"},
-		"is taken from Docker Hub":             {"oreg_url=okd/origin-${component}:${version}"},
+		"give their source with --from":        {"oreg_url=m.example.com/okd/origin-${component}:${version}"},
+		"is pulled from Docker Hub":            {"oreg_url=okd/origin-${component}:${version}"},
 	} {
 		if got := strings.Join(planMirror(t, mirrorplan.Request{To: "m.example.com"}, lines...).Caveats, "\n"); !strings.Contains(got, want) {
 			t.Errorf("%q is not in %q", want, got)

@@ -127,7 +127,7 @@ func WithBalancedMaster(config []byte, c *cluster.Cluster, master *cluster.Host)
 	name, line := ServerName(master.Name), "    "+masterServer(c, master)
 	switch same := slices.IndexFunc(masters, func(m BalancedMaster) bool { return m.Name == name }); {
 	case last < 0:
-		return nil, errors.New("it has no backend " + cluster.APIBackend)
+		return nil, errors.New("the file has no backend " + cluster.APIBackend)
 	case slices.ContainsFunc(masters, func(m BalancedMaster) bool {
 		return m.Address == master.Facts.IP || m.Address == master.Facts.Hostname
 	}):

@@ -19,10 +19,10 @@ func TestObjectEdits(t *testing.T) {
 		`'key': '` + container + `.ports', 'action': 'update', 'index': 1, 'value': 'x'`:                 "ports:[map[containerPort:80] x map[",
 		`'key': 'spec.triggers', 'action': 'update', 'curr_value': {'type': 'ConfigChange'}, 'value': 1`: "triggers:[1]",
 
-		`'key': 'spec.template.spec.containers[1].image', 'value': 'x'`: "hosts:26: openshift_hosted_router_edits entry 1 looks for " +
-			"item 1 among 1",
-		`'key': 'spec.replicas.more', 'value': 1`:                "looks for more in something that is no mapping",
-		`'key': 'spec.replicas', 'action': 'append', 'value': 1`: "can append nothing of that shape",
+		`'key': 'spec.template.spec.containers[1].image', 'value': 'x'`: "hosts:26: openshift_hosted_router_edits entry 1 looks for item 1 in " +
+			"a list of 1",
+		`'key': 'spec.replicas.more', 'value': 1`:                "looks for more in a value that is not a mapping",
+		`'key': 'spec.replicas', 'action': 'append', 'value': 1`: "cannot append a value of that type",
 	} {
 		c := clustertest.Cluster(t, "openshift_hosted_router_edits=[{"+edit+"}]", "openshift_hosted_manage_router=true")
 		if got := fmt.Sprint(EditProblems(c), Router(c.Hosted.Routers[0])[1]); !strings.Contains(got, want) {

@@ -34,8 +34,8 @@ func withNodeEdits(config Tree, edits []cluster.Edit) (_ Tree, problems []vars.P
 	for _, edit := range edits {
 		if edit.Action == "update" && !findsItsTarget(plain(config), edit) {
 			problems = append(problems, vars.Problem{
-				Position: edit.Position, Severity: vars.Warning, Message: edit.Name + " " + vars.NoEffect + ": it updates something that is not there",
-				Fix: "leave the action out",
+				Position: edit.Position, Severity: vars.Warning, Message: edit.Name + " " + vars.NoEffect + ": it updates a key that does not exist",
+				Fix: "remove the action",
 			})
 			continue
 		}
@@ -89,7 +89,7 @@ func editAt(node any, path []cluster.EditStep, edit cluster.Edit) (_ any, err er
 		if node == nil {
 			mapping = Tree{}
 		} else if !ok {
-			return nil, fmt.Errorf("looks for %s in something that is no mapping", key)
+			return nil, fmt.Errorf("looks for %s in a value that is not a mapping", key)
 		}
 		mapping[key], err = editAt(mapping[key], path[1:], edit)
 		return mapping, err
@@ -100,7 +100,7 @@ func editAt(node any, path []cluster.EditStep, edit cluster.Edit) (_ any, err er
 		index += len(list)
 	}
 	if index < 0 || index >= len(list) {
-		return nil, fmt.Errorf("looks for item %d among %d", path[0].Index, len(list))
+		return nil, fmt.Errorf("looks for item %d in a list of %d", path[0].Index, len(list))
 	}
 	list[index], err = editAt(list[index], path[1:], edit)
 	return list, err
@@ -117,7 +117,7 @@ func edited(node any, edit cluster.Edit) (any, error) {
 		maps.Copy(mapping, more)
 		return mapping, nil
 	case !isList && node != nil:
-		return nil, errors.New("can " + edit.Action + " nothing of that shape")
+		return nil, errors.New("cannot " + edit.Action + " a value of that type")
 	}
 	at := slices.IndexFunc(list, func(item any) bool {
 		// An item with a name, such as a variable or a volume, may be there only once.

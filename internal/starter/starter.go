@@ -95,18 +95,18 @@ func (a Answers) validate() error {
 	hosts := slices.Concat(a.Masters, a.Infra, a.Nodes, strings.Fields(a.Balancer))
 	for _, name := range lists.Unique(slices.Concat(hosts, strings.Fields(a.API))) {
 		if !vars.DomainName.MatchString(name) {
-			refuse("%q is not a host's name; give names such as master1.example.com, with commas between them", name)
+			refuse("%q is not a hostname; use names such as master1.example.com, separated by commas", name)
 		} else if at := slices.Index(hosts, name); at >= 0 && slices.Contains(hosts[at+1:], name) {
-			refuse("%s is named twice; give each host one role, and the masters take those that no host has", name)
+			refuse("%s is listed twice; give each host one role (the masters take any role that has no hosts)", name)
 		}
 	}
 	switch {
 	case len(a.Masters) == 0:
-		refuse("there is no master; name one, or three, with --masters")
+		refuse("no master was given; list one or three with --masters")
 	case len(a.Masters) == 2:
-		refuse("two masters survive no more failures than one; give --masters one or three")
+		refuse("two masters tolerate no more failures than one; list one or three with --masters")
 	case len(a.Masters) > 1 && a.Balancer == "" && a.API == "":
-		refuse("several masters need a load balancer; name a host for it with --lb, or one that you have with --api")
+		refuse("multiple masters need a load balancer; use --lb to install one on a host, or --api to name an existing one")
 	}
 	if strings.Contains(a.Balancer+a.API, " ") {
 		refuse("--lb and --api each take one name")
@@ -115,7 +115,7 @@ func (a Answers) validate() error {
 		refuse("routes need a domain; give one such as apps.example.com with --domain")
 	}
 	if !loginName.MatchString(a.User) {
-		refuse("%q is not a user's name; correct --user", a.User)
+		refuse("%q is not a valid user name; correct --user", a.User)
 	}
 	return errors.Join(problems...)
 }

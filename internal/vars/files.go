@@ -84,7 +84,7 @@ func (r *Reader) KeptFileAt(variable, name string) []byte {
 	}
 	at := r.BastionPath(variable, name)
 	if _, err := r.ReadFile(at); errors.Is(err, fs.ErrNotExist) {
-		r.Warn(variable, "names "+at+", which is absent, so the masters must have it already", "")
+		r.Warn(variable, "names "+at+", which does not exist on this machine, so the masters must already have it", "")
 		return nil
 	}
 	return r.FileAt(variable, name)

@@ -28,7 +28,7 @@ func whyNotStructured(text string) string {
 			open = append(open, i)
 		case c == ']' || c == '}' || c == ')':
 			if len(open) == 0 || characters[open[len(open)-1]] != map[rune]rune{']': '[', '}': '{', ')': '('}[c] {
-				return at("the bracket closes nothing", i)
+				return at("there is an unmatched closing bracket", i)
 			}
 			open = open[:len(open)-1]
 		case unicode.IsLetter(c):
@@ -37,7 +37,7 @@ func whyNotStructured(text string) string {
 				end++
 			}
 			if word := strings.ToLower(string(characters[i:end])); word != "true" && word != "false" && word != "none" && word != "null" {
-				return at("a word lacks its quotes", i)
+				return at("a word is missing its quotes", i)
 			}
 			i = end - 1
 		case c > unicode.MaxASCII:

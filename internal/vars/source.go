@@ -151,11 +151,11 @@ func (r *Reader) evaluate(name string, lookUp func(*inventory.Host) (any, error)
 	value, err := lookUp(r.Host)
 	if errors.Is(err, inventory.ErrNeedsFacts) {
 		if r.Table.Declared(name).IsBeforeFacts {
-			r.Refuse(name, "depends on a host's facts, and is needed before there are any", "give it a plain value")
+			r.Refuse(name, "depends on host facts, but is needed before facts are gathered", "set it to a literal value")
 			r.unreadable[r.SettingOf(name)] = true
 			return nil
 		}
-		r.Warn(name, "depends on a host's facts, so it is judged only once the hosts have been reached", "")
+		r.Warn(name, "depends on host facts, so it is validated only after connecting to the hosts", "")
 		r.guessed[r.SettingOf(name)] = true
 		value, _ = lookUp(r.withPlaceholders().Host(r.Host.Name()))
 	} else if err != nil {

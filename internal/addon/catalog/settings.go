@@ -114,15 +114,15 @@ func readBundleRegistry(r *cluster.Reader) BundleRegistry {
 	}
 	if b.User == "" || b.Password == "" {
 		if given := r.FirstSet(prefix+"user", prefix+"password"); r.Text(given) != "" {
-			r.Refuse(given, "is half of a login", "set both "+prefix+"user and "+prefix+"password")
+			r.Refuse(given, "is set, but the login is incomplete", "set both "+prefix+"user and "+prefix+"password")
 		}
 		b.User, b.Password = "", ""
 	}
 	switch {
 	case b.Type == "dockerhub" && b.Organization == "":
-		r.Refuse(prefix+"type", "is dockerhub, and no organization is named", "set "+prefix+"organization")
+		r.Refuse(prefix+"type", "is dockerhub, but no organization is set", "set "+prefix+"organization")
 	case b.Type == "rhcc" && b.URL == "":
-		r.Refuse(prefix+"type", "is rhcc, and no URL is given", "set "+prefix+"url")
+		r.Refuse(prefix+"type", "is rhcc, but no URL is set", "set "+prefix+"url")
 	}
 	return b
 }

@@ -20,18 +20,19 @@ var feature = cluster.Feature{
 }
 
 var variables = []vars.Variable{
-	vars.Boolean(prefix+"install", "true", "the admin console"),
-	vars.Text(prefix+"image_name", "", "its image"),
-	vars.Text(prefix+"nodeselector", "", "its nodes; by default the masters"),
-	vars.Number(prefix+"replica_count", "", "its pods; by default as many as there are masters"),
-	vars.Text(prefix+"hostname", "", "its route; by default console in the domain of routes"),
-	vars.Text(prefix+"cert", "", "a file on the bastion with that route's certificate"),
-	vars.Text(prefix+"key", "", "one with its key"),
-	vars.Text(prefix+"ca", "", "one with its CA"),
+	vars.Boolean(prefix+"install", "true", "install the admin console"),
+	vars.Text(prefix+"image_name", "", "the admin console image"),
+	vars.Text(prefix+"nodeselector", "", "the admin console's node selector; by default the masters"),
+	vars.Number(prefix+"replica_count", "", "the number of admin console pods; by default the number of masters"),
+	vars.Text(prefix+"hostname", "", "the admin console's hostname; by default console under the default subdomain"),
+	vars.Text(prefix+"cert", "", "a file on the bastion with the certificate of the admin console's route"),
+	vars.Text(prefix+"key", "", "a file on the bastion with the key of the admin console's route"),
+	vars.Text(prefix+"ca", "", "a file on the bastion with the CA of the admin console's route"),
 	vars.Text(prefix+"auth_ca_file", "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt",
-		"the file in its pod by which it trusts the login server"),
+		"the CA file, inside the console's pod, that is used to verify the OAuth server"),
 	vars.Text(prefix+"branding", "", "okd, ocp, origin, online, dedicated or azure; by default the product's"),
-	vars.Text(prefix+"documentation_base_url", "", "where its help leads; by default to the product's"),
+	vars.Text(prefix+"documentation_base_url", "",
+		"the base URL of the console's documentation links; by default the product's documentation"),
 	vars.Text("openshift_master_logout_url", "", "where both consoles send a user who logs out"),
 }
 
@@ -73,16 +74,16 @@ func read(r *cluster.Reader) any {
 func (s *Settings) readCertificate(r *cluster.Reader, cert, key, ca string) {
 	s.Cert, s.Key, s.CA = r.File(cert), r.File(key), r.File(ca)
 	if _, err := pki.ParseCertificates(s.CA); s.CA != nil && err != nil {
-		r.Refuse(ca, "names a file that is no certificate", "give it in PEM")
+		r.Refuse(ca, "names a file that is not a certificate", "use a PEM file")
 	}
 	if (r.Text(cert) == "") != (r.Text(key) == "") {
-		r.Refuse(r.FirstSet(cert, key), "is half of a pair", "set both "+cert+" and "+key)
+		r.Refuse(r.FirstSet(cert, key), "is set, but a certificate and a key are both needed", "set both "+cert+" and "+key)
 	}
 	if s.Cert == nil || s.Key == nil {
 		return
 	}
 	if _, err := tls.X509KeyPair(s.Cert, s.Key); err != nil {
-		r.Refuse(cert, "and "+key+" are no pair: "+err.Error(), "name a certificate and its key, in PEM")
+		r.Refuse(cert, "and "+key+" do not match: "+err.Error(), "name a certificate and its key, in PEM")
 	} else {
 		r.CheckRouteCertificate(cert, s.Hostname, s.Cert, s.CA)
 	}

@@ -35,9 +35,9 @@ var AddOn = addon.AddOn{
 		Name: phase, Title: "Docker garbage collection", Switches: []string{switchVariable}, Read: read,
 		Prefixes: []string{"openshift_crio_docker_gc_", "openshift_docker_gc_"},
 		Variables: []vars.Variable{
-			vars.Boolean(switchVariable, "false", "delete docker's old containers and images, on nodes that run CRI-O beside it"),
-			vars.Mapping(selectorVariable, "runtime=cri-o", "those nodes"),
-			vars.Text(imageVariable, "", "an image that has oc"),
+			vars.Boolean(switchVariable, "false", "delete old docker containers and images on nodes that run both CRI-O and docker"),
+			vars.Mapping(selectorVariable, "runtime=cri-o", "the node selector for docker garbage collection"),
+			vars.Text(imageVariable, "", "the image for docker garbage collection; it must contain oc"),
 		},
 		Images: []cluster.ImageRule{{Variable: imageVariable, Origin: cluster.ComponentImage("control-plane")}},
 	},
@@ -61,7 +61,7 @@ func read(r *cluster.Reader) any {
 		switch root := host.Docker.Root(); {
 		case !r.Cluster.Matches(&host.HostSpec, s.Selector):
 		case host.WithoutDocker:
-			r.For(host.Name).RefuseHost("has no docker, and its garbage collection would run there", "narrow "+selectorVariable)
+			r.For(host.Name).RefuseHost("has no docker, but docker garbage collection would run on it", "narrow "+selectorVariable)
 		case !slices.Contains(s.Roots, root):
 			s.Roots = append(s.Roots, root)
 		}

@@ -55,18 +55,18 @@ func (g pool) checkServerHost(ctx context.Context, host string, afresh bool) err
 		return err
 	case found.Installed && g.InPods:
 		return &engine.Problem{
-			Host: host, Cause: "it runs glusterd itself, and a server's pod would use the same " + heketi.GlusterState,
+			Host: host, Cause: "this host runs glusterd, and a GlusterFS pod would use the same " + heketi.GlusterState,
 			Fix: "Set " + g.InPodsSetting + "=false.",
 		}
 	case found.HasVolume && afresh:
 		endpoints := g.endpointsName()
 		return &engine.Problem{
 			Host: host,
-			Cause: fmt.Sprintf("it has heketi's volume %s, and the project %s has no %s; a new heketi would not know the volumes that exist",
+			Cause: fmt.Sprintf("this host has the heketi volume %s, but the project %s has no %s; a new heketi would not know the existing volumes",
 				heketiVolume, g.Namespace, g.heketiName()),
-			Fix: fmt.Sprintf("Give [%s] the name and the namespace that it was installed with. "+
-				"If they are right and no other heketi uses that volume, "+
-				"have the install use it: `oc annotate -n %s endpoints %s %s=%s`.", g.Group, g.Namespace, endpoints, databaseMark, databaseFormat),
+			Fix: fmt.Sprintf("Give [%s] the name and namespace that it was installed with. "+
+				"If they are correct and no other heketi uses that volume, reuse it with `oc annotate -n %s endpoints %s %s=%s`.",
+				g.Group, g.Namespace, endpoints, databaseMark, databaseFormat),
 		}
 	default:
 		return nil
@@ -86,7 +86,7 @@ func (g pool) checkServerPod(ctx context.Context, pod kube.Pod) error {
 	case at >= 0:
 		return &engine.Problem{
 			Host:  g.Servers[at].Host,
-			Cause: fmt.Sprintf("it runs the GlusterFS server %s, which is not the one that the inventory describes for [%s]", name, g.Group),
+			Cause: fmt.Sprintf("this host runs the GlusterFS server %s, which does not match the inventory's settings for [%s]", name, g.Group),
 			Fix:   "Give the group the name, the namespace and the " + g.InPodsSetting + " that it was installed with.",
 		}
 	default:
@@ -106,7 +106,8 @@ func (g pool) keepsItsNode(ctx context.Context, pod kube.Pod, labelled bool) err
 			return &engine.Problem{
 				Cause: fmt.Sprintf("the GlusterFS server %s/%s would be deleted, since %s does not have the label %s=%s", pod.Metadata.Namespace,
 					pod.Metadata.Name, pod.Spec.NodeName, label.Key, label.Value),
-				Fix: "Put the node selector of [" + g.Group + "] back. A new one needs keys that the nodes do not use, and a run on all the servers.",
+				Fix: "Restore the previous node selector of [" + g.Group + "]. To change it, use label keys that the nodes do not have yet, " +
+					"and include all GlusterFS servers in the run.",
 			}
 		}
 	}

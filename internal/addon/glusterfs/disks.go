@@ -73,9 +73,9 @@ func checkDisk(settings *cluster.Gluster, server cluster.GlusterServer, disk hek
 		problem.Cause, problem.Details = disk.Path+", a device for GlusterFS, is in use", disk.Busy
 		problem.Fix += " A device that is in use is never wiped."
 	case len(disk.Contents) > 0 && !settings.Wipe:
-		problem.Cause = disk.Path + ", a device for GlusterFS, holds data"
-		problem.Details = []string{"it holds: " + strings.Join(slices.Concat(disk.Contents, disk.VolumeGroups), ", ")}
-		problem.Fix += " If its data can go, set " + settings.WipeSetting + "=true."
+		problem.Cause = disk.Path + ", a device for GlusterFS, contains data"
+		problem.Details = []string{"it contains: " + strings.Join(slices.Concat(disk.Contents, disk.VolumeGroups), ", ")}
+		problem.Fix += " If you do not need its data, set " + settings.WipeSetting + "=true."
 	default:
 		return nil
 	}
@@ -86,6 +86,6 @@ func wipeOf(server cluster.GlusterServer, disk heketi.Disk) session.Wipe {
 	holds := strings.Join(slices.Concat(disk.Contents, disk.VolumeGroups), ", ")
 	return session.Wipe{
 		Device:   server.Host + ":" + disk.Path,
-		Question: fmt.Sprintf("%s: wipe %s, and lose what it holds: %s", server.Host, disk.Path, holds),
+		Question: fmt.Sprintf("%s: wipe %s and destroy its contents: %s", server.Host, disk.Path, holds),
 	}
 }

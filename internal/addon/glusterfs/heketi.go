@@ -261,11 +261,11 @@ func (g pool) answers(service func(pool) string) component.Check {
 			return err
 		}
 		problem := &engine.Problem{
-			Cause: g.live.Primary.Name + " does not reach heketi at " + client.Address, Details: []string{err.Error()},
-			Fix: "Check that heketi runs there, and the network between them.",
+			Cause: g.live.Primary.Name + " cannot reach heketi at " + client.Address, Details: []string{err.Error()},
+			Fix: "Check that heketi is running at that address, and the network in between.",
 		}
 		if errors.Is(err, heketi.ErrKey) {
-			problem.Cause = "heketi at " + client.Address + " refuses the administrator's key"
+			problem.Cause = "heketi at " + client.Address + " rejects the admin key"
 			problem.Fix = "Check " + g.Heketi.KeySetting + ", and this machine's clock."
 		}
 		return silent.Evaluate(problem, heketiTimeout)

@@ -115,7 +115,8 @@ func (g pool) everyServerRuns() component.Check {
 		sum := render.TemplateSumOf(component.Workloads(resources)[0].Want)
 		for _, pod := range pods {
 			if pod.Metadata.Annotations[render.TemplateSumAnnotation] != sum {
-				const format = "the server %s/%s runs with earlier settings; delete the servers' pods one at a time, each once the volumes have healed"
+				const format = "the GlusterFS pod %s/%s runs with outdated settings; delete the GlusterFS pods one at a time, " +
+					"and wait for the volumes to heal after each"
 				g.live.Notify(fmt.Sprintf(format, g.Namespace, pod.Metadata.Name))
 			}
 		}

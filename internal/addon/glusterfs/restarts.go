@@ -31,8 +31,9 @@ func RuntimeGuard() health.Guard {
 			return err
 		}
 		return engine.Permanent(&engine.Problem{
-			Cause: "a restart of its runtime would stop a GlusterFS server, and the one on " + stopped.Load().Name + " may not have healed",
-			Fix:   "Wait until `gluster volume heal VOLUME info` lists nothing for any volume, and continue.",
+			Cause: "restarting the container runtime would stop a GlusterFS server, and the server on " +
+				stopped.Load().Name + " may not have healed yet",
+			Fix: "Wait until `gluster volume heal VOLUME info` lists nothing for any volume, and continue.",
 		})
 	}
 }
@@ -49,7 +50,7 @@ func RefuseOutages(hosts session.Hosts) error {
 		return nil
 	}
 	return &engine.Problem{
-		Cause: "this would stop several GlusterFS servers, one before the last has healed", Details: servers,
+		Cause: "this would stop several GlusterFS servers without waiting for the volumes to heal in between", Details: servers,
 		Fix: "Restart them one at a time with `restart --limit`, and between them wait until `gluster volume heal VOLUME info` lists nothing.",
 	}
 }

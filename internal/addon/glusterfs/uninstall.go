@@ -41,7 +41,7 @@ func refuseClaimed(ctx context.Context, apiClient *api.Client) error {
 		return nil
 	}
 	return &engine.Problem{
-		Cause: "claims are bound to GlusterFS volumes, whose pods would lose them", Details: claims,
+		Cause: "PVCs are still bound to GlusterFS volumes, and their pods would lose the data", Details: claims,
 		Fix: "Move their data and delete the claims first. A volume whose reclaim policy is Retain keeps its data.",
 	}
 }

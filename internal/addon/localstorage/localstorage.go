@@ -36,11 +36,11 @@ var AddOn = addon.AddOn{
 	Feature: cluster.Feature{
 		Name: phase, Title: "Local persistent storage", Switches: []string{prefix + "enabled"}, Prefixes: []string{prefix}, Read: read,
 		Variables: []vars.Variable{
-			vars.Boolean(prefix+"enabled", "false", "make persistent volumes of the disks that are mounted on the nodes under PATH/CLASS"),
+			vars.Boolean(prefix+"enabled", "false", "create persistent volumes from the disks that are mounted on the nodes under PATH/CLASS"),
 			vars.List(prefix+"classes", "", "the names of the storage classes"),
-			vars.Text(prefix+"path", "/mnt/local-storage", "that path"),
+			vars.Text(prefix+"path", "/mnt/local-storage", "the directory under which the local disks are mounted"),
 			vars.Text(prefix+"project", "local-storage", "the provisioner's project"),
-			vars.Text(imageVariable, "", "its image"),
+			vars.Text(imageVariable, "", "the local volume provisioner image"),
 		},
 		Images: []cluster.ImageRule{
 			{Variable: imageVariable, Origin: cluster.MovableImage("quay.io/external_storage/local-volume-provisioner:v1.0.1")},
@@ -67,7 +67,7 @@ func read(r *cluster.Reader) any {
 		r.Refuse(prefix+"path", "is empty", "correct or remove it")
 	}
 	if len(s.Classes) == 0 {
-		r.Warn(prefix+"enabled", "makes no volume without "+prefix+"classes", "")
+		r.Warn(prefix+"enabled", "creates no volumes without "+prefix+"classes", "")
 	}
 	return s
 }

@@ -69,7 +69,7 @@ type noSecondLogging struct {
 	logging *Settings
 }
 
-func (noSecondLogging) ID() string { return "the logging that runs" }
+func (noSecondLogging) ID() string { return "the existing logging installation" }
 
 func (n noSecondLogging) Observe(ctx context.Context) (*engine.Change, error) {
 	collectors, err := n.api.Find(ctx, "", "logging-infra=fluentd", "DaemonSet")
@@ -79,7 +79,7 @@ func (n noSecondLogging) Observe(ctx context.Context) (*engine.Change, error) {
 	if i := slices.IndexFunc(collectors, func(f api.Found) bool { return f.Namespace != Namespace }); i >= 0 {
 		return nil, engine.Permanent(&engine.Problem{
 			Cause: "logging runs in the project " + collectors[i].Namespace + ", and shiftctl would install a second one in " + Namespace,
-			Fix:   "Turn logging off in the inventory, which leaves that one as it is.", Class: engine.Conflict,
+			Fix:   "Disable logging in the inventory, which leaves the existing installation unchanged.", Class: engine.Conflict,
 		})
 	}
 	for _, store := range n.logging.Stores {
@@ -90,7 +90,8 @@ func (n noSecondLogging) Observe(ctx context.Context) (*engine.Change, error) {
 		for i, member := range members {
 			if store.MemberName(i) != member.Name {
 				return nil, engine.Permanent(&engine.Problem{
-					Cause: "Elasticsearch has the member " + member.Name + ", which could not be read when the run began", Fix: "Run the command again.",
+					Cause: "Elasticsearch has the member " + member.Name + ", which could not be read at the start of the run",
+					Fix:   "Run the command again.",
 				})
 			}
 		}

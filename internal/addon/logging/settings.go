@@ -100,7 +100,7 @@ func read(r *cluster.Reader) any {
 		PrometheusNamespace: r.ObjectName("openshift_prometheus_namespace"),
 	}
 	if len(l.Fluentd.Selector) != 1 {
-		r.Refuse(fluentd+"nodeselector", "is not one label", "give one, such as {'logging-infra-fluentd': 'true'}")
+		r.Refuse(fluentd+"nodeselector", "must have exactly one label", "set a single label, such as {'logging-infra-fluentd': 'true'}")
 	}
 	if r.Boolean(prefix + "use_ops") {
 		l.Stores = append(l.Stores, readStore(r, "ops_", r.Cluster.AddOnStorage.LoggingOps))
@@ -142,7 +142,7 @@ func readStore(r *cluster.Reader, ops string, storage cluster.Storage) Store {
 		Storage: storage, StorageGroup: r.Integer(es+"storage_group", 0, math.MaxInt32),
 	}
 	if s.Elasticsearch.MemoryLimit == "" {
-		r.Refuse(es+"memory_limit", "is empty, and Elasticsearch sizes its heap by it", "give an amount, such as 16Gi")
+		r.Refuse(es+"memory_limit", "is empty, but Elasticsearch needs it to size its heap", "give an amount, such as 16Gi")
 	}
 	size := r.Amount(es + "pvc_size")
 	class := r.Text(es + "pvc_storage_class_name")
@@ -156,7 +156,7 @@ func readStore(r *cluster.Reader, ops string, storage cluster.Storage) Store {
 		s.Claims = storage.Claims(r, es, names, dynamic)
 		r.CheckHostPath(storage, s.Elasticsearch.Selector, cluster.PinByMapping(es+"nodeselector"))
 	} else if r.Text(prefix+"elasticsearch_storage_type") == "" && !storage.Named {
-		r.Refuse(prefix+"install_logging", "is true, and Elasticsearch"+suffix+" has no storage, so a restart would lose the logs",
+		r.Refuse(prefix+"install_logging", "is true, but Elasticsearch"+suffix+" has no storage, so a restart would lose the logs",
 			"set "+es+"pvc_size or "+storage.Prefix+"kind, or accept that with "+prefix+"elasticsearch_storage_type=emptydir")
 	}
 	return s

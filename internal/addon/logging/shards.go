@@ -58,7 +58,7 @@ func (w *ShardWatch) settled(now storeHealth, pods int) error {
 	best, seen := w.best[now.Name]
 	switch recovering := now.Initializing + now.Delayed + now.Fetching; {
 	case seen && (now.rank() < best.rank() || now.Members < best.Members):
-		return fmt.Errorf("%s is %s with %d members, and was %s with %d", now.Name, now.Status, now.Members, best.Status, best.Members)
+		return fmt.Errorf("%s is %s with %d members, but was %s with %d", now.Name, now.Status, now.Members, best.Status, best.Members)
 	case !seen && now.Members < pods && time.Since(w.began) < absenceTimeout:
 		return fmt.Errorf("%s has %d of its %d members", now.Name, now.Members, pods)
 	case recovering > 0:
@@ -125,7 +125,7 @@ func askHealth(ctx context.Context, l *session.Live, pod kube.Pod) (health store
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return health, fmt.Errorf("it answers %s", response.Status)
+		return health, fmt.Errorf("Elasticsearch returned %s", response.Status)
 	}
 	err = json.NewDecoder(response.Body).Decode(&health)
 	return health, err
@@ -133,7 +133,7 @@ func askHealth(ctx context.Context, l *session.Live, pod kube.Pod) (health store
 
 // wait waits until the members among some pods can be spared. pods may return none.
 func (w *ShardWatch) wait(l *session.Live, pods func(context.Context) ([]kube.Pod, error)) *engine.Condition {
-	return &engine.Condition{What: "Elasticsearch to regain its health", Timeout: RecoveryTimeout, Check: func(ctx context.Context) error {
+	return &engine.Condition{What: "Elasticsearch to be healthy again", Timeout: RecoveryTimeout, Check: func(ctx context.Context) error {
 		found, err := pods(ctx)
 		for _, pod := range found {
 			if err := w.CanSpare(ctx, l, pod); err != nil {
@@ -151,7 +151,7 @@ func (w *ShardWatch) AroundDrain(h *session.Host) (before, after engine.Part) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if other := w.draining; other != nil && other != h {
-			return fmt.Errorf("the member on %s is out of service", other.Name)
+			return fmt.Errorf("the Elasticsearch member on %s is out of service", other.Name)
 		}
 		w.draining = next
 		return nil

@@ -57,7 +57,7 @@ func read(r *cluster.Reader) any {
 	case m.Claims != nil:
 		r.CheckHostPath(storage, m.Cassandra.Selector, cluster.PinByMapping(prefix+"cassandra_nodeselector"))
 	case !storage.Named && r.Text(prefix+"cassandra_storage_type") == "":
-		r.Refuse(prefix+"install_metrics", "is true, and Cassandra has no storage, so a restart would lose the metrics",
+		r.Refuse(prefix+"install_metrics", "is true, but Cassandra has no storage, so a restart would lose the metrics",
 			"set "+prefix+"cassandra_storage_type to pv or dynamic, or accept that with emptydir")
 	}
 	return m

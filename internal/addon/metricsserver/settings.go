@@ -13,10 +13,10 @@ var feature = cluster.Feature{
 		return !r.IsSet(prefix+"install") && r.Boolean("openshift_metrics_install_metrics")
 	},
 	Variables: []vars.Variable{
-		vars.Boolean(prefix+"install", "false", "metrics-server; unless set, it follows openshift_metrics_install_metrics"),
-		vars.Text(prefix+"image", "", "its image"),
-		vars.Text(prefix+"node_selector", "", "its nodes; by default the infra nodes"),
-		vars.Text(prefix+"resolution", "30s", "how often it asks the kubelets"),
+		vars.Boolean(prefix+"install", "false", "install metrics-server; by default the value of openshift_metrics_install_metrics"),
+		vars.Text(prefix+"image", "", "the metrics-server image"),
+		vars.Text(prefix+"node_selector", "", "metrics-server's node selector; by default the infra nodes"),
+		vars.Text(prefix+"resolution", "30s", "how often metrics-server scrapes the kubelets"),
 	},
 	Images: []cluster.ImageRule{
 		{Variable: prefix + "image", PlacedBy: prefix + "node_selector", Origin: cluster.ComponentImage("metrics-server")},

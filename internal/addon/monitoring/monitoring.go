@@ -92,7 +92,7 @@ func hasBegun(l *session.Live) component.Check {
 		}
 		const fix = "See `oc get pods -n %s` and `oc logs -n %[1]s deployment/cluster-monitoring-operator` on a master."
 		return absent.Evaluate(&engine.Problem{
-			Cause: "the operator runs, and the kind ServiceMonitor has not been defined", Fix: fmt.Sprintf(fix, Namespace),
+			Cause: "the monitoring operator is running, but has not created the ServiceMonitor CRD", Fix: fmt.Sprintf(fix, Namespace),
 		}, SettingsOf(l.Cluster).Timeout)
 	}
 }

@@ -98,7 +98,8 @@ func read(r *cluster.Reader) any {
 func readProxy(r *cluster.Reader) cluster.Proxy {
 	for _, name := range []string{"openshift_https_proxy", "openshift_http_proxy"} {
 		if r.AsksFor(phase) && vars.PasswordInURL.MatchString(r.Text(name)) {
-			r.Warn(name, "has a password, so monitoring is given no proxy", "if it needs one, add http to its ConfigMap cluster-monitoring-config")
+			r.Warn(name, "contains a password, so monitoring is configured without a proxy",
+				"if monitoring needs a proxy, add an http section to the ConfigMap cluster-monitoring-config")
 			return cluster.Proxy{}
 		}
 	}

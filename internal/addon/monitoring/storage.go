@@ -107,10 +107,11 @@ func installedClaim(ctx context.Context, l *session.Live, statefulSet string, cl
 	case isDefault && !onNodes:
 		return nil, nil
 	case !isDefault && onNodes:
-		const fix = "Put the setting back. Or start it empty: `shiftctl uninstall --phase monitoring`, `oc delete project %s`, " +
-			"`oc delete pv -l '%s in (%s,%s)'`, and `shiftctl install`."
+		const fix = "Restore the previous setting. Or discard the data and start again: run `shiftctl uninstall --phase monitoring`, " +
+			"`oc delete project %s`, `oc delete pv -l '%s in (%s,%s)'`, and `shiftctl install`."
 		return claim, &engine.Problem{
-			Cause: statefulSet + " keeps its data on its nodes, and the inventory now gives it other storage, which a StatefulSet cannot change to",
+			Cause: statefulSet + " stores its data on the nodes; the inventory now sets different storage, " +
+				"but a StatefulSet's storage cannot be changed",
 			Fix:   fmt.Sprintf(fix, Namespace, render.NodeVolumeLabel, prometheusSet, alertmanagerSet),
 			Class: engine.Conflict,
 		}

@@ -8,7 +8,7 @@ import (
 var feature = cluster.Feature{
 	Name: phase, Title: "Operator lifecycle manager", Switches: []string{"openshift_enable_olm"}, Prefixes: []string{"olm_"}, Read: read,
 	Variables: []vars.Variable{
-		vars.Boolean("openshift_enable_olm", "false", "the operator lifecycle manager, without any catalog"),
+		vars.Boolean("openshift_enable_olm", "false", "install the Operator Lifecycle Manager, without any catalog"),
 		vars.Text("olm_operator_image", "", "the image of olm-operator"),
 		vars.Text("olm_catalog_operator_image", "", "the image of catalog-operator"),
 	},
@@ -24,7 +24,7 @@ type settings struct{ OperatorImage, CatalogImage string }
 
 func read(r *cluster.Reader) any {
 	if r.AsksFor(phase) {
-		r.Warn("openshift_enable_olm", "installs the manager without the catalogs rh-operators and certified-operators",
+		r.Warn("openshift_enable_olm", "installs OLM without the catalogs rh-operators and certified-operators",
 			"create the catalog sources that you need")
 	}
 	return settings{r.Image("olm_operator_image"), r.Image("olm_catalog_operator_image")}

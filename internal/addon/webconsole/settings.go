@@ -21,15 +21,15 @@ var feature = cluster.Feature{
 }
 
 var variables = []vars.Variable{
-	vars.Boolean(prefix+"install", "true", "the web console"),
-	vars.Text(prefix+"image", "", "its image"),
-	vars.Text(prefix+"nodeselector", "", "its nodes; by default the masters"),
-	vars.Number(prefix+"replica_count", "", "its pods; by default as many as there are masters"),
-	vars.Number(prefix+"inactivity_timeout_minutes", "0", "when it logs an idle user out; 0 is never"),
+	vars.Boolean(prefix+"install", "true", "install the web console"),
+	vars.Text(prefix+"image", "", "the web console image"),
+	vars.Text(prefix+"nodeselector", "", "the web console's node selector; by default the masters"),
+	vars.Number(prefix+"replica_count", "", "the number of web console pods; by default the number of masters"),
+	vars.Number(prefix+"inactivity_timeout_minutes", "0", "the minutes after which an idle user is logged out; 0 means never"),
 	vars.Boolean(prefix+"cluster_resource_overrides_enabled", "false", "hide the limits that ClusterResourceOverride sets"),
-	vars.List(prefix+"extension_script_urls", "", "scripts that it loads"),
-	vars.List(prefix+"extension_stylesheet_urls", "", "style sheets that it loads"),
-	vars.Mapping(prefix+"extension_properties", "", "values for those scripts"),
+	vars.List(prefix+"extension_script_urls", "", "the URLs of extension scripts for the web console"),
+	vars.List(prefix+"extension_stylesheet_urls", "", "the URLs of extension style sheets for the web console"),
+	vars.Mapping(prefix+"extension_properties", "", "properties for the web console's extension scripts"),
 	vars.Boolean(prefix+"enable_context_selector", "true", "link the two consoles to each other"),
 }
 

@@ -31,15 +31,15 @@ func attempt(action func()) (err error) {
 }
 
 func failSyntax(what string) {
-	fail("holds Jinja that is not valid (%s); mend it, or tag the value !unsafe in a YAML file if the braces are plain text", what)
+	fail("holds Jinja that is not valid (%s); fix it, or tag the value !unsafe in a YAML file if the braces are plain text", what)
 }
 
 func failUnsupported(kind, name string) {
-	fail("uses the Jinja %s %.60q, which is not supported; check its spelling, or write the value out", kind, name)
+	fail("uses the Jinja %s %.60q, which is not supported; check its spelling, or use a literal value", kind, name)
 }
 
 func failType(operation string, value any) {
-	fail("applies %s to %s, which does not fit; check the value's type", operation, kindOf(defined(value)))
+	fail("applies %s to %s, which is the wrong type; check the value's type", operation, kindOf(defined(value)))
 }
 
 // Undefined stands for a value that is missing. It is an error only once it is used.

@@ -41,7 +41,7 @@ var lookups = map[string]func(c *call, term string) (any, error){
 		c.reserve(len(text), 1)
 		password, _, _ := strings.Cut(strings.TrimRightFunc(text, unicode.IsSpace), " salt=")
 		if errors.Is(err, fs.ErrNotExist) || err == nil && password == "" {
-			fail("looks up a password that has not been saved, and shiftctl makes none; write one to that file")
+			fail("looks up a password that has not been saved, and shiftctl does not generate passwords; write one to that file")
 		}
 		return password, err
 	},

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	errOverflow = errors.New("computes with a whole number beyond 64 bits, which is not supported; write the value out")
+	errOverflow = errors.New("computes with a whole number beyond 64 bits, which is not supported; use a literal value")
 	errZero     = errors.New("divides by zero; check the divisor")
 )
 

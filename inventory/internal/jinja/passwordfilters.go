@@ -26,7 +26,7 @@ var passwordFilters = map[string]filter{
 		text := c.text(value)
 		namespace, err := uuid.Parse(c.string(c.optional("namespace", ansibleNamespace)))
 		if c.scan(text); err != nil {
-			fail("gives to_uuid a namespace that is no UUID; correct it")
+			fail("gives to_uuid a namespace that is not a UUID; correct it")
 		}
 		return uuid.NewSHA1(namespace, []byte(text)).String()
 	},
@@ -77,7 +77,7 @@ func hashPassword(c *call, value any) any {
 		}
 		text := c.text(givenSalt)
 		if len(text) > length || !saltText.MatchString(text) {
-			fail("gives password_hash a salt that does not fit; use at most %d letters, digits, dots and slashes", length)
+			fail("gives password_hash an invalid salt; use at most %d letters, digits, dots and slashes", length)
 		}
 		return text
 	}
@@ -120,7 +120,7 @@ func (c *call) bcrypt(password, salt string, rounds any, ident string) string {
 	raw, err := saltEncoding.DecodeString(salt)
 	if err != nil || len(salt) != bcryptSaltLength || cost < bcrypt.MinCost || cost > highestCost ||
 		!slices.Contains([]string{"2a", "2b", "2y"}, ident) {
-		fail("gives bcrypt what it cannot take; it wants a salt of 22 characters, 4 to 16 rounds, and the ident 2a, 2b or 2y")
+		fail("gives bcrypt invalid parameters; use a salt of 22 characters, 4 to 16 rounds, and the ident 2a, 2b or 2y")
 	}
 	c.spend(stepsPerRound << cost)
 	hash, err := bcrypt.GenerateFromPasswordSalt([]byte(password), raw, cost)

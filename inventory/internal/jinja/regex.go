@@ -30,7 +30,7 @@ func (r *run) compile(source string) *pattern {
 	translated := pythonOnlySyntax.Replace(source)
 	compiled, err := regexp.Compile(translated)
 	if err != nil {
-		fail("uses a regular expression that is not valid, or that looks ahead, looks behind or refers back; write it without those")
+		fail("uses a regular expression that is invalid, or has lookahead, lookbehind or backreferences; rewrite it without those")
 	}
 	tree, _ := syntax.Parse(translated, syntax.Perl) // it has just compiled
 	program, _ := syntax.Compile(tree.Simplify())

@@ -20,7 +20,7 @@ const (
 
 var (
 	errFormat  = errors.New("is in a vault format other than 1.1 or 1.2 with AES256; encrypt it again with ansible-vault")
-	errDamaged = errors.New("is not a whole vault; restore it, or encrypt it again with ansible-vault")
+	errDamaged = errors.New("is not a complete vault; restore it, or encrypt it again with ansible-vault")
 )
 
 // IsEncrypted reports whether a file's text is a vault.
