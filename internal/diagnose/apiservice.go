@@ -31,8 +31,8 @@ func (e *Extension) Available(ctx context.Context) error {
 		return err
 	}
 	problem := &engine.Problem{
-		Cause: e.Server + " runs, and the API does not reach it",
-		Fix:   "Check that the masters reach the addresses of services, and see `oc logs " + e.Logs + "`.",
+		Cause: e.Server + " is running, but the API server cannot reach it",
+		Fix:   "Check that the masters can reach service IP addresses, and see `oc logs " + e.Logs + "`.",
 	}
 	for _, condition := range live.Status.Conditions {
 		if condition.Type != "Available" || condition.Status != "True" {

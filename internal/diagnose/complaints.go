@@ -57,7 +57,7 @@ func (p *StaticPod) evaluateComplaints() error {
 	if line := seen.complaints.manifest; line != "" {
 		return seen.rejected.Evaluate(&engine.Problem{
 			Cause: "the kubelet rejects the manifest " + p.Manifest, Details: []string{line},
-			Fix: "Mend the file, or delete it and have it written again.",
+			Fix: "Fix the manifest, or delete it and run `shiftctl install` to recreate it.",
 		}, settled)
 	}
 	failures := seen.complaints.failures
@@ -72,16 +72,16 @@ func (p *StaticPod) evaluateComplaints() error {
 	switch {
 	case admission.MatchString(line):
 		// It says so once, and does not try again.
-		problem.Cause = "the kubelet does not admit the pod master-" + p.Component
+		problem.Cause = "the kubelet refuses to admit the pod master-" + p.Component
 		return seen.rejected.Evaluate(problem, lasting)
 	case pulling.MatchString(line):
 		problem.Cause = "the kubelet cannot pull an image of the pod master-" + p.Component
-		problem.Fix = "Check the image's name, and the host's access to its registry."
+		problem.Fix = "Check the image name, and that the host can reach the registry."
 		if seen.failures.fresh() > 0 && refusedPull.MatchString(line) {
 			return engine.Permanent(problem)
 		}
 	case strings.Contains(line, "CreatePodSandbox"):
-		problem.Cause = "the kubelet cannot make the sandbox of the pod master-" + p.Component
+		problem.Cause = "the kubelet cannot create the sandbox for the pod master-" + p.Component
 	case len(seen.exited) > 0 && !seen.failures.spans(retried):
 		// A container that exits at once can trip the kubelet up, and its own words say more.
 		return nil

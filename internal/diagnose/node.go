@@ -114,12 +114,12 @@ func (n *Node) reachesAPI(ctx context.Context) error {
 	}
 	problem := &engine.Problem{
 		Cause: fmt.Sprintf("the node cannot reach the API at %s: %s", n.APIAddress, why),
-		Fix: "The API answers on " + n.ControlPlane.Master +
-			". Check the address that its name has on the node, and the firewalls between them.",
+		Fix: "The API responds on " + n.ControlPlane.Master +
+			". Check which address the API hostname resolves to on the node, and the firewalls in between.",
 	}
 	if unresolved(why) {
 		name, _, _ := net.SplitHostPort(n.APIAddress)
-		problem.Cause = fmt.Sprintf("the node cannot resolve the API's name %s: %s", name, why)
+		problem.Cause = fmt.Sprintf("the node cannot resolve the API hostname %s: %s", name, why)
 		problem.Fix = addAPIName
 	}
 	return n.evaluateRoute(ctx, problem, n.APIAddress, "dial tcp|certificate")
@@ -221,11 +221,12 @@ func (n *Node) reachedByAPI(ctx context.Context) error {
 	case n.ByAddress:
 	case unresolved(why):
 		problem.Cause += ": " + n.ControlPlane.Master + " cannot resolve the name"
-		problem.Fix = "Add the node's name to the site's DNS, or to /etc/hosts on the master."
+		problem.Fix = "Add the node's name to DNS, or to /etc/hosts on the master."
 		return n.seen.fault.Evaluate(problem, settled)
 	case why != "" && listening:
 		problem.Cause += ": " + why
-		problem.Fix = "The kubelet listens. Check the address that its name has on " + n.ControlPlane.Master + ", and the firewalls between them."
+		problem.Fix = "The kubelet is listening. Check which address the node's name resolves to on " +
+			n.ControlPlane.Master + ", and the firewalls in between."
 		return n.evaluateRoute(ctx, problem, address, "")
 	}
 	problem.Details = excerpt.Last(failure.Error()+"\n"+string(answer), 4)
@@ -278,11 +279,11 @@ func (n *Node) whyNoNetwork(ctx context.Context, problem *engine.Problem) error 
 	if err != nil {
 		return err
 	}
-	problem.Fix = "Set up your network plugin, which puts its configuration in " + n.NetworkDir + ", and resume."
+	problem.Fix = "Install your network plugin, which writes its configuration to " + n.NetworkDir + ", and run `shiftctl resume`."
 	if coming != "" || plugin {
 		n.seen.notReady.Reset()
 		return problem
 	}
-	problem.Details = []string{n.NetworkDir + " is empty, and the node has no pod that could fill it"}
+	problem.Details = []string{n.NetworkDir + " is empty, and no network plugin pod runs on the node"}
 	return finalIf(n.seen.notReady.lasted("no network", lasting), problem)
 }

@@ -69,31 +69,31 @@ func TestANodeThatDoesNotJoinIsTracedToItsLayer(t *testing.T) {
 	t.Run("the name", func(t *testing.T) {
 		w := joining(t)
 		w.worker.close("8443", "Name or service not known")
-		w.wantVerdict(w.node.Joined, nil, "cannot resolve the API's name m1")
+		w.wantVerdict(w.node.Joined, nil, "cannot resolve the API hostname m1")
 	})
 	t.Run("no request", func(t *testing.T) {
 		w := joining(t)
 		w.wantVerdict(w.node.Joined, func(int) {
 			w.worker.log("E0101 cannot create certificate signing request: Unauthorized")
-		}, "has sent no request for a client certificate", "Unauthorized")
+		}, "has not sent a CSR for a client certificate", "Unauthorized")
 	})
 	t.Run("a request under another name", func(t *testing.T) {
 		w := joining(t)
 		w.worker.Program("uname", "echo renamed")
-		w.wantVerdict(w.node.Joined, w.asking("renamed", "bootstrapper", ""), "asks to join as renamed, and not as n1")
+		w.wantVerdict(w.node.Joined, w.asking("renamed", "bootstrapper", ""), "is trying to join as renamed instead of n1")
 	})
 	t.Run("a pending request", func(t *testing.T) {
 		w := joining(t)
-		w.wantVerdict(w.node.Joined, w.asking("n1", "stranger", ""), "csr-1 is pending, and was not approved", "stranger")
+		w.wantVerdict(w.node.Joined, w.asking("n1", "stranger", ""), "csr-1 is pending, and shiftctl did not approve it", "stranger")
 	})
 	t.Run("a denied request", func(t *testing.T) {
 		w := joining(t)
-		w.wantVerdict(w.node.Joined, w.asking("n1", "bootstrapper", `{"type": "Denied", "reason": "Policy"}`), "csr-1 has been denied", "Policy")
+		w.wantVerdict(w.node.Joined, w.asking("n1", "bootstrapper", `{"type": "Denied", "reason": "Policy"}`), "csr-1 was denied", "Policy")
 	})
 	t.Run("a request that is approved and not issued", func(t *testing.T) {
 		w := joining(t)
 		w.master.set("logs/c0", `W0101 controllermanager.go:1] Skipping "csrsigning"`)
-		w.wantVerdict(w.node.Joined, w.asking("n1", "bootstrapper", `{"type": "Approved"}`), "have not issued its certificate",
+		w.wantVerdict(w.node.Joined, w.asking("n1", "bootstrapper", `{"type": "Approved"}`), "have not issued the certificate",
 			`Skipping "csrsigning"`)
 	})
 	t.Run("the registration", func(t *testing.T) {
@@ -115,12 +115,12 @@ func TestANodeThatDoesNotJoinIsTracedToItsLayer(t *testing.T) {
 func TestASlowNodeIsWaitedFor(t *testing.T) {
 	t.Run("it has not asked yet", func(t *testing.T) {
 		w := joining(t)
-		w.wantStillWaiting(w.node.Joined, nil, "has sent no request")
+		w.wantStillWaiting(w.node.Joined, nil, "has not sent a CSR")
 	})
 	t.Run("it failed to ask only at first", func(t *testing.T) {
 		w := joining(t)
 		w.worker.log("E0101 cannot create certificate signing request: connection refused")
-		w.wantStillWaiting(w.node.Joined, nil, "has sent no request")
+		w.wantStillWaiting(w.node.Joined, nil, "has not sent a CSR")
 	})
 	t.Run("the controllers are being elected", func(t *testing.T) {
 		w := joining(t)
@@ -140,10 +140,10 @@ func TestANodeWithoutANetworkWaitsOnlyForAPlugin(t *testing.T) {
 	w.put(w.node.ref(), `{"status": {"conditions": [{"type": "Ready", "status": "False", "message": "cni config uninitialized"}]}}`)
 	plugin := kube.Ref{Kind: "Pod", Name: "plugin"}
 	w.put(plugin, `{"spec": {"nodeName": "n1", "hostNetwork": true}}`)
-	w.wantStillWaiting(w.node.Ready, nil, "Set up your network plugin")
+	w.wantStillWaiting(w.node.Ready, nil, "Install your network plugin")
 	delete(w.store.Objects, plugin.Path())
 	w.worker.set("net.d/plugin.conf", "")
-	w.wantStillWaiting(w.node.Ready, nil, "Set up your network plugin")
+	w.wantStillWaiting(w.node.Ready, nil, "Install your network plugin")
 	w.node.NetworkDir = w.worker.Path("empty")
-	w.wantVerdict(w.node.Ready, nil, "no pod that could fill it")
+	w.wantVerdict(w.node.Ready, nil, "no network plugin pod runs on the node")
 }

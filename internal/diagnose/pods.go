@@ -109,7 +109,7 @@ func (p *Pods) whyNone(ctx context.Context) error {
 	})
 	p.creations.see(count)
 	return finalIf(p.creations.spans(12*time.Second), &engine.Problem{
-		Cause: p.Owner.String() + " has made no pod", Details: excerpt.Last(said, 1),
+		Cause: p.Owner.String() + " has not created any pod", Details: excerpt.Last(said, 1),
 		Fix: fmt.Sprintf("See `oc describe -n %s %s %s` on the master.", p.Owner.Namespace, strings.ToLower(p.Owner.Kind), p.Owner.Name),
 	})
 }
@@ -126,7 +126,7 @@ func (p *Pods) whyEnded(ctx context.Context, pod kube.Pod) error {
 		}
 	}
 	// An owner may make another.
-	return finalIf(p.Owner.Name == "" || p.ended.lasted("ended", time.Minute), p.problem(pod, "has ended", details...))
+	return finalIf(p.Owner.Name == "" || p.ended.lasted("ended", time.Minute), p.problem(pod, "has terminated", details...))
 }
 
 func (p *Pods) lastLogLines(ctx context.Context, pod kube.Pod, container string, end kube.Termination) ([]string, error) {
@@ -138,7 +138,7 @@ func (p *Pods) lastLogLines(ctx context.Context, pod kube.Pod, container string,
 		return nil, err
 	}
 	if err != nil {
-		log = "its log cannot be read: " + err.Error()
+		log = "cannot read the container log: " + err.Error()
 	}
 	return append(words, excerpt.Fatal(log)...), nil
 }
@@ -201,7 +201,7 @@ func (p *Pods) whyNotScheduled(ctx context.Context, pod kube.Pod, seen *podEvide
 	if err := p.ControlPlane.ControllersRun(ctx); err != nil {
 		return false, err
 	}
-	return false, p.problem(pod, "waits for the scheduler")
+	return false, p.problem(pod, "is waiting to be scheduled")
 }
 
 // crashes records a container's ends, and reports whether it keeps exiting.
@@ -246,7 +246,7 @@ func (p *Pods) whyNotReady(
 	}
 	if slices.Contains([]string{"InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError", "CreateContainerError"}, reason) &&
 		!overloaded.MatchString(message) {
-		return seen.fault.lasted(reason, lasting), p.problem(pod, "cannot make its container "+container.Name, reason+": "+message)
+		return seen.fault.lasted(reason, lasting), p.problem(pod, "cannot create its container "+container.Name, reason+": "+message)
 	}
 	seen.fault.Reset()
 	switch {
@@ -256,12 +256,12 @@ func (p *Pods) whyNotReady(
 	case latest.Reason == "Pulling":
 		return false, p.problem(pod, "is pulling an image", latest.Message)
 	case container.State.Running != nil:
-		return false, p.problem(pod, "runs, and is not yet ready", latest.Message)
+		return false, p.problem(pod, "is running, but is not ready yet", latest.Message)
 	case reason == "CrashLoopBackOff", container.State.Terminated != nil:
-		return false, p.problem(pod, "has exited, and will be started again", message)
+		return false, p.problem(pod, "has exited, and will be restarted", message)
 	case sandboxes > 0 && (latest.Reason == "FailedCreatePodSandBox" || latest.Reason == "SandboxChanged") &&
 		!overloaded.MatchString(latest.Message):
-		problem := p.problem(pod, "gets no sandbox or no network", sandboxSaid)
+		problem := p.problem(pod, "cannot get a sandbox or a network", sandboxSaid)
 		// A plugin may make its node Ready long before its own agent is up.
 		if plugin, err := mayHavePlugin(ctx, p.API, pod.Spec.NodeName); err != nil || plugin && !pod.Spec.HostNetwork {
 			return false, cmp.Or[error](err, problem)
@@ -270,7 +270,7 @@ func (p *Pods) whyNotReady(
 		silenced := seen.sandboxes.fresh() >= 5 && now().Sub(seen.sandboxes.first) >= lasting
 		return seen.sandboxes.spans(12*time.Second) || silenced, problem
 	case cgroups > 0:
-		return seen.cgroups.spans(12 * time.Second), p.problem(pod, "gets no cgroup from its kubelet", cgroupSaid)
+		return seen.cgroups.spans(12 * time.Second), p.problem(pod, "cannot get a cgroup from the kubelet", cgroupSaid)
 	default:
 		return false, p.problem(pod, "is starting", latest.Message)
 	}

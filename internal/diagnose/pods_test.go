@@ -32,7 +32,8 @@ func (w *world) warning(of kube.Ref, reason, message string) event {
 func TestAPodThatDoesNotStartIsTracedToItsLayer(t *testing.T) {
 	t.Run("admission", func(t *testing.T) {
 		w := newWorld(t)
-		w.wantVerdict(w.sync(), w.warning(daemonSet, "FailedCreate", "forbidden: no constraint allows it"), "DaemonSet ns/sync has made no pod",
+		w.wantVerdict(w.sync(), w.warning(daemonSet, "FailedCreate", "forbidden: no constraint allows it"),
+			"DaemonSet ns/sync has not created any pod",
 			"no constraint allows it")
 	})
 	t.Run("scheduling", func(t *testing.T) {
@@ -54,13 +55,13 @@ func TestAPodThatDoesNotStartIsTracedToItsLayer(t *testing.T) {
 		w := newWorld(t)
 		w.container(`"state": {"waiting": {"reason": "ContainerCreating"}}`)
 		w.wantVerdict(w.sync(), w.warning(syncPod, "FailedCreatePodSandBox", "no IP addresses available"),
-			"gets no sandbox or no network [no IP addresses available]")
+			"cannot get a sandbox or a network [no IP addresses available]")
 	})
 	t.Run("the cgroup", func(t *testing.T) {
 		w := newWorld(t)
 		w.container(`"state": {"waiting": {"reason": "ContainerCreating"}}`)
 		w.wantVerdict(w.sync(), w.warning(syncPod, "FailedCreatePodContainer", "Delegation not available"),
-			"gets no cgroup from its kubelet [Delegation not available]")
+			"cannot get a cgroup from the kubelet [Delegation not available]")
 	})
 	t.Run("the container", func(t *testing.T) {
 		w := newWorld(t)
@@ -100,7 +101,7 @@ func TestASlowPodIsWaitedFor(t *testing.T) {
 		w := newWorld(t)
 		w.container(`"restartCount": 9, "state": {"waiting": {"reason": "CrashLoopBackOff", "message": "Back-off 5m0s restarting"}}, ` +
 			`"lastState": {"terminated": {"containerID": "old"}}`)
-		w.wantStillWaiting(w.sync(), nil, "will be started again")
+		w.wantStillWaiting(w.sync(), nil, "will be restarted")
 	})
 	t.Run("it runs", func(t *testing.T) {
 		w := newWorld(t)

@@ -34,10 +34,10 @@ func (n *Node) whyNoCertificate(ctx context.Context, approval *api.CSRApproval) 
 	// One that has been issued may be from long ago, for a key that is gone.
 	if !found || len(request.Status.Certificate) > 0 {
 		problem := &engine.Problem{
-			Cause: "the kubelet has sent no request for a " + approval.Purpose + " certificate", Fix: seeJournal(n.Kubelet),
+			Cause: "the kubelet has not sent a CSR for a " + approval.Purpose + " certificate", Fix: seeJournal(n.Kubelet),
 		}
 		if found {
-			problem.Cause = "the kubelet has not stored the certificate of the request " + request.Metadata.Name
+			problem.Cause = "the kubelet has not stored the certificate issued for CSR " + request.Metadata.Name
 		}
 		return n.evaluateFailures(ctx, problem, "certificate signing request|signed certificate|cert/key pair")
 	}
@@ -75,9 +75,9 @@ func (n *Node) asksUnderItsName(ctx context.Context, requests []api.CSR) error {
 		return nil
 	}
 	return engine.Permanent(&engine.Problem{
-		Cause:   fmt.Sprintf("the kubelet asks to join as %s, and not as %s", name, n.Name),
-		Details: []string{fmt.Sprintf("request %s: %s", request.Metadata.Name, request.Content.Subject)},
-		Fix:     "Give the host its name back, or take hostname-override out of the kubelet's arguments, and restart " + n.Kubelet + ".",
+		Cause:   fmt.Sprintf("the kubelet is trying to join as %s instead of %s", name, n.Name),
+		Details: []string{fmt.Sprintf("CSR %s: %s", request.Metadata.Name, request.Content.Subject)},
+		Fix:     "Restore the original hostname, or remove hostname-override from the kubelet's arguments, and restart " + n.Kubelet + ".",
 	})
 }
 
@@ -86,19 +86,19 @@ func (n *Node) whyNotIssued(ctx context.Context, approval *api.CSRApproval, requ
 	for _, condition := range request.Status.Conditions {
 		if condition.Type == "Denied" {
 			return n.seen.fault.Evaluate(&engine.Problem{
-				Cause: "the request " + name + " has been denied", Details: []string{condition.Reason + ": " + condition.Message},
-				Fix: "If the node may join, run `oc delete csr " + name + "` on the master, and restart " + n.Kubelet + " on the node.",
+				Cause: "CSR " + name + " was denied", Details: []string{condition.Reason + ": " + condition.Message},
+				Fix: "If the node should join, run `oc delete csr " + name + "` on the master, and restart " + n.Kubelet + " on the node.",
 			}, timeLimit)
 		}
 	}
 	if len(request.Status.Conditions) == 0 {
 		refusal := approval.Refusal(request)
 		if refusal == nil {
-			return fmt.Errorf("the request %s is pending", name)
+			return fmt.Errorf("CSR %s is pending", name)
 		}
 		return n.seen.fault.Evaluate(&engine.Problem{
-			Cause: fmt.Sprintf("the request %s is pending, and was not approved: %v", name, refusal),
-			Fix:   "If it is sound, run `oc adm certificate approve " + name + "` on the master.",
+			Cause: fmt.Sprintf("CSR %s is pending, and shiftctl did not approve it: %v", name, refusal),
+			Fix:   "If the CSR is legitimate, run `oc adm certificate approve " + name + "` on the master.",
 		}, timeLimit)
 	}
 	if err := n.ControlPlane.ControllersRun(ctx); err != nil {
@@ -113,7 +113,7 @@ func (n *Node) whyNotIssued(ctx context.Context, approval *api.CSRApproval, requ
 		timeLimit = stalled
 	}
 	return n.seen.fault.Evaluate(&engine.Problem{
-		Cause: "the request " + name + " is approved, and the controllers have not issued its certificate", Details: said,
+		Cause: "CSR " + name + " is approved, but the controllers have not issued the certificate", Details: said,
 		Fix: "See `master-logs controllers controllers` on " + n.ControlPlane.Master + ".",
 	}, timeLimit)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
 
-const addAPIName = "Add the name to the site's DNS, or to /etc/hosts on every host."
+const addAPIName = "Add the name to DNS, or to /etc/hosts on every host."
 
 // Resolver follows a node's dnsmasq until it resolves what the site's name servers do.
 type Resolver struct {
@@ -74,9 +74,9 @@ func (r *Resolver) Resolves(ctx context.Context) error {
 	}
 	servers := strings.Join(r.Upstream, ", ")
 	if servers == "" {
-		servers = "none; one on a loopback address is not passed on to dnsmasq"
+		servers = "none; a name server on a loopback address is not passed to dnsmasq"
 	}
-	problem.Details = append(problem.Details, "the site's name servers: "+servers)
+	problem.Details = append(problem.Details, "upstream name servers: "+servers)
 	return r.fault.Evaluate(problem, settled)
 }
 
@@ -98,12 +98,12 @@ func (r *Resolver) look(ctx context.Context) (*engine.Problem, error) {
 	unknown := without(missing, slices.Concat(byHost, byUpstream))
 	if lost := without(missing, unknown); len(lost) > 0 {
 		return &engine.Problem{
-			Cause: "dnsmasq on " + r.Address + " does not resolve " + strings.Join(lost, ", ") + ", which the host resolves without it",
-			Fix:   "Look at the servers in /etc/dnsmasq.conf and /etc/dnsmasq.d, and restart dnsmasq.",
+			Cause: "dnsmasq on " + r.Address + " does not resolve " + strings.Join(lost, ", ") + ", although the host resolves it without dnsmasq",
+			Fix:   "Check the servers in /etc/dnsmasq.conf and /etc/dnsmasq.d, and restart dnsmasq.",
 		}, nil
 	}
 	if slices.Contains(missing, r.APIName) {
-		return &engine.Problem{Cause: "the API's name " + r.APIName + " does not resolve on this host", Fix: addAPIName}, nil
+		return &engine.Problem{Cause: "the API hostname " + r.APIName + " does not resolve on this host", Fix: addAPIName}, nil
 	}
 	return nil, nil
 }

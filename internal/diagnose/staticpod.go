@@ -180,7 +180,7 @@ func (p *StaticPod) whyNoAnswer(ctx context.Context, id string) error {
 		}
 	}
 	p.seen.blocked.Reset()
-	silence := fmt.Errorf("%s runs, and does not yet listen on %s", p.Component, p.Address)
+	silence := fmt.Errorf("%s is running, but is not listening on %s yet", p.Component, p.Address)
 	if why == "" {
 		if silence = p.Answers(ctx); silence == nil || cutOff(ctx, silence) {
 			return silence
@@ -202,7 +202,7 @@ func (p *StaticPod) blocked(ctx context.Context, why string) error {
 		return err
 	}
 	return p.seen.blocked.Evaluate(&engine.Problem{
-		Cause:   fmt.Sprintf("%s listens on %s, and connections to it from its own host fail: %s", p.Component, p.Address, why),
+		Cause:   fmt.Sprintf("%s listens on %s, but connections to it from the same host fail: %s", p.Component, p.Address, why),
 		Details: rules, Fix: "Open that port in the host's firewall.",
 	}, settled)
 }
@@ -227,7 +227,7 @@ func (p *StaticPod) whyNotRunning(ctx context.Context, containers []resource.Con
 	switch {
 	case len(containers) == 0:
 		return &engine.Problem{
-			Cause: "the kubelet has not yet made the container " + p.Component, Details: excerpt.Last(seen.complaints.latest, 1),
+			Cause: "the kubelet has not yet created the container " + p.Component, Details: excerpt.Last(seen.complaints.latest, 1),
 			Fix: seeJournal(p.Kubelet),
 		}
 	case !containers[0].Exited:

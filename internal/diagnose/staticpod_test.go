@@ -49,13 +49,13 @@ func TestADeadControlPlaneIsTracedToItsLayer(t *testing.T) {
 	t.Run("the sandbox", func(t *testing.T) {
 		w := newWorld(t)
 		w.stop("api", "8443")
-		w.wantVerdict(w.plane.API.Why, w.complaining("api", "CreatePodSandbox failed: oci runtime error"), "cannot make the sandbox",
+		w.wantVerdict(w.plane.API.Why, w.complaining("api", "CreatePodSandbox failed: oci runtime error"), "cannot create the sandbox",
 			"oci runtime error")
 	})
 	t.Run("the container", func(t *testing.T) {
 		w := newWorld(t)
 		w.stop("api", "8443")
-		w.wantStillWaiting(w.plane.API.Why, nil, "has not yet made the container api")
+		w.wantStillWaiting(w.plane.API.Why, nil, "has not yet created the container api")
 		w.wantVerdict(w.plane.API.Why, w.crashing("api", "F0101 start_api.go:68] bad certificate"),
 			"the container api keeps exiting [F0101 start_api.go:68] bad certificate]")
 	})
@@ -65,7 +65,7 @@ func TestADeadControlPlaneIsTracedToItsLayer(t *testing.T) {
 		w.master.listen("2379")
 		w.stop("api", "8443")
 		w.wantVerdict(w.plane.Controllers.Why, w.crashing("api", "F0101 no etcd"),
-			"api needs etcd: etcd listens on m1:2379, and connections to it from its own host fail: connection refused")
+			"api needs etcd: etcd listens on m1:2379, but connections to it from the same host fail: connection refused")
 	})
 }
 
@@ -93,7 +93,7 @@ func TestASlowControlPlaneIsWaitedFor(t *testing.T) {
 		w := newWorld(t)
 		w.master.close("8443", "Connection refused")
 		w.master.set("logs/c0", "E0101 reflector.go:1] failed to list")
-		w.wantStillWaiting(w.plane.API.Why, nil, "does not yet listen", "failed to list")
+		w.wantStillWaiting(w.plane.API.Why, nil, "is not listening on", "failed to list")
 	})
 	t.Run("it is not ready yet", func(t *testing.T) {
 		w := newWorld(t)

@@ -26,6 +26,6 @@ func StorageClass(ctx context.Context, apiClient *api.Client, class, setting str
 		}
 	}
 	return engine.Permanent(&engine.Problem{
-		Cause: "there is no storage class " + class + ", and no volume of that class", Fix: "Create one, or correct " + setting + ".",
+		Cause: "there is no storage class " + class + ", and no PV of that class", Fix: "Create the storage class, or correct " + setting + ".",
 	})
 }

@@ -12,7 +12,7 @@ const vxlanPort = "4789"
 
 // TunnelFix is for a node that openshift-sdn does not join to the others.
 const TunnelFix = "Open UDP port " + vxlanPort +
-	" between the nodes, in their firewalls and in any security group. If it is open, read the logs of the node's sdn and ovs pods."
+	" between the nodes, in their firewalls and in any security group. If it is open, check the logs of the node's sdn and ovs pods."
 
 // TryTunnel connects through openshift-sdn to a port of another node, at the first address of that node's subnet.
 // The far end's Host may be nil.

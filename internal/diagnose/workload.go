@@ -45,7 +45,7 @@ func (w *Workload) Why(ctx context.Context) error {
 	}
 	if why := live.GivenUp(); why != "" {
 		return w.givenUp.Evaluate(&engine.Problem{
-			Cause: w.Ref.String() + " has been given up", Details: []string{why},
+			Cause: w.Ref.String() + " failed to roll out", Details: []string{why},
 			Fix: fmt.Sprintf("See `oc describe -n %s %s %s` on a master.", w.Ref.Namespace, strings.ToLower(w.Ref.Kind), w.Ref.Name),
 		}, settled)
 	}

@@ -93,7 +93,7 @@ func (v *Visit) learnTheRest(ctx context.Context) error {
 	return errors.Join(parallel.Each(v.forks, v.hosts, func(_ int, s *visitedHost) error {
 		if s.Lost == nil && !s.secretsKnown {
 			if err := v.Scrubber.learnFrom(ctx, s.on); err != nil {
-				return fmt.Errorf("the secrets of %s cannot be read, and so could not be masked: %s", s.Name, v.Scrubber.Scrub(err.Error()))
+				return fmt.Errorf("cannot read the secrets on %s, so they could not be masked: %s", s.Name, v.Scrubber.Scrub(err.Error()))
 			}
 		}
 		return nil
@@ -105,7 +105,7 @@ func (s *visitedHost) addTo(ctx context.Context, b *bundle) {
 		result, err := s.on.Try(ctx, remote.Command{Script: script, Args: args, Timeout: time.Minute})
 		text := string(result.Stdout) + string(result.Stderr)
 		if err != nil {
-			text += "it could not be read: " + err.Error() + "\n"
+			text += "could not be read: " + err.Error() + "\n"
 		}
 		return text
 	}
@@ -130,7 +130,7 @@ func (s *visitedHost) addTo(ctx context.Context, b *bundle) {
 		}
 		containers, err := s.on.Containers(ctx, server.Component)
 		if err != nil {
-			b.add("it could not be read: "+err.Error()+"\n", "hosts", s.Name, server.Component+".log")
+			b.add("could not be read: "+err.Error()+"\n", "hosts", s.Name, server.Component+".log")
 		}
 		for i, suffix := range []string{".log", ".previous.log"}[:min(2, len(containers))] {
 			run(server.Component+suffix, containerScript, s.on.Runtime().Client, containers[i].ID)

@@ -106,7 +106,7 @@ func Evaluate(e *Evidence) Diagnosis {
 
 	d := Diagnosis{Format: 1, Hosts: len(e.Hosts), Findings: merged(j.findings), NotExamined: slices.Clone(e.Gaps)}
 	if e.Objects == nil {
-		d.NotExamined = append(d.NotExamined, "requests, nodes, the network's pods, routers, the registry and add-ons: no API answers")
+		d.NotExamined = append(d.NotExamined, "CSRs, nodes, network pods, routers, the registry and add-ons: no API server responds")
 	}
 	return d
 }

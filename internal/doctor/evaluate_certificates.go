@@ -87,7 +87,7 @@ func checkAuthority(j *evaluation, h *Host, name string, l lifetime) {
 	case l.end.IsZero():
 		f.Check = "ca-damaged"
 		f.Cause = "the " + name + " CA cannot be read"
-		f.Fix = "Put the file back from another host or a backup. Failing that, run `shiftctl certs rotate-ca --ca " + name + "`."
+		f.Fix = "Restore the file from another host or a backup. If that is not possible, run `shiftctl certs rotate-ca --ca " + name + "`."
 	case l.end.After(j.Now):
 		f.Check, f.Cause, f.Fix = "ca-expiring", fmt.Sprintf("the %s CA expires within %d days", name, soonDays), j.mindingTheClock(f.Fix)
 		j.warn(h.Name, f)
@@ -109,7 +109,8 @@ func checkAuthority(j *evaluation, h *Host, name string, l lifetime) {
 func (j *evaluation) mindingTheClock(fix string) string {
 	const day = 24 * time.Hour
 	if ahead := referenceClock(j.Hosts).Least; ahead > day {
-		return fmt.Sprintf("The masters' clocks are %d days ahead of this machine's: if they are wrong, set them and look again. Otherwise: %s",
+		return fmt.Sprintf("The masters' clocks are %d days ahead of this machine's clock. If they are wrong, "+
+			"correct them and run doctor again. Otherwise: %s",
 			ahead.Round(day)/day, fix)
 	}
 	return fix
@@ -131,7 +132,7 @@ func checkLeaves(j *evaluation, host string, all []expiry.Certificate, endingCAs
 		}
 		subject, fix := string(of)+" certificates", "Run `shiftctl certs renew --only "+string(of)+"`."
 		if of == expiry.Named {
-			fix = "Put the new files where the inventory names them, and run `shiftctl certs renew --only named`."
+			fix = "Put the new files at the paths in openshift_master_named_certificates, and run `shiftctl certs renew --only named`."
 		}
 		if fix = j.mindingTheClock(fix); len(ended) > 0 {
 			f := Finding{

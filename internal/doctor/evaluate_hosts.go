@@ -15,8 +15,8 @@ func checkRestores(j *evaluation) {
 	for _, h := range j.Hosts {
 		if h.Restoring {
 			j.broken[component{name: restorePart}] = j.add(h.Name, Finding{
-				Check: "restore-unfinished", Severity: Fault, Layer: Hosts, Cause: "a restore has begun on it, and has not ended",
-				Fix: "Unless it is still running, run `shiftctl restore` again with the same archive. Start nothing by hand.",
+				Check: "restore-unfinished", Severity: Fault, Layer: Hosts, Cause: "a restore was started on this host and has not finished",
+				Fix: "Unless the restore is still running, run `shiftctl restore` again with the same archive. Do not start any service manually.",
 			})
 		}
 	}
@@ -27,24 +27,24 @@ func checkHostsAnswer(j *evaluation) {
 		switch {
 		case h.Lost != nil:
 			j.fault(component{hostPart, h.Name}, Finding{
-				Check: "host-unreachable", Layer: Hosts, Cause: "it cannot be examined: " + h.Lost.Cause, Details: h.Lost.Details,
-				Fix: cmp.Or(h.Lost.Fix, "Log in to the host, and see whether it runs commands as root."),
+				Check: "host-unreachable", Layer: Hosts, Cause: "the host cannot be examined: " + h.Lost.Cause, Details: h.Lost.Details,
+				Fix: cmp.Or(h.Lost.Fix, "Log in to the host over SSH, and check that you can run commands as root."),
 			})
 		case h.Bare && h.Master && j.mastersAreLost():
 			j.fault(component{hostPart, h.Name}, Finding{
-				Check: "masters-lost", Layer: Hosts, Cause: "no master has a control plane, and the cluster's nodes are still there",
+				Check: "masters-lost", Layer: Hosts, Cause: "no master has a control plane, but the cluster's nodes still exist",
 				Fix: "Run `shiftctl restore ARCHIVE` with the latest backup, which rebuilds the masters and keeps the nodes and their pods. " +
 					"Do not reinstall the nodes.",
 			})
 		case h.Detached:
 			j.fault(component{hostPart, h.Name}, Finding{
-				Check: "host-detached", Layer: Hosts, Cause: "it is in the inventory, and has no credentials for the cluster",
-				Fix: "If it has been removed, take it out of the inventory. To have it join, run `shiftctl install`.",
+				Check: "host-detached", Layer: Hosts, Cause: "the host is in the inventory, but has no credentials for the cluster",
+				Fix: "If the host was removed from the cluster, delete it from the inventory. To join it, run `shiftctl install`.",
 			})
 		case h.Bare:
 			j.fault(component{hostPart, h.Name}, Finding{
-				Check: "host-bare", Layer: Hosts, Cause: "it is in the inventory, and has not been set up as a node",
-				Fix: "Run `shiftctl install`, or add it through [new_nodes] and `shiftctl scaleup`, or take it out of the inventory.",
+				Check: "host-bare", Layer: Hosts, Cause: "the host is in the inventory, but is not installed as a node",
+				Fix: "Run `shiftctl install`, or add it with [new_nodes] and `shiftctl scaleup`, or delete it from the inventory.",
 			})
 		}
 	}
@@ -69,8 +69,9 @@ func checkDisks(j *evaluation, h *Host) {
 		}
 		f := Finding{
 			Check: "disk", Layer: Hosts, Cause: fmt.Sprintf("%s has used %d%% of its %s", disk.Mount, used, what),
-			Fix: "Make room there: `journalctl --vacuum-size=500M`, and unused images and logs. Delete nothing in " + layout.EtcdDataDir +
-				", nor in /var/lib/origin, where the pods' volumes are mounted.",
+			Fix: "Free up space: run `journalctl --vacuum-size=500M`, and delete unused images and logs. Do not delete anything in " +
+				layout.EtcdDataDir +
+				" or in /var/lib/origin, where pod volumes are mounted.",
 		}
 		if used >= full {
 			j.fault(component{diskPart, h.Name}, f)
@@ -94,8 +95,8 @@ func checkClocks(j *evaluation) {
 			skew, way = behind, "behind"
 		}
 		f := Finding{
-			Check: "clock", Layer: Hosts, Cause: fmt.Sprintf("its clock is %s %s the masters'", skew.Round(time.Second), way),
-			Fix: "Give the host a time server that answers, and run `chronyc makestep`.",
+			Check: "clock", Layer: Hosts, Cause: fmt.Sprintf("the host's clock is %s %s the masters' clocks", skew.Round(time.Second), way),
+			Fix: "Configure a reachable NTP server on the host, and run `chronyc makestep`.",
 		}
 		if skew > harmfulSkew {
 			j.fault(component{clockPart, h.Name}, f)
@@ -112,7 +113,7 @@ func checkUnit(j *evaluation, h *Host, name string, layer Layer, u Unit, beneath
 	}
 	f := Finding{
 		Check: "unit-failing", Layer: layer, Cause: u.Name + " has failed", Details: u.Words,
-		Fix: fmt.Sprintf("Mend what `journalctl -u %[1]s` names, and run `systemctl restart %[1]s`.", u.Name),
+		Fix: fmt.Sprintf("Fix the error shown by `journalctl -u %[1]s`, and run `systemctl restart %[1]s`.", u.Name),
 	}
 	switch {
 	case u.stopped():
@@ -132,9 +133,10 @@ func checkRuntime(j *evaluation, h *Host) {
 	checkUnit(j, h, runtimePart, Services, h.Runtime, on(h, diskPart)...)
 	if h.RuntimeSilence != "" {
 		j.fault(component{runtimePart, h.Name}, Finding{
-			Check: "runtime-silent", Layer: Services, Cause: h.Runtime.Name + " runs, and does not list its containers",
+			Check: "runtime-silent", Layer: Services, Cause: h.Runtime.Name + " is running, but cannot list its containers",
 			Details: []string{h.RuntimeSilence},
-			Fix: fmt.Sprintf("See `journalctl -u %[1]s`, and run `systemctl restart %[1]s`, which restarts the host's pods: on one host at a time.",
+			Fix: fmt.Sprintf("See `journalctl -u %[1]s`, and run `systemctl restart %[1]s`. That restarts the host's pods, "+
+				"so do one host at a time.",
 				h.Runtime.Name),
 		}, on(h, diskPart)...)
 	}
@@ -181,8 +183,8 @@ func checkStartsAtBoot(j *evaluation, h *Host) {
 func checkForwarding(j *evaluation, h *Host) {
 	if h.NoForwarding {
 		j.fault(component{forwardingPart, h.Name}, Finding{
-			Check: "forwarding-off", Layer: Network, Cause: "net.ipv4.ip_forward is 0, so its pods reach nothing beyond the host",
-			Fix: "Run `sysctl -w net.ipv4.ip_forward=1`, and take the 0 out of /etc/sysctl.conf and /etc/sysctl.d.",
+			Check: "forwarding-off", Layer: Network, Cause: "net.ipv4.ip_forward is 0, so pods cannot reach anything outside the host",
+			Fix: "Run `sysctl -w net.ipv4.ip_forward=1`, and remove the line that sets it to 0 from /etc/sysctl.conf and /etc/sysctl.d.",
 		})
 	}
 }
@@ -197,13 +199,13 @@ func checkResolver(j *evaluation, h *Host) {
 	if !own || !slices.Contains(r.Search, cluster.DNSDomain) {
 		f := Finding{
 			Check: "resolv-conf", Layer: DNS,
-			Cause: "/etc/resolv.conf does not lead to the node's dnsmasq, so the host cannot pull from the cluster's registry",
+			Cause: "/etc/resolv.conf does not point to the node's dnsmasq, so the host cannot pull from the integrated registry",
 			Details: []string{
 				"name servers: " + cmp.Or(strings.Join(r.Servers, " "), "none"), "search: " + cmp.Or(strings.Join(r.Search, " "), "none"),
 			},
-			Fix: "Once dnsmasq runs there and resolves the site's names, make the host's own address its only name server, put " +
+			Fix: "Check that dnsmasq runs and resolves external names. Then make the host's own IP address the only name server, put " +
 				cluster.DNSDomain +
-				" first in its search list, and stop what rewrites the file.",
+				" first in the search list, and stop whatever rewrites the file.",
 		}
 		broken := component{resolverPart, h.Name}
 		if own {
@@ -214,14 +216,14 @@ func checkResolver(j *evaluation, h *Host) {
 	}
 	if r.NoUpstream {
 		j.fault(component{upstreamPart, h.Name}, Finding{
-			Check: "dns-upstream", Layer: DNS, Cause: "dnsmasq has no server for names outside the cluster",
-			Fix: "Put a line `server=ADDRESS` for each of the site's name servers in /etc/dnsmasq.d/origin-upstream-dns.conf, and restart dnsmasq.",
+			Check: "dns-upstream", Layer: DNS, Cause: "dnsmasq has no upstream server for names outside the cluster",
+			Fix: "Add a line `server=ADDRESS` for each upstream name server to /etc/dnsmasq.d/origin-upstream-dns.conf, and restart dnsmasq.",
 		})
 	}
 	if r.NoNodeFile {
 		j.fault(component{networkPart, h.Name}, Finding{
 			Check: "node-resolv-conf", Layer: DNS, Cause: layout.NodeResolvConf + " is missing, and the node's network cannot start without it",
-			Fix: "Write it, with a line `nameserver ADDRESS` for each of the site's name servers.",
+			Fix: "Create the file, with a line `nameserver ADDRESS` for each upstream name server.",
 		})
 	}
 }
@@ -231,9 +233,9 @@ func checkClusterNames(j *evaluation, h *Host) {
 		return
 	}
 	j.fault(component{clusterNamesPart, h.Name}, Finding{
-		Check: "cluster-dns", Layer: Network, Cause: "the names of services do not resolve", Details: []string{"no address for " + apiService},
-		Fix: "The node's network pod serves them, and registers with dnsmasq when it starts. See its log, " +
-			"and delete the pod to have it made again.",
+		Check: "cluster-dns", Layer: Network, Cause: "service names do not resolve", Details: []string{"no address for " + apiService},
+		Fix: "The node's SDN pod serves these names, and registers with dnsmasq when it starts. Check its log, " +
+			"and delete the pod so that it is recreated.",
 	}, append(on(h, resolverPart, runtimePart, kubeletPart, networkPart, routePart, nodePart), component{name: networkPart},
 		component{name: apiPart})...)
 }

@@ -45,29 +45,30 @@ func checkRequests(j *evaluation) {
 	for _, key := range slices.Sorted(maps.Keys(newest)) {
 		r := newest[key]
 		h, known := j.hostOf(r.Node)
-		f := Finding{Layer: Requests, Details: []string{"request " + r.Name}}
+		f := Finding{Layer: Requests, Details: []string{"CSR " + r.Name}}
 		broken := component{requestPart, h.Name}
 		switch {
 		case r.Issued:
 		case !known && r.Denial == "" && !r.Approved:
-			f.Check, f.Cause = "request-unknown", "a node that is not in the inventory asks for a certificate"
-			f.Fix = "If it is yours, add it to the inventory and run `shiftctl certs approve`. Otherwise refuse it with `oc adm certificate deny`."
+			f.Check, f.Cause = "request-unknown", "a node that is not in the inventory has a pending CSR"
+			f.Fix = "If the node is yours, add it to the inventory and run `shiftctl certs approve`. " +
+				"Otherwise deny the CSR with `oc adm certificate deny`."
 			j.warn(h.Name, f)
 		case !known:
 		case r.Denial != "":
-			f.Check, f.Cause, f.Details = "request-denied", "its request for a "+r.purpose()+" certificate has been denied",
+			f.Check, f.Cause, f.Details = "request-denied", "the node's CSR for a "+r.purpose()+" certificate was denied",
 				append(f.Details, r.Denial)
 			// The name stays out of the command: whoever asks chooses it, and the API takes any.
-			f.Fix = "Unless that was meant, delete the request with `oc delete csr`, restart the kubelet, and run `shiftctl certs approve`."
+			f.Fix = "Unless that was intended, delete the CSR with `oc delete csr`, restart the kubelet, and run `shiftctl certs approve`."
 			j.fault(broken, f)
 		case !r.Approved:
 			f.Check = "request-pending"
-			f.Cause = "its request for a " + r.purpose() + " certificate waits for approval"
+			f.Cause = "the node's CSR for a " + r.purpose() + " certificate is pending approval"
 			f.Fix = "Run `shiftctl certs approve`."
 			j.fault(broken, f)
 		case j.Now.Sub(r.Created) > signingTime:
 			f.Check = "request-unsigned"
-			f.Cause = "its request for a " + r.purpose() + " certificate is approved, and the controllers do not sign it"
+			f.Cause = "the node's CSR for a " + r.purpose() + " certificate is approved, but the controllers have not signed it"
 			f.Fix = "See `master-logs controllers controllers`, and cluster-signing-cert-file in master-config.yaml."
 			j.fault(broken, f, component{name: controllersPart})
 		}
@@ -77,8 +78,10 @@ func checkRequests(j *evaluation) {
 func checkRenewals(j *evaluation) {
 	if j.Objects != nil && j.Objects.NoApprover && !j.MayWaitForApprovals {
 		j.warn("", Finding{
-			Check: "renewals-unapproved", Layer: Requests, Cause: "nothing approves the kubelets' yearly renewals, so `oc logs` will stop working",
-			Fix: "Add " + cluster.RenewalsSetting + "=true to the inventory, and run `shiftctl install`. With false, this warning ends.",
+			Check: "renewals-unapproved", Layer: Requests,
+			Cause: "nothing approves the kubelets' yearly renewal CSRs, so `oc logs` will stop working",
+			Fix: "Add " + cluster.RenewalsSetting + "=true to the inventory, and run `shiftctl install`. To silence this warning, " +
+				"set it to false.",
 		})
 	}
 }
@@ -113,7 +116,7 @@ func checkNodes(j *evaluation) {
 	j.onEach(func(j *evaluation, h *Host) {
 		if h.Node && !registered[h] {
 			j.fault(component{nodePart, h.Name}, Finding{
-				Check: "node-missing", Layer: Nodes, Cause: "the API has no node for it", Details: h.Kubelet.Words,
+				Check: "node-missing", Layer: Nodes, Cause: "the host is not registered as a Node", Details: h.Kubelet.Words,
 				Fix: "A kubelet registers only when it starts: run `systemctl restart " + h.Kubelet.Name + "`.",
 			}, beneathNode(h)...)
 		}
@@ -135,7 +138,7 @@ func checkNode(j *evaluation, h *Host, known bool, node Node) {
 		}
 		if !known {
 			f.Cause = "a node that is not in the inventory is not Ready"
-			f.Fix = "If it is gone for good, run `oc delete node " + node.Metadata.Name + "`."
+			f.Fix = "If the node is permanently gone, run `oc delete node " + node.Metadata.Name + "`."
 		}
 		j.fault(broken, f, beneathNode(h)...)
 		return
@@ -145,14 +148,14 @@ func checkNode(j *evaluation, h *Host, known bool, node Node) {
 			j.fault(component{"pressure", h.Name}, Finding{
 				Check: "node-pressure", Layer: Nodes, Cause: "the node reports " + c.Type + ", and evicts or refuses pods",
 				Details: []string{c.Message},
-				Fix:     "Free what it lacks, or move pods away with `oc adm drain`.",
+				Fix:     "Free up that resource on the node, or move pods away with `oc adm drain`.",
 			}, on(h, diskPart)...)
 		}
 	}
 	if node.Spec.Unschedulable && known && !h.KeptUnschedulable {
 		j.warn(h.Name, Finding{
 			Check: "node-cordoned", Layer: Nodes, Cause: "the node is cordoned",
-			Fix: "Unless that is meant, run `oc adm uncordon " + node.Metadata.Name + "`.",
+			Fix: "Unless that is intended, run `oc adm uncordon " + node.Metadata.Name + "`.",
 		})
 	}
 	if node.Silence != "" {
@@ -171,11 +174,11 @@ func checkSilentKubelet(j *evaluation, h *Host, node Node) {
 	case route.Unresolved():
 		f.Check = "node-name"
 		f.Details = []string{master.Name + " cannot resolve " + node.Metadata.Name, node.Silence}
-		f.Fix, beneath = "Add the node's name to the site's DNS.", on(master, resolverPart, upstreamPart)
+		f.Fix, beneath = "Add the node's name to DNS.", on(master, resolverPart, upstreamPart)
 	case route.Obstacle != "" && route.Listening:
 		f.Check = "kubelet-blocked"
 		f.Details = append([]string{route.Address + " from " + master.Name + ": " + route.Obstacle}, route.Rules...)
-		f.Fix = "The kubelet listens. Open its port in the firewalls between the masters and the node."
+		f.Fix = "The kubelet is listening. Open its port in the firewalls between the masters and the node."
 		beneath = on(master, resolverPart, upstreamPart)
 	}
 	j.fault(component{wayBackPart, h.Name}, f, beneath...)

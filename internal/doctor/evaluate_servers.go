@@ -20,18 +20,18 @@ func checkServer(j *evaluation, h *Host, name string, layer Layer, s *Server, be
 	if s.Manifest == "" {
 		log = "`journalctl -u etcd`"
 	}
-	f := Finding{Layer: layer, Fix: "Mend what " + log + " names."}
+	f := Finding{Layer: layer, Fix: "Fix the error that " + log + " shows."}
 	beneath = append(on(h, runtimePart, diskPart), beneath...)
 	switch {
 	case s.NoManifest:
 		f.Check, f.Cause = "manifest-missing", "the manifest "+s.Manifest+" is missing"
 		// Another master's has that master's address.
-		f.Fix = "Unless it was taken away on purpose, put this host's own back, from /etc/origin/node/disabled or a backup. " +
-			"`shiftctl install` writes it again on a cluster that it manages."
+		f.Fix = "Unless it was removed on purpose, restore this host's own copy from /etc/origin/node/disabled or a backup. " +
+			"On a cluster that shiftctl manages, `shiftctl install` recreates it."
 		beneath = nil
 	case s.Route.Obstacle != "" && s.Route.Listening:
 		f.Check = "port-blocked"
-		f.Cause = fmt.Sprintf("%s listens on %s, and connections to it fail: %s", s.Component, s.Route.Address, s.Route.Obstacle)
+		f.Cause = fmt.Sprintf("%s listens on %s, but connections to it fail: %s", s.Component, s.Route.Address, s.Route.Obstacle)
 		f.Details, f.Fix, beneath = s.Route.Rules, "Open that port in the host's firewall.", nil
 	case s.Down && s.Exits > 0:
 		f.Check = "server-exits"
@@ -45,16 +45,16 @@ func checkServer(j *evaluation, h *Host, name string, layer Layer, s *Server, be
 		f.Check = "server-not-started"
 		f.Cause = "the kubelet has not started the container " + s.Component
 		f.Details = s.Complaints
-		f.Fix = "Mend what `journalctl -u " + h.Kubelet.Name + "` says of " + s.Manifest + "."
+		f.Fix = "Fix the error that `journalctl -u " + h.Kubelet.Name + "` shows for " + s.Manifest + "."
 		beneath = on(h, runtimePart, diskPart, kubeletPart)
 	case s.Route.Obstacle != "" && s.Exits > 0:
 		// It was caught between two exits.
 		f.Check = "server-exits"
-		f.Cause = "the container " + s.Component + " has exited, and does not listen since its restart"
+		f.Cause = "the container " + s.Component + " has exited, and has not been listening since it restarted"
 		f.Details = slices.Concat(s.LastLogLines, s.Errors)
 	default:
 		f.Check = "server-unhealthy"
-		f.Cause = s.Component + " runs, and is not healthy"
+		f.Cause = s.Component + " is running, but is not healthy"
 		f.Details = append([]string{s.Unhealthy}, s.Errors...)
 	}
 	j.fault(component{name, h.Name}, f, beneath...)
@@ -92,12 +92,12 @@ func checkEtcd(j *evaluation) {
 	checkQuorum(j, down)
 	for _, alarm := range j.EtcdAlarms {
 		f := Finding{
-			Check: "etcd-alarm", Layer: Etcd, Cause: "etcd has raised the alarm " + alarm + ", and takes no writes",
-			Fix: "Run `shiftctl backup`. Replace the member that `etcdctl3 alarm list` names, and run `etcdctl3 alarm disarm`. " +
-				"Only if no member is sound, restore an earlier backup.",
+			Check: "etcd-alarm", Layer: Etcd, Cause: "etcd has raised the alarm " + alarm + ", and rejects writes",
+			Fix: "Run `shiftctl backup`. Replace the etcd member that `etcdctl3 alarm list` names, and run `etcdctl3 alarm disarm`. " +
+				"Restore an earlier backup only if no member is healthy.",
 		}
 		if alarm == etcd.NoSpace {
-			f.Fix = "Its database has reached its quota. Run `shiftctl etcd defrag`."
+			f.Fix = "The etcd database has reached its quota. Run `shiftctl etcd defrag`."
 		}
 		j.fault(component{name: etcdPart}, f)
 	}
@@ -110,9 +110,9 @@ const fullPercent = 80
 func checkSpace(j *evaluation, h *Host) {
 	if db := h.Database; db != nil && db.Size >= db.Quota/100*fullPercent && !slices.Contains(j.EtcdAlarms, etcd.NoSpace) {
 		j.warn(h.Name, Finding{
-			Check: "etcd-space", Layer: Etcd, Cause: fmt.Sprintf("etcd's database has taken %d%% of its quota or more", fullPercent),
+			Check: "etcd-space", Layer: Etcd, Cause: fmt.Sprintf("the etcd database uses at least %d%% of its quota", fullPercent),
 			Details: []string{fmt.Sprintf("%d of %d MiB", db.Size>>20, db.Quota>>20)},
-			Fix:     "Run `shiftctl etcd defrag`. At the quota, the cluster takes no more writes.",
+			Fix:     "Run `shiftctl etcd defrag`. When the quota is reached, etcd rejects writes.",
 		})
 	}
 }
@@ -132,9 +132,9 @@ func (j *evaluation) strayMembers() (down []component) {
 		}
 		stray := component{name: "member " + member.String()}
 		j.fault(stray, Finding{
-			Check: "etcd-member-down", Layer: Etcd, Cause: "etcd counts the member " + member.String() + ", which is down",
+			Check: "etcd-member-down", Layer: Etcd, Cause: "etcd member " + member.String() + " is down",
 			Details: []string{member.Down.Error()},
-			Fix:     "Start it. If it is lost, run `shiftctl remove " + member.String() + " --dead`.",
+			Fix:     "Start the member. If it is permanently lost, run `shiftctl remove " + member.String() + " --dead`.",
 		}, lost...)
 		down = append(down, stray)
 	}
@@ -147,8 +147,9 @@ func checkQuorum(j *evaluation, down []component) {
 	if root == nil || len(j.Members) < 2 || slices.ContainsFunc(j.Members, func(m etcd.Member) bool { return m.Down == nil }) {
 		return
 	}
-	const wayOut = " etcd has no quorum until most of its members are back; if they are lost for good, take them out of the inventory, " +
-		"run `shiftctl backup`, and give that archive to `shiftctl restore`: an older one loses what was written since."
+	const wayOut = " etcd has no quorum until a majority of its members are back. If they are permanently lost, " +
+		"delete them from the inventory, run `shiftctl backup`, and pass that new archive to `shiftctl restore`; " +
+		"an older backup would lose recent writes."
 	told := map[*Finding]bool{}
 	for _, member := range down {
 		if cause := j.broken[member]; cause != nil && !told[cause] {
@@ -211,8 +212,8 @@ func checkWayToAPI(j *evaluation, h *Host) {
 	name, _, _ := net.SplitHostPort(route.Address)
 	if route.Unresolved() {
 		j.fault(component{routePart, h.Name}, Finding{
-			Check: "api-name", Layer: DNS, Cause: "the API's name " + name + " does not resolve", Details: []string{route.Obstacle},
-			Fix: "Add the name to the site's DNS, and check that the servers in /etc/dnsmasq.d/origin-upstream-dns.conf answer.",
+			Check: "api-name", Layer: DNS, Cause: "the API hostname " + name + " does not resolve", Details: []string{route.Obstacle},
+			Fix: "Add the name to DNS, and check that the servers in /etc/dnsmasq.d/origin-upstream-dns.conf respond.",
 		}, on(h, resolverPart, upstreamPart)...)
 		return
 	}
@@ -223,17 +224,17 @@ func checkWayToAPI(j *evaluation, h *Host) {
 	}
 	j.fault(component{routePart, h.Name}, Finding{
 		Check: "api-route", Layer: API, Cause: "the node cannot reach the API at " + route.Address + ": " + route.Obstacle, Details: route.Rules,
-		Fix: "Check the address that the name has on the node, the load balancer if there is one, and the firewalls on the way.",
+		Fix: "Check which address the API hostname resolves to on the node, the load balancer if there is one, and the firewalls in between.",
 	}, beneath...)
 }
 
 func checkLogins(j *evaluation, h *Host) {
 	if h.AllowsAll && !h.MayAllowAll {
 		j.fault(component{"logins", h.Name}, Finding{
-			Check: "open-logins", Layer: API, Cause: "anyone can log in with any password, and the inventory does not ask for that",
+			Check: "open-logins", Layer: API, Cause: "anyone can log in with any password, although the inventory does not configure that",
 			Details: cluster.HtpasswdSettings(),
-			Fix: "Name an identity provider in the inventory, as in these lines, and run `shiftctl install`. If allow-all was added by hand, " +
-				"take it out of master-config.yaml.",
+			Fix: "Set an identity provider in the inventory, as in these lines, and run `shiftctl install`. If allow-all was added manually, " +
+				"remove it from master-config.yaml.",
 		})
 	}
 }

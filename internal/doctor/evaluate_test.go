@@ -190,7 +190,7 @@ func TestVerdicts(t *testing.T) {
 			*w.host("n1") = Host{Name: "n1", Roles: Roles{Node: true}, Lost: &engine.Problem{Cause: "timed out"}}
 			w.silent("n1")
 		}},
-		{"a dead master", "host-unreachable@m2", "etcd counts the member m2", func(w world) {
+		{"a dead master", "host-unreachable@m2", "etcd member m2 is down", func(w world) {
 			*w.host("m2") = Host{Name: "m2", Roles: w.host("m2").Roles, Lost: &engine.Problem{Cause: "timed out"}}
 			w.Members[1].Down = errors.New("no route")
 			w.silent("m2")
@@ -198,7 +198,7 @@ func TestVerdicts(t *testing.T) {
 		{"a bare host", "host-bare@n3", "scaleup", func(w world) {
 			w.Hosts = append(w.Hosts, &Host{Name: "n3", Roles: Roles{Node: true}, Bare: true})
 		}},
-		{"a removed node", "host-detached@n3", "take it out of the inventory", func(w world) {
+		{"a removed node", "host-detached@n3", "delete it from the inventory", func(w world) {
 			w.Hosts = append(w.Hosts, &Host{Name: "n3", Roles: Roles{Node: true}, Bare: true, Detached: true})
 		}},
 		{"every master wiped", "masters-lost@m1,m2,m3", "shiftctl restore", func(w world) {
@@ -358,7 +358,7 @@ func TestVerdicts(t *testing.T) {
 			exit(w.host("m1").EtcdServer, "crc mismatch")
 			exit(w.host("m1").API, "no such file")
 		}},
-		{"no API", "server-exits@m1,m2,m3", "no API answers", func(w world) { w.noAPI("invalid configuration") }},
+		{"no API", "server-exits@m1,m2,m3", "no API server responds", func(w world) { w.noAPI("invalid configuration") }},
 		{"an API between two exits", "server-exits@m2", "invalid", func(w world) {
 			exit(w.host("m2").API, "invalid")
 			w.host("m2").API.Down = false
@@ -381,7 +381,7 @@ func TestVerdicts(t *testing.T) {
 		{"a denied request", "request-denied@n1", "with `oc delete csr`,", func(w world) {
 			w.request(Request{Node: "n1", Serving: true, Denial: "no"})
 		}},
-		{"an unsigned request", "request-unsigned@n1", "do not sign", func(w world) { w.request(Request{Node: "n1", Approved: true}) }},
+		{"an unsigned request", "request-unsigned@n1", "have not signed", func(w world) { w.request(Request{Node: "n1", Approved: true}) }},
 		{"a stranger's request", "request-unknown@x9?", "deny", func(w world) { w.request(Request{Node: "x9"}) }},
 
 		{"a node that is not Ready", "node-not-ready@n1", "PLEG", func(w world) { w.notReady("n1", "PLEG") }},
@@ -435,7 +435,7 @@ func TestVerdicts(t *testing.T) {
 		}},
 		{"no pod network", "node-no-network@n1", "net.d", func(w world) { w.notReady("n1", "cni config uninitialized") }},
 
-		{"a crashing network", "pod-exits@n1,n2", "for want of a pod network", func(w world) {
+		{"a crashing network", "pod-exits@n1,n2", "because it has no pod network", func(w world) {
 			for _, name := range []string{"n1", "n2"} {
 				w.pod("sdn", name, crashes)
 				w.notReady(name, "cni config uninitialized")
@@ -483,7 +483,7 @@ func TestVerdicts(t *testing.T) {
 			w.cutOff("n1")
 			w.host("n1").Kubelet.Active = "inactive"
 		}},
-		{"a node that does not trust the registry", "registry-trust@n2", "the node's trust", func(w world) {
+		{"a node that does not trust the registry", "registry-trust@n2", "the node's CA trust", func(w world) {
 			w.host("n1").PullError = "unauthorized: authentication required"
 			w.host("n2").PullError = "x509: certificate signed by unknown authority"
 		}},

@@ -53,7 +53,7 @@ func checkTunnels(j *evaluation) {
 			continue
 		}
 		j.fault(component{tunnelPart, blamed}, Finding{
-			Check: "pod-network", Layer: Network, Cause: "the pod network does not carry traffic between it and other nodes", Details: t.details(),
+			Check: "pod-network", Layer: Network, Cause: "pod network traffic does not pass between this node and other nodes", Details: t.details(),
 			Fix: diagnose.TunnelFix,
 		}, append(beneathTraffic(t.From), beneathTraffic(t.To)...)...)
 	}
@@ -67,11 +67,11 @@ func checkRouters(j *evaluation) {
 				continue
 			}
 			f := Finding{
-				Check: "router-port", Layer: Router, Cause: w.Ref.String() + " takes no connections at " + port.Address, Details: port.details(),
+				Check: "router-port", Layer: Router, Cause: w.Ref.String() + " does not accept connections at " + port.Address, Details: port.details(),
 				Fix: fmt.Sprintf("See `oc logs -n %s dc/%s`.", w.Ref.Namespace, w.Ref.Name),
 			}
 			if port.Listening {
-				f.Fix = "The router listens. Open its port in the host's firewall, and in any security group."
+				f.Fix = "The router is listening. Open its port in the host's firewall, and in any security group."
 			}
 			j.fault(component{string(Router), port.To}, f, beneathNode(&Host{Name: port.To})...)
 		}
@@ -94,8 +94,8 @@ func checkRegistryName(j *evaluation) {
 		}
 		f := Finding{
 			Check: "registry-name", Layer: Registry,
-			Cause: "the registry's name is " + h.RegistryName + " to the API, and " + own + " to the registry",
-			Fix: "Give both the name " + layout.InternalRegistry + ": imagePolicyConfig.internalRegistryHostname in master-config.yaml, " +
+			Cause: "the registry hostname is " + h.RegistryName + " in the API's configuration, but " + own + " in the registry's",
+			Fix: "Set both to " + layout.InternalRegistry + ": imagePolicyConfig.internalRegistryHostname in master-config.yaml, " +
 				"and REGISTRY_OPENSHIFT_SERVER_ADDR and OPENSHIFT_DEFAULT_REGISTRY in dc/" + registryName + ".",
 		}
 		j.fault(component{registryNamePart, h.Name}, f)

@@ -47,7 +47,7 @@ func checkMissingWorkloads(j *evaluation) {
 func checkMissingWorkload(j *evaluation, broken string, layer Layer, what, phase string) {
 	j.fault(component{name: broken}, Finding{
 		Check: "workload-missing", Layer: layer, Cause: what + " is missing",
-		Fix: "Make it again from a backup or, on a cluster that shiftctl manages, with `shiftctl install --phase " + phase + "`.",
+		Fix: "Restore it from a backup or, on a cluster that shiftctl manages, recreate it with `shiftctl install --phase " + phase + "`.",
 	})
 }
 
@@ -55,9 +55,9 @@ func checkNodesHaveNetworks(j *evaluation) {
 	for _, node := range j.Objects.Nodes {
 		if h, _ := j.hostOf(node.Metadata.Name); lacksNetwork(node) {
 			j.fault(component{nodePart, h.Name}, Finding{
-				Check: "node-no-network", Layer: Network, Cause: "the node is not Ready, for want of a pod network",
+				Check: "node-no-network", Layer: Network, Cause: "the node is not Ready, because it has no pod network",
 				Details: []string{"/etc/cni/net.d has no configuration"},
-				Fix:     "The network plugin's pod on the node writes it when it starts. Delete that pod to have it made again.",
+				Fix:     "The network plugin's pod on the node writes that configuration when it starts. Delete the pod so that it is recreated.",
 			}, append(beneathNode(h), component{networkPart, h.Name}, component{name: networkPart})...)
 		}
 	}
@@ -115,7 +115,7 @@ func checkWorkload(j *evaluation, w *Workload) {
 func checkScaledDown(j *evaluation, w *Workload) {
 	f := Finding{
 		Check: "workload-scaled-down", Layer: w.Layer, Cause: w.Ref.String() + " is scaled to 0",
-		Fix: fmt.Sprintf("Unless that is meant, run `oc scale -n %s %s/%s --replicas=1`.", w.Ref.Namespace, strings.ToLower(w.Ref.Kind),
+		Fix: fmt.Sprintf("Unless that is intended, run `oc scale -n %s %s/%s --replicas=1`.", w.Ref.Namespace, strings.ToLower(w.Ref.Kind),
 			w.Ref.Name),
 	}
 	if w.Layer != Router || j.Objects.Routes == 0 {
@@ -142,8 +142,9 @@ func podVerdict(w *Workload, pod Pod) Finding {
 				said = cmp.Or(c.Message, said)
 			}
 		}
-		return verdict("pod-unscheduled", "has no node",
-			"Give it a node that matches its selector and has room, its ports and its volumes, or correct the selector.", said)
+		return verdict("pod-unscheduled", "is not scheduled",
+			"Make sure that a node matches the pod's selector and has the resources, ports and volumes that it needs, or correct the selector.",
+			said)
 	}
 	container, _ := troubleOf(pod.Pod)
 	var reason, message string
@@ -153,14 +154,14 @@ func podVerdict(w *Workload, pod Pod) Finding {
 	end := cmp.Or(container.State.Terminated, container.LastState.Terminated)
 	switch {
 	case strings.Contains(reason, "Image"):
-		return verdict("pod-image", "cannot pull its image", "Check the image's name, and the node's access to its registry.", message,
+		return verdict("pod-image", "cannot pull its image", "Check the image name, and that the node can reach the registry.", message,
 			pod.Warning)
 	case end != nil && container.State.Running == nil:
 		ended := fmt.Sprintf("container %s: exit status %d, %s", container.Name, end.ExitCode, end.Reason)
-		return verdict("pod-exits", "keeps exiting", "Mend what its log names: `oc logs -n "+w.Ref.Namespace+" POD`.",
+		return verdict("pod-exits", "keeps exiting", "Fix the error in the pod's log: `oc logs -n "+w.Ref.Namespace+" POD`.",
 			append([]string{ended}, pod.LastLogLines...)...)
 	case pod.Ended():
-		return verdict("pod-not-ready", "has ended", describe, strings.Trim(pod.Status.Reason+": "+pod.Status.Message, ": "))
+		return verdict("pod-not-ready", "has terminated", describe, strings.Trim(pod.Status.Reason+": "+pod.Status.Message, ": "))
 	case reason != "":
 		return verdict("pod-not-started", "does not start", describe, strings.TrimSuffix(reason+": "+message, ": "), pod.Warning)
 	default:
@@ -175,7 +176,7 @@ func checkExtensions(j *evaluation) {
 				j.fault(component{name: "extension"}, Finding{
 					Check: "api-extension", Layer: AddOns, Cause: "the APIService " + e.Metadata.Name + " is unavailable, so no project can be deleted",
 					Details: []string{c.Reason + ": " + c.Message},
-					Fix: "Mend its pods in " + e.Spec.Service.Namespace + ". If the add-on is gone, run `oc delete apiservice " + e.Metadata.Name +
+					Fix: "Fix its pods in " + e.Spec.Service.Namespace + ". If the add-on was removed, run `oc delete apiservice " + e.Metadata.Name +
 						"`.",
 				}, component{name: "project " + e.Spec.Service.Namespace}, component{name: networkPart}, component{networkPart, j.Objects.Master})
 			}

@@ -103,8 +103,8 @@ func checkFiles(j *evaluation, h *Host) {
 		return
 	}
 	f := Finding{
-		Check: "file-damaged", Layer: Hosts, Cause: "files are missing or damaged, and what reads them will fail when it next starts",
-		Fix: "Run `shiftctl install`, which repairs them, keeps the damaged copies and replaces no CA. Restart nothing before that.",
+		Check: "file-damaged", Layer: Hosts, Cause: "files are missing or damaged, and the services that read them will fail at their next start",
+		Fix: "Run `shiftctl install`, which repairs the files, keeps the damaged copies and replaces no CA. Do not restart anything before that.",
 	}
 	for _, file := range h.Damaged {
 		f.Details = append(f.Details, file.String())

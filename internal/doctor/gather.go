@@ -79,7 +79,7 @@ func (v *Visit) gather(ctx context.Context, targets []Target) *Visit {
 	each(v.forks, targets, func(i int) {
 		s := v.hosts[i]
 		var err error
-		done := v.watch(s.Name + ": its SSH connection")
+		done := v.watch(s.Name + ": the SSH connection")
 		s.on, s.found, err = targets[i].Connect(ctx)
 		if done(); err == nil {
 			err = v.readHost(ctx, s)
@@ -130,7 +130,7 @@ func (v *Visit) readEtcd(ctx context.Context) {
 			ways = append(ways, *s.etcd)
 		}
 	}
-	done := v.watch("etcd's list of members")
+	done := v.watch("the etcd member list")
 	survey, err := etcd.Status(ctx, ways)
 	done()
 	if err != nil {

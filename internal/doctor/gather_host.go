@@ -86,9 +86,9 @@ func (v *Visit) readHost(ctx context.Context, s *visitedHost) error {
 	look := func(what string, read func(context.Context) error) {
 		looks.Go(func() { v.look(ctx, s.Name+": "+what, read) })
 	}
-	look("its clock", s.readClock)
-	look("its certificates and files", s.readFiles)
-	look("its secrets, to mask them", func(ctx context.Context) error {
+	look("the clock", s.readClock)
+	look("certificates and files", s.readFiles)
+	look("the secrets to mask", func(ctx context.Context) error {
 		err := v.Scrubber.learnFrom(ctx, s.on)
 		s.secretsKnown = err == nil
 		return err
@@ -99,15 +99,15 @@ func (v *Visit) readHost(ctx context.Context, s *visitedHost) error {
 		}
 	}
 	if s.Master {
-		look("its note of the last backup", func(ctx context.Context) (err error) {
+		look("the record of the last backup", func(ctx context.Context) (err error) {
 			s.LastBackup, err = recovery.ReadLastBackup(ctx, s.on)
 			return err
 		})
 	}
 	if s.Node && !v.brief {
-		look("the cluster's names", s.readClusterNames)
-		look("its way to the API", func(ctx context.Context) error { return s.tryAPI(ctx, said.word("api")) })
-		look("its container runtime", s.askRuntime)
+		look("cluster DNS", s.readClusterNames)
+		look("the connection to the API", func(ctx context.Context) error { return s.tryAPI(ctx, said.word("api")) })
+		look("the container runtime", s.askRuntime)
 	}
 	looks.Wait()
 	v.readServers(ctx, s, said)

@@ -110,7 +110,7 @@ func (v *Visit) tryKubelet(ctx context.Context, master *visitedHost, node *Node)
 	if s := v.siteOf(node.Node); s != nil {
 		to = s.end()
 	}
-	v.look(ctx, "the way to the kubelet of "+node.Metadata.Name, func(ctx context.Context) (err error) {
+	v.look(ctx, "the connection to the kubelet on "+node.Metadata.Name, func(ctx context.Context) (err error) {
 		node.Route, err = diagnose.TryRoute(ctx, master.end(), to, net.JoinHostPort(node.Metadata.Name, strconv.Itoa(cluster.KubeletPort)))
 		return err
 	})

@@ -123,7 +123,7 @@ func (v *Visit) tryRegistry(ctx context.Context, master *visitedHost, w *Workloa
 	name := cmp.Or(master.RegistryName, v.Evidence.Objects.registrysOwnName(w), layout.InternalRegistry)
 	each(v.forks, v.hosts, func(i int) {
 		if s := v.hosts[i]; s.examined() && s.Runtime.Name != "" && s.Runtime.runs() && s.RuntimeSilence == "" {
-			v.look(ctx, s.Name+": its way to the registry", func(ctx context.Context) (err error) {
+			v.look(ctx, s.Name+": the connection to the registry", func(ctx context.Context) (err error) {
 				s.PullError, err = smoketest.TryRegistry(ctx, s.on, name)
 				return err
 			})

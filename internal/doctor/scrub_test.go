@@ -147,7 +147,7 @@ func TestThereIsNoBundleWithoutAHostsSecrets(t *testing.T) {
 		},
 	}
 	var packed bytes.Buffer
-	if err := v.WriteBundle(t.Context(), &packed, nil); err == nil || !strings.Contains(err.Error(), "the secrets of m1") || packed.Len() > 0 {
+	if err := v.WriteBundle(t.Context(), &packed, nil); err == nil || !strings.Contains(err.Error(), "the secrets on m1") || packed.Len() > 0 {
 		t.Errorf("%v, and %d bytes", err, packed.Len())
 	}
 }

@@ -24,21 +24,22 @@ func KeepsItsBalancer(host facts.Report, overwrite bool) error {
 	}
 	return &engine.Problem{
 		Cause: "haproxy runs with a configuration that shiftctl did not write", Class: engine.Conflict,
-		Fix: "If openshift-ansible wrote it, run `shiftctl adopt`. Otherwise take the host out of [lb] to keep it as an outside " +
-			"balancer, or have " + layout.BalancerConfigPath + " replaced with --overwrite.",
+		Fix: "If openshift-ansible wrote it, run `shiftctl adopt`. Otherwise remove the host from [lb] to keep it as an external load " +
+			"balancer, or replace " + layout.BalancerConfigPath + " with --overwrite.",
 	}
 }
 
 // KeepsItsKindOfMember refuses to run a pod and a service on the same data.
 func KeepsItsKindOfMember(h *cluster.Host, found facts.Report) error {
 	problem := &engine.Problem{
-		Host: h.Name, Fix: "Keep its roles as they were, or take it out with `shiftctl remove` and add it in the new ones.",
+		Host: h.Name,
+		Fix:  "Restore the host's previous roles in the inventory, or remove it with `shiftctl remove` and add it again with the new roles.",
 	}
 	switch {
 	case h.IsMaster && (found.EtcdRunning || found.EtcdEnabled):
-		problem.Cause = "its etcd is a service, and on a master it would be a pod"
+		problem.Cause = "etcd runs as a systemd service on this host, but on a master it must run as a static pod"
 	case !h.IsMaster && found.HasEtcdPod:
-		problem.Cause = "its etcd is a pod, and on a host that is no master it would be a service"
+		problem.Cause = "etcd runs as a static pod on this host, but on a host that is not a master it must run as a systemd service"
 	default:
 		return nil
 	}
@@ -52,8 +53,8 @@ func KeepsItsFirewall(wanted cluster.FirewallKind, host facts.Report) error {
 		return nil
 	}
 	return &engine.Problem{
-		Cause: fmt.Sprintf("it is a running node, and starting %s on it would cut off its pods", wanted),
-		Fix:   fmt.Sprintf("Keep the inventory's firewall settings as they were, or drain the node, start %s and restart docker.", wanted),
+		Cause: fmt.Sprintf("this node is running, and starting %s on it would cut its pods off from the network", wanted),
+		Fix:   fmt.Sprintf("Restore the previous firewall settings in the inventory, or drain the node, start %s and restart docker.", wanted),
 	}
 }
 
@@ -68,15 +69,15 @@ func KeepsItsPeers(ctx context.Context, master preflight.Subject, tolerance Tole
 	if unreadable != nil {
 		return err
 	}
-	const fix = "Move the hosts that have been added from their new_ groups to the ordinary ones. " +
-		"Take out one that is lost with `shiftctl remove HOST --dead`."
+	const fix = "Move hosts that have already been added from their new_* groups to the regular groups. If a host is lost, " +
+		"run `shiftctl remove HOST --dead`."
 	var problems []error
 	if listed := len(master.Cluster.Masters()); applied.MasterCount() > listed {
-		problems = append(problems, preflight.Refusal(fix, "the cluster has %d masters, and [masters] lists %d", applied.MasterCount(), listed))
+		problems = append(problems, preflight.Refusal(fix, "the cluster has %d masters, but [masters] lists %d", applied.MasterCount(), listed))
 	}
 	for _, name := range applied.EtcdHosts() {
 		if !slices.ContainsFunc(master.Cluster.EtcdMembers(), func(h *cluster.Host) bool { return h.Facts.Hostname == name }) {
-			problems = append(problems, preflight.Refusal(fix, "the cluster has the etcd member %s, and [etcd] does not list it", name))
+			problems = append(problems, preflight.Refusal(fix, "the cluster has the etcd member %s, but [etcd] does not list it", name))
 		}
 	}
 	return errors.Join(problems...)

@@ -29,7 +29,7 @@ func TestNoFirewallStartsUnderARunningNode(t *testing.T) {
 	node := facts.Report{NodeUnits: []string{"origin-node"}, DockerRunning: true, Firewall: cluster.IPTables}
 	resourcetest.WantProblems(t, KeepsItsFirewall(cluster.IPTables, node))
 	resourcetest.WantProblems(t, KeepsItsFirewall(cluster.NoFirewall, node))
-	resourcetest.WantProblems(t, KeepsItsFirewall(cluster.Firewalld, node), "starting firewalld on it would cut off its pods")
+	resourcetest.WantProblems(t, KeepsItsFirewall(cluster.Firewalld, node), "starting firewalld on it would cut its pods off from the network")
 	resourcetest.WantProblems(t, KeepsItsFirewall(cluster.Firewalld, facts.Report{DockerRunning: true}))
 	node.DockerRunning = false
 	resourcetest.WantProblems(t, KeepsItsFirewall(cluster.Firewalld, node))
@@ -49,7 +49,7 @@ func TestImmutableSettingsCannotChange(t *testing.T) {
 	changed := master(t, m, "osm_host_subnet_length=8", "openshift_image_tag=v3.11.1")
 	changed.Host.Facts.IP = "192.0.2.99"
 	resourcetest.WantProblems(t, SameImmutableSettings(t.Context(), changed, Strict),
-		"from 192.0.2.11 to 192.0.2.99", "with 9 bits a node to 10.128.0.0/14 with 8", "the version of api would change from v3.11 to v3.11.1")
+		"from 192.0.2.11 to 192.0.2.99", "with 9 bits per node to 10.128.0.0/14 with 8", "the version of api would change from v3.11 to v3.11.1")
 }
 
 func TestAnImmutableSettingChangedByHandMayBeFollowedOrLeftAlone(t *testing.T) {
@@ -60,7 +60,7 @@ func TestAnImmutableSettingChangedByHandMayBeFollowedOrLeftAlone(t *testing.T) {
 	resourcetest.WantProblems(t, SameImmutableSettings(t.Context(), installed, Strict))
 	resourcetest.WantProblems(t, SameImmutableSettings(t.Context(), edited, Strict))
 	resourcetest.WantProblems(t, SameImmutableSettings(t.Context(), master(t, m, "osm_host_subnet_length=7"), Strict),
-		"with 8 bits a node to 10.128.0.0/14 with 7")
+		"with 8 bits per node to 10.128.0.0/14 with 7")
 }
 
 func TestAMasterHasWhatTheInventorySays(t *testing.T) {
@@ -69,8 +69,8 @@ func TestAMasterHasWhatTheInventorySays(t *testing.T) {
 	s.Cluster.Master.Files = []cluster.MasterFile{
 		{Path: m.Path("ldap.crt"), Setting: "the provider"}, {Path: m.Path("copied"), Content: []byte("x")},
 	}
-	resourcetest.WantProblems(t, errors.Join(MemberFit(s.Host), MasterFit(t.Context(), s)), "etcd is to listen on 198.51.100.11",
-		"ldap.crt is absent")
+	resourcetest.WantProblems(t, errors.Join(MemberFit(s.Host), MasterFit(t.Context(), s)), "etcd is configured to listen on 198.51.100.11",
+		"ldap.crt is missing")
 	s.Host.Facts.Addresses = []cluster.Address{{Interface: "eth1", IP: "198.51.100.11"}}
 	m.Write("ldap.crt", "", 0o600)
 	resourcetest.WantProblems(t, errors.Join(MemberFit(s.Host), MasterFit(t.Context(), s)))

@@ -37,12 +37,12 @@ func immutableSettingsOf(content []byte) map[immutableSetting]string {
 	var f immutableFields
 	_ = yaml.Unmarshal(content, &f)
 	found := map[immutableSetting]string{
-		{what: "the service network"}:          f.NetworkConfig.ServiceNetworkCIDR,
-		{what: "the master's address"}:         f.KubernetesMasterConfig.MasterIP,
-		{what: "the API's URL, for the nodes"}: f.OAuthConfig.MasterURL,
+		{what: "the service network"}:  f.NetworkConfig.ServiceNetworkCIDR,
+		{what: "the master's address"}: f.KubernetesMasterConfig.MasterIP,
+		{what: "the internal API URL"}: f.OAuthConfig.MasterURL,
 	}
 	if networks := f.NetworkConfig.ClusterNetworks; len(networks) > 0 {
-		found[immutableSetting{what: "the pod network"}] = fmt.Sprintf("%s with %d bits a node", networks[0].CIDR, networks[0].HostSubnetLength)
+		found[immutableSetting{what: "the pod network"}] = fmt.Sprintf("%s with %d bits per node", networks[0].CIDR, networks[0].HostSubnetLength)
 	}
 	if containers := f.Spec.Containers; len(containers) > 0 {
 		// The registry may change, as it does on a move to a mirror.
@@ -86,14 +86,14 @@ func SameImmutableSettings(ctx context.Context, master preflight.Subject, tolera
 			}
 			problem := &engine.Problem{
 				Host:  master.Host.Name,
-				Cause: fmt.Sprintf("%s would change from %s to %s, which an install cannot do to an existing cluster", key.what, now[key], wanted[key]),
-				Fix:   "Go back to " + now[key] + ".",
+				Cause: fmt.Sprintf("%s would change from %s to %s, which install cannot do on an existing cluster", key.what, now[key], wanted[key]),
+				Fix:   "Set the inventory back to " + now[key] + ".",
 			}
 			if tolerance == AsFound {
 				problem.Cause = fmt.Sprintf("%s is %s in the cluster and %s in the inventory", key.what, now[key], wanted[key])
-				problem.Fix = "Have the inventory say " + now[key] + " before the cluster is adopted."
+				problem.Fix = "Set the inventory to " + now[key] + " before you adopt the cluster."
 			} else if key.isVersion {
-				problem.Fix += " `shiftctl upgrade` takes a cluster to a later version."
+				problem.Fix += " To move to a newer version, run `shiftctl upgrade`."
 			}
 			problems = append(problems, problem)
 		}

@@ -23,7 +23,7 @@ func Installable(product cluster.Product, asNode bool, host facts.Report) error 
 		(host.Version == "7" || strings.HasPrefix(host.Version, "7."))
 	if !enterpriseLinux && host.Distribution != "fedora" {
 		return &engine.Problem{
-			Cause: fmt.Sprintf("it runs %s, on which 3.11 cannot be installed", strings.TrimSpace(host.Distribution+" "+host.Version)),
+			Cause: fmt.Sprintf("the host runs %s, which 3.11 does not support", strings.TrimSpace(host.Distribution+" "+host.Version)),
 			Fix:   "Use RHEL 7, CentOS 7 or Fedora.",
 		}
 	}
@@ -33,19 +33,20 @@ func Installable(product cluster.Product, asNode bool, host facts.Report) error 
 			problems = append(problems, &engine.Problem{Cause: cause, Fix: fix})
 		}
 	}
-	refuse(host.IP == "", "it has no default IPv4 route, which is what gives a node its address", "Add one, even if it leads nowhere.")
-	refuse(strings.HasPrefix(host.NodeName, "localhost"), "its name is "+host.NodeName,
-		"Give it a name of its own with `hostnamectl set-hostname`.")
+	refuse(host.IP == "", "the host has no default IPv4 route, which 3.11 uses to choose the node's IP address",
+		"Add a default route; its gateway does not have to work.")
+	refuse(strings.HasPrefix(host.NodeName, "localhost"), "the hostname is "+host.NodeName,
+		"Set a unique hostname with `hostnamectl set-hostname`.")
 	refuse(host.DNSSilent, "`hostname -f` gets no answer from the name servers ("+strings.Join(host.Nameservers, ", ")+")",
-		"Check /etc/resolv.conf, and the host's way to them.")
+		"Check /etc/resolv.conf, and that the host can reach those name servers.")
 	// It is started only on a host that has no pods to lose.
-	refuse(asNode && host.KubeletRunning && !host.NetworkManager, "NetworkManager has been stopped, and the node's DNS depends on it",
+	refuse(asNode && host.KubeletRunning && !host.NetworkManager, "NetworkManager is stopped, and the node's DNS depends on it",
 		"Start it with `systemctl enable --now NetworkManager`.")
-	refuse(asNode && host.KubeletNamed && !host.IsNode(), "a file of an earlier install gives its kubelet the name "+host.NodeName,
-		"Remove /etc/sysconfig/KUBELET_HOSTNAME_OVERRIDE and /etc/origin/node/node-config.yaml. A new node takes its host's name.")
+	refuse(asNode && host.KubeletNamed && !host.IsNode(), "a file left by an earlier install overrides the node name with "+host.NodeName,
+		"Remove /etc/sysconfig/KUBELET_HOSTNAME_OVERRIDE and /etc/origin/node/node-config.yaml. A new node uses its hostname.")
 	for _, unit := range host.NodeUnits {
-		refuse(unit != product.NodeUnit(), "it is set up for the other deployment type, with "+unit,
-			"Keep the deployment type that it was installed with.")
+		refuse(unit != product.NodeUnit(), "the host was installed with the other deployment type, and has the unit "+unit,
+			"Set openshift_deployment_type to the type that the host was installed with.")
 	}
 	return errors.Join(problems...)
 }
@@ -58,7 +59,7 @@ func Distinct(c *cluster.Cluster) error {
 		for _, identity := range []string{"node name " + host.Facts.NodeName, "address " + host.Facts.IP} {
 			if other, taken := owners[identity]; taken {
 				problems = append(problems, &engine.Problem{
-					Host: host.Name, Cause: "it has the same " + identity + " as " + other, Fix: "Give each host its own.",
+					Host: host.Name, Cause: "this host has the same " + identity + " as " + other, Fix: "Give each host a unique hostname and IP address.",
 				})
 			} else {
 				owners[identity] = host.Name
@@ -72,7 +73,7 @@ func Distinct(c *cluster.Cluster) error {
 func MemberFit(h *cluster.Host) error {
 	if ip := h.EtcdIP(); ip != h.Facts.IP && !slices.ContainsFunc(h.Facts.Addresses, func(a cluster.Address) bool { return a.IP == ip }) {
 		return &engine.Problem{
-			Host: h.Name, Cause: "etcd is to listen on " + ip + ", which is not an address of the host", Fix: cluster.EtcdIPFix,
+			Host: h.Name, Cause: "etcd is configured to listen on " + ip + ", which is not an address of the host", Fix: cluster.EtcdIPFix,
 		}
 	}
 	return nil
@@ -84,8 +85,10 @@ func NamedCertificatesFit(c *cluster.Cluster, bundle []byte) error {
 	var problems []error
 	for _, named := range c.Certificates.Named {
 		if at := slices.IndexFunc(c.InternalNames(), named.Covers); at >= 0 && !pki.Trusts(bundle, c.Certificates.Files[named.Cert]) {
-			problems = append(problems, preflight.Refusal("Use separate internal and public names. A node keeps the CAs that it had when it joined.",
-				"the named certificate %s covers the internal name %s, where its issuer is not trusted", path.Base(named.Cert), c.InternalNames()[at]))
+			problems = append(problems, preflight.Refusal("Use different internal and public API hostnames. "+
+				"Nodes trust only the CAs that they had when they joined.",
+				"the named certificate %s covers the internal API hostname %s, but the cluster does not trust its issuer",
+				path.Base(named.Cert), c.InternalNames()[at]))
 		}
 	}
 	return errors.Join(problems...)
@@ -104,8 +107,8 @@ func MasterFit(ctx context.Context, s preflight.Subject) error {
 		}
 		if out != "" {
 			problems = append(problems, &engine.Problem{
-				Host: s.Host.Name, Cause: file.Path + " is absent, and the API would not start without it",
-				Fix: "Put it there, or correct " + file.Setting + ".",
+				Host: s.Host.Name, Cause: file.Path + " is missing, and the API cannot start without it",
+				Fix: "Copy the file to this master, or correct " + file.Setting + ".",
 			})
 		}
 	}

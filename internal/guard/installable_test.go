@@ -15,12 +15,12 @@ func TestHostsThatCannotBeInstalled(t *testing.T) {
 	resourcetest.WantProblems(t, Installable(cluster.Product{Enterprise: true}, true, healthy), "the other deployment type")
 	newer, broken := healthy, healthy
 	newer.Version = "8"
-	resourcetest.WantProblems(t, Installable(cluster.Product{}, true, newer), "it runs centos 8")
+	resourcetest.WantProblems(t, Installable(cluster.Product{}, true, newer), "the host runs centos 8")
 	broken.IP, broken.NodeName, broken.NetworkManager = "", "localhost.localdomain", false
-	resourcetest.WantProblems(t, Installable(cluster.Product{}, true, broken), "no default IPv4 route", "its name is localhost")
+	resourcetest.WantProblems(t, Installable(cluster.Product{}, true, broken), "no default IPv4 route", "the hostname is localhost")
 	serving := healthy
 	serving.KubeletRunning, serving.NetworkManager = true, false
-	resourcetest.WantProblems(t, Installable(cluster.Product{}, true, serving), "NetworkManager has been stopped")
+	resourcetest.WantProblems(t, Installable(cluster.Product{}, true, serving), "NetworkManager is stopped")
 }
 
 func TestHostsMustBeDistinct(t *testing.T) {

@@ -18,10 +18,10 @@ func NoDowngrade(host, what, from, to string) error {
 		return nil
 	case version.MinorOf(from) != version.MinorOf(to):
 		problem.Cause += ", which is another minor release"
-		problem.Fix = "shiftctl upgrades only within one. Use openshift-ansible for that step."
+		problem.Fix = "shiftctl upgrades only within a minor release. Use openshift-ansible for that upgrade."
 	case numbers > 2 && version.Compare(strings.Join(version.Numbers(from, numbers), "."), to) > 0:
 		problem.Cause += ", which is a downgrade"
-		problem.Fix = "Ask for " + from + " or a later build."
+		problem.Fix = "Set the inventory to " + from + " or a newer version."
 	default:
 		return nil
 	}
@@ -35,6 +35,6 @@ func ImagesKeepUp(packages, tag string) error {
 	if len(version.Numbers(tagged, -1)) < 3 || version.Compare(build, tagged) <= 0 {
 		return nil
 	}
-	return preflight.Refusal("Have openshift_image_tag and "+cluster.PackageVersionSetting+" name the same build.",
-		"the nodes would get %s, and be ahead of a control plane whose images are tagged %s", build, tag)
+	return preflight.Refusal("Set openshift_image_tag and "+cluster.PackageVersionSetting+" to the same version.",
+		"the nodes would get %s, which is newer than the control plane's image tag %s", build, tag)
 }

@@ -97,8 +97,7 @@ func ListNodes(ctx context.Context, l *session.Live) []kube.Node {
 // WarnOfCordon tells of a node that a killed run has left cordoned.
 func WarnOfCordon(l *session.Live, node kube.Node) {
 	if by := api.CordonedBy(node); by != "" {
-		const format = "%[1]s was cordoned by an unfinished `shiftctl %[2]s`, " +
-			"and stays so until that is resumed or `oc adm uncordon %[1]s` is run"
+		const format = "%[1]s was cordoned by an unfinished `shiftctl %[2]s`; resume that run, or run `oc adm uncordon %[1]s`"
 		l.Notify(fmt.Sprintf(format, node.Metadata.Name, by))
 	}
 }

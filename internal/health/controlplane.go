@@ -152,7 +152,7 @@ func ExplainNoAPI(ctx context.Context, l *session.Live, reason error) error {
 	problem := engine.Problems(reason)[0]
 	problem.Host = master.Name
 	problem.Cause = "no master's API is ready: " + problem.Cause
-	problem.Fix = "Repair the cluster first. `shiftctl doctor` finds the cause, and `shiftctl install` starts what has stopped."
+	problem.Fix = "Repair the cluster first: `shiftctl doctor` finds the cause, and `shiftctl install` starts stopped services."
 	// The diagnosis asks etcd, which takes keys.
 	if master.Keys != nil {
 		problem.Details = append(problem.Details, Details(WatchAPI(master, func(context.Context) error { return reason }).Why(ctx))...)

@@ -31,7 +31,7 @@ func Gate(what string, h *session.Host, guards ...Guard) *engine.Condition {
 
 // EtcdGate is the gate before the restart of an etcd member.
 func EtcdGate(h *session.Host, first ...Guard) *engine.Condition {
-	return Gate("etcd to be able to spare a member", h, append(first, KeepsQuorum)...)
+	return Gate("etcd to keep quorum without this member", h, append(first, KeepsQuorum)...)
 }
 
 // APIGate is the gate before the restart of an API server.
@@ -41,7 +41,7 @@ func APIGate(h *session.Host) *engine.Condition {
 
 // HostGate is the gate before a restart that takes all of a host's containers.
 func HostGate(h *session.Host, guards ...Guard) *engine.Condition {
-	return Gate("the cluster to be able to spare the host", h, guards...)
+	return Gate("the cluster to be able to run without this host", h, guards...)
 }
 
 // KeepsQuorum guards etcd's quorum.
@@ -56,7 +56,7 @@ func KeepsQuorum(ctx context.Context, h *session.Host) error {
 	}
 	// A member that takes no part in a quorum has none to cost.
 	if h.Etcd.Client.Health(ctx) == nil {
-		return cmp.Or(unseen, errors.New("its member is healthy, and etcd lists none at "+h.Etcd.Client.PeerURL))
+		return cmp.Or(unseen, errors.New("this etcd member is healthy, but the member list has no entry for "+h.Etcd.Client.PeerURL))
 	}
 	return nil
 }
@@ -71,7 +71,7 @@ func KeepsAnAPI(ctx context.Context, h *session.Host) error {
 	if others.Any(ready) || !ready(h) {
 		return nil
 	}
-	return errors.New("its API is the only one that is ready")
+	return errors.New("this is the only master whose API is ready")
 }
 
 // CostOfAPI says what goes down with a master's API server, or "".
@@ -79,7 +79,7 @@ func CostOfAPI(h *session.Host) string {
 	if !h.Before.API || h.Live.ControlPlane.Any(func(other *session.Host) bool { return other != h && other.Before.API }) {
 		return ""
 	}
-	return "the only API"
+	return "the only API server"
 }
 
 // CostOfEtcdMember says what goes down with a host's etcd member, or "".
@@ -87,13 +87,13 @@ func CostOfEtcdMember(h *session.Host) string {
 	if !h.Before.Etcd || len(h.Live.EtcdMembers()) > 2 {
 		return ""
 	}
-	return "etcd's quorum, and the API with it"
+	return "etcd quorum, and with it the API"
 }
 
 // WarnOfSmallQuorum is an init task for a command that restarts every etcd member.
 func WarnOfSmallQuorum(_ context.Context, l *session.Live) error {
 	if len(l.EtcdMembers()) == 2 {
-		l.Notify("etcd has two members, so it has no quorum, and the API pauses, while either restarts")
+		l.Notify("etcd has only two members, so it loses quorum and the API pauses while either member restarts")
 	}
 	return nil
 }

@@ -160,8 +160,9 @@ func runsWith(ctx context.Context, h *session.Host, configMap string) error {
 		return pingKubelet(ctx, h)
 	case node.Metadata.Annotations[render.RejectedAnnotation]:
 		return engine.Permanent(&engine.Problem{
-			Cause: "the kubelet does not run with the new configuration of " + h.NodeGroup + ", and has the old one back",
-			Fix:   "Correct the group's edits. `journalctl -u " + h.Kubelet().Unit + "` on the host has the kubelet's reason.",
+			Cause: "the kubelet failed with the new configuration of " + h.NodeGroup + ", so the old configuration was restored",
+			Fix: "Correct the node group's edits in openshift_node_groups. `journalctl -u " +
+				h.Kubelet().Unit + "` on the host shows the kubelet's error.",
 		})
 	}
 	if err := NudgeSyncPod(ctx, h); err != nil {

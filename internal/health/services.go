@@ -45,7 +45,7 @@ func Runtime(h *session.Host, runtime *resource.Runtime) *engine.Condition {
 		}
 		// A runtime tells systemd that it has started only once it serves. A client that hangs is only slow, and the gap ends the streak.
 		problem := shell.CommandFailure(result)
-		problem.Cause = runtime.Unit + " runs, and its client gets no answer"
+		problem.Cause = runtime.Unit + " is running, but does not respond to its client"
 		problem.Fix = "See `journalctl -u " + runtime.Unit + "` on the host."
 		return failing.Evaluate(problem, 20*time.Second)
 	}}

@@ -21,15 +21,15 @@ func AtomicHostFit(ctx context.Context, s Subject, units []string) error {
 	var problems []error
 	refuse := func(when bool, cause, fix string) {
 		if when {
-			problem := Refusal(fix, "it is an Atomic Host, %s", cause)
+			problem := Refusal(fix, "this is an Atomic Host, %s", cause)
 			problem.Host, problems = h.Name, append(problems, problem)
 		}
 	}
-	const ordinary = "Use an ordinary RHEL 7 or CentOS 7 host for that."
+	const ordinary = "Use a regular RHEL 7 or CentOS 7 host instead."
 	refuse(h.RunsEtcdService(), "where etcd runs only on a master", ordinary)
 	refuse(h.Balancer != nil, "which cannot be the load balancer", ordinary)
 	refuse(h.Gluster == cluster.GlusterInstalled, "where GlusterFS runs only in pods", ordinary)
-	refuse(h.CRIO, "which cannot have CRI-O", ordinary)
+	refuse(h.CRIO, "which cannot run CRI-O", ordinary)
 	refuse(h.Firewall.Kind == cluster.Firewalld && h.IsNode && !h.AtomicHost.AllowsFirewalld,
 		"where 3.11 does not support firewalld", "Use iptables, or set "+cluster.UnsupportedWaiver+"=true.")
 	if !h.IsNode {

@@ -17,7 +17,7 @@ func TestAnAtomicHostIsRefusedWhatItCannotHave(t *testing.T) {
 
 	member := worker(t, m)
 	member.Host.IsEtcd, member.Host.CRIO = true, true
-	resourcetest.WantProblems(t, AtomicHostFit(t.Context(), member, nil), "etcd runs only on a master", "cannot have CRI-O")
+	resourcetest.WantProblems(t, AtomicHostFit(t.Context(), member, nil), "etcd runs only on a master", "cannot run CRI-O")
 
 	m.Program("atomic", `echo 1.9 >&2`)
 	m.Program("rpm", `echo package docker is not installed; exit 1`)

@@ -25,7 +25,7 @@ func enoughMemory(_ context.Context, s Subject) error {
 	if have+slackGiB >= want {
 		return nil
 	}
-	return &engine.Problem{Cause: fmt.Sprintf("%.1f GiB of memory, and %g GiB are needed", have, want), Fix: cluster.MemoryFix}
+	return &engine.Problem{Cause: fmt.Sprintf("%.1f GiB of memory, but %g GiB are required", have, want), Fix: cluster.MemoryFix}
 }
 
 // freeSpaceScript prints the file system that holds $1 or will, then the local
@@ -46,7 +46,7 @@ func enoughDisk(ctx context.Context, s Subject) error {
 		}
 		if free := freeBytes(out, path) / gigabyte; free < wanted[path] {
 			problems = append(problems, &engine.Problem{
-				Cause: fmt.Sprintf("%.1f GB free in %s, and %g GB are needed", free, path, wanted[path]), Fix: cluster.DiskFix,
+				Cause: fmt.Sprintf("%.1f GB free in %s, but %g GB are required", free, path, wanted[path]), Fix: cluster.DiskFix,
 			})
 		}
 	}

@@ -40,12 +40,12 @@ func clocksAgree(ctx context.Context, s Subject) error {
 		case theirs.least-own.most > masterAllowance:
 			return lagging(s, theirs.least-own.most, master.Host.Name, clockAboutToBeSet(s) || clockAboutToBeSet(master))
 		case own.least-theirs.most > masterAllowance:
-			s.notice("its clock is %s ahead of that of %s", (own.least - theirs.most).Round(time.Minute), master.Host.Name)
+			s.notice("the host's clock is %s ahead of the clock on %s", (own.least - theirs.most).Round(time.Minute), master.Host.Name)
 		}
 	}
 	// A cluster that has its certificates does not depend on the bastion's clock.
 	if -own.most > bastionAllowance && (len(s.Masters) == 0 || !s.Masters[0].Found.HasEtcdData && !s.Masters[0].Found.HasAPIPod) {
-		return lagging(s, -own.most, "the bastion", clockAboutToBeSet(s))
+		return lagging(s, -own.most, "the machine running shiftctl", clockAboutToBeSet(s))
 	}
 	return nil
 }
@@ -54,11 +54,11 @@ func clocksAgree(ctx context.Context, s Subject) error {
 func clockAboutToBeSet(s Subject) bool { return s.Host.ManageClock && !s.Found.KeepsTime }
 
 func lagging(s Subject, by time.Duration, issuer string, mayFix bool) error {
-	problem := Refusal("Set whichever clock is wrong, and give its host a time server that answers.",
-		"its clock is %s behind that of %s, so the certificates made there would not be valid yet", by.Round(time.Minute), issuer)
+	problem := Refusal("Correct whichever clock is wrong, and configure a reachable NTP server on that host.",
+		"the host's clock is %s behind the clock on %s, so certificates issued there would not be valid yet", by.Round(time.Minute), issuer)
 	if !mayFix {
 		return problem
 	}
-	s.notice("%s, unless the time service that the install starts sets it", problem.Cause)
+	s.notice("%s, unless the time service that the install starts corrects the clock", problem.Cause)
 	return nil
 }

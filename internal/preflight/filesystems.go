@@ -45,17 +45,17 @@ func pathsWritable(ctx context.Context, s Subject) error {
 		directory, mount, options := row[0], row[1], strings.Split(row[2], ",")
 		if slices.Contains(options, "ro") && !readOnly[mount] {
 			readOnly[mount] = true
-			problems = append(problems, Refusal("Mount it read-write.", "%s is mounted read-only, and the install writes to %s", mount, directory))
+			problems = append(problems, Refusal("Mount it read-write.", "%s is mounted read-only, but the install writes to %s", mount, directory))
 		}
 		if slices.Contains(options, "noexec") && directory == scripts {
-			problems = append(problems, Refusal("Mount it without noexec.", "%s is mounted noexec, and the kubelet starts from %s", mount,
+			problems = append(problems, Refusal("Mount it without noexec.", "%s is mounted noexec, but the kubelet is started from %s", mount,
 				directory))
 		}
 	}
 	attributes, err := s.read(ctx, `lsattr -d /etc/resolv.conf`)
 	if flags, _, _ := strings.Cut(attributes, " "); strings.Contains(flags, "i") && !s.Found.ResolverSwitched {
 		problems = append(problems, Refusal("Run `chattr -i /etc/resolv.conf`.",
-			"/etc/resolv.conf is immutable, and must be pointed at the node's dnsmasq"))
+			"/etc/resolv.conf is immutable, but the install must point it at the node's dnsmasq"))
 	}
 	return errors.Join(append(problems, err)...)
 }

@@ -23,12 +23,13 @@ func TestClocks(t *testing.T) {
 		return s
 	}
 	wantNotice(t, clocksAgree, node(0, -4*time.Minute), "")
-	resourcetest.WantProblems(t, clocksAgree(t.Context(), node(0, -10*time.Minute)), "10m0s behind that of m1.example.com")
-	resourcetest.WantProblems(t, clocksAgree(t.Context(), node(-2*time.Hour, -2*time.Hour)), "2h0m0s behind that of the bastion")
-	wantNotice(t, clocksAgree, node(0, 10*time.Minute), "ahead of that of m1.example.com")
+	resourcetest.WantProblems(t, clocksAgree(t.Context(), node(0, -10*time.Minute)), "10m0s behind the clock on m1.example.com")
+	resourcetest.WantProblems(t, clocksAgree(t.Context(), node(-2*time.Hour, -2*time.Hour)),
+		"2h0m0s behind the clock on the machine running shiftctl")
+	wantNotice(t, clocksAgree, node(0, 10*time.Minute), "ahead of the clock on m1.example.com")
 
 	_, aboutToBeSet := pair(t, ahead(0), ahead(-10*time.Minute))
-	wantNotice(t, clocksAgree, aboutToBeSet, "unless the time service that the install starts sets it")
+	wantNotice(t, clocksAgree, aboutToBeSet, "unless the time service that the install starts corrects the clock")
 }
 
 func TestKernel(t *testing.T) {
@@ -41,7 +42,7 @@ func TestKernel(t *testing.T) {
 		"sound":              {cgroups: v1 + "cgroup rw,memory", modprobe: "echo insmod /lib/modules/bridge.ko"},
 		"no memory cgroup":   {cgroups: v1, want: []string{"not mounted: memory"}},
 		"cgroup v2":          {cgroups: "cgroup2 rw,nsdelegate", want: []string{"only cgroup v2"}},
-		"a forbidden module": {modprobe: `[ $3 != veth ] || echo 'install /bin/true '`, want: []string{"may not be loaded: veth"}},
+		"a forbidden module": {modprobe: `[ $3 != veth ] || echo 'install /bin/true '`, want: []string{"are blocked from loading: veth"}},
 		"an earlier setting": {sysctl: map[string]string{"/etc/sysctl.d/50-cis.conf": "net.ipv4.ip_forward = 0"}},
 		"a later setting":    {sysctl: map[string]string{"/etc/sysctl.conf": "net.ipv4.ip_forward = 0"}, want: []string{"/etc/sysctl.conf sets"}},
 		"one that is undone": {
@@ -96,7 +97,7 @@ func TestDockerStorage(t *testing.T) {
 		"another driver":    {files: map[string]string{dockerDaemonJSON: `{"storage-driver": "btrfs"}`}, want: []string{"driver is btrfs"}},
 		"old XFS":           {ftype: "0", want: []string{"ftype=0"}},
 		"NFS":               {df: "nfs4 100 50 /var", want: []string{"is on nfs4"}},
-		"full":              {df: "xfs 100 5 /var", want: []string{"95.0% full, and 90% is the limit"}},
+		"full":              {df: "xfs 100 5 /var", want: []string{"95.0% full; the limit is 90%"}},
 		"full, and allowed": {df: "xfs 100 5 /var", set: "max_overlay_usage_percent=96"},
 		"running on loopback": {
 			info: `{"Driver": "devicemapper", "Status": [["Data loop file", "/var/lib/docker/x"]]}`, want: []string{"loopback"},

@@ -16,7 +16,7 @@ import (
 // installed there.
 func imagesPullable(ctx context.Context, s Subject) error {
 	if s.resolverDown() {
-		s.notice("the images were not checked, as no name resolves until dnsmasq has been started")
+		s.notice("image availability was not checked, because no name resolves until dnsmasq is started")
 		return nil
 	}
 	probes := registryProbes{subject: s, byHost: map[string]*registryProbe{}}
@@ -81,7 +81,7 @@ func (p registryProbes) findAny(ctx context.Context, names []string) error {
 			if probe.verdict == nil {
 				return nil // It cannot be asked, and may have the image.
 			}
-			probe.verdict.Details = append(probe.verdict.Details, "the same goes for "+image)
+			probe.verdict.Details = append(probe.verdict.Details, "also affects "+image)
 			continue
 		}
 		err := probe.find(ctx, image)

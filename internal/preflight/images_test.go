@@ -52,13 +52,13 @@ func TestImageFailuresAreToldApart(t *testing.T) {
 		"a wrong password": {
 			directory: "all", lines: login + "wrong",
 			want: []string{
-				`login rejected (401) for user "u" [the same goes for ` + registry + "/all/node:v3.11 the same goes for " + registry +
+				`login rejected (401) for user "u" [also affects ` + registry + "/all/node:v3.11 also affects " + registry +
 					`/all/deployer:v3.11.0] Check oreg_auth_password (`,
 			},
 		},
-		"no login":         {directory: "all", want: []string{"wants a login (401)"}},
+		"no login":         {directory: "all", want: []string{"requires a login (401)"}},
 		"the host's login": {directory: "all", hostLogin: `{"auths": {"` + registry + `": {"auth": "dTpyaWdodA=="}}}`},
-		"rate limit":       {directory: "busy", lines: login + "right", want: []string{"limits requests (429)"}},
+		"rate limit":       {directory: "busy", lines: login + "right", want: []string{"rate-limited by the registry (429)"}},
 		"untrusted":        {directory: "all", lines: login + "right", untrusted: true, want: []string{"certificate is not trusted"}},
 		"insecure":         {directory: "all", lines: login + "right\nopenshift_docker_insecure_registries=" + registry, untrusted: true},
 		"already pulled":   {directory: "part", untrusted: true, onHost: true},
@@ -110,7 +110,7 @@ func TestASlowRegistryIsWaitedForAndASilentOneIsNot(t *testing.T) {
 		}
 	}
 	s := worker(t, newHost(t))
-	resourcetest.WantProblems(t, find(time.Second)(t.Context(), s), "timed out: connected, and no answer within 1s")
+	resourcetest.WantProblems(t, find(time.Second)(t.Context(), s), "timed out: connected, but no response within 1s")
 	time.AfterFunc(500*time.Millisecond, func() { close(answer) })
 	wantNotice(t, find(time.Minute), s, "has not answered")
 }

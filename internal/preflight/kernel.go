@@ -30,9 +30,9 @@ func hasControlGroups(ctx context.Context, s Subject) error {
 	case 0:
 		return nil
 	case all:
-		return Refusal("Boot with systemd.unified_cgroup_hierarchy=0.", "it has only cgroup v2, and the kubelet needs v1")
+		return Refusal("Boot with systemd.unified_cgroup_hierarchy=0.", "the host has only cgroup v2, but the kubelet needs cgroup v1")
 	default:
-		return Refusal("Take cgroup_disable off the kernel's command line, and reboot.",
+		return Refusal("Remove cgroup_disable from the kernel command line, and reboot.",
 			"the kubelet needs cgroup controllers that are not mounted: %s", strings.Join(missing, ", "))
 	}
 }
@@ -48,8 +48,8 @@ func modulesAllowed(ctx context.Context, s Subject) error {
 	if forbidden == "" {
 		return err
 	}
-	return Refusal("Remove their `install` lines, or those of the modules that they need, from /etc/modprobe.d.",
-		"docker needs kernel modules that may not be loaded: %s", strings.Join(strings.Fields(forbidden), ", "))
+	return Refusal("Remove the `install` lines for these modules, or for their dependencies, from /etc/modprobe.d.",
+		"docker needs kernel modules that are blocked from loading: %s", strings.Join(strings.Fields(forbidden), ", "))
 }
 
 // keepsForwarding finds a setting, common on hardened hosts, that would win over the install's.
@@ -88,5 +88,5 @@ func keepsForwarding(ctx context.Context, s Subject) error {
 		return nil
 	}
 	return s.unlessServing(Refusal("Remove that line.",
-		"%s sets net.ipv4.ip_forward to 0, which would cut off the pods whenever it is applied again", culprit))
+		"%s sets net.ipv4.ip_forward to 0, which would break pod networking whenever sysctl settings are reloaded", culprit))
 }

@@ -47,8 +47,8 @@ func noForeignCredentials(ctx context.Context, s Subject) error {
 		return nil
 	}
 	return &engine.Problem{
-		Cause: "it holds credentials for another cluster, with which its kubelet would never join this one", Details: foreign,
-		Fix: "Once that cluster can do without the host, stop its kubelet and remove " + layout.NodeDir + ".",
+		Cause: "the host has credentials for another cluster, so its kubelet would never join this cluster", Details: foreign,
+		Fix: "When the other cluster no longer needs the host, stop its kubelet and remove " + layout.NodeDir + ".",
 	}
 }
 
@@ -83,8 +83,8 @@ func noStrayControlPlane(ctx context.Context, s Subject) error {
 	if len(stray) == 0 {
 		return err
 	}
-	return Refusal("Remove them, or list the host as the master that it is.",
-		"it is no master, and its kubelet would start a control plane from %s", strings.Join(stray, ", "))
+	return Refusal("Remove those files, or add the host to [masters].",
+		"the host is not in [masters], but its kubelet would start a control plane from %s", strings.Join(stray, ", "))
 }
 
 const activeUnitsScript = `# list the units that are active
@@ -96,6 +96,6 @@ func noOtherKubelet(ctx context.Context, s Subject) error {
 		return err
 	}
 	units := strings.Join(strings.Fields(active), " ")
-	return Refusal("Take the host out of that cluster, and run `systemctl disable --now "+units+"`.",
-		"another Kubernetes runs on it, as the unit %s", units)
+	return Refusal("Remove the host from that cluster, and run `systemctl disable --now "+units+"`.",
+		"another Kubernetes installation runs on this host, as the unit %s", units)
 }

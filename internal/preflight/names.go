@@ -10,7 +10,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/cluster"
 )
 
-const publishFix = "Add the name to the site's DNS, or to /etc/hosts on every host."
+const publishFix = "Add the name to DNS, or to /etc/hosts on every host."
 
 // namesResolve follows the names by which the parts find each other: every
 // kubelet dials the API's, the API dials etcd's and each node's.
@@ -43,7 +43,7 @@ func validNodeName(name string) error {
 		return nil
 	}
 	return Refusal("Rename the host with `hostnamectl set-hostname`.",
-		"it would register as %q, and a node's name has at most %d letters, digits, dashes and dots", name, longest)
+		"the node name %q is invalid: it must consist of at most %d letters, digits, dashes and dots", name, longest)
 }
 
 // mustResolve gives no addresses and no error where a failure proves nothing.
@@ -54,7 +54,7 @@ func (s Subject) mustResolve(ctx context.Context, name, what string) (resolution
 		return found, err
 	case s.resolverDown(), s.Found.ResolverSwitched && found.silent:
 		// A running dnsmasq is silent too while the cluster's DNS, first in the search list, is down.
-		s.notice("%s was not checked, as dnsmasq on %s does not answer", name, s.Host.Name)
+		s.notice("%s was not checked, because dnsmasq on %s does not respond", name, s.Host.Name)
 		return found, nil
 	default:
 		return found, Refusal(publishFix, "%s: %s", what, s.whyUnresolved(found))
@@ -63,23 +63,25 @@ func (s Subject) mustResolve(ctx context.Context, name, what string) (resolution
 
 func findsAPI(ctx context.Context, s Subject) error {
 	name := s.Cluster.APIHost()
-	found, err := s.mustResolve(ctx, name, "cannot resolve the API's name "+name)
+	found, err := s.mustResolve(ctx, name, "cannot resolve the API hostname "+name)
 	if len(found.addresses) == 0 {
 		return err
 	}
 	if _, isName := netip.ParseAddr(name); isName != nil && found.hostsLine == 0 && len(s.Found.Nameservers) == 0 && !s.Found.DnsmasqRunning {
-		return Refusal("List the site's name servers in /etc/resolv.conf.",
-			"/etc/resolv.conf names only this host as a name server, so the node's dnsmasq would have none to ask for %s", name)
+		return Refusal("Add your upstream name servers to /etc/resolv.conf.",
+			"/etc/resolv.conf lists only this host as a name server, so the node's dnsmasq would have no upstream server to resolve %s", name)
 	}
 	if s.Host.IsMaster {
 		return nil
 	}
 	if len(found.outward()) == 0 {
-		return Refusal("Map it to the API's address.", "the API's name %s resolves to %s, which is this host's loopback", name, found)
+		return Refusal("Make the name resolve to the API's IP address.", "the API hostname %s resolves to %s, which is a loopback address",
+			name, found)
 	}
 	// A name of the cluster's own may lead to a balancer, on any host.
 	if other := foreignServerBehind(found, s.Cluster, s.Cluster.Hosts[0]); other != nil && s.Cluster.Master.ClusterHostname == "" {
-		return Refusal("Map it to "+s.Cluster.Hosts[0].Facts.IP+".", "the API's name %s resolves to %s, which is %s", name, found, other.Name)
+		return Refusal("Make the name resolve to "+s.Cluster.Hosts[0].Facts.IP+".",
+			"the API hostname %s resolves to %s, which is the address of %s", name, found, other.Name)
 	}
 	return nil
 }
@@ -90,7 +92,7 @@ func findsEtcd(ctx context.Context, s Subject, member *cluster.Host) error {
 		return nil
 	}
 	name, listening := member.Facts.Hostname, member.EtcdIP()
-	found, err := s.mustResolve(ctx, name, "the API would look for etcd at "+name+", which "+s.Host.Name+" cannot resolve")
+	found, err := s.mustResolve(ctx, name, "the API connects to etcd at "+name+", which "+s.Host.Name+" cannot resolve")
 	switch {
 	case len(found.addresses) == 0:
 		return err
@@ -100,10 +102,11 @@ func findsEtcd(ctx context.Context, s Subject, member *cluster.Host) error {
 		}
 		return nil
 	case len(found.outward()) == 0:
-		return Refusal("Map it to "+listening+".", "%s resolves to %s on %s, and etcd would listen on %s", name, found, s.Host.Name, listening)
+		return Refusal("Make the name resolve to "+listening+".", "%s resolves to %s on %s, but etcd would listen on %s",
+			name, found, s.Host.Name, listening)
 	case !found.leadsTo(member) && s.Found.HasAPIPod:
 		// Address translation may well lead there.
-		s.notice("etcd listens on %s, and %s resolves to %s on %s", listening, name, found, s.Host.Name)
+		s.notice("etcd listens on %s, but %s resolves to %s on %s", listening, name, found, s.Host.Name)
 		return nil
 	default:
 		return Refusal(cluster.EtcdAddressFix, "etcd would listen on %s, but %s resolves to %s on %s", listening, name, found, s.Host.Name)
@@ -116,7 +119,7 @@ func findsNode(ctx context.Context, s Subject, node *cluster.Host) error {
 	if node.IsEtcd && name == node.Facts.Hostname {
 		return nil // findsEtcd asks for more.
 	}
-	found, err := s.mustResolve(ctx, name, "it would register as \""+name+"\", which "+s.Host.Name+" cannot resolve")
+	found, err := s.mustResolve(ctx, name, "the node would register as \""+name+"\", which "+s.Host.Name+" cannot resolve")
 	if len(found.addresses) == 0 {
 		return err
 	}
@@ -127,7 +130,8 @@ func findsNode(ctx context.Context, s Subject, node *cluster.Host) error {
 	if other == nil {
 		return nil
 	}
-	return Refusal("Map it to "+node.Facts.IP+".", "it would register as %q, which %s resolves to %s: that is %s", name, s.Host.Name, found,
+	return Refusal("Make the name resolve to "+node.Facts.IP+".", "the node would register as %q, which %s resolves to %s, the address of %s",
+		name, s.Host.Name, found,
 		other.Name)
 }
 

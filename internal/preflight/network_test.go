@@ -16,10 +16,11 @@ func TestNames(t *testing.T) {
 		"sound":                       {onMaster: healthy, onNode: healthy},
 		"a node's own loopback entry": {onMaster: healthy, onNode: "127.0.1.1 n1.example.com\n" + healthy},
 		"a comment": {
-			onMaster: healthy, onNode: "# 192.0.2.11 m1.example.com", ofNode: []string{"cannot resolve the API's name m1.example.com"},
+			onMaster: healthy, onNode: "# 192.0.2.11 m1.example.com", ofNode: []string{"cannot resolve the API hostname m1.example.com"},
 		},
-		"the API on the loopback":  {onMaster: healthy, onNode: "127.0.0.1 localhost m1.example.com", ofNode: []string{"this host's loopback"}},
-		"the API's name on a node": {onMaster: healthy, onNode: "192.0.2.12 m1.example.com", ofNode: []string{"which is n1.example.com"}},
+		"the API on the loopback": {onMaster: healthy, onNode: "127.0.0.1 localhost m1.example.com", ofNode: []string{"a loopback address"}},
+		"the API's name on a node": {onMaster: healthy, onNode: "192.0.2.12 m1.example.com", ofNode: []string{"which is the address of " +
+			"n1.example.com"}},
 		"a balancer on a node": {
 			onMaster: healthy + "192.0.2.12 api", onNode: "192.0.2.12 api", lines: "openshift_master_cluster_hostname=api",
 		},
@@ -78,7 +79,7 @@ func TestAFirewallThatTheInstallOpensIsNoObstacle(t *testing.T) {
 	}
 	const blocked = "n1.example.com cannot reach the API at m1.example.com:8443"
 	resourcetest.WantProblems(t, hostsReachable(t.Context(), rules(":INPUT ACCEPT")), blocked)
-	wantNotice(t, hostsReachable, rules(":INPUT DROP"), "the firewall of m1.example.com, which the install opens")
+	wantNotice(t, hostsReachable, rules(":INPUT DROP"), "the firewall on m1.example.com, which the install opens")
 	resourcetest.WantProblems(t, hostsReachable(t.Context(),
 		rules(":INPUT DROP\n-A INPUT -j OS_FIREWALL_ALLOW\n-A OS_FIREWALL_ALLOW -p tcp --dport 8443 -j ACCEPT")), blocked)
 	onNode.Program("timeout", "echo bash: connect: No route to host; exit 1")
@@ -137,8 +138,8 @@ END`)
 func TestAnInterfaceThatRewritesTheResolver(t *testing.T) {
 	for settings, want := range map[string][]string{
 		"BOOTPROTO=dhcp":                               nil,
-		"BOOTPROTO=dhcp\nNM_CONTROLLED=\"no\"":         {"NetworkManager does not manage it"},
-		"DNS1=192.0.2.1\nNM_CONTROLLED=no":             {"NetworkManager does not manage it"},
+		"BOOTPROTO=dhcp\nNM_CONTROLLED=\"no\"":         {"is not managed by NetworkManager"},
+		"DNS1=192.0.2.1\nNM_CONTROLLED=no":             {"is not managed by NetworkManager"},
 		"BOOTPROTO=dhcp\nNM_CONTROLLED=no\nPEERDNS=no": nil,
 	} {
 		m := newHost(t)

@@ -29,8 +29,8 @@ func resolverStaysPut(ctx context.Context, s Subject) error {
 		writesResolver := !isNo(settings["PEERDNS"]) && (strings.EqualFold(settings["BOOTPROTO"], "dhcp") || settings["DNS1"] != "")
 		if unmanaged && writesResolver {
 			return s.unlessServing(Refusal("Set NM_CONTROLLED=yes in "+file.path+" and restart NetworkManager, or set PEERDNS=no there.",
-				"%s holds the default route but NetworkManager does not manage it, "+
-					"so the next lease or boot would take the cluster's DNS out of /etc/resolv.conf", device))
+				"%s has the default route but is not managed by NetworkManager, "+
+					"so the next DHCP lease or reboot would remove the cluster DNS from /etc/resolv.conf", device))
 		}
 	}
 	return nil

@@ -51,8 +51,8 @@ func packagesOnOffer(ctx context.Context, s Subject) error {
 func offersRunningVersion(s Subject, found packageQuery) error {
 	node := resource.Package{Name: s.Cluster.Product.Name() + "-node", Version: "-" + s.Host.RunningVersion}
 	if offers := found.offers[node.Name]; s.Host.RunningVersion != "" && len(offers) > 0 && !slices.ContainsFunc(offers, node.Accepts) {
-		return Refusal("Give the host a repository that has that build, or update the cluster first.",
-			"the cluster runs %s %s, and this host's repositories offer only %s", node.Name, s.Host.RunningVersion, newest(offers))
+		return Refusal("Enable a repository with that version on the host, or upgrade the cluster first.",
+			"the cluster runs %s %s, but this host's repositories have only %s", node.Name, s.Host.RunningVersion, newest(offers))
 	}
 	return nil
 }
@@ -64,7 +64,7 @@ func checkOffers(wanted resource.Packages, offers map[string][]string, settings 
 		case len(versions) == 0 && (p.Version != "" || !settings.Disabled(packageAvailability)):
 			absent = append(absent, p.Name)
 		case len(versions) > 0 && !slices.ContainsFunc(versions, p.Accepts) && !settings.Disabled(packageVersion):
-			mismatched = append(mismatched, fmt.Sprintf("%s: on offer are %s", p, newest(versions)))
+			mismatched = append(mismatched, fmt.Sprintf("%s: available versions are %s", p, newest(versions)))
 		}
 	}
 	var problems []error
@@ -73,7 +73,7 @@ func checkOffers(wanted resource.Packages, offers map[string][]string, settings 
 	}
 	if len(mismatched) > 0 {
 		problems = append(problems, &engine.Problem{
-			Cause: "no enabled repository has the version asked for", Details: mismatched, Fix: cluster.PackagesFix,
+			Cause: "no enabled repository has the requested version", Details: mismatched, Fix: cluster.PackagesFix,
 		})
 	}
 	return errors.Join(problems...)
@@ -103,9 +103,9 @@ func getsMastersVersion(ctx context.Context, s Subject, own packageQuery) error 
 	}
 	fix := fmt.Sprintf("Set %s=-%s", cluster.PackageVersionSetting, version)
 	if !slices.ContainsFunc(own.offers[node.Name], resource.Package{Version: "-" + version}.Accepts) {
-		fix += ", and give this host a repository that has it"
+		fix += ", and enable a repository with that version on this host"
 	}
-	problem := Refusal(fix+".", "%s %s %s %s, and this host would get %s", master.Host.Name, verb, node.Name, version, coming)
-	problem.Details = []string{"on offer here are " + newest(own.offers[node.Name])}
+	problem := Refusal(fix+".", "%s %s %s %s, but this host would get %s", master.Host.Name, verb, node.Name, version, coming)
+	problem.Details = []string{"versions available on this host: " + newest(own.offers[node.Name])}
 	return problem
 }

@@ -21,7 +21,7 @@ func TestPackagesAreCheckedOnThePlannedRepositories(t *testing.T) {
 		for name in origin-{hyperkube,node,clients,excluder,docker-excluder}; do printf '%s.noarch\n   1:3.11.0-1.el7 extra\n' $name; done`)
 	const repository = "openshift_additional_repos=[{'name': 'extra', 'baseurl': 'http://r.example.com/$releasever', 'enabled': 1}]"
 	resourcetest.WantProblems(t, packagesOnOffer(t.Context(), worker(t, m, repository)), "no enabled repository has dnsmasq",
-		"origin-3.11*: on offer are 3.10.0-1.el7")
+		"origin-3.11*: available versions are 3.10.0-1.el7")
 	if !strings.Contains(m.Read("seen"), "baseurl=http://r.example.com/$releasever\n") {
 		t.Errorf("yum saw %q", m.Read("seen"))
 	}
@@ -56,12 +56,13 @@ func TestANodeMustGetTheMastersVersion(t *testing.T) {
 		"moved on": {
 			master: offering(t, "3.11.9"), node: offering(t, "", "3.11.9", "3.11.10"),
 			want: []string{
-				"runs origin-node 3.11.9, and this host would get 3.11.10 [on offer here are 3.11.9-1.el7, " +
+				"runs origin-node 3.11.9, but this host would get 3.11.10 [versions available on this host: 3.11.9-1.el7, " +
 					"3.11.10-1.el7] Set openshift_pkg_version=-3.11.9.",
 			},
 		},
 		"behind": {
-			master: offering(t, "", "3.11.10"), node: offering(t, "", "3.11.9"), want: []string{"give this host a repository that has it"},
+			master: offering(t, "", "3.11.10"), node: offering(t, "", "3.11.9"), want: []string{"enable a repository with that version " +
+				"on this host"},
 		},
 		"not compared": {master: offering(t, "3.11.9"), node: offering(t, "", "3.11.10"), lines: "openshift_disable_check=package_version"},
 	} {
@@ -144,7 +145,8 @@ func TestOKDsKeyIsFetchedBeforeTheDownload(t *testing.T) {
 	m.Program("curl", `cat > "$ROOT/asked"; echo 'curl: (56) Received HTTP code 403 from proxy after CONNECT' >&2; exit 56`)
 	origin := []repository{{id: "centos-openshift-origin311", keys: []string{cluster.OriginKey}, proxy: "http://u:p@proxy:3128"}}
 	m.Program("rpm", "exit 1")
-	resourcetest.WantProblems(t, keysAnswer(t.Context(), worker(t, m), origin), "RPM-GPG-KEY-CentOS-SIG-PaaS, with which yum checks")
+	resourcetest.WantProblems(t, keysAnswer(t.Context(), worker(t, m), origin),
+		"RPM-GPG-KEY-CentOS-SIG-PaaS, which yum needs to verify the OKD")
 	if asked := m.Read("asked"); !strings.Contains(asked, `proxy = "http://u:p@proxy:3128"`) {
 		t.Errorf("curl was told %q", asked)
 	}

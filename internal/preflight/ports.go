@@ -61,7 +61,7 @@ func socketsToCome(s Subject) []socket {
 			socket{"tcp", "127.0.0.1", cluster.BalancerStatsPort, "haproxy"})
 	}
 	if s.Host.IsNode && !s.Found.IsNode() {
-		dns("127.0.0.1", dnsPort, "the cluster's DNS")
+		dns("127.0.0.1", dnsPort, "the cluster DNS")
 		wanted = append(wanted, socket{"tcp", "", cluster.KubeletPort, "the kubelet"})
 	}
 	if s.Host.IsMaster && !s.Found.HasMasterConfig && !s.Found.HasAPIPod {

@@ -103,7 +103,7 @@ func TestMemoryHasAGibibyteOfSlack(t *testing.T) {
 	host.Facts.MemoryBytes = 15 << 30
 	resourcetest.WantProblems(t, enoughMemory(t.Context(), Subject{Host: host}))
 	host.Facts.MemoryBytes = 14 << 30
-	resourcetest.WantProblems(t, enoughMemory(t.Context(), Subject{Host: host}), "14.0 GiB of memory, and 16 GiB are needed")
+	resourcetest.WantProblems(t, enoughMemory(t.Context(), Subject{Host: host}), "14.0 GiB of memory, but 16 GiB are required")
 }
 
 func TestFreeSpaceAddsEachDeviceBeneathOnce(t *testing.T) {

@@ -26,7 +26,7 @@ func quotaPossible(ctx context.Context, s Subject) error {
 	case len(mount) < 3:
 		return err
 	case mount[1] != "xfs":
-		return Refusal(fix, "%s is on %s, and a quota on local volumes needs XFS", volumes, mount[1])
+		return Refusal(fix, "%s is on %s, but the local volume quota needs XFS", volumes, mount[1])
 	case !slices.Contains(strings.Split(mount[2], ","), "grpquota"):
 		return Refusal(fix, "%s is on %s, which is mounted without grpquota, so pods could not get their local volumes", volumes, mount[0])
 	default:

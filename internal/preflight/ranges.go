@@ -14,7 +14,7 @@ import (
 
 const (
 	dockerBridge = "docker0"
-	rangeFix     = "Choose a range that the site does not use."
+	rangeFix     = "Choose a range that is not used in your network."
 )
 
 // networkUse is a range of addresses that the host depends on.
@@ -48,7 +48,7 @@ func rangesFree(ctx context.Context, s Subject) error {
 			}
 			problem := Refusal(cmp.Or(use.fix, rangeFix), "%s %s overlaps %s", planned.setting, planned.network, use.what)
 			if use.route && (planned.routed || use.network.Bits() <= planned.network.Bits()) {
-				s.notice("%s; anything else that lives there will be out of reach", problem.Cause)
+				s.notice("%s; other hosts in that range will be unreachable", problem.Cause)
 			} else {
 				problems = append(problems, s.unlessServing(problem))
 			}

@@ -103,12 +103,12 @@ func (r route) try(ctx context.Context) error {
 	if err != nil || answer == arrived {
 		return err
 	}
-	cause := fmt.Sprintf("%s cannot reach %s at %s:%d, which is %s: %s", r.from.Host.Name, r.service, r.name, r.port, found, answer)
+	cause := fmt.Sprintf("%s cannot reach %s at %s:%d, which resolves to %s: %s", r.from.Host.Name, r.service, r.name, r.port, found, answer)
 	if i := slices.IndexFunc(r.candidates, func(c Subject) bool { return found.leadsTo(c.Host) }); r.to == nil && i >= 0 {
 		r.to = &r.candidates[i]
 	}
 	if r.to == nil {
-		r.from.notice("%s. A balancer may be like that until a master is up", cause)
+		r.from.notice("%s. This can be normal for a load balancer until a master is up", cause)
 		return nil
 	}
 	closed, err := closedUntilInstalled(ctx, *r.to, r.port)
@@ -118,14 +118,14 @@ func (r route) try(ctx context.Context) error {
 	case closed && !r.opened && answer != tcpprobe.NoNetwork:
 		// A stock firewall answers "No route to host", which is not worth a word.
 		if answer == unanswered {
-			r.from.notice("%s. That may be the firewall of %s, which the install opens", cause, r.to.Host.Name)
+			r.from.notice("%s. The cause may be the firewall on %s, which the install opens", cause, r.to.Host.Name)
 		}
 		return nil
 	case !found.leadsTo(r.to.Host):
 		return Refusal("Make the name resolve to "+r.to.Host.Facts.IP+", the address of "+r.to.Host.Name+".", "%s", cause)
 	default:
-		return Refusal(fmt.Sprintf("Let TCP port %d through, "+
-			"in the hosts' own rules and routes and in any firewall or security group between them.", r.port), "%s", cause)
+		return Refusal(fmt.Sprintf("Allow TCP port %d in the hosts' own firewall rules and routes, "+
+			"and in any firewall or security group between them.", r.port), "%s", cause)
 	}
 }
 

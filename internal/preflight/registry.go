@@ -110,22 +110,22 @@ func (p *registryProbe) explainAnswer(image string, answer *transport.Error) err
 	case status == http.StatusNotFound:
 		return Refusal(mirrorFix, "%s: not found (404)", image)
 	case denied && hadToken && p.login.User != "":
-		return Refusal(mirrorFix, "%s: not found, or closed to user %q, whose login was accepted (%d)", image, p.login.User, status)
+		return Refusal(mirrorFix, "%s: not found, or not accessible to user %q, whose login was accepted (%d)", image, p.login.User, status)
 	case denied && hadToken:
-		return Refusal(mirrorFix+" For a private one, set "+cluster.LoginSettings+".", "%s: not found, or private (%d)", image, status)
+		return Refusal(mirrorFix+" For a private image, set "+cluster.LoginSettings+".", "%s: not found, or private (%d)", image, status)
 	}
 	p.useless = true
 	switch {
 	case status == http.StatusProxyAuthRequired && p.proxy != nil:
 		return Refusal(p.proxy.fix(), "%s: %v", image, proxyRefusal{p.proxy.url.Host, status})
 	case denied && p.login.User == "":
-		return Refusal("Set "+cluster.LoginSettings+".", "%s: the registry wants a login (%d)", image, status)
+		return Refusal("Set "+cluster.LoginSettings+".", "%s: the registry requires a login (%d)", image, status)
 	case denied:
 		return Refusal("Check "+p.login.Setting+".", "%s: login rejected (%d) for user %q", image, status, p.login.User)
 	case status == http.StatusTooManyRequests:
-		return Refusal("Wait, log in to the registry, or use a mirror.", "%s: rate-limited: the registry limits requests (429)", image)
+		return Refusal("Wait, log in to the registry, or use a mirror.", "%s: rate-limited by the registry (429)", image)
 	default:
-		return Refusal("Look at the log of "+p.host+".", "%s: the registry answers %d %s", image, status, http.StatusText(status))
+		return Refusal("Check the registry log on "+p.host+".", "%s: the registry returned %d %s", image, status, http.StatusText(status))
 	}
 }
 
@@ -140,7 +140,7 @@ func (p *registryProbe) explainFailure(image string, err error) error {
 				"which docker 1.13 accepts and shiftctl cannot verify", p.host)
 			return nil
 		}
-		return Refusal("Name its CA in "+cluster.SiteCAsSetting+", put that in /etc/docker/certs.d/"+p.host+
+		return Refusal("Add the registry's CA to "+cluster.SiteCAsSetting+", copy the CA to /etc/docker/certs.d/"+p.host+
 			"/ on the host, or list the registry in "+cluster.InsecureRegistriesSetting+".",
 			"%s: the registry's certificate is not trusted: %v", image, untrusted.Err)
 	}
@@ -152,10 +152,11 @@ func (p *registryProbe) explainFailure(image string, err error) error {
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return Refusal("Look at the load and the log of "+p.host+".", "%s: timed out: connected, and no answer within %s", image,
+		return Refusal("Check the load and the registry log on "+p.host+".", "%s: timed out: connected, but no response within %s", image,
 			p.timeout.answer)
 	case errors.Is(err, http.ErrSchemeMismatch) && !p.insecure:
-		return Refusal("List it in "+cluster.InsecureRegistriesSetting+".", "%s: the registry is not trusted, as it speaks plain HTTP", image)
+		return Refusal("Add the registry to "+cluster.InsecureRegistriesSetting+".",
+			"%s: the registry is not trusted, because it uses plain HTTP", image)
 	default:
 		return Refusal(fix, "%s: %v", image, err)
 	}

@@ -58,7 +58,7 @@ func newRegistryProbe(ctx context.Context, s Subject, host string) (*registryPro
 		},
 	}
 	if host == "docker.io" && len(settings.options("registry-mirror", "registry-mirrors")) > 0 {
-		s.notice("the images of docker.io were not checked, as docker has a mirror for it")
+		s.notice("the images of docker.io were not checked, because docker uses a mirror for it")
 		p.useless = true
 	}
 	p.login, err = registryLogin(ctx, s, host)
@@ -138,7 +138,7 @@ func (r proxyRefusal) Error() string {
 	if r.status == http.StatusProxyAuthRequired || r.status == http.StatusUnauthorized {
 		return fmt.Sprintf("login rejected (%d) by the proxy %s", r.status, r.host)
 	}
-	return fmt.Sprintf("the proxy %s answers %d %s", r.host, r.status, http.StatusText(r.status))
+	return fmt.Sprintf("the proxy %s returned %d %s", r.host, r.status, http.StatusText(r.status))
 }
 
 // dockerProxies are the inventory's, or else those that the host has set up for docker.

@@ -152,7 +152,7 @@ func repositoriesAnswer(ctx context.Context, s Subject, repositories []repositor
 
 func serverAnswers(ctx context.Context, s Subject, hop string, users []repository) error {
 	name, port, _ := net.SplitHostPort(hop)
-	what, fix := "the server", "Check the host's route to it, or disable the repository."
+	what, fix := "the server", "Check that the host can reach that server, or disable the repository."
 	if users[0].proxy != "" {
 		what, fix = "the proxy", yumProxyFix
 	}

@@ -125,6 +125,6 @@ func (s Subject) whyUnresolved(found resolution) string {
 	case servers == "":
 		return "it is not in /etc/hosts or DNS"
 	default:
-		return "it is not in /etc/hosts, and the name servers (" + servers + ") give no address"
+		return "it is not in /etc/hosts, and the name servers (" + servers + ") return no address"
 	}
 }

@@ -15,8 +15,9 @@ func RuntimeFit(ctx context.Context, s Subject) error {
 	if was := s.Found.KubeletUsesCRIO; s.Found.KubeletConfigured && was != s.Host.CRIO && runs[was] {
 		// The old one's containers would go on running beside the new one's.
 		return &engine.Problem{
-			Host: s.Host.Name, Cause: "its pods run under the other of docker and CRI-O, and a node cannot change runtimes in place",
-			Fix: "Put the inventory back, or take the host out with `shiftctl remove` and add it again with `shiftctl scaleup`.",
+			Host:  s.Host.Name,
+			Cause: "the inventory switches this node between docker and CRI-O, but a node cannot change its container runtime in place",
+			Fix:   "Revert the inventory change, or remove the host with `shiftctl remove` and add it again with `shiftctl scaleup`.",
 		}
 	}
 	if wanted := s.Host.Docker.Storage; wanted != nil && !s.Host.WithoutDocker {
@@ -49,20 +50,20 @@ func checkDisk(host, said string, wanted *cluster.DockerStorage) error {
 	problem := &engine.Problem{Host: host, Fix: "Correct " + cluster.DockerDeviceSetting + "."}
 	switch holds := strings.TrimSpace(found["holds"]); {
 	case found["live"] != "" && found["live"] != "overlay2 in "+strings.TrimSuffix(wanted.Path, "/"):
-		problem.Cause = "docker has its images and containers under " + found["live"] +
-			", and would start without them under overlay2 in " + wanted.Path
-		problem.Fix = "Leave this host's storage settings as they were, or drain it, stop docker and empty that folder."
+		problem.Cause = "docker stores its images and containers with " + found["live"] +
+			", and would no longer see them with overlay2 in " + wanted.Path
+		problem.Fix = "Restore this host's previous storage settings, or drain it, stop docker and empty that directory."
 	case found["ours"] != "" && (found["made"] != "" || found["used"] == ""):
 		return nil
 	case found["absent"] != "":
-		problem.Cause = wanted.Device + ", the disk for docker's storage, is no block device"
+		problem.Cause = wanted.Device + ", the disk for docker storage, is not a block device"
 	case holds != "" && found["ours"] == "":
-		problem.Cause = wanted.Device + ", the disk for docker's storage, is not empty"
-		problem.Details = shell.LastLines("it holds: " + holds)
-		problem.Fix += " shiftctl wipes no disk: if its data can go, clear it with `wipefs --all`."
+		problem.Cause = wanted.Device + ", the disk for docker storage, is not empty"
+		problem.Details = shell.LastLines("it contains: " + holds)
+		problem.Fix += " shiftctl does not wipe this disk; if you do not need its data, erase it with `wipefs --all`."
 	case found["used"] != "" && wanted.Device != "":
 		problem.Cause = "docker has images or containers in " + wanted.Path + ", which a new volume there would hide"
-		problem.Fix = "Remove " + cluster.DockerDeviceSetting + " for this host, or stop docker and empty the folder."
+		problem.Fix = "Remove " + cluster.DockerDeviceSetting + " for this host, or stop docker and empty that directory."
 	default:
 		return nil
 	}

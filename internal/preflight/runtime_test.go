@@ -17,7 +17,7 @@ func TestDockerGetsNoDiskThatHoldsData(t *testing.T) {
 		{name: "partitions", parts: "/dev/vdb1", want: "is not empty"},
 		{name: "another volume group", parts: "/dev/vdb1", group: "docker_vg2", want: "is not empty"},
 		{name: "set up by an earlier run", parts: "/dev/vdb1", group: "docker_vg", image: "a", want: "<nil>"},
-		{name: "docker runs elsewhere", live: "overlay2 in /srv/docker", want: "would start without them"},
+		{name: "docker runs elsewhere", live: "overlay2 in /srv/docker", want: "would no longer see them"},
 		{name: "images where it would be mounted", image: "a", want: "would hide"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -45,7 +45,7 @@ func TestALiveNodeKeepsItsRuntime(t *testing.T) {
 	s := Subject{
 		Host: &cluster.Host{HostSpec: cluster.HostSpec{CRIO: true}}, Found: facts.Report{KubeletConfigured: true, DockerRunning: true},
 	}
-	if err := RuntimeFit(t.Context(), s); err == nil || !strings.Contains(err.Error(), "cannot change runtimes") {
+	if err := RuntimeFit(t.Context(), s); err == nil || !strings.Contains(err.Error(), "cannot change its container runtime") {
 		t.Errorf("got %v", err)
 	}
 	s.Found.KubeletUsesCRIO = true

@@ -23,18 +23,18 @@ func seLinuxFit(ctx context.Context, s Subject) error {
 	}
 	if state["mode"] != "Enforcing" {
 		if s.Cluster.Product.Enterprise && !s.Found.IsNode() {
-			s.notice("SELinux is not enforcing, and Red Hat supports OpenShift only where it is")
+			s.notice("SELinux is not enforcing; Red Hat supports OpenShift only with SELinux enforcing")
 		}
 		return nil
 	}
 	if policy := state["policy"]; policy != "" && policy != "targeted" {
 		return s.unlessServing(Refusal("Set SELINUXTYPE=targeted in /etc/selinux/config, touch /.autorelabel and reboot.",
-			"SELinux enforces the %s policy, and the rules for containers are written for targeted", policy))
+			"SELinux enforces the %s policy, but containers need the targeted policy", policy))
 	}
 	confined := []string{"staff_t", "user_t", "guest_t", "xguest_t"}
 	if parts := strings.Split(state["context"], ":"); len(parts) > 2 && slices.Contains(confined, parts[2]) {
 		return Refusal("Log in as an unconfined user, or add ROLE=sysadm_r TYPE=sysadm_t to the user's line in sudoers.",
-			"root's commands run in the confined SELinux domain %s, which may not install anything", parts[2])
+			"root's commands run in the confined SELinux domain %s, which is not allowed to install software", parts[2])
 	}
 	return nil
 }

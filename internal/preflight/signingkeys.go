@@ -51,12 +51,12 @@ func keyAnswers(ctx context.Context, s Subject, r repository, key string) error 
 		return err
 	}
 	if imported == "" {
-		s.notice("the key of repository %s cannot be fetched, so yum will fail unless rpm has it: %s", r.id,
+		s.notice("cannot fetch the GPG key of repository %s, so yum will fail unless the key is already imported: %s", r.id,
 			strings.TrimSpace(string(result.Stderr)))
 		return nil
 	}
-	problem := Refusal("Let the host reach it, or copy the key there and run `rpm --import` on it.",
-		"cannot fetch %s, with which yum checks OKD's packages", key)
+	problem := Refusal("Allow the host to reach that URL, or copy the key to the host and run `rpm --import` on it.",
+		"cannot fetch the GPG key %s, which yum needs to verify the OKD packages", key)
 	problem.Details = shell.LastLines(string(result.Stderr))
 	return problem
 }

@@ -25,13 +25,13 @@ func NoticeLostRules(ctx context.Context, s Subject) error {
 	if wanted == cluster.NoFirewall || wanted == s.Found.Firewall {
 		return nil
 	}
-	script, fix := unsavedRulesScript, "Add them to its saved rules first."
+	script, fix := unsavedRulesScript, "Add them to the firewall's saved rules first."
 	if s.Found.Firewall == cluster.Firewalld {
 		script, fix = firewalldRulesScript, "Set "+cluster.FirewalldSetting+"=true to keep firewalld."
 	}
 	rules, err := s.read(ctx, script, string(wanted))
 	if rules != "" {
-		s.notice("starting %s drops rules of the site's, such as: %s. %s", wanted, strings.Join(shell.LastLines(rules), "; "), fix)
+		s.notice("starting %s drops your custom firewall rules, such as: %s. %s", wanted, strings.Join(shell.LastLines(rules), "; "), fix)
 	}
 	return err
 }

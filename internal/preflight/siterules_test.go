@@ -14,7 +14,8 @@ func TestRulesThatAChangeOfFirewallDropsAreNamed(t *testing.T) {
 	wantNotice(t, NoticeLostRules, s, "")
 
 	m.Program("firewall-cmd", `[ "$1" != --list-ports ] || echo 5666/tcp`)
-	wantNotice(t, NoticeLostRules, s, "starting iptables drops rules of the site's, such as: 5666/tcp. Set os_firewall_use_firewalld=true")
+	wantNotice(t, NoticeLostRules, s,
+		"starting iptables drops your custom firewall rules, such as: 5666/tcp. Set os_firewall_use_firewalld=true")
 	s.Host.Firewall.Kind = cluster.Firewalld
 	wantNotice(t, NoticeLostRules, s, "")
 

@@ -13,7 +13,7 @@ import (
 )
 
 const storageFix = "Set STORAGE_DRIVER=overlay2, or DEVS and VG for a spare disk, in " + dockerStorageSetup +
-	". Then stop docker and run `docker-storage-setup --reset` on an emptied /var/lib/docker, which loses its images and containers."
+	". Then stop docker, empty /var/lib/docker and run `docker-storage-setup --reset`. This deletes all images and containers."
 
 // storage is docker's, as it is or as it will be.
 type storage struct {
@@ -41,7 +41,7 @@ func dockerStorageFit(ctx context.Context, s Subject) error {
 	case found.driver == "devicemapper":
 		return poolFit(ctx, s, found.status)
 	case !slices.Contains([]string{"", "overlay", "overlay2"}, found.driver):
-		return s.unlessServing(Refusal(storageFix, "docker's storage driver is %s, and 3.11 supports overlay2, overlay and devicemapper",
+		return s.unlessServing(Refusal(storageFix, "docker's storage driver is %s, but 3.11 supports only overlay2, overlay and devicemapper",
 			found.driver))
 	case found.ownVolume:
 		return nil
@@ -120,17 +120,18 @@ func overlayFit(ctx context.Context, s Subject, root string) error {
 	}
 	var problems []error
 	backing := assignments(out)
-	volumeFix := "Mount a volume made with `mkfs.xfs -n ftype=1` on " + root + "."
+	volumeFix := "Mount a volume formatted with `mkfs.xfs -n ftype=1` on " + root + "."
 	if backing["ftype"] == "0" {
 		problems = append(problems,
 			s.unlessServing(Refusal(volumeFix, "%s is on XFS with ftype=0, on which overlay storage corrupts images", root)))
 	}
 	if slices.Contains([]string{"nfs", "nfs4", "cifs", "overlay", "ecryptfs"}, backing["type"]) {
-		problems = append(problems, s.unlessServing(Refusal(volumeFix, "%s is on %s, which cannot hold overlay storage", root, backing["type"])))
+		problems = append(problems, s.unlessServing(Refusal(volumeFix, "%s is on %s, which does not support overlay storage",
+			root, backing["type"])))
 	}
 	if build := enterpriseKernel.FindStringSubmatch(backing["kernel"]); build != nil && number(build[1]) < firstKernel {
 		problems = append(problems, s.unlessServing(Refusal("Update the kernel and reboot.",
-			"the kernel is %s, and overlay storage needs 3.10.0-%d", backing["kernel"], firstKernel)))
+			"the kernel is %s, but overlay storage needs 3.10.0-%d or later", backing["kernel"], firstKernel)))
 	}
 	size := number(backing["size"])
 	return errors.Join(append(problems,
@@ -165,7 +166,7 @@ func tooFull(what string, used, size, limit float64, fix string) error {
 	if size == 0 || 100*used/size <= limit {
 		return nil
 	}
-	return Refusal(fix, "%s is %.1f%% full, and %g%% is the limit", what, 100*used/size, limit)
+	return Refusal(fix, "%s is %.1f%% full; the limit is %g%%", what, 100*used/size, limit)
 }
 
 // bytesOf reads one of docker's sizes, such as "10.3 GB".

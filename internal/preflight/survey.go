@@ -40,8 +40,8 @@ func (s packageQuery) choice(p resource.Package) string {
 // conflict is the refusal of a transaction that has conflicts. The verb is yum's.
 func (s packageQuery) conflict(verb string) error {
 	return &engine.Problem{
-		Cause: "yum cannot " + verb + " the packages together", Details: s.conflicts,
-		Fix: "Enable a repository that has what they require, or remove the package that conflicts.",
+		Cause: "yum cannot " + verb + " the packages because of dependency problems", Details: s.conflicts,
+		Fix: "Enable a repository that has the missing dependencies, or remove the conflicting package.",
 	}
 }
 
@@ -109,7 +109,7 @@ func askYum(ctx context.Context, s Subject, missing resource.Packages) (packageQ
 	}
 	repositories, err := readRepositories(ctx, s, files)
 	if err == nil && awaitsSubscription(s, repositories) {
-		s.notice("the packages were not checked, as the host gets its repositories only once it is subscribed")
+		s.notice("package availability was not checked, because the host has no repositories until it is subscribed")
 		return packageQuery{}, nil
 	}
 	if err == nil {

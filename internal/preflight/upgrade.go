@@ -23,7 +23,7 @@ func NewestBuild(ctx context.Context, s Subject, wanted resource.Package) (strin
 		}
 	}
 	return "", &engine.Problem{
-		Host: s.Host.Name, Cause: "no enabled repository has " + wanted.String(), Details: []string{"on offer are " + newest(offers)},
+		Host: s.Host.Name, Cause: "no enabled repository has " + wanted.String(), Details: []string{"available versions: " + newest(offers)},
 		Fix: cluster.PackagesFix,
 	}
 }

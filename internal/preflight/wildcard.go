@@ -27,8 +27,8 @@ func noWildcardInSearch(ctx context.Context, s Subject) error {
 		}
 		if len(found.addresses) > 0 {
 			problems = append(problems, s.unlessServing(Refusal(
-				"Move the wildcard record to a subdomain, or take "+domain+" out of the search list.",
-				"a random name under the search domain %s resolves, so pods would take every outside name for %s", domain, found)))
+				"Move the wildcard record to a subdomain, or take "+domain+" out of the search list in /etc/resolv.conf.",
+				"the search domain %s has a wildcard DNS record, so pods would resolve every external name to %s", domain, found)))
 		}
 	}
 	return errors.Join(problems...)

@@ -25,12 +25,16 @@ var yumFailures = []struct {
 	},
 	{regexp.MustCompile(`(Error|code:) 429`), "rate-limited (429)", "Wait, or use a mirror."},
 	{regexp.MustCompile(`curl#(51|60|77)\b|Curl error \((51|60|77)\)`), "the server's certificate is not trusted",
-		"Name its CA in " + cluster.SiteCAsSetting +
-			", put that in /etc/pki/ca-trust/source/anchors and run update-ca-trust, or give the repository an sslcacert."},
-	{regexp.MustCompile(`(Error|code:) 404|curl#37\b|Curl error \(37\)`), "not found", "Correct its baseurl, or disable it."},
-	{regexp.MustCompile(`(?i)resolve host`), "cannot resolve its server", "Correct its baseurl or the host's DNS, or disable it."},
-	{regexp.MustCompile(`Timeout on|Curl error \(28\)`), "timed out", "Check the host's route to its server, or disable it."},
-	{regexp.MustCompile(`curl#7\b|Curl error \(7\)`), "cannot connect", "Check its server and any proxy in " + yumConf + ", or disable it."},
+		"Add the server's CA to " + cluster.SiteCAsSetting +
+			", copy the CA to /etc/pki/ca-trust/source/anchors and run update-ca-trust, or set sslcacert for the repository."},
+	{regexp.MustCompile(`(Error|code:) 404|curl#37\b|Curl error \(37\)`), "not found",
+		"Correct the repository's baseurl, or disable the repository."},
+	{regexp.MustCompile(`(?i)resolve host`), "cannot resolve its server",
+		"Correct the repository's baseurl or the host's DNS, or disable the repository."},
+	{regexp.MustCompile(`Timeout on|Curl error \(28\)`), "timed out",
+		"Check that the host can reach the repository's server, or disable the repository."},
+	{regexp.MustCompile(`curl#7\b|Curl error \(7\)`), "cannot connect", "Check the repository's server and any proxy in " +
+		yumConf + ", or disable the repository."},
 }
 
 var (
@@ -56,7 +60,7 @@ func explainYum(result remote.Result, repositories []repository) error {
 	}
 	if result.TimedOut {
 		problem.Cause = "yum timed out"
-		problem.Fix = "Look for another yum that holds the lock, or a repository that does not answer."
+		problem.Fix = "Check for another yum process that holds the lock, or a repository that does not respond."
 		return problem
 	}
 	var failed repository

@@ -51,17 +51,18 @@ func (n *Node) evaluateLog(log, farNode string) error {
 	case "ok":
 		return nil
 	case "pod":
-		problem.Cause = "the pod network: a pod here does not reach a pod on " + farNode
-		problem.Fix = "See that the plugin's traffic passes between the two nodes (openshift-sdn's is UDP port 4789), " +
-			"and read the plugin's logs on both."
+		problem.Cause = "the pod network: a pod on this node cannot reach a pod on " + farNode
+		problem.Fix = "Check that the network plugin's traffic is allowed between the two nodes (UDP port 4789 for openshift-sdn), " +
+			"and check the plugin's logs on both."
 	case "service":
-		problem.Cause = "the service proxy: a pod here reaches another pod, and not that pod's service"
-		problem.Fix = "Read the log of the node's proxy, which is in its sdn pod, and see that nothing else flushes its iptables rules."
+		problem.Cause = "the service proxy: a pod on this node can reach another pod directly, but not through its service"
+		problem.Fix = "Check the service proxy's log, which is in the node's sdn pod, and make sure that nothing else flushes its iptables rules."
 	case "name":
-		problem.Cause = "the cluster's DNS: a pod here reaches a service by its address, and not by its name"
-		problem.Fix = "See `journalctl -u dnsmasq` on the host, and the log of the node's sdn pod, which answers for " + cluster.DNSDomain + "."
+		problem.Cause = "the cluster DNS: a pod on this node can reach a service by IP address, but not by name"
+		problem.Fix = "See `journalctl -u dnsmasq` on the host, and the log of the node's sdn pod, which serves DNS for " +
+			cluster.DNSDomain + "."
 	default:
-		problem.Cause = "the pod that tries the network reports nothing"
+		problem.Cause = "the network test pod reported no result"
 		problem.Details = shell.LastLines(log)
 	}
 	return problem
@@ -88,7 +89,8 @@ func (n *Node) openRouter(ctx context.Context) (open cluster.Router, port string
 		if live.Spec.Replicas == 0 && router.Replicas > 0 {
 			return router, "", &engine.Problem{
 				Cause: "the router: " + router.Namespace + "/" + router.Name + " is scaled to 0",
-				Fix: fmt.Sprintf("Run `oc scale -n %s dc/%s --replicas=%d`, or give it no replicas in the inventory.", router.Namespace, router.Name,
+				Fix: fmt.Sprintf("Run `oc scale -n %s dc/%s --replicas=%d`, or set the router's replicas to 0 in the inventory.",
+					router.Namespace, router.Name,
 					router.Replicas),
 			}
 		}
@@ -104,7 +106,7 @@ func (n *Node) routeAnswers(ctx context.Context) error {
 	router, port, err := n.openRouter(ctx)
 	if port == "" {
 		if err == nil && len(n.Routers) > 0 {
-			n.Host.Events.Notify("no route was tried: each router is a shard, has no pods, or wants the PROXY protocol")
+			n.Host.Events.Notify("routes were not tested: every router is sharded, has no pods, or requires the PROXY protocol")
 		}
 		return err
 	}
@@ -121,14 +123,14 @@ func (n *Node) routeAnswers(ctx context.Context) error {
 	}
 	pods, err := n.API.Pods(ctx, kube.PodSelector{Namespace: router.Namespace, Labels: "router=" + router.Name})
 	if pods = slices.DeleteFunc(pods, func(pod kube.Pod) bool { return pod.Running() != nil }); err == nil && len(pods) == 0 {
-		problem.Cause = "the router: " + router.Name + " has no pod that runs"
+		problem.Cause = "the router: " + router.Name + " has no running pod"
 		return problem
 	}
 	for _, pod := range pods {
 		if err := n.ask(ctx, net.JoinHostPort(pod.Status.PodIP, port), host); shell.IsUnreachable(err) {
 			return err
 		} else if err != nil {
-			problem.Cause = "the router: its pod on " + pod.Spec.NodeName + " does not pass a request on to a pod here"
+			problem.Cause = "the router: its pod on " + pod.Spec.NodeName + " does not forward requests to a pod on this node"
 			problem.Details = []string{err.Error()}
 			return problem
 		}
@@ -171,7 +173,7 @@ func (n *Node) ask(ctx context.Context, address, host string) error {
 	}
 	defer response.Body.Close()
 	if body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<10)); string(body) != n.scratch.Name {
-		return fmt.Errorf("%s answers %s, and not with the pod's page", address, response.Status)
+		return fmt.Errorf("%s returned %s instead of the test pod's page", address, response.Status)
 	}
 	return nil
 }

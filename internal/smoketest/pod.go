@@ -42,7 +42,7 @@ func (p *Pod) Check(ctx context.Context) error {
 		return err
 	}
 	if node.Spec.Unschedulable {
-		p.Node.Host.Events.Notify("the node is Ready and cordoned, so no pod was tried on it")
+		p.Node.Host.Events.Notify("the node is Ready but cordoned, so no test pod was run on it")
 		return nil
 	}
 	if !p.created {
@@ -62,7 +62,7 @@ func (p *Pod) Check(ctx context.Context) error {
 	}
 	if len(pods) == 0 {
 		p.created = false
-		return errors.New("the pod has gone")
+		return errors.New("the test pod has disappeared")
 	}
 	return p.works(ctx, pods[0])
 }
@@ -89,7 +89,7 @@ func (p *Pod) works(ctx context.Context, pod kube.Pod) error {
 		return err
 	}
 	if pod.Status.PodIP == "" {
-		return fmt.Errorf("pod %s has no address", pod.Metadata.Name)
+		return fmt.Errorf("pod %s has no IP address", pod.Metadata.Name)
 	}
 	// The log comes from the kubelet by way of the API, as it does for `oc logs`.
 	ref := probePods
@@ -110,7 +110,7 @@ func (p *Pod) Diagnose(ctx context.Context, why error) error {
 		err = node.ControlPlane.ControllersRun(ctx)
 	}
 	if err == nil && !p.created && kube.IsRefusal(why) {
-		return p.refused.Evaluate(&engine.Problem{Cause: "the API refuses the pod", Details: shell.LastLines(why.Error())}, 25*time.Second)
+		return p.refused.Evaluate(&engine.Problem{Cause: "the API rejected the test pod", Details: shell.LastLines(why.Error())}, 25*time.Second)
 	}
 	p.refused.Reset()
 	if err != nil || !p.created {

@@ -57,7 +57,8 @@ func (r *Reach) podNetwork(ctx context.Context) (*engine.Problem, error) {
 		details = append(details, peer.Host+" at "+route.Address+": "+route.Obstacle)
 	}
 	return &engine.Problem{
-		Cause: "the pod network: the node reaches no other node through it", Details: append(details, route.Rules...), Fix: diagnose.TunnelFix,
+		Cause:   "the pod network: this node cannot reach any other node over it",
+		Details: append(details, route.Rules...), Fix: diagnose.TunnelFix,
 	}, nil
 }
 

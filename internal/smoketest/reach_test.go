@@ -19,7 +19,7 @@ func TestEachNodeIsTriedForWhatCanBreakOnItAlone(t *testing.T) {
 		"the node is cut off":        {"10.*", absent, "the pod network: "},
 		"a proxy is in the way":      {"none", "Get https://docker-registry.default.svc:5000/v1/_ping: Forbidden", "the registry's service: "},
 		"large packets are lost":     {"none", "net/http: TLS handshake timeout", "the registry's service: "},
-		"the node lacks the CA":      {"none", "x509: certificate signed by unknown authority", "the node's trust: "},
+		"the node lacks the CA":      {"none", "x509: certificate signed by unknown authority", "the node's CA trust: "},
 		"the node lacks cluster DNS": {"none", "lookup docker-registry.default.svc on 192.0.2.1:53: no such host", "the node's DNS: "},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -23,7 +23,7 @@ cat > "$dir/config.json" && echo "$1" > "$dir/probe" && tar -C "$dir" -c probe |
 func (n *Node) imageIsPushed(ctx context.Context) error {
 	if n.Pusher == nil {
 		if n.HasRegistry {
-			n.Host.Events.Notify("the registry was not tried: no host of this run has docker, with which builds push")
+			n.Host.Events.Notify("the registry was not tested: no host in this run has docker, which is needed to push an image")
 		}
 		return errUntried
 	}
@@ -58,7 +58,8 @@ func (n *Node) reportedName(ctx context.Context) (string, error) {
 	}
 	if len(stream.Status.Tags) == 0 || len(stream.Status.Tags[0].Items) == 0 {
 		return "", &engine.Problem{
-			Cause: "the registry: it took an image, and no image stream has it", Fix: "See `oc logs -n default dc/" + layout.RegistryName + "`.",
+			Cause: "the registry: the test image was pushed, but does not appear in its image stream", Fix: "See `oc logs -n default dc/" +
+				layout.RegistryName + "`.",
 		}
 	}
 	image := stream.Status.Tags[0].Items[0]
@@ -69,7 +70,7 @@ func (n *Node) reportedName(ctx context.Context) (string, error) {
 	} {
 		if !strings.HasPrefix(named[0], layout.InternalRegistry+"/") {
 			return "", engine.Permanent(&engine.Problem{
-				Cause: "the registry's name: pods would pull " + named[0] + ", and the nodes trust only " + layout.InternalRegistry,
+				Cause: "the registry hostname: pods would pull " + named[0] + ", but the nodes trust only " + layout.InternalRegistry,
 				Fix:   "Set " + named[1] + " to " + layout.InternalRegistry + ".",
 			})
 		}
@@ -90,7 +91,7 @@ func (n *Node) imageIsPulled(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = errors.New("the node has yet to pull " + image)
+	err = errors.New("the node has not yet pulled " + image)
 	for _, event := range events {
 		if event.Reason == "Pulled" {
 			return nil

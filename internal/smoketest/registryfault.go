@@ -18,7 +18,7 @@ type RegistryLayer string
 
 const (
 	RegistryCertificate RegistryLayer = "the registry's certificate"
-	NodeTrust           RegistryLayer = "the node's trust"
+	NodeTrust           RegistryLayer = "the node's CA trust"
 	NodeDNS             RegistryLayer = "the node's DNS"
 	RegistryService     RegistryLayer = "the registry's service"
 	RegistryLogin       RegistryLayer = "the registry's login"
@@ -36,15 +36,15 @@ var registryFaults = []struct {
 	},
 	{
 		regexp.MustCompile(`x509`), NodeTrust,
-		"See /etc/docker/certs.d/" + layout.InternalRegistry + "/ on the host; `shiftctl install` puts the link to the cluster's CA back.",
+		"See /etc/docker/certs.d/" + layout.InternalRegistry + "/ on the host; `shiftctl install` restores the link to the cluster's CA.",
 	},
 	{
 		regexp.MustCompile(`no such host|lookup `), NodeDNS,
-		"See that /etc/resolv.conf names the node's dnsmasq and searches " + cluster.DNSDomain + ".",
+		"Check that /etc/resolv.conf points to the node's dnsmasq, and that its search list has " + cluster.DNSDomain + ".",
 	},
 	{
 		regexp.MustCompile(`proxyconnect|Get \S+ (Forbidden|Proxy Authentication Required|Bad Gateway|Service Unavailable|Gateway Timeout)`),
-		RegistryService, "A proxy is in the way. See that the runtime's NO_PROXY has .svc and the service network.",
+		RegistryService, "The request went through a proxy. Check that the container runtime's NO_PROXY includes .svc and the service network.",
 	},
 	{
 		regexp.MustCompile(
@@ -54,14 +54,14 @@ var registryFaults = []struct {
 	},
 	{
 		regexp.MustCompile(`unauthorized|authentication required|denied`), RegistryLogin,
-		"See `oc logs -n default dc/" + layout.RegistryName + "`, and that the hosts' clocks agree.",
+		"See `oc logs -n default dc/" + layout.RegistryName + "`, and check that the hosts' clocks are in sync.",
 	},
 }
 
 // RegistryFault reads the error of a runtime's push or pull. The verb is "push to" or "pull from".
 func RegistryFault(verb, said string) (RegistryLayer, *engine.Problem) {
 	layer := RegistryItself
-	fix := "See `oc logs -n default dc/" + layout.RegistryName + "`; a status of 500 is most often storage that it cannot write to."
+	fix := "See `oc logs -n default dc/" + layout.RegistryName + "`; HTTP 500 usually means that the registry cannot write to its storage."
 	for _, fault := range registryFaults {
 		if fault.sign.MatchString(said) {
 			layer, fix = fault.layer, fault.fix

@@ -84,7 +84,7 @@ func (n *Node) projectExists(ctx context.Context) error {
 			return err
 		}
 		if node.Spec.Unschedulable {
-			n.Host.Events.Notify("the node is cordoned, so no application was tried in its group")
+			n.Host.Events.Notify("the node is cordoned, so the smoke test was skipped for its node group")
 			return errUntried
 		}
 		var nodes kube.List[kube.Node]
@@ -95,7 +95,7 @@ func (n *Node) projectExists(ctx context.Context) error {
 			return other.Metadata.Name != n.Name && !other.Spec.Unschedulable && other.Ready() == nil
 		})
 		if n.alone && len(nodes.Items) > 1 {
-			n.Host.Events.Notify("no other node takes pods, so traffic between nodes was not tried")
+			n.Host.Events.Notify("no other node is schedulable, so traffic between nodes was not tested")
 		}
 		n.scratch = render.Scratch{NodeUID: node.Metadata.UID, HostnameLabel: node.Metadata.Labels[cluster.HostnameLabel], Image: n.Image}
 		// A killed run leaves its project behind.
@@ -116,7 +116,8 @@ func (n *Node) projectExists(ctx context.Context) error {
 	}
 	if account.ImagePullSecrets == nil && n.Pusher != nil {
 		return &engine.Problem{
-			Cause: "the controllers give a new project no login for the registry", Fix: "See `master-logs controllers controllers` on the masters.",
+			Cause: "the controllers did not create a registry pull secret for the test project",
+			Fix:   "See `master-logs controllers controllers` on the masters.",
 		}
 	}
 	return nil
@@ -134,7 +135,7 @@ func (n *Node) create(ctx context.Context, objects ...render.Object) error {
 			continue
 		}
 		if err := n.API.Create(ctx, object); kube.IsRefusal(err) && !kube.IsConflict(err) {
-			return &engine.Problem{Cause: "the API refuses the " + ref.Kind + " " + ref.Name, Details: shell.LastLines(err.Error())}
+			return &engine.Problem{Cause: "the API rejected the " + ref.Kind + " " + ref.Name, Details: shell.LastLines(err.Error())}
 		} else if err != nil && !kube.IsConflict(err) {
 			return err
 		}
@@ -152,7 +153,7 @@ func (n *Node) running(ctx context.Context, name string) (kube.Pod, error) {
 	}
 	pods, err := n.pods[name].Running(ctx)
 	if err == nil && pods[0].Status.PodIP == "" {
-		err = fmt.Errorf("pod %s has no address", name)
+		err = fmt.Errorf("pod %s has no IP address", name)
 	}
 	if err != nil {
 		return kube.Pod{}, startingUp{err}

@@ -135,22 +135,22 @@ func TestAClusterThatWorksIsProvenAndLeftClean(t *testing.T) {
 
 func TestTheLayerThatFailsIsNamed(t *testing.T) {
 	for cause, w := range map[string]world{
-		"the pod network: a pod here does not reach a pod on n2": {probeLog: "pod: curl: (28) timed out"},
-		"the service proxy:":                     {probeLog: "service: curl: (7) No route to host"},
-		"the cluster's DNS:":                     {probeLog: "name: curl: (6) Could not resolve host"},
-		"the router: router does not admit":      {probeLog: "ok", unadmitted: true},
-		"the router: its pod on infra1":          {probeLog: "ok", routerFails: true},
-		"the node's trust: the node cannot push": {probeLog: "ok", pushError: "x509: certificate signed by unknown authority"},
-		"the node's trust: the node cannot pull": {probeLog: "ok", pullError: "x509: certificate signed by unknown authority"},
-		"the registry's certificate:":            {probeLog: "ok", pushError: "x509: certificate is valid for a, not b"},
+		"the pod network: a pod on this node cannot reach a pod on n2": {probeLog: "pod: curl: (28) timed out"},
+		"the service proxy:":                        {probeLog: "service: curl: (7) No route to host"},
+		"the cluster DNS:":                          {probeLog: "name: curl: (6) Could not resolve host"},
+		"the router: router does not admit":         {probeLog: "ok", unadmitted: true},
+		"the router: its pod on infra1":             {probeLog: "ok", routerFails: true},
+		"the node's CA trust: the node cannot push": {probeLog: "ok", pushError: "x509: certificate signed by unknown authority"},
+		"the node's CA trust: the node cannot pull": {probeLog: "ok", pullError: "x509: certificate signed by unknown authority"},
+		"the registry's certificate:":               {probeLog: "ok", pushError: "x509: certificate is valid for a, not b"},
 		"the node's DNS:": {
 			probeLog: "ok", pushError: "dial tcp: lookup docker-registry.default.svc on 192.0.2.1:53: no such host",
 		},
 		"the registry: the node cannot push": {
 			probeLog: "ok", pushError: "received unexpected HTTP status: 500 Internal Server Error",
 		},
-		"the registry's name: pods would pull 172.30.0.5:50": {probeLog: "ok", reference: "172.30.0.5:5000"},
-		"the registry's name: pods would pull other:5000":    {probeLog: "ok", repository: "other:5000"},
+		"the registry hostname: pods would pull 172.30.0.5:50": {probeLog: "ok", reference: "172.30.0.5:5000"},
+		"the registry hostname: pods would pull other:5000":    {probeLog: "ok", repository: "other:5000"},
 	} {
 		t.Run(cause, func(t *testing.T) {
 			n, _, _ := w.node(t)
