@@ -52,7 +52,7 @@ func TestABadChangeOfAServiceReachesOneHostAndIsRolledBack(t *testing.T) {
 					t.Errorf("%s: restarts %v, want %v; the files:\n%s", when, got, restarts, files)
 				}
 			}
-			c.wantSaid(install(test.bad), "unknown option fatal", "has been rolled back")
+			c.wantSaid(install(test.bad), "unknown option fatal", "was rolled back")
 			want("after the bad change", 0, 2)
 			c.wantSaid(install())
 			want("after correcting it", 0, 0)
@@ -64,7 +64,7 @@ func TestABadChangeOfAServiceReachesOneHostAndIsRolledBack(t *testing.T) {
 
 			c.killAfter("restart ")
 			install(test.bad)
-			c.wantSaid(install(test.bad), "has been rolled back")
+			c.wantSaid(install(test.bad), "was rolled back")
 			if restarts := c.takeRestarts(); restarts[0] != 0 {
 				t.Errorf("an interrupted change has reached a second host: restarts %v", restarts)
 			}
@@ -82,7 +82,7 @@ func TestAMastersHealthIsCheckedBeforeTheRun(t *testing.T) {
 		}
 		return false
 	}
-	c.wantSaid(c.run(install, steps("master/api@"+firstMaster), fatalArgument), "has been rolled back")
+	c.wantSaid(c.run(install, steps("master/api@"+firstMaster), fatalArgument), "was rolled back")
 	if strings.Contains(c.hosts[firstMaster].Read(layout.MasterConfigPath), "fatal") {
 		t.Error("the change has stayed")
 	}
@@ -104,7 +104,7 @@ func TestAFatalSettingStopsAtOneMasterAndIsRolledBack(t *testing.T) {
 	c.killAfter("restart pod master-api")
 	install(fatalArgument)
 	said := install(fatalArgument)
-	c.wantSaid(said, "keeps exiting", "--fatal", "has been rolled back")
+	c.wantSaid(said, "keeps exiting", "--fatal", "was rolled back")
 	c.wantSaid(install())
 	for name, config := range configs {
 		m := c.hosts[name]
@@ -185,7 +185,7 @@ func TestAGroupChangesOnlyOnceOneNodeRunsWithTheChange(t *testing.T) {
 	wantOnNodes("7701")
 
 	said := install("fatal")
-	c.wantSaid(said, "does not run with the new configuration", "has been rolled back")
+	c.wantSaid(said, "failed with the new configuration", "was rolled back")
 	wantOnNodes("7701")
 	for _, name := range []string{firstNode, secondNode} {
 		if restarts := c.hosts[name].Read("restarts"); (restarts != "") != strings.HasPrefix(said, name) {
@@ -196,8 +196,8 @@ func TestAGroupChangesOnlyOnceOneNodeRunsWithTheChange(t *testing.T) {
 	wantOnNodes("8802")
 
 	// The next run finds the trial begun.
-	c.killAfter("try the change")
+	c.killAfter("test the change")
 	install("fatal")
-	c.wantSaid(install("fatal"), "has been rolled back")
+	c.wantSaid(install("fatal"), "was rolled back")
 	wantOnNodes("8802")
 }

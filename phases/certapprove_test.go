@@ -75,8 +75,9 @@ func TestCertsApproveTakesOnlyWhatAHostBearsOut(t *testing.T) {
 	for _, wantChanges := range []int{3, 0} {
 		changes = nil
 		said := c.succeed(plain(phases.ApproveRequests), whole)
-		c.wantSaid(said, "left pending: other-address", "192.0.2.99", "left pending: for-a-neighbour", "it comes from "+pki.NodeUser(firstNode),
-			"left pending: joined-already", "bootstrap token", "left pending: stranger", "no node of this run")
+		c.wantSaid(said, "left pending: other-address", "192.0.2.99", "left pending: for-a-neighbour", "the CSR was sent by "+
+			pki.NodeUser(firstNode),
+			"left pending: joined-already", "bootstrap token", "left pending: stranger", "not in the inventory, or is outside --limit")
 		var approved []string
 		for name, request := range requests {
 			if request["status"] != nil {

@@ -73,7 +73,7 @@ func TestARotationKeepsEveryConnectionAndSurvivesKills(t *testing.T) {
 	for done, phase := range []string{"trust", "reissue", "drop"} {
 		killedAt := c.killedAtEachStep(rotateTo(phase))
 		if phase != "drop" {
-			if c.wantSaid(c.succeed(rotateAll, whole), "going on with"); !strings.Contains(c.hosts[firstMaster].Read(session.RotationPath),
+			if c.wantSaid(c.succeed(rotateAll, whole), "continuing the rotation"); !strings.Contains(c.hosts[firstMaster].Read(session.RotationPath),
 				fmt.Sprintf(`"done": %d,`+"\n"+`  "begun": %[1]d`, done+1)) {
 				t.Fatalf("it has not stopped after %s", phase)
 			}
@@ -140,7 +140,7 @@ func TestARotationRevivesACluster(t *testing.T) {
 			if c.distrust() == nil {
 				t.Fatal("it is not broken")
 			}
-			c.wantSaid(c.succeed(rotateAll, whole), "nothing can work under the old cluster CA")
+			c.wantSaid(c.succeed(rotateAll, whole), "the old cluster CA")
 			if err := c.distrust(); err != nil {
 				t.Error(err)
 			}

@@ -63,7 +63,7 @@ func RenewCertificates(inv *inventory.Inventory, asked Renewal, options Options)
 		return nil, errors.New("--within must not be negative")
 	}
 	parts := asked.Parts
-	chosen, err := certs.Choose("part", parts, expiry.Groups)
+	chosen, err := certs.Choose("certificate group", parts, expiry.Groups)
 	if err != nil {
 		return nil, err
 	} else if len(chosen) == 0 {
@@ -92,7 +92,7 @@ func RenewCertificates(inv *inventory.Inventory, asked Renewal, options Options)
 	// A bought certificate that has lapsed too must not keep the cluster down.
 	rest, err := plan(false)
 	if err == nil {
-		warning := "the named certificates stay as they are: " + strings.ReplaceAll(invalid.Error(), "\n", "; ")
+		warning := "the named certificates are not renewed: " + strings.ReplaceAll(invalid.Error(), "\n", "; ")
 		rest.problems = append(rest.problems, Problem{Severity: SeverityWarning, Message: warning})
 	}
 	return rest, err

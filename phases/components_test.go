@@ -61,7 +61,7 @@ func TestARegistryKeepsItsImages(t *testing.T) {
 	d, _ = learn(kind + "emptydir")
 	wantRefusal(t, "emptydir", d.Frozen, "")
 	d, _ = learn(kind+"hostpath", "openshift_hosted_registry_selector=kubernetes.io/hostname="+secondMaster)
-	wantRefusal(t, "on another node", d.Frozen, "keeps its images in its pod")
+	wantRefusal(t, "on another node", d.Frozen, "stores its images inside its pod")
 }
 
 func TestMonitoringThatRunsKeepsItsStorage(t *testing.T) {
@@ -90,7 +90,7 @@ func TestElasticsearchKeepsItsMembersAndGetsNoRival(t *testing.T) {
 			"openshift_logging_es_nodeselector={'node-role.kubernetes.io/infra': 'true'}")
 	}
 	rival := func() error {
-		_, err := c.wanted("logging/the project", "the logging that runs")[0].Observe(t.Context())
+		_, err := c.wanted("logging/the project", "the existing logging installation")[0].Observe(t.Context())
 		return err
 	}
 	begin()

@@ -26,7 +26,7 @@ func TestAResumedRunKeepsItsConsentForTheSameRestarts(t *testing.T) {
 	}
 	allows := func(earlier journal.Earlier, restarts cut) bool {
 		c.options.Earlier = earlier
-		return !strings.Contains(c.run(install, restarts, "openshift_docker_options=--label a=b"), "allow them with --yes")
+		return !strings.Contains(c.run(install, restarts, "openshift_docker_options=--label a=b"), "confirm them with --yes")
 	}
 	allows(journal.Earlier{}, docker)
 	c.options.Prompts.Confirm = nil
@@ -56,7 +56,7 @@ func TestABackupIsPlainOnlyWhenAskedFor(t *testing.T) {
 		c.succeed(with(phases.Backup, wanted), onlyInit)
 		return c.work("backup/archive").Inspect(t.Context())
 	}
-	wantRefusal(t, "without a key or a terminal", hasKey(phases.BackupOptions{}), "no key to encrypt it with")
+	wantRefusal(t, "without a key or a terminal", hasKey(phases.BackupOptions{}), "no encryption key or passphrase was given")
 	c.options.Prompts.AskSecret = func(string) (string, error) {
 		asked++
 		return "secret", nil

@@ -20,7 +20,7 @@ var hostArgument = regexp.MustCompile(`^\w[-\w.]*$`)
 func Discover(ctx context.Context, master string, options Options, how RunOptions) (Discovered, error) {
 	if !hostArgument.MatchString(master) {
 		return Discovered{},
-			fmt.Errorf("%q is not a host's name or IPv4 address; give a user with --user, and a port with --ssh-common-args '-p PORT'", master)
+			fmt.Errorf("%q is not a hostname or IPv4 address; pass a user with --user, and a port with --ssh-common-args '-p PORT'", master)
 	}
 	inv, err := inventory.ParseINI("--from-cluster", "[masters]\n"+master)
 	if err != nil {

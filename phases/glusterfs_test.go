@@ -69,7 +69,7 @@ func TestHeketisDatabaseReachesItsVolumeWhereverARunIsCutOff(t *testing.T) {
 	whole := newGlusterCluster(t).converge(-1)
 	at := -1
 	for _, want := range []string{
-		"create DeploymentConfig glusterfs/deploy-heketi-storage", "give /dev/sdb of n3.example.com to heketi",
+		"create DeploymentConfig glusterfs/deploy-heketi-storage", "add /dev/sdb on n3.example.com to heketi",
 		"create the GlusterFS volume heketidbstorage, of 2 GiB",
 		"create Secret glusterfs/heketi-storage-database-copy", "create Job glusterfs/heketi-storage-database-copy",
 		"create DeploymentConfig glusterfs/heketi-storage",
@@ -127,8 +127,8 @@ func TestGlusterDevicesAreCheckedBeforeAnyChange(t *testing.T) {
 	}{
 		{says: "", wipe: "false"},
 		{says: "absent", wipe: "true", agreed: true, want: "does not exist"},
-		{says: "holds xfs", wipe: "false", agreed: true, want: "holds data"},
-		{says: "holds xfs", wipe: "false", agreed: true, live: true, want: "holds data"},
+		{says: "holds xfs", wipe: "false", agreed: true, want: "contains data"},
+		{says: "holds xfs", wipe: "false", agreed: true, live: true, want: "contains data"},
 		{says: "holds xfs", wipe: "true", want: "this would wipe devices"},
 		{says: "holds xfs", wipe: "true", agreed: true},
 		{says: "holds xfs\nbusy /dev/sdb is in use as /srv", wipe: "true", agreed: true, want: "is in use"},
@@ -153,7 +153,7 @@ func TestAYesToRestartsWipesNothing(t *testing.T) {
 	c.wantOutcome(c.run(install, onlyInit, wipe), "add --wipe n2.example.com:/dev/sdb.")
 	c.options.Wipe = append(c.options.Wipe, "n2.example.com:/dev/sdb")
 	c.wantOutcome(c.run(install, onlyInit, wipe), "")
-	c.wantOutcome(c.run(install, onlyInit), "holds data")
+	c.wantOutcome(c.run(install, onlyInit), "contains data")
 }
 
 func TestClaimsWaitForTheGlusterFSThatServesThem(t *testing.T) {
@@ -196,10 +196,10 @@ func TestARunningGlusterFSGetsNoRivalAndKeepsItsServers(t *testing.T) {
 		{variable: prefix + "nodeselector=disks=many"},
 		{variable: prefix + "nodeselector=disks=many", limit: "n1.example.com", want: "n2.example.com does not have the label disks=many"},
 		{variable: prefix + "nodeselector=glusterfs=other", want: "glusterfs/server would be deleted"},
-		{variable: prefix + "namespace=other", want: "it runs the GlusterFS server glusterfs/server"},
-		{variable: prefix + "name=other", want: "it runs the GlusterFS server glusterfs/server"},
-		{variable: prefix + "name=storage", says: "installed", want: "it runs glusterd itself"},
-		{variable: prefix + "name=storage", says: "volume", noHeketi: true, want: "it has heketi's volume heketidbstorage"},
+		{variable: prefix + "namespace=other", want: "this host runs the GlusterFS server glusterfs/server"},
+		{variable: prefix + "name=other", want: "this host runs the GlusterFS server glusterfs/server"},
+		{variable: prefix + "name=storage", says: "installed", want: "this host runs glusterd"},
+		{variable: prefix + "name=storage", says: "volume", noHeketi: true, want: "this host has the heketi volume heketidbstorage"},
 	} {
 		g, command := newGlusterCluster(t), install
 		g.sayOfGluster(test.says)
@@ -282,7 +282,7 @@ func TestARunStopsOneGlusterServerAtMost(t *testing.T) {
 	wantRefusal(t, "one without volumes", guard(t.Context(), c.live.Host("n3.example.com")), "")
 	wantRefusal(t, "the first", guard(t.Context(), c.live.Host(firstNode)), "")
 	wantRefusal(t, "its other runtime", guard(t.Context(), c.live.Host(firstNode)), "")
-	wantRefusal(t, "the second", guard(t.Context(), c.live.Host(secondNode)), "the one on "+firstNode+" may not have healed")
+	wantRefusal(t, "the second", guard(t.Context(), c.live.Host(secondNode)), "the server on "+firstNode+" may not have healed")
 }
 
 func TestUninstallLeavesALivingClusterItsGlusterServers(t *testing.T) {

@@ -28,11 +28,11 @@ func (p *Plan) openOutput(s *session.Session, options RunOptions) (*output, erro
 		Args: called.Args, Restart: called.Restart, Inventories: called.Inventories, Flags: called.Flags, ExtraVars: called.ExtraVars,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot keep the run's journal: %w", err)
+		return nil, fmt.Errorf("cannot write the run's journal: %w", err)
 	}
 	logFile, err := record.OpenLog()
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot keep the run's log: %w", err), record.Close())
+		return nil, errors.Join(fmt.Errorf("cannot write the run's log: %w", err), record.Close())
 	}
 	progress := report.NewProgress(orDiscard(options.Progress), report.OptionsFor(options.Progress, options.Diff, options.Verbose))
 	return &output{record, logFile, report.NewLog(logFile), progress}, nil

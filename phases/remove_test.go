@@ -52,7 +52,7 @@ func newRemovable(t *testing.T) *fakeCluster {
 func TestADeadHostsKeysAreSaidToBeOutThere(t *testing.T) {
 	t.Parallel()
 	c := newRemovable(t)
-	c.wantSaid(c.leave(phases.Removal{Host: "gone.example.com", Dead: true}), "if it was a master or a member")
+	c.wantSaid(c.leave(phases.Removal{Host: "gone.example.com", Dead: true}), "if it was a master or an etcd member")
 	c.switchOff(firstMaster)
 	c.wantSaid(c.leave(phases.Removal{Host: firstMaster, Dead: true}), "signing keys", "certs rotate-ca")
 }
@@ -98,7 +98,7 @@ func TestARemovedHostKeepsNoKeyAndNoneIsLost(t *testing.T) {
 	leaves.Write("var/lib/shiftctl/backup/20200101T000000Z/certificates.tar.gz", "our archive", 0o600)
 	leaves.Write(layout.EtcdDataDir+"/member/snap/db", "every token", 0o600)
 
-	c.wantSaid(c.leave(phases.Removal{Host: secondMaster}), "saved on the first master that stays")
+	c.wantSaid(c.leave(phases.Removal{Host: secondMaster}), "saved on the first remaining master")
 	c.wantSaid(c.leave(phases.Removal{Host: secondMaster}))
 	for _, secret := range []string{admin, member, signer, logging, "packed", "in JSON", "our archive", "every token"} {
 		if left := c.copiesOn(secondMaster, secret); left != nil {
@@ -142,7 +142,7 @@ func TestAnInterruptedRemovalLeavesNoCordon(t *testing.T) {
 		}
 		return false
 	}
-	c.wantSaid(c.runUntil(interrupted, with(phases.Remove, phases.Removal{Host: firstNode}), steps("drain/")), "The drain was given up")
+	c.wantSaid(c.runUntil(interrupted, with(phases.Remove, phases.Removal{Host: firstNode}), steps("drain/")), "The drain was cancelled")
 	if node := c.store.Objects[nodeRef(firstNode).Path()]; node["spec"].(render.Object)["unschedulable"] == true {
 		t.Errorf("the node is left as %v", node)
 	}

@@ -25,7 +25,7 @@ import (
 // What is unsupported is left out. The directory must be absent or empty. It returns the number of files.
 func (p *Plan) Render(dir string) (int, error) {
 	if !p.renders {
-		return 0, errors.New("what a " + p.command + " writes depends on the running cluster; run it in check mode")
+		return 0, errors.New("cannot render " + p.command + " offline, because it depends on the running cluster; run it with --check")
 	}
 	if entries, err := os.ReadDir(dir); len(entries) > 0 {
 		return 0, fmt.Errorf("%s is not empty; name a new directory, or remove it first", dir)

@@ -38,7 +38,7 @@ func TestALaterRunLiftsNoCordonOfTheOperators(t *testing.T) {
 		t.Fatalf("the killed run has left %v", node)
 	}
 	// `oc adm uncordon` and `oc adm cordon` would leave the Node just as it is now.
-	c.wantSaid(restart("later"), "another, unfinished `shiftctl restart --drain`")
+	c.wantSaid(restart("later"), "a different, unfinished `shiftctl restart --drain`")
 	if spec["unschedulable"] != true || !c.failed() {
 		t.Errorf("the later run has gone on, and left %v", node)
 	}
@@ -79,7 +79,7 @@ func TestNoNodeIsLeftCordonedWithoutAWord(t *testing.T) {
 			time.Sleep(20 * time.Millisecond)
 		}
 	}()
-	c.wantSaid(restart(interrupted, false), "takes pods again")
+	c.wantSaid(restart(interrupted, false), "was uncordoned")
 
 	delete(c.store.Objects, "/api/v1/pods/held")
 	m.Write("broken", "", 0o600)
@@ -138,7 +138,7 @@ func TestTheBastionIsNotRebootedByWayOfSSH(t *testing.T) {
 	c.hosts[secondNode].Program("cat", `[[ $1 != *boot_id ]] || exec echo another-boot; exec /bin/cat "$@"`)
 	c.wantOutcome(reboot(secondNode), "")
 	if runtime.GOOS == "linux" {
-		c.wantOutcome(reboot(firstNode), "shiftctl runs on this host")
+		c.wantOutcome(reboot(firstNode), "shiftctl is running on this host")
 	}
 }
 

@@ -35,7 +35,7 @@ func Restore(inv *inventory.Inventory, wanted RestoreOptions, options Options) (
 		}}
 	})
 	if err == nil && len(plan.spec.EtcdMembers()) == 0 {
-		return nil, errors.New("the inventory has no host in [etcd]; list there the members that are to get the data")
+		return nil, errors.New("the inventory has no host in [etcd]; list the etcd members to restore there")
 	}
 	return plan, err
 }

@@ -91,36 +91,39 @@ func TestRestoreChecksTheHosts(t *testing.T) {
 		options phases.RestoreOptions
 		want    string
 	}{
-		"as it was":                {want: "put back its keys and configuration"},
+		"as it was":                {want: "restore its keys and configuration"},
 		"rebuilt":                  {since: changes{rebuild}, want: "install its packages and all its files"},
-		"only the data":            {options: dataOnly, want: "with its own keys and configuration"},
-		"only the data, rebuilt":   {since: changes{rebuild}, options: dataOnly, want: "no keys and configuration of its own"},
-		"another key, the same CA": {since: changes{write(firstMaster, pki.ServiceAccountKey, []byte("theirs"))}, want: "of another cluster"},
+		"only the data":            {options: dataOnly, want: "with its current keys and configuration"},
+		"only the data, rebuilt":   {since: changes{rebuild}, options: dataOnly, want: "no keys and configuration"},
+		"another key, the same CA": {since: changes{write(firstMaster, pki.ServiceAccountKey, []byte("theirs"))}, want: "from another cluster"},
 		"rebuilt, another's node": {
-			since: changes{rebuild, write(firstNode, layout.NodeCAPath, other.Cert)}, want: firstNode + ": the archive is of another",
+			since: changes{rebuild, write(firstNode, layout.NodeCAPath, other.Cert)}, want: firstNode + ": the archive is from another",
 		},
-		"rebuilt, another's member": {since: changes{rebuild, write(firstMaster, pki.MemberEtcdCA, other.Cert)}, want: "another CA for etcd"},
+		"rebuilt, another's member": {since: changes{rebuild, write(firstMaster, pki.MemberEtcdCA, other.Cert)}, want: "a different etcd CA"},
 		"a new CA":                  {since: changes{rotate}, want: "add --data-only"},
-		"a new CA, only the data":   {since: changes{rotate}, options: dataOnly, want: "with its own keys and configuration"},
+		"a new CA, only the data":   {since: changes{rotate}, options: dataOnly, want: "with its current keys and configuration"},
 		"another address": {
 			saved: func(h *archive.Host) { h.IP = "192.0.2.99" }, since: changes{rebuild}, want: "for m1.example.com at 192.0.2.99",
 		},
-		"an API that never ran":     {saved: becomes(layout.APIPodPath, nil), since: changes{rebuild}, want: "neither the archive nor the host"},
-		"expired, since renewed":    {saved: becomes(pki.APIServer.Cert(), expired.Cert), want: "Keep those, with --data-only"},
-		"expired, and all there is": {saved: becomes(pki.APIServer.Cert(), expired.Cert), since: changes{rebuild}, want: "will serve only once"},
+		"an API that never ran": {saved: becomes(layout.APIPodPath, nil), since: changes{rebuild},
+			want: "neither the archive nor this host has the files for"},
+		"expired, since renewed": {saved: becomes(pki.APIServer.Cert(), expired.Cert), want: "Add --data-only"},
+		"expired, and all there is": {saved: becomes(pki.APIServer.Cert(), expired.Cert), since: changes{rebuild},
+			want: "will not work until you renew"},
 		"CRI-O on the host": {
 			since: changes{func(c *fakeCluster) { c.hosts[firstMaster].facts["node_uses_crio"] = "yes" }}, want: "CRI-O: true",
 		},
 		"CRI-O in the archive": {
 			saved: becomes(layout.NodeConfigPath, []byte("  - remote\n")), since: changes{rebuild}, want: "CRI-O: true",
 		},
-		"resumed, never begun": {since: changes{rebuild}, options: resumed, want: "no restore is under way"},
-		"resumed, and begun":   {since: changes{beginRestore}, options: resumed, want: "put back its keys and configuration"},
+		"resumed, never begun": {since: changes{rebuild}, options: resumed, want: "no restore is in progress"},
+		"resumed, and begun":   {since: changes{beginRestore}, options: resumed, want: "restore its keys and configuration"},
 		"another port": {
 			saved: changing(layout.MasterConfigPath, strings.NewReplacer(":8443", ":443").Replace), since: changes{rebuild}, want: "port 443",
 		},
 		"a log kept apart": {
-			saved: changing(layout.EtcdConfigPath, func(config string) string { return config + "ETCD_WAL_DIR=/wal\n" }), want: "log apart",
+			saved: changing(layout.EtcdConfigPath, func(config string) string { return config + "ETCD_WAL_DIR=/wal\n" }),
+			want:  "its WAL in a separate directory",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -158,7 +161,7 @@ func TestARestoredMasterListsNoLostMember(t *testing.T) {
 	saved := c.archived(asItIs)
 	c.switchOff(secondNode)
 	c.lines = []string{moreHosts, "[etcd]", secondMaster}
-	c.wantSaid(c.succeed(with(phases.Restore, phases.RestoreOptions{Archive: saved}), onlyInit), secondNode+" is left out")
+	c.wantSaid(c.succeed(with(phases.Restore, phases.RestoreOptions{Archive: saved}), onlyInit), secondNode+" is not restored")
 	c.must(step.Ensure(t.Context(), c.wanted("replace/files@"+firstMaster, "")...))
 	if config := c.hosts[firstMaster].Read(layout.MasterConfigPath); strings.Contains(config, secondNode) ||
 		!strings.Contains(config, secondMaster+":2379") {
@@ -192,7 +195,7 @@ func TestARotatedMasterVouchesForNoOther(t *testing.T) {
 	c.wantOutcome(c.run(restore, onlyInit), "")
 	c.hosts[secondMaster].Write(pki.ServiceAccountKey, "theirs", 0o600)
 	c.hosts[secondMaster].Write(pki.RetiredAccountKeys, "", 0o600)
-	c.wantOutcome(c.run(restore, onlyInit), "of another cluster")
+	c.wantOutcome(c.run(restore, onlyInit), "from another cluster")
 }
 
 // withContainers has either runtime list and stop them. Each is known by docker's name for it, without the slash.

@@ -38,7 +38,7 @@ func (p *Plan) run(ctx context.Context, options RunOptions) (Result, error) {
 	layOut := p.layOut
 	if options.Drift {
 		if layOut = p.withDrift; !options.Check || layOut == nil {
-			return Result{}, errors.New("only `install --check` reports drift; add --check, or leave out --exit-code")
+			return Result{}, errors.New("--exit-code works only with `install --check`; add --check, or omit --exit-code")
 		}
 	}
 	s, err := p.newSession(options)
@@ -85,7 +85,7 @@ func (p *Plan) newSession(options RunOptions) (_ *session.Session, err error) {
 	chosen := options.forSession()
 	if chosen.StateDir == "" {
 		if chosen.StateDir, err = journal.DefaultStateDir(); err != nil {
-			return nil, fmt.Errorf("cannot keep the run's journal: %w", err)
+			return nil, fmt.Errorf("cannot write the run's journal: %w", err)
 		}
 	}
 	if dir := options.Invocation.Continues; dir != "" {

@@ -23,7 +23,7 @@ func Scaleup(inv *inventory.Inventory, role string, options Options) (*Plan, err
 	}
 	growth, known := roles[role]
 	if !known {
-		return nil, errors.New("there is no role " + role + " to scale up; the roles are masters, nodes and etcd")
+		return nil, errors.New("unknown role " + role + "; scaleup takes masters, nodes or etcd")
 	}
 	request := options.request(allButTheHosts)
 	request.Scaleup = growth
@@ -35,7 +35,7 @@ func Scaleup(inv *inventory.Inventory, role string, options Options) (*Plan, err
 	}
 	plan.policy = scaleup.Policy(plan.spec)
 	if plan.edits = plan.spec.EditsAfterScaleup(); len(plan.edits) == 0 {
-		groups := map[string]string{"": "[new_masters], [new_nodes] or [new_etcd]", "nodes": "[new_nodes] that is no master"}
+		groups := map[string]string{"": "[new_masters], [new_nodes] or [new_etcd]", "nodes": "[new_nodes] that is not a master"}
 		return nil, errors.New("the inventory has no host in " + cmp.Or(groups[role], "[new_"+role+"]") + "; list the hosts to add there")
 	}
 	return plan, nil

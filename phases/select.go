@@ -35,7 +35,7 @@ func (p *Plan) Select(wanted Selection) (*Plan, error) {
 		if p.firstOptional == "" || phase.Name == p.firstOptional {
 			break
 		} else if !selected.selection.HasPhase(phase.Name) {
-			return nil, fmt.Errorf("%s cannot be left out; only %s and the phases after it can", phase.Name, p.firstOptional)
+			return nil, fmt.Errorf("%s cannot be skipped; only %s and later phases can", phase.Name, p.firstOptional)
 		}
 	}
 	if wanted.Hosts != nil {
@@ -44,7 +44,7 @@ func (p *Plan) Select(wanted Selection) (*Plan, error) {
 			limit[name] = true
 		}
 		if !slices.ContainsFunc(p.spec.Hosts, func(host *cluster.HostSpec) bool { return limit[host.Name] }) {
-			return nil, errors.New("--limit leaves none of the cluster's nodes; name a host or a group within [nodes]")
+			return nil, errors.New("--limit matches none of the cluster's nodes; name a host or a group within [nodes]")
 		}
 		selected.selection.Hosts = limit
 	}
@@ -63,11 +63,11 @@ func (s Selection) leftOut(whole []engine.Phase) map[string]string {
 		switch reached = reached || phase.Name == s.From; {
 		case phase.Barrier:
 		case slices.Contains(s.Skip, phase.Name):
-			reasons[phase.Name] = "left out by --skip-phase"
+			reasons[phase.Name] = "excluded by --skip-phase"
 		case !reached:
-			reasons[phase.Name] = "left out by --from"
+			reasons[phase.Name] = "excluded by --from"
 		case len(s.Phases) > 0 && !slices.Contains(s.Phases, phase.Name):
-			reasons[phase.Name] = "left out by --phase"
+			reasons[phase.Name] = "excluded by --phase"
 		}
 	}
 	return reasons
@@ -79,11 +79,11 @@ func (s Selection) validate(whole []engine.Phase) error {
 	for _, phase := range whole {
 		names = append(names, phase.Name)
 		if phase.Barrier && slices.Contains(s.Skip, phase.Name) {
-			problems = append(problems, fmt.Errorf("%s guards the hosts and cannot be skipped; %s", phase.Name, cluster.DisableCheckFix))
+			problems = append(problems, fmt.Errorf("%s runs the preflight checks and cannot be skipped; %s", phase.Name, cluster.DisableCheckFix))
 		}
 	}
 	if len(s.Phases) > 0 && s.From != "" {
-		problems = append(problems, errors.New("--phase and --from contradict each other; give one of them"))
+		problems = append(problems, errors.New("--phase and --from cannot be combined"))
 	}
 	given := slices.Concat(s.Phases, s.Skip)
 	if s.From != "" {
@@ -91,7 +91,7 @@ func (s Selection) validate(whole []engine.Phase) error {
 	}
 	for _, name := range given {
 		if !slices.Contains(names, name) {
-			problems = append(problems, fmt.Errorf("there is no phase %q; the phases are %s", name, strings.Join(names, ", ")))
+			problems = append(problems, fmt.Errorf("unknown phase %q; the phases are %s", name, strings.Join(names, ", ")))
 		}
 	}
 	return errors.Join(problems...)

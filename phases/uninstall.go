@@ -38,7 +38,7 @@ func UninstallCluster(inv *inventory.Inventory, hosts []string, first BackupOpti
 			}}
 		})
 	if err == nil && !slices.ContainsFunc(plan.spec.Hosts, uninstall.Takes(hosts)) {
-		return nil, errors.New("--limit leaves none of the cluster's hosts")
+		return nil, errors.New("--limit matches none of the cluster's hosts")
 	}
 	return plan, err
 }
@@ -48,7 +48,7 @@ func UninstallCluster(inv *inventory.Inventory, hosts []string, first BackupOpti
 func Uninstall(inv *inventory.Inventory, name string, options Options) (*Plan, error) {
 	addOn, known := addons.Named(name)
 	if !known {
-		return nil, fmt.Errorf("only single add-ons can be uninstalled with --phase; name one of %s", strings.Join(AddOnNames(), ", "))
+		return nil, fmt.Errorf("--phase takes exactly one add-on to uninstall; name one of %s", strings.Join(AddOnNames(), ", "))
 	}
 	return newPlan("uninstall", inv, options.forRoles(cluster.ScaleupRoles{}), uninstall.AddOnPolicy(), func(s *session.Session) contents {
 		return contents{phases: []engine.Phase{s.Init(uninstall.RequireManaged, session.UseStoredKeys), uninstall.AddOn(s, addOn)}}

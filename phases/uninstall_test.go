@@ -83,11 +83,14 @@ func TestUninstallRefusesMoreThanWasAsked(t *testing.T) {
 		"the cluster":                     {nil, asItIs, ""},
 		"a worker":                        {[]string{firstNode}, asItIs, ""},
 		"one master":                      {[]string{secondMaster}, asItIs, "shiftctl remove " + secondMaster},
-		"another's worker":                {nil, foreignWorker, "another cluster"},
+		"another's worker":                {nil, foreignWorker, "a different cluster"},
 		"another's worker, by name":       {[]string{firstNode}, foreignWorker, ""},
-		"another's worker, among all but": {[]string{firstMaster, secondMaster, firstNode, secondNode}, foreignWorker, "another cluster"},
-		"an etcd without a CA":            {nil, func(c *fakeCluster) { c.bash(c.hosts[secondNode], "rm -r $ROOT/etc/etcd") }, "another cluster"},
-		"a member that [etcd] lacks":      {nil, func(c *fakeCluster) { c.lines = []string{moreHosts} }, "[etcd] lacks it"},
+		"another's worker, among all but": {[]string{firstMaster, secondMaster, firstNode, secondNode}, foreignWorker, "a different cluster"},
+		"an etcd without a CA": {nil, func(c *fakeCluster) {
+			c.bash(c.hosts[secondNode],
+				"rm -r $ROOT/etc/etcd")
+		}, "a different cluster"},
+		"a member that [etcd] lacks": {nil, func(c *fakeCluster) { c.lines = []string{moreHosts} }, "is missing from [masters] or [etcd]"},
 		"one member, its data elsewhere": {[]string{secondNode}, func(c *fakeCluster) {
 			c.hosts[secondNode].facts = map[string]string{"etcd_data": "", "etcd_running": "yes"}
 		}, "shiftctl remove"},
@@ -117,7 +120,7 @@ func TestUninstallDoesNotDeleteItsOwnBackup(t *testing.T) {
 	c.must(os.Symlink(data, link))
 	master.Write(layout.EtcdConfigPath, master.Read(layout.EtcdConfigPath)+"ETCD_WAL_DIR="+data+"\n", 0o644)
 	for out, want := range map[string]string{
-		"": "", data + "-backups": "", data + "/last.tar.gz": " is emptied", link + "/a.tar.gz": data + " is emptied",
+		"": "", data + "-backups": "", data + "/last.tar.gz": " on the cluster's hosts", link + "/a.tar.gz": data + " on the cluster's hosts",
 	} {
 		c.wantOutcome(c.run(func(inv *inventory.Inventory) (*phases.Plan, error) {
 			return phases.UninstallCluster(inv, nil, phases.BackupOptions{Out: out}, phases.Options{})

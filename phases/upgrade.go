@@ -18,7 +18,7 @@ import (
 // asks for. The part is "control-plane" or "nodes", or empty for both.
 func Upgrade(inv *inventory.Inventory, part string, first BackupOptions, options Options) (*Plan, error) {
 	if !slices.Contains([]string{"", upgrade.ControlPlane, upgrade.Nodes}, part) {
-		return nil, errors.New("there is no part " + part + " to upgrade; the parts are control-plane and nodes")
+		return nil, errors.New("unknown argument " + part + "; upgrade takes control-plane or nodes")
 	}
 	to, err := first.Destination()
 	if err != nil {

@@ -135,7 +135,7 @@ func TestAnUpgradeIsFinishedHoweverOftenItIsKilled(t *testing.T) {
 	}
 	// These hosts have no runtime, or a kubelet that is down.
 	said = strings.ReplaceAll(said,
-		"\nit was not healthy before the run, so the change of /etc/sysconfig/origin-node will stay even if it fails", "")
+		"\nthe host was already unhealthy before the run, so the change to /etc/sysconfig/origin-node will not be rolled back if it fails", "")
 	if c.failed() || strings.Contains(said, "\n") || len(seen) < 15 {
 		t.Fatalf("after %d kills: %s", len(seen), said)
 	}
@@ -177,7 +177,7 @@ func TestAnUpgradeAsksFirstAndPutsNoNodeAheadOfTheMasters(t *testing.T) {
 	c.store.Objects["/api/v1/nodes"] = render.Object{"items": []any{render.Object{"metadata": render.Object{"name": secondNode}}}}
 	for _, step := range []struct{ part, line, said, builds string }{
 		{"nodes", "", "has not been upgraded", "98 98 98 98"},
-		{"", "openshift_image_tag=v3.11.98", "ahead of a control plane", "98 98 98 98"},
+		{"", "openshift_image_tag=v3.11.98", "newer than the control plane", "98 98 98 98"},
 		{"control-plane", "", "2 of 2 hosts", "117 117 98 98"},
 		{"", earlierBuild, "downgrade", "117 117 98 98"},
 		// The repository has a later build than the masters'.
@@ -197,7 +197,7 @@ func TestAnUpgradeTakesTheKubeletsBadFilesBack(t *testing.T) {
 	c.wantSaid(c.upgrade("control-plane"), "2 of 2 hosts")
 	c.store.Objects["/api/v1/nodes"] = render.Object{"items": []any{render.Object{"metadata": render.Object{"name": secondNode}}}}
 	said := c.upgrade("nodes", "openshift_http_proxy=http://fatal.example.com:3128", "openshift_upgrade_nodes_label=a=b")
-	c.wantSaid(said, "has been rolled back", "Its packages stay upgraded", "stays cordoned")
+	c.wantSaid(said, "was rolled back", "The host's packages remain upgraded", "stays cordoned")
 	if file := c.hosts[secondNode].Read("/etc/sysconfig/origin-node"); strings.Contains(file, "fatal") {
 		t.Errorf("the change has stayed:\n%s", file)
 	}
@@ -230,7 +230,7 @@ func TestAnUpgradeNeedsNothingOfAnAddOnThatIsLeftOut(t *testing.T) {
 	skipping := upgradeOf("").only(phases.Selection{Skip: []string{"console"}})
 	c.succeed(skipping, whole, laterBuild, "openshift_console_install=true")
 	console := c.summary.Phases[slices.IndexFunc(c.summary.Phases, func(p engine.PhaseSummary) bool { return p.Name == "console" })]
-	if console.Reason != "left out by --skip-phase" {
+	if console.Reason != "excluded by --skip-phase" {
 		t.Errorf("the console is skipped as %q", console.Reason)
 	}
 }

@@ -56,7 +56,7 @@ func TestEveryWaitOnTheClusterBlamesAMissingEtcd(t *testing.T) {
 	for _, name := range []string{
 		"etcd/member", "master/api@m1", "master/controllers@m1", "master/sync-account", "node-join/kubelet", "node-join/node", "verify/pod",
 	} {
-		c.wantReason(c.waitOf(name), "has not yet made the container etcd")
+		c.wantReason(c.waitOf(name), "has not yet created the container etcd")
 	}
 }
 
@@ -78,7 +78,7 @@ func TestTheWaitsOfANodeEndAsItComesUp(t *testing.T) {
 	}
 
 	joined := c.waitOf("node-join/kubelet@n1")
-	c.wantReason(joined, "has sent no request for a client certificate")
+	c.wantReason(joined, "has not sent a CSR for a client certificate")
 	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: pki.NodeUser(name)}}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
@@ -86,7 +86,7 @@ func TestTheWaitsOfANodeEndAsItComesUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	worker.Program("openssl", "")
-	for _, next := range [][2]string{{"client", "no request for a server certificate"}, {"server", "has not registered"}} {
+	for _, next := range [][2]string{{"client", "not sent a CSR for a server certificate"}, {"server", "has not registered"}} {
 		worker.Write(layout.CertificatesDir+"/kubelet-"+next[0]+"-current.pem",
 			string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})), 0o600)
 		c.wantReason(joined, next[1])

@@ -78,7 +78,7 @@ func (c Change) Revertible(items ...resource.Item) []resource.Item {
 
 // Commit returns a part that lets the change stand.
 func (c Change) Commit() engine.Part {
-	return step.Wait(&engine.Condition{What: "the trial to end", Timeout: time.Minute, Check: func(ctx context.Context) error {
+	return step.Wait(&engine.Condition{What: "the change to be committed", Timeout: time.Minute, Check: func(ctx context.Context) error {
 		recordPass(c.Host.Live, c.Trial.Name, c.Host.Name)
 		return c.Trial.End(ctx, c.Host.Exec)
 	}})
@@ -107,7 +107,7 @@ func (c Change) noneUnfinishedElsewhere(_ context.Context, h *session.Host) erro
 	}
 	for _, other := range l.Hosts() {
 		if c.unfinishedOn(other) && l.Reconfigures(&other.HostSpec) && !passedOn(l, c.Trial.Name, other.Name) {
-			return errors.New(other.Name + " has yet to finish an interrupted change")
+			return errors.New(other.Name + " has an interrupted change that must finish first")
 		}
 	}
 	return nil
@@ -127,18 +127,19 @@ func (c Change) Rollback(ctx context.Context, stopped bool) engine.Rollback {
 	switch {
 	case err != nil, stopped && loaded:
 		return engine.Rollback{
-			Parts:   c.Release,
-			Outcome: "This host may still be trying the change of " + c.Subject + ". The next run finishes that, or rolls it back.",
+			Parts: c.Release,
+			Outcome: "This host may still be running the unverified change to " +
+				c.Subject + ". The next run finishes that change or rolls it back.",
 		}
 	case !loaded && len(c.Refreshes) == 0:
 		return engine.Rollback{
 			Parts:   slices.Concat(revert, c.Release),
-			Outcome: "The change has been rolled back before " + c.Subject + " loaded it. It went no further.",
+			Outcome: "The change was rolled back before " + c.Subject + " loaded it. It was not applied to further hosts.",
 		}
 	default:
 		return engine.Rollback{
 			Parts:   slices.Concat(revert, c.Restart(), c.recovery(), c.Release),
-			Outcome: "The change has been rolled back, and this host is healthy again. It went no further.",
+			Outcome: "The change was rolled back, and this host is healthy again. It was not applied to further hosts.",
 		}
 	}
 }

@@ -57,7 +57,7 @@ func configMapOf(l *session.Live, group cluster.NodeGroup) api.Object {
 	if spared := nodes.Where(func(h *session.Host) bool { return !h.Selected() }); len(spared) > 0 {
 		object.Frozen = &engine.Problem{
 			Cause: "changing node group " + group.Name + " would restart the kubelet of " + spared[0].Name + ", which is outside --limit",
-			Fix:   "Take all of the group's hosts into the limit, or leave the masters out of it.",
+			Fix:   "Include all of the group's hosts in --limit, or exclude the masters.",
 		}
 	}
 	return object
@@ -87,7 +87,7 @@ func newGroupChange(l *session.Live, name string) *groupChange {
 		live: l, group: l.Cluster.Group(&nodes[0].HostSpec), nodes: nodes,
 		canaryMap: kube.Ref{Kind: "ConfigMap", Namespace: layout.NodeNamespace, Name: render.TrialGroup(name)},
 		resumed: step.Action{
-			Summary: "finish or roll back the interrupted change of " + name, Disruptive: true,
+			Summary: "finish or roll back the interrupted change to " + name, Disruptive: true,
 			Do: func(context.Context) error { return nil },
 		},
 	}
@@ -119,7 +119,7 @@ func (g *groupChange) begin(ctx context.Context) ([]engine.Resource, error) {
 		return nil, err
 	}
 	if g.canary == nil {
-		l.Notify("no node of " + g.group.Name + " is Ready and answers, so its change is not tried on one first")
+		l.Notify("no node in " + g.group.Name + " is Ready and reachable, so the change is not tested on a canary node first")
 		return nil, nil
 	}
 	g.trying = true
@@ -195,11 +195,12 @@ func (g *groupChange) rollback(_ context.Context, stopped bool) engine.Rollback 
 	switch {
 	case g.passed:
 		// The group may have the change by now, so there is no going back for one node.
-		return engine.Rollback{Outcome: h.Name + " runs with the change of " + name + "; the next install takes it to the rest of the group"}
+		return engine.Rollback{Outcome: h.Name + " already runs with the change to " + name + "; the next install applies it to the rest " +
+			"of the group"}
 	case !g.trying:
 		return engine.Rollback{}
 	case stopped:
-		return engine.Rollback{Outcome: h.Name + " is still trying the change of " + name + "; the next install sees that through"}
+		return engine.Rollback{Outcome: h.Name + " is still testing the change to " + name + "; the next install finishes the test"}
 	}
 	revert := slices.Concat(
 		[]engine.Resource{following{host: h, configMap: name, keepsTrial: true}},
@@ -208,7 +209,7 @@ func (g *groupChange) rollback(_ context.Context, stopped bool) engine.Rollback 
 	)
 	return engine.Rollback{
 		Parts:   []engine.Part{step.Want(revert...).WaitFor(g.canaryInSync(name))},
-		Outcome: "The change was tried on this node alone and has been rolled back. The node is Ready again.",
+		Outcome: "The change was tested on this node only and was rolled back. The node is Ready again.",
 	}
 }
 
@@ -245,10 +246,10 @@ func (f following) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, err
 	}
 	begins := f.configMap != h.NodeGroup
-	change.Summary = "have " + h.Name + " follow " + f.configMap
+	change.Summary = "switch " + h.Name + " to the ConfigMap " + f.configMap
 	change.Diff = ""
 	if begins {
-		change.Summary = "try the change of " + h.NodeGroup + " on " + h.Name + " first"
+		change.Summary = "test the change to " + h.NodeGroup + " on " + h.Name + " first"
 		change.Disruptive = true
 	}
 	change.Apply = func(ctx context.Context) (err error) {

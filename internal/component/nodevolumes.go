@@ -147,7 +147,7 @@ func (p *placer) place(volume cluster.NodeVolume) (placed PlacedVolume, err erro
 		if placed.moved {
 			return placed, nil
 		}
-		const format = "no node of the inventory can take the volume %s: none is schedulable and has the labels %v"
+		const format = "no node of the inventory can host the volume %s: no schedulable node has the labels %v"
 		return placed, engine.Pending(fmt.Errorf(format, volume.Name, p.selector))
 	}
 	placed.Home = slices.MinFunc(candidates, func(a, b render.VolumeHome) int {
@@ -180,7 +180,7 @@ func (p *placer) homeOn(name string, volume cluster.NodeVolume) (none render.Vol
 	case i >= 0:
 		return none, &engine.Problem{
 			Cause: fmt.Sprintf("the volume %s is on %s, which lacks the labels %v that its pod now needs", volume.Name, name, p.selector),
-			Fix:   "Put the selector or the node's labels back. docs/hosted.md says how to move the data to another node.",
+			Fix:   "Restore the previous selector or node labels. docs/hosted.md says how to move the data to another node.",
 			Class: engine.Conflict,
 		}
 	case p.live.Hosts().Nodes().Any(func(h *session.Host) bool { return h.Facts.NodeName == name || !h.Facts.Known }):

@@ -199,7 +199,7 @@ func ReadProjectIdentity(ctx context.Context, l *session.Live, project string) (
 	_, userErr := fmt.Sscanf(allotted("uid-range"), "%d", &id.User)
 	_, groupErr := fmt.Sscanf(allotted("supplemental-groups"), "%d", &id.Group)
 	if id.Level = allotted("mcs"); id.Level == "" || userErr != nil || groupErr != nil {
-		return id, engine.Pending(fmt.Errorf("the project %s has not been given its users, groups and SELinux level", project))
+		return id, engine.Pending(fmt.Errorf("the project %s has not been assigned its UID range, groups and SELinux level yet", project))
 	}
 	return id, nil
 }

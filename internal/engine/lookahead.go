@@ -46,7 +46,7 @@ func (s *stepRun) prefetch(resources []Resource) (seen []Resource) {
 		return nil
 	}
 	// A run that is stopping leaves them unanswered, and the first one's turn reports that.
-	_ = s.withFork(s.reading, s.watched("a look at "+group[0].ID(), func(ctx context.Context) error {
+	_ = s.withFork(s.reading, s.watched("the check of "+group[0].ID(), func(ctx context.Context) error {
 		parallel.Each(parallel.All, group, func(_ int, f *prefetched) error {
 			f.change, f.err = f.Resource.Observe(ctx)
 			f.fresh = true

@@ -28,7 +28,7 @@ func (s *stepRun) rollBack(cause error) error {
 		return s.finishParts()
 	})
 	if err != nil {
-		err = fmt.Errorf("backing out: %w", err)
+		err = fmt.Errorf("rolling back: %w", err)
 	}
 	switch {
 	case errors.Is(err, errStopped), err == nil && way.Outcome == "":

@@ -34,7 +34,7 @@ func TestARollbackThatFailsIsReportedAndClaimsNothing(t *testing.T) {
 			return Rollback{Parts: []Part{{Want: want(&toy{id: "old", apply: fail})}}, Outcome: "taken back"}
 		},
 	}))
-	r.expectCauses("waiting for health: boom", "backing out: create old: boom")
+	r.expectCauses("waiting for health: boom", "rolling back: create old: boom")
 	expect(t, "details", r.Failures()[0].Details, nil)
 }
 

@@ -63,7 +63,7 @@ func (s *stepRun) enterRollingGroup() error {
 		case IsPermanent(why):
 			return why
 		case waited >= gate.Timeout:
-			return fmt.Errorf("gave up waiting for %s after %s: %w", gate.What, gate.Timeout, why)
+			return fmt.Errorf("timed out waiting for %s after %s: %w", gate.What, gate.Timeout, why)
 		case why.Error() != said:
 			said = why.Error()
 			s.emit(Event{Kind: Waiting, Message: gate.What, Detail: said})

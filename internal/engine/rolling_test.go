@@ -34,7 +34,7 @@ func TestAGateLetsTheUnhealthyMemberGoFirst(t *testing.T) {
 
 func TestAGateThatStaysShutChangesNothing(t *testing.T) {
 	for cause, holds := range map[string]work{
-		"gave up waiting for health after 1m0s: boom": fail,
+		"timed out waiting for health after 1m0s: boom": fail,
 		"boom": func(context.Context) error { return Permanent(errBoom) },
 	} {
 		r := runPlan(t, Options{}, phase("a", toyStep{Host: "1", Roll: "masters", Gate: until(holds), Want: want(&toy{disruptive: true})}))

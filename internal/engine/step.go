@@ -14,7 +14,7 @@ import (
 var errStopped = errors.New("stopped")
 
 // errNotObservable is a change that was made and cannot be observed yet, as when a controller has to carry it out.
-var errNotObservable = errors.New("the change cannot be observed yet")
+var errNotObservable = errors.New("the change is not visible yet")
 
 const (
 	// maxAttempts ends a step that itself keeps breaking its connection.
@@ -184,7 +184,7 @@ func (s *stepRun) withholdIfPending(err error, what string) error {
 	if !s.run.Check || !isPending(err) {
 		return err
 	}
-	s.withhold(&Change{Summary: "ensure " + what + " (cannot be observed yet)"})
+	s.withhold(&Change{Summary: "ensure " + what + " (cannot be checked yet)"})
 	return nil
 }
 
@@ -238,7 +238,7 @@ func (s *stepRun) observe(resource Resource, timeLimit time.Duration) (change *C
 	var deadline time.Time
 	told := false
 	for {
-		err = s.withFork(s.reading, s.watched("a look at "+resource.ID(), func(ctx context.Context) (err error) {
+		err = s.withFork(s.reading, s.watched("the check of "+resource.ID(), func(ctx context.Context) (err error) {
 			change, err = resource.Observe(ctx)
 			return err
 		}))
@@ -250,7 +250,7 @@ func (s *stepRun) observe(resource Resource, timeLimit time.Duration) (change *C
 		}
 		if !told && timeLimit-time.Until(deadline) >= SlowAfter {
 			told = true
-			s.emit(Event{Kind: Slow, Message: "a look at " + resource.ID(), Detail: err.Error()})
+			s.emit(Event{Kind: Slow, Message: "the check of " + resource.ID(), Detail: err.Error()})
 		}
 		s.releaseFork()
 		sleep(s.reading, slowestPoll)
@@ -319,8 +319,8 @@ func (s *stepRun) confirm(resource Resource, change, left *Change, err error) er
 	}
 	if left != nil {
 		return &Problem{
-			Cause: fmt.Sprintf("%s: reported success, but it is still necessary to %s", change.Summary, left.Summary),
-			Fix:   "Look for something on the host that undoes the change.",
+			Cause: fmt.Sprintf("%s: reported success, but a recheck found that it is still necessary to %s", change.Summary, left.Summary),
+			Fix:   "Look for something on the host that reverts the change, such as a configuration management agent.",
 		}
 	}
 	s.changed(resource, change)

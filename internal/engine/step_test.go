@@ -39,7 +39,7 @@ func TestPartsOfAStepRunInOrderAndOnceOnly(t *testing.T) {
 func TestChangeCountsOnlyOnceObserved(t *testing.T) {
 	next := &toy{id: "next"}
 	r := runPlan(t, Options{}, phase("a", toyStep{Want: want(&toy{id: "x", undone: true}, next)}))
-	r.expectCauses("create x: reported success, but it is still necessary to create x")
+	r.expectCauses("create x: reported success, but a recheck found that it is still necessary to create x")
 	expect(t, "changes made and unfinished", []int{r.Changes(), r.Phases[0].Unfinished}, []int{0, 1})
 	expect(t, "next applied", next.exists.Load(), false)
 }
@@ -100,7 +100,7 @@ func TestNotYetIsPendingInCheckModeAndAFailureOtherwise(t *testing.T) {
 	} {
 		r := runPlan(t, Options{Check: true}, phase("a", step))
 		r.expectStatus(Skipped)
-		expect(t, "events", r.story(WouldChange), []string{"would-change ensure " + what + " (cannot be observed yet)"})
+		expect(t, "events", r.story(WouldChange), []string{"would-change ensure " + what + " (cannot be checked yet)"})
 		runPlan(t, Options{}, phase("a", step)).expectCauses("reading: boom")
 	}
 }
@@ -143,9 +143,9 @@ func TestWaits(t *testing.T) {
 		"final":       {answers(refused, Permanent(errBoom), nil), []string{"refused"}, []string{"waiting for health: boom"}},
 		"unreachable": {answers(&Problem{Cause: "gone", Class: Unreachable}, nil), nil, []string{"waiting for health: gone"}},
 		"last real error": {
-			answers(refused, unhealthy), []string{"refused", "unhealthy"}, []string{"gave up waiting for health after 1m0s: unhealthy"},
+			answers(refused, unhealthy), []string{"refused", "unhealthy"}, []string{"timed out waiting for health after 1m0s: unhealthy"},
 		},
-		"no answer": {answers(), nil, []string{"gave up waiting for health after 1m0s: context deadline exceeded"}},
+		"no answer": {answers(), nil, []string{"timed out waiting for health after 1m0s: context deadline exceeded"}},
 		"panic":     {func(context.Context) error { panic("bug") }, nil, []string{"internal error: bug"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -232,7 +232,7 @@ func TestADiagnosisExplainsAWaitAndNeverDecidesOneThatHolds(t *testing.T) {
 	t.Run("it ends a wait with its own reason", func(t *testing.T) {
 		r := run(t, fail, func() error { return hopeless })
 		wantCause(t, r, ": deeper")
-		expect(t, "gave up", strings.Contains(r.Failures()[0].Cause, "gave up"), false)
+		expect(t, "timed out", strings.Contains(r.Failures()[0].Cause, "timed out"), false)
 	})
 	t.Run("finding nothing is no success", func(t *testing.T) {
 		wantCause(t, run(t, fail, func() error { return nil }), "1m0s: boom")

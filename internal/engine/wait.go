@@ -92,7 +92,7 @@ func (s *stepRun) poll(until *Condition) error {
 	if last == nil {
 		last = ctx.Err()
 	}
-	return fmt.Errorf("gave up waiting for %s after %s: %w", until.What, until.Timeout, last)
+	return fmt.Errorf("timed out waiting for %s after %s: %w", until.What, until.Timeout, last)
 }
 
 // lastDetail is most often the last line of a program's log, which the operator should not have to wait for the failure to see.

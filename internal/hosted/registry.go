@@ -25,7 +25,7 @@ func registrySteps(s *session.Session, needs []engine.Need) []engine.Step {
 		ID: step.Registry, Selectors: component.On(registry.Selector), Needs: slices.Concat(needs, stored), Load: registryResources,
 		Cost: func(l *session.Live) string {
 			if storage := l.Cluster.Hosted.Registry.Storage; storage.Kind == cluster.EmptyStorage && storage.Named {
-				return "its images are in an emptyDir, and are lost"
+				return "the registry's images, which are in an emptyDir and will be lost"
 			}
 			return ""
 		},

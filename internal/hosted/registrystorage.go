@@ -158,14 +158,14 @@ func mayReplace(ctx context.Context, l *session.Live, registry *cluster.Registry
 
 func imagesInPod(pod kube.Pod) error {
 	return &engine.Problem{
-		Cause: "the registry keeps its images in its pod, and this change would replace that pod", Class: engine.Conflict,
+		Cause: "the registry stores its images inside its pod, and this change would replace the pod and lose them", Class: engine.Conflict,
 		Details: slices.Concat(
 			[]string{"To move the images to the disk of the pod's node, stop all builds and set:"},
 			cluster.HostPathRegistrySettings(pod.Spec.NodeName),
 			[]string{"To accept losing them, set:", cluster.EmptyDirRegistrySetting},
 		),
-		Fix: "Name the registry's storage in the inventory, and run `shiftctl install`. " +
-			"For other storage, copy the images there and add --overwrite.",
+		Fix: "Set the registry's storage in the inventory, and run `shiftctl install`. For other storage, " +
+			"copy the images there and add --overwrite.",
 	}
 }
 
@@ -187,8 +187,8 @@ func (k keptImages) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, nil
 	}
 	return nil, &engine.Problem{
-		Cause: "the registry's images are in " + had + ", and the inventory now gives it " + k.wanted, Class: engine.Conflict,
-		Fix: "Put the settings back, or copy the images over and run `install --phase hosted --overwrite`. " +
-			"A volume and a claim that exist are never changed.",
+		Cause: "the registry's images are in " + had + ", but the inventory now sets " + k.wanted, Class: engine.Conflict,
+		Fix: "Restore the previous settings, or copy the images over and run `shiftctl install --phase hosted --overwrite`. " +
+			"An existing PV or PVC is never changed.",
 	}
 }

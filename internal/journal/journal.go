@@ -78,7 +78,7 @@ func Create(stateDir string, h Header) (*Journal, error) {
 	}
 	j, err := create(filepath.Join(stateDir, runsName), h)
 	if err != nil {
-		return nil, fmt.Errorf("start the journal in %s: %w", stateDir, err)
+		return nil, fmt.Errorf("creating the journal in %s: %w", stateDir, err)
 	}
 	return j, nil
 }

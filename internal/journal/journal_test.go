@@ -120,7 +120,7 @@ func TestUnknownFieldsAndKindsAreIgnored(t *testing.T) {
 
 func TestUnreadableJournals(t *testing.T) {
 	for content, message := range map[string]string{
-		`{"format":2,"command":{}}`: "format 2 and this shiftctl reads up to 1: use a newer shiftctl",
+		`{"format":2,"command":{}}`: "format 2, but this shiftctl reads only up to format 1; use a newer shiftctl",
 		``:                          "not a shiftctl journal",
 		`{"command":"install"}`:     "not a shiftctl journal",
 		`{"format":1,"command":{}}`: "line 1 is damaged",
@@ -234,7 +234,7 @@ func TestStateIsPrivate(t *testing.T) {
 
 func TestCreateNamesAStateDirectoryThatCannotBeUsed(t *testing.T) {
 	notADirectory := filepath.Join(runWith(t, ""), journalName)
-	if _, err := Create(notADirectory, Header{}); err == nil || !strings.Contains(err.Error(), "start the journal in "+notADirectory) {
+	if _, err := Create(notADirectory, Header{}); err == nil || !strings.Contains(err.Error(), "creating the journal in "+notADirectory) {
 		t.Errorf("got %v", err)
 	}
 }

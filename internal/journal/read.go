@@ -16,7 +16,7 @@ import (
 )
 
 // vanished is why the phases of a run that left no last event are Interrupted.
-const vanished = "shiftctl ended before the run did"
+const vanished = "shiftctl exited before the run finished"
 
 // Read gives the state of a run, whether it has ended, is alive or was killed.
 // A run that never got as far as its plan has no phases.
@@ -81,7 +81,8 @@ func parseHeader(line []byte) (Header, error) {
 		return Header{}, errors.New("not a shiftctl journal")
 	}
 	if versioned.Format > format {
-		return Header{}, fmt.Errorf("the journal has format %d and this shiftctl reads up to %d: use a newer shiftctl", versioned.Format, format)
+		return Header{}, fmt.Errorf("the journal has format %d, but this shiftctl reads only up to format %d; use a newer shiftctl",
+			versioned.Format, format)
 	}
 	var header Header
 	if err := json.Unmarshal(line, &header); err != nil {

@@ -30,7 +30,7 @@ func DefaultStateDir() (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", fmt.Errorf("find the state directory: %w", err)
+		return "", fmt.Errorf("finding the state directory: %w", err)
 	}
 	return filepath.Join(home, ".local", "state", "shiftctl"), nil
 }

@@ -65,7 +65,7 @@ func (w Window) Work() engine.Work {
 	}
 	d := &drain{Drainer: w.Drainer, host: h, cordon: h.Cordon()}
 	d.cordon.GoesOn = d.GoOnAfter > 0
-	evict := step.Wait(&engine.Condition{What: "the pods to leave", Timeout: drainTimeout + d.GoOnAfter, Check: d.evict})
+	evict := step.Wait(&engine.Condition{What: "the node to drain", Timeout: drainTimeout + d.GoOnAfter, Check: d.evict})
 	shardsSettled, memberBack := logging.Shards(h.Live).AroundDrain(h)
 	work.Parts = slices.Concat([]engine.Part{step.TakeTurn, shardsSettled, step.Load(d.begin), w.BeforeDrain, evict}, w.Parts,
 		[]engine.Part{step.Want(d.uncordon()), memberBack, w.AfterUncordon, w.Record})
@@ -90,8 +90,8 @@ func (d *drain) begin(ctx context.Context) ([]engine.Resource, error) {
 	h := d.host
 	if err := h.Live.API.Get(ctx, h.NodeRef(), nil); kube.IsNotFound(err) && h.Found.KubeletRunning {
 		return nil, &engine.Problem{
-			Cause: "its kubelet runs, and the API has no Node " + h.Facts.NodeName + ", so its pods cannot be drained",
-			Fix:   "Compare `oc get nodes` with the host's name. `shiftctl doctor` says why a kubelet has not registered.",
+			Cause: "the kubelet is running, but the API has no Node " + h.Facts.NodeName + ", so the host cannot be drained",
+			Fix:   "Compare `oc get nodes` with the hostname. `shiftctl doctor` shows why a kubelet has not registered.",
 		}
 	}
 	return []engine.Resource{api.Cordoned{Cordon: d.cordon, By: d.Command, For: d.ID}}, nil
@@ -103,12 +103,12 @@ func (d *drain) evict(ctx context.Context) error {
 	}
 	gone, err := kubeletIsGone(ctx, d.host)
 	if gone {
-		d.host.Notify("its kubelet is down, so its pods cannot be seen to end and are not evicted")
+		d.host.Notify("the kubelet is down and cannot confirm that pods have stopped, so the pods are not evicted")
 	} else if err == nil {
 		err = d.drains.Drained(ctx, d.cordon)
 	}
 	if err != nil && !shell.IsUnreachable(err) && d.GoOnAfter > 0 && time.Since(d.began) > d.GoOnAfter {
-		d.host.Notify(fmt.Sprintf("going on after %s, as the inventory says, though %v", d.GoOnAfter, err))
+		d.host.Notify(fmt.Sprintf("continuing after the inventory's drain timeout of %s, although %v", d.GoOnAfter, err))
 		err = nil
 	}
 	d.drained = err == nil
@@ -122,9 +122,9 @@ func (d *drain) rollback(ctx context.Context, _ bool) engine.Rollback {
 	case change == nil && err == nil:
 		return engine.Rollback{}
 	case !d.drained && health.KubeletAnswers(brief, d.host) == nil:
-		return engine.Rollback{Parts: []engine.Part{step.Want(d.uncordon())}, Outcome: "The drain was given up, and the node takes pods again."}
+		return engine.Rollback{Parts: []engine.Part{step.Want(d.uncordon())}, Outcome: "The drain was cancelled, and the node was uncordoned."}
 	default:
-		return engine.Rollback{Outcome: "The node stays cordoned until the run is resumed, or until `oc adm uncordon " + d.cordon.Node + "`."}
+		return engine.Rollback{Outcome: "The node stays cordoned until you resume the run, or run `oc adm uncordon " + d.cordon.Node + "`."}
 	}
 }
 

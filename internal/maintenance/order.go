@@ -28,7 +28,7 @@ func UnhealthyFirst(due func(*session.Host) bool) health.Guard {
 		if at := slices.Index(first, h); at >= 0 {
 			first = slices.Delete(first, at, at+1)
 		} else if len(first) > 0 {
-			return errors.New(first[0].Name + " is out of service, and goes first")
+			return errors.New(first[0].Name + " is out of service, so it is handled first")
 		}
 		return nil
 	}

@@ -34,7 +34,7 @@ func Reboot(h *session.Host) []engine.Part {
 			return nil
 		}
 		_, err := h.Exec.Run(ctx, ":")
-		return cmp.Or(err, errors.New("it has not gone down yet"))
+		return cmp.Or(err, errors.New("the host has not shut down yet"))
 	}}
 	return append([]engine.Part{step.Want(reboot).WaitFor(rebooted)}, health.HostServes(h)...)
 }
@@ -46,7 +46,7 @@ func CheckReboots(ctx context.Context, hosts session.Hosts) error {
 			return h.Named(err)
 		} else if here {
 			return &engine.Problem{
-				Host: h.Name, Cause: "shiftctl runs on this host, and would not outlive its reboot", Fix: "Run it from another machine.",
+				Host: h.Name, Cause: "shiftctl is running on this host, and the reboot would kill it", Fix: "Run shiftctl from another machine.",
 			}
 		}
 	}

@@ -53,7 +53,7 @@ func Amend(h *session.Host, edit Edit) engine.Work {
 		amendment("set the number of masters", count),
 		amendment("set the list of etcd members", edit.EtcdMembers, layout.API),
 		resource.FilePatch{
-			File: resource.File{Path: layout.MasterEnvPath, Restarts: []string{layout.API}}, Summary: "keep the new hosts from the proxy",
+			File: resource.File{Path: layout.MasterEnvPath, Restarts: []string{layout.API}}, Summary: "add the new hosts to NO_PROXY",
 			Transform: func(content []byte) ([]byte, error) {
 				return render.WithoutProxyFor(content, c.NamesForMasters(c.Joining(cluster.AllScaleupRoles))), nil
 			},

@@ -44,7 +44,7 @@ func briefFailureLines(failures []engine.Failure) []string {
 	}
 	lines := failureLines(kept)
 	if len(hosts) > 0 {
-		lines = append(lines, "    "+SomeHosts(slices.Compact(hosts))+": failures like those above, which `shiftctl status | less` shows")
+		lines = append(lines, "    "+SomeHosts(slices.Compact(hosts))+": similar failures; see `shiftctl status | less`")
 	}
 	return lines
 }

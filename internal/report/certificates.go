@@ -85,7 +85,7 @@ func verdict(all []Certificate, days int, succeeded bool) string {
 	}
 	switch {
 	case counts["ok"] < len(inUse):
-		return fmt.Sprintf("NOT OK: of %s in use, %d expired, %d damaged, %d due within %s.", Count(len(inUse), "certificate"),
+		return fmt.Sprintf("NOT OK: of %s in use, %d expired, %d damaged, %d expiring within %s.", Count(len(inUse), "certificate"),
 			counts["expired"], counts["damaged"], counts["due"], Count(days, "day"))
 	case !succeeded || len(inUse) == 0:
 		return "UNKNOWN: not all certificates could be read."

@@ -30,7 +30,7 @@ func differenceLines(differences []Difference) (lines []string) {
 		}
 	}
 	if len(files) > 0 {
-		lines = append([]string{"", "Files that are not as shiftctl would write them:"}, files...)
+		lines = append([]string{"", "Files that differ from what shiftctl would write:"}, files...)
 	}
 	if len(settings) > 0 {
 		lines = append(append(lines, "", "Settings that differ from the inventory:"), settings...)

@@ -87,7 +87,7 @@ func summaryLines(s engine.Summary, f Footer, color bool, width int) []string {
 	if f.Backup != nil {
 		lines = append(lines, "Backup: "+Harmless(f.Backup.Path))
 		if f.Backup.WithoutQuorum {
-			lines = append(lines, "    It was copied from one member of an etcd without quorum, and may lack the last writes.")
+			lines = append(lines, "    The backup was copied from one etcd member without quorum, and may lack the latest writes.")
 		}
 	}
 	if f.LogPath != "" {
@@ -207,7 +207,7 @@ func closingLine(s engine.Summary) string {
 	switch {
 	case unfinished > 0:
 		// "No changes" would be a false promise.
-		changes += fmt.Sprintf(", and %d begun but not finished", unfinished)
+		changes += fmt.Sprintf(", and %d started but not finished", unfinished)
 	case s.Changes() == 0:
 		changes = "No changes"
 	}

@@ -45,7 +45,7 @@ func (a axis) cells(start, elapsed time.Duration) string {
 	return fmt.Sprintf("%.1fs\t%.1fs\t|%s|", start.Seconds(), elapsed.Seconds(), pad(bar, a.width))
 }
 
-const criticalPathHeading = "Critical path: these steps, each waiting for the last, set the run's length."
+const criticalPathHeading = "Critical path: this chain of dependent steps determined the total run time."
 
 // WriteTimeline shows when each phase was at work on each host, and beneath that the steps of the critical path.
 func WriteTimeline(w io.Writer, s engine.Summary) error {

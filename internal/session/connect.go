@@ -73,7 +73,7 @@ func (c *connections) connect(ctx context.Context, h *Host) error {
 	h.Log(fmt.Sprintf("node name %s, host name %s, address %s", h.Found.NodeName, h.Found.Hostname, h.Found.IP), "")
 	switch {
 	case h.Found.Restoring && !l.ReadOnly() && !l.Policy.AllowUnfinishedRestore:
-		return &engine.Problem{Cause: "a restore has stopped halfway on it", Fix: "Finish that first, by running `shiftctl restore` again."}
+		return &engine.Problem{Cause: "an unfinished restore was found on this host", Fix: "Run `shiftctl restore` again to finish it first."}
 	case l.InstallsOn(&h.HostSpec):
 		return l.Policy.CheckHost(ctx, h)
 	default:
@@ -88,7 +88,7 @@ func (c *connections) goOnWithout(h *Host, err error) error {
 	case !is || problem.Class != engine.Unreachable:
 		return err
 	case policy.isOptional(&h.HostSpec):
-		h.Notify("going on without it: " + problem.Cause)
+		h.Notify("continuing without this host: " + problem.Cause)
 		return nil
 	case policy.OnUnreachable != nil:
 		return policy.OnUnreachable(h, problem)
@@ -124,10 +124,10 @@ func (c *connections) probeOthers(ctx context.Context) {
 		defer cancel()
 		where := "outside --limit"
 		if !l.Targets(&h.HostSpec) {
-			where = "no part of the run"
+			where = "not part of this run"
 		}
 		if err := c.gather(brief, h, ""); err != nil && ctx.Err() == nil && h.Name != l.Policy.ExpectedDown {
-			l.Notify(fmt.Sprintf("%s is %s and gave no facts, so no host is compared with it: %v", h.Name, where, err))
+			l.Notify(fmt.Sprintf("%s is %s and its facts could not be gathered, so it is skipped in cross-host checks: %v", h.Name, where, err))
 		}
 		return nil
 	})

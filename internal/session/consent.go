@@ -111,12 +111,12 @@ func (c *Consent) Confirm(ctx context.Context, changes []string, steps ...engine
 		return ctx.Err()
 	}
 	refusal := &engine.Problem{
-		Cause: "this would restart parts of a running cluster", Details: changes, Class: engine.Unconfirmed,
-		Fix: "See the changes with --check --diff, and allow them with --yes.",
+		Cause: "this would restart components of a running cluster", Details: changes, Class: engine.Unconfirmed,
+		Fix: "Preview the changes with --check --diff, and confirm them with --yes.",
 	}
 	if prompt != "" {
 		refusal.Cause = "this would " + prompt
-		refusal.Fix = "Allow it with --yes."
+		refusal.Fix = "Confirm with --yes."
 		// Consent to a whole command holds for its hosts, whatever steps that takes.
 		steps = nil
 		for _, h := range l.Locked() {
@@ -178,7 +178,7 @@ func (c *Consent) ConfirmWipes(ctx context.Context, wipes ...Wipe) error {
 	}
 	err := ask(ctx, options.Prompts.ConfirmWipe, &engine.Problem{
 		Cause: "this would wipe devices for GlusterFS", Details: questions, Class: engine.Unconfirmed,
-		Fix: "--yes does not allow that. If their data can go, add " + strings.Join(flags, " ") + ".",
+		Fix: "--yes does not confirm a wipe. If the data on these devices can be erased, add " + strings.Join(flags, " ") + ".",
 	})
 	if err == nil {
 		c.wipes = append(c.wipes, questions...)

@@ -32,7 +32,7 @@ func readControlPlane(ctx context.Context, l *Live) error {
 		if l.Policy.WithoutMasters != nil {
 			return l.Policy.WithoutMasters()
 		}
-		return &engine.Problem{Cause: "no master can be reached", Fix: "Mend the way to one of them.", Class: engine.Unreachable}
+		return &engine.Problem{Cause: "no master can be reached", Fix: "Restore SSH access to at least one master.", Class: engine.Unreachable}
 	}
 	// Pods outlive a kubelet that has stopped, so it is the runtime that counts.
 	running := l.Hosts().Any(func(h *Host) bool {
@@ -103,7 +103,7 @@ func (h *Host) APIAnswers(ctx context.Context) error {
 // ServesAsFound asks the same with the keys, and at the port, that the host itself has.
 func (h *Host) ServesAsFound(ctx context.Context) error {
 	if !h.Found.HasAPIPod || h.MasterConfig == nil {
-		return errors.New("it has not been set up")
+		return errors.New("this master is not installed")
 	}
 	client, err := h.ClientAsFound()
 	if err != nil {
@@ -137,7 +137,7 @@ func CheckHealth(ctx context.Context, client *kube.Client, path string) error {
 		return err
 	}
 	failing := slices.DeleteFunc(strings.Split(string(body), "\n"), func(line string) bool { return strings.HasPrefix(line, "[+]") })
-	return &engine.Problem{Cause: path + " does not report health", Details: shell.LastLines(strings.Join(failing, "\n"))}
+	return &engine.Problem{Cause: path + " reports that the server is unhealthy", Details: shell.LastLines(strings.Join(failing, "\n"))}
 }
 
 // ExpiredFile returns the first of the host's stored certificates to have expired, or "".

@@ -31,22 +31,23 @@ func (h *Host) askCloud(ctx context.Context) (err error) {
 	h.Instance, err = facts.AskCloud(ctx, h.Exec, cloud.Kind)
 	name := h.Instance.NodeName
 	if err == nil && name == "" && (cloud.Kind == "aws" || cloud.Kind == "openstack") && !h.Found.IsNode() {
-		h.Notify("the cloud's metadata service does not say the instance's name, which must be " + h.Found.NodeName)
+		h.Notify("the cloud metadata service did not return the instance name; make sure that it is " + h.Found.NodeName)
 	}
 	if err != nil || name == "" || name == h.Found.NodeName {
 		return err
 	}
 	if h.Found.KubeletRunning && !h.Found.KubeletUsesCloud {
 		return &engine.Problem{
-			Cause: "with a cloud provider the node " + h.Found.NodeName + " would become " + name + ", and lose its pods and its certificates",
-			Fix:   "Leave the provider out, or give the machine the node's name in the cloud.",
+			Cause: "enabling the cloud provider would rename the node " + h.Found.NodeName + " to " +
+				name + ", and it would lose its pods and certificates",
+			Fix: "Remove the cloud provider from the inventory, or rename the cloud instance to the node's name.",
 		}
 	}
 	// openshift-sdn has no setting for the node's name.
 	if h.Live.Cluster.Network.SDN && !h.Found.IsNode() && h.Live.InstallsOn(&h.HostSpec) {
 		return &engine.Problem{
-			Cause: "the cloud calls the node " + name + ", and openshift-sdn would look for " + h.Found.NodeName,
-			Fix:   "Run `hostnamectl set-hostname " + name + "` there, and set cloud-init's preserve_hostname: true.",
+			Cause: "the cloud provider names this node " + name + ", but openshift-sdn would look for " + h.Found.NodeName,
+			Fix:   "Run `hostnamectl set-hostname " + name + "` on the host, and set preserve_hostname: true in cloud-init.",
 		}
 	}
 	h.Instance.Names = append(h.Instance.Names, h.Found.NodeName)

@@ -15,7 +15,7 @@ import (
 type InitTask func(context.Context, *Live) error
 
 // ErrFinished ends init for a command that would begin anew what the resumed run was killed just after finishing.
-var ErrFinished = errors.New("the run that was interrupted had done all of its work")
+var ErrFinished = errors.New("the interrupted run had already finished its work")
 
 var (
 	connected  = step.ID{Phase: step.InitPhase, Name: "connect"}
@@ -99,7 +99,7 @@ func RequireCluster(_ context.Context, l *Live) error {
 	if l.HasAPIPod() {
 		return nil
 	}
-	return &engine.Problem{Cause: "there is no cluster on these masters", Fix: "Run `shiftctl install` first."}
+	return &engine.Problem{Cause: "no cluster is installed on these masters", Fix: "Run `shiftctl install` first."}
 }
 
 // RequireInstalled is for a command that works on what runs, and sets nothing up.
@@ -112,8 +112,8 @@ func RequireInstalled(ctx context.Context, l *Live) error {
 		if h.IsNode && !h.Found.IsNode() || h.IsMaster && !h.Found.HasAPIPod || h.IsEtcd && !h.Found.HasEtcdData {
 			problems = append(problems, &engine.Problem{
 				Host:  h.Name,
-				Cause: "it has not been set up in all of its roles",
-				Fix:   "Finish it with `shiftctl install`, or take it out of the inventory.",
+				Cause: "this host is not fully installed for its roles",
+				Fix:   "Finish installing it with `shiftctl install`, or delete it from the inventory.",
 			})
 		}
 	}

@@ -26,12 +26,12 @@ func (k *Keys) ReadRotation(ctx context.Context) (latest *pki.Rotation, _ error)
 		case err != nil:
 			return nil, &engine.Problem{
 				Host: h.Name, Cause: RotationPath + ": " + err.Error(),
-				Fix: "Copy it from another master, or use the shiftctl that wrote it.",
+				Fix: "Copy the file from another master, or use the version of shiftctl that wrote it.",
 			}
 		case latest != nil && latest.Successions[0].New != record.Successions[0].New:
 			return nil, &engine.Problem{
-				Host: h.Name, Cause: RotationPath + " is of another rotation than that on the other masters",
-				Fix: "Move the older one away.",
+				Host: h.Name, Cause: RotationPath + " on this host belongs to a different CA rotation than on the other masters",
+				Fix: "Move the older file out of the way.",
 			}
 		case latest == nil || cmp.Or(record.Done-latest.Done, record.Begun-latest.Begun) > 0:
 			latest = record
@@ -47,7 +47,7 @@ func RefuseRotation(ctx context.Context, l *Live) error {
 		return err
 	}
 	return &engine.Problem{
-		Cause: "the replacement of the CAs " + rotation.Names() + " is unfinished",
-		Fix:   "Run `shiftctl certs rotate-ca`, which says how to finish it.",
+		Cause: "the rotation of the CAs " + rotation.Names() + " is unfinished",
+		Fix:   "Run `shiftctl certs rotate-ca`, which shows how to finish it.",
 	}
 }

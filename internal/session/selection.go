@@ -40,7 +40,7 @@ func (s *Session) Select(whole []engine.Phase) []engine.Phase {
 	for i := range phases {
 		phase := &phases[i]
 		if len(phase.Steps) == 0 && len(whole[i].Steps) > 0 {
-			phase.Skipped = cmp.Or(phase.Skipped, s.Selection.LeftOut[phase.Name], "none of its hosts is within --limit")
+			phase.Skipped = cmp.Or(phase.Skipped, s.Selection.LeftOut[phase.Name], "--limit excludes all of its hosts")
 		}
 		if phase.Name != step.InitPhase {
 			phase.SkipIf = s.unlessFinished(phase.SkipIf)
@@ -91,7 +91,7 @@ func checkLeftOut(ctx context.Context, l *Live) error {
 	var problems []error
 	for _, failure := range summary.Failures() {
 		if failure.Class == engine.Conflict {
-			lagging["hand-edited files or objects"]++
+			lagging["manually edited files or objects"]++
 		} else {
 			problems = append(problems, &failure.Problem)
 		}
@@ -101,15 +101,15 @@ func checkLeftOut(ctx context.Context, l *Live) error {
 			if undone := missing[place{phase.Name, host.Name}]; undone != "" {
 				problems = append(problems, &engine.Problem{
 					Host:    host.Name,
-					Cause:   phase.Name + " is left out and has not been done, and this run needs it",
+					Cause:   phase.Name + " is skipped but has not been completed, and this run depends on it",
 					Details: []string{"still to do: " + undone},
-					Fix:     "Leave less out with --phase, --from, --skip-phase or --limit. Work that is done is not repeated.",
+					Fix:     "Include that phase and host: change or omit --phase, --from, --skip-phase or --limit. Completed work is not repeated.",
 				})
 			}
 		}
 	}
 	for _, phase := range slices.Sorted(maps.Keys(lagging)) {
-		l.Notify(fmt.Sprintf("left out, and behind the inventory: %s (%d pending)", phase, lagging[phase]))
+		l.Notify(fmt.Sprintf("skipped, but out of date with the inventory: %s (%d pending)", phase, lagging[phase]))
 	}
 	return errors.Join(problems...)
 }

@@ -87,7 +87,7 @@ func (s *Session) Optional(name, title string, steps func(*Session) []engine.Ste
 	if feature := s.Spec.OptionalPhases[name]; !feature.AskedFor {
 		phase.Skipped = feature.Reason
 	} else if phase.Steps = steps(s); len(phase.Steps) == 0 {
-		phase.Skipped = "not asked for"
+		phase.Skipped = "not requested"
 	}
 	return phase
 }

@@ -70,7 +70,7 @@ func SequenceOfGroups(groups ...[]engine.Phase) (all []engine.Phase) {
 		var these []engine.Need
 		for _, phase := range group {
 			if len(phase.Steps) == 0 && phase.Skipped == "" {
-				phase.Skipped = "no host of this run needs it"
+				phase.Skipped = "no host in this run needs it"
 			}
 			if phase.Skipped != "" {
 				phase.Steps = nil

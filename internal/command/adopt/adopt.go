@@ -112,7 +112,7 @@ func mark(h *session.Host) engine.Work {
 
 func (a Adoption) record(h *session.Host) engine.Work {
 	if h.Exec.ForgetBaseline {
-		h.Notify("it has not been set up, and is left to the next install")
+		h.Notify("this host is not installed yet; the next install sets it up")
 	}
 	return step.Do(step.Load(func(ctx context.Context) (baselines []engine.Resource, _ error) {
 		wanted, err := a.wantedOn(ctx, h)
@@ -143,7 +143,7 @@ func (a Adoption) Completion() engine.Phase {
 	})
 	outlook := a.session.Step(step.ID{Name: "outlook"}, "", step.After(completed.Everywhere()), func(l *session.Live) engine.Work {
 		preview := func(ctx context.Context) error { return a.previewInstall(ctx, l) }
-		return step.Do(step.Wait(&engine.Condition{What: "a look at what an install would do", Timeout: 30 * time.Minute, Check: preview}))
+		return step.Do(step.Wait(&engine.Condition{What: "a dry run of install", Timeout: 30 * time.Minute, Check: preview}))
 	})
 	return engine.Phase{Name: completed.Phase, Title: "Completion", Steps: append(apart(steps), outlook)}
 }
@@ -199,10 +199,10 @@ func (a Adoption) previewInstall(ctx context.Context, l *session.Live) error {
 			restarts = append(restarts, session.OnHost(change.Host, change.Message))
 		}
 	}
-	outlook := "and restart nothing"
+	outlook := "without restarting anything"
 	if len(restarts) > 0 {
-		outlook = "and ask before these: " + strings.Join(restarts, "; ")
+		outlook = "and ask for confirmation before: " + strings.Join(restarts, "; ")
 	}
-	l.Notify(fmt.Sprintf("an install would make %d changes, which `install --check` lists, %s", len(changes), outlook))
+	l.Notify(fmt.Sprintf("an install would make %d changes (see `install --check`), %s", len(changes), outlook))
 	return nil
 }

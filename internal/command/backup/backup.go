@@ -86,8 +86,8 @@ func (b *Backup) requireKey(ctx context.Context) error {
 		return nil
 	case ask == nil:
 		return &engine.Problem{
-			Cause: "the backup holds every secret of the cluster, and there is no key to encrypt it with",
-			Fix:   "Give --encrypt-to KEY or --passphrase-file FILE, or run the command in a terminal. --no-encrypt writes it in plain text.",
+			Cause: "the backup contains every secret of the cluster, and no encryption key or passphrase was given",
+			Fix:   "Pass --encrypt-to KEY or --passphrase-file FILE, or run the command in a terminal. To write it unencrypted, pass --no-encrypt.",
 		}
 	}
 	passphrase, err := session.AwaitAnswer(ctx, func() (string, error) { return archive.AskNewPassphrase(ask) })
@@ -116,7 +116,8 @@ func (b *Backup) save(ctx context.Context, l *session.Live) error {
 	}
 	defer snapshot.Discard(ctx)
 	if manifest.Snapshot = snapshot.Snapshot; snapshot.Copied {
-		l.Notify("no etcd member gave a snapshot, so the database of " + snapshot.Host + " is copied; it may lack the last writes")
+		l.Notify("no etcd member could take a snapshot, so the database file on " +
+			snapshot.Host + " was copied instead; it may lack the latest writes")
 	}
 	manifest.V2Keys = recovery.ReadV2Keys(ctx, members)
 	sum, err := archive.SaveVerified(path, manifest, snapshot.Reader(ctx), b.to.Lock)
@@ -124,11 +125,11 @@ func (b *Backup) save(ctx context.Context, l *session.Live) error {
 		return err
 	}
 	b.Saved = &report.Backup{Path: path, WithoutQuorum: snapshot.Copied, Size: sum.Size, SHA256: sum.SHA256}
-	l.Notify("the backup is " + path)
+	l.Notify("backup saved to " + path)
 	record := recovery.LastBackup{Taken: manifest.Created, Path: path, WithoutQuorum: snapshot.Copied}
 	for _, h := range l.Masters().Where(func(h *session.Host) bool { return manifest.Host(h.Name) != nil }) {
 		if err := record.Write(ctx, h.Exec); err != nil {
-			h.Notify("the backup could not be noted here, for `doctor` and `info`: " + err.Error())
+			h.Notify("could not record the backup on this host, so `doctor` and `info` may not show it: " + err.Error())
 		}
 	}
 	return nil
@@ -171,11 +172,11 @@ func (b *Backup) collect(ctx context.Context, l *session.Live, manifest *archive
 			members = append(members, member)
 		}
 		if !files.Master && !files.Etcd && !files.Balancer {
-			l.Notify(h.Name + " has not been set up, and is left out of the backup")
+			l.Notify(h.Name + " is not installed, so it is not included in the backup")
 			continue
 		}
 		for _, reason := range files.LeftOut {
-			l.Notify("left out of the backup: on " + h.Name + ", " + reason)
+			l.Notify("not included in the backup: on " + h.Name + ", " + reason)
 		}
 		manifest.Hosts = append(manifest.Hosts, files)
 	}
@@ -200,6 +201,6 @@ func (b *Backup) requireAllHosts(_ context.Context, l *session.Live) error {
 	}
 	return &engine.Problem{
 		Cause: b.Saved.Path + " lacks the files of " + strings.Join(absent, ", ") + ", which could not be reached",
-		Fix:   "It restores the other hosts. Take another once all can be reached.", Class: engine.Unreachable,
+		Fix:   "The backup can restore the other hosts. Take a new backup when all hosts are reachable.", Class: engine.Unreachable,
 	}
 }

@@ -39,26 +39,26 @@ type Destination struct {
 func (o Options) Destination() (to Destination, err error) {
 	to = Destination{out: o.Out, Plain: o.NoEncrypt, keep: o.Keep}
 	if o.Skip {
-		to.Skipped = "left out by --no-backup"
+		to.Skipped = "disabled by --no-backup"
 	} else if o.Saved {
-		to.Skipped = "this run continues one that is past its backup"
+		to.Skipped = "the resumed run is already past its backup"
 	}
 	if o.NoEncrypt && (len(o.Recipients) > 0 || o.Passphrase != "") {
-		return to, errors.New("--no-encrypt contradicts a recipient or a passphrase; give one or the other")
+		return to, errors.New("--no-encrypt cannot be combined with --encrypt-to or a passphrase")
 	}
 	if to.Lock, err = archive.NewLock(o.Recipients, o.Passphrase); err != nil || o.Out == "" || to.Skipped != "" {
 		return to, err
 	}
 	if info, err := os.Stat(o.Out); err == nil && !info.IsDir() {
-		return to, fmt.Errorf("%s exists, and a backup never replaces a file; name another, or a folder", o.Out)
+		return to, fmt.Errorf("%s already exists, and a backup never overwrites a file; name a new file or a directory", o.Out)
 	} else if err == nil {
 		return to, nil
 	}
 	if o.Keep > 0 {
-		return to, fmt.Errorf("--keep needs a directory, and %s is none", o.Out)
+		return to, fmt.Errorf("--keep needs a directory, but %s is not one", o.Out)
 	}
 	if _, err := os.Stat(filepath.Dir(o.Out)); err != nil {
-		return to, fmt.Errorf("the backup cannot go to %s: %w", o.Out, err)
+		return to, fmt.Errorf("cannot write the backup to %s: %w", o.Out, err)
 	}
 	return to, nil
 }

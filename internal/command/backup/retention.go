@@ -55,7 +55,7 @@ func (b *Backup) deleteOlder(l *session.Live) engine.Work {
 		if b.Saved == nil {
 			return nil, nil
 		} else if b.Saved.WithoutQuorum {
-			l.Notify("no older archive is deleted, since this one was taken without quorum")
+			l.Notify("older backups were not deleted, because this backup was taken without etcd quorum")
 			return nil, nil
 		}
 		paths, err := b.series.surplus(b.Saved.Path, b.to.keep)

@@ -25,20 +25,22 @@ func GuardVolumes(ctx context.Context, l *session.Live) error {
 	}
 	owners := recovery.ParseVolumeOwners(recorded)
 	if owners == nil && len(restored.Items) > 0 {
-		l.Notify("no API could say who had the volumes before the restore; check any that was released or claimed since the backup")
+		l.Notify("the API could not report which claims owned the volumes before the restore; " +
+			"check any PV that was released or claimed since the backup")
 	}
 	for _, volume := range restored.Items {
 		name := volume.Metadata.Name
 		if patch, news := recovery.GuardVolume(volume, owners); patch != nil {
 			if err := l.API.Patch(ctx, kube.Ref{Kind: "PersistentVolume", Name: name}, patch); err != nil {
-				return fmt.Errorf("guarding the volume %s: %w", name, err)
+				return fmt.Errorf("protecting the volume %s from reuse: %w", name, err)
 			}
 			l.Notify(news)
 		}
 		delete(owners, name)
 	}
 	if newer := slices.Sorted(maps.Keys(owners)); len(newer) > 0 {
-		l.Notify("these volumes are newer than the backup, so their data stays on its storage without an object: " + strings.Join(newer, ", "))
+		l.Notify("these PVs were created after the backup, so they are gone from the API; their data is still on the storage: " +
+			strings.Join(newer, ", "))
 	}
 	return nil
 }

@@ -140,7 +140,7 @@ func (p *renewalRound) extensionPairs(ctx context.Context, l *session.Live) (res
 		resources = append(resources,
 			api.RewriteObject{API: l.API, Of: e.registration, Summary: "trust the cluster's CA in " + e.registration.String(), Transform: trust},
 			api.RewriteObject{
-				API: l.API, Of: e.secret, Summary: "have the cluster's CA sign " + e.secret.String() + ", and restart the containers that mount it",
+				API: l.API, Of: e.secret, Summary: "re-sign " + e.secret.String() + " with the cluster's CA, and restart the containers that mount it",
 				Transform: sign, Mounted: true,
 			},
 		)
@@ -160,7 +160,7 @@ func formerExtensionCAs(ctx context.Context, l *session.Live) (resources []engin
 			continue
 		}
 		resources = append(resources, api.RewriteObject{
-			API: l.API, Of: e.registration, Summary: "drop the former CA from " + e.registration.String(),
+			API: l.API, Of: e.registration, Summary: "remove the old CA from " + e.registration.String(),
 			Transform: func(bundle []byte, _ [][]byte) ([]byte, error) {
 				if left := pki.WithoutCAs(bundle, isAnsiblesCA); hasAnsiblesCA(bundle) && pki.Trusts(left, secret.Data["tls.crt"]) {
 					return bytes.TrimLeft(left, "\n"), nil

@@ -66,7 +66,7 @@ func reportPending(ctx context.Context, l *session.Live, anyLeft *bool) error {
 			}
 			if news := fmt.Sprintf("the %s certificate of %s: %s", purpose, request.Content.Subject.CommonName, why); why != "" && !said[news] {
 				said[news], *anyLeft = true, true
-				l.Notify("left pending: " + request.Metadata.Name + ", for " + news)
+				l.Notify("CSR left pending: " + request.Metadata.Name + ", for " + news)
 			}
 		}
 	}
@@ -85,5 +85,5 @@ func whyPending(ctx context.Context, l *session.Live, request api.CSR, purpose s
 		}
 		return approval.Refusal(request).Error(), nil
 	}
-	return "that is no node of this run", nil
+	return "that node is not in the inventory, or is outside --limit", nil
 }

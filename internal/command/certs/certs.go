@@ -43,7 +43,7 @@ func Choose[T ~string](what string, words []string, known []T) (chosen []T, _ er
 			for _, name := range known {
 				names = append(names, string(name))
 			}
-			return nil, fmt.Errorf("there is no %s %q; name one of %s", what, word, strings.Join(names, ", "))
+			return nil, fmt.Errorf("unknown %s %q; use one of %s", what, word, strings.Join(names, ", "))
 		}
 		if !slices.Contains(chosen, T(word)) {
 			chosen = append(chosen, T(word))

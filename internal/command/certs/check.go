@@ -53,7 +53,7 @@ func (c *Check) list(ctx context.Context, l *session.Live) error {
 	var places []expiry.Place
 	problems := []error{l.ForEach(joinedHosts(l), func(h *session.Host) error {
 		if !h.Found.Known {
-			return &engine.Problem{Cause: "it could not be reached, so its certificates are not listed", Class: engine.Unreachable}
+			return &engine.Problem{Cause: "the host is unreachable, so its certificates are not listed", Class: engine.Unreachable}
 		}
 		found, err := certificatesOn(ctx, h)
 		// After a run the facts are out of date, and only the next expiry is wanted.
@@ -70,7 +70,7 @@ func (c *Check) list(ctx context.Context, l *session.Live) error {
 	secrets, err := c.inSecrets(ctx, l)
 	if err != nil {
 		problem := engine.Problems(err)[0]
-		problem.Cause = "the secrets are not listed: " + problem.Cause
+		problem.Cause = "the certificates in secrets are not listed: " + problem.Cause
 		problems = append(problems, &problem)
 	}
 	now := time.Now()
@@ -142,23 +142,24 @@ func (c *Check) renewalOf(l *session.Live, found expiry.Certificate) string {
 	case found.Unused:
 		return ""
 	case found.Damage != "" && strings.HasPrefix(found.Path, layout.CertificatesDir):
-		return "Run `shiftctl certs renew --only node`, which has the kubelet ask for a new one."
+		return "Run `shiftctl certs renew --only node`, which makes the kubelet request a new certificate."
 	case found.Damage != "":
-		return "Run `shiftctl install`, which repairs what is missing or damaged, and replaces no CA."
+		return "Run `shiftctl install`, which repairs missing or damaged files and does not replace any CA."
 	case found.Damaged():
-		return "Put " + found.Path + " back from a backup, or from another host."
+		return "Restore " + found.Path + " from a backup, or copy it from another host."
 	case found.Part == expiry.Named:
-		return "Get a new one from its issuer, and run `shiftctl certs renew --only named`."
+		return "Get a new certificate from its issuer, and run `shiftctl certs renew --only named`."
 	case !own && isAnsiblesName(found.Issuer):
 		return "Renew with `shiftctl certs renew`."
 	case !own:
-		return "The cluster's CAs did not sign it. Supply a new one to `shiftctl install`, which replaces an add-on's own once it has expired."
+		return "This certificate is not signed by the cluster's CAs. Supply a new one to `shiftctl install`, " +
+			"which also replaces expired certificates that an add-on generated."
 	case found.IsCA:
 		return "Replace the CA with `" + strings.TrimSuffix("shiftctl certs rotate-ca --ca "+string(ca), " --ca ") + "`."
 	case strings.HasPrefix(found.Path, layout.CertificatesDir) && found.NotAfter.After(time.Now()) && c.approvesRenewals:
-		return "The kubelet renews it, and the cluster approves that."
+		return "The kubelet renews this certificate, and the cluster approves the CSR automatically."
 	case strings.HasPrefix(found.Path, layout.CertificatesDir) && found.NotAfter.After(time.Now()) && !l.Cluster.Hosted.Approver:
-		return "Kubelets ask for new ones in their last months: run `shiftctl certs approve` then, or `shiftctl certs renew`."
+		return "Kubelets send a CSR in the last months before expiry: run `shiftctl certs approve` then, or run `shiftctl certs renew`."
 	default:
 		return "Renew with `shiftctl certs renew`."
 	}
@@ -179,7 +180,7 @@ func (c *Check) evaluate(ctx context.Context, l *session.Live) error {
 		return unread
 	}
 	return errors.Join(unread, &engine.Problem{
-		Cause: fmt.Sprintf("%d of those in use are damaged, have ended, or will end within %d days", ending, c.Days), Details: fixes,
+		Cause: fmt.Sprintf("%d of the certificates in use are damaged, have expired, or expire within %d days", ending, c.Days), Details: fixes,
 	})
 }
 

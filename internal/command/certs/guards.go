@@ -20,22 +20,22 @@ import (
 // requireAsInventoried refuses hosts that are not what the inventory says, in the ways that the steps rely on.
 func requireAsInventoried(_ context.Context, l *session.Live) error {
 	if !l.HasAPIPod() {
-		return &engine.Problem{Cause: "the masters have no control plane", Fix: "Check that this is the cluster's inventory."}
+		return &engine.Problem{Cause: "no control plane is installed on the masters", Fix: "Check that this is the cluster's inventory."}
 	}
 	return l.ForEach(joinedHosts(l), func(h *session.Host) error {
 		refuse := func(cause, fix string) error { return &engine.Problem{Cause: cause, Fix: fix} }
 		unit, port := h.Kubelet().Unit, l.Cluster.Master.APIPort
 		switch {
 		case h.IsMaster && !h.Found.HasAPIPod, h.IsEtcd && !h.Found.HasEtcdData:
-			return refuse("it has not been set up as the master or member that the inventory says",
-				"Take it out of those groups, and their new_* ones, until it has.")
+			return refuse("the inventory lists this host as a master or etcd member, but it is not installed as one",
+				"Remove it from [masters], [etcd] and their new_* groups until it is installed.")
 		case h.IsMaster && h.IsEtcd && !h.Found.HasEtcdPod:
-			return refuse("its etcd member is not a static pod, as 3.11 has it on a master", "Finish the upgrade to 3.11 first.")
+			return refuse("etcd on this master does not run as a static pod, as it must in 3.11", "Finish the upgrade to 3.11 first.")
 		case h.Found.IsNode() && !slices.Contains(h.Found.NodeUnits, unit):
-			return refuse(fmt.Sprintf("its kubelet is %s, and by the inventory %s", h.Found.NodeUnits[0], unit),
+			return refuse(fmt.Sprintf("the kubelet unit is %s, but the inventory implies %s", h.Found.NodeUnits[0], unit),
 				"Correct openshift_deployment_type.")
 		case h.MasterConfig != nil && h.MasterConfig.Running().APIPort != port:
-			return refuse(fmt.Sprintf("its API has the port %d, and by the inventory %d", h.MasterConfig.Running().APIPort, port),
+			return refuse(fmt.Sprintf("the API port is %d, but the inventory says %d", h.MasterConfig.Running().APIPort, port),
 				"Correct openshift_master_api_port.")
 		default:
 			return nil
@@ -56,8 +56,9 @@ func checkClocks(ctx context.Context, l *session.Live) error {
 		}
 		if there := time.Unix(seconds, 0).UTC(); time.Since(there).Abs() > clockMargin {
 			return &engine.Problem{
-				Cause: fmt.Sprintf("its clock says %s UTC, and the bastion's %s", there.Format(time.DateTime), time.Now().UTC().Format(time.DateTime)),
-				Fix:   "Set the one that is wrong. Expired certificates are renewed without setting any clock back.",
+				Cause: fmt.Sprintf("the host's clock says %s UTC, but this machine's says %s",
+					there.Format(time.DateTime), time.Now().UTC().Format(time.DateTime)),
+				Fix: "Correct whichever clock is wrong. You do not need to set a clock back to renew expired certificates.",
 			}
 		}
 		return nil
@@ -99,7 +100,7 @@ func (w *renewer) leftExpired(h *session.Host, place expiry.Place) *engine.Probl
 		}
 		if err = w.renewal.Obstacle(ca); err == nil {
 			return &engine.Problem{
-				Cause: fmt.Sprintf("the certificates of the part %s have expired too", place.Part), Fix: "Add it to --only, or leave that out.",
+				Cause: fmt.Sprintf("the %s certificates have also expired", place.Part), Fix: "Add that group to --only, or omit --only.",
 			}
 		}
 	}
@@ -108,7 +109,7 @@ func (w *renewer) leftExpired(h *session.Host, place expiry.Place) *engine.Probl
 	}
 	problem := engine.Problems(session.AsProblems(err))[0]
 	if w.rotation != nil {
-		problem.Fix = "Add that CA to --ca, or leave --ca out to replace them all."
+		problem.Fix = "Add their CA to --ca, or omit --ca to replace all CAs."
 	}
 	return &problem
 }

@@ -22,7 +22,7 @@ import (
 // secrets brings the certificates in the API to the pass's stage, and then the containers that hold them.
 func (p *renewalRound) secrets() []engine.Step {
 	return slices.Concat(
-		p.once("tokens", waiting("the accounts' tokens to have the CAs", 5*time.Minute, p.tokensFollow)),
+		p.once("tokens", waiting("the service account tokens to include the CAs", 5*time.Minute, p.tokensFollow)),
 		p.once("add-ons' CAs", loading(p.addOnSigners, p.extensionPairs)),
 		p.once("objects", loading(p.objectChanges)),
 		p.once("pods", p.restartContainers),
@@ -87,7 +87,7 @@ func (p *renewalRound) objectChanges(ctx context.Context, l *session.Live) ([]en
 func (p *renewalRound) changesAmong(ctx context.Context, l *session.Live, kind, fields string) (resources []engine.Resource, _ error) {
 	var list kube.List[map[string]any]
 	if err := l.API.ListByField(ctx, kube.Ref{Kind: kind}, fields, &list); err != nil && !kube.IsNotFound(err) {
-		return nil, fmt.Errorf("listing the objects of the kind %s: %w", kind, err)
+		return nil, fmt.Errorf("listing %s objects: %w", kind, err)
 	}
 	for _, object := range list.Items {
 		ref := kube.RefOf(object)
@@ -120,7 +120,8 @@ func (p *renewalRound) brokerChanges(ctx context.Context, l *session.Live) ([]en
 	}
 	resources, err := p.changesAmong(ctx, l, "ClusterServiceBroker", "")
 	if err != nil && !shell.IsUnreachable(err) && ctx.Err() == nil {
-		l.Notify("the brokers may still have the old CA; once the catalog answers, run `shiftctl install --phase service-catalog`: " +
+		l.Notify("the service brokers may still have the old CA; when the catalog is available, " +
+			"run `shiftctl install --phase service-catalog`: " +
 			err.Error())
 		return nil, nil
 	}

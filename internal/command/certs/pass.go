@@ -112,7 +112,7 @@ func finishRestore(h *session.Host) engine.Work {
 		if err != nil || files[0] == nil || files[1] == nil {
 			return nil, err
 		}
-		guard := &step.Action{Summary: "guard the restored volumes", Do: func(ctx context.Context) error {
+		guard := &step.Action{Summary: "protect the restored volumes from reuse", Do: func(ctx context.Context) error {
 			return backup.GuardVolumes(ctx, h.Live)
 		}}
 		return slices.Concat(

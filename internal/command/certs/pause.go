@@ -41,7 +41,7 @@ func (r *Rotation) NextSteps(ctx context.Context, l *session.Live) []string {
 	w := r.renewer
 	done := w.lastStage(l.Selection)
 	if done == pki.OldDropped {
-		return []string{"The old CAs are gone. Take a new backup: the older ones have the old keys."}
+		return []string{"The old CAs have been removed. Take a new backup: older backups contain the old keys."}
 	}
 	lines := []string{"The rotation is not finished, and the old CAs are still trusted. Before the next phase:"}
 	for _, line := range slices.Concat(w.clientsToPrepare(done), w.podsToPrepare(ctx, l, done)) {
@@ -63,17 +63,17 @@ func (w *renewer) warnOfUnprepared(ctx context.Context, l *session.Live) error {
 func (w *renewer) clientsToPrepare(done pki.Stage) []string {
 	switch {
 	case !slices.Contains(w.rotation.CAs(), pki.OfCluster):
-		return []string{"Give the new CA to any program of your own that trusts the old one."}
+		return []string{"Add the new CA to any of your own programs that trust the old CA."}
 	case done == pki.BothTrusted:
 		return append([]string{
-			"Give the masters' " + pki.CABundle + " to every client outside the cluster: kubeconfigs, browsers, CI, and docker for the registry.",
-			"The next phase replaces the tokens in the projects kube-* and openshift-* at once. " +
-				"Be ready to give new ones to any outside user of those.",
+			"Copy the masters' " + pki.CABundle + " to every client outside the cluster: kubeconfigs, browsers, CI, and docker for the registry.",
+			"The next phase immediately replaces the service account tokens in the kube-* and openshift-* projects. " +
+				"Be ready to update any external client that uses them.",
 		}, w.staleKubeconfigs(done)...)
 	default:
 		return append([]string{
-			"Replace every copy of " + layout.AdminKubeconfig + ", and any other client certificate of the old CA.",
-			"Give each outside user of a service account its new token: `oc serviceaccounts get-token NAME`.",
+			"Replace every copy of " + layout.AdminKubeconfig + ", and any other client certificate signed by the old CA.",
+			"Give each external client of a service account its new token: `oc serviceaccounts get-token NAME`.",
 		}, w.staleKubeconfigs(done)...)
 	}
 }
@@ -83,7 +83,7 @@ func (w *renewer) staleKubeconfigs(done pki.Stage) (lines []string) {
 	for _, file := range clientcmd.NewDefaultClientConfigLoadingRules().Precedence {
 		content, _ := os.ReadFile(file) // Most bastions have none.
 		if w.renewal.Behind(content) || done == pki.Reissued && w.renewal.HasOldLeaf(content) {
-			lines = append(lines, "Not ready: "+file+" on this machine.")
+			lines = append(lines, "Update "+file+" on this machine: it is not ready for the next phase.")
 		}
 	}
 	return lines
@@ -98,22 +98,22 @@ func (w *renewer) podsToPrepare(ctx context.Context, l *session.Live, done pki.S
 	case err != nil:
 		return []string{"The pods could not be checked: " + err.Error()}
 	case len(pods) == 0:
-		return []string{"Every pod is ready."}
+		return []string{"No pods need to be restarted."}
 	}
 	lines := []string{
-		"Restart these pods if they call the API or a service with a certificate of the cluster's. They started before the new CA:",
+		"These pods started before the new CA was added. Restart them if they call the API or a service with a cluster-signed certificate:",
 	}
 	if done == pki.Reissued {
 		lines = []string{
-			"Delete these pods, for their controllers to make again, if they call the API or serve with a service's certificate. " +
-				"They have an old token or certificate:",
+			"These pods have an old token or certificate. If they call the API or use a service serving certificate, " +
+				"delete them so that their controllers recreate them:",
 		}
 	}
 	for _, pod := range pods[:min(len(pods), maxPodsNamed)] {
 		lines = append(lines, "  "+pod)
 	}
 	if len(pods) > maxPodsNamed {
-		lines = append(lines, fmt.Sprintf("  and %d more, which are as old", len(pods)-maxPodsNamed))
+		lines = append(lines, fmt.Sprintf("  and %d more", len(pods)-maxPodsNamed))
 	}
 	return lines
 }

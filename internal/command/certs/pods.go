@@ -153,7 +153,8 @@ func (p *renewalRound) containerRestarts(ctx context.Context, l *session.Live) (
 		project, h := pod.Metadata.Namespace, nodes[pod.Spec.NodeName]
 		if h == nil {
 			p.unreached = append(p.unreached, secretsOf(pod)...)
-			l.Notify(fmt.Sprintf("the pod %s/%s keeps its old certificates until %s is renewed too", project, pod.Metadata.Name, pod.Spec.NodeName))
+			l.Notify(fmt.Sprintf("the pod %s/%s keeps its old certificates until you also renew the node %s",
+				project, pod.Metadata.Name, pod.Spec.NodeName))
 			continue
 		}
 		if byProject[project] == nil {

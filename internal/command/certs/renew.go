@@ -17,10 +17,10 @@ import (
 // RenewPolicy is the session policy of a renewal.
 func RenewPolicy() session.Policy {
 	policy := Policy()
-	policy.ConfirmPrompt = "restart parts of the cluster with new certificates"
+	policy.ConfirmPrompt = "restart cluster components with new certificates"
 	policy.OnUnreachable = func(h *session.Host, problem *engine.Problem) error {
 		if !h.InControlPlane() {
-			problem.Fix += " To go on without it, add --limit '!" + h.Name + "'."
+			problem.Fix += " To continue without this host, add --limit '!" + h.Name + "'."
 		}
 		return problem
 	}
@@ -75,7 +75,7 @@ func (w *renewer) checkNamed(ctx context.Context, l *session.Live) error {
 	if len(supplied.Named) == 0 {
 		if only {
 			return &engine.Problem{
-				Cause: "the inventory has no named certificates", Fix: "Name the new files in openshift_master_named_certificates.",
+				Cause: "the inventory has no named certificates", Fix: "List the new files in openshift_master_named_certificates.",
 			}
 		}
 		return nil
@@ -93,7 +93,7 @@ func (w *renewer) checkNamed(ctx context.Context, l *session.Live) error {
 		case only:
 			problems = append(problems, why)
 		default:
-			l.Notify("left as it is: " + why.Error())
+			l.Notify("named certificate skipped: " + why.Error())
 		}
 	}
 	l.SetCluster(withNamed(l.Cluster, usable...))
@@ -109,11 +109,12 @@ func withNamed(c *cluster.Cluster, named ...cluster.NamedCertificate) *cluster.C
 func whyNotServed(l *session.Live, named cluster.NamedCertificate, places []expiry.Place) error {
 	switch files := l.Cluster.Certificates.Files; {
 	case files[named.Cert] == nil || files[named.Key] == nil:
-		return &engine.Problem{Cause: "the pair for " + named.Cert + " is not on this machine", Fix: "Put it where the inventory says."}
+		return &engine.Problem{Cause: "the certificate or key for " + named.Cert + " is missing on this machine",
+			Fix: "Put both files at the paths in openshift_master_named_certificates."}
 	case !serves(places, named.Cert):
 		return &engine.Problem{
 			Cause: "the masters do not serve " + named.Cert,
-			Fix:   "Give the new files the names of the old ones, or add them with `shiftctl install`.",
+			Fix:   "Give the new files the same names as the old files, or add them with `shiftctl install`.",
 		}
 	default:
 		return guard.NamedCertificatesFit(withNamed(l.Cluster, named), l.Primary.StoredKeys[pki.CABundle])

@@ -23,7 +23,7 @@ import (
 // RotatePolicy is the session policy of a rotation.
 func RotatePolicy() session.Policy {
 	policy := Policy()
-	policy.ConfirmPrompt = "replace CAs, and restart every part of the cluster up to three times"
+	policy.ConfirmPrompt = "replace CAs, and restart every cluster component up to three times"
 	return policy
 }
 
@@ -61,7 +61,7 @@ func (r *Rotation) Stage(to pki.Stage, title string) engine.Phase {
 	p := &renewalRound{renewer: r.renewer, layers: layers{session: r.session, phase: stagePhases[to], last: r.last}, to: to}
 	phase := engine.Phase{Name: p.phase, Title: title, Steps: p.rotate(), SkipIf: func() string {
 		if to > p.lastStage(r.session.Selection) {
-			return "waits for " + commandFor(to)
+			return "runs later, with " + commandFor(to)
 		}
 		return ""
 	}}
@@ -82,7 +82,7 @@ func (p *renewalRound) rotate() []engine.Step {
 		steps = slices.Concat(steps, p.once("new tokens", loading(p.newTokens)), p.controllers("controllers' tokens"))
 	}
 	steps = slices.Concat(steps, p.stampStage(), p.secrets(), p.nodesReady(),
-		p.once("proof", waiting("every server to accept the next stage's certificates", 2*time.Minute, p.acceptsNextStage)))
+		p.once("proof", waiting("every server to accept the next phase's certificates", 2*time.Minute, p.acceptsNextStage)))
 	p.done = nil
 	steps = append(steps, p.layer("record", isMaster, p.record(p.to))...)
 	if p.to < pki.OldDropped {
@@ -102,7 +102,7 @@ func (p *renewalRound) record(done pki.Stage) func(*session.Host) engine.Work {
 		return step.Apply(step.OnChange(file, func(change *engine.Change) {
 			// Making the file commits the cluster to the rotation, even one that is down and has nothing to restart.
 			if done == pki.Unchanged {
-				change.Summary = "begin to replace the CAs " + p.rotation.Names()
+				change.Summary = "start rotating the CAs " + p.rotation.Names()
 				change.Disruptive = true
 			}
 		}))
@@ -143,15 +143,16 @@ func (r *Rotation) beginOrContinue(ctx context.Context, l *session.Live) (err er
 		}
 	case len(r.cas) > 0 && !slices.Equal(slices.Sorted(slices.Values(r.cas)), slices.Sorted(slices.Values(w.rotation.CAs()))):
 		return &engine.Problem{
-			Cause: "the replacement of the CAs " + w.rotation.Names() + " is unfinished", Fix: "Finish it first, by leaving out --ca.",
+			Cause: "the rotation of the CAs " + w.rotation.Names() + " is unfinished",
+			Fix:   "Finish that rotation first: run the command without --ca.",
 		}
 	default:
-		l.Notify("going on with the replacement of the CAs " + w.rotation.Names())
+		l.Notify("continuing the rotation of the CAs " + w.rotation.Names())
 	}
 	for _, succession := range w.rotation.Successions {
 		l.Redactor.Add(succession.Key)
 		if succession.AtOnce {
-			l.Notify(fmt.Sprintf("nothing can work under the old %s CA, so it is replaced in the first phase", succession.CA))
+			l.Notify(fmt.Sprintf("the old %s CA is no longer usable, so it is replaced in the first phase", succession.CA))
 		}
 	}
 	if keys := w.rotation.Accounts; keys != nil {
@@ -204,12 +205,13 @@ func (w *renewer) refuseSkippedStage(_ context.Context, l *session.Live) error {
 		case skipped == "":
 		case w.rotation.Begun == pki.Unchanged && w.rotation.Done == pki.Unchanged:
 			return &engine.Problem{
-				Cause: "no rotation has got past " + skipped + ", so there is nothing to " + name,
-				Fix:   "If the last one has ended, all is done. To begin one, leave out --phase.",
+				Cause: "no CA rotation has completed the phase " + skipped + ", so there is nothing to " + name,
+				Fix:   "If the last rotation has finished, there is nothing to do. To start a new rotation, omit --phase.",
 			}
 		default:
 			return &engine.Problem{
-				Cause: skipped + " is left out and has not been done, and " + name + " needs it", Fix: "Run the phases in their order.",
+				Cause: skipped + " has not been completed, and the phase " + name + " depends on it",
+				Fix:   "Run the phases in order: trust, reissue, drop.",
 			}
 		}
 	}
@@ -221,7 +223,8 @@ func (w *renewer) refuseUnlisted(ctx context.Context, l *session.Live) error {
 	var problems []error
 	refuse := func(what string) {
 		problems = append(problems, &engine.Problem{
-			Cause: what + " is not in the inventory, and would be cut off", Fix: "Add it to the inventory, or take it out of the cluster.",
+			Cause: what + " is not in the inventory, and would be cut off by the CA rotation",
+			Fix:   "Add it to the inventory, or remove it from the cluster.",
 		})
 	}
 	var nodes kube.List[kube.Node]
@@ -276,7 +279,7 @@ func SignRestoredData(ctx context.Context, l *session.Live, then, now func(path 
 	if err := step.Ensure(ctx, resources...); err != nil {
 		return err
 	}
-	l.Notify("the backup is older than the cluster's CAs, so its certificates and tokens are signed again; " +
-		"run `shiftctl install` next, for the catalog's brokers")
+	l.Notify("the backup predates the cluster's CAs, so its certificates and tokens are re-signed; " +
+		"run `shiftctl install` next to update the service catalog's brokers")
 	return nil
 }

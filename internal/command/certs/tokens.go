@@ -107,7 +107,7 @@ func (p *renewalRound) newTokens(ctx context.Context, l *session.Live) (resource
 	if len(resources) > 0 {
 		mark := func(ctx context.Context) error { return markControllers(ctx, l) }
 		resources = slices.Insert(resources, 0,
-			engine.Resource(&step.Action{Summary: "note that the controllers must read their new tokens", Do: mark}))
+			engine.Resource(&step.Action{Summary: "mark the controllers for a restart to load their new tokens", Do: mark}))
 	}
 	released, err := releaseTokens(ctx, l, spared)
 	return append(resources, released...), step.PendingIfRefused(err)
@@ -134,7 +134,7 @@ func releaseTokens(ctx context.Context, l *session.Live, secrets map[kube.Ref]bo
 			continue
 		}
 		ref := kube.Ref{Kind: "ServiceAccount", Namespace: listed.Metadata.Namespace, Name: listed.Metadata.Name}
-		resources = append(resources, &step.Action{Summary: "have a new token made for " + ref.String(), Do: func(ctx context.Context) error {
+		resources = append(resources, &step.Action{Summary: "regenerate the token for " + ref.String(), Do: func(ctx context.Context) error {
 			return l.API.PatchAfresh(ctx, ref, func(ctx context.Context) (map[string]any, error) {
 				var account serviceAccount
 				if err := l.API.Get(ctx, ref, &account); err != nil && !kube.IsNotFound(err) {

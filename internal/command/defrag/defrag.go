@@ -25,7 +25,7 @@ import (
 // Policy is the session policy of the command, which needs no API.
 func Policy() session.Policy {
 	return session.Policy{
-		Targets: (*cluster.HostSpec).InControlPlane, SkipOthers: true, ConfirmPrompt: "pause each member of etcd in turn",
+		Targets: (*cluster.HostSpec).InControlPlane, SkipOthers: true, ConfirmPrompt: "pause each etcd member in turn",
 	}
 }
 
@@ -54,13 +54,14 @@ func checkMembers(ctx context.Context, l *session.Live) error {
 	return l.ForEach(l.EtcdMembers(), func(h *session.Host) error {
 		member, err := h.Etcd.Client.Report(ctx)
 		if err = errors.Join(err, h.Etcd.Client.Health(ctx)); err != nil {
-			return &engine.Problem{Cause: "its member of etcd is not healthy", Details: []string{err.Error()}, Fix: "See `shiftctl doctor`."}
+			return &engine.Problem{Cause: "the etcd member on this host is not healthy",
+				Details: []string{err.Error()}, Fix: "Run `shiftctl doctor` to find the cause."}
 		}
 		out, err := h.Exec.Run(ctx, `df -B1 --output=avail -- "$1" | tail -n 1`, databaseOf(h))
 		if free, _ := strconv.ParseInt(strings.TrimSpace(out), 10, 64); err == nil && free < member.Size {
 			return &engine.Problem{
-				Cause: fmt.Sprintf("etcd's disk has %s free, and a copy of its database may take %s", report.Size(free), report.Size(member.Size)),
-				Fix:   "Make room there.",
+				Cause: fmt.Sprintf("the etcd disk has %s free, but defragmenting may need %s", report.Size(free), report.Size(member.Size)),
+				Fix:   "Free up space on that disk, and run the command again.",
 			}
 		}
 		return err
@@ -107,7 +108,7 @@ type defragmented struct {
 	ofLeader bool
 }
 
-func (d defragmented) ID() string { return "the database of etcd" }
+func (d defragmented) ID() string { return "the etcd database" }
 
 func (d defragmented) Observe(ctx context.Context) (*engine.Change, error) {
 	h, client := d.host, d.host.Etcd.Client
@@ -120,7 +121,7 @@ func (d defragmented) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, err
 	}
 	return &engine.Change{
-		Summary: "defragment etcd's database of " + report.Size(before.Size), Disruptive: true, Adjusts: true,
+		Summary: "defragment the etcd database of " + report.Size(before.Size), Disruptive: true, Adjusts: true,
 		Apply: func(ctx context.Context) error {
 			// etcd 3.2 would add to what an interrupted defragmentation has left, and so bring deleted keys back.
 			if _, err := h.Exec.Run(ctx, `rm -f -- "$1.tmp"`, databaseOf(h)); err != nil {
@@ -132,7 +133,7 @@ func (d defragmented) Observe(ctx context.Context) (*engine.Change, error) {
 			d.done.Store(h.Name, true)
 			after, err := client.Report(ctx)
 			if err == nil {
-				h.Notify("the database now has " + report.Size(after.Size))
+				h.Notify("the etcd database is now " + report.Size(after.Size))
 			}
 			return err
 		},
@@ -171,9 +172,9 @@ func hasRoom(ctx context.Context, h *session.Host) error {
 	member, err := h.Etcd.Client.Report(ctx)
 	if quota := etcd.QuotaOf(config); err == nil && member.Size >= quota/100*95 {
 		return &engine.Problem{
-			Cause: fmt.Sprintf("etcd's live data takes %s of its quota of %s", report.Size(member.Size), report.Size(quota)),
-			Fix: "Raise ETCD_QUOTA_BACKEND_BYTES in " + layout.EtcdConfigPath + " on every member, run `shiftctl restart etcd`, " +
-				"and then this command again.",
+			Cause: fmt.Sprintf("etcd still uses %s of its %s quota after defragmenting", report.Size(member.Size), report.Size(quota)),
+			Fix: "Raise ETCD_QUOTA_BACKEND_BYTES in " + layout.EtcdConfigPath + " on every etcd member, run `shiftctl restart etcd`, " +
+				"and then run this command again.",
 		}
 	}
 	return err

@@ -34,7 +34,7 @@ func Doctor(ctx context.Context, s *session.Session, secrets []string, bundle st
 	var file *os.File
 	if bundle != "" {
 		if file, err = os.OpenFile(bundle, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
-			return found, fmt.Errorf("cannot make the bundle: %w", err)
+			return found, fmt.Errorf("cannot create the support bundle: %w", err)
 		}
 	}
 	scrubber := doctor.NewScrubber(slices.Concat(secrets, s.Spec.Secrets)...)
@@ -95,7 +95,7 @@ func writeBundle(ctx context.Context, visit *doctor.Visit, diagnosis doctor.Diag
 		})
 	}
 	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(fmt.Errorf("cannot write the bundle: %w", err), os.Remove(file.Name()))
+		return errors.Join(fmt.Errorf("cannot write the support bundle: %w", err), os.Remove(file.Name()))
 	}
 	return nil
 }

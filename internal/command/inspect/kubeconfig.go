@@ -62,7 +62,7 @@ func sign(ctx context.Context, i *session.Inspection, h *session.Host, lifetime 
 	h.StoredKeys[pki.Admin.Cert()] = pair.Cert
 	h.StoredKeys[pki.Admin.Key()] = pair.Key
 	if err := h.ServesAsFound(ctx); err != nil {
-		i.Warn("the kubeconfig is untried, as the API of " + h.Name + " does not answer: " + err.Error())
+		i.Warn("the kubeconfig was not tested, because the API on " + h.Name + " does not answer: " + err.Error())
 	}
 	return Kubeconfig{config.YAML(), config.Servers[0], expires}, nil
 }

@@ -43,7 +43,7 @@ func readMaster(ctx context.Context, i *session.Inspection, h *session.Host) err
 		return err
 	}
 	return &engine.Problem{
-		Cause: "it has no valid " + layout.MasterConfigPath,
-		Fix:   "Name a master, which has the directory " + pki.MasterDir + ".",
+		Cause: "the host has no valid " + layout.MasterConfigPath,
+		Fix:   "Pass a master to --from-cluster. A master has the directory " + pki.MasterDir + ".",
 	}
 }

@@ -109,7 +109,7 @@ func (s storedUnderKey) Observe(ctx context.Context) (*engine.Change, error) {
 	} else if len(stale) == 0 {
 		return nil, nil
 	}
-	summary := fmt.Sprintf("store %d %s again, with %s", len(stale), s.resource, key)
+	summary := fmt.Sprintf("rewrite %d %s in etcd with %s", len(stale), s.resource, key)
 	return &engine.Change{Summary: summary, Apply: func(ctx context.Context) error {
 		for _, path := range stale {
 			ref := kube.Ref{Kind: stored.kind, Name: strings.TrimPrefix(path, stored.directory)}
@@ -151,7 +151,8 @@ func checkEncryption(ctx context.Context, l *session.Live, tolerance guard.Toler
 			return err
 		}
 		if tolerance != guard.Strict && !liveEncryption(h).Reads(wanted) {
-			return &engine.Problem{Host: h.Name, Cause: cluster.EncryptionSetting + " has a key that it lacks", Fix: "Run `shiftctl install` first."}
+			return &engine.Problem{Host: h.Name, Cause: cluster.EncryptionSetting + " has an encryption key that this master does not have yet",
+				Fix: "Run `shiftctl install` first."}
 		}
 	}
 	return nil
@@ -175,7 +176,7 @@ func refuseLostKeys(ctx context.Context, h *session.Host, wanted *encryption.Con
 			if slices.Contains(wanted.Keys(name), key) {
 				continue
 			}
-			why, err := "the API writes them so", error(nil)
+			why, err := "the API currently writes them that way", error(nil)
 			if i > 0 {
 				why, err = whyKeyIsNeeded(ctx, h.Live, name, key)
 			}
@@ -195,9 +196,10 @@ func refuseUnreadable(ctx context.Context, h *session.Host, wanted *encryption.C
 		})
 		if len(unreadable) > 0 || err != nil {
 			return &engine.Problem{
-				Host:  h.Name,
-				Cause: "its " + h.MasterConfig.EncryptionFile() + " cannot be read, and the inventory's keys may not open the stored " + name,
-				Fix:   "Copy that file from another master, or from a backup.",
+				Host: h.Name,
+				Cause: "the encryption config " + h.MasterConfig.EncryptionFile() + " cannot be read, and the inventory's keys may not decrypt " +
+					"the stored " + name,
+				Fix: "Copy that file from another master, or from a backup.",
 			}
 		}
 	}
@@ -208,28 +210,28 @@ func refuseUnreadable(ctx context.Context, h *session.Host, wanted *encryption.C
 func whyKeyIsNeeded(ctx context.Context, l *session.Live, name string, key encryption.Key) (string, error) {
 	stored, known := storedKinds[name]
 	if !known {
-		return "shiftctl cannot tell whether any are stored so", nil
+		return "shiftctl cannot tell whether any are still stored that way", nil
 	}
 	keys, err := l.Etcd.KeysWhere(ctx, stored.directory, key.Wrote)
 	if err != nil {
-		return "", fmt.Errorf("finding whether %s is still needed: %w", key, err)
+		return "", fmt.Errorf("checking whether %s is still needed: %w", key, err)
 	} else if len(keys) == 0 {
 		return "", nil
 	}
-	return fmt.Sprintf("etcd holds %d of them so", len(keys)), nil
+	return fmt.Sprintf("etcd still stores %d of them that way", len(keys)), nil
 }
 
 func lostKey(name string, key encryption.Key, why string, wanted *encryption.Config) error {
 	problem := &engine.Problem{
-		Cause: fmt.Sprintf("the inventory would leave the API without %s for %s, and %s", key, name, why),
-		Fix: "Keep it in " + cluster.EncryptionSetting + ", after the key that is to be used, or after identity to end encryption. " +
-			"An install then stores everything again, and the next one can do without it.",
+		Cause: fmt.Sprintf("the inventory removes %s for %s, but %s", key, name, why),
+		Fix: "Keep it in " + cluster.EncryptionSetting + ", listed after the key to use from now on, " +
+			"or after identity to turn encryption off. Run `shiftctl install` to rewrite the stored data; after that you can remove it.",
 	}
 	if slices.ContainsFunc(wanted.Keys(name), func(other encryption.Key) bool { return other.Kind == key.Kind && other.Name == key.Name }) {
-		problem.Cause = fmt.Sprintf("the inventory gives %s another secret, which could not read the stored %s", key, name)
-		problem.Fix = "Put the old secret back, and add the new one before it, under a new name."
+		problem.Cause = fmt.Sprintf("the inventory changes the secret of %s, so the API could not decrypt the stored %s", key, name)
+		problem.Fix = "Restore the old secret, and add the new secret before it under a new key name."
 	} else if key.IsPlain() {
-		problem.Fix = "Add {'identity': {}} as the last provider. Once an install has encrypted everything, it can go."
+		problem.Fix = "Add {'identity': {}} as the last provider. You can remove it after an install has encrypted all data."
 	}
 	return problem
 }

@@ -26,8 +26,8 @@ func ClassifyEtcdMembers(ctx context.Context, l *session.Live, starts func(*sess
 	if len(withData) == 0 && l.HasAPIPod() {
 		return false, &engine.Problem{
 			Host:  l.EtcdMembers()[0].Name,
-			Cause: "etcd's data is missing from " + layout.EtcdDataDir + ", and an empty etcd would have the nodes drop every pod",
-			Fix:   "Mount its volume, or restore it from a backup. To begin again, reinstall the hosts.",
+			Cause: "the etcd data is missing from " + layout.EtcdDataDir + ", and starting an empty etcd would make the nodes delete every pod",
+			Fix:   "Mount the etcd volume, or restore a backup with `shiftctl restore ARCHIVE`. To start from scratch, reinstall the hosts.",
 		}
 	} else if len(withData) == 0 {
 		return false, nil
@@ -42,8 +42,8 @@ func ClassifyEtcdMembers(ctx context.Context, l *session.Live, starts func(*sess
 	switch {
 	case err != nil && len(joiners) > 0:
 		return false, &engine.Problem{
-			Host: joiners[0].Name, Cause: "it has no etcd data, and cannot join while " + err.Error(),
-			Fix: "Start the members that have data. If this one should have some, mount its volume.",
+			Host: joiners[0].Name, Cause: "this host has no etcd data, and cannot join etcd while " + err.Error(),
+			Fix: "Start the etcd members that have data. If this host should have data, mount its etcd volume.",
 		}
 	case err != nil:
 		return false, ctx.Err() // The run will start them.
@@ -88,7 +88,7 @@ func compareMembers(l *session.Live, status etcd.ClusterStatus, starts func(*ses
 	for _, member := range status.Members {
 		listed := l.EtcdMembers().Any(func(h *session.Host) bool { return slices.Contains(member.PeerURLs, h.PeerURL()) })
 		if member.Down != nil && !listed {
-			const format = "etcd counts the member %[1]s, which is down and not in [etcd]; if it is lost, run `shiftctl remove %[1]s --dead`"
+			const format = "etcd member %[1]s is down and not in [etcd]; if it is permanently lost, run `shiftctl remove %[1]s --dead`"
 			l.Notify(fmt.Sprintf(format, member))
 		}
 	}
@@ -101,13 +101,14 @@ func compareMembers(l *session.Live, status etcd.ClusterStatus, starts func(*ses
 		h.Before.Etcd = counted && member.Down == nil
 		switch {
 		case h.Found.HasEtcdData && !counted:
-			refuse("it has etcd data, and the cluster has no member at "+h.PeerURL(),
-				"If it was removed as dead, take it out of the inventory, or reinstall it before adding it again. Otherwise give it back its address.")
+			refuse("this host has etcd data, but the etcd cluster has no member at "+h.PeerURL(),
+				"If the host was removed with --dead, remove it from the inventory, or reinstall it before adding it again. "+
+					"Otherwise restore its original IP address.")
 		case h.Etcd.Joins && counted && member.Started():
-			refuse("etcd's data is missing from "+layout.EtcdDataDir+", and the cluster still counts it as a member",
-				"Mount its volume. If the data is lost, run `shiftctl remove "+h.Name+"`, and add the host again.")
+			refuse("the etcd data is missing from "+layout.EtcdDataDir+", but this host is still an etcd member",
+				"Mount the etcd volume. If the data is lost, run `shiftctl remove "+h.Name+"`, and add the host again.")
 		case h.Etcd.Joins && !starts(h):
-			refuse("it is in [etcd], and is no member", "Take it out of that group, or move it to [new_etcd].")
+			refuse("this host is in [etcd], but is not an etcd member", "Remove it from [etcd], or move it to [new_etcd].")
 		case starts(h) && counted && member.Down != nil:
 			repairs = true
 		}

@@ -70,8 +70,8 @@ func CheckHostsCompatible(ctx context.Context, l *session.Live) error {
 	foreign := foreignControlPlane(l)
 	for _, h := range foreign {
 		problems = append(problems, &engine.Problem{
-			Host: h.Name, Cause: "it holds a control plane, or the keys of one, that shiftctl did not set up",
-			Fix: "Take the cluster over with `shiftctl adopt`, which restarts nothing, or install on hosts that are not in use.",
+			Host: h.Name, Cause: "this host has a control plane, or control plane keys, that shiftctl did not install",
+			Fix: "Take over the cluster with `shiftctl adopt`, which restarts nothing, or install on unused hosts.",
 		})
 	}
 	if len(foreign) == 0 {
@@ -92,9 +92,10 @@ func checkAtomicHosts(ctx context.Context, l *session.Live) error {
 	for _, h := range l.Hosts() {
 		if h.NewRoles.Masters && h.Facts.Known && h.Facts.Atomic != l.Primary.Facts.Atomic {
 			problems = append(problems, &engine.Problem{
-				Host:  h.Name,
-				Cause: "only one of it and " + l.Primary.Name + " is an Atomic Host, and a new master takes its peer's pods and paths",
-				Fix:   "Add a master of the same kind.",
+				Host: h.Name,
+				Cause: "either this host or " + l.Primary.Name + " is an Atomic Host and the other is not, " +
+					"but a new master copies the existing master's pods and paths",
+				Fix: "Use the same kind of operating system as on the existing master.",
 			})
 		}
 	}
@@ -110,7 +111,7 @@ func refuseRetiredSessionKeys(ctx context.Context, l *session.Live) error {
 	retired, err := l.ReadSharedFile(ctx, pki.RetiredAccountKeys)
 	if bytes.Contains(retired, []byte(pki.RetiredSessionSecrets(render.SessionSecrets(keys...)))) {
 		return &engine.Problem{
-			Cause: "the inventory's session secrets are those that `shiftctl certs rotate-ca` has replaced",
+			Cause: "the inventory still has the old session secrets, which `shiftctl certs rotate-ca` replaced",
 			Fix:   "Delete openshift_master_session_auth_secrets and openshift_master_session_encryption_secrets, or give them new values.",
 		}
 	}
@@ -143,7 +144,8 @@ func refuseUnlikeMasters(ctx context.Context, l *session.Live) error {
 		return nil
 	}
 	return &engine.Problem{
-		Host: bare[0].Name, Cause: "it would get the inventory's settings, and " + l.Primary.Name + " has others", Details: edited,
+		Host: bare[0].Name, Cause: "this new master would get the inventory's settings, but " +
+			l.Primary.Name + " has different settings in these files", Details: edited,
 		Fix: "Move it to [new_masters] and [new_nodes], and run `shiftctl scaleup masters`, which copies a running master's files.",
 	}
 }
@@ -167,13 +169,13 @@ func RefuseOtherClustersNodes(l *session.Live) error {
 			continue
 		}
 		problem := &engine.Problem{
-			Host: h.Name, Cause: "it is a node of another cluster", Details: []string{layout.NodeCAPath + ": " + pki.Fingerprint(trusted)},
-			Fix: "Take it out of the inventory, or reinstall it once that cluster can do without it.",
+			Host: h.Name, Cause: "this host is a node of another cluster", Details: []string{layout.NodeCAPath + ": " + pki.Fingerprint(trusted)},
+			Fix: "Remove it from the inventory, or reinstall it when the other cluster no longer needs it.",
 		}
 		if len(authorities) == 0 {
-			problem.Cause = "it is a node of a cluster, and the inventory's masters hold none"
-			problem.Fix = "If that cluster's masters were lost, bring them back with `shiftctl restore ARCHIVE`, " +
-				"which keeps this node and its pods. If it is a node of another cluster, take it out of the inventory."
+			problem.Cause = "this host is already a node of a cluster, but the inventory's masters have no cluster installed"
+			problem.Fix = "If that cluster's masters were lost, restore them with `shiftctl restore ARCHIVE`, " +
+				"which keeps this node and its pods. If the node belongs to another cluster, remove it from the inventory."
 		}
 		problems = append(problems, problem)
 	}

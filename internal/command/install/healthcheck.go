@@ -22,7 +22,7 @@ func HealthCheck(s *session.Session) engine.Phase {
 		}
 	}
 	if len(phase.Steps) == 0 {
-		phase.Skipped = "every check is turned off in the inventory"
+		phase.Skipped = "every preflight check is disabled in the inventory"
 	}
 	return phase
 }

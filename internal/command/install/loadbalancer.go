@@ -57,14 +57,14 @@ func HAProxyConfig() resource.File {
 func ChangeHAProxy(h *session.Host, files ...resource.Item) engine.Work {
 	service := resource.Service{Unit: haproxy, Disruptive: true}
 	reload := func(script string) resource.Refresh {
-		return resource.Refresh{Name: haproxyReload, Summary: "have haproxy read its configuration", Script: script}
+		return resource.Refresh{Name: haproxyReload, Summary: "reload haproxy", Script: script}
 	}
 	inUse := h.Found.IsBalancer && h.Found.HaproxyRunning
 	change := canary.Change{
 		Host: h, Trial: resource.Revertible{Name: haproxy, Units: []string{haproxy}}, Subject: haproxy,
 		Installed: inUse, Healthy: inUse, Files: files, Refreshes: []string{haproxyReload},
 		Restart: func() []engine.Part {
-			cost := canary.Fixed("every connection to the API through it")
+			cost := canary.Fixed("every API connection through this load balancer")
 			return []engine.Part{canary.Costly(h, cost, reload(verifiedReload), service).WaitFor(health.HAProxy(h))}
 		},
 	}
@@ -85,5 +85,5 @@ for look in $(seq 40); do
   [ $seen -lt 6 ] || exit 0
 done
 journalctl --no-pager --quiet --output=cat --unit=haproxy --since="$since" | grep -aE 'ALERT|[Cc]annot' >&2
-echo "haproxy has not taken up its new configuration" >&2
+echo "haproxy did not load its new configuration" >&2
 exit 1`

@@ -18,9 +18,9 @@ func refuseUnnamedAllowAll(l *session.Live) error {
 		Cause: "anyone can log in to this cluster with any password, and the inventory names no identity provider",
 		Details: slices.Concat(
 			[]string{"To require passwords, run `htpasswd -cB users.htpasswd NAME` and set:"}, cluster.HtpasswdSettings(),
-			[]string{"To go on accepting every login, set:", cluster.AllowAllSetting},
+			[]string{"To keep accepting every login, set:", cluster.AllowAllSetting},
 		),
-		Fix: "Name a provider under [OSEv3:vars], and run the command again.",
+		Fix: "Set an identity provider under [OSEv3:vars], and run the command again.",
 	}
 }
 

@@ -36,7 +36,7 @@ func exportsFile() resource.File {
 
 // reloadExports is no restart, which would stall every client for the server's grace period.
 var reloadExports = resource.Refresh{
-	Name: exportsTable, Summary: "have the NFS server read its exports", Script: `! systemctl -q is-active nfs-server || exportfs -r`,
+	Name: exportsTable, Summary: "reload the NFS exports", Script: `! systemctl -q is-active nfs-server || exportfs -r`,
 }
 
 func serveExports(h *session.Host) engine.Work {
@@ -57,7 +57,7 @@ func serveExports(h *session.Host) engine.Work {
 	items = append(items, table,
 		// On an adopted server openshift-ansible's default would otherwise stay, as a hand edit.
 		resource.Rewrite{
-			Path: table.Path, Summary: "export to the nodes alone in " + table.Path, Restarts: table.Restarts,
+			Path: table.Path, Summary: "restrict the exports to the cluster's nodes in " + table.Path, Restarts: table.Restarts,
 			Transform: func(live []byte) ([]byte, error) { return render.NarrowedExports(live, wanted, exports), nil },
 		},
 		resource.File{
@@ -66,7 +66,7 @@ func serveExports(h *session.Host) engine.Work {
 		},
 		// Where that unit stays active, it hands the server what it read at boot.
 		resource.Refresh{
-			Name: settings, Summary: "have NFS read its settings", Script: `! systemctl -q is-active nfs-config || systemctl restart nfs-config`,
+			Name: settings, Summary: "reload the NFS settings", Script: `! systemctl -q is-active nfs-config || systemctl restart nfs-config`,
 		},
 		reloadExports,
 		resource.Service{Unit: nfsServer, Disruptive: true},

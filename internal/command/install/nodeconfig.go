@@ -124,7 +124,7 @@ func tune(h *session.Host) engine.Work {
 	items = append(items,
 		fixedFile("/etc/tuned/recommend.conf", "tuned-recommend.conf", choice, tuned),
 		resource.Refresh{
-			Name: choice, Summary: "let tuned choose its profile again", Script: `rm -f /etc/tuned/active_profile /etc/tuned/profile_mode`,
+			Name: choice, Summary: "reset the tuned profile", Script: `rm -f /etc/tuned/active_profile /etc/tuned/profile_mode`,
 		},
 		resource.Service{Unit: tuned},
 	)

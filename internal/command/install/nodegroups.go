@@ -63,7 +63,7 @@ func allowSync(h *session.Host) engine.Work {
 		Grant("privileged", layout.NodeNamespace, render.SyncAccount)
 	plane := health.WatchControlPlane(l)
 	return step.Do(step.Want(access.Resources...).WaitFor(&engine.Condition{
-		What: "the sync account's token", Timeout: 2 * time.Minute,
+		What: "the token of the sync service account", Timeout: 2 * time.Minute,
 		Check: func(ctx context.Context) error {
 			_, err := l.API.ServiceAccountToken(ctx, layout.NodeNamespace, render.SyncAccount)
 			return err

@@ -36,7 +36,7 @@ func (p *nodePods) prepare() (parts []engine.Part) {
 	}
 	if mayServePods(h) {
 		parts = append(parts, step.Load(p.makeRoom).WaitFor(&engine.Condition{
-			What: "the disruption budgets to allow a restart", Timeout: 5 * time.Minute, Reconverge: true, Check: p.canBeSpared,
+			What: "the PodDisruptionBudgets to allow a restart", Timeout: 5 * time.Minute, Reconverge: true, Check: p.canBeSpared,
 		}))
 	}
 	return parts
@@ -123,7 +123,8 @@ func (p *nodePods) areBack(ctx context.Context) error {
 		_, id, _ := strings.Cut(c.ContainerID, "://")
 		return id != "" && !strings.Contains(running, id)
 	}
-	problem := &engine.Problem{Cause: "pods that were ready before the restart are not", Fix: "See `oc describe pod` for each."}
+	problem := &engine.Problem{Cause: "some pods that were ready before the restart are no longer ready",
+		Fix: "Run `oc describe pod` for each of them."}
 	for _, pod := range pods {
 		served := slices.ContainsFunc(p.served, func(before kube.Pod) bool { return before.Metadata.UID == pod.Metadata.UID })
 		if served && !pod.Ended() && (!pod.Ready() || slices.ContainsFunc(pod.Status.ContainerStatuses, stale)) {
@@ -152,7 +153,7 @@ func (p *nodePods) cost(ctx context.Context) string {
 		down = append(down, fmt.Sprintf("the node's pods (%d)", len(pods)))
 	}
 	if whole := workloadsOnlyAmong(ctx, h.Live.API, pods); len(whole) > 0 {
-		down = append(down, "among them every replica of "+strings.Join(whole, ", "))
+		down = append(down, "including every replica of "+strings.Join(whole, ", "))
 	}
 	return strings.Join(down, "; ")
 }

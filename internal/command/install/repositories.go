@@ -50,7 +50,7 @@ func siteTrust(h *session.Host) []resource.Item {
 	}
 	return []resource.Item{
 		resource.File{Path: anchor, Mode: 0o644, Content: h.SiteCAs, Format: merge.Text, Restarts: restarts},
-		resource.Refresh{Name: bundle, Summary: "trust the site's CAs", Script: `update-ca-trust extract`},
+		resource.Refresh{Name: bundle, Summary: "add the custom CAs to the system trust store", Script: `update-ca-trust extract`},
 	}
 }
 

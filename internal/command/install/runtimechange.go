@@ -48,7 +48,7 @@ func workerGoesFirst() health.Guard {
 		}
 		for need := range l.Disruptions {
 			if need.Phase == step.RuntimePhase && !l.Host(need.Host).InControlPlane() && time.Since(since()) < workerTimeout {
-				return errors.New("a worker tries the change first")
+				return errors.New("the change is being tested on a worker first")
 			}
 		}
 		return nil
@@ -61,7 +61,7 @@ func budgetsAreReadable(ctx context.Context, h *session.Host) error {
 		return nil
 	}
 	if err := h.Live.API.Get(ctx, kube.Ref{Kind: "Namespace", Name: "default"}, nil); err != nil && !kube.IsNotFound(err) {
-		return fmt.Errorf("the disruption budgets cannot be read: %w", err)
+		return fmt.Errorf("cannot read the PodDisruptionBudgets: %w", err)
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ func RefuseRestartsOverDamage(l *session.Live, changes []engine.Event) error {
 		restarts := l.Disruptions[engine.Need{Phase: step.RuntimePhase, Step: runtimesOf(&h.HostSpec)[0].Unit, Host: h.Name}]
 		if restarts && len(repairs[h.Name]) > 0 && (h.Before.API || h.Before.Etcd) {
 			problems = append(problems, &engine.Problem{
-				Host: h.Name, Cause: "a restart of its container runtime would start the control plane from damaged files", Details: repairs[h.Name],
+				Host: h.Name, Cause: "restarting the container runtime would restart the control plane with damaged files", Details: repairs[h.Name],
 				Fix: "Repair them first with `shiftctl install --skip-phase runtime`, and then run this command again.",
 			})
 		}

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	ownRolesFix = "List it in the groups that it has in the cluster, and run the command again."
-	notDeadFix  = "Mend the way to it and leave out --dead, or switch it off first."
+	ownRolesFix = "Add the host to the inventory groups that match its roles in the cluster, and run the command again."
+	notDeadFix  = "Restore SSH access to the host and omit --dead, or power the host off first."
 )
 
 // identify finds the host's Node and etcd member, and refuses a removal that the cluster would not survive.
@@ -34,7 +34,7 @@ func (r *Removal) identify(ctx context.Context, l *session.Live) error {
 	// The quorum is checked before the API is asked, which would only time out without one.
 	status, err := etcd.Status(ctx, l.Etcd.Clients)
 	if err != nil {
-		problem := &engine.Problem{Cause: err.Error(), Fix: "Start the members that stay."}
+		problem := &engine.Problem{Cause: err.Error(), Fix: "Start the remaining etcd members."}
 		for _, h := range l.ControlPlane.Where(func(h *session.Host) bool { return h.Found.HasEtcdPod }) {
 			problem.Details = append(problem.Details, health.Details(health.WatchEtcd(h).Why(ctx))...)
 		}
@@ -59,18 +59,20 @@ func (r *Removal) checkAnsweringHost(ctx context.Context, h *session.Host) error
 	case err != nil:
 		return err
 	case r.Dead && (found.IsNode() || found.HasEtcdData):
-		return refuse("it answers, so it is not dead", "Leave out --dead, and it is drained and stopped.")
+		return refuse("--dead was given, but the host is reachable", "Omit --dead to drain and stop the host.")
 	case r.Dead:
 		return nil // It has been rebuilt.
 	case len(found.NodeCA) > 0 && !pki.Contains(found.NodeCA, keys[pki.ClusterCA.Cert()]),
 		etcdCA != nil && !pki.Contains(etcdCA, keys[pki.MasterEtcdCA]):
-		return refuse("the machine that answers belongs to another cluster", "Correct its address, or only take it out of the inventory.")
+		return refuse("the machine at this address belongs to another cluster",
+			"Correct the host's address, or just delete the host from the inventory.")
 	case r.target.isOthers(found.NodeName), r.target.isOthers(found.IP):
-		return refuse("the machine that answers, "+found.NodeName+", is another host of the inventory", "Correct its address.")
+		return refuse("the machine at this address, "+found.NodeName+", is a different host of the inventory",
+			"Correct the host's address in the inventory.")
 	case found.HasAPIPod && !h.IsMaster:
-		return refuse("it runs a master, and is not in [masters]", ownRolesFix)
+		return refuse("this host runs a master, but is not in [masters]", ownRolesFix)
 	case (found.HasEtcdData || found.HasEtcdPod) && !h.IsEtcd:
-		return refuse("it has an etcd member, and is not in [etcd]", ownRolesFix)
+		return refuse("this host has an etcd member, but is not in [etcd]", ownRolesFix)
 	default:
 		return nil
 	}
@@ -106,7 +108,7 @@ func (r *Removal) findMember(ctx context.Context, status etcd.ClusterStatus) err
 	risk := status.MayRemove(*member)
 	if risk != nil && status.Client.Health(ctx) != nil {
 		return &engine.Problem{
-			Cause: risk.Cause, Fix: "Bring enough members back for a quorum. If they are lost, etcd must be restored from a snapshot.",
+			Cause: risk.Cause, Fix: "Start enough etcd members to regain quorum. If they are lost, restore etcd from a backup.",
 		}
 	}
 	return etcd.QuorumProblem(risk)
@@ -143,14 +145,14 @@ func (r *Removal) findNode(ctx context.Context, l *session.Live) error {
 	case len(found) == 0:
 		for _, node := range nodes.Items {
 			if node.Ready() != nil && !r.target.isOthers(node.Metadata.Name) {
-				l.Notify("no Node goes by that name; if it is " + node.Metadata.Name + ", which is not Ready, remove that with --dead")
+				l.Notify("no Node has that name; if you mean " + node.Metadata.Name + ", which is not Ready, remove it by that name with --dead")
 			}
 		}
 		return nil
 	case len(found) > 1:
 		return &engine.Problem{
-			Cause: "both " + found[0].Metadata.Name + " and " + found[1].Metadata.Name + " could be that host",
-			Fix:   "Remove it by its Node's name, with --dead.",
+			Cause: "both Nodes " + found[0].Metadata.Name + " and " + found[1].Metadata.Name + " match that host",
+			Fix:   "Run the command again with the Node's name and --dead.",
 		}
 	}
 	r.target.node = found[0].Metadata.Name
@@ -162,7 +164,7 @@ func (r *Removal) findNode(ctx context.Context, l *session.Live) error {
 	brief, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	if _, err := l.API.Fetch(brief, kube.Ref{Kind: "Node", Name: r.target.node}.Path("proxy", "healthz")); err == nil {
-		return &engine.Problem{Cause: "the kubelet of " + r.target.node + " answers, so the host is not dead", Fix: notDeadFix}
+		return &engine.Problem{Cause: "the kubelet on " + r.target.node + " is responding, so the host is not dead", Fix: notDeadFix}
 	}
 	return ctx.Err()
 }
@@ -170,8 +172,8 @@ func (r *Removal) findNode(ctx context.Context, l *session.Live) error {
 func (r *Removal) refuseAPIHost(_ context.Context, l *session.Live) error {
 	if apiHost := l.Primary.MasterConfig.Running().APIHost; r.target.hasName(apiHost) {
 		return &engine.Problem{
-			Cause: "the nodes reach the API at " + apiHost + ", which is the host itself",
-			Fix:   "A cluster without a name of its own cannot lose that master.",
+			Cause: "nodes use this master's name, " + apiHost + ", as the API address, so it cannot be removed",
+			Fix:   "The cluster was installed without a separate openshift_master_cluster_hostname. Keep this master.",
 		}
 	}
 	return nil
@@ -189,15 +191,17 @@ func (r *Removal) checkIdentity(status etcd.ClusterStatus) error {
 	case gone:
 		return &engine.Problem{
 			Cause: "neither the inventory nor the cluster has a host " + r.Host,
-			Fix:   "Give its name as `oc get nodes` or `etcdctl3 member list` prints it.",
+			Fix:   "Use the name that `oc get nodes` or `etcdctl3 member list` prints.",
 		}
 	case host != nil && t.member != nil && !host.IsEtcd:
-		return &engine.Problem{Host: host.Name, Cause: "it is the etcd member " + t.member.String() + ", and is not in [etcd]", Fix: ownRolesFix}
+		return &engine.Problem{Host: host.Name, Cause: "this host is the etcd member " + t.member.String() + ", but is not in [etcd]",
+			Fix: ownRolesFix}
 	case host != nil && t.member == nil && host.IsEtcd && r.Dead && unknown >= 0:
 		member := status.Members[unknown].String()
 		return &engine.Problem{
-			Host: host.Name, Cause: "no etcd member goes by its name, and the member " + member + " is down and is no other host",
-			Fix: "If they are one, take the host out of the inventory and run `shiftctl remove " + member + " --dead`.",
+			Host: host.Name, Cause: "no etcd member matches this host; the member " + member + " is down and matches no inventory host, " +
+				"so it may be this host",
+			Fix: "If they are the same, delete the host from the inventory and run `shiftctl remove " + member + " --dead`.",
 		}
 	default:
 		return nil

@@ -45,7 +45,7 @@ func deleteKeys(h *session.Host) engine.Work {
 		dirs, err := dataDirs(ctx, h)
 		var data []resource.Item
 		for _, dir := range dirs {
-			data = append(data, dir.Emptied("its copy of etcd's data"))
+			data = append(data, dir.Emptied("the local etcd data"))
 		}
 		return append(h.Exec.Place(data...), keys), err
 	}))
@@ -53,7 +53,7 @@ func deleteKeys(h *session.Host) engine.Work {
 
 // afterwards is a condition so that check mode, which has deleted nothing, skips it.
 func afterwards(look func(context.Context) error) *engine.Condition {
-	return &engine.Condition{What: "a look at the keys that are left", Timeout: 2 * time.Minute, Check: look}
+	return &engine.Condition{What: "the check for leftover keys", Timeout: 2 * time.Minute, Check: look}
 }
 
 // handOverEtcdCA is for the first member of a cluster that openshift-ansible built, which alone has that CA.
@@ -93,13 +93,14 @@ func dataDirs(ctx context.Context, h *session.Host) ([]teardown.Directory, error
 func warnOfWhatStays(ctx context.Context, h *session.Host, keys teardown.NoKeys) error {
 	left, err := keys.OnSharedStorage(ctx)
 	if len(left) > 0 {
-		h.Notify("these keys are on storage that other hosts may share, so they stay; unmount it: " + strings.Join(left, ", "))
+		h.Notify("these keys were not deleted, because other hosts may share their storage; unmount it: " + strings.Join(left, ", "))
 	}
 	dirs, unread := dataDirs(ctx, h)
 	for _, dir := range dirs {
 		// The notice only adds to a removal that has succeeded.
 		if others, _ := dir.Others(ctx, h.Exec); len(others) > 0 {
-			h.Notify("these are not the cluster's own, and stay; delete any that is a copy of etcd's data: " + strings.Join(others, ", "))
+			h.Notify("these paths were not created by the cluster and were kept; delete any that is a copy of the etcd data: " +
+				strings.Join(others, ", "))
 		}
 	}
 	return errors.Join(err, unread)
@@ -108,11 +109,12 @@ func warnOfWhatStays(ctx context.Context, h *session.Host, keys teardown.NoKeys)
 func (r *Removal) warnOfDeadHostsKeys(l *session.Live) engine.Work {
 	which := r.Host
 	if r.listed == nil && r.target.member == nil {
-		which += ", if it was a master or a member,"
+		which += ", if it was a master or an etcd member,"
 	}
 	return step.Do(step.Wait(afterwards(func(context.Context) error {
-		l.Notify("the disk of " + which + " may still have signing keys of the cluster, and perhaps etcd's data; erase it. " +
-			"If others may have read it, `shiftctl certs rotate-ca` replaces all keys and tokens, but not the secrets of your applications")
+		l.Notify("the disk of " + which + " may still contain the cluster's signing keys and etcd data; erase it. " +
+			"If someone else may have read it, run `shiftctl certs rotate-ca`, " +
+			"which replaces all keys and tokens but not your applications' secrets")
 		return nil
 	})))
 }

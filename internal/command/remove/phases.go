@@ -49,11 +49,11 @@ func (r *Removal) unlessLacks(has func(*cluster.HostSpec) bool, reason string, p
 }
 
 func (r *Removal) ofNode(phase engine.Phase) engine.Phase {
-	return r.unlessLacks(func(host *cluster.HostSpec) bool { return host.IsNode }, "the host is no node", phase)
+	return r.unlessLacks(func(host *cluster.HostSpec) bool { return host.IsNode }, "the host is not a node", phase)
 }
 
 func (r *Removal) ofControlPlane(phase engine.Phase) engine.Phase {
-	return r.unlessLacks((*cluster.HostSpec).InControlPlane, "the host is no master or member", phase)
+	return r.unlessLacks((*cluster.HostSpec).InControlPlane, "the host is not a master or an etcd member", phase)
 }
 
 // Drain moves the pods off the node.
@@ -62,7 +62,7 @@ func (r *Removal) Drain() engine.Phase {
 	drain.RollingGroup = "drain"
 	phase := engine.Phase{Name: "drain", Title: "Drain", Steps: []engine.Step{drain}}
 	if r.Dead {
-		phase.Skipped = "the host is dead; its pods go with its Node"
+		phase.Skipped = "the host is dead; its pods are deleted with its Node"
 	}
 	return r.ofNode(phase)
 }
@@ -78,12 +78,12 @@ func (r *Removal) drain(l *session.Live) engine.Work {
 	evict := step.Want(api.Cordoned{Cordon: cordon, By: command, For: command})
 	// Without a kubelet no pod would ever be seen to end. They go with the Node.
 	if h.Found.KubeletRunning {
-		evict.Until = &engine.Condition{What: "the pods to leave", Timeout: 10 * time.Minute, Check: cordon.Drained}
+		evict.Until = &engine.Condition{What: "the node to drain", Timeout: 10 * time.Minute, Check: cordon.Drained}
 	}
 	return engine.Work{Parts: []engine.Part{step.TakeTurn, evict}, Rollback: func(context.Context, bool) engine.Rollback {
 		return engine.Rollback{
 			Parts:   []engine.Part{step.Want(api.Uncordoned{Cordon: cordon, For: command})},
-			Outcome: "The drain was given up, and the node is as schedulable as it was.",
+			Outcome: "The drain was cancelled, and the node's previous cordon state was restored.",
 		}
 	}}
 }
@@ -126,9 +126,9 @@ func (r *Removal) LoadBalancer() engine.Phase {
 		}
 	}
 	if len(phase.Steps) == 0 {
-		phase.Skipped = "no hosts in [lb]; if it is a master, take it out of your own"
+		phase.Skipped = "no hosts in [lb]; if the host is a master, remove it from your own load balancer"
 	}
-	return r.unlessLacks(func(host *cluster.HostSpec) bool { return host.IsMaster }, "the host is no master", phase)
+	return r.unlessLacks(func(host *cluster.HostSpec) bool { return host.IsMaster }, "the host is not a master", phase)
 }
 
 func (r *Removal) amendHAProxy(h *session.Host) engine.Work {
@@ -140,11 +140,11 @@ func (r *Removal) amendHAProxy(h *session.Host) engine.Work {
 		return r.target.isOthers(server.Name) || r.target.isOthers(server.Address)
 	}
 	return install.ChangeHAProxy(h, resource.FilePatch{
-		File: install.HAProxyConfig(), Summary: "drop " + r.Host,
+		File: install.HAProxyConfig(), Summary: "remove " + r.Host,
 		Transform: func(config []byte) ([]byte, error) {
 			left := render.WithoutBalancedMasters(config, leaves)
 			if !bytes.Equal(left, config) && !slices.ContainsFunc(render.BalancedMasters(left), stays) {
-				return nil, errors.New("no master that stays is listed there; finish the scaleup that adds one")
+				return nil, errors.New("no other master is listed in it; finish the scaleup that adds one first")
 			}
 			return left, nil
 		},
@@ -168,7 +168,7 @@ func (r *Removal) EtcdMember() engine.Phase {
 			}}))
 	})
 	phase := engine.Phase{Name: memberRemoved.Phase, Title: "etcd Member", Steps: []engine.Step{remove}}
-	return r.unlessLacks((*cluster.HostSpec).InControlPlane, "the host is no member", phase)
+	return r.unlessLacks((*cluster.HostSpec).InControlPlane, "the host is not an etcd member", phase)
 }
 
 // Stop leaves a host that can be added again. The pods' tokens go with their mounts.
@@ -204,7 +204,7 @@ func stop(h *session.Host) engine.Work {
 
 // Exports keeps the node from mounting from the NFS server. There is no phase without one.
 func (r *Removal) Exports() []engine.Phase {
-	return install.AmendExports(r.session, "drop "+r.Host, func(_ *session.Live, exports []byte) []byte {
+	return install.AmendExports(r.session, "remove "+r.Host, func(_ *session.Live, exports []byte) []byte {
 		return render.WithoutNFSClients(exports, func(client render.NFSClient) bool { return r.target.is(client.Node, client.Address) })
 	})
 }

@@ -25,22 +25,22 @@ type Request struct {
 func (r Request) Validate(spec *cluster.Spec) error {
 	switch host := spec.Host(r.Host); {
 	case host == nil && (!r.Dead || r.Host == ""):
-		hint := spec.SuggestHost(r.Host, "name one of its hosts, or add --dead for one that is gone from it")
+		hint := spec.SuggestHost(r.Host, "name a host from the inventory, or add --dead for a host that is no longer listed")
 		return fmt.Errorf("%q has no role in the inventory; %s", r.Host, hint)
 	case host == nil:
 		return nil
 	case host.Gluster != cluster.NoGluster && (!r.Dead || host.OnlyServesGluster()):
 		return errors.New(host.Name + " is a GlusterFS server; move its bricks with `heketi-cli node disable`, `remove` and `delete`, " +
-			"and take it out of its GlusterFS group")
+			"and remove it from its GlusterFS group")
 	case !host.IsNode && !host.IsEtcd && host.Balancer == nil:
-		return errors.New(host.Name + " is only an NFS server; move the data of its volumes, and take it out of the inventory")
+		return errors.New(host.Name + " is only an NFS server; move the data in its volumes, and delete it from the inventory")
 	case !host.IsNode && !host.IsEtcd:
 		return errors.New(host.Name +
-			" is only a balancer, of which the cluster knows nothing; point the API's name elsewhere, and stop its haproxy")
+			" is only a load balancer, so the cluster has no record of it; point the API hostname elsewhere, and stop haproxy on it")
 	case host.IsMaster && len(spec.Masters()) == 1:
-		return errors.New(host.Name + " is the only master; add another first")
+		return errors.New(host.Name + " is the only master; add another master first")
 	case host.IsEtcd && len(spec.EtcdMembers()) == 1:
-		return errors.New(host.Name + " is the only etcd member; add another first")
+		return errors.New(host.Name + " is the only etcd member; add another member first")
 	default:
 		return nil
 	}
@@ -61,9 +61,9 @@ func (r Request) Policy(spec *cluster.Spec) session.Policy {
 		OnUnreachable:  r.onUnreachable,
 		InControlPlane: r.stays,
 		WithoutMasters: func() error {
-			return &engine.Problem{Cause: "no other master has been set up", Fix: "Add one with `shiftctl scaleup masters` first."}
+			return &engine.Problem{Cause: "no other master is installed", Fix: "Add one with `shiftctl scaleup masters` first."}
 		},
-		ConfirmPrompt: "take " + r.Host + " out of the cluster",
+		ConfirmPrompt: "remove " + r.Host + " from the cluster",
 	}
 }
 
@@ -75,12 +75,12 @@ func (r Request) stays(h *session.Host) bool {
 func (r Request) onUnreachable(h *session.Host, problem *engine.Problem) error {
 	switch {
 	case h.Name == r.Host:
-		problem.Fix += " If it is lost, add --dead."
+		problem.Fix += " If the host is permanently lost, add --dead."
 	case h.NewRoles.Any():
-		h.Notify("it gave no facts, so it is taken for a host that has yet to be added: " + problem.Cause)
+		h.Notify("the host is unreachable; assuming it has not joined the cluster yet: " + problem.Cause)
 		return nil
 	default:
-		problem.Fix += " If it is lost too, take it out of the inventory now, and remove it next with --dead."
+		problem.Fix += " If this host is also lost, delete it from the inventory now, and remove it afterwards with --dead."
 	}
 	return problem
 }

@@ -46,9 +46,9 @@ type Request struct {
 func (r Request) Validate() error {
 	switch {
 	case r.Role != "" && !slices.Contains(roles, r.Role):
-		return errors.New("there is no role " + r.Role + " to restart; the roles are masters, etcd and nodes")
+		return errors.New("unknown role " + r.Role + "; restart takes masters, etcd or nodes")
 	case r.Drain && !r.Reboot && r.Role != "" && r.Role != Nodes:
-		return errors.New("a restart of " + r.Role + " touches no other pod; leave out --drain, or add --reboot")
+		return errors.New("restarting " + r.Role + " does not affect other pods, so there is nothing to drain; omit --drain, or add --reboot")
 	default:
 		return nil
 	}
@@ -58,7 +58,7 @@ func (r Request) Validate() error {
 func (r Request) Policy() session.Policy {
 	return session.Policy{
 		Targets:       func(host *cluster.HostSpec) bool { return host.InControlPlane() || r.includes(Nodes, host) },
-		ConfirmPrompt: "restart parts of a running cluster",
+		ConfirmPrompt: "restart components of a running cluster",
 	}
 }
 
@@ -98,7 +98,7 @@ func (r *Restart) Init() engine.Phase {
 func (r *Restart) Phase(role, title string) engine.Phase {
 	phase := engine.Phase{Name: role, Title: title}
 	if r.Role != "" && r.Role != role {
-		phase.Skipped = "not asked for"
+		phase.Skipped = "not requested"
 	}
 	due := func(h *session.Host) bool { return r.restarts(role, &h.HostSpec) && !r.done[turn{role, h.Name}] }
 	order := maintenance.UnhealthyFirst(due)

@@ -45,13 +45,13 @@ func (r *Restore) beginOrContinue(ctx context.Context, l *session.Live) error {
 	if !continues || !intact || r.options.Again && (!r.options.OnlyContinue || !r.unfinished()) {
 		return nil
 	}
-	news := "continuing the restore of this archive that began at " + earlier.Began.Format(time.RFC3339) + "; --again starts over"
+	news := "continuing the restore of this archive that started at " + earlier.Began.Format(time.RFC3339) + "; use --again to start over"
 	if !slices.ContainsFunc(records, func(record recovery.Record) bool { return record.Stage != recovery.Finished }) {
 		if !slices.ContainsFunc(r.ownEtcdClients(), func(way etcd.Client) bool { return way.Health(ctx) == nil }) {
 			return ctx.Err() // It has been lost once more.
 		}
-		news = "this archive was restored at " + earlier.Began.Format(time.RFC3339) +
-			", and the data stays as it is; --again goes back to it once more"
+		news = "this archive was already restored at " + earlier.Began.Format(time.RFC3339) +
+			", so the data is left unchanged; use --again to restore it again"
 	}
 	r.attempt = earlier
 	l.Notify(news)
@@ -73,12 +73,12 @@ func (r *Restore) confirm(ctx context.Context, l *session.Live) error {
 	}
 	if r.options.OnlyContinue && !r.unfinished() {
 		return &engine.Problem{
-			Cause: "no restore is under way, and going on would replace all of the cluster's data", Class: engine.Unconfirmed,
-			Fix: "If that is meant, run `shiftctl restore` itself.",
+			Cause: "no restore is in progress, and continuing would replace all of the cluster's data", Class: engine.Unconfirmed,
+			Fix: "If you want that, run `shiftctl restore` instead of resume.",
 		}
 	}
 	lines := []string{
-		fmt.Sprintf("%s goes back to %s, and the API is down meanwhile", r.archive.Cluster, r.archive.Created.Format(time.RFC3339)),
+		fmt.Sprintf("%s is rolled back to %s; the API is down during the restore", r.archive.Cluster, r.archive.Created.Format(time.RFC3339)),
 	}
 	for _, h := range r.hosts {
 		var actions []string
@@ -86,19 +86,19 @@ func (r *Restore) confirm(ctx context.Context, l *session.Live) error {
 		case h.rebuilt:
 			actions = append(actions, "install its packages and all its files")
 		case h.source != h.own:
-			actions = append(actions, "put back its keys and configuration")
+			actions = append(actions, "restore its keys and configuration")
 		case h.IsMaster:
-			actions = append(actions, "restart it with its own keys and configuration")
+			actions = append(actions, "restart it with its current keys and configuration")
 		}
 		if h.IsEtcd {
-			actions = append(actions, "replace etcd's data, keeping any that is there in "+h.member.DataDir)
+			actions = append(actions, "replace the etcd data, keeping a copy of any current data in "+h.member.DataDir)
 		}
 		if len(actions) > 0 {
 			lines = append(lines, session.OnHost(h.Name, strings.Join(actions, "; ")))
 		}
 	}
 	return l.Consent.Confirm(ctx,
-		append(lines, "every node: restart the kubelet, the SDN, the routers and the cluster's add-ons; pods that are newer than the backup end"))
+		append(lines, "every node: restart the kubelet, the SDN, the routers and the add-ons; pods created after the backup are deleted"))
 }
 
 // chooseSafeguards finds out whether there is a cluster to save, and where the snapshot can be proven before that is stopped.
@@ -114,7 +114,7 @@ func (r *Restore) chooseSafeguards(ctx context.Context, _ *session.Live) error {
 		!r.hosts.any(func(h *host) bool {
 			return h.IsMaster && h.own.Master && h.own.File(pki.ServiceAccountKey) != nil
 		}):
-		r.nothingToSave = "the hosts do not have both etcd's data and a master's keys"
+		r.nothingToSave = "the hosts lack the etcd data or the master keys"
 	}
 	return nil
 }

@@ -57,12 +57,13 @@ func (r *Restore) restartsOn(ctx context.Context, h *session.Host) ([]engine.Res
 		kubelets = nil // It has only just been started.
 	case !h.Found.Known:
 		return nil, &engine.Problem{
-			Cause: "it could not be reached, so its kubelet still goes by the replaced data", Class: engine.Unreachable,
-			Fix: "Repeat the restore once it is back, which then does only this. If it is lost, run `shiftctl remove " + h.Name + " --dead`.",
+			Cause: "the host is unreachable, so its kubelet still uses cached data from before the restore", Class: engine.Unreachable,
+			Fix: "When the host is back, repeat the restore; it does only this step. If the host is lost, run `shiftctl remove " +
+				h.Name + " --dead`.",
 		}
 	case !h.Found.IsNode():
 		return nil, &engine.Problem{
-			Cause: "it has no kubelet, and a backup holds no workers",
+			Cause: "this host has no kubelet installed, and a backup does not include workers",
 			Fix:   "The control plane is restored. Add the host with `shiftctl scaleup nodes`.",
 		}
 	}

@@ -47,7 +47,7 @@ func (r *Restore) Prepare() engine.Phase {
 
 // siteTrust is for yum. It leaves the marker of SystemTrust to the cluster's own CA, which comes later.
 var siteTrust = resource.Setting{
-	Summary: "trust the site's CAs", Args: []string{"/etc/pki/ca-trust"}, Set: install.SystemTrust.Script,
+	Summary: "add the custom CAs to the system trust store", Args: []string{"/etc/pki/ca-trust"}, Set: install.SystemTrust.Script,
 	Test: `[ -z "$(find "$1/source/anchors" -type f -newer "$1/extracted/pem/tls-ca-bundle.pem")" ]`,
 }
 
@@ -160,7 +160,7 @@ func (r *Restore) dataIsBuilt(h *host) *engine.Condition {
 		default:
 			// For a while the container may be an interrupted run's.
 			return ended.Evaluate(&engine.Problem{
-				Cause: "the container " + recovery.Builder + " has ended without a result",
+				Cause: "the container " + recovery.Builder + " exited without a result",
 				Fix:   "See `" + h.Exec.Runtime().Client + " logs " + containers[0].ID + "`.",
 			}, 3*time.Minute)
 		}

@@ -112,7 +112,7 @@ func (r *Restore) restoreFiles(h *host) engine.Work {
 	if h.IsMaster {
 		resources = append(resources, h.Exec.Place(resource.FilePatch{
 			File:    resource.File{Path: layout.MasterConfigPath, SecretKeys: cluster.SecretProviderKeys},
-			Summary: "drop the members that are left out", Transform: r.withoutLostMembers,
+			Summary: "remove the etcd members that are not restored", Transform: r.withoutLostMembers,
 		})...)
 	}
 	return step.Apply(resources...)

@@ -49,7 +49,7 @@ func Policy() session.Policy {
 		Targets:  func(host *cluster.HostSpec) bool { return host.IsNode || backup.Covers(host) },
 		Optional: func(host *cluster.HostSpec) bool { return !backup.Covers(host) },
 		OnUnreachable: func(_ *session.Host, problem *engine.Problem) error {
-			problem.Fix += " If it is lost, take it out of the inventory, and the cluster is restored without it."
+			problem.Fix += " If the host is lost, delete it from the inventory to restore the cluster without it."
 			return problem
 		},
 		SkipOthers: true, AllowUnfinishedRestore: true, ConfirmPrompt: "replace all of the cluster's data", OwnConfirmation: true,

@@ -53,9 +53,9 @@ func (r *Restore) refuseOtherCluster(_ context.Context, l *session.Live) error {
 	var problems []error
 	foreign := func(name, evidence string) {
 		problems = append(problems, &engine.Problem{
-			Host: name, Cause: "the archive is of another cluster: " + evidence,
+			Host: name, Cause: "the archive is from another cluster: " + evidence,
 			Details: []string{"the archive: " + r.archive.Cluster + ", " + pki.Fingerprint(r.archived(pki.ClusterCA.Cert()))},
-			Fix:     "Check the archive and the inventory. To put it over what is on the host, uninstall that first.",
+			Fix:     "Check that the archive and the inventory belong together. To overwrite the cluster on this host, uninstall it first.",
 		})
 	}
 	known, archivedKey := false, bytes.TrimSpace(r.archived(pki.ServiceAccountKey))
@@ -67,7 +67,7 @@ func (r *Restore) refuseOtherCluster(_ context.Context, l *session.Live) error {
 			// A restore that was interrupted may have put it there.
 			known = known || !h.rebuilt
 		default:
-			foreign(h.Name, "the host has another key for service accounts")
+			foreign(h.Name, "the host has a different service account signing key")
 		}
 	}
 	if len(problems) > 0 || known && r.options.DataOnly {
@@ -77,14 +77,14 @@ func (r *Restore) refuseOtherCluster(_ context.Context, l *session.Live) error {
 		evidence := ""
 		if covered := r.hosts.named(h.Name); covered != nil && !known &&
 			pki.Distrusts(covered.own.File(pki.MemberEtcdCA), r.archived(pki.MemberEtcdCA)) {
-			evidence = "the host has another CA for etcd"
+			evidence = "the host has a different etcd CA"
 		} else if h.IsNode && pki.Distrusts(h.Found.NodeCA, r.archived(pki.ClusterCA.Cert())) && (!known || !h.IsMaster) {
 			evidence = "the node trusts " + pki.Fingerprint(h.Found.NodeCA)
 		}
 		if evidence != "" && known {
 			problems = append(problems, &engine.Problem{
-				Host: h.Name, Cause: "the archive's CA would cut the host off: " + evidence,
-				Fix: "If the CA has been replaced since the backup, add --data-only. If the host is another cluster's, take it out of the inventory.",
+				Host: h.Name, Cause: "restoring the archive's CA would cut off this host: " + evidence,
+				Fix: "If the CA was replaced after the backup, add --data-only. If the host belongs to another cluster, delete it from the inventory.",
 			})
 		} else if evidence != "" {
 			foreign(h.Name, evidence)
@@ -132,31 +132,33 @@ func (r *Restore) chooseSource(h *host) *engine.Problem {
 		h.source = h.own
 	case r.options.DataOnly:
 		return &engine.Problem{
-			Cause: "it has no keys and configuration of its own to keep",
-			Fix:   "Leave out --data-only, or take the host out of the inventory and add it afterwards.",
+			Cause: "--data-only was given, but this host has no keys and configuration to keep",
+			Fix:   "Omit --data-only, or delete the host from the inventory and add it again after the restore.",
 		}
 	case !covers(saved):
 		return &engine.Problem{
-			Cause: "neither the archive nor the host has the files of its roles", Details: []string{"the archive has " + archivedNames(r)},
-			Fix: "Check the archive. Otherwise take the host out of the inventory, and add it afterwards with `shiftctl scaleup`.",
+			Cause: "neither the archive nor this host has the files for the host's roles", Details: []string{"the archive has " + archivedNames(r)},
+			Fix: "Check that this is the right archive. Otherwise delete the host from the inventory, " +
+				"and add it after the restore with `shiftctl scaleup`.",
 		}
 	case saved.Hostname != h.Facts.Hostname || !h.hasAddress(saved.IP):
 		return &engine.Problem{
-			Cause: fmt.Sprintf("it is %s at %s, and its certificates in the archive are for %s at %s", h.Facts.Hostname, h.Facts.IP, saved.Hostname,
+			Cause: fmt.Sprintf("this host is %s at %s, but its certificates in the archive are for %s at %s",
+				h.Facts.Hostname, h.Facts.IP, saved.Hostname,
 				saved.IP),
-			Fix: "Give it its former name and address. One master that has them is enough: restore that alone, " +
+			Fix: "Give the host its original name and IP address. One such master is enough: restore only that master, " +
 				"and add the others with `shiftctl scaleup`.",
 		}
 	case bare && h.Found.Atomic:
 		return &engine.Problem{
-			Cause: "a rebuilt Atomic Host cannot be restored onto, as its kubelet is no package",
-			Fix:   "Restore the other hosts, and add it with `shiftctl scaleup`.",
+			Cause: "cannot restore onto a rebuilt Atomic Host, because its kubelet is not installed from an RPM",
+			Fix:   "Restore the other hosts, and then add this host with `shiftctl scaleup`.",
 		}
 	default:
 		h.source, h.rebuilt = saved, bare
 	}
 	if err := h.readSource(); err != nil {
-		return &engine.Problem{Cause: "it cannot be restored: " + err.Error()}
+		return &engine.Problem{Cause: "this host cannot be restored: " + err.Error()}
 	}
 	return nil
 }
@@ -223,19 +225,19 @@ func (r *Restore) leaveOutMembers(ctx context.Context, l *session.Live) error {
 		seen[other.Address()] = true
 		if members[0].member.Reaches(ctx, other) {
 			problems = append(problems, &engine.Problem{
-				Cause: "the etcd member " + other.String() + " is running, and is not in [etcd]",
-				Fix:   "List it in the inventory, or switch it off for good.",
+				Cause: "the etcd member " + other.String() + " is running, but is not in [etcd]",
+				Fix:   "Add it to [etcd], or shut it down permanently.",
 			})
 			continue
 		}
-		l.Notify(fmt.Sprintf("the etcd member %[1]s is left out; it must not start again with its data, "+
-			"and `shiftctl remove %[1]s --dead` clears what is left of it", other))
+		l.Notify(fmt.Sprintf("the etcd member %[1]s is not restored and must not start again with its old data; "+
+			"run `shiftctl remove %[1]s --dead` to clean up after it", other))
 	}
 	for _, h := range r.hosts.where(func(h *host) bool { return h.IsMaster }) {
 		if _, err := r.withoutLostMembers(h.source.File(layout.MasterConfigPath)); err != nil {
 			problems = append(problems, &engine.Problem{
-				Host: h.Name, Cause: "the master lists none of the hosts in [etcd], so " + err.Error(),
-				Fix: "Restore onto at least one of the members that the archive has, or add --data-only.",
+				Host: h.Name, Cause: "the master's configuration lists none of the hosts in [etcd], so " + err.Error(),
+				Fix: "Restore onto at least one of the etcd members in the archive, or add --data-only.",
 			})
 		}
 	}
@@ -275,13 +277,15 @@ func (r *Restore) checkExpiry(l *session.Live, now time.Time) error {
 		return h.rebuilt || h.IsMaster && !h.own.Master || h.record.Stage == recovery.Begun || firstExpired(h.own, now) != ""
 	}) {
 		return &engine.Problem{
-			Cause: "in the archive " + expiry + ", and the hosts' own certificates are valid", Fix: "Keep those, with --data-only.",
+			Cause: "in the archive, " + expiry + ", but the certificates on the hosts are valid",
+			Fix:   "Add --data-only to keep the valid certificates.",
 		}
 	}
 	r.expired = &engine.Problem{
-		Cause: "files and data are restored, but " + expiry, Fix: "Run `shiftctl certs renew`, or for a CA `shiftctl certs rotate-ca`.",
+		Cause: "files and data are restored, but " + expiry,
+		Fix:   "Run `shiftctl certs renew` or, if a CA has expired, `shiftctl certs rotate-ca`.",
 	}
-	l.Notify(expiry + ", so the cluster will serve only once its certificates have been renewed")
+	l.Notify(expiry + ", so the cluster will not work until you renew its certificates")
 	return nil
 }
 

@@ -34,7 +34,7 @@ func (r *Restore) Start() engine.Phase {
 	isMaster := func(host *cluster.HostSpec) bool { return host.IsMaster }
 	serves := s.Step(controlPlaneServes, "", step.After(attemptFinished.Everywhere()), func(*session.Live) engine.Work {
 		expired := func(context.Context) error { return engine.Permanent(r.expired) }
-		return step.Do(step.Wait(&engine.Condition{What: "the control plane to serve", Timeout: time.Minute, Check: expired}))
+		return step.Do(step.Wait(&engine.Condition{What: "the control plane to be ready", Timeout: time.Minute, Check: expired}))
 	})
 	return engine.Phase{Name: etcdStarted.Phase, Title: "Start Control Plane", Steps: slices.Concat(
 		r.onEach(etcdStarted, func(host *cluster.HostSpec) bool { return host.IsEtcd }, afterAll(dataSwapped), r.startEtcd),
@@ -80,7 +80,7 @@ func (r *Restore) amendData(h *host) engine.Work {
 	}
 	l := h.Live
 	return step.Apply(step.OnChange(h.Exec.Place(r.attempt.Amended())[0], func(change *engine.Change) {
-		*change = engine.Change{Summary: "keep each volume from a claim that is not its present owner's", Apply: func(ctx context.Context) error {
+		*change = engine.Change{Summary: "protect the volumes from being bound to the wrong claims", Apply: func(ctx context.Context) error {
 			if err := backup.GuardVolumes(ctx, l); err != nil {
 				return err
 			}

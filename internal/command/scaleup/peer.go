@@ -148,7 +148,8 @@ func (p *Peer) moveConfig(ctx context.Context, l *session.Live) error {
 		}
 		config := peers
 		if config.File.Content, err = move(peers.File.Content); err != nil {
-			return &engine.Problem{Host: l.Primary.Name, Cause: layout.MasterConfigPath + ": " + err.Error(), Fix: "Mend the file."}
+			return &engine.Problem{Host: l.Primary.Name, Cause: layout.MasterConfigPath + ": " + err.Error(),
+				Fix: "Fix the file, and run the command again."}
 		}
 		// Without a baseline the inventory wins at the next install, as it would on the peer.
 		config.Baseline, _ = move(peers.Baseline)

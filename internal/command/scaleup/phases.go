@@ -47,7 +47,7 @@ func (u *Scaleup) LoadBalancer() engine.Phase {
 		masters = append(masters, host.Name)
 	}
 	if len(masters) > 0 {
-		phase.Skipped += "; add " + strings.Join(masters, ", ") + " to your own once the run is complete"
+		phase.Skipped += "; add " + strings.Join(masters, ", ") + " to your own load balancer when the run is complete"
 	}
 	return phase
 }
@@ -57,7 +57,7 @@ func listNewMasters(h *session.Host) engine.Work {
 	var amendments []resource.Item
 	for _, master := range c.Joining(cluster.ScaleupRoles{Masters: true}) {
 		amendments = append(amendments, resource.FilePatch{
-			File: install.HAProxyConfig(), Summary: "list " + master.Name,
+			File: install.HAProxyConfig(), Summary: "add " + master.Name,
 			Transform: func(config []byte) ([]byte, error) { return render.WithBalancedMaster(config, c, master) },
 		})
 	}
@@ -102,7 +102,8 @@ func amendLists(h *session.Host) engine.Work {
 
 func (u *Scaleup) createGroups(l *session.Live) engine.Work {
 	if u.adds.Etcd && l.Primary.MasterConfig.MasterCount() > len(l.Cluster.Masters()) {
-		l.Notify("the cluster has masters that are not in [masters]; they learn of the new members from the next `shiftctl install`")
+		l.Notify("the cluster has masters that are not in [masters]; the next `shiftctl install` adds the new etcd members to their " +
+			"configuration")
 	}
 	list := component.New(l)
 	for _, group := range groupsOfNewNodes(l) {

@@ -44,7 +44,7 @@ func Policy(spec *cluster.Spec) session.Policy {
 		CheckPreview: install.RefuseRestartsOverDamage,
 		OnUnreachable: func(h *session.Host, problem *engine.Problem) error {
 			if !h.NewRoles.Any() && h.InControlPlane() {
-				problem.Fix += " If it is lost, run `shiftctl remove " + h.Name + " --dead` first."
+				problem.Fix += " If the host is permanently lost, run `shiftctl remove " + h.Name + " --dead` first."
 			}
 			return problem
 		},
@@ -64,19 +64,19 @@ func (u *Scaleup) Init() engine.Phase {
 // requireInstalled leaves to an install the hosts that the inventory says are there already.
 func (u *Scaleup) requireInstalled(_ context.Context, l *session.Live) error {
 	if !l.HasAPIPod() {
-		return &engine.Problem{Cause: "no master has been set up, so there is no cluster to add to", Fix: "Run `shiftctl install` first."}
+		return &engine.Problem{Cause: "no master is installed, so there is no cluster to scale up", Fix: "Run `shiftctl install` first."}
 	}
 	var problems []error
 	for _, h := range l.Hosts() {
 		if h.IsMaster && !h.NewRoles.Masters && (!h.Found.HasAPIPod || h.MasterConfig == nil) {
 			problems = append(problems, &engine.Problem{
-				Host: h.Name, Cause: "it is in [masters], and has no control plane or none that can be read",
-				Fix: "Move it to [new_masters] and [new_nodes], take it out of the inventory, or finish it with `shiftctl install`.",
+				Host: h.Name, Cause: "this host is in [masters], but its control plane is missing or its configuration is unreadable",
+				Fix: "Move it to [new_masters] and [new_nodes], delete it from the inventory, or finish installing it with `shiftctl install`.",
 			})
 		}
 		if h.Balancer != nil && u.adds.Masters && !h.Found.IsBalancer {
 			problems = append(problems, &engine.Problem{
-				Host: h.Name, Cause: "it is in [lb], and has not been set up", Fix: "Run `shiftctl install` first.",
+				Host: h.Name, Cause: "this host is in [lb], but its load balancer is not installed", Fix: "Run `shiftctl install` first.",
 			})
 		}
 	}

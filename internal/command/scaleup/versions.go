@@ -15,7 +15,8 @@ import (
 // followCluster makes the new hosts like those that run, whatever the inventory has come to say.
 func (u *Scaleup) followCluster(ctx context.Context, l *session.Live) error {
 	if l.Primary.MasterConfig == nil {
-		return &engine.Problem{Host: l.Primary.Name, Cause: layout.MasterConfigPath + " cannot be read", Fix: "Mend the file."}
+		return &engine.Problem{Host: l.Primary.Name, Cause: layout.MasterConfigPath + " cannot be read",
+			Fix: "Fix the file, and run the command again."}
 	}
 	running, err := install.ReadRunning(ctx, l)
 	if err != nil {
@@ -23,7 +24,7 @@ func (u *Scaleup) followCluster(ctx context.Context, l *session.Live) error {
 	}
 	if u.adds.Masters && running.APIHost != l.Cluster.APIHost() {
 		return &engine.Problem{
-			Cause: "the nodes reach the API at " + running.APIHost + ", and a scaleup cannot move them to " + l.Cluster.APIHost(),
+			Cause: "the nodes reach the API at " + running.APIHost + ", and scaleup cannot change that address to " + l.Cluster.APIHost(),
 			Fix:   cluster.APINameFix(running.APIHost),
 		}
 	}
@@ -35,7 +36,7 @@ func (u *Scaleup) followCluster(ctx context.Context, l *session.Live) error {
 			" in the inventory")
 	}
 	for _, difference := range differences {
-		l.Notify(difference + "; the new hosts follow the cluster")
+		l.Notify(difference + "; the new hosts use the cluster's value")
 	}
 	l.SetCluster(followed)
 	return pinDigests(ctx, l)

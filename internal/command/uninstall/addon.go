@@ -26,12 +26,13 @@ func RequireManaged(_ context.Context, l *session.Live) error {
 	switch {
 	case !l.HasAPIPod():
 		return &engine.Problem{
-			Cause: "the masters have no control plane, so there is nothing to uninstall", Fix: "Check that this is the cluster's inventory.",
+			Cause: "no control plane is installed on the masters, so there is nothing to uninstall",
+			Fix:   "Check that this is the cluster's inventory.",
 		}
 	case !l.Masters().Any(func(h *session.Host) bool { return h.Found.Managed }):
 		return &engine.Problem{
-			Cause: "shiftctl did not set this cluster up, so it cannot tell which objects are the add-on's",
-			Fix:   "Run `shiftctl adopt` first, which labels them.",
+			Cause: "shiftctl did not install this cluster, so it cannot tell which objects belong to the add-on",
+			Fix:   "Run `shiftctl adopt` first, which labels the objects.",
 		}
 	default:
 		return nil
@@ -42,7 +43,8 @@ func RequireManaged(_ context.Context, l *session.Live) error {
 func AddOn(s *session.Session, a addon.AddOn) engine.Phase {
 	remove := s.Step(step.ID{Name: "objects"}, "", nil, func(l *session.Live) engine.Work {
 		u := &addOnRemoval{live: l, api: l.API, addOn: a}
-		return step.Do(step.Load(u.removals).WaitFor(&engine.Condition{What: "its projects to go", Timeout: 3 * time.Minute, Check: u.gone}))
+		return step.Do(step.Load(u.removals).WaitFor(&engine.Condition{What: "the add-on's projects to be deleted",
+			Timeout: 3 * time.Minute, Check: u.gone}))
 	})
 	return engine.Phase{Name: a.Name, Title: "Uninstall " + a.Name, Steps: []engine.Step{remove}}
 }
@@ -119,10 +121,10 @@ func (u *addOnRemoval) removals(ctx context.Context) ([]engine.Resource, error) 
 		discarded = append(discarded, found.Ref)
 	}
 	if slices.Sort(kept); len(kept) > 0 {
-		u.live.Notify("kept, with claims, secrets and other data: " + strings.Join(slices.Compact(kept), ", "))
+		u.live.Notify("kept, together with claims, secrets and other data: " + strings.Join(slices.Compact(kept), ", "))
 	}
 	if len(discarded) == 0 {
-		u.live.Notify("there is nothing of " + u.addOn.Name + " to remove")
+		u.live.Notify("no objects of " + u.addOn.Name + " were found to remove")
 	}
 	return u.asResources(ctx, discarded, accounts)
 }
@@ -144,9 +146,9 @@ func (u *addOnRemoval) gone(ctx context.Context) error {
 	for _, project := range u.projects {
 		if err := u.api.Get(ctx, project, nil); err == nil {
 			return &engine.Problem{
-				Cause: "the project " + project.Name + " is still being emptied",
-				Fix: "That cannot end while an APIService is unavailable, or a node with one of its pods is down. Mend that, " +
-					"and the deletion goes on by itself.",
+				Cause: "the project " + project.Name + " is still terminating",
+				Fix: "A project cannot be deleted while an APIService is unavailable or a node with one of its pods is down. Fix that, " +
+					"and the deletion continues automatically.",
 			}
 		} else if !kube.IsNotFound(err) {
 			return err

@@ -22,12 +22,13 @@ func Policy(hosts []string) session.Policy {
 		Targets:  func(host *cluster.HostSpec) bool { return takes(host) || host.InControlPlane() },
 		Optional: func(host *cluster.HostSpec) bool { return !takes(host) },
 		OnUnreachable: func(h *session.Host, problem *engine.Problem) error {
-			problem.Fix += " If it is lost, leave it out with --limit 'all:!" + h.Name + "'."
+			problem.Fix += " If the host is lost, exclude it with --limit 'all:!" + h.Name + "'."
 			return problem
 		},
 		// A node can be cleared without any master.
 		WithoutMasters: func() error { return nil },
-		SkipOthers:     true, AllowUnfinishedRestore: true, ConfirmPrompt: "destroy what is on the hosts", OwnConfirmation: true,
+		SkipOthers:     true, AllowUnfinishedRestore: true, ConfirmPrompt: "uninstall OpenShift from the hosts and destroy its data",
+		OwnConfirmation: true,
 	}
 }
 
@@ -83,7 +84,7 @@ func (u *Cluster) Init() engine.Phase {
 func (u *Cluster) Backup() engine.Phase {
 	phase := u.backup.First()
 	if !u.takesControlPlane() {
-		phase.Skipped = "no master or member is within --limit"
+		phase.Skipped = "--limit includes no master or etcd member"
 		phase.Steps = nil
 	}
 	return phase
@@ -114,7 +115,7 @@ func (u *Cluster) Files() engine.Phase { return u.clear("files", "Remove Package
 // Verify looks at all of that once more, and says what stays.
 func (u *Cluster) Verify() engine.Phase {
 	return u.phase("verify", "Verification", func(h *session.Host) engine.Work {
-		return step.Do(step.Wait(&engine.Condition{What: "the host to be clear", Timeout: 2 * time.Minute,
+		return step.Do(step.Wait(&engine.Condition{What: "the host to be clean", Timeout: 2 * time.Minute,
 			Check: func(ctx context.Context) error {
 				var wanted []engine.Resource
 				for _, want := range u.cleared {

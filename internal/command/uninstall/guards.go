@@ -56,7 +56,7 @@ func (u *Cluster) readNodes(ctx context.Context, l *session.Live) error {
 	}
 	for i, h := range nodes {
 		if u.moved[h.Name], err = teardown.MovedDirectories(configs[i]); err != nil {
-			l.Notify(session.OnHost(h.Name, "the pods' data is looked for only in "+layout.DataDir+", whatever "+file+" says: "+err.Error()))
+			l.Notify(session.OnHost(h.Name, "pod data is removed only from "+layout.DataDir+", because "+file+" is unusable: "+err.Error()))
 		}
 	}
 	return nil
@@ -94,33 +94,34 @@ func (u *Cluster) refuseDamage(ctx context.Context, l *session.Live) error {
 		})
 		switch {
 		case len(staying) > 0 && (h.Found.HasAPIPod || h.Found.HasEtcdData || h.Found.EtcdRunning):
-			refuse("it is part of the control plane, which would go on without it on "+staying[0].Name,
-				"Take it out first, with `shiftctl remove "+h.Name+"`.")
+			refuse("this host is part of a control plane that still runs on "+staying[0].Name,
+				"Remove it from the cluster first with `shiftctl remove "+h.Name+"`.")
 		// The backup goes by the groups, and would lack it.
 		case h.Found.HasAPIPod && !h.IsMaster || h.Found.HasEtcdPod && !h.IsEtcd:
-			refuse("it runs a master or a member, and [masters] or [etcd] lacks it",
-				"Correct its address, or list it in the groups that it has in the cluster.")
+			refuse("this host runs a master or an etcd member, but is missing from [masters] or [etcd]",
+				"Correct its address, or add it to the inventory groups that match its roles in the cluster.")
 		// A --limit that only leaves out a lost host has not chosen this one.
 		case u.takesPrimary(l) && isOfAnotherCluster(h):
-			refuse("it belongs to another cluster than "+l.Primary.Name,
-				"Take it out of the inventory. To clear it all the same, name it alone with --limit.")
+			refuse("this host belongs to a different cluster than "+l.Primary.Name,
+				"Delete it from the inventory. To uninstall it anyway, select only this host with --limit.")
 		}
 		if serves, err := glusterfs.ServesFromAPod(ctx, h); err != nil {
 			return h.Named(err)
 		} else if serves && !u.takesPrimary(l) {
-			refuse("it is a GlusterFS server of a cluster that goes on",
-				"Move its bricks with `heketi-cli`, and take it out of its GlusterFS group.")
+			refuse("this host is a GlusterFS server of a cluster that is not being uninstalled",
+				"Move its bricks with `heketi-cli`, and remove it from its GlusterFS group.")
 		}
 		mounts, err := teardown.OtherMounts(ctx, h.Exec, u.directories(h))
 		if err != nil {
 			return h.Named(err)
 		}
 		if len(mounts) > 0 {
-			refuse("other file systems are mounted within the folders that would be emptied", "Unmount them, and take them out of /etc/fstab.",
+			refuse("other file systems are mounted inside the directories that uninstall would empty",
+				"Unmount them, and remove them from /etc/fstab.",
 				mounts...)
 		}
 		if h.Found.ResolverSwitched && len(h.Found.Nameservers) == 0 {
-			refuse("the site's name servers are not on record, and the host would be left without any", "List them in "+layout.NodeResolvConf+".")
+			refuse("the original name servers are not recorded, so the host would be left without DNS", "List them in "+layout.NodeResolvConf+".")
 		}
 	}
 	return errors.Join(problems...)
@@ -129,8 +130,8 @@ func (u *Cluster) refuseDamage(ctx context.Context, l *session.Live) error {
 // refuseHalfAControlPlane asks the servers themselves, for a host that SSH does not reach, or that the inventory lacks, may well be
 // running.
 func (u *Cluster) refuseHalfAControlPlane(ctx context.Context, l *session.Live) error {
-	const fix = "To destroy the cluster, list that host too, or switch it off. To keep the cluster, " +
-		"take hosts out with `shiftctl remove` first."
+	const fix = "To destroy the cluster, include that host too, or power it off. To keep the cluster, " +
+		"first remove the hosts with `shiftctl remove`."
 	var clients []etcd.Client
 	var askers []recovery.Member
 	for _, h := range u.hosts(l) {
@@ -155,7 +156,8 @@ func (u *Cluster) refuseHalfAControlPlane(ctx context.Context, l *session.Live) 
 	}
 	for _, h := range u.hosts(l) {
 		if u.limited && len(u.members) == 0 && h.ServesAsFound(ctx) == nil {
-			problems = append(problems, &engine.Problem{Host: h.Name, Cause: "its API serves, from an etcd that is outside --limit", Fix: fix})
+			problems = append(problems, &engine.Problem{Host: h.Name,
+				Cause: "the API on this host is running, and uses etcd members outside --limit", Fix: fix})
 		}
 	}
 	return errors.Join(problems...)
@@ -171,7 +173,7 @@ func (u *Cluster) chooseBackup(_ context.Context, l *session.Live) error {
 	case u.savesBackup:
 		return u.refuseBackupInEmptiedDir(l)
 	case u.takesControlPlane():
-		l.Notify("no backup is saved, as the hosts do not have both etcd's data and a master's keys")
+		l.Notify("no backup is taken, because the hosts lack the etcd data or the master keys")
 	}
 	return nil
 }
@@ -191,8 +193,8 @@ func (u *Cluster) refuseBackupInEmptiedDir(l *session.Live) error {
 	for _, directory := range emptied {
 		if archive.Within(resolved(place), resolved(directory)) {
 			return &engine.Problem{
-				Cause: "the backup would go to " + place + ", and on the cluster's hosts " + directory + " is emptied",
-				Fix:   "Name another place with --backup-to.",
+				Cause: "the backup would be written to " + place + ", but uninstall empties " + directory + " on the cluster's hosts",
+				Fix:   "Choose another location with --backup-to.",
 			}
 		}
 	}
@@ -229,11 +231,11 @@ func (u *Cluster) confirm(ctx context.Context, l *session.Live) error {
 	}
 	switch {
 	case len(u.leaving) > 0:
-		losses = append(losses, "their Nodes are deleted, and not drained first")
+		losses = append(losses, "their Node objects are deleted without a drain")
 	case !u.savesBackup || u.backup.Skipped():
-		losses = append(losses, "no backup is saved")
+		losses = append(losses, "no backup is taken")
 	default:
-		losses = append(losses, "a backup of the control plane is saved first; no volume's data is in it")
+		losses = append(losses, "a backup of the control plane is taken first; it does not include volume data")
 	}
 	return l.Consent.Confirm(ctx, losses)
 }
@@ -244,14 +246,14 @@ func (u *Cluster) losses(h *session.Host) (losses []string) {
 		applies bool
 		what    string
 	}{
-		{wasMember(h), "etcd's data, which is every project and secret, and all in " + pki.EtcdDir},
+		{wasMember(h), "the etcd data, including every project and secret, and everything in " + pki.EtcdDir},
 		{h.IsMaster, "the cluster's CAs, keys and configuration"},
-		{wasNode(h), "every pod, all in " + layout.OriginDir + ", and OpenShift's packages"},
+		{wasNode(h), "every pod, everything in " + layout.OriginDir + ", and the OpenShift packages"},
 		{h.Balancer != nil, "haproxy and its configuration"},
-		{h.IsNFS, "the cluster's exports, but not the data in them"},
-		{h.Balancer != nil && !u.takesPrimary(l), "the cluster that stays loses this way to its API"},
-		{h.IsNFS && !u.takesPrimary(l), "the cluster that stays loses the volumes in those exports"},
-		{isOfAnotherCluster(h), "all this belongs to ANOTHER cluster than " + l.Primary.Name},
+		{h.IsNFS, "the cluster's NFS exports, but not the data in them"},
+		{h.Balancer != nil && !u.takesPrimary(l), "the remaining cluster loses this API load balancer"},
+		{h.IsNFS && !u.takesPrimary(l), "the remaining cluster loses the volumes in those exports"},
+		{isOfAnotherCluster(h), "this host belongs to a DIFFERENT cluster than " + l.Primary.Name},
 	} {
 		if loss.applies {
 			losses = append(losses, loss.what)

@@ -67,7 +67,7 @@ func (u *Cluster) findLeavingNodes(ctx context.Context, l *session.Live) (err er
 		}
 	}
 	if len(u.leaving) > 0 && l.Primary.ServesAsFound(ctx) != nil {
-		l.Notify("no API answers, so the cluster keeps its Node objects; delete them later with `oc delete node`")
+		l.Notify("the API is unreachable, so the Node objects were not deleted; delete them later with `oc delete node`")
 		u.leaving = nil
 	}
 	if len(u.leaving) > 0 {

@@ -20,7 +20,7 @@ func verifyClear(ctx context.Context, h *session.Host, wanted []engine.Resource)
 			return err
 		}
 		if change != nil {
-			left = append(left, "it is still necessary to "+change.Summary)
+			left = append(left, "still to do: "+change.Summary)
 		}
 	}
 	found, err := facts.Gather(ctx, h.Exec, h.Facts.Login.User)
@@ -32,12 +32,13 @@ func verifyClear(ctx context.Context, h *session.Host, wanted []engine.Resource)
 		"a cluster's CA": len(found.NodeCA) > 0, "a resolv.conf that points at dnsmasq": found.ResolverSwitched,
 	} {
 		if present {
-			left = append(left, "it still has "+what)
+			left = append(left, "the host still has "+what)
 		}
 	}
 	if slices.Sort(left); len(left) > 0 {
 		return engine.Permanent(&engine.Problem{
-			Cause: "something of the cluster is left", Details: left, Fix: "Look for what puts it back, and run the command again.",
+			Cause:   "parts of the cluster are still on this host after the uninstall",
+			Details: left, Fix: "Find out what restores them, and run the command again.",
 		})
 	}
 	return nil
@@ -50,7 +51,7 @@ func (u *Cluster) reportWhatStays(ctx context.Context, h *session.Host) error {
 			return err
 		}
 		if len(others) > 0 {
-			h.Notify("kept, as no installer's; it may hold the cluster's secrets: " + strings.Join(others, ", "))
+			h.Notify("kept, because no installer created them; they may contain cluster secrets: " + strings.Join(others, ", "))
 		}
 	}
 	rules, err := u.rules(h).Others(ctx, h.Exec)
@@ -58,18 +59,18 @@ func (u *Cluster) reportWhatStays(ctx context.Context, h *session.Host) error {
 		return err
 	}
 	if len(rules) > 0 {
-		h.Notify("kept in the firewall, as not known to be the cluster's: " + strings.Join(rules, "; "))
+		h.Notify("firewall rules kept, because they may not belong to the cluster: " + strings.Join(rules, "; "))
 	}
 	_, needed, err := packagesToRemove(h).Installed(ctx)
 	if err != nil {
 		return err
 	}
 	if len(needed) > 0 {
-		h.Notify("kept, as other packages need them: " + strings.Join(needed, ", "))
+		h.Notify("packages kept, because other packages depend on them: " + strings.Join(needed, ", "))
 	}
 	out, err := h.Exec.Run(ctx, `[ ! -e /sys/class/net/tun0 ] || [ ! -e /sys/class/net/ovs-system ] || echo present`)
 	if out != "" {
-		h.Notify("the SDN's bridge and its routes stay in the kernel until the host is rebooted")
+		h.Notify("the SDN bridge and its routes remain until the host is rebooted")
 	}
 	return err
 }

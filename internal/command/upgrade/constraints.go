@@ -24,7 +24,7 @@ func (u *Upgrade) Constraints() engine.Phase {
 				return engine.Work{}
 			}
 			return l.Primary.Apply(resource.Setting{
-				Summary: "give the default security context constraints the new build's values", Args: []string{layout.AdminKubeconfig},
+				Summary: "reconcile the default security context constraints (SCCs)", Args: []string{layout.AdminKubeconfig},
 				Test: `behind=$(` + reconcile + `) && [ -z "$behind" ]`, Set: reconcile + " --confirm",
 			})
 		}))
@@ -43,7 +43,7 @@ func (u *Upgrade) checkConstraints(ctx context.Context, h *session.Host) error {
 		return err
 	}
 	return &engine.Problem{
-		Cause: "the upgrade would reset default security context constraints that have been edited", Details: strings.Fields(edited),
-		Fix: "Copy the edits into constraints of your own, and then set " + cluster.KeepConstraintsSetting + "=false.",
+		Cause: "the upgrade would reset default security context constraints (SCCs) that have been edited", Details: strings.Fields(edited),
+		Fix: "Copy the edits into your own SCCs, and then set " + cluster.KeepConstraintsSetting + "=false.",
 	}
 }

@@ -47,13 +47,14 @@ func (u *Upgrade) prepareHooks(_ context.Context, l *session.Live) error {
 			seen[file] = true
 			if _, err := exec.LookPath(ansiblePlaybook); err != nil {
 				return &engine.Problem{
-					Cause: string(hook) + " names Ansible tasks, and this machine has no " + ansiblePlaybook,
-					Fix:   "Install Ansible here, or take the hooks out of the inventory and do their work by hand.",
+					Cause: string(hook) + " is set to an Ansible task file, but this machine has no " + ansiblePlaybook,
+					Fix:   "Install Ansible on this machine, or remove the hooks from the inventory and run their tasks manually.",
 				}
 			}
 			if _, err := os.ReadFile(file); err != nil {
 				problems = append(problems, &engine.Problem{
-					Cause: fmt.Sprintf("%s names %s, which cannot be read: %v", hook, file, errors.Unwrap(err)), Fix: "Name a file on this machine.",
+					Cause: fmt.Sprintf("%s names %s, which cannot be read: %v", hook, file, errors.Unwrap(err)),
+					Fix:   "Set it to a readable file on this machine.",
 				})
 			}
 		}
@@ -102,10 +103,10 @@ func runTasks(ctx context.Context, inventory []byte, host, tasks string) error {
 	switch {
 	case err != nil:
 		problem.Cause = fmt.Sprintf("the hook %s failed: %v", tasks, err)
-		problem.Fix = "Correct it, and run `shiftctl resume`, which runs it again."
+		problem.Fix = "Fix the hook, and run `shiftctl resume`, which runs the hook again."
 	case bytes.Contains(out, []byte("Not waiting for response to prompt")):
-		problem.Cause = "the hook " + tasks + " asks a question, and a hook has no terminal"
-		problem.Fix = "Have it wait for a file or a port instead, and run `shiftctl resume`."
+		problem.Cause = "the hook " + tasks + " prompts for input, but hooks run without a terminal"
+		problem.Fix = "Make the hook wait for a file or a port instead, and run `shiftctl resume`."
 	default:
 		return nil
 	}

@@ -76,7 +76,7 @@ func downloadRecordPath(h *session.Host) string { return h.Exec.StateDir + "/dow
 // finished forgets the download too. A host that fell behind again would otherwise go through its next upgrade without a marker.
 func finished(h *session.Host) engine.Part {
 	return h.Want(resource.Absent(downloadRecordPath(h)),
-		resource.Refresh{Name: marker, Summary: "note that the host is upgraded", Script: ":"})
+		resource.Refresh{Name: marker, Summary: "mark the host as upgraded", Script: ":"})
 }
 
 // Etcd upgrades the members, one at a time.
@@ -157,7 +157,7 @@ func (u *Upgrade) upgradeNodes(has func(*cluster.HostSpec) bool) func(*session.H
 			}
 			return engine.Rollback{
 				Parts:   append(files.Parts, drain.Parts...),
-				Outcome: strings.TrimSpace(files.Outcome + " Its packages stay upgraded. " + drain.Outcome),
+				Outcome: strings.TrimSpace(files.Outcome + " The host's packages remain upgraded. " + drain.Outcome),
 			}
 		}
 		return work

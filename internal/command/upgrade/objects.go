@@ -38,7 +38,7 @@ func (u *Upgrade) NodeGroups() engine.Phase {
 	phase := engine.Phase{Name: step.NodeGroups.Name, Title: "Node Groups"}
 	leftOut := func(host *cluster.HostSpec) bool { return !host.InControlPlane() && !u.takes(host) }
 	if slices.ContainsFunc(s.Spec.Nodes(), leftOut) || s.Selection.Hosts != nil {
-		phase.Skipped = "they change with the run that takes all nodes"
+		phase.Skipped = "node groups are updated only by a run that includes all nodes"
 		return phase
 	}
 	changes, changed := canary.NodeGroupSteps(s, phase.Name, nil)

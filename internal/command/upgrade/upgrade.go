@@ -120,7 +120,7 @@ func (u *Upgrade) checkInService(ctx context.Context, h *session.Host) (err erro
 		return nil
 	}
 	if len(h.Found.DamagedPairs) > 0 {
-		return &engine.Problem{Cause: "its kubelet's certificates are missing or damaged", Fix: "Run `shiftctl certs renew --only node` first."}
+		return &engine.Problem{Cause: "the kubelet's certificates are missing or damaged", Fix: "Run `shiftctl certs renew --only node` first."}
 	}
 	if h.IsEtcd {
 		err = h.Etcd.Client.Health(ctx)
@@ -134,7 +134,8 @@ func (u *Upgrade) checkInService(ctx context.Context, h *session.Host) (err erro
 	if err == nil || shell.IsUnreachable(err) {
 		return err
 	}
-	return &engine.Problem{Cause: "it is not healthy: " + err.Error(), Fix: "Mend it first. `upgrade nodes --limit` can leave a node out."}
+	return &engine.Problem{Cause: "the host is not healthy: " + err.Error(),
+		Fix: "Fix the host first; `shiftctl doctor` finds the cause. To skip a worker, use `shiftctl upgrade nodes --limit`."}
 }
 
 // Backup saves the cluster, unless there is nothing to upgrade or the upgrade is under way.
@@ -144,7 +145,7 @@ func (u *Upgrade) Backup(b *backup.Backup) engine.Phase {
 	phase.SkipIf = func() string {
 		for _, host := range u.hosts {
 			if host.begun && !host.downloads {
-				return "the upgrade is under way, and a backup now would be of a cluster in mid-change"
+				return "the upgrade has already started, so a backup would capture a partly upgraded cluster"
 			}
 		}
 		return ""

@@ -64,8 +64,8 @@ func (u *Upgrade) chooseVersions(ctx context.Context, l *session.Live) error {
 	if atomic := l.Locked().
 		Where(func(h *session.Host) bool { return h.Facts.Atomic && (u.takes(&h.HostSpec) || h.IsMaster) }); len(atomic) > 0 {
 		return &engine.Problem{
-			Host: atomic[0].Name, Cause: "it is an Atomic Host, and shiftctl upgrades only nodes that run from packages",
-			Fix: "Use openshift-ansible's upgrade.",
+			Host: atomic[0].Name, Cause: "this is an Atomic Host, and shiftctl can upgrade only RPM-based nodes",
+			Fix: "Upgrade the cluster with openshift-ansible.",
 		}
 	}
 	if err := session.InOrder(health.RequireAPI, u.chooseTarget)(ctx, l); err != nil {
@@ -87,7 +87,8 @@ func (u *Upgrade) chooseVersions(ctx context.Context, l *session.Live) error {
 		return err
 	}
 	due := chosen.Where(u.due)
-	l.Notify(fmt.Sprintf("the target is %s, with images tagged %s; %d of %d hosts have yet to reach it", u.target, tag, len(due), len(chosen)))
+	l.Notify(fmt.Sprintf("upgrading to %s, with images tagged %s; %d of %d hosts still need the upgrade",
+		u.target, tag, len(due), len(chosen)))
 	if l.Cluster.Upgrade.Reboots {
 		return maintenance.CheckReboots(ctx, due.Nodes())
 	}
@@ -122,7 +123,7 @@ func (u *Upgrade) chooseTarget(ctx context.Context, l *session.Live) error {
 
 func mastersFirst(master *session.Host) error {
 	return &engine.Problem{
-		Host: master.Name, Cause: "this master has not been upgraded, and no node may be ahead of it",
+		Host: master.Name, Cause: "this master has not been upgraded, and nodes must not be newer than the masters",
 		Fix: "Run `shiftctl upgrade control-plane` first.",
 	}
 }
@@ -147,7 +148,7 @@ func (u *Upgrade) chooseHosts(ctx context.Context, l *session.Live) (session.Hos
 		}
 	}
 	if left := len(taken) - len(chosen); left > 0 {
-		l.Notify(fmt.Sprintf("%s leaves out %d of the nodes", cluster.UpgradeLabelSetting, left))
+		l.Notify(fmt.Sprintf("%s excludes %d of the nodes", cluster.UpgradeLabelSetting, left))
 	}
 	return chosen, nil
 }
@@ -200,7 +201,7 @@ func (u *Upgrade) lookAtProduct(ctx context.Context, h *session.Host, host *prog
 		return err
 	}
 	if applied == nil {
-		return &engine.Problem{Cause: "it was not set up by shiftctl, and has not been adopted", Fix: "Run `shiftctl adopt` first."}
+		return &engine.Problem{Cause: "this host was not installed by shiftctl, and has not been adopted", Fix: "Run `shiftctl adopt` first."}
 	}
 	host.behind = installed != u.target || render.ImageVersion(applied) != c.Images.Tag
 	if err := guard.NoDowngrade(h.Name, name, installed, u.target); err != nil || !h.IsMaster {

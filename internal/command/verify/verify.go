@@ -140,7 +140,7 @@ func servesAnApplication(h *session.Host, plane *diagnose.ControlPlane) *engine.
 	if test.HasRegistry && len(withDocker) > 0 {
 		test.Pusher = withDocker[0].Exec
 	}
-	return &engine.Condition{What: "an application to work", Timeout: 10 * time.Minute, Check: test.Check, Cleanup: test.Cleanup}
+	return &engine.Condition{What: "the smoke test application to work", Timeout: 10 * time.Minute, Check: test.Check, Cleanup: test.Cleanup}
 }
 
 // Untried keeps a verification that has passed from being taken for more than it is.
@@ -153,7 +153,7 @@ func Untried(s *session.Session, summary engine.Summary) (lines []string) {
 		lines = append(lines, "    traffic between nodes: the pod network is not openshift-sdn")
 	}
 	if len(samplesOfGroups(s)) == 0 {
-		lines = append(lines, "    services and cluster DNS: there is no openshift-sdn, router or registry to try them with")
+		lines = append(lines, "    services and cluster DNS: there is no openshift-sdn, router or registry to test them with")
 	}
 	if len(hostedToTry(s).Routers) == 0 {
 		lines = append(lines, "    routes: no router is part of this run")
@@ -164,5 +164,5 @@ func Untried(s *session.Session, summary engine.Summary) (lines []string) {
 	if len(lines) == 0 {
 		return nil
 	}
-	return append([]string{"Verification did not try:"}, lines...)
+	return append([]string{"The smoke test skipped:"}, lines...)
 }

@@ -64,11 +64,11 @@ func WriteArchive(w io.Writer, path string, a *archive.Archive, asJSON bool) err
 			"host", fmt.Sprintf("%s at %s (%s), %s", host.Name, host.IP, strings.Join(host.Roles, ", "), report.Count(host.Files, "file")),
 		})
 		for _, reason := range host.LeftOut {
-			fields = append(fields, [2]string{"left out", reason})
+			fields = append(fields, [2]string{"not included", reason})
 		}
 	}
 	if asJSON {
 		return report.WriteJSON(w, out)
 	}
-	return report.WriteFields(w, path+" is whole.", append(fields, [2]string{"lacks", strings.Join(a.Absent, ", ")}))
+	return report.WriteFields(w, path+" is intact.", append(fields, [2]string{"missing", strings.Join(a.Absent, ", ")}))
 }

@@ -37,13 +37,14 @@ func WriteDiagnosis(w io.Writer, d doctor.Diagnosis, color bool) error {
 	for _, gap := range d.NotExamined {
 		lines = append(lines, "Not examined: "+report.Harmless(gap))
 	}
-	verdict := "Nothing was found"
+	verdict := "No problems found"
 	if len(d.Findings) > 0 {
 		verdict = report.Count(d.Count(doctor.Fault), "fault") + " and " + report.Count(d.Count(doctor.Warning), "warning")
 	}
 	lines = append(lines, verdict+" on "+report.Count(d.Hosts, "host")+".")
 	if d.Bundle != "" {
-		lines = append(lines, "The bundle is "+report.Harmless(d.Bundle)+". It has names and addresses; read it before you pass it on.")
+		lines = append(lines, "Support bundle: "+report.Harmless(d.Bundle)+". It contains hostnames and IP addresses; "+
+			"review it before you share it.")
 	}
 	_, err := io.WriteString(w, report.JoinLines(lines))
 	return err

@@ -100,7 +100,7 @@ func nextExpiry(s doctor.Summary) string {
 func lastBackup(s doctor.Summary) string {
 	last := s.LastBackup
 	if last == nil {
-		return "none is recorded"
+		return "none recorded"
 	}
 	age := report.Count(int(math.Max(0, s.Time.Sub(last.Taken).Hours())), "hour")
 	if days := int(s.Time.Sub(last.Taken).Hours() / 24); days > 1 {

@@ -75,10 +75,10 @@ func WriteMirrorSummary(w io.Writer, results []mirror.Result) error {
 	fmt.Fprintf(&out, "%s: %d copied, %d already there, %d failed", report.Count(len(results), "image"), counts[mirror.Copied],
 		counts[mirror.Present], counts[mirror.Failed])
 	if counts[mirror.Interrupted] > 0 {
-		fmt.Fprintf(&out, ", %d left by the interruption", counts[mirror.Interrupted])
+		fmt.Fprintf(&out, ", %d not copied because of the interruption", counts[mirror.Interrupted])
 	}
 	if counts[mirror.Failed]+counts[mirror.Interrupted] > 0 {
-		out.WriteString(". The same command continues the copy")
+		out.WriteString(". Run the same command again to continue")
 	}
 	_, err := io.WriteString(w, out.String()+".\n")
 	return err

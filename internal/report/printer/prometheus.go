@@ -41,23 +41,23 @@ func WriteGauges(w io.Writer, cluster string, d doctor.Diagnosis, s doctor.Summa
 			}
 		}
 		for _, layer := range doctor.Layers {
-			g.add(string(severity)+"s", "The "+string(severity)+"s that doctor has found.", counts[layer], "layer", string(layer))
+			g.add(string(severity)+"s", "Number of "+string(severity)+"s that doctor found.", counts[layer], "layer", string(layer))
 		}
 	}
 	for _, first := range s.Expiries {
 		if !first.NotAfter.IsZero() {
-			g.add("certificate_expiry_seconds", "The time left to the first certificate of a part, or to a CA.",
+			g.add("certificate_expiry_seconds", "Seconds until a CA, or the first certificate of a group, expires.",
 				first.NotAfter.Unix()-s.Time.Unix(), "part", first.Part)
 		}
 	}
 	for _, m := range s.Etcd {
 		if m.Quota > 0 {
-			g.add("etcd_size_bytes", "The size of a member's database.", m.Size, "member", m.Name)
+			g.add("etcd_size_bytes", "Size of an etcd member's database.", m.Size, "member", m.Name)
 		}
 	}
 	for _, m := range s.Etcd {
 		if m.Quota > 0 {
-			g.add("etcd_quota_bytes", "The size at which etcd takes no more writes.", m.Quota, "member", m.Name)
+			g.add("etcd_quota_bytes", "Database size at which etcd stops accepting writes.", m.Quota, "member", m.Name)
 		}
 	}
 	if s.LastBackup != nil {
