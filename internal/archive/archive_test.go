@@ -144,8 +144,8 @@ func TestASnapshotMustBeEtcds(t *testing.T) {
 		manifest.Snapshot = archive.Snapshot{Size: int64(len(content)), SHA256: fmt.Sprintf("%x", sha256.Sum256(content)), Copied: copied}
 		return archive.Write(io.Discard, manifest, bytes.NewReader(content), nil)
 	}
-	wantRefusal(t, write(snapshot[:1024], false), "etcd's own checksum")
-	wantRefusal(t, write(make([]byte, 1024), true), "no database")
+	wantRefusal(t, write(snapshot[:1024], false), "a valid etcd checksum")
+	wantRefusal(t, write(make([]byte, 1024), true), "not an etcd database")
 	wantRefusal(t, write([]byte("x"), true), "too short")
 	if err := write(snapshot[:1024], true); err != nil {
 		t.Error(err)
@@ -182,9 +182,9 @@ func TestKeys(t *testing.T) {
 		t.Fatal(err)
 	}
 	for phrase, files := range map[string][]string{
-		"--identity":                {},
-		"none of the keys":          {store(t, filepath.Join(dir, "other"), []byte(other.String()))},
-		"not a file of secret keys": {"testdata/made-up-recipient.txt"},
+		"--identity":                 {},
+		"none of the keys":           {store(t, filepath.Join(dir, "other"), []byte(other.String()))},
+		"not an age secret key file": {"testdata/made-up-recipient.txt"},
 	} {
 		_, err := archive.Open(toKey, archive.Keys{IdentityFiles: files})
 		wantRefusal(t, err, phrase)
@@ -210,8 +210,8 @@ func TestKeys(t *testing.T) {
 	wantSample(t, a)
 
 	for recipient, phrase := range map[string]string{
-		other.String(): "is a secret key", "testdata/made-up-identity.txt": "holds a secret key", "age1typo": "the recipient age1typo",
-		"": "begins with age1",
+		other.String(): "was given a secret key", "testdata/made-up-identity.txt": "contains a secret key", "age1typo": "the recipient age1typo",
+		"": "starts with age1",
 	} {
 		_, err := archive.NewLock([]string{recipient}, "")
 		if wantRefusal(t, err, phrase); strings.Contains(fmt.Sprint(err), other.String()) {
@@ -296,29 +296,29 @@ func TestAlteredArchivesAreRefused(t *testing.T) {
 		},
 		"a file is gone": {func(m []tarMember) []tarMember {
 			return slices.Delete(m, key, key+1)
-		}, "where hosts/master1.example.com/etc/origin/master/ca.key belongs"},
+		}, "where hosts/master1.example.com/etc/origin/master/ca.key was expected"},
 		"no checksums":    {func(m []tarMember) []tarMember { return m[:len(m)-1] }, "SHA256SUMS is missing"},
 		"a file is added": {func(m []tarMember) []tarMember { return append(m, tarMember{Header: tar.Header{Name: "../x"}}) }, "does not list"},
-		"another tar":     {func(m []tarMember) []tarMember { return m[1:] }, "no backup of shiftctl's"},
+		"another tar":     {func(m []tarMember) []tarMember { return m[1:] }, "not a shiftctl backup"},
 		"a link in the tar": {
 			edit(key, func(m *tarMember) { m.Typeflag, m.Linkname, m.content = tar.TypeSymlink, "/etc/hosts", "" }), "not a regular file",
 		},
-		"a later format":     {reworded(`"format": 1`, `"format": 2`), "use a newer one"},
+		"a later format":     {reworded(`"format": 1`, `"format": 2`), "use a newer shiftctl"},
 		"a path that climbs": {reworded(last, "/etc/origin/master/x/../../../hosts"), "not a plain path"},
-		"a relative path":    {reworded(last, "etc/origin/x"), "outside the folders"},
-		"a path elsewhere":   {reworded(last, "/root/notes"), "outside the folders"},
-		"a similar folder":   {reworded(last, "/etc/original"), "outside the folders"},
+		"a relative path":    {reworded(last, "etc/origin/x"), "outside the directories"},
+		"a path elsewhere":   {reworded(last, "/root/notes"), "outside the directories"},
+		"a similar folder":   {reworded(last, "/etc/original"), "outside the directories"},
 		"a path twice":       {reworded(last, "/etc/origin/master/current.key"), "twice"},
-		"a host that climbs": {reworded("master1.example.com", ".."), "no name for a host"},
-		"a host with a path": {reworded("master1.example.com", "a/b"), "no name for a host"},
-		"beneath a link":     {reworded(last, "/etc/origin/master/current.key/x"), "beneath the link"},
-		"an absolute link":   {reworded(`"ca.key"`, `"/etc/hosts"`), "leaves the folders"},
-		"a link that climbs": {reworded(`"ca.key"`, `"../../hosts"`), "leaves the folders"},
-		"through a link":     {reworded(`"ca.key"`, `"other/../ca.key"`), "leaves the folders"},
+		"a host that climbs": {reworded("master1.example.com", ".."), "not a valid hostname"},
+		"a host with a path": {reworded("master1.example.com", "a/b"), "not a valid hostname"},
+		"beneath a link":     {reworded(last, "/etc/origin/master/current.key/x"), "inside the link"},
+		"an absolute link":   {reworded(`"ca.key"`, `"/etc/hosts"`), "which is outside the directories"},
+		"a link that climbs": {reworded(`"ca.key"`, `"../../hosts"`), "which is outside the directories"},
+		"through a link":     {reworded(`"ca.key"`, `"other/../ca.key"`), "which is outside the directories"},
 		"a device":           {reworded(`"link"`, `"device"`), "unknown kind"},
 		"set-user-ID":        {reworded(`"0700"`, `"4700"`), "out of range"},
 		"an option as owner": {reworded("root:root", "--help:x"), "has the owner"},
-		"an option as RPM":   {reworded("origin-node", "--help"), "no unit, package or version"},
+		"an option as RPM":   {reworded("origin-node", "--help"), "not a valid unit, package or version"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := archive.Open(store(t, filepath.Join(t.TempDir(), "a"), repack(t, c.alter(unpack(t, packed(t, nil))))), archive.Keys{})

@@ -18,7 +18,7 @@ type Lock []age.Recipient
 func NewLock(recipients []string, passphrase string) (Lock, error) {
 	if passphrase != "" {
 		if len(recipients) > 0 {
-			return nil, errors.New("an archive has either a passphrase or recipients; give only one of them")
+			return nil, errors.New("a backup is encrypted with either a passphrase or --encrypt-to keys; give only one of them")
 		}
 		recipient, err := age.NewScryptRecipient(passphrase)
 		return Lock{recipient}, err
@@ -26,16 +26,16 @@ func NewLock(recipients []string, passphrase string) (Lock, error) {
 	var lock Lock
 	for _, recipient := range recipients {
 		if strings.HasPrefix(strings.ToUpper(recipient), "AGE-SECRET-KEY-") {
-			return nil, errors.New("a recipient is a secret key; give its public one, which `age-keygen -y` prints")
+			return nil, errors.New("--encrypt-to was given a secret key; give the public key, which `age-keygen -y` prints")
 		}
 		list, err := os.ReadFile(recipient)
 		if err != nil && !strings.HasPrefix(recipient, "age1") {
-			return nil, fmt.Errorf("a recipient is a public key that begins with age1, or a file of them: %w", err)
+			return nil, fmt.Errorf("--encrypt-to takes a public key that starts with age1, or a file of such keys: %w", err)
 		} else if err != nil {
 			list = []byte(recipient)
 		}
 		if strings.Contains(string(list), "AGE-SECRET-KEY-") {
-			return nil, errors.New(recipient + " holds a secret key; give its public one, which `age-keygen -y` prints")
+			return nil, errors.New(recipient + " contains a secret key; give the public key, which `age-keygen -y` prints")
 		}
 		parsed, err := age.ParseRecipients(strings.NewReader(string(list)))
 		if err != nil {
@@ -58,9 +58,9 @@ func AskNewPassphrase(ask func(prompt string) (string, error)) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	again, err := ask("Once more: ")
+	again, err := ask("Repeat the passphrase: ")
 	if err == nil && (again != passphrase || passphrase == "") {
-		err = errors.New("the passphrases are empty, or differ")
+		err = errors.New("the passphrases are empty or do not match")
 	}
 	return passphrase, err
 }
@@ -110,7 +110,7 @@ func (k Keys) unlock(from *bufio.Reader) (plain io.Reader, encrypted bool, err e
 	case !strings.HasPrefix(string(start), ageIntro):
 		return from, false, nil
 	}
-	identities, wrong := k.fromFiles, "none of the keys given with --identity opens it"
+	identities, wrong := k.fromFiles, "none of the keys given with --identity decrypts the archive"
 	if strings.Contains(string(start), "\n-> scrypt ") {
 		identities, wrong = k.fromPassphrase, "the passphrase is wrong"
 	}
@@ -123,7 +123,7 @@ func (k Keys) unlock(from *bufio.Reader) (plain io.Reader, encrypted bool, err e
 	}
 	plain, err = age.Decrypt(from, found...)
 	if _, unmatched := errors.AsType[*age.NoIdentityMatchError](err); unmatched {
-		return nil, true, errors.New(wrong + ", or its header is damaged")
+		return nil, true, errors.New(wrong + ", or the archive's header is damaged")
 	} else if err != nil {
 		return nil, true, damaged(err)
 	}
@@ -132,7 +132,7 @@ func (k Keys) unlock(from *bufio.Reader) (plain io.Reader, encrypted bool, err e
 
 func (k Keys) fromPassphrase() ([]age.Identity, error) {
 	if k.Passphrase == nil {
-		return nil, errors.New("it is encrypted with a passphrase; give that with --passphrase-file")
+		return nil, errors.New("the archive is encrypted with a passphrase; pass it with --passphrase-file")
 	}
 	passphrase, err := k.Passphrase()
 	if err != nil {
@@ -144,7 +144,7 @@ func (k Keys) fromPassphrase() ([]age.Identity, error) {
 
 func (k Keys) fromFiles() (identities []age.Identity, err error) {
 	if len(k.IdentityFiles) == 0 {
-		return nil, errors.New("it is encrypted to a key; name the file of the secret one with --identity")
+		return nil, errors.New("the archive is encrypted to an age key; pass the secret key's file with --identity")
 	}
 	for _, path := range k.IdentityFiles {
 		content, err := os.ReadFile(path)
@@ -154,7 +154,7 @@ func (k Keys) fromFiles() (identities []age.Identity, err error) {
 		parsed, err := age.ParseIdentities(strings.NewReader(string(content)))
 		if err != nil {
 			// The library's words may quote the key.
-			return nil, errors.New(path + " is not a file of secret keys as age-keygen writes them")
+			return nil, errors.New(path + " is not an age secret key file, as written by age-keygen")
 		}
 		identities = append(identities, parsed...)
 	}

@@ -50,7 +50,7 @@ func read(path string, keys Keys, snapshot io.Writer) (*Archive, error) {
 	}
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, fmt.Errorf("%s: it is cut short", path)
+		return nil, fmt.Errorf("%s: the archive is truncated", path)
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", path, err)
 	default:
@@ -58,9 +58,11 @@ func read(path string, keys Keys, snapshot io.Writer) (*Archive, error) {
 	}
 }
 
-var errNoBackup = errors.New("it is no backup of shiftctl's")
+var errNoBackup = errors.New("the file is not a shiftctl backup")
 
-func damaged(err error) error { return fmt.Errorf("it is damaged or has been altered: %w", err) }
+func damaged(err error) error {
+	return fmt.Errorf("the archive is damaged or has been altered: %w", err)
+}
 
 // reader takes the members in the one order that the manifest allows, so no name in the tar is ever used as a path.
 type reader struct {
@@ -77,7 +79,7 @@ func (r *reader) expect(name string) (size int64, err error) {
 	case err != nil:
 		return 0, err
 	case header.Name != name:
-		return 0, fmt.Errorf("it has %q where %s belongs", header.Name, name)
+		return 0, fmt.Errorf("found %q where %s was expected", header.Name, name)
 	case header.Typeflag != tar.TypeReg:
 		return 0, fmt.Errorf("%s is not a regular file", name)
 	default:
@@ -122,7 +124,7 @@ func (a *Archive) read(from io.Reader, snapshot io.Writer) error {
 	const mostPadding = 1 << 20
 	rest, err := io.ReadAll(io.LimitReader(unzipped, mostPadding))
 	if err == nil && (len(rest) == mostPadding || len(bytes.Trim(rest, "\x00")) > 0) {
-		err = errors.New("something follows its end")
+		err = errors.New("there is unexpected data after the end of the archive")
 	}
 	if err != nil {
 		return damaged(err)
@@ -135,9 +137,9 @@ func (a *Archive) parse(manifest []byte) error {
 	var version struct{ Format int }
 	switch err := json.Unmarshal(manifest, &version); {
 	case err != nil || version.Format < 1:
-		return fmt.Errorf("%w, or is damaged: its %s names no format", errNoBackup, manifestName)
+		return fmt.Errorf("%w, or is damaged: its %s has no format version", errNoBackup, manifestName)
 	case version.Format > Format:
-		return fmt.Errorf("it has format %d, and this shiftctl reads up to %d; use a newer one", version.Format, Format)
+		return fmt.Errorf("the archive has format %d, but this shiftctl reads only up to format %d; use a newer shiftctl", version.Format, Format)
 	}
 	err := json.Unmarshal(manifest, &a.Manifest)
 	if err == nil {
@@ -158,7 +160,7 @@ func (a *Archive) readMembers(r *reader, snapshot io.Writer) (err error) {
 	if size, err := r.expect(snapshotName); err != nil {
 		return err
 	} else if size != a.Snapshot.Size {
-		return fmt.Errorf("the snapshot has %d bytes, and should have %d", size, a.Snapshot.Size)
+		return fmt.Errorf("the snapshot has %d bytes, but should have %d", size, a.Snapshot.Size)
 	}
 	if err := a.Snapshot.copy(snapshot, r.tar); err != nil {
 		return err
@@ -174,7 +176,7 @@ func (a *Archive) readMembers(r *reader, snapshot io.Writer) (err error) {
 	a.ID = fmt.Sprintf("%x", sha256.Sum256(stored))
 	switch header, err := r.tar.Next(); {
 	case err == nil:
-		return fmt.Errorf("it has %q, which the manifest does not list", header.Name)
+		return fmt.Errorf("the archive contains %q, which the manifest does not list", header.Name)
 	case errors.Is(err, io.EOF):
 		return nil
 	default:
@@ -191,7 +193,7 @@ func compareSums(found, stored string) error {
 		}
 	}
 	if stored != "" {
-		return errors.New(sumsName + " lists more than there is")
+		return errors.New(sumsName + " lists files that are not in the archive")
 	}
 	return nil
 }

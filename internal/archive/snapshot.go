@@ -21,7 +21,7 @@ func (s Snapshot) copy(to io.Writer, from io.Reader) error {
 	sum := sha256.New()
 	headSize, tailSize := int64(boltMagicAt+4), int64(sha256.Size)
 	if s.Size < headSize+tailSize {
-		return errors.New("the snapshot is too short for a database")
+		return errors.New("the snapshot is too short to be an etcd database")
 	}
 	if _, err := io.CopyN(io.MultiWriter(to, sum, &head), from, headSize); err != nil {
 		return unexpected(err)
@@ -37,9 +37,9 @@ func (s Snapshot) copy(to io.Writer, from io.Reader) error {
 	case hex.EncodeToString(sum.Sum(nil)) != s.SHA256:
 		return errors.New("the snapshot does not match its checksum")
 	case binary.LittleEndian.Uint32(head.Bytes()[boltMagicAt:]) != boltMagic:
-		return errors.New("the snapshot is no database of etcd's")
+		return errors.New("the snapshot is not an etcd database")
 	case !s.Copied && !bytes.Equal(tail.Bytes(), ofDatabase):
-		return errors.New("the snapshot does not end with etcd's own checksum of it")
+		return errors.New("the snapshot does not end with a valid etcd checksum")
 	default:
 		return nil
 	}

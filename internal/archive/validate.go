@@ -28,7 +28,7 @@ func (e Entry) Validate() error {
 	case !plain(e.Path) || path.Clean(e.Path) != e.Path:
 		return errors.New("is not a plain path")
 	case e.Use() == Outside:
-		return errors.New("is outside the folders of a backup")
+		return errors.New("is outside the directories that a backup covers")
 	case !owner.MatchString(e.Owner):
 		return fmt.Errorf("has the owner %q", e.Owner)
 	case e.Kind == File && len(e.Content) > LargestFile:
@@ -39,7 +39,7 @@ func (e Entry) Validate() error {
 		return fmt.Errorf("is of the unknown kind %q", e.Kind)
 	// A clean target climbs only at its start, so another link cannot change where it leads.
 	case !plain(e.Target) || path.Clean(e.Target) != e.Target || placeOf(e.leadsTo()) == Outside:
-		return fmt.Errorf("is a link to %q, which leaves the folders of a backup", e.Target)
+		return fmt.Errorf("is a link to %q, which is outside the directories that a backup covers", e.Target)
 	default:
 		return nil
 	}
@@ -47,12 +47,12 @@ func (e Entry) Validate() error {
 
 func (m *Manifest) validate() error {
 	if len(m.Hosts) == 0 || m.Snapshot.Size <= 0 || !checksum.MatchString(m.Snapshot.SHA256) {
-		return errors.New("it lists no host, or no snapshot")
+		return errors.New("the manifest lists no host, or no snapshot")
 	}
 	for i := range m.Hosts {
 		host := &m.Hosts[i]
 		if !plain(host.Name) || strings.Contains(host.Name, "/") || strings.Trim(host.Name, ".") == "" || m.Host(host.Name) != host {
-			return fmt.Errorf("%q is no name for a host, or is there twice", host.Name)
+			return fmt.Errorf("%q is not a valid hostname, or is listed twice", host.Name)
 		}
 		if err := host.validate(); err != nil {
 			return fmt.Errorf("%s: %w", host.Name, err)
@@ -68,7 +68,7 @@ func (h *Host) validate() error {
 	}
 	for _, text := range words {
 		if !word.MatchString(text) {
-			return fmt.Errorf("%q is no unit, package or version", text)
+			return fmt.Errorf("%q is not a valid unit, package or version", text)
 		}
 	}
 	kinds := map[string]Kind{}
@@ -77,11 +77,11 @@ func (h *Host) validate() error {
 			return fmt.Errorf("%q %w", entry.Path, err)
 		}
 		if i > 0 && entry.Path <= h.Entries[i-1].Path {
-			return fmt.Errorf("%q is there twice, or out of order", entry.Path)
+			return fmt.Errorf("%q is listed twice, or out of order", entry.Path)
 		}
 		for above := path.Dir(entry.Path); above != "/"; above = path.Dir(above) {
 			if kind, listed := kinds[above]; listed && kind != Directory {
-				return fmt.Errorf("%q lies beneath the %s %s", entry.Path, kind, above)
+				return fmt.Errorf("%q is inside the %s %s", entry.Path, kind, above)
 			}
 		}
 		kinds[entry.Path] = entry.Kind

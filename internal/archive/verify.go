@@ -26,7 +26,7 @@ func SaveVerified(path string, m Manifest, snapshot io.Reader, lock Lock) (Check
 	}
 	if _, err := Open(path, keys); err != nil {
 		_ = os.Remove(path) // The reason for removing it is what matters.
-		return Checksum{}, fmt.Errorf("reading the backup back: %w", err)
+		return Checksum{}, fmt.Errorf("verifying the written backup: %w", err)
 	}
 	file, err := os.Open(path)
 	if err != nil {

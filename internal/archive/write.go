@@ -83,7 +83,7 @@ func (m *Manifest) write(to io.Writer, snapshot io.Reader) error {
 	room := allFiles
 	add := func(name string, content []byte) error {
 		if room -= len(content); room < 0 || len(content) > LargestFile {
-			return fmt.Errorf("%s is more than an archive holds beside its snapshot", name)
+			return fmt.Errorf("%s exceeds the size limit for files in an archive", name)
 		}
 		sum := sha256.Sum256(content)
 		sums = append(sums, sumLine(sum[:], name)...)

@@ -34,7 +34,7 @@ func nodesInDatabase(content io.Reader) (nodes []kube.Node, err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if damage := recover(); damage != nil {
-			err = fmt.Errorf("it is damaged: %v", damage)
+			err = fmt.Errorf("the database is damaged: %v", damage)
 		}
 	}()
 	db, err := bbolt.Open(file.Name(), 0, &bbolt.Options{
@@ -48,7 +48,7 @@ func nodesInDatabase(content io.Reader) (nodes []kube.Node, err error) {
 	err = db.View(func(tx *bbolt.Tx) error {
 		revisions := tx.Bucket([]byte("key"))
 		if revisions == nil {
-			return errors.New("it has no keys")
+			return errors.New("the database has no keys")
 		}
 		return revisions.ForEach(func(revision, record []byte) error {
 			name, isNode := bytes.CutPrefix(field(record, 1), []byte("/kubernetes.io/minions/"))

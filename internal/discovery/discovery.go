@@ -55,7 +55,7 @@ type discoverer struct {
 // Discover takes the other hosts to be set up as this master is.
 func Discover(ctx context.Context, master Master) (Inventory, error) {
 	if !master.Facts.IsNode() {
-		return Inventory{}, errors.New("it has no kubelet; name another master")
+		return Inventory{}, errors.New("this master has no kubelet; use another master")
 	}
 	d := &discoverer{Master: master, draft: draft.Draft{Schema: addons.Schema}}
 	steps := []func(context.Context) error{d.readFiles, d.readNodeGroups, d.hosts, d.product, d.hostSettings, d.controlPlane}
@@ -70,7 +70,8 @@ func Discover(ctx context.Context, master Master) (Inventory, error) {
 		}
 	}
 	d.draft.Header = []string{
-		"Read from the master " + d.Facts.Hostname + " by `shiftctl inventory --from-cluster`. It has what differs from the defaults.",
+		"Read from the master " + d.Facts.Hostname + " by `shiftctl inventory --from-cluster`. " +
+			"It lists only settings that differ from the defaults.",
 	}
 	for _, missing := range d.missing {
 		d.draft.Header = append(d.draft.Header, "Missing: "+missing+".")
@@ -82,10 +83,10 @@ func Discover(ctx context.Context, master Master) (Inventory, error) {
 // markIncomplete keeps an install from taking the add-ons' defaults for the truth.
 // The commands that rescue a cluster do not read the variable.
 func (d *discoverer) markIncomplete(context.Context) error {
-	d.missing = append(d.missing, fmt.Sprintf("the node groups and the add-ons, as the API does not answer (%v)", d.APIDown))
-	section := d.draft.Section("This inventory serves for certs, doctor, backup, restore and restart. " +
-		"The next line keeps it from install and adopt.")
-	section.Note("Read the cluster again once its API answers.")
+	d.missing = append(d.missing, fmt.Sprintf("the node groups and the add-ons, because the API does not respond (%v)", d.APIDown))
+	section := d.draft.Section("This inventory is enough for certs, doctor, backup, restore and restart. " +
+		"The next line blocks install and adopt.")
+	section.Note("Run `shiftctl inventory --from-cluster` again when the API is back.")
 	section.Verbatim = true
 	section.Set("openshift_node_groups", vars.Jinja("unknown_while_the_api_is_down"))
 	return nil

@@ -74,8 +74,8 @@ func (d *discoverer) nodes(ctx context.Context) ([]kube.Node, error) {
 	}
 	if !d.Facts.HasEtcdData {
 		d.missing = append(d.missing,
-			"the other masters and the nodes, since this master has no copy of etcd's data; add them, "+
-				"or read the cluster again after `shiftctl certs renew`")
+			"the other masters and the nodes, because this master has no etcd data; add them, "+
+				"or run this command again after `shiftctl certs renew`")
 		return nil, nil
 	}
 	member, err := d.ownMember(ctx)

@@ -82,7 +82,7 @@ func (d *discoverer) logins(section *draft.Section, own string) {
 		Auths map[string]struct{ Auth []byte }
 	}
 	if content := d.files[layout.KubeletDockerConfig]; content != nil && json.Unmarshal(content, &config) != nil {
-		d.missing = append(d.missing, "the registries' logins, since "+layout.KubeletDockerConfig+" cannot be parsed")
+		d.missing = append(d.missing, "the registry credentials, since "+layout.KubeletDockerConfig+" cannot be parsed")
 	}
 	var others []map[string]string
 	for _, registry := range slices.Sorted(maps.Keys(config.Auths)) {

@@ -60,7 +60,7 @@ type statusError struct {
 	body string
 }
 
-func (e statusError) Error() string { return fmt.Sprintf("etcd answers %d: %s", e.code, e.body) }
+func (e statusError) Error() string { return fmt.Sprintf("etcd returned %d: %s", e.code, e.body) }
 
 func (w Client) ask(ctx context.Context, timeLimit time.Duration, method, target string, body []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
@@ -104,10 +104,10 @@ func (w Client) health(ctx context.Context, clientURL string) error {
 		if fmt.Sprint(report.Health) == "true" {
 			return nil
 		}
-		return errors.New("it has no quorum")
+		return errors.New("the etcd member has no quorum")
 	}
 	if err == nil {
-		err = fmt.Errorf("its health check answers %.80q", answer)
+		err = fmt.Errorf("the etcd health check returned %.80q", answer)
 	}
 	return err
 }

@@ -39,7 +39,7 @@ const snapshotScript = `# save a snapshot of etcd
 set -e
 [ ! -s "$2" ] || exit 0
 size=$(du -k -- "$1/member/snap/db" | cut -f 1) free=$(df -k --output=avail -- "$1" | tail -n 1)
-[ "$free" -gt $((2 * size)) ] || { echo "$1 has $((free / 1024)) MiB free, and a snapshot wants $((size / 512))" >&2; exit 1; }
+[ "$free" -gt $((2 * size)) ] || { echo "$1 has $((free / 1024)) MiB free, but a snapshot needs $((size / 512)) MiB" >&2; exit 1; }
 "${@:3}" snapshot save "$2"
 chmod 600 -- "$2"`
 
@@ -53,7 +53,7 @@ func (e *Cluster) snapshot(ctx context.Context, client Client) error {
 	if err != nil {
 		return fmt.Errorf("saving a snapshot on %s: %w", keeper.Name, err)
 	}
-	keeper.Host.Events.Notify("etcd's snapshot is " + file + " on " + keeper.Name)
+	keeper.Host.Events.Notify("etcd snapshot saved as " + file + " on " + keeper.Name)
 	return nil
 }
 
@@ -65,7 +65,7 @@ func QuorumProblem(risk *Risk) error {
 	problem := &engine.Problem{Cause: risk.Cause}
 	for _, member := range risk.Down {
 		problem.Details = append(problem.Details, fmt.Sprintf("%s: %v", member, member.Down))
-		problem.Fix = fmt.Sprintf("Bring it back, or if it is lost run `shiftctl remove %s --dead` first.", member)
+		problem.Fix = fmt.Sprintf("Start that etcd member or, if it is permanently lost, run `shiftctl remove %s --dead` first.", member)
 	}
 	return problem
 }

@@ -38,7 +38,7 @@ func risk(down []Member, format string, args ...any) *Risk {
 // started. A cluster of one loses its quorum for that long, which cannot be helped.
 func (s ClusterStatus) MayAdd() *Risk {
 	if down := s.down(0); len(down) > 0 {
-		return risk(down, "adding one would leave %d of %d alive", len(s.Members)-len(down), len(s.Members)+1)
+		return risk(down, "adding a member would leave only %d of %d members running", len(s.Members)-len(down), len(s.Members)+1)
 	}
 	return nil
 }
@@ -50,9 +50,9 @@ func (s ClusterStatus) MayRemove(leaving Member) *Risk {
 	case staying == 0:
 		return &Risk{Cause: leaving.String() + " is the only etcd member"}
 	case len(s.Members)-len(s.down(0)) < quorum(len(s.Members)):
-		return risk(s.down(0), "without a quorum of %d of its %d members, etcd can remove none", quorum(len(s.Members)), len(s.Members))
+		return risk(s.down(0), "etcd needs a quorum of %d of its %d members to remove a member", quorum(len(s.Members)), len(s.Members))
 	case alive < quorum(staying):
-		return risk(down, "removing %s would leave %d of %d alive", leaving, alive, staying)
+		return risk(down, "removing %s would leave only %d of %d members running", leaving, alive, staying)
 	default:
 		return nil
 	}
@@ -63,7 +63,7 @@ func (s ClusterStatus) MayRemove(leaving Member) *Risk {
 func (s ClusterStatus) MayRestart(member Member) *Risk {
 	down := s.down(member.ID)
 	if alive := len(s.Members) - 1 - len(down); member.Down == nil && len(down) > 0 && alive < quorum(len(s.Members)) {
-		return risk(down, "restarting %s would leave %d of %d alive", member, alive, len(s.Members))
+		return risk(down, "restarting %s would leave only %d of %d members running", member, alive, len(s.Members))
 	}
 	return nil
 }

@@ -30,17 +30,17 @@ func TestRisksAreSpelledOut(t *testing.T) {
 		want   string
 	}{
 		{"u", add, ""},
-		{"udu", add, "etcd member m2 is down; adding one would leave 2 of 4 alive"},
+		{"udu", add, "etcd member m2 is down; adding a member would leave only 2 of 4 members running"},
 		{"duu", remove, ""},
 		{"uu", remove, ""},
 		{"u", remove, "m1 is the only etcd member"},
-		{"udu", remove, "etcd member m2 is down; removing m1 would leave 1 of 2 alive"},
-		{"du", remove, "etcd member m1 is down; without a quorum of 2 of its 2 members, etcd can remove none"},
+		{"udu", remove, "etcd member m2 is down; removing m1 would leave only 1 of 2 members running"},
+		{"du", remove, "etcd member m1 is down; etcd needs a quorum of 2 of its 2 members to remove a member"},
 		{"uuu", restart, ""},
 		{"ddu", restart, ""},
 		{"uu", restart, ""},
 		{"uuuud", restart, ""},
-		{"uuudd", restart, "etcd members m4, m5 are down; restarting m1 would leave 2 of 5 alive"},
+		{"uuudd", restart, "etcd members m4, m5 are down; restarting m1 would leave only 2 of 5 members running"},
 	} {
 		got := ""
 		if risk := test.judge(surveyOf(test.states)); risk != nil {

@@ -65,7 +65,7 @@ func Status(ctx context.Context, clients []Client) (ClusterStatus, error) {
 		best = slices.IndexFunc(answers, func(a answer) bool { return a.lost == nil })
 	}
 	if best < 0 {
-		reasons := []error{errors.New("no etcd member answers")}
+		reasons := []error{errors.New("no etcd member responds")}
 		for i, a := range answers {
 			reasons = append(reasons, fmt.Errorf("%s: %w", clients[i].PeerURL, a.lost))
 		}
@@ -76,7 +76,7 @@ func Status(ctx context.Context, clients []Client) (ClusterStatus, error) {
 	down := parallel.Each(parallel.All, survey.Members, func(_ int, member Member) error {
 		switch own := slices.IndexFunc(clients, func(w Client) bool { return slices.Contains(member.PeerURLs, w.PeerURL) }); {
 		case !member.Started():
-			return errors.New("it has been added, and has never started")
+			return errors.New("the member was added, but has never started")
 		case own >= 0:
 			return answers[own].down
 		default:

@@ -10,7 +10,7 @@ import (
 
 // KeysWhere lists the keys below a directory, which ends in a slash, whose values pass a test. It asks the first member that answers.
 func (e *Cluster) KeysWhere(ctx context.Context, directory string, test func(value []byte) bool) (keys []string, err error) {
-	err = errors.New("no member of etcd is known")
+	err = errors.New("no etcd member is known")
 	for _, client := range e.Clients {
 		if keys, err = client.keysWhere(ctx, directory, test); err == nil {
 			break

@@ -25,7 +25,7 @@ type Client struct {
 }
 
 // ErrKey is heketi's refusal of the key, or of the time by which it was used.
-var ErrKey = errors.New("heketi refuses the administrator's key")
+var ErrKey = errors.New("heketi rejects the admin key")
 
 const (
 	requestTimeout = 30 * time.Second
@@ -80,7 +80,7 @@ func (c Client) exchange(ctx context.Context, method, path string, body []byte) 
 	case response.StatusCode == http.StatusUnauthorized:
 		return a, fmt.Errorf("%w: %.300s", ErrKey, said)
 	case response.StatusCode >= http.StatusBadRequest:
-		return a, fmt.Errorf("heketi answers %s: %.1000s", response.Status, said)
+		return a, fmt.Errorf("heketi returned %s: %.1000s", response.Status, said)
 	}
 	if location, err := response.Location(); err == nil {
 		a.next = location.Path

@@ -41,7 +41,7 @@ for part in "$1" $(awk 'NR > 1 && $2 == "part" { print $1 }' <<< "$tree"); do
   if group=$(pvs --noheadings --options vg_name -- "$part" 2> /dev/null); then
     groups+=" $group"
   elif grep -q ',LVM2_member$' <<< "$signs"; then
-    echo "busy $part is a physical volume, and the host's LVM does not say whose"
+    echo "busy $part is a physical volume, but LVM reports no volume group for it"
   fi
 done
 awk 'NR > 1 { print "holds", $1 } $3 != "" { print "busy", $1, "is in use as", $3 }

@@ -110,7 +110,7 @@ func (d GlusterDevice) look(ctx context.Context) (*offer, error) {
 	}
 	// A server that has two names in heketi, or a disk that two servers see.
 	if owner := topology.Owner(disk.VolumeGroups); owner != nil {
-		disk.Busy = append(disk.Busy, "heketi has it as a device of "+strings.Join(owner.Hostnames.Manage, ", "))
+		disk.Busy = append(disk.Busy, "heketi already uses it as a device of "+strings.Join(owner.Hostnames.Manage, ", "))
 	}
 	if err := d.Check(disk); err != nil {
 		return nil, err
@@ -140,11 +140,11 @@ func (d GlusterDevice) noticeReplacement(ctx context.Context, node Node) error {
 	case len(disk.VolumeGroups) == 0 && slices.Contains(disk.Contents, "LVM2_member"):
 		return nil // The host's LVM need not see what a server's pod has made.
 	default:
-		found = "it holds " + strings.Join(slices.Concat(disk.Contents, disk.VolumeGroups), ", ")
+		found = "it contains " + strings.Join(slices.Concat(disk.Contents, disk.VolumeGroups), ", ")
 	}
 	d.On.Events.Notify(
-		fmt.Sprintf("heketi has %s of %s, but its volume group is not seen there: %s. If the disk has a new name, put that in the inventory. "+
-			"If it was replaced, its bricks are lost: take it out with `heketi-cli device disable`, `remove` and `delete`, and install again",
+		fmt.Sprintf("heketi knows %s on %s, but its volume group was not found there: %s. If the disk has a new name, update the inventory. "+
+			"If it was replaced, its bricks are lost: remove it with `heketi-cli device disable`, `remove` and `delete`, and run the install again",
 			d.Path,
 			d.Node.Manage[0], found))
 	return nil
@@ -157,12 +157,12 @@ func (d GlusterDevice) Observe(ctx context.Context) (*engine.Change, error) {
 	}
 	if len(o.disk.Contents) == 0 {
 		return &engine.Change{
-			Summary: fmt.Sprintf("give %s of %s to heketi", d.Path, d.Node.Manage[0]),
+			Summary: fmt.Sprintf("add %s on %s to heketi", d.Path, d.Node.Manage[0]),
 			Apply:   func(ctx context.Context) error { return o.client.AddDevice(ctx, o.node, d.Path) },
 		}, nil
 	}
 	return &engine.Change{
-		Summary: fmt.Sprintf("wipe %s of %s, which holds %s, and give it to heketi", d.Path, d.Node.Manage[0],
+		Summary: fmt.Sprintf("wipe %s on %s, which contains %s, and add it to heketi", d.Path, d.Node.Manage[0],
 			strings.Join(o.disk.Contents, ", ")),
 		Apply: func(ctx context.Context) error { return d.wipeAndGive(ctx, o.disk) },
 	}, nil
@@ -180,7 +180,7 @@ func (d GlusterDevice) wipeAndGive(ctx context.Context, seen Disk) error {
 	}
 	if !slices.Equal(o.disk.Contents, seen.Contents) || !slices.Equal(o.disk.VolumeGroups, seen.VolumeGroups) {
 		return &engine.Problem{
-			Cause: d.Path + " of " + d.Node.Manage[0] + " has changed since it was looked at, and was not wiped",
+			Cause: d.Path + " on " + d.Node.Manage[0] + " changed after it was inspected, so it was not wiped",
 			Fix:   "Find out what writes to it, and run the command again.",
 		}
 	}

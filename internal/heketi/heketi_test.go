@@ -151,8 +151,8 @@ func TestADiskThatWasReplacedIsNamedAndLeftAlone(t *testing.T) {
 	}{
 		{map[string]string{"a.group": "  #\n"}, ""},
 		{map[string]string{"bin/wipefs": "#!/bin/sh\necho 0x218,some-uuid,,LVM2_member\n"}, ""},
-		{nil, "it holds swap"},
-		{map[string]string{"a.group": "  data\n"}, "it holds swap, data"},
+		{nil, "it contains swap"},
+		{map[string]string{"a.group": "  data\n"}, "it contains swap, data"},
 		{map[string]string{"bin/wipefs": "#!/bin/sh\n"}, "it is empty"},
 		{map[string]string{"bin/lsblk": "#!/bin/sh\nexit 1\n"}, "it cannot be examined"},
 	} {
@@ -187,7 +187,7 @@ func TestADiskOfAnotherServerIsNotWiped(t *testing.T) {
 	s.fill(t, "b")
 	s.Write("b.group", fmt.Sprint("  vg_", s.server.All("devices")[0]["id"], "\n"), 0o600)
 	s.Write("members", s.Path("b"), 0o600)
-	if _, err := resourcetest.ApplyEach(t.Context(), s.device("b", "b", nil)); fmt.Sprint(err) != "heketi has it as a device of a" ||
+	if _, err := resourcetest.ApplyEach(t.Context(), s.device("b", "b", nil)); fmt.Sprint(err) != "heketi already uses it as a device of a" ||
 		!strings.Contains(s.Read("b"), "SWAPSPACE") {
 		t.Error(err)
 	}
@@ -196,7 +196,7 @@ func TestADiskOfAnotherServerIsNotWiped(t *testing.T) {
 func TestADiskIsLookedAtAgainAfterTheQuestion(t *testing.T) {
 	for want, meanwhile := range map[string]func(*glusterSite){
 		"is in use as /srv": func(s *glusterSite) { s.Write("a.tree", s.Path("a1")+" part /srv\n", 0o600) },
-		"has changed since": func(s *glusterSite) { s.Write("a.tree", s.Path("a1")+" part\n", 0o600) },
+		"changed after":     func(s *glusterSite) { s.Write("a.tree", s.Path("a1")+" part\n", 0o600) },
 		"<nil>": func(s *glusterSite) {
 			if err := s.client.AddDevice(t.Context(), fmt.Sprint(s.server.All("nodes")[0]["id"]), s.Path("a")); err != nil {
 				t.Fatal(err)
@@ -253,8 +253,8 @@ func TestWhatKeepsADiskBusy(t *testing.T) {
 			"a.group": "  vg_1\n", "members": "  @/a\n", "glusterd/vols/v/bricks/one": "path=/var/lib/heketi/mounts/vg_1/brick_2/brick\n",
 		},
 
-		"the host's LVM cannot read the volume group data":                {"a.group": "  data\n"},
-		"@/a is a physical volume, and the host's LVM does not say whose": {"bin/wipefs": "#!/bin/sh\necho 0x218,some-uuid,,LVM2_member\n"},
+		"the host's LVM cannot read the volume group data":                 {"a.group": "  data\n"},
+		"@/a is a physical volume, but LVM reports no volume group for it": {"bin/wipefs": "#!/bin/sh\necho 0x218,some-uuid,,LVM2_member\n"},
 	} {
 		s := newGlusterSite(t)
 		for name, content := range files {

@@ -92,7 +92,7 @@ func (p Pod) Running() error {
 			return why(waiting.Reason, waiting.Message)
 		}
 		if ended := container.State.Terminated; ended != nil {
-			return why("ended, "+ended.Reason, ended.Message)
+			return why("terminated, "+ended.Reason, ended.Message)
 		}
 	}
 	if p.Status.Phase == "Running" {

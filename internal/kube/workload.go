@@ -95,11 +95,11 @@ func (w Workload) Ready() error {
 	ready, wanted := w.Status.ReadyReplicas, w.Spec.Replicas
 	switch {
 	case w.Kind == "Job" && w.Status.Succeeded == 0:
-		return errors.New("it has not finished")
+		return errors.New("the job has not finished")
 	case w.Kind == "Job":
 		return nil
 	case w.Status.ObservedGeneration < w.Metadata.Generation:
-		return errors.New("its controller has not yet seen it")
+		return errors.New("the controller has not processed the latest change yet")
 	case w.Kind == "DaemonSet":
 		ready, wanted = w.Status.NumberReady, w.Status.DesiredNumberScheduled
 	case w.Kind == "DeploymentConfig" && w.condition("Progressing").Reason != "NewReplicationControllerAvailable" && wanted > 0:

@@ -66,7 +66,7 @@ type liveProvider struct{ Provider struct{ Kind string } }
 func Parse(content []byte) (Config, error) {
 	live := Config{content: content}
 	if yaml.Unmarshal(content, &live.fields) != nil || len(live.fields.EtcdClientInfo.URLs) == 0 {
-		return live, fmt.Errorf("it is not a master's configuration")
+		return live, fmt.Errorf("the file is not a valid master configuration")
 	}
 	return live, nil
 }
@@ -228,7 +228,7 @@ func (l Config) etcdURLsWith(members []*cluster.Host) []string {
 func (l Config) WithoutEtcdMembers(gone func(host string) bool) ([]byte, error) {
 	urls := slices.DeleteFunc(slices.Clone(l.fields.EtcdClientInfo.URLs), func(member string) bool { return gone(HostOf(member)) })
 	if len(urls) == 0 {
-		return nil, fmt.Errorf("it would be left without an etcd member")
+		return nil, fmt.Errorf("the master would be left without an etcd member")
 	}
 	if len(urls) == len(l.fields.EtcdClientInfo.URLs) {
 		return l.content, nil

@@ -14,9 +14,9 @@ func Damage(f Format, written, live []byte) string {
 	case len(bytes.TrimSpace(live)) == 0:
 		return "is empty"
 	case isText(written) && !isText(live):
-		return "holds bytes that are not text"
+		return "contains binary data"
 	case isCutShort(written, live):
-		return "is cut short"
+		return "is truncated"
 	}
 	if f == Manifest {
 		f = YAML
@@ -43,9 +43,9 @@ func Damage(f Format, written, live []byte) string {
 	case f == Htpasswd:
 		return ""
 	case kept == 0 && len(had) >= 3:
-		return "has none of its settings"
+		return "has lost all of its settings"
 	case kept < len(had) && bytes.HasSuffix(written, []byte("\n")) && !bytes.HasSuffix(live, []byte("\n")) && f != JSON:
-		return "is cut short"
+		return "is truncated"
 	default:
 		return ""
 	}

@@ -20,7 +20,7 @@ func TestLogins(t *testing.T) {
 
 	w.dockerLogin(w.source.Host, sourcePassword)
 	w.access.Logins = w.access.Logins[:1]
-	w.expect(w.direct("okd/absent:v1", "okd/pod:v1"), "not found: "+w.source.Host, "login rejected: "+w.target.Host+" wants a login")
+	w.expect(w.direct("okd/absent:v1", "okd/pod:v1"), "not found: "+w.source.Host, "login rejected: "+w.target.Host+" requires a login")
 
 	w.access.Logins[0].Password = sourcePassword
 	w.dockerLogin(w.target.Host, "wrong")
@@ -55,7 +55,7 @@ func TestTrust(t *testing.T) {
 	w.expect(w.direct("okd/pod:v1"), "not trusted: the certificate of "+w.target.Host)
 
 	w.target = mirrortest.Start(t, mirrortest.Config{PlainHTTP: true})
-	w.expect(w.direct("okd/pod:v1"), "not trusted: "+w.target.Host+" speaks plain HTTP")
+	w.expect(w.direct("okd/pod:v1"), "not trusted: "+w.target.Host+" uses plain HTTP")
 	w.access.Insecure = append(w.access.Insecure, w.target.Host)
 	w.expect(w.direct("okd/pod:v1"), "copied")
 }
@@ -88,7 +88,7 @@ func TestTheProxyOfTheEnvironmentIsUsed(t *testing.T) {
 	w.source.Host = "source.invalid"
 	w.access.Logins[0].Registry, w.access.Insecure = w.source.Host, []string{w.source.Host}
 	address := proxy.Listener.Addr().String()
-	for _, try := range [][2]string{{"wrong", "login rejected: the proxy " + address + " answers 407"}, {"right", "copied"}} {
+	for _, try := range [][2]string{{"wrong", "login rejected: the proxy " + address + " returned 407"}, {"right", "copied"}} {
 		t.Setenv("HTTPS_PROXY", "http://me:"+try[0]+"@"+address)
 		// An insecure registry is tried over plain HTTP too.
 		t.Setenv("HTTP_PROXY", "http://"+address)

@@ -58,10 +58,10 @@ func OpenArchive(dir string) (*Archive, error) {
 		err = json.Unmarshal(content, &a.index)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is no archive of images: %w", dir, err)
+		return nil, fmt.Errorf("%s is not an image archive: %w", dir, err)
 	}
 	if a.index.Format != archiveFormat {
-		return nil, fmt.Errorf("%s has format %d, and this shiftctl reads format %d", filepath.Join(dir, indexFile), a.index.Format,
+		return nil, fmt.Errorf("%s has format %d, but this shiftctl reads format %d", filepath.Join(dir, indexFile), a.index.Format,
 			archiveFormat)
 	}
 	return a, nil
@@ -143,7 +143,7 @@ func (a *Archive) manifest(_ context.Context, image string, digest v1.Hash) (*ma
 		digest = entry.Digest
 	}
 	if digest == (v1.Hash{}) {
-		return nil, failf(NotFound, "its copy into the archive was not finished; %s", repairArchive)
+		return nil, failf(NotFound, "the image was not completely copied into the archive; %s", repairArchive)
 	}
 	raw, err := os.ReadFile(a.file(manifestDir, digest))
 	if err != nil {

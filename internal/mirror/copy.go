@@ -210,10 +210,10 @@ func (r *checkedReader) Read(p []byte) (int, error) {
 	switch {
 	case ended && hex.EncodeToString(r.sum.Sum(nil)) != r.blob.digest.Hex:
 		f = failf(Corrupt,
-			"the source's blob %s does not have that digest; if the source is an archive, run the command that made it again, which mends it",
+			"the source's blob %s does not match its digest; if the source is an archive, repeat the command that created it to repair it",
 			r.blob.digest)
 	case err != nil && !errors.Is(err, io.EOF):
-		f = failf(Unreachable, "reading the blob %s broke off: %v", r.blob.digest, err).againIf(true)
+		f = failf(Unreachable, "reading the blob %s was interrupted: %v", r.blob.digest, err).againIf(true)
 	default:
 		return n, err
 	}

@@ -141,7 +141,7 @@ func TestAnInterruptedArchiveSaysWhatItLacks(t *testing.T) {
 	if _, err := os.Stat(file); err == nil {
 		t.Fatal("half a blob has the name of the whole")
 	}
-	w.expect(w.unpack(dir), "copied", "not found: its copy into the archive was not finished", "not found")
+	w.expect(w.unpack(dir), "copied", "not found: the image was not completely copied into the archive", "not found")
 
 	// This is what a killed run leaves.
 	w.must(os.WriteFile(file+".partial", []byte("half"), 0o600))
@@ -224,7 +224,7 @@ func TestWhatARegistryAltersIsNoticed(t *testing.T) {
 		}
 		return false
 	})
-	w.expect(w.direct("okd/node:v1"), "corrupt: the destination took the manifest")
+	w.expect(w.direct("okd/node:v1"), "corrupt: the destination accepted the manifest")
 }
 
 func TestAnImageThatOldDockerCannotPullFails(t *testing.T) {

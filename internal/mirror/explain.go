@@ -30,7 +30,7 @@ func (s *session) explain(err error) *failure {
 		return s.explainAnswer(answer)
 	}
 	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain || errors.Is(err, http.ErrSchemeMismatch) {
-		return failf(NotTrusted, "%s speaks plain HTTP; allow that with --insecure %[1]s", host)
+		return failf(NotTrusted, "%s uses plain HTTP; allow that with --insecure %[1]s", host)
 	}
 	network, broken := errors.AsType[*net.OpError](err)
 	switch {
@@ -50,11 +50,11 @@ func (s *session) explainAnswer(answer *transport.Error) *failure {
 	hadToken := answer.Request != nil && strings.HasPrefix(answer.Request.Header.Get("Authorization"), "Bearer ")
 	switch {
 	case status == http.StatusNotFound:
-		return failf(NotFound, "%s does not have it (404)", host)
+		return failf(NotFound, "%s does not have the image (404)", host)
 	case denied && hadToken && !s.pushes:
-		return failf(NotFound, "%s does not have it, or keeps it private (%d)", host, status)
+		return failf(NotFound, "%s does not have the image, or it is private (%d)", host, status)
 	case denied && s.login.setting == "":
-		return failf(LoginRejected, "%s wants a login (%d); run `docker login %[1]s`, or give one in the inventory", host, status)
+		return failf(LoginRejected, "%s requires a login (%d); run `docker login %[1]s`, or set credentials in the inventory", host, status)
 	case denied && hadToken:
 		return failf(LoginRejected, "%s does not let user %q push to %s (%d); check %s", host, s.login.user, s.repository.RepositoryStr(), status,
 			s.login.setting)

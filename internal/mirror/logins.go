@@ -39,7 +39,7 @@ func (r *Registries) credentials(ctx context.Context, repository name.Repository
 	}
 	switch {
 	case err != nil && len(found) == 0:
-		return nil, fmt.Errorf("docker's logins cannot be read: %w", err)
+		return nil, fmt.Errorf("cannot read docker's credentials: %w", err)
 	case err == nil && docker != authn.Anonymous:
 		r.addSecrets(config.Password, config.Username+":"+config.Password, config.IdentityToken, config.RegistryToken)
 		found = append(found, credential{docker, config.Username, "docker's config.json"})

@@ -54,7 +54,7 @@ func parseManifest(raw []byte) (*manifest, error) {
 		if len(fields.Signatures) > 0 {
 			m.mediaType = types.DockerManifestSchema1Signed
 			if payload = signedPayload(raw, fields.Signatures[0]); payload == nil {
-				return nil, failf(Corrupt, "the manifest's signature does not fit it")
+				return nil, failf(Corrupt, "the manifest's signature does not match its content")
 			}
 		}
 		for _, layer := range fields.FSLayers {
@@ -78,7 +78,7 @@ func parseManifest(raw []byte) (*manifest, error) {
 	}
 	if slices.ContainsFunc(m.blobs, func(b blob) bool { return b.digest.Algorithm != "sha256" }) ||
 		slices.ContainsFunc(m.children, func(child v1.Hash) bool { return child.Algorithm != "sha256" }) {
-		return nil, failf(Unusable, "the manifest names a part without a SHA-256 digest")
+		return nil, failf(Unusable, "the manifest references a blob or manifest without a SHA-256 digest")
 	}
 	var err error
 	m.digest, _, err = v1.SHA256(bytes.NewReader(payload))

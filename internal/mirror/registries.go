@@ -210,7 +210,7 @@ func (r *Registries) putManifest(ctx context.Context, image string, m *manifest,
 		return err
 	})
 	if err == nil && !kept {
-		return written, failf(Corrupt, "the destination took the manifest %s and serves another", m.digest)
+		return written, failf(Corrupt, "the destination accepted the manifest %s, but serves a different one", m.digest)
 	}
 	return written, err
 }
@@ -228,7 +228,7 @@ func explainRefusedManifest(err error, m *manifest) error {
 	answer, answered := errors.AsType[*transport.Error](err)
 	if answered && m.mediaType.IsSchema1() && answer.StatusCode != http.StatusUnauthorized && answer.StatusCode != http.StatusForbidden {
 		return failf(Unusable,
-			"the destination refuses this schema 1 manifest: %v; docker-registry 2.7 and 2.8 take one with compatibility.schema1.enabled", answer).
+			"the destination rejects this schema 1 manifest: %v; docker-registry 2.7 and 2.8 accept it with compatibility.schema1.enabled", answer).
 			againIf(answer.StatusCode > http.StatusInternalServerError)
 	}
 	return err

@@ -22,7 +22,7 @@ const (
 	silenceTimeout = 5 * time.Minute
 )
 
-var errPlainHTTP = errors.New("plain HTTP is not used")
+var errPlainHTTP = errors.New("plain HTTP is not allowed")
 
 // proxyRefusal names only the proxy's host, as its URL may hold a password.
 type proxyRefusal struct {
@@ -31,7 +31,7 @@ type proxyRefusal struct {
 }
 
 func (r proxyRefusal) Error() string {
-	return fmt.Sprintf("the proxy %s answers %d %s", r.host, r.status, http.StatusText(r.status))
+	return fmt.Sprintf("the proxy %s returned %d %s", r.host, r.status, http.StatusText(r.status))
 }
 
 // trustingTransport waives TLS host by host, so that a lax mirror does not expose the source's password.
@@ -51,7 +51,7 @@ func newTransport(caFiles, insecure []string) (*trustingTransport, error) {
 			return nil, err
 		}
 		if !roots.AppendCertsFromPEM(content) {
-			return nil, fmt.Errorf("%s holds no certificate in PEM", path)
+			return nil, fmt.Errorf("%s contains no PEM certificate", path)
 		}
 	}
 	proxy := httpproxy.FromEnvironment().ProxyFunc()

@@ -36,11 +36,11 @@ func NewAccountKeyChange(old, key []byte) (*AccountKeyChange, error) {
 	public, oldErr := keyutil.ParsePublicKeysPEM(old)
 	private, keyErr := parseKey(key)
 	if err := errors.Join(oldErr, keyErr); err != nil {
-		return nil, fmt.Errorf("a key of the service accounts is damaged: %w", err)
+		return nil, fmt.Errorf("a service account signing key is damaged: %w", err)
 	}
 	former, isRSA := public[0].(*rsa.PublicKey)
 	if !isRSA {
-		return nil, errors.New("the service accounts' key is not an RSA key")
+		return nil, errors.New("the service account signing key is not an RSA key")
 	}
 	return &AccountKeyChange{former, private}, nil
 }

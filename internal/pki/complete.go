@@ -146,7 +146,7 @@ func (l leaf) renewed(stored Material, ca func() (signer, error), now time.Time)
 	}
 	l.names = withFormerNames(l.names, pair[l.pair.Cert()], key)
 	if pair[l.pair.Cert()], err = l.issue(key, by, now); err != nil {
-		return nil, fmt.Errorf("making %s: %w", l.pair.Cert(), err)
+		return nil, fmt.Errorf("generating %s: %w", l.pair.Cert(), err)
 	}
 	return pair, nil
 }
@@ -189,7 +189,7 @@ func (b *builder) authority(a authority, stamp int64) (signer, error) {
 	content, present := b.found[a.pair.Cert()]
 	if !present {
 		if content, err = a.selfSign(key, b.now, stamp); err != nil {
-			return signer{}, fmt.Errorf("making %s: %w", a.pair.Cert(), err)
+			return signer{}, fmt.Errorf("generating %s: %w", a.pair.Cert(), err)
 		}
 		b.put(everyone, a.pair.Cert(), content)
 	}

@@ -16,7 +16,7 @@ func Damage(file string, content []byte) error {
 		return nil
 	case file == ServiceAccountPublicKey:
 		if block, _ := pem.Decode(content); block == nil {
-			return errors.New("it holds no key in PEM")
+			return errors.New("the file contains no PEM key")
 		}
 		return nil
 	case path.Ext(file) == ".key":
@@ -25,7 +25,7 @@ func Damage(file string, content []byte) error {
 	}
 	certificates, err := ParseCertificates(content)
 	if err == nil && len(certificates) != bytes.Count(content, []byte("-----BEGIN CERTIFICATE")) {
-		return errors.New("one of its certificates is cut short")
+		return errors.New("a certificate in the file is truncated")
 	}
 	return err
 }

@@ -50,7 +50,8 @@ func (g *gathering) having(file string) []Holder {
 	return slices.DeleteFunc(slices.Clone(g.holders), func(h Holder) bool { return h.Stored[file] == nil })
 }
 
-const fromElsewhere = "Move it away if another host has a sound one, which is then copied. Otherwise restore it from a backup."
+const fromElsewhere = "If another host has a valid copy, move this file away and run the command again. " +
+	"Otherwise restore the file from a backup."
 
 // certificate is the CA on which all hosts that have one agree, or nil.
 func (g *gathering) certificate(file string) *x509.Certificate {
@@ -70,8 +71,8 @@ func (g *gathering) certificate(file string) *x509.Certificate {
 	switch {
 	case differ:
 		g.refuse(Refusal{
-			Cause: file + " differs between the hosts, so they are not of one cluster", Details: seen,
-			Fix: "Take the strangers out of the inventory, or reinstall them.",
+			Cause: file + " differs between the hosts, so they do not belong to the same cluster", Details: seen,
+			Fix: "Delete the other cluster's hosts from the inventory, or reinstall them.",
 		})
 		return nil
 	case first != nil && g.now.After(first.NotAfter):
@@ -117,12 +118,13 @@ func (g *gathering) require(on Roles, files ...string) {
 	for _, file := range files {
 		if len(g.having(file)) == 0 && (g.established || len(g.having(files[len(files)-1])) > 0) {
 			refusal := Refusal{
-				Cause: fmt.Sprintf("%s is missing from an existing cluster: there is no sound copy on %s, and it is never made afresh", file,
+				Cause: fmt.Sprintf("%s is missing from an existing cluster: there is no valid copy on %s, and shiftctl never regenerates this file",
+					file,
 					strings.Join(names, ", ")),
 				Fix: "Copy it there from a backup (docs/backup.md, \"One file from a backup\"), and run the command again.",
 			}
 			if file == EtcdCA.Key() {
-				refusal.Fix += " If it is lost with the first member, where openshift-ansible keeps it, " +
+				refusal.Fix += " If it was lost with the first etcd member, where openshift-ansible keeps it, " +
 					"replace that CA with `shiftctl certs rotate-ca --ca etcd`."
 			}
 			g.refuse(refusal)
@@ -136,9 +138,10 @@ func (g *gathering) adopt(own OwnCA) {
 	if running != nil {
 		if own.Cert != nil && !Contains(running, own.Cert) {
 			g.refuse(Refusal{
-				Cause:   "the inventory's CA is not the cluster's, and an install replaces no CA",
+				Cause:   "the CA in the inventory differs from the cluster's CA, and install never replaces a CA",
 				Details: []string{"inventory: " + Fingerprint(own.Cert), "cluster:   " + Fingerprint(running)},
-				Fix:     "Name the cluster's own CA in the inventory, or none. To change to this one, run `shiftctl certs rotate-ca --ca cluster`.",
+				Fix: "Set openshift_master_ca_certificate to the cluster's CA, or remove it. To switch to the new CA, " +
+					"run `shiftctl certs rotate-ca --ca cluster`.",
 			})
 		}
 		return
@@ -147,15 +150,15 @@ func (g *gathering) adopt(own OwnCA) {
 	key, keyErr := parseKey(own.Key)
 	if certErr != nil || keyErr != nil {
 		g.refuse(Refusal{
-			Cause: "the inventory's CA cannot be read on the bastion, and no master has it yet",
-			Fix:   "Put its certificate and key where the inventory says.",
+			Cause: "the inventory's CA cannot be read on this machine, and no master has it yet",
+			Fix:   "Put the certificate and key at the paths in openshift_master_ca_certificate.",
 		})
 		return
 	}
 	if begun, err := parseKey(g.found[ClusterCA.Key()]); err == nil && !begun.Equal(key) {
 		g.refuse(Refusal{
 			Cause: ClusterCA.Key() + " is not the key of the inventory's CA, and is never replaced",
-			Fix:   "Move it away on each master: it has signed nothing.",
+			Fix:   "Move the file away on each master; nothing has been signed with it.",
 		})
 		return
 	}

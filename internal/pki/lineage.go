@@ -86,18 +86,19 @@ func agreedCertificate(a authority, holders []Holder) (*x509.Certificate, error)
 		}
 	}
 	return nil, &Refusal{
-		Cause: a.pair.Cert() + " is on none of the hosts", Fix: "Check that this is the cluster's inventory, or restore the file from a backup.",
+		Cause: a.pair.Cert() + " was not found on any host",
+		Fix:   "Check that this is the cluster's inventory, or restore the file from a backup.",
 	}
 }
 
 // obstacle says why the old CA cannot sign.
 func (l *lineage) obstacle(now time.Time) error {
-	fix := fmt.Sprintf("Replace it with `shiftctl certs rotate-ca --ca %s`, which renews the rest too.", l.ca)
+	fix := fmt.Sprintf("Replace the CA with `shiftctl certs rotate-ca --ca %s`, which also renews its certificates.", l.ca)
 	switch {
 	case now.After(l.old.NotAfter):
 		return &Refusal{Cause: fmt.Sprintf("the %s CA, %s, expired on %s", l.ca, l.pair.Cert(), l.old.NotAfter.Format(time.DateOnly)), Fix: fix}
 	case l.oldKey == nil:
-		return &Refusal{Cause: fmt.Sprintf("the key of the %s CA, %s, is on none of the hosts", l.ca, l.pair.Key()), Fix: fix}
+		return &Refusal{Cause: fmt.Sprintf("the key of the %s CA, %s, was not found on any host", l.ca, l.pair.Key()), Fix: fix}
 	default:
 		return nil
 	}

@@ -76,7 +76,7 @@ func TestSigningMaterialIsFoundOnAnyHost(t *testing.T) {
 	}
 	_, err := Complete(policy, []Holder{holder("m3", onBoth, lacking), holder("m2", onBoth, lacking)}, true, now)
 	if got := refusals(err); !strings.Contains(got,
-		"/etc/etcd/ca/ca.key is missing from an existing cluster: there is no sound copy on m2, m3") || !strings.Contains(got, "from a backup") {
+		"/etc/etcd/ca/ca.key is missing from an existing cluster: there is no valid copy on m2, m3") || !strings.Contains(got, "from a backup") {
 		t.Error(got)
 	}
 }

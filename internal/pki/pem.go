@@ -27,7 +27,7 @@ func parseKey(content []byte) (*rsa.PrivateKey, error) {
 		block, rest = pem.Decode(rest)
 	}
 	if block == nil {
-		return nil, errors.New("it holds no key in PEM")
+		return nil, errors.New("the file contains no PEM key")
 	}
 	if key, err := x509.ParsePKCS1PrivateKey(block.Bytes); err == nil {
 		return key, nil
@@ -35,7 +35,7 @@ func parseKey(content []byte) (*rsa.PrivateKey, error) {
 	parsed, _ := x509.ParsePKCS8PrivateKey(block.Bytes)
 	key, ok := parsed.(*rsa.PrivateKey)
 	if !ok {
-		return nil, errors.New("it is not an RSA key")
+		return nil, errors.New("the key is not an RSA key")
 	}
 	return key, nil
 }
@@ -54,7 +54,7 @@ func ParseCertificates(content []byte) ([]*x509.Certificate, error) {
 		certificates = append(certificates, certificate)
 	}
 	if len(certificates) == 0 {
-		return nil, errors.New("it holds no certificate")
+		return nil, errors.New("the file contains no certificate")
 	}
 	return certificates, nil
 }

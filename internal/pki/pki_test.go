@@ -227,7 +227,7 @@ func TestARequestMayNameOnlyItsOwnHost(t *testing.T) {
 	node := NodeIdentity{NodeName: "n1", Names: []string{"n1"}, Addresses: []net.IP{net.ParseIP("192.0.2.21")}}
 	for want, edit := range map[string]func(*x509.CertificateRequest){
 		"<nil>":                    func(*x509.CertificateRequest) {},
-		"its subject is":           func(r *x509.CertificateRequest) { r.Subject.Organization = []string{"system:nodes", "system:masters"} },
+		"the CSR's subject is":     func(r *x509.CertificateRequest) { r.Subject.Organization = []string{"system:nodes", "system:masters"} },
 		"kubernetes is not a name": func(r *x509.CertificateRequest) { r.DNSNames = []string{"kubernetes"} },
 		"192.0.2.11 is not an":     func(r *x509.CertificateRequest) { r.IPAddresses = []net.IP{net.ParseIP("192.0.2.11")} },
 	} {

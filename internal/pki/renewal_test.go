@@ -148,7 +148,7 @@ func TestARenewalNamesTheCAThatCannotSign(t *testing.T) {
 	for want, c := range map[string]struct {
 		files Material
 		years int
-	}{"expired on 2034-12-31": {oldCluster(t), 6}, "ca.key, is on none of the hosts": {lost, 3}} {
+	}{"expired on 2034-12-31": {oldCluster(t), 6}, "ca.key, was not found on any host": {lost, 3}} {
 		r, err := NewRenewal(policy, holding(c.files), nil, yearsOn(c.years))
 		if err == nil {
 			_, err = r.Rewrite(c.files[Admin.Cert()], Scope{})
@@ -235,7 +235,7 @@ func TestTheOperatorsIntermediateSucceedsAndItsRootVouchesForNoClient(t *testing
 		t.Error("want the intermediate alone for clients, and its chain after the API's certificate")
 	}
 	wantNothingToInstall(t, policy, files, now)
-	if _, err := Rotate(policy, holding(files), []CA{OfCluster}, now); err == nil || !strings.Contains(err.Error(), "names no new one") {
+	if _, err := Rotate(policy, holding(files), []CA{OfCluster}, now); err == nil || !strings.Contains(err.Error(), "no new CA can be read") {
 		t.Errorf("rotating to the CA in use: %v", err)
 	}
 }

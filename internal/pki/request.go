@@ -24,7 +24,7 @@ type NodeIdentity struct {
 func ParseRequest(content []byte) (*x509.CertificateRequest, error) {
 	block, _ := pem.Decode(content)
 	if block == nil {
-		return nil, errors.New("it is not PEM")
+		return nil, errors.New("the CSR is not in PEM format")
 	}
 	request, err := x509.ParseCertificateRequest(block.Bytes)
 	if err != nil {
@@ -36,10 +36,10 @@ func ParseRequest(content []byte) (*x509.CertificateRequest, error) {
 // Vouch says why a request asks for more than the node is, or returns nil.
 func (n NodeIdentity) Vouch(request *x509.CertificateRequest) error {
 	if request.Subject.CommonName != NodeUser(n.NodeName) || !slices.Equal(request.Subject.Organization, []string{"system:nodes"}) {
-		return fmt.Errorf("its subject is %s", request.Subject)
+		return fmt.Errorf("the CSR's subject is %s", request.Subject)
 	}
 	if len(request.EmailAddresses)+len(request.URIs) > 0 {
-		return errors.New("it has e-mail addresses or URIs")
+		return errors.New("the CSR contains e-mail addresses or URIs")
 	}
 	for _, name := range request.DNSNames {
 		// The kubelet of 1.11 lists its host name override even when that is empty.

@@ -81,9 +81,9 @@ func ParseRotation(content []byte) (*Rotation, error) {
 	r := new(Rotation)
 	switch err := json.Unmarshal(content, r); {
 	case r.Format > rotationFormat:
-		return nil, fmt.Errorf("it has format %d, which needs a newer shiftctl", r.Format)
+		return nil, fmt.Errorf("the file has format %d, which needs a newer shiftctl", r.Format)
 	case err != nil || r.Format < 1 || len(r.Successions) == 0:
-		return nil, errors.New("it is damaged")
+		return nil, errors.New("the file is damaged")
 	}
 	return r, nil
 }
@@ -172,8 +172,8 @@ func (l *lineage) successor(policy Policy, now time.Time, stamp int64) (cert, ke
 		parsed, err := parseKey(own.Key)
 		if err != nil || Contains(EncodeCertificates(l.old), own.Cert) {
 			return nil, nil, &Refusal{
-				Cause: "the inventory asks for a CA of your own, and names no new one that can be read",
-				Fix:   "Name the new CA in openshift_master_ca_certificate, take that line out to have one made, or pick other CAs with --ca.",
+				Cause: "the inventory sets a custom CA, but no new CA can be read from it",
+				Fix:   "Set openshift_master_ca_certificate to the new CA, remove that variable to generate a CA, or choose other CAs with --ca.",
 			}
 		}
 		return own.Cert, encodeKey(parsed), nil

@@ -126,7 +126,7 @@ func entryOf(found []string) (archive.Entry, error) {
 	entry := archive.Entry{Kind: kinds[found[0][0]], Mode: archive.Mode(mode & 0o777), Owner: found[2], Path: found[4], Target: found[5]}
 	switch {
 	case entry.Kind == "":
-		return entry, errors.New("is no file, folder or link")
+		return entry, errors.New("is not a file, directory or link")
 	case entry.Kind == archive.File && size > archive.LargestFile:
 		return entry, fmt.Errorf("is larger than %d MiB", archive.LargestFile>>20)
 	default:

@@ -69,7 +69,7 @@ umask 077
 rm -rf -- "$1"
 mkdir -p -- "$1"
 free=$(df -k --output=avail -- "$1" | tail -n 1) wanted=$(($2 / 512 + 131072))
-[ "$free" -gt $wanted ] || { echo "${1%/*} has $((free / 1024)) MiB free, and a restore wants $((wanted / 1024))" >&2; exit 1; }`
+[ "$free" -gt $wanted ] || { echo "${1%/*} has $((free / 1024)) MiB free, but a restore needs $((wanted / 1024)) MiB" >&2; exit 1; }`
 
 // Upload streams the snapshot from the archive, so that it is never on the bastion's disk in plain text.
 func (d Data) Upload() engine.Resource {
@@ -133,7 +133,7 @@ func (d Data) Build() engine.Resource {
 		})[0]
 	}
 	return scripted{
-		on: d.On, summary: "make a data folder from the snapshot",
+		on: d.On, summary: "create an etcd data directory from the snapshot",
 		test: remote.Command{Script: `grep -q "^$2 " "$1/result"`, Args: d.buildArgs()},
 		apply: func(ctx context.Context) error {
 			_, err := d.On.Do(ctx, remote.Command{Script: buildScript, Args: d.buildArgs(), NoTimeout: true})
@@ -146,7 +146,8 @@ func (d Data) Build() engine.Resource {
 func (m Member) Restorable() error {
 	switch {
 	case m.WALDir != "":
-		return errors.New("it keeps etcd's log apart, in " + m.WALDir + ", and etcdctl 3.2 restores only into one folder")
+		return errors.New("etcd keeps its WAL in a separate directory, " + m.WALDir + ", but etcdctl 3.2 can restore only into a " +
+			"single directory")
 	case m.PeerURL == "" || m.ClientURL == "":
 		return errors.New(layout.EtcdConfigPath + " lacks the member's URLs")
 	case m.Pod != nil && render.ImageOf(m.Pod) == "":
@@ -178,14 +179,14 @@ func (d Data) Built(ctx context.Context) error {
 	case err != nil:
 		return err
 	case !ended:
-		return errors.New("etcdctl has not ended")
+		return errors.New("etcdctl has not finished")
 	case status == "0":
 		return nil
 	}
 	log, _ := d.On.ReadFile(ctx, path.Join(d.workshop(), "log")) // It only adds to the failure.
 	return engine.Permanent(&engine.Problem{
 		Cause: "etcdctl could not restore the snapshot", Details: shell.LastLines(string(log)),
-		Fix: "The member's own data has not been touched. Mend the cause and repeat the restore, or restore another archive.",
+		Fix: "The etcd member's current data was not changed. Fix the cause and repeat the restore, or restore another archive.",
 	})
 }
 
@@ -195,7 +196,7 @@ data=$3 made=$4/data/member kept=$5 owner=$6
 [ -s "$made/snap/db" ]
 # A member that still ran would go on with the old data, and pass for restored.
 [ ! -e "$data/member/snap/db" ] || flock -n "$data/member/snap/db" true ||
-  { echo "an etcd still runs on $data; stop it, and repeat the restore" >&2; exit 1; }
+  { echo "etcd is still running on $data; stop it, and repeat the restore" >&2; exit 1; }
 if [ -n "$owner" ]; then
   chown -- "$owner" "$data"
   chown -R -- "$owner" "$made"
@@ -221,7 +222,7 @@ func (d Data) Swap() engine.Resource {
 	}
 	args := []string{recordPath, d.Attempt.record(Replaced), d.DataDir, d.workshop(), d.Kept(), owner}
 	return scripted{
-		on: d.On, summary: "put the restored data in place, and keep any that was there as " + d.Kept(),
+		on: d.On, summary: "put the restored data in place, and keep any previous data as " + d.Kept(),
 		test: remote.Command{Script: noted, Args: args},
 		apply: func(ctx context.Context) error {
 			_, err := d.On.Do(ctx, remote.Command{Script: swapScript, Args: args, NoTimeout: true})

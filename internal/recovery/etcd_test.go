@@ -85,7 +85,7 @@ func restoreOnto(t *testing.T, opened *archive.Archive, token string, members []
 		data := Data{Member: m.Member, Archive: opened, Attempt: Attempt{Token: token, Peers: peersOf(members)}}
 		converge(t, data.Upload(), data.Build())
 		must(t, data.Built(t.Context()))
-		if swap, _ := data.Swap().Observe(t.Context()); !strings.Contains(fmt.Sprint(engine.Problems(swap.Apply(t.Context()))), "still runs") {
+		if swap, _ := data.Swap().Observe(t.Context()); !strings.Contains(fmt.Sprint(engine.Problems(swap.Apply(t.Context()))), "still running") {
 			t.Fatal("the data was taken from under " + m.Name)
 		}
 		m.kill()

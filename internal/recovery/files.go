@@ -43,7 +43,7 @@ func Files(h *resource.Host, saved *archive.Host, use archive.Use) []engine.Reso
 // root, and with the archive's mode of 0700 a member that is a unit could not read its keys.
 func owned(entry archive.Entry) resource.Setting {
 	return resource.Setting{
-		Summary: "give " + entry.Path + " to " + entry.Owner, Args: []string{entry.Path, entry.Owner},
+		Summary: "change the owner of " + entry.Path + " to " + entry.Owner, Args: []string{entry.Path, entry.Owner},
 		Test: `[ -z "$(find -H "$1" -maxdepth 0 \( ! -user "${2%:*}" -o ! -group "${2#*:}" \))" ]`, Set: `chown -- "$2" "$1"`,
 	}
 }

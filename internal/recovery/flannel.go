@@ -61,7 +61,7 @@ func (k v2Key) Observe(ctx context.Context) (*engine.Change, error) {
 	} else if len(found) > 0 {
 		return nil, nil
 	}
-	return &engine.Change{Summary: "put back " + k.ID(), Apply: func(ctx context.Context) error {
+	return &engine.Change{Summary: "restore " + k.ID(), Apply: func(ctx context.Context) error {
 		return k.client.PutV2Key(ctx, k.V2Key)
 	}}, nil
 }

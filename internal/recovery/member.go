@@ -58,7 +58,7 @@ func ParseMember(config []byte) (Member, error) {
 		DataDir: path.Clean(cmp.Or(settings["ETCD_DATA_DIR"], layout.EtcdDataDir)), WALDir: settings["ETCD_WAL_DIR"],
 	}
 	if !path.IsAbs(m.DataDir) || m.DataDir == "/" {
-		return Member{}, fmt.Errorf("%s gives the data folder as %q", layout.EtcdConfigPath, m.DataDir)
+		return Member{}, fmt.Errorf("%s has an invalid data directory: %q", layout.EtcdConfigPath, m.DataDir)
 	}
 	return m, nil
 }

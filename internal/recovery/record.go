@@ -135,7 +135,8 @@ func (a Attempt) Refreshed(watchers []Watcher, units ...string) resource.Setting
 		lines = fmt.Appendln(lines, w.Namespace, w.Container, w.Pod)
 	}
 	return resource.Setting{
-		Summary: "restart what has cached the replaced data", Args: append([]string{refreshedPath, a.Token}, units...), Stdin: lines, Test: noted,
+		Summary: "restart the components that cached the replaced data",
+		Args:    append([]string{refreshedPath, a.Token}, units...), Stdin: lines, Test: noted,
 		Set: refreshScript,
 	}
 }
@@ -148,7 +149,8 @@ func HeldPath(manifest string) string {
 // Held keeps a pod from starting, after a boot too.
 func Held(manifest string) resource.Setting {
 	return resource.Setting{
-		Summary: "hold back " + manifest, Args: []string{manifest, HeldPath(manifest)}, Test: `[ ! -e "$1" ]`, Set: `mv -fT -- "$1" "$2"`,
+		Summary: "stop the static pod of " +
+			manifest, Args: []string{manifest, HeldPath(manifest)}, Test: `[ ! -e "$1" ]`, Set: `mv -fT -- "$1" "$2"`,
 	}
 }
 

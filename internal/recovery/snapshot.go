@@ -109,14 +109,14 @@ db=$1 file=$2
 rm -f -- "$file" "$file.part"
 trap '[ $? = 0 ] || rm -f -- "$file" "$file.part"' EXIT
 size=$(du -k -- "$db" | cut -f 1) free=$(df -k --output=avail -- "$db" | tail -n 1)
-[ "$free" -gt $((2 * size)) ] || { echo "${file%/*} has $((free / 1024)) MiB free, and a snapshot wants $((size / 512))" >&2; exit 1; }
+[ "$free" -gt $((2 * size)) ] || { echo "${file%/*} has $((free / 1024)) MiB free, but a snapshot needs $((size / 512)) MiB" >&2; exit 1; }
 if [ $# -gt 2 ]; then
   "${@:3}" snapshot save "$file" >&2
 else
   for ((try = 1; ; try++)); do
     cp -- "$db" "$file"
     ! cmp -s -- "$db" "$file" || break
-    [ $try -lt 20 ] || { echo "$db keeps changing; stop this member, and it can be copied" >&2; exit 1; }
+    [ $try -lt 20 ] || { echo "$db keeps changing; stop this etcd member so that it can be copied" >&2; exit 1; }
   done
 fi
 chmod 600 -- "$file"
@@ -138,7 +138,7 @@ func (c candidate) take(ctx context.Context, copied bool) (*Snapshot, error) {
 		return nil, err
 	}
 	if _, err := fmt.Sscan(out, &s.Size, &s.SHA256); err != nil {
-		return nil, fmt.Errorf("unexpected answer %q", out)
+		return nil, fmt.Errorf("unexpected output %q", out)
 	}
 	return s, nil
 }
@@ -196,7 +196,7 @@ func (s *Snapshot) Discard(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
 	if _, err := s.on.Run(ctx, `rm -f -- "$1"`, s.path); err != nil {
-		s.on.Events.Notify(s.path + " is left on " + s.Host + ": " + err.Error())
+		s.on.Events.Notify(s.path + " could not be deleted on " + s.Host + ": " + err.Error())
 	}
 }
 

@@ -40,12 +40,12 @@ func GuardVolume(restored kube.PersistentVolume, owners map[string]*kube.ClaimRe
 	switch owner := owners[name]; {
 	case owner != nil && owner.UID != "" && (had == nil || had.UID != owner.UID):
 		spec["claimRef"] = map[string]any{"namespace": owner.Namespace, "name": owner.Name, "uid": owner.UID, "resourceVersion": nil}
-		news = fmt.Sprintf("the volume %s has held the data of %s/%s since the backup, so it is retained and no claim gets it", name,
+		news = fmt.Sprintf("the volume %s has been used by %s/%s since the backup, so it is retained and will not be bound to any claim", name,
 			owner.Namespace, owner.Name)
 	case owners == nil && had == nil:
 		spec = map[string]any{"claimRef": map[string]any{"namespace": "default", "name": "held-back-by-restore"}}
-		news = "the volume " + name + " was free when the backup was taken, and may have been used since; if it is empty, free it with " +
-			"`oc patch pv " + name + ` -p '{"spec": {"claimRef": null}}'` + "`"
+		news = "the volume " + name + " was unbound when the backup was taken, and may have been used since; if it is empty, " +
+			"release it with `oc patch pv " + name + ` -p '{"spec": {"claimRef": null}}'` + "`"
 	case owners == nil && (restored.Status.Phase == "Released" || restored.Status.Phase == "Failed") &&
 		restored.Spec.PersistentVolumeReclaimPolicy != "Retain":
 		news = "the volume " + name + " was about to be erased when the backup was taken, and may have been used since, so it is retained"
@@ -58,7 +58,7 @@ func GuardVolume(restored kube.PersistentVolume, owners map[string]*kube.ClaimRe
 // Amended notes that the restored volumes have been guarded, and drops the record of their owners.
 func (a Attempt) Amended() resource.Setting {
 	return resource.Setting{
-		Summary: "note that the volumes are guarded", Args: []string{amendedPath, a.Token, VolumeOwnersPath},
+		Summary: "record that the volumes are protected", Args: []string{amendedPath, a.Token, VolumeOwnersPath},
 		Test: noted, Set: "# note the volumes as guarded\nset -e" + noteFunction + `note "$1" "$2"; rm -f -- "$3"`,
 	}
 }

@@ -26,7 +26,7 @@ const (
 
 var (
 	errClosed     = errors.New("the connection is closed")
-	errHostClosed = errors.New("the other side closed it")
+	errHostClosed = errors.New("closed by the remote host")
 )
 
 // Conn is a connection to one host, with a root shell on it. It is safe for concurrent use.
@@ -67,7 +67,7 @@ func (c *Conn) Run(ctx context.Context, cmd Command) (Result, error) {
 
 func (c *Conn) call(ctx context.Context, r request) (Result, error) {
 	if slices.ContainsFunc(r.words, func(word string) bool { return strings.Contains(word, "\x00") }) {
-		return Result{}, errors.New("a command's argument cannot hold a NUL byte")
+		return Result{}, errors.New("a command argument cannot contain a NUL byte")
 	}
 	result, err := c.shell.call(ctx, r)
 	if err != nil && ctx.Err() == nil {

@@ -102,7 +102,8 @@ func (d *Dialer) Connect(ctx context.Context, t Target) (*Conn, error) {
 	// The resolver passes on only the words.
 	case strings.Contains(err.Error(), syscall.EMFILE.Error()):
 		return nil, &UnreachableError{
-			Host: t.Name, Err: err, Fix: "Each host keeps one file open on this machine. Raise `ulimit -n` to 100 more than the number of hosts.",
+			Host: t.Name, Err: err,
+			Fix: "Each host needs one open file on this machine. Raise `ulimit -n` to at least the number of hosts plus 100.",
 		}
 	case errors.As(err, &privilege):
 		return nil, privilege
@@ -116,7 +117,7 @@ func (d *Dialer) Connect(ctx context.Context, t Target) (*Conn, error) {
 func (d *Dialer) connect(ctx context.Context, t Target) (*Conn, error) {
 	l := &launcher{host: t.Name, password: t.BecomePassword, rootUID: d.system.rootUID}
 	if t.Become && strings.ContainsAny(t.BecomePassword, "\r\n") {
-		return nil, l.refusal("Check ansible_become_password.", "the sudo password holds a line break")
+		return nil, l.refusal("Check ansible_become_password.", "the sudo password contains a line break")
 	}
 	c := &Conn{dialer: d, host: t.Name, launcher: l, timeout: cmp.Or(d.options.Timeout, defaultTimeout)}
 	if t.Local {
@@ -146,7 +147,7 @@ func (d *Dialer) connect(ctx context.Context, t Target) (*Conn, error) {
 		// Each stage of starting a shell has its own way to fail, and would blame the login.
 		if !errors.As(err, new(timeoutError)) && !errors.As(err, new(*PrivilegeError)) && hasHungUp(ctx, c.client) {
 			return nil, unreachable("Check the network, and sshd's log on the host.", "%w",
-				hangUpError{errors.New("the connection ended just after the login")})
+				hangUpError{errors.New("the connection was closed right after the login")})
 		}
 		return nil, err
 	}
@@ -173,8 +174,8 @@ func (d *Dialer) openShell(ctx context.Context, l *launcher, timeout time.Durati
 		s, err = startShell(ctx, p, d.system.heartbeat, d.system.silentHeartbeats, func(news string) { d.notice(l.host, news) })
 	}
 	if errors.As(err, new(timeoutError)) {
-		return nil, unreachable("Check that the user's login scripts and sudo ask no questions, or raise --timeout.",
-			"start a shell as user %q: %w", l.user, err)
+		return nil, unreachable("Check that the user's login scripts and sudo do not prompt for input, or raise --timeout.",
+			"cannot start a shell as user %q: %w", l.user, err)
 	}
 	return s, err
 }

@@ -92,7 +92,7 @@ func (c *Conn) withSFTP(ctx context.Context, op, path string, work func(*sftp.Cl
 	data, err := await(bounded, func() ([]byte, error) {
 		client, err := c.sftpClient()
 		if err != nil {
-			return nil, c.lost(fmt.Errorf("start sftp-server: %w", err))
+			return nil, c.lost(fmt.Errorf("cannot start sftp-server: %w", err))
 		}
 		data, err := work(client)
 		if err != nil {
@@ -113,7 +113,7 @@ func (c *Conn) fileError(op, path string, err error) error {
 	case errors.As(err, &status):
 		if status.FxCode() == sftp.ErrSSHFxFailure {
 			// OpenSSH gives no more detail than "Failure".
-			err = errors.New("sftp-server failed: it may be a directory, or the file system full or read-only")
+			err = errors.New("sftp-server failed: the path may be a directory, or the file system may be full or read-only")
 		}
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EISDIR):
 		if errors.As(err, &inner) {

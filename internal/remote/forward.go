@@ -29,7 +29,7 @@ func (c *Conn) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if errors.Is(err, io.EOF) {
 		return nil, c.blame(ctx, c.lost(errHostClosed))
 	}
-	return nil, c.blame(ctx, fmt.Errorf("connect to %s from the host: %w", address, err))
+	return nil, c.blame(ctx, fmt.Errorf("cannot connect to %s from the host: %w", address, err))
 }
 
 // CheckForwarding returns an error that names the fix if the host's sshd forbids what Dial needs.
@@ -45,13 +45,13 @@ func (c *Conn) CheckForwarding(ctx context.Context) error {
 	case !errors.As(err, &refusal):
 		return err
 	case refusal.Reason == ssh.Prohibited:
-		return errors.New("sshd forbids TCP forwarding, by which the API is reached: " + forwardingFix)
+		return errors.New("sshd forbids TCP forwarding, which shiftctl needs to reach the API: " + forwardingFix)
 	}
 	return nil // sshd tried, which is all that was asked
 }
 
 const forwardingFix = `set "AllowTcpForwarding yes" and "PermitOpen any" in /etc/ssh/sshd_config and reload sshd, ` +
-	`and take no-port-forwarding off the key in authorized_keys`
+	`and remove no-port-forwarding from the key in authorized_keys`
 
 // forwardError is sshd's answer when it will not or cannot open a connection.
 type forwardError ssh.OpenChannelError

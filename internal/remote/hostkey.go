@@ -50,7 +50,7 @@ func (h *hostKeyCheck) load() (err error) {
 		return err != nil
 	})
 	if h.known, err = knownhosts.NewDB(files...); err != nil {
-		return unreachable("Mend or remove that file.", "cannot read the known host keys: %w", err)
+		return unreachable("Fix or remove that known_hosts file.", "cannot read the known host keys: %w", err)
 	}
 	return nil
 }
@@ -134,7 +134,7 @@ func (h *hostKeyCheck) validate(key ssh.PublicKey) error {
 	var revoked *xknownhosts.RevokedError
 	var mismatch *xknownhosts.KeyError
 	if errors.As(err, &revoked) {
-		return unreachable("Give the host a new key.", "the host key of %s (%s) is revoked by %s:%d",
+		return unreachable("Generate a new SSH host key on the host.", "the host key of %s (%s) is revoked by %s:%d",
 			h.name(), describeKey(key), revoked.Revoked.Filename, revoked.Revoked.Line)
 	}
 	if !errors.As(err, &mismatch) {
@@ -155,11 +155,11 @@ func (h *hostKeyCheck) checkChanged(key ssh.PublicKey, old xknownhosts.KnownKey)
 	change := fmt.Sprintf("the host key of %s has changed: it is now %s, but %s:%d has %s",
 		h.name(), describeKey(key), old.Filename, old.Line, describeKey(old.Key))
 	if h.endpoint.hostKeyPolicy != acceptAnyKey {
-		return unreachable(fmt.Sprintf("If the host was rebuilt, forget the old key: ssh-keygen -R %s -f %s. "+
-			"If not, someone may be intercepting the connection.", quote(h.name()), quote(old.Filename)), "%s", change)
+		return unreachable(fmt.Sprintf("If the host was rebuilt, remove the old key: ssh-keygen -R %s -f %s. If not, "+
+			"someone may be intercepting the connection.", quote(h.name()), quote(old.Filename)), "%s", change)
 	}
 	h.changed = true
-	h.dialer.notice(h.endpoint.name, change+"; going on, because host key checking is off")
+	h.dialer.notice(h.endpoint.name, change+"; continuing, because host key checking is off")
 	return nil
 }
 

@@ -69,7 +69,7 @@ type unlockedKey struct {
 
 func (k *keyring) unlock(ctx context.Context, key keyFile) (ssh.Signer, error) {
 	if k.ask == nil {
-		return nil, errors.New("it needs a passphrase and there is no terminal to ask on; use ssh-agent")
+		return nil, errors.New("the key needs a passphrase, and there is no terminal to ask for it; use ssh-agent")
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()

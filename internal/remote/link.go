@@ -114,13 +114,13 @@ func (l *Link) Reconnect(ctx context.Context, notify func(string)) error {
 	if old.failure != nil || !old.conn.isLost(ctx) {
 		return old.failure
 	}
-	notify("the connection was lost; connecting again")
+	notify("the connection was lost; reconnecting")
 	old.conn.Close()
 	conn, err := l.reconnect(ctx)
 	switch {
 	case err == nil:
 		l.state.Store(&linkState{conn: conn, repaired: time.Now()})
-		notify("connected again")
+		notify("reconnected")
 	case ctx.Err() == nil:
 		l.state.Store(&linkState{conn: old.conn, failure: err})
 	}
@@ -172,7 +172,8 @@ func (l *Link) reclaim(ctx context.Context, conn *Conn) (passing bool, err error
 	case l.boot != boot:
 		// The steps that have ended were seen on a host whose services were up.
 		return false, &UnreachableError{
-			Host: l.target.Name, Err: errors.New("the host has been restarted"), Fix: "Continue the run, which looks at everything afresh.",
+			Host: l.target.Name, Err: errors.New("the host rebooted during the run"),
+			Fix: "Continue the run with `shiftctl resume`, or repeat the command. The host is inspected again.",
 		}
 	}
 	return false, nil

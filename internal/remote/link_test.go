@@ -116,7 +116,7 @@ func TestAHostThatAlwaysHangsUpFailsEarly(t *testing.T) {
 	if err == nil {
 		t.Fatal("it was tried a fourth time")
 	}
-	f.wantPhrases(err.Error(), "no SSH handshake")
+	f.wantPhrases(err.Error(), "SSH handshake with")
 }
 
 func TestALinkAcceptsOnlyABootThatItExpects(t *testing.T) {

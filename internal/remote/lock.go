@@ -30,10 +30,10 @@ func (c *Conn) Lock(ctx context.Context, holder string) error {
 			return &LockedError{Host: c.host, Holder: lastLines(string(result.Stdout))}
 		case lockBehindTransaction:
 			if !told {
-				c.dialer.notice(c.host, "waiting for a package transaction or a write that an earlier connection left running")
+				c.dialer.notice(c.host, "waiting for a package transaction or file write from an earlier connection to finish")
 			}
 		default:
-			return fmt.Errorf("take the lock: %s", lastLines(string(result.Stderr)))
+			return fmt.Errorf("cannot take the lock: %s", lastLines(string(result.Stderr)))
 		}
 		if err := pause(ctx, transactionPoll); err != nil {
 			return err

@@ -83,14 +83,14 @@ func (l *login) listAgentKeys(ctx context.Context) {
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", socket)
 	if err != nil {
-		l.addUnusable("the agent", err)
+		l.addUnusable("ssh-agent", err)
 		return
 	}
 	l.close = func() { conn.Close() }
 	context.AfterFunc(ctx, l.close)
 	signers, err := agent.NewClient(conn).Signers()
 	if err != nil {
-		l.addUnusable("the agent", err)
+		l.addUnusable("ssh-agent", err)
 	}
 	for _, signer := range signers {
 		name := ssh.FingerprintSHA256(signer.PublicKey())
@@ -164,7 +164,7 @@ func (l *login) addPassword() {
 	add := func(label, method string, auth ssh.AuthMethod) *attempt {
 		a := &attempt{label: label, method: method, auth: func() (ssh.AuthMethod, error) {
 			if l.hostKey.changed {
-				return nil, errors.New("withheld, as ssh does, because the host key has changed")
+				return nil, errors.New("not sent, because the host key has changed")
 			}
 			return auth, nil
 		}}
@@ -228,20 +228,20 @@ func (l *login) explain(err error) error {
 		clauses = []string{"found no key or password to offer"}
 	}
 	if l.partly {
-		clauses = append(clauses, "the host demands a further method: "+strings.Join(l.allowed, ", "))
+		clauses = append(clauses, "the host requires an additional authentication method: "+strings.Join(l.allowed, ", "))
 	} else {
 		clauses = append(clauses, "the host accepts "+strings.Join(l.allowed, ", "))
 	}
 
-	fix := l.endpoint.fix("Check ansible_user, and name a key that the host accepts (ansible_ssh_private_key_file, --private-key or ssh-add)" +
-		" or give the password (ansible_password or --ask-pass).")
+	fix := l.endpoint.fix("Check ansible_user, and use a key that the host accepts (ansible_ssh_private_key_file, " +
+		"--private-key or ssh-add) or a password (ansible_password or --ask-pass).")
 	if strings.Contains(strings.ToLower(err.Error()), "too many authentication") {
-		clauses = append(clauses, "it hung up after too many tries")
-		fix = l.endpoint.fix("Name the right key with ansible_ssh_private_key_file or --private-key, so that it is tried first, " +
+		clauses = append(clauses, "sshd disconnected after too many authentication failures")
+		fix = l.endpoint.fix("Select the right key with ansible_ssh_private_key_file or --private-key, so that it is tried first, " +
 			"and check ansible_user.")
 	}
 	if endsStream(err) {
-		clauses = append(clauses, "it hung up without giving a reason")
+		clauses = append(clauses, "sshd disconnected without giving a reason")
 	}
 	refusal := fmt.Errorf("%s refused the login of user %q: %s", l.endpoint.address(), l.endpoint.user, strings.Join(clauses, "; "))
 	// A password is not tried again, which could lock the account.

@@ -102,7 +102,7 @@ func TestANamedKeyGoesBeforeACrowdedAgent(t *testing.T) {
 	key := sshtest.NewKey(t)
 	f.startAgent(append(f.strangers(20), key)...)
 	_, target := f.serve(only(key))
-	f.wantUnreachable(target, "too many tries", "tried first")
+	f.wantUnreachable(target, "too many authentication failures", "tried first")
 
 	target.KeyFile = f.write("only.pub", string(ssh.MarshalAuthorizedKey(key.PublicKey())))
 	f.connect(target)
@@ -156,7 +156,7 @@ func TestAKeyThatStaysLockedIsExplainedAndPassedOver(t *testing.T) {
 	locked := sshtest.NewKey(t)
 	locked.Write(t, f.path(".ssh/id_rsa"), "open sesame")
 	_, target := f.serve(only(locked))
-	f.wantUnreachable(target, "id_rsa (it needs a passphrase and there is no terminal")
+	f.wantUnreachable(target, "id_rsa (the key needs a passphrase, and there is no terminal")
 	f.answer("open barley", 0)
 	f.wantUnreachable(target, "id_rsa (wrong passphrase)")
 

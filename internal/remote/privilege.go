@@ -35,7 +35,7 @@ type rootProcess struct {
 func (p *rootProcess) whyEnded() error {
 	p.awaitStderr()
 	if said := lastLines(p.said.String()); said != "" {
-		return fmt.Errorf("the root shell ended: %s", said)
+		return fmt.Errorf("the root shell exited: %s", said)
 	}
 	return errHostClosed
 }
@@ -144,7 +144,7 @@ func (l *launcher) wrongPassword() error {
 
 func (l *launcher) notRoot(uid int) error {
 	if l.sudo != "" {
-		return l.refusal("Check the host's sudoers.", "sudo gave user %q the uid %d, not root's", l.user, uid)
+		return l.refusal("Check the host's sudoers.", "sudo gave user %q the uid %d instead of root", l.user, uid)
 	}
 	return l.refusal("Set ansible_become=true (or give --become) to use sudo, or log in as root.",
 		"user %q is not root", l.user)
@@ -164,9 +164,9 @@ func (l *launcher) explain(output string) error {
 	switch {
 	case says("must have a tty"):
 		return l.refusal(fmt.Sprintf("Add %q to the host's sudoers.", "Defaults:"+l.user+" !requiretty"),
-			"sudo demands a terminal of user %q (requiretty)", l.user)
+			"sudo requires a terminal for user %q (requiretty)", l.user)
 	case says("a password is required"):
-		return l.refusal("Set ansible_become_password or give --ask-become-pass. To do without, NOPASSWD must cover ALL commands.",
+		return l.refusal("Set ansible_become_password or pass --ask-become-pass. For passwordless sudo, NOPASSWD must cover ALL commands.",
 			"sudo needs a password for user %q", l.user)
 	case says("incorrect password attempt"):
 		return l.wrongPassword()
@@ -181,11 +181,11 @@ func (l *launcher) explain(output string) error {
 	}
 	reason := lastLines(output)
 	if reason == "" {
-		reason = "it ended without a word"
+		reason = "the session closed without any output"
 	}
 	return &UnreachableError{
 		Host: l.host,
-		Err:  fmt.Errorf("the login of user %q gave no shell: %s", l.user, reason),
-		Fix:  "Check that this user may run commands on the host, or set ansible_user to one who may.",
+		Err:  fmt.Errorf("user %q logged in, but got no shell: %s", l.user, reason),
+		Fix:  "Check that this user is allowed to run commands on the host, or set ansible_user to a user who is.",
 	}
 }

@@ -161,7 +161,7 @@ func startProxy(e *endpoint) (net.Conn, error) {
 	// which running changes finish.
 	p, err := startPiped(exec.Command("/bin/sh", "-c", "trap '' INT; exec "+e.proxyCommand))
 	if err != nil {
-		return nil, fmt.Errorf("start the ProxyCommand: %w", err)
+		return nil, fmt.Errorf("cannot start the ProxyCommand: %w", err)
 	}
 	conn := &proxyConn{stderrDone: make(chan struct{})}
 	go func() {
@@ -217,5 +217,5 @@ func (d *Dialer) handshake(ctx context.Context, e *endpoint, conn net.Conn, cloc
 	if endsStream(err) {
 		err = hangUpError{err}
 	}
-	return nil, unreachable(e.fix(addressFix), "no SSH handshake with %s: %w", e.address(), networkError{err})
+	return nil, unreachable(e.fix(addressFix), "SSH handshake with %s failed: %w", e.address(), networkError{err})
 }

@@ -31,7 +31,7 @@ func TestAHostThatIsDownOrSilentIsUnreachable(t *testing.T) {
 	f := newFixture(t)
 	listener, target := f.silentHost()
 	target.SSHArgs = "-o ConnectTimeout=1"
-	f.wantUnreachable(target, "no SSH handshake with "+listener.Addr().String(), "no answer in 1s")
+	f.wantUnreachable(target, "SSH handshake with "+listener.Addr().String(), "no answer in 1s")
 	listener.Close()
 	f.wantUnreachable(target, "cannot connect to "+listener.Addr().String()+": connection refused", "ansible_port")
 }

@@ -50,7 +50,7 @@ func (s setting) invalid(cause error) error {
 }
 
 func (s setting) unsupported() error {
-	return unreachable("Remove it for this host; shiftctl has its own SSH client, which cannot honour it.",
+	return unreachable("Remove the option for this host; shiftctl's built-in SSH client does not implement it.",
 		"%s: the SSH option %s is not supported", s.origin, s.keyword)
 }
 

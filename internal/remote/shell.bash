@@ -42,7 +42,7 @@ send_replies() {
 			continue
 		fi
 		if [[ ! -e $dir/$id.out ]]; then
-			echo "cannot keep a command's output in $dir" >&2
+			echo "cannot write command output to $dir" >&2
 			return 1
 		fi
 		echo "$id $status"

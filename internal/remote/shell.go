@@ -201,7 +201,7 @@ func (s *shell) watchPeer(heartbeat time.Duration, silentHeartbeats int, notice 
 		} else if silent >= stallHeartbeats {
 			s.stalled.Store(new(time.Now()))
 			if silent == stallHeartbeats+1 {
-				notice(fmt.Sprintf("the host has stopped answering; the connection is given up after %v of silence",
+				notice(fmt.Sprintf("the host has stopped responding; the connection will be closed after %v without a response",
 					time.Duration(silentHeartbeats)*heartbeat))
 			}
 		}

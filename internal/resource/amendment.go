@@ -36,7 +36,8 @@ func (a FilePatch) observe(ctx context.Context, h *Host) (*engine.Change, error)
 	amended, err := a.Transform(live)
 	if err != nil {
 		return nil, &engine.Problem{
-			Cause: "cannot " + a.Summary + " in " + a.File.Path + ": " + err.Error(), Fix: "Mend the file.", Class: engine.Conflict,
+			Cause: "cannot " + a.Summary + " in " + a.File.Path + ": " + err.Error(), Fix: "Fix the file, and run the command again.",
+			Class: engine.Conflict,
 		}
 	}
 	w := write{path: a.File.Path, mode: state.mode, exists: true, validate: a.File.Validate}

@@ -35,7 +35,7 @@ func (c Copy) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	if w.content == nil && w.baseline == nil {
 		return nil, nil
 	}
-	return h.change("copy "+f.Path+" from a peer", "", w), nil
+	return h.change("copy "+f.Path+" from an existing host", "", w), nil
 }
 
 // CopyOf reads a file that must exist.
@@ -45,7 +45,7 @@ func (h *Host) CopyOf(ctx context.Context, path string, mode fs.FileMode) (Copy,
 		return Copy{}, err
 	}
 	if content == nil {
-		return Copy{}, fmt.Errorf("%s is absent", path)
+		return Copy{}, fmt.Errorf("%s is missing", path)
 	}
 	baseline, err := h.ReadBaseline(ctx, path)
 	return Copy{File{Path: path, Mode: mode, Content: content}, baseline}, err
@@ -70,7 +70,7 @@ func (h *Host) ListFiles(ctx context.Context, directories, others []string) ([]F
 		octal, path, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		mode, err := parseMode(octal)
 		if err != nil {
-			return nil, fmt.Errorf("listing files: unexpected answer %q", line)
+			return nil, fmt.Errorf("listing files: unexpected output %q", line)
 		}
 		files = append(files, File{Path: path, Mode: mode})
 	}

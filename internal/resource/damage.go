@@ -64,8 +64,8 @@ func (h *Host) refuseBlindRepair(ctx context.Context, file Damaged, last lastGoo
 		return err
 	}
 	return &engine.Problem{
-		Cause: file.String() + ", and there is no record of the settings that it had when the cluster was adopted", Class: engine.Conflict,
-		Fix: "Fix it or restore it from a backup. --overwrite writes it from the inventory alone.",
+		Cause: file.String() + ", and its settings at the time of adoption were not recorded", Class: engine.Conflict,
+		Fix: "Fix the file or restore it from a backup, or use --overwrite to regenerate it from the inventory.",
 	}
 }
 

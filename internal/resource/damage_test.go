@@ -14,7 +14,7 @@ import (
 func TestADamagedFileIsNamedAndRepairedWithItsEarlierEdits(t *testing.T) {
 	const whole = "a: 2\nb: long\nbyHand: true\n"
 	for how, damaged := range map[string]string{
-		"is missing": "", "is empty": "", "is cut short": whole[:10], "cannot be parsed": whole + "[\n",
+		"is missing": "", "is empty": "", "is truncated": whole[:10], "cannot be parsed": whole + "[\n",
 	} {
 		t.Run(how, func(t *testing.T) {
 			m := resourcetest.New(t)

@@ -4,7 +4,7 @@ package resource
 // is opened up only while it is empty, as a new disk's is; any other stays as its owner has it.
 func ExportDirectory(path string) Setting {
 	return Setting{
-		Summary: "make " + path + " a folder that pods can write to", Args: []string{path},
+		Summary: "make " + path + " a directory that pods can write to", Args: []string{path},
 		Test: `# test the folder of an export
 [ -d "$1" ] || exit
 [ "$(stat -L -c %u:%g -- "$1")" != 0:0 ] || [ -n "$(find "$1/" -mindepth 1 -maxdepth 1 ! -name lost+found -print -quit)" ]`,

@@ -137,7 +137,7 @@ func (f File) repair(ctx context.Context, h *Host, state fileState, want []byte,
 	summary := "create " + f.Path
 	if state.exists {
 		w.mode &= state.mode | 0o700
-		summary = fmt.Sprintf("repair %s, which %s; the damaged one goes to %s", f.Path, how, h.BackupDir())
+		summary = fmt.Sprintf("repair %s, which %s; the damaged file is saved in %s", f.Path, how, h.BackupDir())
 	}
 	// The diff leaves the damaged file out, whose secrets may have lost the keys by which they are masked.
 	change := h.change(summary, f.diff(nil, w.content), w)
@@ -152,7 +152,7 @@ func (f File) seedDamage(live, want []byte) string {
 	case how != "":
 		return how
 	case isPrefix && !bytes.HasSuffix(live, []byte("\n")) && !bytes.HasPrefix(lost, []byte("\n")):
-		return "is cut short"
+		return "is truncated"
 	case f.Whole != nil && !f.Whole(live):
 		return "is incomplete"
 	default:
@@ -169,7 +169,8 @@ func (f File) reconcile(ctx context.Context, h *Host, state fileState, want []by
 		return nil, nil, nil
 	}
 	if f.Irreplaceable {
-		return nil, nil, &engine.Problem{Cause: f.Path + " has changed during the run, and is never overwritten", Fix: "Run the command again."}
+		return nil, nil, &engine.Problem{Cause: f.Path + " changed during the run, and shiftctl never overwrites this file",
+			Fix: "Run the command again."}
 	}
 	switch live, err = h.ReadFile(ctx, f.Path); {
 	case f.Format == nil && f.Equivalent != nil && f.Equivalent(live, want):
@@ -205,7 +206,8 @@ func ConflictProblems(id string, conflicts []merge.Conflict, hides func(string) 
 	for _, conflict := range conflicts {
 		problem := &engine.Problem{
 			Cause: id + " was edited by hand, and the inventory changes it too",
-			Fix:   "Make the two agree, or let the inventory win with --overwrite.", Class: engine.Conflict,
+			Fix:   "Change the inventory to match the edit, undo the edit, or use --overwrite to apply the inventory's value.",
+			Class: engine.Conflict,
 		}
 		if conflict.Key != "" {
 			problem.Cause = conflict.Key + " in " + problem.Cause

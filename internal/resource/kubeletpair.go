@@ -34,7 +34,8 @@ func (d *AbsentKeyPair) observe(_ context.Context, h *Host) (*engine.Change, err
 	h.Restarts.Require(d.Unit)
 	kept := h.backupPath(d.Dir)
 	return &engine.Change{
-		Summary: "have the kubelet ask for a new " + d.Purpose + " certificate, as its own is missing or damaged; what is left goes to " + kept,
+		Summary: "make the kubelet request a new " + d.Purpose + " certificate, because the current one is missing or damaged; " +
+			"the old files are moved to " + kept,
 		Adjusts: true,
 		Apply: func(ctx context.Context) error {
 			h.leaveUnloaded(d.ID(), []string{d.Unit})

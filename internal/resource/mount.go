@@ -50,14 +50,14 @@ func (m Mount) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	}
 	state, holds, _ := strings.Cut(strings.TrimSpace(out), " ")
 	refusal := map[string]string{
-		"absent": m.Device + " is no block device",
+		"absent": m.Device + " is not a block device",
 		"used":   m.Device + " has partitions or volumes, or is mounted elsewhere",
 		"hides":  m.Path + " has files, which a mount of " + m.Device + " would hide",
 	}[state]
 	// Only a file system may be forced: any other signature means that the disk is a part of something larger.
 	mayGo := m.Force && slices.Contains([]string{"xfs", "ext2", "ext3", "ext4", "vfat"}, holds)
 	if holds != "" && holds != m.FileSystem && !mayGo {
-		refusal = m.Device + " holds " + holds + ", and formatting it would destroy that"
+		refusal = m.Device + " contains " + holds + ", which formatting would destroy"
 	}
 	switch {
 	case state == "mounted":

@@ -41,8 +41,8 @@ ip -4 address restore < "$saved/addresses" > /dev/null
 # A route through a gateway needs the route to the gateway first.
 ip -4 route restore < "$saved/routes" 2> /dev/null
 ip -4 route restore < "$saved/routes"
-echo "NetworkManager took $2 or the default route from $1, so it has been stopped and disabled, and both are back." \
-  "Make /etc/sysconfig/network-scripts/ifcfg-$1 describe the interface as it is." >&2
+echo "NetworkManager removed $2 or the default route from $1, so it was stopped and disabled, and both were restored." \
+  "Edit /etc/sysconfig/network-scripts/ifcfg-$1 to match the current settings of the interface." >&2
 exit 1`,
 	}}
 }

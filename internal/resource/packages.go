@@ -48,14 +48,14 @@ func (p Packages) Missing(ctx context.Context, h *Host) (Packages, error) {
 		case !present, version == "provided" && wanted.Version != "":
 			missing = append(missing, wanted)
 		case !wanted.Accepts(version):
-			others = append(others, fmt.Sprintf("%s is at %s, and the inventory asks for %s", wanted.Name, version, wanted))
+			others = append(others, fmt.Sprintf("%s %s is installed, but the inventory requires %s", wanted.Name, version, wanted))
 		}
 	}
 	if len(others) > 0 {
 		return nil, &engine.Problem{
-			Cause: "other versions are installed, and an install does not update packages", Details: others,
-			Fix: "Ask for the installed version, or remove those packages from a host that is not in use. " +
-				"`shiftctl upgrade` takes a cluster to a later one.", Class: engine.Conflict,
+			Cause: "different package versions are installed, and install does not update packages", Details: others,
+			Fix: "Set the inventory to the installed version, or remove those packages if the host is not in use. To move to a newer version, " +
+				"run `shiftctl upgrade`.", Class: engine.Conflict,
 		}
 	}
 	return missing, nil

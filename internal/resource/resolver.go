@@ -60,8 +60,8 @@ func (r Resolver) rollBack(ctx context.Context, h *Host, old []byte, lost []stri
 	}
 	slices.Sort(lost)
 	return &engine.Problem{
-		Cause:   "the host no longer resolved " + strings.Join(lost, ", ") + ", so the file has been put back",
+		Cause:   "the host could no longer resolve " + strings.Join(lost, ", ") + ", so the file was rolled back",
 		Details: shell.LastLines(string(r.Transform(old))),
-		Fix:     "dnsmasq has these names. Look at the options and the search list above, and at the firewall's rules for port 53.",
+		Fix:     "dnsmasq does resolve these names. Check the options and the search list above, and the firewall rules for port 53.",
 	}
 }

@@ -81,7 +81,7 @@ func (h *Host) clearMarker(name string) func(context.Context) error {
 
 func (h *Host) leaveUnloaded(file string, readers []string) {
 	for _, name := range readers {
-		h.Events.Leave("restart "+name, file+" has changed, and "+name+" has not been seen to run with it")
+		h.Events.Leave("restart "+name, file+" has changed, and the restart of "+name+" is still pending")
 	}
 }
 

@@ -88,7 +88,7 @@ func (o revertibleItem) observe(ctx context.Context, h *Host) (*engine.Change, e
 	if o.trial.Unhealthy {
 		if kept, err := o.trial.Files(ctx, h); len(kept) == 0 {
 			change.Apply = func(ctx context.Context) error {
-				h.Events.Notify("it was not healthy before the run, so the change of " + o.path + " will stay even if it fails")
+				h.Events.Notify("the host was already unhealthy before the run, so the change to " + o.path + " will not be rolled back if it fails")
 				return apply(ctx)
 			}
 			return change, err
@@ -215,7 +215,7 @@ type resumed struct {
 	taken    bool
 }
 
-func (r *resumed) ID() string { return "the unfinished trial of " + r.trial.Name }
+func (r *resumed) ID() string { return "the interrupted change to " + r.trial.Name }
 
 func (r *resumed) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	if r.taken {
@@ -231,7 +231,7 @@ func (r *resumed) observe(ctx context.Context, h *Host) (*engine.Change, error) 
 		return rolledBack{r.trial, r.restarts}.observe(ctx, h)
 	}
 	return &engine.Change{
-		Summary: "finish or roll back the interrupted change of " + strings.Join(files, ", "), Disruptive: true, Adjusts: true,
+		Summary: "finish or roll back the interrupted change to " + strings.Join(files, ", "), Disruptive: true, Adjusts: true,
 		Apply: func(context.Context) error {
 			r.taken = true
 			return nil
@@ -260,7 +260,7 @@ type rolledBack struct {
 	restarts []string
 }
 
-func (t rolledBack) ID() string { return "the trial of " + t.trial.Name }
+func (t rolledBack) ID() string { return "the rollback of " + t.trial.Name }
 
 // The files that the trial made go last, since the new content of the others may name them.
 const rollbackScript = `# take back the files of a trial` + shellFunctions + `

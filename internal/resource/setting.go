@@ -32,7 +32,7 @@ func (s Setting) observe(ctx context.Context, h *Host) (*engine.Change, error) {
 	case err != nil:
 		return nil, err
 	case result.TimedOut:
-		return nil, &engine.Problem{Cause: "timed out on finding whether to " + s.Summary}
+		return nil, &engine.Problem{Cause: "timed out while checking whether to " + s.Summary}
 	case result.Exit == 0:
 		return nil, nil
 	}
@@ -56,7 +56,7 @@ func Absent(path string) Setting {
 // What is in a directory that exists keeps its owners.
 func PodDirectory(path, user string) Setting {
 	return Setting{
-		Summary: "give " + path + " to the pods of user " + user, Args: []string{path, user},
+		Summary: "change the owner of " + path + " to the pods' UID " + user, Args: []string{path, user},
 		// One that someone else has prepared, and that the pods write to already, stays as it is. Their group is root's.
 		Test: `[ "$(stat -L -c %u -- "$1")" = "$2" ] || [ -n "$(find "$1/" -maxdepth 0 ! -empty \( -perm -o=wx -o -gid 0 -perm -g=wx \))" ]`,
 		Set: `mkdir -p -- "$1" && chmod 2770 -- "$1" && { ! selinuxenabled 2> /dev/null || chcon -t svirt_sandbox_file_t -- "$1"; ` +

@@ -48,7 +48,7 @@ func TestAUnitWatchTellsStartingFromFailing(t *testing.T) {
 	for _, test := range []struct{ state, want string }{
 		{"ActiveState=active\nJob=0", "[]"},
 		{"ActiveState=active\nJob=71", "d is starting"},
-		{"ActiveState=inactive\nJob=71", "d waits for other units"},
+		{"ActiveState=inactive\nJob=71", "d is waiting for other units"},
 		{"ActiveState=failed\nJob=", "d failed to start [bind: address already in use]"},
 		{"ActiveState=activating\nSubState=auto-restart\nExecMainExitTimestampMonotonic=1", "d is starting"},
 		{"ActiveState=activating\nSubState=auto-restart\nExecMainExitTimestampMonotonic=1", "d is starting"},
@@ -145,7 +145,7 @@ func TestMissingPackagesAreInstalledInOneTransaction(t *testing.T) {
 func TestAnInstalledPackageIsNotUpdated(t *testing.T) {
 	m := withRPM(t, "origin 3.10.0-1.el7\n")
 	_, err := resourcetest.Converge(t, m.Host().Place(resource.Packages{{Name: "origin", Version: "-3.11*"}})...)
-	if got := fmt.Sprint(engine.Problems(err)); !strings.Contains(got, "origin is at 3.10.0-1.el7") || m.Read("calls") != "(absent)" {
+	if got := fmt.Sprint(engine.Problems(err)); !strings.Contains(got, "origin 3.10.0-1.el7 is installed") || m.Read("calls") != "(absent)" {
 		t.Errorf("%s; yum %s", got, m.Read("calls"))
 	}
 }

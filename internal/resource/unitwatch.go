@@ -52,7 +52,7 @@ func (w *UnitWatch) Running(ctx context.Context, h *Host, units ...string) error
 		}
 		switch active := state["ActiveState"]; {
 		case state.queued() && active == "inactive":
-			return fmt.Errorf("%s waits for other units: %w", unit, ErrBooting)
+			return fmt.Errorf("%s is waiting for other units: %w", unit, ErrBooting)
 		case state.queued(), active == "activating", active == "deactivating":
 			return startingError(unit)
 		case active == "failed":

@@ -73,7 +73,7 @@ func (h *Host) inspect(ctx context.Context, file string) (fileState, error) {
 		mode, err := parseMode(words[4])
 		return fileState{exists: true, mode: mode, sum: words[2], baselineSum: words[0]}, err
 	default:
-		return fileState{}, fmt.Errorf("inspecting %s: unexpected answer %q", file, out)
+		return fileState{}, fmt.Errorf("inspecting %s: unexpected output %q", file, out)
 	}
 }
 
@@ -186,7 +186,7 @@ func (h *Host) apply(ctx context.Context, w write) error {
 	}
 	if staged != "" && w.validate != "" {
 		if _, err := h.Run(ctx, "# judge a staged file\n("+w.validate+`) || { rm -f -- "$@"; exit 1; }`, staged, stagedBaseline); err != nil {
-			return fmt.Errorf("the new content is refused, and the old one stays: %w", err)
+			return fmt.Errorf("the new content failed validation, so the old file was kept: %w", err)
 		}
 	}
 	// Without a timeout the next holder of the lock waits for it. It could

@@ -46,7 +46,7 @@ func (h Yum) yumInstall(ctx context.Context, args ...string) error {
 		Args:   args, Stdin: h.YumInput(), NoTimeout: true,
 	})
 	if problem := new(engine.Problem); errors.As(err, &problem) && problem.Fix == "" {
-		problem.Fix = "Mend what yum reports; the log has its whole output."
+		problem.Fix = "Fix the error that yum reports; its full output is in the run's log."
 	}
 	return err
 }

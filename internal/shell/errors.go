@@ -54,7 +54,8 @@ func Classify(err error) error {
 		return &engine.Problem{Cause: err.Error(), Fix: privilege.Fix}
 	case errors.As(err, &locked):
 		return &engine.Problem{
-			Cause: err.Error(), Fix: "Wait for that run to end, or end it. If its bastion is gone, the lock lapses within 90 seconds.",
+			Cause: err.Error(),
+			Fix:   "Wait for that run to finish, or stop it. If the machine that started it is gone, the lock expires within 90 seconds.",
 			Class: engine.Locked,
 		}
 	default:

@@ -133,7 +133,7 @@ func (f Directory) Emptied(what string) resource.Setting {
 		Summary: "delete " + what + " in " + f.Path, Args: f.args(), Timeout: time.Hour,
 		Test: "# look into a folder" + entriesFunction + `[ "$(entries own "$@" | wc -c)" = 0 ]`,
 		Set: "# empty a folder" + mountFunctions + entriesFunction + `mounted=$(mounts_beneath "$1")
-[ -z "$mounted" ] || { echo "nothing is deleted while this is mounted: $mounted" >&2; exit 1; }
+[ -z "$mounted" ] || { echo "nothing was deleted; unmount this first: $mounted" >&2; exit 1; }
 entries own "$@" | xargs -0 -r rm -rf --one-file-system --
 rmdir -- "$1" 2>/dev/null || :`,
 	}

@@ -140,7 +140,7 @@ func (l liveRules) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, err
 	}
 	// Each table is replaced at once, so no moment is without the rule that lets SSH in.
-	return &engine.Change{Summary: "take the cluster's rules out of the running firewall", Apply: func(ctx context.Context) error {
+	return &engine.Change{Summary: "remove the cluster's rules from the running firewall", Apply: func(ctx context.Context) error {
 		_, err := l.on.Do(ctx, remote.Command{Script: "iptables-restore", Stdin: left})
 		return err
 	}}, nil
@@ -168,7 +168,7 @@ func Unmasked() resource.Setting {
 done)
 `
 	return resource.Setting{
-		Summary: "unmask the firewall that the install put aside, and leave it disabled", Args: []string{"/etc/systemd/system"},
+		Summary: "unmask the firewall service that the install masked, and leave it disabled", Args: []string{"/etc/systemd/system"},
 		Test: "# look for masked firewalls\n" + list + `[ -z "$masked" ]`,
 		Set: "# unmask the firewalls\nset -e\n" + list + `for unit in $masked; do
   systemctl -q unmask $unit

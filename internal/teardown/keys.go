@@ -82,8 +82,9 @@ func (k NoKeys) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, err
 	}
 	return &engine.Change{
-		Summary: "delete its keys and credentials", Diff: "-" + strings.Join(slices.Sorted(maps.Keys(own)), "\n-") + "\n", Disruptive: true,
-		Apply: k.apply,
+		Summary: "delete the host's keys and credentials", Diff: "-" + strings.Join(slices.Sorted(maps.Keys(own)), "\n-") + "\n",
+		Disruptive: true,
+		Apply:      k.apply,
 	}, nil
 }
 
@@ -127,7 +128,7 @@ func (k NoKeys) handOver(ctx context.Context, files []string) error {
 		err = change.Apply(ctx)
 	}
 	if err == nil {
-		k.On.Events.Notify("the keys that only it had are saved on the first master that stays, as " + saved.Path)
+		k.On.Events.Notify("keys that only this host had were saved on the first remaining master, as " + saved.Path)
 	}
 	return err
 }

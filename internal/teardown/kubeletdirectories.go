@@ -21,7 +21,7 @@ func MovedDirectories(nodeConfig []byte) ([]Directory, error) {
 		}
 	}
 	if yaml.Unmarshal(nodeConfig, &config) != nil {
-		return nil, errors.New("it cannot be parsed")
+		return nil, errors.New("the file cannot be parsed")
 	}
 	usual := NodeDirectories[0]
 	var directories []Directory
@@ -30,7 +30,7 @@ func MovedDirectories(nodeConfig []byte) ([]Directory, error) {
 			continue
 		}
 		if volumes = path.Clean(volumes); !path.IsAbs(volumes) || volumes == "/" {
-			return nil, fmt.Errorf("it gives the pods' folder as %q", volumes)
+			return nil, fmt.Errorf("the file has an invalid volume directory: %q", volumes)
 		}
 		directories = append(directories, Directory{volumes, usual.Own})
 		// openshift-ansible puts the kubelet's logins to registries beside it.

@@ -70,7 +70,7 @@ func TestNothingIsDeletedThroughAMount(t *testing.T) {
 		t.Fatal(err)
 	}
 	if err := apply(t, h, directories[1].Emptied("it")); !strings.Contains(fmt.Sprint(engine.Problems(err)),
-		"mounted: "+m.Path("disk/plugins/own")) {
+		"unmount this first: "+m.Path("disk/plugins/own")) {
 		t.Errorf("with a mount left: %v", engine.Problems(err))
 	}
 	wantFiles(t, m, map[string]string{"disk/plugins/own/data": "there", "disk/.docker/config.json": "there"})

@@ -43,7 +43,7 @@ type Found struct {
 func (a *Client) Find(ctx context.Context, namespace, selector string, kinds ...string) (found []Found, err error) {
 	lists, err := parallel.Map(parallel.All, kinds, func(kind string) (list kube.List[struct{ Metadata kube.Metadata }], err error) {
 		if err := a.List(ctx, kube.Ref{Kind: kind, Namespace: namespace}, selector, &list); err != nil && !kube.IsNotFound(err) {
-			return list, fmt.Errorf("listing the objects of the kind %s: %w", kind, err)
+			return list, fmt.Errorf("listing %s objects: %w", kind, err)
 		}
 		return list, nil
 	})
@@ -79,7 +79,7 @@ func (d AbsentObject) Observe(ctx context.Context) (*engine.Change, error) {
 	}
 	summary := "delete " + d.ID()
 	if d.Ref.Kind == "Namespace" {
-		summary += ", with all that is left in it"
+		summary += ", and everything left in it"
 	}
 	return &engine.Change{Summary: summary, Disruptive: !d.Spent, Adjusts: d.Spent, Apply: func(ctx context.Context) error {
 		return d.API.Delete(ctx, d.Ref)
@@ -110,7 +110,7 @@ func (n NoGrants) Observe(ctx context.Context) (*engine.Change, error) {
 	if len(kept) == len(live.Users) {
 		return nil, nil
 	}
-	return &engine.Change{Summary: "take the add-on's accounts out of " + n.Constraint.String(), Disruptive: true,
+	return &engine.Change{Summary: "remove the add-on's service accounts from " + n.Constraint.String(), Disruptive: true,
 		Apply: func(ctx context.Context) error {
 			return n.API.Patch(ctx, n.Constraint, tree{"metadata": tree{"resourceVersion": live.Metadata.ResourceVersion}, "users": kept})
 		}}, nil

@@ -42,7 +42,7 @@ type CSRApproval struct {
 }
 
 func (a *CSRApproval) ID() string {
-	return fmt.Sprintf("the approval of %s's %s certificate", a.NodeName, a.Purpose)
+	return fmt.Sprintf("the approval of %s's %s CSR", a.NodeName, a.Purpose)
 }
 
 // CSR is a signing request with its content.
@@ -103,7 +103,7 @@ func (a *CSRApproval) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, nil
 	}
 	return &engine.Change{
-		Summary: fmt.Sprintf("approve the %s certificate of %s", a.Purpose, a.NodeName),
+		Summary: fmt.Sprintf("approve the %s CSR of %s", a.Purpose, a.NodeName),
 		Apply: func(ctx context.Context) error {
 			for _, request := range valid {
 				// On a conflict the controllers got there first, or the next look finds it still pending.
@@ -119,12 +119,12 @@ func (a *CSRApproval) Observe(ctx context.Context) (*engine.Change, error) {
 func (a *CSRApproval) vouch(ctx context.Context, pending kube.CSR, request *x509.CertificateRequest) error {
 	for _, usage := range pending.Spec.Usages {
 		if !slices.Contains([]string{"digital signature", "key encipherment", a.Purpose + " auth"}, usage) {
-			return fmt.Errorf("it also asks for %s", usage)
+			return fmt.Errorf("the CSR also requests the usage %s", usage)
 		}
 	}
 	if requester := pending.Spec.Username; requester != pki.NodeUser(a.NodeName) {
 		if requester != a.Bootstrapper {
-			return fmt.Errorf("it comes from %s", requester)
+			return fmt.Errorf("the CSR was sent by %s", requester)
 		}
 		// Every worker holds the bootstrap token, so it may not speak for a node that has joined.
 		if a.Bootstrapper != pki.AdminUser {
@@ -133,7 +133,7 @@ func (a *CSRApproval) vouch(ctx context.Context, pending kube.CSR, request *x509
 				return err
 			}
 			if held || a.Purpose != ClientCertificate {
-				return errors.New("it was made with the bootstrap token, which the node has no more need of")
+				return errors.New("the CSR was sent with the bootstrap token, which this node should no longer use")
 			}
 		}
 	}

@@ -19,7 +19,7 @@ const RuntimeRestart = "runtime restart"
 // Only the pods beyond a budget are moved. The others keep their node, and their data with it.
 type WithinBudgets struct{ Cordon Cordon }
 
-func (w WithinBudgets) ID() string { return "the disruption budgets on " + w.Cordon.Node }
+func (w WithinBudgets) ID() string { return "the PodDisruptionBudgets on " + w.Cordon.Node }
 
 // overdrawn is a budget with more serving pods on the node than it can spare.
 type overdrawn struct {
@@ -28,7 +28,7 @@ type overdrawn struct {
 }
 
 func (o overdrawn) String() string {
-	return fmt.Sprintf("%s allows %d of its pods to stop, and the node has %d", o.Name(), o.Status.DisruptionsAllowed, len(o.pods))
+	return fmt.Sprintf("%s allows %d of its pods to stop, but the node runs %d", o.Name(), o.Status.DisruptionsAllowed, len(o.pods))
 }
 
 func movable(pod kube.Pod) bool {
@@ -54,9 +54,9 @@ func (w WithinBudgets) overdrawn(ctx context.Context) (all []overdrawn, _ error)
 		fixed := slices.DeleteFunc(slices.Clone(covered), movable)
 		if spare := budget.Status.ExpectedPods - budget.Status.DesiredHealthy; spare > 0 && len(fixed) > spare {
 			problems = append(problems, &engine.Problem{
-				Cause: fmt.Sprintf("%s would stop %d pods of the disruption budget %s, which allows %d; they have local data or no controller, "+
-					"and are not moved", work, len(fixed), budget.Name(), spare),
-				Fix: "Move some of them to another node, or change the budget.",
+				Cause: fmt.Sprintf("%s would stop %d pods of the PodDisruptionBudget %s, which allows %d; they have local data or no controller, "+
+					"so they are not evicted", work, len(fixed), budget.Name(), spare),
+				Fix: "Move some of those pods to another node, or change the PodDisruptionBudget.",
 			})
 		}
 	}
@@ -69,7 +69,7 @@ func refuseClosedBudgets(work string, budgets []kube.Budget) error {
 	for _, budget := range budgets {
 		if budget.AllowsNone() {
 			problems = append(problems, &engine.Problem{
-				Cause: work + " would stop a pod of the disruption budget " + budget.Name() + ", which allows no disruption", Fix: budgetFix,
+				Cause: work + " would stop a pod of the PodDisruptionBudget " + budget.Name() + ", which allows no disruption", Fix: budgetFix,
 			})
 		}
 	}
@@ -88,7 +88,7 @@ func (w WithinBudgets) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, err
 	}
 	return &engine.Change{
-		Summary:    fmt.Sprintf("cordon %s and move the pods that the disruption budget %s cannot spare", w.Cordon.Node, over[i].Name()),
+		Summary:    fmt.Sprintf("cordon %s and evict pods to stay within the PodDisruptionBudget %s", w.Cordon.Node, over[i].Name()),
 		Disruptive: true, Adjusts: true,
 		Apply: func(ctx context.Context) error {
 			return cordon.mark(ctx, "install", RuntimeRestart, tree{"unschedulable": true})
@@ -111,7 +111,7 @@ func (w WithinBudgets) Check(ctx context.Context) error {
 	if err := cmp.Or(err, unread); err != nil {
 		return err
 	}
-	problem := &engine.Problem{Cause: "a restart would stop more pods than their disruption budget allows", Fix: budgetFix}
+	problem := &engine.Problem{Cause: "a restart would stop more pods than their PodDisruptionBudget allows", Fix: budgetFix}
 	for _, o := range over {
 		problem.Details = append(problem.Details, o.String())
 		if !o.needsMoves() || !node.Spec.Unschedulable {

@@ -88,7 +88,7 @@ func (r *ContainerRestarts) next(ctx context.Context) (turn []stoppedContainers,
 		case err != nil:
 			return nil, err
 		case outdated.Undelivered:
-			r.waiting = fmt.Sprintf("the kubelet of %s has not yet given the pod %s its new secrets", pod.Spec.NodeName, pod.Metadata.Name)
+			r.waiting = fmt.Sprintf("the kubelet on %s has not yet updated the secrets of the pod %s", pod.Spec.NodeName, pod.Metadata.Name)
 		case len(outdated.Containers) == 0:
 			r.forget(pod)
 			continue
@@ -140,7 +140,7 @@ func notReady(pod kube.Pod) error {
 	if err := pod.Running(); err != nil {
 		return err
 	}
-	return fmt.Errorf("pod %s runs and is not Ready", pod.Metadata.Name)
+	return fmt.Errorf("pod %s is running, but is not Ready", pod.Metadata.Name)
 }
 
 func (r *ContainerRestarts) Observe(ctx context.Context) (*engine.Change, error) {
@@ -197,7 +197,7 @@ func (r *ContainerRestarts) Finished(ctx context.Context) error {
 	if r.waiting != "" {
 		return errors.New(r.waiting)
 	}
-	return fmt.Errorf("%d pods in %s have yet to restart", len(r.Pods), r.Namespace)
+	return fmt.Errorf("%d pods in %s have not restarted yet", len(r.Pods), r.Namespace)
 }
 
 // returned does not wait for a pod to be Ready that was not before.
@@ -216,7 +216,7 @@ func (r *ContainerRestarts) returned(ctx context.Context) error {
 		case slices.ContainsFunc(pod.Status.ContainerStatuses, func(c kube.ContainerStatus) bool {
 			return slices.Contains(was.ids, c.ContainerID)
 		}):
-			reasons = append(reasons, fmt.Errorf("the kubelet of %s has not yet started the pod %s again", pod.Spec.NodeName, pod.Metadata.Name))
+			reasons = append(reasons, fmt.Errorf("the kubelet on %s has not yet restarted the pod %s", pod.Spec.NodeName, pod.Metadata.Name))
 		case was.Ready() && !pod.Ready():
 			reasons = append(reasons, notReady(pod))
 		}

@@ -49,18 +49,18 @@ func TestContainersRestartInTurnAndTheirPodsStay(t *testing.T) {
 		}
 	}
 	resourcetest.WantChanges(t, r)
-	wantWaiting("has not yet given the pod a its new secrets")
+	wantWaiting("has not yet updated the secrets of the pod a")
 	m.Write("tls.crt", "new", 0o600)
 	resourcetest.WantChanges(t, r, "restart the containers of a in n")
-	wantWaiting("has not yet started the pod a again")
+	wantWaiting("has not yet restarted the pod a")
 	put("a", "a2", "False", later)
-	wantWaiting("pod a runs and is not Ready")
+	wantWaiting("pod a is running, but is not Ready")
 	resourcetest.WantChanges(t, r)
 	put("a", "a2", "True", later)
-	wantWaiting("have yet to restart")
+	wantWaiting("have not restarted yet")
 	resourcetest.WantChanges(t, r, "restart the containers of b in n")
 	put("b", "b2", "True", later)
-	wantWaiting("have yet to restart")
+	wantWaiting("have not restarted yet")
 	resourcetest.WantChanges(t, r)
 	if err := r.Finished(t.Context()); err != nil || m.Read("stopped") != "a1\nb1\n" || len(s.Objects) != 3 {
 		t.Errorf("%v; stopped %q, and %d pods are left", err, m.Read("stopped"), len(s.Objects))

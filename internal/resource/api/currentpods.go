@@ -94,8 +94,8 @@ func (c CurrentPods) awaitNone(ctx context.Context, live *kube.Workload) error {
 		}
 		if time.Now().After(deadline) {
 			return &engine.Problem{
-				Cause: "the pod " + pods[0].Metadata.Name + " has not stopped, so no new one has been started",
-				Fix:   "Look at its node, and run the command again.",
+				Cause: "the pod " + pods[0].Metadata.Name + " has not stopped, so its replacement was not started",
+				Fix:   "Check the pod's node, and run the command again.",
 			}
 		}
 		select {

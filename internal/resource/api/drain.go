@@ -63,9 +63,9 @@ func OthersCordon(node kube.Node, work string) error {
 		return nil
 	}
 	return &engine.Problem{
-		Cause: fmt.Sprintf("%s was cordoned by another, unfinished `shiftctl %s`, and someone may have cordoned it again since",
+		Cause: fmt.Sprintf("%s was cordoned by a different, unfinished `shiftctl %s`, and someone may have cordoned it again since",
 			node.Metadata.Name, by),
-		Fix: fmt.Sprintf("Run `oc adm uncordon %[1]s` if it may take pods, or `oc annotate node %[1]s %[2]s-` if it is to stay cordoned.",
+		Fix: fmt.Sprintf("Run `oc adm uncordon %[1]s` to make it schedulable, or `oc annotate node %[1]s %[2]s-` to keep it cordoned.",
 			node.Metadata.Name, CordonAnnotation),
 	}
 }
@@ -73,7 +73,7 @@ func OthersCordon(node kube.Node, work string) error {
 func (c Cordon) mark(ctx context.Context, by, work any, spec tree) error {
 	key := "cordon " + c.Node
 	if by != nil {
-		c.Events.Leave(key, fmt.Sprintf("the node is cordoned; resume, or run `oc adm uncordon %s`", c.Node))
+		c.Events.Leave(key, fmt.Sprintf("the node is cordoned; run `shiftctl resume`, or `oc adm uncordon %s`", c.Node))
 	}
 	err := c.API.Patch(ctx, kube.Ref{Kind: "Node", Name: c.Node}, tree{
 		"metadata": tree{"annotations": tree{CordonAnnotation: by, cordonWorkAnnotation: work}}, "spec": spec,
@@ -114,7 +114,7 @@ func (r Uncordoned) Observe(ctx context.Context) (*engine.Change, error) {
 	}}, nil
 }
 
-const budgetFix = "Give the pod's application more replicas elsewhere, or change its disruption budget."
+const budgetFix = "Add replicas of the application on other nodes, or change its PodDisruptionBudget."
 
 // evict passes over the pods that are spared for now.
 func (c Cordon) evict(ctx context.Context, spared func(context.Context, kube.Pod) (bool, error)) error {
@@ -125,11 +125,11 @@ func (c Cordon) evict(ctx context.Context, spared func(context.Context, kube.Pod
 	left := &engine.Problem{Cause: fmt.Sprintf("pods are left on the node (%d)", len(pods))}
 	var refused []kube.Pod
 	for _, pod := range pods {
-		why := "it is ending"
+		why := "terminating"
 		if wait, err := spared(ctx, pod); err != nil {
 			return err
 		} else if wait {
-			why = "it is its application's last that is ready"
+			why = "the last ready pod of its application"
 		} else if pod.Metadata.DeletionTimestamp == "" {
 			if err := c.API.Evict(ctx, pod); shell.IsUnreachable(err) {
 				return err
@@ -145,7 +145,7 @@ func (c Cordon) evict(ctx context.Context, spared func(context.Context, kube.Pod
 		names = append(names, budget.Name())
 	}
 	if len(names) > 0 {
-		left.Cause += ", held by the disruption budget " + strings.Join(names, ", ")
+		left.Cause += ", blocked by the PodDisruptionBudget " + strings.Join(names, ", ")
 	}
 	return left
 }

@@ -67,7 +67,7 @@ func TestADrainSparesTheLastReadyPodAndNamesABudget(t *testing.T) {
 	}
 	store.Refusals = map[string]int{project + "last/eviction": 429}
 	if cause := engine.Problems(drains.Drained(t.Context(), node))[0].Cause; !strings.HasSuffix(cause,
-		"held by the disruption budget shop/web") {
+		"blocked by the PodDisruptionBudget shop/web") {
 		t.Error(cause)
 	}
 }

@@ -36,7 +36,7 @@ func (c Cordon) refuseLosses(ctx context.Context, node kube.Node, pods []kube.Po
 	}
 	if len(unmanaged) > 0 {
 		problems = append(problems, &engine.Problem{
-			Cause: "draining " + c.Node + " would delete pods that no controller starts again", Details: unmanaged,
+			Cause: "draining " + c.Node + " would delete pods that have no controller to recreate them", Details: unmanaged,
 			Fix: "Move or delete them first, or allow it with --force.",
 		})
 	}
@@ -108,7 +108,7 @@ func (c Cordon) refuseLastRegistry(ctx context.Context, node kube.Node) error {
 	}
 	return &engine.Problem{
 		Cause: fmt.Sprintf("the registry's only copy of its images is in %s on %s", path, c.Node),
-		Fix: "Move the registry first (docs/hosted.md, \"Move the registry\"). To give its images up, " +
+		Fix: "Move the registry first (docs/hosted.md, \"Move the registry\"). To discard its images, " +
 			"run `oc delete dc/docker-registry -n default`.",
 	}
 }

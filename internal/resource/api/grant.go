@@ -17,7 +17,7 @@ type Grant struct {
 }
 
 func (g Grant) ID() string {
-	return fmt.Sprintf("the grant of the constraint %s to %s/%s", g.Constraint, g.Namespace, g.Account)
+	return fmt.Sprintf("the grant of the SCC %s to %s/%s", g.Constraint, g.Namespace, g.Account)
 }
 
 func (g Grant) Observe(ctx context.Context) (*engine.Change, error) {

@@ -87,7 +87,7 @@ func FindOutdated(ctx context.Context, h *resource.Host, pod kube.Pod, files []M
 		var written int64
 		var sum string
 		if _, err := fmt.Sscan(lines[i], &written, &sum); err != nil {
-			return o, fmt.Errorf("looking at %s: %w", file.Path, err)
+			return o, fmt.Errorf("inspecting %s: %w", file.Path, err)
 		}
 		newest = max(newest, written)
 		o.Undelivered = o.Undelivered || file.Want != nil && sum != resource.Checksum(file.Want)

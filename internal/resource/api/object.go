@@ -171,7 +171,8 @@ func (o Object) merge(base, current, want tree) (tree, error) {
 	if live := document(current); live != nil && base != nil {
 		text, found, err := merge.Merge(merge.NamedYAML, document(base), live, document(want), o.API.Overwrite)
 		if err != nil {
-			return nil, &engine.Problem{Cause: o.ID() + ": " + err.Error(), Fix: "Mend it, or replace it with --overwrite.", Class: engine.Conflict}
+			return nil, &engine.Problem{Cause: o.ID() + ": " + err.Error(), Fix: "Fix the object, or replace it with --overwrite.",
+				Class: engine.Conflict}
 		}
 		// With the text settled, the merge below sees a plain change of one value.
 		conflicts = found

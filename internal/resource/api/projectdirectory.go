@@ -30,7 +30,7 @@ func (f ProjectDirectory) Observe(ctx context.Context) (*engine.Change, error) {
 	// A pod that asks for no user gets the first of its project's range.
 	user, _, found := strings.Cut(project.Metadata.Annotations["openshift.io/sa.scc.uid-range"], "/")
 	if !found {
-		return nil, engine.Pending(fmt.Errorf("project %s has no range of users yet", f.Namespace))
+		return nil, engine.Pending(fmt.Errorf("project %s has no UID range yet", f.Namespace))
 	}
 	directory := resource.PodDirectory(f.Path, user)
 	if f.Whole {

@@ -55,7 +55,7 @@ func (a *Client) requests(ctx context.Context, purpose string) (requests []CSR, 
 		defer l.mu.Unlock()
 		// Nobody should queue for an API that does not answer.
 		l.long = false
-		return nil, false, fmt.Errorf("listing certificate requests: %w", Unobservable(err))
+		return nil, false, fmt.Errorf("listing CSRs: %w", Unobservable(err))
 	}
 	return l.keep(list.Items, time.Since(began))[purpose], false, nil
 }

@@ -152,7 +152,8 @@ func (s Secret) updates(ctx context.Context, live Data, sums map[string]string) 
 		case edited(key) && !s.API.Overwrite:
 			conflicts = append(conflicts, &engine.Problem{
 				Cause: key + " in " + s.ID() + " was edited by hand, and the inventory changes it too",
-				Fix:   "Make the two agree, or let the inventory win with --overwrite.", Class: engine.Conflict,
+				Fix:   "Change the inventory or the secret so that they match, or use --overwrite to apply the inventory's value.",
+				Class: engine.Conflict,
 			})
 		default:
 			updates[key] = append([]byte{}, wanted[key]...)

@@ -77,7 +77,8 @@ func (f SecretFields) Observe(ctx context.Context) (*engine.Change, error) {
 	if f.sum(live) != applied && f.sum(live) != f.sum(wanted) && !f.API.Overwrite {
 		return nil, &engine.Problem{
 			Cause: f.ID() + " was edited by hand, and the inventory changes it too",
-			Fix:   "Make the two agree, or let the inventory win with --overwrite.", Class: engine.Conflict,
+			Fix:   "Change the inventory or the secret so that they match, or use --overwrite to apply the inventory's value.",
+			Class: engine.Conflict,
 		}
 	}
 	patch := tree{}

@@ -23,7 +23,7 @@ func (u UpdatedOnDelete) Observe(ctx context.Context) (*engine.Change, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", u.Ref, Unobservable(err))
 	}
-	return &engine.Change{Summary: "have " + u.Ref.String() + " wait for each node's drain", Adjusts: true,
+	return &engine.Change{Summary: "make " + u.Ref.String() + " update each pod only when its node is drained", Adjusts: true,
 		Apply: func(ctx context.Context) error {
 			return u.API.Patch(ctx, u.Ref, tree{"spec": tree{"updateStrategy": tree{"type": "OnDelete", "rollingUpdate": nil}}})
 		}}, nil

@@ -56,7 +56,7 @@ func (r Rollout) Observe(ctx context.Context) (*engine.Change, error) {
 	}
 	// The pods of an earlier deployment may be serving.
 	serves := live.Status.ReadyReplicas > 0
-	return &engine.Change{Summary: "try the failed deployment of " + r.Workload.String() + " again", Adjusts: true, Disruptive: serves,
+	return &engine.Change{Summary: "retry the failed deployment of " + r.Workload.String(), Adjusts: true, Disruptive: serves,
 		Apply: func(ctx context.Context) error {
 			return r.API.Redeploy(ctx, r.Workload)
 		}}, nil
