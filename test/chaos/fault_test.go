@@ -46,7 +46,7 @@ var (
 		},
 	}
 	reboot = &kind{
-		name: "reboot", exit: exitUnreachable, clue: regexp.MustCompile(`has been restarted|cannot connect`),
+		name: "reboot", exit: exitUnreachable, clue: regexp.MustCompile(`rebooted during the run|cannot connect`),
 		begin: func(s *site, _ *run, f fault) error { return s.Reboot(s.t.Context(), f.host) },
 	}
 	fullDisk = &kind{

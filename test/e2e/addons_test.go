@@ -41,7 +41,7 @@ func (b *bastion) installConsolesAndOperators(t *testing.T) {
 	o := b.install(t, 2)
 	o.wantAmongStatuses(t, "web-console:Complete", "console:Complete", "olm:Complete", "metrics-server:Failed", "node-join:Complete",
 		"node-problem-detector:Complete")
-	o.wantFailures(t, 1, "metrics-server runs, and the API does not reach it", "FailedDiscoveryCheck")
+	o.wantFailures(t, 1, "metrics-server is running, but the API server cannot reach it", "FailedDiscoveryCheck")
 }
 
 func (b *bastion) consolesAndOperatorsFit(t *testing.T) {

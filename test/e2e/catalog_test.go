@@ -46,7 +46,7 @@ func TestClusterServiceCatalog(t *testing.T) {
 		{"switched off, it is left running", func(b *bastion, t *testing.T) {
 			run := b.install(t, 0, "-e", "openshift_enable_service_catalog=false")
 			run.wantNoChange(t)
-			run.wantSaid(t, "service-catalog is off in the inventory, and is left running")
+			run.wantSaid(t, "service-catalog is disabled in the inventory, but is still running")
 		}},
 		{"an uninstall asks, removes it and keeps its data", (*bastion).catalogUninstall},
 		{"an add-on without data goes with its project, and comes back", func(b *bastion, t *testing.T) {
@@ -69,7 +69,7 @@ func (b *bastion) catalogInstall(t *testing.T) {
 func (b *bastion) catalogUninstall(t *testing.T) {
 	b.run(t, 1, "uninstall", "--phase", "service-catalog").wantFailures(t, 1, "--yes", "delete DaemonSet kube-service-catalog/apiserver")
 	b.wantAdmitted(t, "openshift-template-service-broker", "c:restricted")
-	b.run(t, 0, "uninstall", "--phase", "service-catalog", "--yes").wantSaid(t, "kept, with claims")
+	b.run(t, 0, "uninstall", "--phase", "service-catalog", "--yes").wantSaid(t, "kept, together with claims")
 	b.until(t, `! oc get pods --all-namespaces | grep 'service-catalog\|service-broker'`)
 	b.on(t, "master1", `! oc get apiservice v1beta1.servicecatalog.k8s.io && ! oc get scc hostmount-anyuid -o yaml | grep service-catalog &&
 		oc get crd bundles.automationbroker.io && oc get pvc -n openshift-ansible-service-broker etcd-claim`)

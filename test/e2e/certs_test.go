@@ -115,7 +115,7 @@ func (b *bastion) renewExpired(t *testing.T) {
 	b.onAll(t, `rm -rf /var/lib/shiftctl; [ "$(hostname -s)" = node2 ] || rm -rf /etc/etcd/ca`)
 	b.on(t, "master1", `cd /etc/origin/master; cp master.server.crt etcd.server.crt`)
 	b.arrange(t, expiringRoles, "openshift_master_identity_providers=[{'name': 'broken'", "openshift_metering_install=true")
-	b.run(t, 2, "certs renew", "--yes", "--only=master").wantFailureWith(t, "etcd have expired too")
+	b.run(t, 2, "certs renew", "--yes", "--only=master").wantFailureWith(t, "etcd certificates have also expired")
 	b.run(t, 0, "certs renew", "--check")
 	b.run(t, 1, "certs renew").wantNoChange(t)
 	t.Log(b.run(t, 0, "certs renew", "--yes").phaseTimes())
@@ -156,7 +156,8 @@ func (b *bastion) approvePending(t *testing.T) {
 	b.on(t, "node1", `rm /etc/origin/node/node.kubeconfig /etc/origin/node/certificates/*; systemctl --no-block restart origin-node`)
 	b.until(t, `[ $(oc get csr | grep -c Pending) = 3 ]`)
 	o := b.run(t, 0, "certs approve")
-	for _, phrase := range []string{"kubernetes.default is not a name of the host", "node9.lab.example: that is no node of this run"} {
+	for _, phrase := range []string{"kubernetes.default is not a name of the host",
+		"node9.lab.example: that node is not in the inventory, or is outside --limit"} {
 		if !strings.Contains(o.progress, phrase) {
 			t.Errorf("no %q in:\n%s", phrase, o.progress)
 		}

@@ -42,7 +42,7 @@ func (c *liveCluster) wantRolledBack(t *testing.T, change, cause, restarts strin
 	c.set(t, change)
 	o := c.install(t, 2, "--yes")
 	t.Log(o.progress, o.failures())
-	o.wantFailures(t, 1, cause, "has been rolled back")
+	o.wantFailures(t, 1, cause, "was rolled back")
 	c.wantRestarted(t, before, strings.TrimSuffix(o.failures()[0].Host, ".lab.example")+":"+restarts)
 	if now := c.onAll(t, configSums); now != configs {
 		t.Errorf("the configurations were\n%s\nand are\n%s", configs, now)
@@ -80,7 +80,7 @@ func (c *liveCluster) goodKubeletArgument(t *testing.T) {
 		t.Error("the diff has more than the argument and the restarts")
 	}
 	o := c.install(t, 0, "--yes")
-	if tried, changed := strings.Index(o.progress, "try the change of"),
+	if tried, changed := strings.Index(o.progress, "test the change to"),
 		strings.Index(o.progress, "update ConfigMap openshift-node/node-config-compute ("); tried < 0 || changed < tried {
 		t.Errorf("the group changed before a node had tried it:\n%s", o.progress)
 	}

@@ -29,7 +29,7 @@ var flaws = []flaw{
 	{
 		name: "packets to the API are dropped", host: "node1",
 		cause: "iptables -I OUTPUT -p tcp --dport 8443 -j DROP", reconnect: "iptables -D OUTPUT 1",
-		want: []string{"node1", "host_reachability", "cannot reach the API at master1.lab.example:8443", "Let TCP port 8443 through"},
+		want: []string{"node1", "host_reachability", "cannot reach the API at master1.lab.example:8443", "Allow TCP port 8443 through"},
 	},
 	{
 		name: "packets to a kubelet are rejected", host: "master1",
@@ -41,16 +41,16 @@ var flaws = []flaw{
 		name: "only the master's hosts file has the API's name", host: "master1",
 		variables: "openshift_master_cluster_hostname=unpublished.lab.example",
 		cause:     addTo("/etc/hosts", "192.0.2.11 unpublished.lab.example"), reconnect: putBack("/etc/hosts"),
-		want: []string{"node1", "host_names", "cannot resolve the API's name unpublished.lab.example", "(192.0.2.1)"},
+		want: []string{"node1", "host_names", "cannot resolve the API hostname unpublished.lab.example", "(192.0.2.1)"},
 	},
 	{
 		name: "a node has a name that nobody publishes", host: "node1", cause: "hostname worker-a", reconnect: "hostname node1.lab.example",
-		want: []string{"node1", "host_names", `it would register as "worker-a", which master1.lab.example cannot resolve`},
+		want: []string{"node1", "host_names", `the node would register as "worker-a", which master1.lab.example cannot resolve`},
 	},
 	{
 		name: "a node's name leads to another host", host: "master1",
 		cause: addTo("/etc/hosts", "192.0.2.22 node1.lab.example"), reconnect: putBack("/etc/hosts"),
-		want: []string{"host_names", "192.0.2.22 (/etc/hosts line", "that is node2.lab.example", "Map it to 192.0.2.21"},
+		want: []string{"host_names", "192.0.2.22 (/etc/hosts line", "the address of node2.lab.example", "Make the name resolve to 192.0.2.21"},
 	},
 	{
 		name: "the master's name leads to its second address", host: "master1",
@@ -63,7 +63,7 @@ var flaws = []flaw{
 		name: "the master's name leads to its loopback", host: "master1",
 		cause:     "cp /etc/hosts /run/unflawed; { echo 127.0.1.1 master1.lab.example; grep -v master1 /run/unflawed; } > /etc/hosts",
 		reconnect: putBack("/etc/hosts"),
-		want:      []string{"host_names", "master1.lab.example resolves to 127.0.1.1 (/etc/hosts line 1)", "Map it to 192.0.2.11"},
+		want:      []string{"host_names", "master1.lab.example resolves to 127.0.1.1 (/etc/hosts line 1)", "Make the name resolve to 192.0.2.11"},
 	},
 	{
 		name: "the master's name leads to ::1", host: "master1",
@@ -79,7 +79,7 @@ var flaws = []flaw{
 	{
 		name: "a wildcard covers a search domain", host: "node2",
 		cause: addTo("/etc/resolv.conf", "search apps.lab.example"), reconnect: putBack("/etc/resolv.conf"),
-		want: []string{"node2", "dns_wildcard", "a random name under the search domain apps.lab.example resolves"},
+		want: []string{"node2", "dns_wildcard", "the search domain apps.lab.example has a wildcard DNS record"},
 	},
 	{
 		name: "a host has an address in the service network", host: "node1",
@@ -91,7 +91,7 @@ var flaws = []flaw{
 		cause: `mkdir -p /etc/sysconfig/network-scripts; ` +
 			`printf 'DEVICE=eth0\nBOOTPROTO=dhcp\nNM_CONTROLLED=no\n' > /etc/sysconfig/network-scripts/ifcfg-eth0`,
 		reconnect: "rm /etc/sysconfig/network-scripts/ifcfg-eth0",
-		want:      []string{"node1", "network_manager", "eth0 holds the default route but NetworkManager does not manage it"},
+		want:      []string{"node1", "network_manager", "eth0 has the default route but is not managed by NetworkManager"},
 	},
 	{
 		name: "another program has the kubelet's port", host: "node2",

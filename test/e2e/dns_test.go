@@ -32,14 +32,15 @@ func (b *bastion) deadDnsmasq(t *testing.T) {
 }
 
 func (b *bastion) forgetfulDnsmasq(t *testing.T) {
-	b.failsWithDnsmasqSetting(t, "local=/registry.lab.example/", "does not resolve registry.lab.example, which the host resolves without it")
+	b.failsWithDnsmasqSetting(t, "local=/registry.lab.example/",
+		"does not resolve registry.lab.example, although the host resolves it without dnsmasq")
 }
 
 func (b *bastion) blockedResolver(t *testing.T) {
 	// Only the C library's queries are lost: dig's ask for EDNS, and are longer.
 	const rule = " OUTPUT -d 192.0.2.11 -p udp --dport 53 -m length --length :85 -j REJECT"
 	b.on(t, "master1", "iptables -I"+rule)
-	b.install(t, 2, lightPhases).wantFailures(t, 1, "no longer resolved", "registry.lab.example", "has been put back")
+	b.install(t, 2, lightPhases).wantFailures(t, 1, "no longer resolve", "registry.lab.example", "was rolled back")
 	b.wantOn(t, "master1", resolvesRegistry, "192.0.2.1\nnameserver 192.0.2.1")
 	b.on(t, "master1", "iptables -D"+rule)
 }

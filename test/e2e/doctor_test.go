@@ -54,12 +54,12 @@ var ailments = []ailment{
 	},
 	{
 		"a stopped dnsmasq", "node1", "systemctl stop dnsmasq", "systemctl start dnsmasq", "unit-stopped@node1",
-		"the names of services do not resolve",
+		"service names do not resolve",
 	},
 	{
 		"a rewritten resolv.conf", "node2", "cp /etc/resolv.conf /root/kept; cat /etc/origin/node/resolv.conf > /etc/resolv.conf",
 		"cat /root/kept > /etc/resolv.conf",
-		"resolv-conf@node2", "does not lead to the node's dnsmasq",
+		"resolv-conf@node2", "does not point to the node's dnsmasq",
 	},
 	{
 		"a dnsmasq without servers", "node2", "mv /etc/dnsmasq.d/origin-upstream-dns.conf /root/kept; systemctl restart dnsmasq",
@@ -147,7 +147,7 @@ var ailments = []ailment{
 		"oc adm uncordon",
 	},
 	{"a stopped balancer", "lb", "systemctl stop haproxy", "systemctl start haproxy", "unit-stopped@lb", "cannot reach the API"},
-	{"a hung docker", "node2", "pkill -STOP -x dockerd", "pkill -CONT -x dockerd", "runtime-silent@node2", "does not list its containers"},
+	{"a hung docker", "node2", "pkill -STOP -x dockerd", "pkill -CONT -x dockerd", "runtime-silent@node2", "but cannot list its containers"},
 	{
 		"a lost resolv.conf of the node", "master3", "mv /etc/origin/node/resolv.conf /root/resolv.kept",
 		"mv /root/resolv.kept /etc/origin/node/resolv.conf",

@@ -116,7 +116,8 @@ func TestClusterOnGlusterFS(t *testing.T) {
 }
 
 func (b *bastion) refuseUsedDevice(t *testing.T) {
-	b.install(t, 2, "--yes").wantFailures(t, 1, "node1", "/srv/disk, a device for GlusterFS, holds data", "swap", glusterSetting+"wipe=true")
+	b.install(t, 2, "--yes").wantFailures(t, 1, "node1", "/srv/disk, a device for GlusterFS, contains data", "swap",
+		glusterSetting+"wipe=true")
 	b.install(t, 1, "--yes", "-e", glusterSetting+"wipe=true").wantFailures(t, 1, "wipe /srv/disk", "--wipe node1.lab.example:/srv/disk")
 	b.on(t, "node1", `wipefs /srv/disk | grep swap && ! rpm -q docker`)
 }
@@ -126,7 +127,7 @@ func (b *bastion) installGluster(t *testing.T) {
 	for phase := range strings.FieldsSeq("glusterfs hosted metrics") {
 		o.wantAmongStatuses(t, phase+":Complete")
 	}
-	o.wantSaid(t, "wipe /srv/disk of node1.lab.example")
+	o.wantSaid(t, "wipe /srv/disk on node1.lab.example")
 	if strings.Contains(o.progress+o.summary, heketiKey) {
 		t.Error("heketi's key is shown")
 	}

@@ -125,7 +125,7 @@ func (h *haCluster) refusedCertificates(t *testing.T) {
 	wide := pkitest.Issue(t, other, "wide", pkitest.Server("*.lab.example"))
 	o = h.install(t, 2, "--yes", "-e", fmt.Sprintf(`{"openshift_master_named_certificates": [{%s, "cafile": %q}]}`, files("wide", wide),
 		filepath.Join(h.dir, "other.crt")))
-	o.wantFailures(t, 1, "covers the internal name api.lab.example")
+	o.wantFailures(t, 1, "covers the internal API hostname api.lab.example")
 	o.wantNoChange(t)
 }
 
@@ -141,7 +141,7 @@ func (h *haCluster) addMaster(t *testing.T) {
 	}
 	h.arrange(t, groups, "openshift_additional_repos=["+repository("openshift-newer")+"]")
 	o := h.run(t, 2, "scaleup", "masters")
-	o.wantFailures(t, 1, "master4", "the cluster runs origin-node 3.11.0", "offer only 3.11.1")
+	o.wantFailures(t, 1, "master4", "the cluster runs origin-node 3.11.0", "have only 3.11.1")
 	o.wantNoChange(t)
 
 	// The ranges are no longer in the inventory, and a newer build is on offer.
@@ -153,7 +153,7 @@ func (h *haCluster) addMaster(t *testing.T) {
 	stop()
 	o.wantEdits(t, "move master4.lab.example from [new_masters] to [masters]", "move master4.lab.example from [new_nodes] to [nodes]")
 	if healthy, listed := strings.LastIndex(o.progress, "[master] master4"),
-		strings.Index(o.progress, "list master4.lab.example"); listed < healthy {
+		strings.Index(o.progress, "add master4.lab.example"); listed < healthy {
 		t.Errorf("it entered the balancer too early:\n%s", o.progress)
 	}
 	if peers() != before {
@@ -173,7 +173,7 @@ func (h *haCluster) addMaster(t *testing.T) {
 	h.run(t, 0, "scaleup", "masters").wantNoChange(t)
 
 	h.arrange(t, groups, ownRanges)
-	h.install(t, 2, "--yes").wantFailures(t, 1, "the cluster has 4 masters, and [masters] lists 3")
+	h.install(t, 2, "--yes").wantFailures(t, 1, "the cluster has 4 masters, but [masters] lists 3")
 }
 
 func (h *haCluster) addNode(t *testing.T) {
@@ -202,12 +202,13 @@ func (h *haCluster) memberDown(t *testing.T) {
 	h.arrange(t, roles{"masters": threeMasters + " master4", "etcd": threeMasters, "nodes": "node1 node2", "new_etcd": "master4"}, ownRanges)
 	h.on(t, "master2", `mv /etc/origin/node/pods/etcd.yaml /root; while [ -n "$(docker ps -q --filter name=k8s_etcd_)" ]; do sleep 0.2; done`)
 	o := h.run(t, 2, "scaleup", "etcd")
-	o.wantFailures(t, 1, "etcd member master2.lab.example is down; adding one would leave 2 of 4 alive", "remove master2.lab.example --dead")
+	o.wantFailures(t, 1, "etcd member master2.lab.example is down; adding a member would leave only 2 of 4 members running",
+		"remove master2.lab.example --dead")
 	o.wantNoChange(t)
 	o = h.run(t, 2, "remove", "master3.lab.example", "--yes")
-	o.wantFailures(t, 1, "removing master3.lab.example would leave 1 of 2 alive")
+	o.wantFailures(t, 1, "removing master3.lab.example would leave only 1 of 2 members running")
 	o.wantNoChange(t)
-	h.run(t, 2, "remove", "master2.lab.example", "--dead", "--yes").wantFailures(t, 1, "it answers, so it is not dead")
+	h.run(t, 2, "remove", "master2.lab.example", "--dead", "--yes").wantFailures(t, 1, "--dead was given, but the host is reachable")
 	h.install(t, 0)
 	h.wantMembers(t, "master1", threeMasters)
 }
@@ -227,7 +228,7 @@ func (h *haCluster) loseFirstMaster(t *testing.T) {
 		"delete Node master1.lab.example", "--yes")
 
 	stop := h.throughBalancer().keepWriting(t, "replacing")
-	h.run(t, 0, "resume", "--yes").wantEdits(t, "take master1.lab.example out of [masters], [nodes], [etcd]")
+	h.run(t, 0, "resume", "--yes").wantEdits(t, "remove master1.lab.example from [masters], [nodes], [etcd]")
 	h.run(t, 0, "remove", "master1.lab.example", "--dead").wantNoChange(t)
 	const survivors = "master2 master3 master4"
 	h.arrange(t, roles{"masters": survivors, "etcd": "master2 master3", "nodes": "node1 node2", "new_etcd": "master4"}, ownRanges)
@@ -247,9 +248,9 @@ func (h *haCluster) removeLiveHosts(t *testing.T) {
 		`oc run loose --restart=Never --image=registry.lab.example:5000/openshift/origin-pod:v3.11 --overrides='{"spec": {"nodeName": `+
 			`"node2.lab.example"}}'`)
 	h.run(t, 2, "remove", "node2.lab.example", "--yes", "-e",
-		`{"ansible_host": "{{ inventory_hostname.replace('node2', 'node1') }}"}`).wantFailures(t, 1, "is another host of the inventory")
+		`{"ansible_host": "{{ inventory_hostname.replace('node2', 'node1') }}"}`).wantFailures(t, 1, "is a different host of the inventory")
 	h.arrange(t, roles{"masters": "master3 master4", "etcd": "master3 master4", "nodes": "master2 node1 node2"}, ownRanges)
-	h.run(t, 2, "remove", "master2.lab.example", "--yes").wantFailures(t, 1, "it runs a master, and is not in [masters]")
+	h.run(t, 2, "remove", "master2.lab.example", "--yes").wantFailures(t, 1, "this host runs a master, but is not in [masters]")
 	h.arrange(t, roles{"masters": "master2 master3 master4", "etcd": "master2 master3 master4", "nodes": "node1 node2"}, ownRanges)
 	h.run(t, 1, "remove", "node2.lab.example").wantFailures(t, 1, "evict its pods (1), of which nothing will make 1 again")
 	h.run(t, 0, "remove", "node2.lab.example", "--yes")

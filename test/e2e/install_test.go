@@ -107,7 +107,8 @@ func (b *bastion) wrongRegistryPassword(t *testing.T) {
 func (b *bastion) unhealthyHosts(t *testing.T) {
 	o := b.install(t, 2, "-e", "openshift_release=3.11.999 openshift_check_min_host_memory_gb=9999 openshift_check_min_host_disk_gb=99999")
 	for _, phrase := range []string{
-		"origin-node-3.11.999*: on offer are 3.11.0", "origin-node:v3.11.999: not found (404)", "9999 GiB are needed", "99999 GB are needed",
+		"origin-node-3.11.999*: available versions are 3.11.0", "origin-node:v3.11.999: not found (404)", "9999 GiB are required",
+		"99999 GB are required",
 	} {
 		if got := fmt.Sprint(o.Phases[1].Failures); strings.Count(got, phrase) != 3 {
 			t.Errorf("want %q of each host in %s", phrase, got)
@@ -204,7 +205,7 @@ func (b *bastion) fatalNodeConfig(t *testing.T) {
 	groups := b.write(t, "groups.yml", `openshift_node_groups:
 - {name: node-config-master-infra, labels: [node-role.kubernetes.io/master=true, node-role.kubernetes.io/infra=true]}
 - {name: node-config-compute, labels: [node-role.kubernetes.io/compute=true], edits: [{key: kubeletArguments.max-pods, value: [many]}]}`)
-	b.install(t, 2, "--yes", "-e", "@"+groups).wantSomeFailure(t, "node-config-compute", "has the old one back")
+	b.install(t, 2, "--yes", "-e", "@"+groups).wantSomeFailure(t, "node-config-compute", "so the old configuration was restored")
 	b.install(t, 0, "--yes")
 	b.wantThreeReadyNodes(t)
 }
@@ -217,11 +218,11 @@ func (b *bastion) refusals(t *testing.T) {
 			"master1", "mv /etc/origin/master/ca.key /root/kept", "mv /root/kept /etc/origin/master/ca.key",
 			"ca.key is missing from an existing cluster",
 		},
-		{"master1", "mv /var/lib/etcd/member /var/lib/etcd/kept", "mv /var/lib/etcd/kept /var/lib/etcd/member", "etcd's data is missing"},
-		{"master1", "mv /var/lib/shiftctl /root/kept", "mv /root/kept /var/lib/shiftctl", "that shiftctl did not set up"},
+		{"master1", "mv /var/lib/etcd/member /var/lib/etcd/kept", "mv /var/lib/etcd/kept /var/lib/etcd/member", "the etcd data is missing"},
+		{"master1", "mv /var/lib/shiftctl /root/kept", "mv /root/kept /var/lib/shiftctl", "that shiftctl did not install"},
 		{
 			"node2", "cd /etc/origin/node; mv client-ca.crt /root/kept; cp /etc/pki/ca-trust/source/anchors/lab-registry.crt client-ca.crt",
-			"mv /root/kept /etc/origin/node/client-ca.crt", "it is a node of another cluster",
+			"mv /root/kept /etc/origin/node/client-ca.crt", "this host is a node of another cluster",
 		},
 	} {
 		b.on(t, test.host, test.spoil)

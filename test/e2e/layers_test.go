@@ -22,14 +22,14 @@ var breakages = []struct {
 		"mount --bind /etc/pki/ca-trust/source/anchors/lab-registry.crt /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem && " +
 			"ln -sf /etc/pki/ca-trust/source/anchors/lab-registry.crt " + registryTrust,
 		"umount /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem && ln -sf /etc/origin/node/client-ca.crt " + registryTrust,
-		"the node's trust", "registry-trust@node2",
+		"the node's CA trust", "registry-trust@node2",
 	},
 	{
-		"the registry's name", "master1",
+		"the registry hostname", "master1",
 		"oc set env -n default dc/docker-registry OPENSHIFT_DEFAULT_REGISTRY- REGISTRY_OPENSHIFT_SERVER_ADDR-" + registryRolls,
 		"oc set env -n default dc/docker-registry {OPENSHIFT_DEFAULT_REGISTRY,REGISTRY_OPENSHIFT_SERVER_ADDR}=docker-registry.default.svc:5000" +
 			registryRolls,
-		"the registry's name", "registry-name@master1",
+		"the registry hostname", "registry-name@master1",
 	},
 	{
 		"a router that is scaled to 0", "master1",

@@ -53,7 +53,8 @@ func TestClusterLogging(t *testing.T) {
 				"--phase", "logging", "-e", "openshift_logging_curator_nodeselector=kubernetes.io/hostname=absent")
 		}},
 		{"what the inventory drops is told of, and an uninstall finds it", func(b *bastion, t *testing.T) {
-			b.install(t, 0, "--check", "-e", "openshift_logging_use_ops=false").wantSaid(t, "logging-kibana-ops of logging is no longer asked for")
+			b.install(t, 0, "--check", "-e", "openshift_logging_use_ops=false").wantSaid(t,
+				"logging-kibana-ops of logging is no longer in the inventory")
 			b.run(t, 0, "uninstall", "--phase", "logging", "--yes", "-e", "openshift_logging_use_ops=false")
 			b.until(t, `[ -z "$(oc get dc,ds,cronjobs,rc -n openshift-logging -o name)" ]`)
 			b.on(t, "master1", `oc get -n openshift-logging pvc/logging-es-ops-0 secret/logging-signer`)

@@ -43,9 +43,9 @@ func TestRescueWithoutAnAPI(t *testing.T) {
 		{"bad archives, and commands without consent, change nothing", func(b *bastion, t *testing.T) {
 			before := b.controlPlaneState(t)
 			b.refusesDamaged(t, saved)
-			b.run(t, 2, "restore", b.foreign(t, saved), "--yes").wantSomeFailure(t, "of another cluster")
-			b.run(t, 1, "restore", saved).wantFailures(t, 1, "--yes", "replace etcd's data")
-			b.run(t, 1, "uninstall").wantFailures(t, 1, "--yes", "etcd's data")
+			b.run(t, 2, "restore", b.foreign(t, saved), "--yes").wantSomeFailure(t, "from another cluster")
+			b.run(t, 1, "restore", saved).wantFailures(t, 1, "--yes", "replace the etcd data")
+			b.run(t, 1, "uninstall").wantFailures(t, 1, "--yes", "the etcd data")
 			b.run(t, 2, "uninstall", "--yes", "--limit=node2*").wantFailureWith(t, "shiftctl remove node2.lab.example")
 			b.wantControlPlaneState(t, before)
 		}},

@@ -110,7 +110,7 @@ func TestClusterRestore(t *testing.T) {
 			b.makeData(t)
 			before := b.controlPlaneState(t)
 			var o outcome
-			if saved, o = b.backUp(t, "whole.tar.gz"); strings.Contains(o.progress, "is copied") || strings.Contains(o.progress, "left out") {
+			if saved, o = b.backUp(t, "whole.tar.gz"); strings.Contains(o.progress, "was copied") || strings.Contains(o.progress, "not included") {
 				t.Error(o.progress)
 			}
 			b.wantControlPlaneState(t, before)
@@ -120,7 +120,7 @@ func TestClusterRestore(t *testing.T) {
 		{"all masters, members and the balancer are destroyed, and a restore that is killed again and again brings them back",
 			func(b *bastion, t *testing.T) {
 				b.destroy(t, "master1", "master2", "node2", "lb")
-				b.run(t, 2, "restore", b.foreign(t, saved), "--yes").wantFailures(t, 1, "node1", "of another cluster")
+				b.run(t, 2, "restore", b.foreign(t, saved), "--yes").wantFailures(t, 1, "node1", "from another cluster")
 				b.killAt(t, "changed: create /etc/origin/master/ca.key", saved)
 				b.killAt(t, "changed: put the restored data in place", saved)
 				b.killAt(t, "changed: start the pod of /etc/origin/node/pods/etcd.yaml", saved)
@@ -131,7 +131,7 @@ func TestClusterRestore(t *testing.T) {
 			}},
 		{"a repeat, and an install, find nothing to do", func(b *bastion, t *testing.T) {
 			o := b.run(t, 0, "restore", saved, "--yes")
-			o.wantSaid(t, "the data stays as it is")
+			o.wantSaid(t, "the data is left unchanged")
 			o.wantNoChange(t)
 			// The hosts were wiped, and a restore pulls only what the control plane needs.
 			for line := range strings.Lines(b.install(t, 0).progress) {
@@ -183,7 +183,7 @@ func (b *bastion) refusesDamaged(t *testing.T, saved string) {
 	}
 	altered := slices.Clone(whole)
 	altered[len(whole)*9/10] ^= 1
-	for phrase, content := range map[string][]byte{"cut short": whole[:len(whole)-100], "damaged": altered} {
+	for phrase, content := range map[string][]byte{"truncated": whole[:len(whole)-100], "damaged": altered} {
 		cmd := b.command(t, "restore", b.write(t, "bad.tar.gz", string(content)), "--yes")
 		if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), phrase) {
 			t.Errorf("no %q with exit status %d:\n%s", phrase, cmd.ProcessState.ExitCode(), out)
@@ -194,12 +194,12 @@ func (b *bastion) refusesDamaged(t *testing.T, saved string) {
 func (b *bastion) refusedArchives(t *testing.T, saved string) {
 	before := b.controlPlaneState(t)
 	b.refusesDamaged(t, saved)
-	b.run(t, 2, "restore", b.foreign(t, saved), "--yes").wantFailures(t, 2, "of another cluster")
-	b.run(t, 1, "restore", saved).wantFailures(t, 1, "--yes", "replace etcd's data")
+	b.run(t, 2, "restore", b.foreign(t, saved), "--yes").wantFailures(t, 2, "from another cluster")
+	b.run(t, 1, "restore", saved).wantFailures(t, 1, "--yes", "replace the etcd data")
 	b.run(t, 0, "restore", saved, "--check")
 	b.run(t, 2, "uninstall", "--yes", "--limit=node2*").wantFailures(t, 1, "shiftctl remove node2.lab.example")
 	b.arrange(t, roles{"masters": "master1", "etcd": "master1", "lb": "lb", "nodes": "node1"})
-	b.run(t, 2, "restore", saved, "--yes").wantFailures(t, 2, "is running, and is not in [etcd]")
+	b.run(t, 2, "restore", saved, "--yes").wantFailures(t, 2, "is running, but is not in [etcd]")
 	b.arrange(t, mixedMembers)
 	b.wantControlPlaneState(t, before)
 }
@@ -209,11 +209,11 @@ func (b *bastion) lostQuorum(t *testing.T) {
 	b.destroy(t, "master2", "node2")
 	passphrase := []string{"--passphrase-file", b.write(t, "passphrase", "made up\n")}
 	saved, o := b.backUp(t, "last.tar.gz.age", passphrase...)
-	o.wantSaid(t, "the database of master1.lab.example is copied")
+	o.wantSaid(t, "the database file on master1.lab.example was copied")
 
 	b.arrange(t, roles{"masters": "master1", "etcd": "master1", "lb": "lb", "nodes": "node1"})
-	b.killAt(t, "changed: hold back", saved, passphrase...)
-	b.install(t, 2, "--yes").wantFailures(t, 1, "a restore has stopped halfway")
+	b.killAt(t, "changed: stop the static pod of", saved, passphrase...)
+	b.install(t, 2, "--yes").wantFailures(t, 1, "an unfinished restore was found")
 	b.run(t, 0, "restore", append(passphrase, saved, "--yes")...)
 	b.wantData(t, "master1")
 	b.wantMembers(t, "master1", "master1")

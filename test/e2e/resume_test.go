@@ -57,9 +57,9 @@ func (o outcome) wantStatuses(t *testing.T, want string) {
 
 func (b *bastion) selectionWithGaps(t *testing.T) {
 	before := b.disks(t)
-	b.install(t, 2, "--phase=ca").wantFailures(t, 3, "prerequisites is left out and has not been done")
+	b.install(t, 2, "--phase=ca").wantFailures(t, 3, "prerequisites is skipped but has not been completed")
 	// The CA exists only in memory, so no node may be made to trust it.
-	b.install(t, 2, lightPhases, "--limit=node1*").wantFailures(t, 2, "master1", "is left out and has not been done")
+	b.install(t, 2, lightPhases, "--limit=node1*").wantFailures(t, 2, "master1", "is skipped but has not been completed")
 	b.run(t, 0, "check").wantStatuses(t, "init:Complete health-check:Complete")
 	b.wantUntouched(t, before)
 }
@@ -72,7 +72,7 @@ func (b *bastion) limitAndGuards(t *testing.T) {
 
 	down := b.write(t, "down", "[nodes]\nnode1.lab.example ansible_port=1\n")
 	if o := b.run(t, 0, "check", "-i", down, "--limit=!node1*"); !strings.Contains(o.progress,
-		"node1.lab.example is outside --limit and gave no facts") {
+		"node1.lab.example is outside --limit and its facts could not be gathered") {
 		t.Errorf("no word of the host that is down:\n%s", o.progress)
 	}
 }
@@ -98,7 +98,7 @@ func (b *bastion) cutConnection(t *testing.T) {
 	}
 	run.await("waiting for a package transaction")
 	letGo()
-	run.await("connected again")
+	run.await("reconnected")
 	run.wait(0).wantStatuses(t, lightComplete)
 	b.wantOn(t, "node1", "cat /run/transactions", "begun")
 }

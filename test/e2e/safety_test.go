@@ -140,7 +140,7 @@ func (b *bastion) upgradeKeepingData(t *testing.T) {
 	o.wantFailures(t, 2)
 	o.wantNoChange(t)
 	o = b.run(t, 2, "upgrade", "--yes", "--force", "--delete-local-data")
-	o.wantFailures(t, 1, "no key to encrypt it with")
+	o.wantFailures(t, 1, "no encryption key or passphrase was given")
 	o.wantNoChange(t)
 	t.Log(b.run(t, 0, "upgrade", "--yes", "--force", "--delete-local-data", "--passphrase-file", b.write(t, "passphrase", "lab")).phaseTimes())
 	b.wantOn(t, "node1", "rpm -q --qf %{VERSION} origin-node", "3.11.1")
@@ -203,7 +203,7 @@ func TestClusterOfThePreviousRelease(t *testing.T) {
 	b.write(t, "hosts", b.withoutLogins(settings...))
 	t.Log(b.install(t, 0, "--yes").progress)
 	b.wantOn(t, "master1", registryPod, pod)
-	b.install(t, 2, "--yes", "-e", `{"openshift_hosted_registry_env_vars": {"A": "b"}}`).wantFailures(t, 1, "keeps its images in its pod",
+	b.install(t, 2, "--yes", "-e", `{"openshift_hosted_registry_env_vars": {"A": "b"}}`).wantFailures(t, 1, "stores its images inside its pod",
 		"hostpath")
 
 	settings = append(settings, "openshift_hosted_registry_storage_kind=hostpath",

@@ -101,7 +101,8 @@ chmod +x /usr/local/bin/systemctl`)
 	b.install(t, 0).wantNoChange(t)
 
 	b.arrange(t, roles{"masters": "master1 master2 node1", "etcd": "master1 master2 node1", "lb": "lb", "nodes": "node2"})
-	b.install(t, 2, "--yes").wantFailures(t, 1, "node1", "its etcd is a service, and on a master it would be a pod")
+	b.install(t, 2, "--yes").wantFailures(t, 1, "node1",
+		"etcd runs as a systemd service on this host, but on a master it must run as a static pod")
 	b.arrange(t, roles{"masters": "master1 master2", "etcd": "master1 master2 node1", "lb": "lb", "nodes": "node2"})
 	b.run(t, 0, "remove", "node1.lab.example", "--yes")
 	b.wantMembers(t, "master1", "master1 master2")

@@ -39,7 +39,7 @@ func (b *bastion) keyOutOfReach(t *testing.T) {
 func (b *bastion) greedyNetworkManager(t *testing.T) {
 	const dropIn = "/etc/systemd/system/NetworkManager.service.d"
 	b.on(t, lab.CloudImageHost, "mkdir "+dropIn+`; printf '[Service]\nExecStartPre=ip -4 address flush dev eth0\n' > `+dropIn+"/greedy.conf")
-	b.install(t, 2, lightPhases).wantFailures(t, 1, "NetworkManager took 192.0.2.22")
+	b.install(t, 2, lightPhases).wantFailures(t, 1, "NetworkManager removed 192.0.2.22")
 	b.wantOn(t, lab.CloudImageHost, "ip route show default | xargs; systemctl is-enabled NetworkManager; rm -r "+dropIn+
 		"; systemctl daemon-reload", "default via 192.0.2.1 dev eth0\ndisabled")
 }

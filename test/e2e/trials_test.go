@@ -82,7 +82,7 @@ func (c *budgeted) wantRolledBack(t *testing.T, change, service, cause string, w
 	c.set(t, change)
 	o := c.install(t, 2, "--yes")
 	t.Log(o.progress, o.failures())
-	o.wantFailures(t, 1, cause, "has been rolled back")
+	o.wantFailures(t, 1, cause, "was rolled back")
 	if strings.Contains(o.progress, "[verify] started") {
 		t.Error("the cluster was verified while a change was on trial")
 	}
@@ -154,7 +154,7 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 		}
 		o := c.install(t, 2, "--yes")
 		t.Log(o.progress)
-		o.wantFailures(t, 1, "max-requests-inflite", "has been rolled back")
+		o.wantFailures(t, 1, "max-requests-inflite", "was rolled back")
 		c.set(t)
 		c.install(t, 0, "--yes")
 		c.wantOn(t, "node2", "ps -o args= -C dockerd,dockerd-current | grep -c max-size=30m", "1")
@@ -169,7 +169,7 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 			}
 			c.settings = append(c.settings, valid)
 			c.set(t, bad.change)
-			c.install(t, 2, "--yes").wantFailureWith(t, bad.cause, "has been rolled back")
+			c.install(t, 2, "--yes").wantFailureWith(t, bad.cause, "was rolled back")
 			onNodes(t, bad.withdraw)
 			c.set(t)
 			before := c.processes(t)
@@ -188,7 +188,7 @@ func TestClusterTakesBadChangesBack(t *testing.T) {
 		run.await("changed: restart docker")
 		run.signal(os.Kill)
 		run.wait(killed)
-		if o := c.run(t, 0, "status"); !strings.Contains(o.summary, "docker has not been seen to run with it") {
+		if o := c.run(t, 0, "status"); !strings.Contains(o.summary, "docker is still pending") {
 			t.Errorf("no word of what is left behind:\n%s", o.summary)
 		}
 		c.run(t, 0, "resume")
@@ -207,6 +207,6 @@ func TestClusterTakesABadChangeOfCRIOBack(t *testing.T) {
 	c.wantRolledBack(t, bad, "crio", "sandbox", func() {})
 	c.settings = append(c.settings, "openshift_node_debug_level=3")
 	c.set(t, bad)
-	c.install(t, 2, "--yes").wantFailureWith(t, "sandbox", "has been rolled back")
+	c.install(t, 2, "--yes").wantFailureWith(t, "sandbox", "was rolled back")
 	c.wantAnswered(t)
 }

@@ -44,7 +44,7 @@ func TestClusterUninstall(t *testing.T) {
 			b.onAll(t, "rm -r /var/lib/shiftctl")
 			b.on(t, "master1", "systemctl stop origin-node; docker ps -q --filter name=k8s_api_ | xargs docker stop")
 			var o outcome
-			if saved, o = b.backUp(t, "first.tar.gz", unhealthy); strings.Contains(o.progress, "is copied") {
+			if saved, o = b.backUp(t, "first.tar.gz", unhealthy); strings.Contains(o.progress, "was copied") {
 				t.Error(o.progress)
 			}
 		}},
@@ -62,7 +62,7 @@ func TestClusterUninstall(t *testing.T) {
 		}},
 		{"one node is cleared, and the data in its volumes stays", (*bastion).uninstallNode},
 		{"the cluster is destroyed, by a run that is killed and repeated", func(b *bastion, t *testing.T) {
-			b.run(t, 1, "uninstall").wantFailures(t, 1, "--yes", "master1.lab.example: etcd's data", "a backup")
+			b.run(t, 1, "uninstall").wantFailures(t, 1, "--yes", "master1.lab.example: the etcd data", "a backup")
 			b.run(t, 0, "uninstall", "--check")
 			b.wantData(t, "master1")
 			run := b.start(t, "uninstall", "--yes", unhealthy)
@@ -70,7 +70,7 @@ func TestClusterUninstall(t *testing.T) {
 			run.signal(syscall.SIGKILL)
 			run.wait(killed)
 			b.awaitLocks(t)
-			b.run(t, 0, "uninstall", "--yes").wantSaid(t, "no backup is saved")
+			b.run(t, 0, "uninstall", "--yes").wantSaid(t, "no backup is taken")
 			b.wantClear(t, b.Hosts()...)
 			b.run(t, 0, "uninstall", "--yes").wantNoChange(t)
 
@@ -94,7 +94,7 @@ func TestClusterUninstall(t *testing.T) {
 				t.Error("the CA is the old one")
 			}
 			b.on(t, "master1", "! oc get project shop")
-			b.run(t, 2, "restore", saved, "--yes").wantFailures(t, 1, "master1", "of another cluster")
+			b.run(t, 2, "restore", saved, "--yes").wantFailures(t, 1, "master1", "from another cluster")
 		}},
 	})
 }

@@ -199,9 +199,9 @@ func (c *liveCluster) killedUpgrade(t *testing.T) {
 		kill()
 		c.on(t, "master1", "oc create poddisruptionbudget both --selector app=app --min-available 2")
 		run = c.start(t, "resume", "--yes")
-		run.await("held by the disruption budget default/both")
+		run.await("blocked by the PodDisruptionBudget default/both")
 		run.signal(os.Interrupt)
-		if o := run.wait(99); !strings.Contains(o.progress, "the node takes pods again") {
+		if o := run.wait(99); !strings.Contains(o.progress, "the node was uncordoned") {
 			t.Errorf("no word of the node:\n%s", o.progress)
 		}
 		c.wantNodes(t, "master1", "master1 master2 master3:Ready,SchedulingDisabled node1 node2")
