@@ -37,7 +37,7 @@ linters:
       forbid:
         - pattern: ^(fmt\.Print.*|print|println|log\.(Print|Fatal).*)$
           msg: only internal/report and the commands print
-    # The layers of docs/architecture.md.
+    # The layers of docs/dev/architecture.md.
     depguard:
       rules:
         lab-stays-out:

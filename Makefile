@@ -29,7 +29,7 @@ test-cluster: $(TOOLS)/gotestsum ## install whole clusters in the lab, with real
 	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 $(TOOLS)/gotestsum --format testname -- -timeout 6h -count 1 -p 1 -run '$(or $(RUN),^TestCluster)' $(TESTFLAGS) ./internal/lab ./test/e2e
 
 test-upstream: $(TOOLS)/gotestsum ## rescue and run a cluster that openshift-ansible builds; needs OPENSHIFT_BIN and OPENSHIFT_ANSIBLE
-	@[ -d "$(OPENSHIFT_BIN)" ] && [ -d "$(OPENSHIFT_ANSIBLE)" ] || { echo 'set OPENSHIFT_BIN and OPENSHIFT_ANSIBLE: see docs/lab.md' >&2; exit 1; }
+	@[ -d "$(OPENSHIFT_BIN)" ] && [ -d "$(OPENSHIFT_ANSIBLE)" ] || { echo 'set OPENSHIFT_BIN and OPENSHIFT_ANSIBLE: see docs/dev/testing.md' >&2; exit 1; }
 	$(MAKE) test-cluster RUN='$(or $(RUN),^TestUpstream)'
 
 test-vm: ## serve NFS and cut the power, in the lab's virtual machine

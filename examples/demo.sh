@@ -10,7 +10,7 @@ install() {
   grep -q node-config-compute bin/demo-hosts || sed -i s/node-config-master-infra/node-config-all-in-one/ bin/demo-hosts
   bin/lab exec bin/shiftctl install -i bin/demo-hosts --state-dir bin/demo-state
   bin/lab ssh master1 bash < examples/demo-app.sh
-  printf '\nPayload: %s\nTurned off, as the payload lacks the programs (docs/lab.md):\n' "$(bin/lab payload)"
+  printf '\nPayload: %s\nTurned off, as the payload lacks the programs (docs/dev/testing.md):\n' "$(bin/lab payload)"
   sed -n '/openshift_enable_origin_repo/d; s/^\(.*\)=false$/  \1/p' bin/demo-hosts
 }
 

@@ -3,7 +3,7 @@ package inventory
 import "time"
 
 // The limits are far above real use. They turn a slip such as node[1:9999999999]
-// into a quick refusal. docs/inventory.md lists them.
+// into a quick refusal.
 const (
 	maxFileSize = 16 << 20
 	// maxHosts keeps a plan within 2 GB.

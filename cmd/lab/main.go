@@ -1,4 +1,4 @@
-// Command lab boots disposable hosts for shiftctl to install on. See docs/lab.md.
+// Command lab boots disposable hosts for shiftctl to install on. See docs/dev/testing.md.
 package main
 
 import (

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 const repository = "../.."
@@ -44,8 +45,9 @@ func invocationIn(line string) (args []string, found bool) {
 func manualPages(t *testing.T) map[string]string {
 	t.Helper()
 	paths, _ := filepath.Glob(repository + "/docs/*.md")
+	inDirectories, _ := filepath.Glob(repository + "/docs/*/*.md")
 	pages := map[string]string{}
-	for _, path := range append(paths, repository+"/README.md") {
+	for _, path := range slices.Concat(paths, inDirectories, []string{repository + "/README.md"}) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -136,8 +138,28 @@ func TestTheManualNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	}
 }
 
+func TestTheManualsLoneFlagsExist(t *testing.T) {
+	// These are other programs'.
+	flags := []string{"tags"}
+	for _, cmd := range everyCommand(rootCommand()) {
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { flags = append(flags, flag.Name) })
+	}
+	for path, page := range manualPages(t) {
+		for _, match := range regexp.MustCompile("`--([a-z-]+)").FindAllStringSubmatch(page, -1) {
+			if !slices.Contains(flags, match[1]) && !strings.HasSuffix(path, "/variables.md") {
+				t.Errorf("%s: no command has --%s", path, match[1])
+			}
+		}
+	}
+}
+
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	pages, punctuation := manualPages(t), regexp.MustCompile(`[^-\w ]`)
+	changelog, err := os.ReadFile(repository + "/CHANGELOG.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	pages[repository+"/CHANGELOG.md"] = string(changelog)
 	for path, page := range pages {
 		for _, match := range link.FindAllStringSubmatch(page, -1) {
 			target := path
@@ -152,7 +174,8 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: %s leads nowhere", path, match[0])
 			}
 		}
-		if name := strings.TrimPrefix(path, repository+"/"); name != "README.md" && !strings.Contains(pages[repository+"/README.md"], "("+name) {
+		if name := strings.TrimPrefix(path, repository+"/"); strings.HasPrefix(name, "docs/") &&
+			!strings.Contains(pages[repository+"/README.md"], "("+name) {
 			t.Errorf("the README does not lead to %s", name)
 		}
 	}

@@ -26,7 +26,7 @@ host.`,
 		Example: "  shiftctl explain oreg_url\n  shiftctl explain openshift_node_group_name -i hosts",
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return errors.New("explain needs the name of one variable; docs/variables.md lists them")
+				return errors.New("explain needs the name of one variable; docs/reference/variables.md lists them")
 			}
 			var inv *inventory.Inventory
 			if len(input.sources) > 0 {

@@ -20,7 +20,7 @@ import (
 	"github.com/shiftctl/shiftctl/phases"
 )
 
-var update = flag.Bool("update", false, "add what is new to testdata/surface.txt")
+var update = flag.Bool("update", false, "add what is new to testdata/surface.txt, and rewrite docs/reference/cli.md")
 
 const surfacePath = repository + "/testdata/surface.txt"
 

@@ -1,4 +1,3 @@
-// Package addon says what an add-on is. Each lives in a directory below this one, and package addons lists them.
 package addon
 
 import (

@@ -1,6 +1,3 @@
-// Package archive is the format of a backup: a manifest, the hosts' files, a
-// snapshot of etcd and their checksums, in a gzipped tar that age may encrypt.
-// It touches no host. docs/backup.md describes the format.
 package archive
 
 import (

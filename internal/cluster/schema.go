@@ -12,7 +12,7 @@ import (
 
 // Schema is all that an inventory may say: the cluster's own variables, and those of the add-ons.
 type Schema struct {
-	// Sections are in the order of docs/variables.md.
+	// Sections are in the order of docs/reference/variables.md.
 	Sections []vars.Section
 	vars.Table
 
@@ -56,7 +56,7 @@ func NewSchema(addOns ...Feature) *Schema {
 	return s
 }
 
-// DeclaredNames lists the variables in docs/variables.md's tables, sorted.
+// DeclaredNames lists the variables in docs/reference/variables.md's tables, sorted.
 func (s *Schema) DeclaredNames() []string { return slices.Sorted(maps.Keys(s.Table)) }
 
 // AllSecrets lists the secrets of the whole inventory, whatever its problems. A Cluster that was read for its roles alone knows only some.

@@ -4,7 +4,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
-// coreVariables are those of no add-on. With the add-ons' they are the source of docs/variables.md.
+// coreVariables are those of no add-on. With the add-ons' they are the source of docs/reference/variables.md.
 var coreVariables = []vars.Section{
 	{Title: "Connection", Variables: connectionVariables([]vars.Variable{
 		vars.Text("ansible_host", "", "the address to connect to, if it is not the host's name"),

@@ -17,14 +17,14 @@ import (
 	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/variables.md")
+var update = flag.Bool("update", false, "rewrite docs/reference/variables.md")
 
 const manualHead = `# Variables
 
 <!-- Made from internal/cluster and internal/addon by: go test ./internal/cluster -update -->
 
 Each variable of an inventory is honoured, reported as without effect, or refused. ` + "`shiftctl explain NAME`" + ` tells which,
-for any name, and what other setting it needs. [validate](validate.md) tells it for a whole inventory.
+for any name, and what other setting it needs. [validate](checks.md#validation) tells it for a whole inventory.
 
 A *cluster* variable is read from the masters; a *host* variable may differ between hosts. A boolean is true, yes, on or 1,
 or their opposites. A list of words may also be text with commas.
@@ -59,7 +59,7 @@ func manual() string {
 }
 
 func TestTheManualListsEveryVariable(t *testing.T) {
-	path := filepath.Join("..", "..", "docs", "variables.md")
+	path := filepath.Join("..", "..", "docs", "reference", "variables.md")
 	if *update {
 		if err := os.WriteFile(path, []byte(manual()), 0o644); err != nil {
 			t.Fatal(err)

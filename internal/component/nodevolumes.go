@@ -180,7 +180,7 @@ func (p *placer) homeOn(name string, volume cluster.NodeVolume) (none render.Vol
 	case i >= 0:
 		return none, &engine.Problem{
 			Cause: fmt.Sprintf("the volume %s is on %s, which lacks the labels %v that its pod now needs", volume.Name, name, p.selector),
-			Fix:   "Restore the previous selector or node labels. docs/hosted.md says how to move the data to another node.",
+			Fix:   "Restore the previous selector or node labels. docs/guides/network-router-registry.md says how to move the data to another node.",
 			Class: engine.Conflict,
 		}
 	case p.live.Hosts().Nodes().Any(func(h *session.Host) bool { return h.Facts.NodeName == name || !h.Facts.Known }):

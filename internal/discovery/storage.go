@@ -45,7 +45,7 @@ func (d *discoverer) registryStorage(ctx context.Context, section *draft.Section
 	name, isUsual := strings.CutSuffix(registry.claim(), "-claim")
 	switch {
 	case registry.claim() == "":
-		section.Note("The registry keeps its images in its pod. docs/hosted.md says how to move them to a disk.")
+		section.Note("The registry keeps its images in its pod. docs/guides/network-router-registry.md says how to move them to a disk.")
 		return nil
 	case name == "registry-node":
 		return nil

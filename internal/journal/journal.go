@@ -1,5 +1,3 @@
-// Package journal keeps what each run did, on disk. Every later version must
-// be able to read what this one writes; docs/formats.md describes the format.
 package journal
 
 import (

@@ -1,8 +1,3 @@
-// Package lab boots disposable hosts that shiftctl can install on, all on one Linux machine.
-// docs/lab.md describes what they hold and how they are confined.
-//
-// A lab is run by a keeper, a copy of the calling program that this package's init function takes
-// over. The keeper holds the lab's lock, and cleans up when its caller is gone.
 package lab
 
 import (

@@ -1,4 +1,3 @@
-// Package layout has the paths and names that a 3.11 cluster is known to have, whoever installed it.
 package layout
 
 import (

@@ -121,7 +121,7 @@ func (g *gathering) require(on Roles, files ...string) {
 				Cause: fmt.Sprintf("%s is missing from an existing cluster: there is no valid copy on %s, and shiftctl never regenerates this file",
 					file,
 					strings.Join(names, ", ")),
-				Fix: "Copy it there from a backup (docs/backup.md, \"One file from a backup\"), and run the command again.",
+				Fix: "Copy it there from a backup (docs/guides/backup-restore.md, \"Restore one file\"), and run the command again.",
 			}
 			if file == EtcdCA.Key() {
 				refusal.Fix += " If it was lost with the first etcd member, where openshift-ansible keeps it, " +

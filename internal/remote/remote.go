@@ -1,7 +1,7 @@
 // Package remote runs commands, moves files and opens TCP connections on a host, as root.
 //
 // A host gets one SSH connection, and on it one long-lived root shell that takes framed requests
-// (shell.bash). Nothing is installed on the host. docs/ssh.md is the operator's side of this package.
+// (shell.bash). Nothing is installed on the host. docs/reference/ssh.md is the operator's side of this package.
 package remote
 
 import (

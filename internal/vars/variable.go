@@ -81,7 +81,7 @@ func (v Variable) OnlyChecked() Variable {
 	return v
 }
 
-// Section is one table of docs/variables.md.
+// Section is one table of docs/reference/variables.md.
 type Section struct {
 	Title     string
 	Variables []Variable

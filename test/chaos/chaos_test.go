@@ -1,5 +1,5 @@
 // Package chaos interrupts installs on light lab hosts at random, and checks what they say and leave
-// by looking at the hosts. It shares no code with the product. docs/lab.md describes it.
+// by looking at the hosts. It shares no code with the product. docs/dev/testing.md describes it.
 package chaos
 
 import (

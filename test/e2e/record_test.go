@@ -54,10 +54,10 @@ func rows(t *testing.T, table string) [][]string {
 	return all
 }
 
-// documentedDifferences matches the paths in the first column of the manual's tables.
+// documentedDifferences matches the paths in the first column of that file's tables.
 func documentedDifferences(t *testing.T) *regexp.Regexp {
 	var patterns []string
-	for line := range strings.Lines(read(t, "../../docs/upstream.md")) {
+	for line := range strings.Lines(read(t, "testdata/differences.md")) {
 		if cells := strings.Split(line, "|"); len(cells) > 2 {
 			for _, match := range regexp.MustCompile("`([/*][^`]*)`").FindAllStringSubmatch(cells[1], -1) {
 				patterns = append(patterns, strings.ReplaceAll(regexp.QuoteMeta(match[1]), `\*`, ".*"))
@@ -84,7 +84,7 @@ func (b *bastion) compareFiles(t *testing.T, chosen *regexp.Regexp) {
 		if got == want {
 			agreeing++
 		} else if !chosen.MatchString(path) {
-			t.Errorf("%s %s is %s, upstream's is %s, and docs/upstream.md does not say why", role, path, got, want)
+			t.Errorf("%s %s is %s, upstream's is %s, and testdata/differences.md does not say why", role, path, got, want)
 		}
 	}
 	t.Logf("%d of %d rows agree; the rest are documented", agreeing, len(all))

@@ -1,4 +1,3 @@
-// Package rhel7 looks through the scripts that run on hosts for what RHEL 7 lacks. The lab is newer, and would accept it.
 package rhel7
 
 import (

@@ -1,4 +1,3 @@
-// Package catalog is the add-on for the service catalog and its two brokers.
 package catalog
 
 import (

@@ -1,4 +1,3 @@
-// Package console is the add-on for the administrators' console, which has a route.
 package console
 
 import (

@@ -1,4 +1,3 @@
-// Package dockergc is the add-on that deletes what builds leave in docker on nodes whose kubelet runs CRI-O, and so does not.
 package dockergc
 
 import (

@@ -1,4 +1,3 @@
-// Package glusterfs is the add-on for the GlusterFS servers in [glusterfs] and [glusterfs_registry], and for heketi, their manager.
 package glusterfs
 
 import (

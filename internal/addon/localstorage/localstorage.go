@@ -1,4 +1,3 @@
-// Package localstorage is the add-on that makes a persistent volume of each file system which is mounted in a class's directory on a node.
 package localstorage
 
 import (

@@ -1,4 +1,3 @@
-// Package logging is the add-on for Fluentd, which collects logs, with Elasticsearch, Kibana and Curator.
 package logging
 
 import (

@@ -1,4 +1,3 @@
-// Package metrics is the add-on for Heapster, which collects metrics, with Hawkular and Cassandra, which keep them.
 package metrics
 
 import (

@@ -1,4 +1,3 @@
-// Package metricsserver is the add-on that serves the API which autoscalers and `oc adm top` read.
 package metricsserver
 
 import (

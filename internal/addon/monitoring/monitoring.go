@@ -1,4 +1,3 @@
-// Package monitoring is the add-on for the cluster monitoring operator, which makes Prometheus and all the rest.
 package monitoring
 
 import (

@@ -1,4 +1,3 @@
-// Package olm is the add-on for the operator lifecycle manager, without any catalog.
 package olm
 
 import (

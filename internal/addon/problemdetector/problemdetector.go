@@ -1,4 +1,3 @@
-// Package problemdetector is the add-on that watches each node's journal, and reports kernel and docker faults as events and conditions.
 package problemdetector
 
 import (

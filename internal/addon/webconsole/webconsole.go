@@ -1,4 +1,3 @@
-// Package webconsole is the add-on for the developers' console, which the API serves under /console/.
 package webconsole
 
 import (

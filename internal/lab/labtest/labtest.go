@@ -12,7 +12,7 @@ import (
 )
 
 // Require skips the test under -short and where the lab cannot boot.
-// Hosts that are not light are booted only with SHIFTCTL_LAB_CLUSTER=1: docs/lab.md says why.
+// Hosts that are not light are booted only with SHIFTCTL_LAB_CLUSTER=1: docs/dev/testing.md says why.
 // With SHIFTCTL_REQUIRE_LAB=1, a lab that cannot boot fails the test instead.
 func Require(t testing.TB, options lab.Options) {
 	t.Helper()
@@ -43,7 +43,7 @@ func RequirePrograms(t testing.TB, programs ...artifact.Program) {
 	}
 }
 
-// RequireFaults skips a test that causes the lab's faults, unless SHIFTCTL_LAB_FAULTS=1: docs/lab.md says why.
+// RequireFaults skips a test that causes the lab's faults, unless SHIFTCTL_LAB_FAULTS=1: docs/dev/testing.md says why.
 func RequireFaults(t testing.TB) {
 	t.Helper()
 	if os.Getenv("SHIFTCTL_LAB_FAULTS") != "1" {

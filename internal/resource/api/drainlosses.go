@@ -108,7 +108,7 @@ func (c Cordon) refuseLastRegistry(ctx context.Context, node kube.Node) error {
 	}
 	return &engine.Problem{
 		Cause: fmt.Sprintf("the registry's only copy of its images is in %s on %s", path, c.Node),
-		Fix: "Move the registry first (docs/hosted.md, \"Move the registry\"). To discard its images, " +
+		Fix: "Move the registry first (docs/guides/network-router-registry.md, \"Move the registry\"). To discard its images, " +
 			"run `oc delete dc/docker-registry -n default`.",
 	}
 }

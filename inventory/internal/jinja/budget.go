@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// docs/jinja.md lists the limits.
+// The limits turn a runaway template into a quick refusal.
 const (
 	maxSource  = 1 << 20
 	maxNesting = 100

@@ -1,6 +1,10 @@
 // Package jinja evaluates the Jinja that inventories use, as ansible-core 2.14
 // does, in bounded time and memory. What it lacks it refuses by name.
 //
+// gonja 2.9.1, the Go library for Jinja, would not do: it fails on a chained inline if and on % formatting, takes None as
+// undefined, and lacks Ansible's filters, typing and lazy hostvars. inventory/testdata/jinja-answers.txt has the answers of
+// ansible-core 2.14.18, which the tests compare.
+//
 // A value is nil, a bool, int, float64, string, [Verbatim], []any, [Tuple],
 // [*Dict], [Mapping] or [*Undefined]. Values are shared and never changed.
 //
