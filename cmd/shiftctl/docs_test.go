@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -148,6 +149,23 @@ func TestTheManualsLoneFlagsExist(t *testing.T) {
 		for _, match := range regexp.MustCompile("`--([a-z-]+)").FindAllStringSubmatch(page, -1) {
 			if !slices.Contains(flags, match[1]) && !strings.HasSuffix(path, "/variables.md") {
 				t.Errorf("%s: no command has --%s", path, match[1])
+			}
+		}
+	}
+}
+
+func TestTheTroubleshootingPageQuotesRealMessages(t *testing.T) {
+	_, table, _ := strings.Cut(manualPages(t)[repository+"/docs/troubleshooting.md"], "## By message")
+	table, _, _ = strings.Cut(table, "\n## ")
+	path, _ := exec.LookPath("shiftctl")
+	program, err := os.ReadFile(path)
+	if err != nil || table == "" {
+		t.Fatalf("the program or the table is missing: %v", err)
+	}
+	for _, cell := range regexp.MustCompile(`(?m)^\|[^|]*`).FindAllString(table, -1) {
+		for _, message := range regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(cell, -1) {
+			if !bytes.Contains(program, []byte(message[1])) {
+				t.Errorf("no message has %s", message[0])
 			}
 		}
 	}

@@ -252,8 +252,8 @@ func (h *haCluster) removeLiveHosts(t *testing.T) {
 	h.arrange(t, roles{"masters": "master3 master4", "etcd": "master3 master4", "nodes": "master2 node1 node2"}, ownRanges)
 	h.run(t, 2, "remove", "master2.lab.example", "--yes").wantFailures(t, 1, "this host runs a master, but is not in [masters]")
 	h.arrange(t, roles{"masters": "master2 master3 master4", "etcd": "master2 master3 master4", "nodes": "node1 node2"}, ownRanges)
-	h.run(t, 1, "remove", "node2.lab.example").wantFailures(t, 1, "evict its pods (1), of which nothing will make 1 again")
-	h.run(t, 0, "remove", "node2.lab.example", "--yes")
+	h.run(t, 2, "remove", "node2.lab.example", "--yes").wantFailures(t, 1, "no controller to recreate them")
+	h.run(t, 0, "remove", "node2.lab.example", "--yes", "--force")
 	h.wantOn(t, "master2", "oc get pods --no-headers 2> /dev/null | wc -l", "0")
 
 	h.arrange(t, roles{"masters": "master2 master3 master4", "etcd": "master2 master3 master4", "nodes": "node1"}, ownRanges)
