@@ -348,7 +348,7 @@ func TestVerdicts(t *testing.T) {
 			exit(w.host("m1").API, "unknown flag: --fatal")
 			exit(w.host("m2").API, "dial tcp 192.0.2.2:2379: connect: connection refused")
 		}},
-		{"a blocked port", "port-blocked@m1", "m1: api runs", func(w world) {
+		{"a blocked port", "port-blocked@m1", "m1: api is running", func(w world) {
 			h := w.host("m1")
 			h.EtcdServer.Route = diagnose.Route{Obstacle: "no answer", Listening: true}
 			h.EtcdServer.Unhealthy = "no answer"

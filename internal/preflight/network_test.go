@@ -56,14 +56,14 @@ func TestAStoppedDnsmasqProvesNothingOfNames(t *testing.T) {
 	s := worker(t, newHost(t))
 	s.Found.ResolverSwitched = true
 	wantNotice(t, namesResolve, s, "was not checked")
-	wantNotice(t, imagesPullable, s, "were not checked")
+	wantNotice(t, imagesPullable, s, "was not checked")
 }
 
 func TestOnlyTheSearchListThatCountsIsTriedForWildcards(t *testing.T) {
 	m := newHost(t)
 	m.Program("getent", `[[ $5 == *.sound.example. ]] || echo 192.0.2.9 STREAM`)
 	m.Files["/etc/resolv.conf"] = []byte("search old.example\nsearch cluster.local sound.example wild.example # other.example\n")
-	resourcetest.WantProblems(t, noWildcardInSearch(t.Context(), worker(t, m)), "search domain wild.example resolves")
+	resourcetest.WantProblems(t, noWildcardInSearch(t.Context(), worker(t, m)), "search domain wild.example has a wildcard")
 }
 
 func TestAFirewallThatTheInstallOpensIsNoObstacle(t *testing.T) {

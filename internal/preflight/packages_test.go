@@ -78,7 +78,7 @@ func TestPackagesThatCannotGoTogether(t *testing.T) {
 	m.Program("yum", `[[ $* != *showduplicates* ]] || exec echo origin-node.x86_64 3.11.0-1 paas
 		printf 'Error: Package: origin-node-3.11.0-1.x86_64 (paas)\n   Requires: socat\n You could try using --skip-broken\n'; exit 1`)
 	resourcetest.WantProblems(t, packagesOnOffer(t.Context(), worker(t, m)),
-		"together [Error: Package: origin-node-3.11.0-1.x86_64 (paas) Requires: socat]")
+		"dependency problems [Error: Package: origin-node-3.11.0-1.x86_64 (paas) Requires: socat]")
 }
 
 func TestRepositoryFailuresAreToldApart(t *testing.T) {

@@ -107,6 +107,9 @@ func (p *registryProbe) explainAnswer(image string, answer *transport.Error) err
 	// A registry that hands out tokens has checked the login by then, and hides what does not exist.
 	hadToken := answer.Request != nil && strings.HasPrefix(answer.Request.Header.Get("Authorization"), "Bearer ")
 	switch {
+	case status == http.StatusNotFound && strings.Contains(image, "@"):
+		return Refusal("A new host gets the same build of each image as the masters. Put that build back in the registry, or pull the "+
+			"image's tag again on every master so that new hosts get the registry's current build.", "%s: not found (404)", image)
 	case status == http.StatusNotFound:
 		return Refusal(mirrorFix, "%s: not found (404)", image)
 	case denied && hadToken && p.login.User != "":

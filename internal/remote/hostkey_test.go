@@ -86,7 +86,7 @@ func TestWithoutCheckingAChangedKeyPassesButGetsNoPassword(t *testing.T) {
 	f.wantPhrases(strings.Join(f.noticed(), "\n"), "has changed")
 
 	target.Password, target.SSHArgs = "secret", "-o PubkeyAuthentication=no"
-	f.wantUnreachable(target, "the password (withheld")
+	f.wantUnreachable(target, "the password (not sent")
 }
 
 func TestARevokedKeyIsAlwaysRefused(t *testing.T) {

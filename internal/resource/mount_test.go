@@ -16,9 +16,9 @@ func TestAMountFormatsOnlyAnEmptyDisk(t *testing.T) {
 	}{
 		{name: "an empty disk", want: "mkfs -t xfs /dev/vdc\nmount\n"},
 		{name: "the same file system", signature: "xfs", force: true, want: "mount\n"},
-		{name: "another", signature: "ext4", want: "holds ext4"},
+		{name: "another", signature: "ext4", want: "contains ext4"},
 		{name: "another, by force", signature: "ext4", force: true, want: "mkfs -t xfs /dev/vdc\nmount\n"},
-		{name: "a physical volume, by force", signature: "LVM2_member", force: true, want: "holds LVM2_member"},
+		{name: "a physical volume, by force", signature: "LVM2_member", force: true, want: "contains LVM2_member"},
 		{name: "partitions", parts: "vdc1", force: true, want: "has partitions"},
 		{name: "a directory in use", file: "data/kept", want: "would hide"},
 	} {
