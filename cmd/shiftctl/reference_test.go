@@ -29,9 +29,10 @@ func TestTheManualsCommandReference(t *testing.T) {
 }
 
 func commandReference(commands []*cobra.Command) string {
+	identity := func(flag *pflag.Flag) string { return flag.Name + flag.Shorthand + flag.DefValue + flag.Usage }
 	uses := map[string]int{}
 	for _, cmd := range commands {
-		cmd.Flags().VisitAll(func(flag *pflag.Flag) { uses[flag.Name+flag.Usage]++ })
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { uses[identity(flag)]++ })
 	}
 	var sections strings.Builder
 	shared := new(pflag.FlagSet)
@@ -40,7 +41,7 @@ func commandReference(commands []*cobra.Command) string {
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 			switch first := shared.Lookup(flag.Name); {
 			case flag.Hidden:
-			case uses[flag.Name+flag.Usage] < sharedByAtLeast, first != nil && first.Usage != flag.Usage:
+			case uses[identity(flag)] < sharedByAtLeast, first != nil && identity(first) != identity(flag):
 				own.AddFlag(flag)
 			case first == nil:
 				shared.AddFlag(flag)
