@@ -7,7 +7,7 @@ NFPM_VERSION := v2.48.0
 # Tools stay out of go.mod, and out of the checkout, so that a fresh clone finds them built.
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shiftctl-tools/$(GOLANGCI_LINT_VERSION)-$(GOTESTSUM_VERSION)
 
-.PHONY: bench build chaos demo dist test test-cluster test-light test-quick test-upstream test-vm lint help
+.PHONY: bench bench-upstream build chaos demo dist test test-cluster test-light test-quick test-upstream test-vm lint help
 
 build: ## build bin/shiftctl, one static program
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X github.com/shiftctl/shiftctl/internal/version.release=$(VERSION)' -o bin/shiftctl ./cmd/shiftctl
@@ -48,7 +48,10 @@ chaos: ## interrupt installs on light lab hosts at random (TIME=45m, FAULTS=N, S
 	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestClusterUpgrade$$' -v -count 1 -timeout 0 -kill-upgrade-every 1
 
 bench: ## measure plans and model hosts for 8 minutes; with SHIFTCTL_LAB_CLUSTER=1 lab hosts too; BENCH=REGEXP picks some
-	go test ./test/bench -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 0 $(TESTFLAGS)
+	go test ./test/bench -run '^$$' -bench '$(or $(BENCH),Offline|Fleet|RoundTrips|SlowWorkers|Lab)' -benchtime 1x -timeout 0 $(TESTFLAGS)
+
+bench-upstream: ## time shiftctl and openshift-ansible on the same lab hosts; needs OPENSHIFT_BIN and OPENSHIFT_ANSIBLE
+	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 $(MAKE) bench BENCH=Upstream TESTFLAGS='-v $(TESTFLAGS)'
 
 lint: $(TOOLS)/golangci-lint ## run the compiler, go vet and golangci-lint
 	go build ./...

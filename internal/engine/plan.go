@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -142,8 +143,10 @@ type task struct {
 	barrier *task
 	// rolls, if set, ends when the earlier steps of all rolls have.
 	rolls *task
-	ended chan struct{}
-	// The rest may be read once ended is closed.
+	// A task gets a goroutine only once it waits for none, since a large plan has tens of thousands.
+	waitsFor   atomic.Int64
+	dependents []*task
+	// The rest may be read by its dependents.
 	succeeded bool
 	// endedAs is its place in the order of ends, and releaser the step that it waited for last.
 	endedAs   int64
@@ -164,16 +167,14 @@ func link(phases []Phase) ([]*task, error) {
 		if phase.Skipped != "" {
 			continue
 		}
-		gate := &task{barrier: barrier, ended: make(chan struct{})}
+		gate := &task{barrier: barrier}
 		var rolls *task
 		if phase.AfterRollingGroups {
-			rolls = &task{
-				needs: slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.RollingGroup == "" }), ended: make(chan struct{}),
-			}
+			rolls = &task{needs: slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return t.RollingGroup == "" })}
 			tasks = append(tasks, rolls)
 		}
 		for _, step := range phase.Steps {
-			t := &task{Step: step, phase: phase, barrier: barrier, rolls: rolls, ended: make(chan struct{})}
+			t := &task{Step: step, phase: phase, barrier: barrier, rolls: rolls}
 			for _, need := range step.Needs {
 				if len(byNeed[need]) == 0 {
 					return nil, fmt.Errorf("step %s/%s on %q needs %+v, which is not an earlier step", phase.Name, step.Name, step.Host, need)
@@ -192,6 +193,14 @@ func link(phases []Phase) ([]*task, error) {
 		if phase.Barrier {
 			tasks = append(tasks, gate)
 			barrier = gate
+		}
+	}
+	for _, t := range tasks {
+		for _, earlier := range append([]*task{t.barrier, t.rolls}, t.needs...) {
+			if earlier != nil {
+				earlier.dependents = append(earlier.dependents, t)
+				t.waitsFor.Add(1)
+			}
 		}
 	}
 	return tasks, nil
@@ -219,20 +228,7 @@ func (w Work) validate() error {
 	return nil
 }
 
-// ready blocks until all that the task needs has ended, and reports whether it
-// all succeeded.
+// ready reports whether all that the task needs has succeeded.
 func (t *task) ready() bool {
-	ok := true
-	if t.barrier != nil {
-		<-t.barrier.ended
-		ok = t.barrier.succeeded
-	}
-	if t.rolls != nil {
-		<-t.rolls.ended
-	}
-	for _, need := range t.needs {
-		<-need.ended
-		ok = ok && need.succeeded
-	}
-	return ok
+	return (t.barrier == nil || t.barrier.succeeded) && !slices.ContainsFunc(t.needs, func(need *task) bool { return !need.succeeded })
 }

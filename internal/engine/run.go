@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,8 +82,8 @@ func Run(ctx context.Context, phases []Phase, options Options) (Summary, error) 
 	finished := make(chan struct{})
 	var steps, watcher sync.WaitGroup
 	watcher.Go(func() { r.watch(ctx, abort, finished) })
-	for _, t := range tasks {
-		steps.Go(func() { r.perform(t) })
+	for _, t := range slices.DeleteFunc(tasks, func(t *task) bool { return t.waitsFor.Load() > 0 }) {
+		r.start(t, &steps)
 	}
 	steps.Wait()
 	close(finished)
@@ -138,9 +139,20 @@ func (r *run) stop(cause string) {
 
 func (r *run) emit(event Event) { r.Events.add(event) }
 
-// perform runs one task when its turn comes, and applies the failure policy.
+// start performs a task, and then starts the dependents that were waiting only for it.
+func (r *run) start(t *task, steps *sync.WaitGroup) {
+	steps.Go(func() {
+		r.perform(t)
+		for _, dependent := range t.dependents {
+			if dependent.waitsFor.Add(-1) == 0 {
+				r.start(dependent, steps)
+			}
+		}
+	})
+}
+
+// perform runs one task, and applies the failure policy.
 func (r *run) perform(t *task) {
-	defer close(t.ended)
 	if !t.ready() || r.stopping.Err() != nil {
 		return
 	}

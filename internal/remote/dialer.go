@@ -60,6 +60,7 @@ type Dialer struct {
 	end  context.CancelCauseFunc
 
 	knownHostsMu sync.Mutex // held to record a host key
+	knownHosts   knownHostsCache
 	newKeys      newHostKeys
 	jumpDials    singleflight.Group
 

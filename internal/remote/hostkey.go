@@ -45,11 +45,7 @@ func (d *Dialer) newHostKeyCheck(e *endpoint) (*hostKeyCheck, error) {
 }
 
 func (h *hostKeyCheck) load() (err error) {
-	files := slices.DeleteFunc(slices.Concat(h.endpoint.userKnownHosts, h.endpoint.globalKnownHosts), func(file string) bool {
-		_, err := os.Stat(file)
-		return err != nil
-	})
-	if h.known, err = knownhosts.NewDB(files...); err != nil {
+	if h.known, err = h.dialer.knownHosts.read(slices.Concat(h.endpoint.userKnownHosts, h.endpoint.globalKnownHosts)); err != nil {
 		return unreachable("Fix or remove that known_hosts file.", "cannot read the known host keys: %w", err)
 	}
 	return nil
@@ -105,7 +101,8 @@ func (h *hostKeyCheck) verify(_ string, _ net.Addr, key ssh.PublicKey) error {
 	if h.endpoint.keyOnly {
 		return errKeyScanned
 	}
-	h.accepted = key
+	// The check lasts as long as the connection, and would keep its version of known_hosts in memory.
+	h.accepted, h.known = key, nil
 	return nil
 }
 

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -184,11 +183,10 @@ func (n *narrator) tellDiff(diff string) {
 // takeLines hands over the lines that are due at the time now.
 func (n *narrator) takeLines(now time.Time) []string {
 	if n.tellsAll() {
-		for _, id := range n.waitingSteps() {
-			if w := n.waits[id]; w.due(now) {
-				w.told, w.toldReason = now, w.reason
-				n.tell(id, plain, "waiting for "+w.what+" ("+clock(now.Sub(w.since))+"): "+w.reason)
-			}
+		for _, id := range n.waitingSteps(func(w *wait) bool { return w.due(now) }) {
+			w := n.waits[id]
+			w.told, w.toldReason = now, w.reason
+			n.tell(id, plain, "waiting for "+w.what+" ("+clock(now.Sub(w.since))+"): "+w.reason)
 		}
 	}
 	lines := n.lines
@@ -196,8 +194,13 @@ func (n *narrator) takeLines(now time.Time) []string {
 	return lines
 }
 
-func (n *narrator) waitingSteps() []stepID {
-	return slices.SortedFunc(maps.Keys(n.waits), func(a, b stepID) int {
+func (n *narrator) waitingSteps(wanted func(*wait) bool) (ids []stepID) {
+	for id, w := range n.waits {
+		if wanted(w) {
+			ids = append(ids, id)
+		}
+	}
+	return slices.SortedFunc(slices.Values(ids), func(a, b stepID) int {
 		return cmp.Or(cmp.Compare(a.phase, b.phase), cmp.Compare(a.host, b.host), cmp.Compare(a.step, b.step))
 	})
 }
@@ -216,10 +219,8 @@ func (w *wait) due(now time.Time) bool {
 // view copies what the live area shows, so that it can be laid out without a lock.
 func (n *narrator) view(now time.Time) liveView {
 	view := liveView{Summary: n.tracker.Summary(now), stopping: n.stopping, waits: map[hostID]string{}}
-	for _, id := range n.waitingSteps() {
-		if w := n.waits[id]; now.Sub(w.since) >= briefWait {
-			view.waits[hostID{id.phase, id.host}] = "waiting for " + w.what + ": " + w.reason
-		}
+	for _, id := range n.waitingSteps(func(w *wait) bool { return now.Sub(w.since) >= briefWait }) {
+		view.waits[hostID{id.phase, id.host}] = "waiting for " + n.waits[id].what + ": " + n.waits[id].reason
 	}
 	return view
 }

@@ -35,6 +35,7 @@ type connections struct {
 
 // dial asks about unknown host keys first, so that there is one question and no connection's timeout runs during it.
 func dial(ctx context.Context, l *Live, notice func(host, message string)) *connections {
+	remote.AllowOpenFiles(len(l.Spec.Hosts))
 	prompts := l.Options.Prompts
 	dialer := remote.NewDialer(remote.Options{AskSecret: prompts.AskSecret, Timeout: l.Options.ConnectTimeout, Notice: notice})
 	if prompts.ConfirmHostKeys != nil {

@@ -75,6 +75,7 @@ openshift_console_install=false
 openshift_cluster_monitoring_operator_install=false
 openshift_enable_service_catalog=false
 osm_use_cockpit=false
+osm_cluster_network_cidr=10.128.0.0/9
 `
 
 // newFleet serves until the function that it returns is called.
@@ -117,12 +118,12 @@ func newFleet(b testing.TB, command string, size int, far bool) (f *fleet, end f
 	}
 }
 
-// install runs with 1,024 open files at most, and starts the counts afresh.
+// install runs with the usual soft limit of 1,024 open files, and starts the counts afresh.
 func (f *fleet) install(b testing.TB) cost {
 	for _, count := range []*atomic.Int64{&f.commands, &f.transfers, &f.requests, &f.served} {
 		count.Store(0)
 	}
-	return measure(b, exec.Command("sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", f.command, "install", "-i", filepath.Join(f.dir, "hosts"),
+	return measure(b, exec.Command("sh", "-c", `ulimit -Sn 1024 && exec "$@"`, "sh", f.command, "install", "-i", filepath.Join(f.dir, "hosts"),
 		"--skip-phase=verify"), f.dir)
 }
 
@@ -144,7 +145,7 @@ func TestAnInstallOnModelHosts(t *testing.T) {
 func BenchmarkFleet(b *testing.B) {
 	all, command := newFigures(b), program(b)
 	for range *runs {
-		for _, size := range []int{20, 200} {
+		for _, size := range []int{20, 200, 2000} {
 			f, end := newFleet(b, command, size, false)
 			for _, work := range []string{"install", "re-run"} {
 				took, name := f.install(b), fmt.Sprintf("%s, %d hosts: ", work, size)
@@ -165,7 +166,12 @@ func BenchmarkFleet(b *testing.B) {
 	}
 	for _, work := range []string{"install", "re-run"} {
 		all.derive(work+", 200 against 20: CPU", all.median(work+", 200 hosts: CPU s")/all.median(work+", 20 hosts: CPU s"), "target: at most 10")
-		all.derive(work+": MiB more a host", (all.median(work+", 200 hosts: MiB")-all.median(work+", 20 hosts: MiB"))/180, "target: at most 2")
+		all.derive(work+": MiB more a host", (all.median(work+", 200 hosts: MiB")-all.median(work+", 20 hosts: MiB"))/180,
+			"target: at most 0.4")
+		for _, unit := range []string{"CPU s", "MiB"} {
+			all.derive(work+", 2000 against 200: "+unit, all.median(work+", 2000 hosts: "+unit)/all.median(work+", 200 hosts: "+unit),
+				"target: at most 11")
+		}
 	}
 }
 

@@ -13,9 +13,12 @@ import (
 	"github.com/shiftctl/shiftctl/internal/lab/site"
 )
 
-var labParts = flag.String("bench.lab", "grow,far,floor", "what to time in the lab beside an install and a re-run")
+var labParts = flag.String("bench.lab", "far,floor", "what to time in the lab beside an install and a re-run")
 
-var threeHosts = []string{"master1", "node1", "node2"}
+var (
+	threeHosts = []string{"master1", "node1", "node2"}
+	fiveHosts  = []string{"master1", "node1", "node2", "node3", "master2"}
+)
 
 // bastion is a freshly booted lab.
 type bastion struct {
@@ -31,8 +34,8 @@ func labOptions(hosts ...string) lab.Options {
 }
 
 // inLab gives each piece of work cold hosts.
-func inLab(b *testing.B, command string, hosts []string, work func(*bastion)) {
-	l, err := lab.Up(b.Context(), labOptions(hosts...))
+func inLab(b *testing.B, command string, options lab.Options, work func(*bastion)) {
+	l, err := lab.Up(b.Context(), options)
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -47,8 +50,17 @@ func inLab(b *testing.B, command string, hosts []string, work func(*bastion)) {
 // groups have their hosts' short names.
 type groups map[string]string
 
-// run times the command without verify. The API is named apart from its master's own name, so that a second can be added.
+// run times the command without verify, which the floor lacks too.
 func (l *bastion) run(verb string, members groups) cost {
+	return l.runOn(l.inventory(members, ""), verb, "--skip-phase=verify")
+}
+
+func (l *bastion) runOn(inventory, verb string, flags ...string) cost {
+	return measure(l.b, l.Command(l.b.Context(), append([]string{l.command, verb, "-i", inventory, "--yes"}, flags...)...), l.dir)
+}
+
+// inventory names the API apart from its master's own name, so that a second can be added.
+func (l *bastion) inventory(members groups, settings string) (path string) {
 	var text strings.Builder
 	text.WriteString("[OSEv3:children]\nmasters\netcd\nnodes\nnew_masters\nnew_nodes\n[etcd]\nmaster1.lab.example\n")
 	for _, group := range []string{"masters", "nodes", "new_masters", "new_nodes"} {
@@ -65,11 +77,15 @@ func (l *bastion) run(verb string, members groups) cost {
 		}
 	}
 	_, variables, _ := strings.Cut(l.Inventory(), "[OSEv3:vars]")
-	inventory := write(l.b, l.dir, "hosts", text.String()+"[OSEv3:vars]"+variables+"openshift_master_cluster_hostname=master1.lab.example\n")
-	return measure(l.b, l.Command(l.b.Context(), l.command, verb, "-i", inventory, "--skip-phase=verify", "--yes"), l.dir)
+	return write(l.b, l.dir, "hosts",
+		text.String()+"[OSEv3:vars]"+variables+settings+"openshift_master_cluster_hostname=master1.lab.example\n")
 }
 
-var firstThree = groups{"masters": "master1", "nodes": "master1 node1 node2"}
+var (
+	firstThree    = groups{"masters": "master1", "nodes": "master1 node1 node2"}
+	withNewNode   = groups{"masters": "master1", "nodes": "master1 node1 node2", "new_nodes": "node3"}
+	withNewMaster = groups{"masters": "master1", "nodes": "master1 node1 node2 node3", "new_masters": "master2", "new_nodes": "master2"}
+)
 
 // moveAway puts a relay with a round trip of its own before each host's sshd, until stop is called.
 func (l *bastion) moveAway() (stop func()) {
@@ -107,31 +123,25 @@ func BenchmarkLab(b *testing.B) {
 	}
 	for range *runs {
 		var done recipe
-		inLab(b, command, append(threeHosts, "node3", "master2"), func(l *bastion) {
+		inLab(b, command, labOptions(threeHosts...), func(l *bastion) {
 			fmt.Println("payload:", l.Payload())
 			install := l.run("install", firstThree)
 			add("install", install.wall)
 			done = l.recipeOf(install.progress)
 			add("re-run", l.run("install", firstThree).wall)
-			if wants("grow") {
-				add("add a node", l.run("scaleup", groups{"masters": "master1", "nodes": "master1 node1 node2", "new_nodes": "node3"}).wall)
-				add("add a master", l.run("scaleup", groups{
-					"masters": "master1", "nodes": "master1 node1 node2 node3", "new_masters": "master2", "new_nodes": "master2",
-				}).wall)
-			}
 		})
 		if wants("floor") {
-			inLab(b, command, threeHosts, func(l *bastion) { add("floor", l.floor(done).Seconds()) })
+			inLab(b, command, labOptions(threeHosts...), func(l *bastion) { add("floor", l.floor(done).Seconds()) })
 		}
 		if wants("far") {
-			inLab(b, command, threeHosts, func(l *bastion) {
+			inLab(b, command, labOptions(threeHosts...), func(l *bastion) {
 				defer l.moveAway()()
 				add("install, 50 ms away", l.run("install", firstThree).wall)
 			})
 		}
 	}
 	if wants("floor") {
-		all.derive("install against the floor", all.median("install: s")/all.median("floor: s"), "target: at most 1.25")
+		all.derive("install against the floor", all.median("install: s")/all.median("floor: s"), "target: at most 1.15")
 	}
 	if wants("far") {
 		all.derive("50 ms away against near", all.median("install, 50 ms away: s")/all.median("install: s"), "target: at most 1.15")

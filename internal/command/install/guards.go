@@ -41,22 +41,28 @@ func CheckNewHost(ctx context.Context, h *session.Host) error {
 // from another cluster's nodes, and from changes that no cluster survives.
 func CheckCompatible(tolerance guard.Tolerance) session.InitTask {
 	return func(ctx context.Context, l *session.Live) error {
-		problems := []error{
-			refuseRetiredSessionKeys(ctx, l),
-			checkEncryption(ctx, l, tolerance),
-			CheckHostsCompatible(ctx, l),
-			l.ForEach(l.Masters(), func(h *session.Host) error { return guard.MasterFit(ctx, h.Subject()) }),
+		onMasters := func(check func(context.Context, preflight.Subject) error) session.InitTask {
+			return func(ctx context.Context, l *session.Live) error {
+				return l.ForEach(l.Masters(), func(h *session.Host) error { return check(ctx, h.Subject()) })
+			}
 		}
-		if len(foreignControlPlane(l)) > 0 || !l.ControlPlane.Any(func(h *session.Host) bool { return h.Found.HasEtcdData }) {
-			return errors.Join(problems...)
+		checks := []session.InitTask{
+			refuseRetiredSessionKeys,
+			func(ctx context.Context, l *session.Live) error { return checkEncryption(ctx, l, tolerance) },
+			CheckHostsCompatible,
+			onMasters(guard.MasterFit),
 		}
-		problems = append(problems, l.ForEach(l.Masters(), func(h *session.Host) error {
-			return guard.SameImmutableSettings(ctx, h.Subject(), tolerance)
-		}))
-		if l.HasAPIPod() {
-			problems = append(problems, guard.KeepsItsPeers(ctx, l.Primary.Subject(), tolerance))
+		if len(foreignControlPlane(l)) == 0 && l.ControlPlane.Any(func(h *session.Host) bool { return h.Found.HasEtcdData }) {
+			checks = append(checks, onMasters(func(ctx context.Context, s preflight.Subject) error {
+				return guard.SameImmutableSettings(ctx, s, tolerance)
+			}))
+			if l.HasAPIPod() {
+				checks = append(checks, func(ctx context.Context, l *session.Live) error {
+					return guard.KeepsItsPeers(ctx, l.Primary.Subject(), tolerance)
+				})
+			}
 		}
-		return errors.Join(problems...)
+		return session.Together(checks...)(ctx, l)
 	}
 }
 
