@@ -165,6 +165,7 @@ func Ready(l *session.Live, what string, resources func() []engine.Resource, als
 	})
 	return &engine.Condition{
 		What: what + " to be ready", Timeout: readyTimeout,
+		Extend: func() bool { return slices.ContainsFunc(watched(), (*diagnose.Workload).Advanced) },
 		Check: func(ctx context.Context) error {
 			for _, workload := range watched() {
 				if err := workload.Ready(ctx); err != nil {

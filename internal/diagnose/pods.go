@@ -108,6 +108,10 @@ func (p *Pods) whyNone(ctx context.Context) error {
 		return event.Reason == "FailedCreate" || event.Reason == "FailedPlacement"
 	})
 	p.creations.see(count)
+	if last := len(events) - 1; last >= 0 && events[last].Type != "Warning" {
+		// Those failures are over, and may be hours old.
+		said = ""
+	}
 	return finalIf(p.creations.spans(12*time.Second), &engine.Problem{
 		Cause: p.Owner.String() + " has not created any pod", Details: excerpt.Last(said, 1),
 		Fix: fmt.Sprintf("See `oc describe -n %s %s %s` on the master.", p.Owner.Namespace, strings.ToLower(p.Owner.Kind), p.Owner.Name),

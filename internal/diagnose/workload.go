@@ -19,6 +19,8 @@ type Workload struct {
 	pods, deployer Pods
 	// givenUp allows for a status that still tells of the deployment before this one.
 	givenUp Streak
+	// These count a DaemonSet's pods: all, those that are up to date, and those that were at the last call of Advanced.
+	desired, updated, updatedBefore int
 }
 
 // Ready is the plain test.
@@ -26,12 +28,21 @@ func (w *Workload) Ready(ctx context.Context) error {
 	var live kube.Workload
 	err := w.API.Get(ctx, w.Ref, &live)
 	if err == nil {
+		w.desired, w.updated = live.Status.DesiredNumberScheduled, live.Status.UpdatedNumberScheduled
 		err = live.Ready()
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", w.Ref, err)
 	}
 	return nil
+}
+
+// Advanced reports whether a DaemonSet's rollout has reached further nodes since the last call, and has more ahead.
+func (w *Workload) Advanced() bool {
+	// The first pod may be the one that is stuck.
+	before := max(w.updatedBefore, 1)
+	w.updatedBefore = w.updated
+	return w.updated > before && w.updated < w.desired
 }
 
 // Why finds what keeps it from being ready, or returns nil.

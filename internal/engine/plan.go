@@ -121,6 +121,8 @@ type Condition struct {
 	// What completes the sentence "waiting for ...".
 	What    string
 	Timeout time.Duration
+	// Extend, if set, is asked when the Timeout is over. It returns true for work that is getting on, which then has as long again.
+	Extend func() bool
 	// Check returns why not. An error marked with Permanent ends the wait.
 	Check func(context.Context) error
 	// Diagnose, if set, is given Check's reason once the wait has taken a while.

@@ -169,6 +169,19 @@ func TestWaits(t *testing.T) {
 	}
 }
 
+func TestAWaitThatGetsOnIsExtended(t *testing.T) {
+	extensions := 2
+	condition := &Condition{
+		What: "a rollout", Timeout: time.Second, Check: func(context.Context) error { return errBoom },
+		Extend: func() bool {
+			extensions--
+			return extensions >= 0
+		},
+	}
+	r := runPlan(t, Options{}, phase("a", toyStep{Until: condition}))
+	r.expectCauses("timed out waiting for a rollout after 3s: boom")
+}
+
 func TestCleanup(t *testing.T) {
 	with := func(holds, cleanup work) Phase {
 		condition := until(holds)

@@ -46,6 +46,18 @@ func (s *stepRun) wait() (err error) {
 }
 
 func (s *stepRun) poll(until *Condition) error {
+	for periods := 1; ; periods++ {
+		timedOut, err := s.pollUntilTimeout(until)
+		if !timedOut {
+			return err
+		}
+		if until.Extend == nil || !until.Extend() {
+			return fmt.Errorf("timed out waiting for %s after %s: %w", until.What, time.Duration(periods)*until.Timeout, err)
+		}
+	}
+}
+
+func (s *stepRun) pollUntilTimeout(until *Condition) (timedOut bool, _ error) {
 	ctx, cancel := context.WithTimeout(s.reading, until.Timeout)
 	defer cancel()
 	s.run.waiting.Add(1)
@@ -64,7 +76,7 @@ func (s *stepRun) poll(until *Condition) error {
 		}
 		switch {
 		case err == nil:
-			return nil
+			return false, nil
 		case ctx.Err() != nil:
 			// The deadline cut this attempt short; the one before says more.
 			if last == nil {
@@ -72,7 +84,7 @@ func (s *stepRun) poll(until *Condition) error {
 			}
 			continue
 		case IsPermanent(err):
-			return fmt.Errorf("waiting for %s: %w", until.What, err)
+			return false, fmt.Errorf("waiting for %s: %w", until.What, err)
 		case last == nil || last.Error() != err.Error() || lastDetail(last) == "" && lastDetail(err) != "":
 			s.emit(Event{Kind: Waiting, Message: until.What, Detail: strings.TrimSuffix(err.Error()+": "+lastDetail(err), ": ")})
 		}
@@ -81,18 +93,18 @@ func (s *stepRun) poll(until *Condition) error {
 		if until.Reconverge && ctx.Err() == nil {
 			// What cannot be observed for the moment is the condition's to report.
 			if err := s.convergeAll(0); err != nil && !isPending(err) {
-				return err
+				return false, err
 			}
 			s.releaseFork()
 		}
 	}
 	if s.reading.Err() != nil {
-		return errStopped
+		return false, errStopped
 	}
 	if last == nil {
 		last = ctx.Err()
 	}
-	return fmt.Errorf("timed out waiting for %s after %s: %w", until.What, until.Timeout, last)
+	return true, last
 }
 
 // lastDetail is most often the last line of a program's log, which the operator should not have to wait for the failure to see.

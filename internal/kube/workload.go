@@ -18,9 +18,10 @@ type Workload struct {
 		Annotations map[string]string
 	}
 	Spec struct {
-		Replicas int
-		Selector json.RawMessage
-		Template struct {
+		Replicas, MinReadySeconds int
+		UpdateStrategy            struct{ Type string }
+		Selector                  json.RawMessage
+		Template                  struct {
 			Metadata Metadata
 			Spec     struct {
 				Containers []struct {
@@ -34,6 +35,7 @@ type Workload struct {
 		ObservedGeneration, LatestVersion        int
 		Replicas, UpdatedReplicas, ReadyReplicas int
 		DesiredNumberScheduled, NumberReady      int
+		UpdatedNumberScheduled                   int
 		Succeeded                                int
 		Conditions                               []Condition
 	}
@@ -90,6 +92,12 @@ func (w Workload) GivenUp() string {
 	return ""
 }
 
+// rollsOut reports whether it is a DaemonSet that replaces its pods by itself, and promptly.
+// openshift-ansible's Fluentd pauses for ten minutes after each node.
+func (w Workload) rollsOut() bool {
+	return w.Kind == "DaemonSet" && w.Spec.UpdateStrategy.Type == "RollingUpdate" && w.Spec.MinReadySeconds < 60
+}
+
 // Ready says why not all of its pods are ready and of its present template.
 func (w Workload) Ready() error {
 	ready, wanted := w.Status.ReadyReplicas, w.Spec.Replicas
@@ -100,6 +108,9 @@ func (w Workload) Ready() error {
 		return nil
 	case w.Status.ObservedGeneration < w.Metadata.Generation:
 		return errors.New("the controller has not processed the latest change yet")
+	case w.rollsOut() && w.Status.UpdatedNumberScheduled < w.Status.DesiredNumberScheduled:
+		// Between one pod and the next, all of them are ready.
+		return fmt.Errorf("%d of %d pods are up to date", w.Status.UpdatedNumberScheduled, w.Status.DesiredNumberScheduled)
 	case w.Kind == "DaemonSet":
 		ready, wanted = w.Status.NumberReady, w.Status.DesiredNumberScheduled
 	case w.Kind == "DeploymentConfig" && w.condition("Progressing").Reason != "NewReplicationControllerAvailable" && wanted > 0:

@@ -20,6 +20,7 @@
 //   - SHIFTCTL_LAB_CLUSTER=1: tests may boot hosts that are not light; make test-cluster sets it
 //   - SHIFTCTL_PREVIOUS: the previous release's shiftctl, for the test that this one takes its clusters over
 //   - SHIFTCTL_LAB_FAULTS=1: the tests of the faults run; make chaos sets it
+//   - SHIFTCTL_LAB_HOLD: a file that a failed test creates; its lab stays up until you remove that
 //   - SHIFTCTL_REQUIRE_LAB=1: a test fails, where it would be skipped, if the lab cannot boot
 //
 // # Accounts

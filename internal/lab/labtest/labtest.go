@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/shiftctl/shiftctl/internal/lab"
 	"github.com/shiftctl/shiftctl/internal/lab/artifact"
@@ -64,10 +65,21 @@ func Start(t testing.TB, options lab.Options) *lab.Lab {
 		t.Fatalf("booting the lab: %v", err)
 	}
 	t.Cleanup(func() {
+		if hold := os.Getenv("SHIFTCTL_LAB_HOLD"); hold != "" && t.Failed() {
+			holdUntilRemoved(t, hold)
+		}
 		if err := l.Down(); err != nil {
 			t.Errorf("ending the lab: %v", err)
 		}
 	})
 	t.Log("lab: payload is", l.Payload())
 	return l
+}
+
+// holdUntilRemoved keeps a failed test's lab up for inspection, for as long as a file exists.
+func holdUntilRemoved(t testing.TB, file string) {
+	err := os.WriteFile(file, []byte(t.Name()+"\n"), 0o600)
+	for t.Logf("the lab stays up until %s is removed", file); err == nil; _, err = os.Stat(file) {
+		time.Sleep(time.Second)
+	}
 }
