@@ -50,7 +50,8 @@ func commandReference(commands []*cobra.Command) string {
 				sharedNames = append(sharedNames, "`--"+flag.Name+"`")
 			}
 		})
-		fmt.Fprintf(&sections, "\n## %s\n\n```\n%s\n\nUsage: %s\n", cmd.CommandPath(), strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)), cmd.UseLine())
+		fmt.Fprintf(&sections, "\n## %s\n\n```\n%s\n\nUsage: %s\n", cmd.CommandPath(),
+			strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)), cmd.UseLine())
 		if cmd.Example != "" {
 			fmt.Fprintf(&sections, "\nExamples:\n%s\n", strings.TrimRight(cmd.Example, "\n"))
 		}

@@ -29,7 +29,7 @@ var flaws = []flaw{
 	{
 		name: "packets to the API are dropped", host: "node1",
 		cause: "iptables -I OUTPUT -p tcp --dport 8443 -j DROP", reconnect: "iptables -D OUTPUT 1",
-		want: []string{"node1", "host_reachability", "cannot reach the API at master1.lab.example:8443", "Allow TCP port 8443 through"},
+		want: []string{"node1", "host_reachability", "cannot reach the API at master1.lab.example:8443", "Allow TCP port 8443 in"},
 	},
 	{
 		name: "packets to a kubelet are rejected", host: "master1",

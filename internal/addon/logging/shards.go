@@ -125,7 +125,7 @@ func askHealth(ctx context.Context, l *session.Live, pod kube.Pod) (health store
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return health, fmt.Errorf("Elasticsearch returned %s", response.Status)
+		return health, fmt.Errorf("the Elasticsearch API returned %s", response.Status)
 	}
 	err = json.NewDecoder(response.Body).Decode(&health)
 	return health, err
