@@ -76,7 +76,7 @@ func TestClusterWithDocumentedSettings(t *testing.T) {
 		}},
 		{"encryption takes in the secrets that are there", func(b *bastion, t *testing.T) {
 			arrange(encryptedWith("first"))
-			b.install(t, 2, "--yes").wantFailureWith(t, "without the provider identity")
+			b.install(t, 2, "--yes").wantFailureWith(t, "removes the provider identity")
 			arrange(encryptedWith("first", "identity"))
 			t.Log(b.install(t, 0, "--yes").progress)
 			wantStored(t, "k8s:enc:aescbc:v1:first")
@@ -92,7 +92,7 @@ func TestClusterWithDocumentedSettings(t *testing.T) {
 		{"a key in use cannot be lost", func(b *bastion, t *testing.T) {
 			for _, line := range []string{"", encryptedWith("second", "identity")} {
 				arrange(line)
-				b.install(t, 2, "--yes").wantFailureWith(t, "without the key first")
+				b.install(t, 2, "--yes").wantFailureWith(t, "removes the key first")
 			}
 		}},
 		{"a key is replaced", func(b *bastion, t *testing.T) {
