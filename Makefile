@@ -47,7 +47,7 @@ chaos: ## interrupt installs on light lab hosts at random (TIME=45m, FAULTS=N, S
 	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestClusterRotation$$' -v -count 1 -timeout 0 -kill-every 5
 	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestClusterUpgrade$$' -v -count 1 -timeout 0 -kill-upgrade-every 1
 
-bench: ## measure plans and model hosts for 8 minutes; with SHIFTCTL_LAB_CLUSTER=1 lab hosts too; BENCH=REGEXP picks some
+bench: ## measure plans and model hosts; with SHIFTCTL_LAB_CLUSTER=1 lab hosts too; BENCH=REGEXP picks some
 	go test ./test/bench -run '^$$' -bench '$(or $(BENCH),Offline|Fleet|RoundTrips|SlowWorkers|Lab)' -benchtime 1x -timeout 0 $(TESTFLAGS)
 
 bench-upstream: ## time shiftctl and openshift-ansible on the same lab hosts; needs OPENSHIFT_BIN and OPENSHIFT_ANSIBLE

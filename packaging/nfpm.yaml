@@ -31,6 +31,9 @@ contents:
   - {src: LICENSE, dst: /usr/share/licenses/shiftctl/LICENSE, file_info: {mode: 0644}, packager: rpm}
   - {src: LICENSE, dst: /usr/share/doc/shiftctl/copyright, file_info: {mode: 0644}, packager: deb}
   - {src: README.md, dst: /usr/share/doc/shiftctl/README.md, file_info: {mode: 0644}}
-  - {src: docs, dst: /usr/share/doc/shiftctl/docs/, file_info: {mode: 0644}}
+  - {src: docs/*.*, dst: /usr/share/doc/shiftctl/docs/, file_info: {mode: 0644}}
+  - {src: docs/guides/*, dst: /usr/share/doc/shiftctl/docs/guides/, file_info: {mode: 0644}}
+  - {src: docs/reference/*, dst: /usr/share/doc/shiftctl/docs/reference/, file_info: {mode: 0644}}
+  - {src: docs/dev/*, dst: /usr/share/doc/shiftctl/docs/dev/, file_info: {mode: 0644}}
   - {src: examples/*hosts, dst: /usr/share/doc/shiftctl/examples/, file_info: {mode: 0644}}
   - {src: testdata/inventories/*, dst: /usr/share/doc/shiftctl/testdata/inventories/, file_info: {mode: 0644}}
