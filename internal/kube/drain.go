@@ -19,7 +19,7 @@ func (p Pod) Controller() string {
 // Evictable lists a node's pods, those that are ending too, less the ones that belong to the node itself.
 func (c *Client) Evictable(ctx context.Context, node string) ([]Pod, error) {
 	var list List[Pod]
-	err := c.read(ctx, c.rest.Get().AbsPath(Ref{Kind: "Pod"}.Path()).Param("fieldSelector", "spec.nodeName="+node), &list)
+	err := c.ListByField(ctx, Ref{Kind: "Pod"}, "spec.nodeName="+node, &list)
 	return slices.DeleteFunc(list.Items, func(pod Pod) bool {
 		return pod.Controller() == "DaemonSet" || pod.IsStatic() || pod.Ended()
 	}), err

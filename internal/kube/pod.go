@@ -137,8 +137,8 @@ type Event struct {
 // Events lists an object's events, oldest first.
 func (c *Client) Events(ctx context.Context, of Ref) ([]Event, error) {
 	var list List[Event]
-	request := c.rest.Get().AbsPath(Ref{Kind: "Event", Namespace: of.Namespace}.Path())
-	err := c.read(ctx, request.Param("fieldSelector", "involvedObject.kind="+of.Kind+",involvedObject.name="+of.Name), &list)
+	err := c.ListByField(ctx, Ref{Kind: "Event", Namespace: of.Namespace},
+		"involvedObject.kind="+of.Kind+",involvedObject.name="+of.Name, &list)
 	// The API lists them by name, which is the order in which they first happened.
 	slices.SortStableFunc(list.Items, func(a, b Event) int { return a.LastTimestamp.Compare(b.LastTimestamp) })
 	return list.Items, err

@@ -50,12 +50,12 @@ func inLab(b *testing.B, command string, options lab.Options, work func(*bastion
 // groups have their hosts' short names.
 type groups map[string]string
 
-// run times the command without verify, which the floor lacks too.
-func (l *bastion) run(verb string, members groups) cost {
-	return l.runOn(l.inventory(members, ""), verb, "--skip-phase=verify")
+// install leaves out verify, which the floor lacks too.
+func (l *bastion) install() cost {
+	return l.run(l.inventory(firstThree, ""), "install", "--skip-phase=verify")
 }
 
-func (l *bastion) runOn(inventory, verb string, flags ...string) cost {
+func (l *bastion) run(inventory, verb string, flags ...string) cost {
 	return measure(l.b, l.Command(l.b.Context(), append([]string{l.command, verb, "-i", inventory, "--yes"}, flags...)...), l.dir)
 }
 
@@ -117,26 +117,22 @@ func BenchmarkLab(b *testing.B) {
 	labtest.Require(b, labOptions())
 	all, command := newFigures(b), program(b)
 	wants := func(part string) bool { return strings.Contains(*labParts, part) }
-	add := func(name string, seconds float64) {
-		fmt.Printf("%s: %.1f s\n", name, seconds)
-		all.add(name+": s", seconds)
-	}
 	for range *runs {
 		var done recipe
 		inLab(b, command, labOptions(threeHosts...), func(l *bastion) {
 			fmt.Println("payload:", l.Payload())
-			install := l.run("install", firstThree)
-			add("install", install.wall)
+			install := l.install()
+			all.addTime("install", install.wall)
 			done = l.recipeOf(install.progress)
-			add("re-run", l.run("install", firstThree).wall)
+			all.addTime("re-run", l.install().wall)
 		})
 		if wants("floor") {
-			inLab(b, command, labOptions(threeHosts...), func(l *bastion) { add("floor", l.floor(done).Seconds()) })
+			inLab(b, command, labOptions(threeHosts...), func(l *bastion) { all.addTime("floor", l.floor(done).Seconds()) })
 		}
 		if wants("far") {
 			inLab(b, command, labOptions(threeHosts...), func(l *bastion) {
 				defer l.moveAway()()
-				add("install, 50 ms away", l.run("install", firstThree).wall)
+				all.addTime("install, 50 ms away", l.install().wall)
 			})
 		}
 	}

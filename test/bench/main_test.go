@@ -53,6 +53,12 @@ func (f *figures) add(name string, value float64) {
 	f.samples[name] = append(f.samples[name], value)
 }
 
+// addTime also prints the figure at once, since a lab's benchmark runs for long.
+func (f *figures) addTime(name string, seconds float64) {
+	fmt.Printf("%s: %.1f s\n", name, seconds)
+	f.add(name+": s", seconds)
+}
+
 func (f *figures) median(name string) float64 {
 	sorted := slices.Sorted(slices.Values(f.samples[name]))
 	if len(sorted) == 0 {

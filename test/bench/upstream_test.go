@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -41,15 +40,11 @@ func BenchmarkUpstream(b *testing.B) {
 	}
 	labtest.Require(b, options)
 	all, command := newFigures(b), program(b)
-	add := func(name string, seconds float64) {
-		fmt.Printf("%s: %.1f s\n", name, seconds)
-		all.add(name+": s", seconds)
-	}
 	var lastRound time.Duration
 	for range *runs {
 		inLab(b, command, options, func(l *bastion) {
 			for _, contest := range contests {
-				add(contest.name+", shiftctl", l.runOn(l.inventory(contest.members, forBoth), contest.verb).wall)
+				all.addTime(contest.name+", shiftctl", l.run(l.inventory(contest.members, forBoth), contest.verb).wall)
 			}
 		})
 		if lastRound > repeatWithin {
@@ -58,7 +53,7 @@ func BenchmarkUpstream(b *testing.B) {
 		began := time.Now()
 		inLab(b, command, options, func(l *bastion) {
 			for _, contest := range contests {
-				add(contest.name+", openshift-ansible", l.play(l.inventory(contest.members, forBoth), contest.playbooks).Seconds())
+				all.addTime(contest.name+", openshift-ansible", l.play(l.inventory(contest.members, forBoth), contest.playbooks).Seconds())
 			}
 		})
 		lastRound = time.Since(began)

@@ -6,7 +6,7 @@
 // Only bash 4.2 has been run. iptables-restore, xfs_info, hostname -f and the everyday options of coreutils were not looked up.
 //   - bash 4.2, its manual and the later NEWS: no mapfile -d, wait -n, namerefs or ${x@Q}.
 //   - coreutils 8.22: sync takes no file, so dd conv=fsync flushes; df --output does not go with -P, -i or -T.
-//   - util-linux 2.23.2: wipefs --parsable has the type last; findmnt -T goes by device, and misses a bind mount of the same one;
+//   - util-linux 2.23.2: wipefs --parsable has the type last; findmnt -T matches by device, and misses a bind mount of the same one;
 //     findmnt -r writes a blank as \x20; flock creates an absent file.
 //   - systemd 219-78, Red Hat's: no --value, --wait or --grep.
 //   - docker 1.13.1, Red Hat's.

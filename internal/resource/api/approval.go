@@ -60,14 +60,8 @@ func (a *CSRApproval) Requests(ctx context.Context) ([]CSR, error) {
 // pending lists the node's own that nobody has decided on.
 func (a *CSRApproval) pending(ctx context.Context) (own []CSR, err error) {
 	requests, shared, err := a.API.requests(ctx, a.Purpose)
-	user := pki.NodeUser(a.NodeName)
-	// Every node goes through all nodes' CSRs, so this copies none but its own.
-	for i := range requests {
-		if requests[i].Content.Subject.CommonName != user {
-			continue
-		}
-		request := requests[i]
-		waits := len(request.Status.Conditions) == 0
+	for _, request := range requests {
+		waits := len(request.Status.Conditions) == 0 && request.From(a.NodeName)
 		if waits && shared {
 			if waits, err = a.API.stillPending(ctx, request); err != nil {
 				return nil, err
