@@ -23,14 +23,19 @@ func (c Cordon) refuseLosses(ctx context.Context, node kube.Node, pods []kube.Po
 			continue
 		}
 		name := pod.Metadata.Namespace + "/" + pod.Metadata.Name
-		if pod.Controller() == "" && !c.Allowed.Force {
-			unmanaged = append(unmanaged, name)
-		}
 		directories, err := c.directoriesLeftBehind(ctx, pod)
 		if err != nil {
 			return err
 		}
-		if data := append(pod.LocalData(), directories...); len(data) > 0 && !c.Allowed.DeleteLocalData {
+		data := append(pod.LocalData(), directories...)
+		losesPod, losesData := pod.Controller() == "" && !c.Allowed.Force, len(data) > 0 && !c.Allowed.DeleteLocalData
+		if !losesPod && !losesData || c.isDoomed(ctx, pod) {
+			continue
+		}
+		if losesPod {
+			unmanaged = append(unmanaged, name)
+		}
+		if losesData {
 			withData = append(withData, name+": "+strings.Join(data, ", "))
 		}
 	}
@@ -54,6 +59,13 @@ func (c Cordon) refuseLosses(ctx context.Context, node kube.Node, pods []kube.Po
 		return Unobservable(err)
 	}
 	return errors.Join(append(problems, refuseClosedBudgets("draining "+c.Node, budgets))...)
+}
+
+// isDoomed is true of a pod whose project is being deleted, as that of a verification is for a while after its run.
+func (c Cordon) isDoomed(ctx context.Context, pod kube.Pod) bool {
+	var project struct{ Metadata kube.Metadata }
+	err := c.API.Get(ctx, kube.Ref{Kind: "Namespace", Name: pod.Metadata.Namespace}, &project)
+	return err == nil && project.Metadata.DeletionTimestamp != ""
 }
 
 // directoriesLeftBehind are the pod's persistent volumes on the disk of a node that will not come back.

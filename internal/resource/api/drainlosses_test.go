@@ -29,6 +29,7 @@ func TestADrainRefusesWhatItWouldDestroy(t *testing.T) {
 			`"namespace": "shop", ` + owned, scratch, api.Cordon{Allowed: api.DrainLosses{Force: true}}, "[shop/p: cache]",
 		},
 		"an emptyDir in default":      {`"namespace": "default", ` + owned, scratch, api.Cordon{}, "--delete-local-data"},
+		"a project that is going":     {`"namespace": "going"`, scratch, api.Cordon{}, ""},
 		"both, allowed":               {`"namespace": "shop"`, scratch, api.Cordon{Allowed: both}, ""},
 		"the cluster's scratch space": {`"namespace": "openshift-monitoring", ` + owned, scratch, api.Cordon{}, ""},
 		"Prometheus's samples": {
@@ -43,6 +44,7 @@ func TestADrainRefusesWhatItWouldDestroy(t *testing.T) {
 	} {
 		apiClient, s := resourcetest.NewAPI(t)
 		s.Objects["/api/v1/nodes/n1"] = resourcetest.Parse(`{"metadata": {"name": "n1"}}`)
+		s.Objects["/api/v1/namespaces/going"] = resourcetest.Parse(`{"metadata": {"deletionTimestamp": "2020-01-01T00:00:00Z"}}`)
 		s.Objects["/api/v1/pods/p"] = resourcetest.Parse(`{"metadata": {"name": "p", ` + test.metadata +
 			`}, "spec": {"nodeName": "n1", "volumes": [` + test.volume + `]}}`)
 		s.Objects["/api/v1/namespaces/default/persistentvolumeclaims/images"] = resourcetest.Parse(`{"spec": {"volumeName": "v"}}`)
