@@ -51,6 +51,10 @@ func nextStatement(content string) (e entry, complete bool) {
 	}
 	value, rest, complete := unquote(content[len(start[0]):])
 	comment, rest, _ := strings.Cut(rest, "\n")
+	// systemd splits a list of flags into words, and openshift-ansible's templates leave blanks between them.
+	if strings.HasPrefix(strings.TrimSpace(value), "--") && !strings.ContainsAny(value, `"'\`) {
+		value = strings.Join(strings.Fields(value), " ")
+	}
 	return entry{text: content[:len(content)-len(rest)], key: start[3], value: value, comment: comment}, complete
 }
 

@@ -149,6 +149,10 @@ func TestAssignments(t *testing.T) {
 			want:   "OPTIONS='--a --b'\nNO_PROXY=.svc\n",
 			merged: "# Don't forget\nOPTIONS='--a --b'\n" + block + "#DOCKER_TMPDIR=/var/tmp\nNO_PROXY=.svc\n",
 		},
+		{
+			name: "blanks between flags are no edit", base: "OPTIONS='--a --b'\n", live: "OPTIONS='   --a  --b'\n", want: "OPTIONS=--c\n",
+			merged: "OPTIONS=--c\n",
+		},
 		{name: "a block is not edited", base: none, live: block, want: "DOCKER_CERT_PATH=/x\n", merged: block + "DOCKER_CERT_PATH=/x\n"},
 		{
 			name: "blocks on one line", base: none, live: "if x; then A=0; fi\nf() { y; }\necho 'if so' ${A}\nA=1\n", want: "A=2\n",

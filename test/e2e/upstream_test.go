@@ -15,7 +15,7 @@ const allInherited = "master1 master2 master3 node1 node2"
 func (c *inherited) adopt(t *testing.T) {
 	t.Helper()
 	c.readInventory(t)
-	t.Log(c.run(t, 0, "adopt").progress)
+	t.Logf("%+v", c.run(t, 0, "adopt").Differences)
 }
 
 func (c *inherited) edit(t *testing.T, edit func(inventory string) string) {
