@@ -16,6 +16,8 @@ type Defaults struct {
 	OfRoles map[string]string
 	// Facts are. A name with dots is a place in a mapping, whose parts are evaluated only when they are read.
 	Facts map[string]string
+	// Prefixes are taken off the text of these variables where the inventory sets them, as the playbook does first.
+	Prefixes map[string]string
 }
 
 // WithDefaults returns a copy of the inventory whose Jinja can read defaults.

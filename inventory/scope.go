@@ -67,7 +67,11 @@ func (s *scope) find(name string) (any, error) {
 	}
 	switch {
 	case v != nil:
-		return s.valueOf(v)
+		value, err := s.valueOf(v)
+		if text, isText := value.(string); isText && s.inventory.extraVars[name] == nil {
+			value = strings.TrimPrefix(text, s.inventory.defaults.Prefixes[name])
+		}
+		return value, err
 	case slices.Contains(runVariables, name) && s.inventory.defaults.Facts[name] == "":
 		return unknown(fmt.Errorf("refers to %s, which exists only while a playbook runs; use a literal value, or set that variable with -e",
 			name)), nil

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/shiftctl/shiftctl/internal/encryption"
 	"github.com/shiftctl/shiftctl/internal/vars"
@@ -28,6 +29,13 @@ func readEncryption(r *Reader, m *MasterSettings) {
 	for _, resource := range config.Resources() {
 		for _, key := range config.Keys(resource) {
 			r.AddSecret(key.Secret)
+		}
+		switch near := vars.Nearest(resource, encryption.CoreResources, 1); {
+		case encryption.Encrypts(resource):
+		case len(near) > 0:
+			r.Refuse(EncryptionSetting, "names the unknown resource "+resource+", so nothing would be encrypted", "did you mean "+near[0]+"?")
+		default:
+			r.Warn(EncryptionSetting, fmt.Sprintf("names %.60s, which 3.11 stores unencrypted regardless", resource), "remove it")
 		}
 	}
 	switch err := config.Validate(); {

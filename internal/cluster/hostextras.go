@@ -122,7 +122,7 @@ var etcdLogLevel = regexp.MustCompile(`^[-\w/*]+=(CRITICAL|ERROR|WARNING|NOTICE|
 
 func readEtcdOptions(r *Reader) EtcdOptions {
 	const suitesVariable = "etcd_cipher_suites"
-	suites := r.WordsMatching(suitesVariable, cipherSuiteName.MatchString, "a Go cipher suite name")
+	suites := r.WordsMatching(suitesVariable, cipherSuiteName.MatchString, "a Go 1.10 cipher suite name")
 	const needed = "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"
 	if len(suites) > 0 && !slices.Contains(suites, needed) {
 		r.Warn(suitesVariable, "lacks "+needed+", which HTTP/2 requires, so the API may not reach etcd", "add it")

@@ -62,12 +62,15 @@ type RateLimit struct{ QPS, Burst int }
 const longestCertificateDays = 36500
 
 var (
-	quantity        = regexp.MustCompile(`^\d+(\.\d+)?(m|k|[MGT]|[KMGT]i)?$`)
-	templateName    = regexp.MustCompile(`^[a-z0-9][-a-z0-9]*/[a-z0-9][-a-z0-9.]*$`)
-	mcsRange        = regexp.MustCompile(`^s\d+:[c\d,]*/\d+(,\d+)?$`)
-	uidRange        = regexp.MustCompile(`^\d+-\d+/\d+$`)
-	tlsVersion      = regexp.MustCompile(`^VersionTLS1[012]$`)
-	cipherSuiteName = regexp.MustCompile(`^TLS_(ECDHE_(RSA|ECDSA)|RSA)_WITH_\w+$`)
+	quantity     = regexp.MustCompile(`^\d+(\.\d+)?(m|k|[MGT]|[KMGT]i)?$`)
+	templateName = regexp.MustCompile(`^[a-z0-9][-a-z0-9]*/[a-z0-9][-a-z0-9.]*$`)
+	mcsRange     = regexp.MustCompile(`^s\d+:[c\d,]*/\d+(,\d+)?$`)
+	uidRange     = regexp.MustCompile(`^\d+-\d+/\d+$`)
+	tlsVersion   = regexp.MustCompile(`^VersionTLS1[012]$`)
+	// cipherSuiteName matches those of Go 1.10. Later names, such as one that ends in POLY1305_SHA256, stop the servers.
+	cipherSuiteName = regexp.MustCompile(`^TLS_((RSA|ECDHE_RSA|ECDHE_ECDSA)_WITH_` +
+		`(RC4_128_SHA|AES_128_CBC_SHA(256)?|AES_256_CBC_SHA|AES_128_GCM_SHA256|AES_256_GCM_SHA384)|` +
+		`(ECDHE_)?RSA_WITH_3DES_EDE_CBC_SHA|ECDHE_(RSA|ECDSA)_WITH_CHACHA20_POLY1305)$`)
 )
 
 // DialsNodesByName is false where the API has been told to prefer a node's address.
@@ -87,7 +90,7 @@ func readMaster(r *Reader) MasterSettings {
 
 		MaxRequestsInFlight: count("openshift_master_max_requests_inflight"),
 		MinTLSVersion:       r.Matching("openshift_master_min_tls_version", tlsVersion, "VersionTLS10, VersionTLS11 or VersionTLS12"),
-		CipherSuites:        r.WordsMatching("openshift_master_cipher_suites", cipherSuiteName.MatchString, "a Go cipher suite name"),
+		CipherSuites:        r.WordsMatching("openshift_master_cipher_suites", cipherSuiteName.MatchString, "a Go 1.10 cipher suite name"),
 		CORSOrigins:         r.Words("osm_custom_cors_origins"),
 		LoopbackLimit:       RateLimit{count("openshift_master_loopback_ratelimit_qps"), count("openshift_master_loopback_ratelimit_burst")},
 		ExternalLimit:       RateLimit{count("openshift_master_external_ratelimit_qps"), count("openshift_master_external_ratelimit_burst")},

@@ -213,6 +213,10 @@ func (s Certificates) validateNamed(e *vars.Entry, named NamedCertificate) []str
 	own := namesIn(chain[0])
 	if i := slices.IndexFunc(names, func(wanted string) bool { return !covers(own, wanted) }); i >= 0 {
 		e.Refuse(fmt.Sprintf("is for %s, which its certificate does not cover", names[i]), "correct names, or use another certificate")
+	} else if common := chain[0].Subject.CommonName; covers(own, common) && !Covers(chain[0], common) &&
+		(names == nil || covers(names, common)) {
+		e.Warn("has "+common+" only as its certificate's common name, which clients ignore",
+			"have it issued with that among the subject alternative names")
 	}
 	if names == nil && len(own) == 0 {
 		e.Refuse("has a certificate without any hostname", "use another certificate")
@@ -227,4 +231,7 @@ func (s Certificates) validateNamed(e *vars.Entry, named NamedCertificate) []str
 }
 
 // Covers reports whether a certificate is valid for a host name.
-func Covers(c *x509.Certificate, host string) bool { return covers(namesIn(c), host) }
+// Clients ignore the common name of one that has alternative names.
+func Covers(c *x509.Certificate, host string) bool {
+	return covers(c.DNSNames, host) || len(c.DNSNames) == 0 && covers(namesIn(c), host)
+}

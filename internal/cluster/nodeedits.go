@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"net"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -20,6 +22,8 @@ type shape struct {
 	keys          map[string]*shape
 	others, items *shape
 	fits          func(any) bool
+	// isClosed is true of a mapping that must have no other keys, isFlag of a flag's value, and isRequired of what must not be null.
+	isClosed, isFlag, isRequired bool
 }
 
 func mappingOf(keys map[string]*shape) *shape { return &shape{wanted: "a mapping", keys: keys} }
@@ -29,11 +33,24 @@ func is[T any](value any) bool {
 	return ok
 }
 
-// flagValue takes any scalar, since the edit is given it as text.
-var flagValue = &shape{wanted: "one line of text", fits: func(value any) bool {
-	_, ok := vars.AsLine(value)
-	return ok
-}}
+func textThat(wanted string, fits func(string) bool) *shape {
+	return &shape{wanted: wanted, fits: func(value any) bool {
+		text, ok := value.(string)
+		return ok && fits(text)
+	}}
+}
+
+func required(s *shape) *shape {
+	copied := *s
+	copied.isRequired = true
+	return &copied
+}
+
+// isPeriod is false of zero, at which the node's timers panic.
+func isPeriod(text string) bool {
+	length, err := time.ParseDuration(text)
+	return err == nil && length > 0
+}
 
 // nodeConfigShape is 3.11's NodeConfig. The node logs any other key, and refuses to start on a value of another type.
 var nodeConfigShape = func() *shape {
@@ -44,30 +61,29 @@ var nodeConfigShape = func() *shape {
 		return ok && n >= 0 && n <= math.MaxInt32
 	}}
 	number := &shape{wanted: "a number", fits: func(value any) bool { return is[int](value) || is[float64](value) }}
-	duration := &shape{wanted: "a duration such as 30s", fits: func(value any) bool {
-		text, _ := value.(string)
-		return vars.Duration.MatchString(text)
-	}}
+	positive := required(&shape{wanted: "a whole number above 0", fits: func(value any) bool { return whole.fits(value) && value != 0 }})
+	duration := required(textThat("a duration such as 30s", vars.Duration.MatchString))
+	address := textThat("an IP address", func(text string) bool { return text == "" || net.ParseIP(text) != nil })
 	amount := &shape{wanted: "an amount such as 512Mi", fits: func(value any) bool {
 		text, _ := vars.AsText(value)
 		_, err := resource.ParseQuantity(text)
 		return err == nil
 	}}
 	texts := &shape{wanted: "a list", items: text}
-	flags := &shape{wanted: "a mapping", others: &shape{wanted: "a list such as ['250']", items: flagValue}}
 	type keys = map[string]*shape
 	return mappingOf(keys{
-		"apiVersion": text, "kind": text, "nodeName": text, "nodeIP": text, "masterKubeConfig": text, "volumeDirectory": text,
-		"dnsDomain": text, "dnsIP": text, "dnsBindAddress": text, "dnsNameservers": texts, "dnsRecursiveResolvConf": text,
-		"networkPluginName": text, "allowDisabledDocker": truth, "enableUnidling": truth, "iptablesSyncPeriod": duration,
-		"kubeletArguments": flags, "proxyArguments": flags,
+		"apiVersion": text, "kind": text, "nodeName": text, "nodeIP": address, "masterKubeConfig": text, "volumeDirectory": text,
+		"dnsDomain": text, "dnsIP": address, "dnsBindAddress": text, "dnsNameservers": texts, "dnsRecursiveResolvConf": text,
+		"networkPluginName": text, "allowDisabledDocker": truth, "enableUnidling": truth,
+		"iptablesSyncPeriod": required(textThat("a duration such as 30s", isPeriod)),
+		"kubeletArguments":   kubeletFlags(), "proxyArguments": {wanted: "a mapping", others: textFlag},
 		"servingInfo": mappingOf(keys{
 			"bindAddress": text, "bindNetwork": text, "certFile": text, "keyFile": text, "clientCA": text, "minTLSVersion": text,
 			"cipherSuites":      texts,
 			"namedCertificates": {wanted: "a list", items: mappingOf(keys{"names": texts, "certFile": text, "keyFile": text})},
 		}),
 		"masterClientConnectionOverrides": mappingOf(keys{"acceptContentTypes": text, "contentType": text, "qps": number, "burst": whole}),
-		"networkConfig":                   mappingOf(keys{"networkPluginName": text, "mtu": whole}),
+		"networkConfig":                   mappingOf(keys{"networkPluginName": text, "mtu": positive}),
 		"imageConfig":                     mappingOf(keys{"format": text, "latest": truth}),
 		"podManifestConfig":               mappingOf(keys{"path": text, "fileCheckIntervalSeconds": whole}),
 		"dockerConfig":                    mappingOf(keys{"execHandlerName": text, "dockerShimSocket": text, "dockerShimRootDirectory": text}),
@@ -80,13 +96,17 @@ var nodeConfigShape = func() *shape {
 
 func (s *shape) isMapping() bool { return s.keys != nil || s.others != nil }
 
-// child gives nil, with a warning, for a key that the node does not know.
+// child gives nil, with a problem, for a key that the node does not know.
 func (s *shape) child(e *vars.Entry, at, key string) *shape {
 	if child := cmp.Or(s.keys[key], s.others); child != nil {
 		return child
 	}
-	e.Warn("sets "+strings.TrimPrefix(at+"."+key, ".")+", which is not a node configuration key",
-		vars.DidYouMean(key, slices.Sorted(maps.Keys(s.keys)), ""))
+	place, known := strings.TrimPrefix(at+"."+key, "."), slices.Sorted(maps.Keys(s.keys))
+	if s.isClosed {
+		e.Refuse("sets "+place+", which is not a flag of the 3.11 kubelet", vars.DidYouMean(key, known, "remove it"))
+	} else {
+		e.Warn("sets "+place+", which is not a node configuration key", vars.DidYouMean(key, known, ""))
+	}
 	return nil
 }
 
@@ -95,7 +115,7 @@ func (s *shape) conform(e *vars.Entry, at string, value any) any {
 	list, isList := value.([]any)
 	mapping, isMapping := value.(map[string]any)
 	switch {
-	case s == nil, value == nil && s != flagValue:
+	case s == nil, value == nil && !s.isFlag && !s.isRequired:
 	case isMapping && s.isMapping():
 		mapping = maps.Clone(mapping)
 		for _, key := range slices.Sorted(maps.Keys(mapping)) {
@@ -114,7 +134,7 @@ func (s *shape) conform(e *vars.Entry, at string, value any) any {
 			fix = "give it in quotes, with 'value_type': 'str'"
 		}
 		e.Refuse("gives "+at+" something other than "+s.wanted, fix)
-	case s == flagValue:
+	case s.isFlag:
 		texts, _ := vars.AsTexts([]any{value})
 		return texts[0]
 	}
@@ -158,7 +178,7 @@ func fitToNodeConfig(e *vars.Entry, edit *Edit) bool {
 	default:
 		place = place.items
 	}
-	if written, isText := e.Fields["value"].(string); isText && place == flagValue && !is[string](edit.Value) && place.fits(edit.Value) {
+	if written, isText := e.Fields["value"].(string); isText && place.isFlag && !is[string](edit.Value) && place.fits(edit.Value) {
 		edit.Value = written // As a number, 1.10 would lose its zero.
 	}
 	if edit.Value = place.conform(e, at, edit.Value); edit.Replaces != nil {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/shiftctl/shiftctl/internal/lists"
 	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
@@ -115,7 +116,10 @@ func crioEdits() []Edit {
 	}
 }
 
-func defaultNodeGroups() []NodeGroup {
+// CRIOLabelsSetting names the labels of the built-in groups for CRI-O, by which docker's garbage collection finds its nodes.
+const CRIOLabelsSetting = "openshift_crio_docker_gc_node_selector"
+
+func defaultNodeGroups(crioLabels []Label) []NodeGroup {
 	master, infra, compute := RoleLabel("master"), RoleLabel("infra"), RoleLabel("compute")
 	var groups []NodeGroup
 	for _, group := range []NodeGroup{
@@ -125,7 +129,7 @@ func defaultNodeGroups() []NodeGroup {
 		{Name: "node-config-master-infra", Labels: []Label{master, infra}},
 		{Name: "node-config-all-in-one", Labels: []Label{master, infra, compute}},
 	} {
-		labels := append(slices.Clone(group.Labels), Label{"runtime", "cri-o"})
+		labels := lists.Unique(slices.Concat(group.Labels, crioLabels))
 		groups = append(groups, group, NodeGroup{Name: group.Name + "-crio", Labels: labels, Edits: crioEdits()})
 	}
 	return groups
@@ -138,7 +142,7 @@ func readNodeGroups(r *Reader) []NodeGroup {
 	const name = "openshift_node_groups"
 	entries := r.Entries(name)
 	if len(entries) == 0 {
-		return defaultNodeGroups()
+		return defaultNodeGroups(r.Selector(CRIOLabelsSetting))
 	}
 	var groups []NodeGroup
 	for _, e := range entries {

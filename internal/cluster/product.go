@@ -90,10 +90,11 @@ func readProduct(r *Reader) (Product, Images) {
 
 	release := strings.TrimPrefix(r.Matching("openshift_release", releaseNumber, "3.11 or 3.11.N"), "v")
 	release = cmp.Or(release, "3.11")
+	version := cmp.Or(strings.TrimPrefix(r.Matching("openshift_version", releaseNumber, "3.11 or 3.11.N"), "v"), release)
 	product.PackageVersion = cmp.Or(r.Matching("openshift_pkg_version", packageVersion, "a dash and a 3.11 version, such as -3.11.0"),
-		"-"+release+"*")
+		"-"+version+"*")
 	images := Images{
-		Tag:      cmp.Or(r.Matching("openshift_image_tag", imageTag, "a 3.11 tag such as v3.11.0"), "v"+release),
+		Tag:      cmp.Or(r.Matching("openshift_image_tag", imageTag, "a 3.11 tag such as v3.11.0"), "v"+version),
 		Settings: r.Locate("oreg_url") + ", " + r.Locate("openshift_image_tag") + " and " + r.Locate("osm_etcd_image"),
 	}
 	for name, value := range map[string]string{"openshift_pkg_version": product.PackageVersion, "openshift_image_tag": images.Tag} {

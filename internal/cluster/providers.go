@@ -95,7 +95,6 @@ var (
 func readIdentityProviders(r *Reader, m *MasterSettings) {
 	if m.NamesProviders = r.IsSet(providersVariable); !m.NamesProviders {
 		m.IdentityProviders = builtInProvider("deny_all", denyAllKind)
-		return
 	}
 	for _, e := range r.Entries(providersVariable) {
 		p := IdentityProvider{

@@ -11,7 +11,7 @@ import (
 
 // releaseVariables each begin with a release, after a v or a dash.
 var (
-	releaseVariables = []string{"openshift_release", "openshift_image_tag", "openshift_pkg_version"}
+	releaseVariables = []string{"openshift_release", "openshift_version", "openshift_image_tag", "openshift_pkg_version"}
 	leadingRelease   = regexp.MustCompile(`^[-v]?([13])\.(\d+)`)
 )
 

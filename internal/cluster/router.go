@@ -110,8 +110,11 @@ func readRouter(r *Reader, e *vars.Entry, c *Cluster, router Router) Router {
 		router.StatsPort = e.Integer("stats_port", vars.HighestPort)
 	}
 	if fields := vars.Field(e, "certificate", nil, vars.AsMapping, "a mapping"); len(fields) > 0 {
-		// A shard may serve a domain of its own.
-		router.Certificate = c.Certificates.keepPair(r, r.EntryOf(e.Variable, e.Label, fields), router.Namespace+"-"+router.Name+"-", "")
+		host := "*." + c.Master.Subdomain
+		if entries, _ := r.Value(routersVariable).([]any); len(entries) > 1 {
+			host = "" // A shard may serve a domain of its own.
+		}
+		router.Certificate = c.Certificates.keepPair(r, r.EntryOf(e.Variable, e.Label, fields), router.Namespace+"-"+router.Name+"-", host)
 	}
 	for _, edit := range readEdits(e.Reader.EntriesOf(e.Variable, e.Label+", edit", e.List("edits"))) {
 		router.Edits = append(slices.Clip(router.Edits), edit)

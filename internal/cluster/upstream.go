@@ -111,13 +111,16 @@ var playbookFacts = map[string]string{
 	"openshift.common.public_ip":       `openshift_public_ip if openshift_public_ip is defined else ansible_default_ipv4.address`,
 	"openshift.common.http_proxy":      `openshift_http_proxy`,
 	"openshift.common.https_proxy":     `openshift_https_proxy`,
-	"openshift.node.nodename":          `ansible_nodename | lower`,
+	"openshift.common.kube_svc_ip": `(openshift_portal_net.split('.')[:3] | join('.')) ~ '.' ~ ` +
+		`(openshift_portal_net.split('/')[0].split('.')[3] | int + 1)`,
+	"openshift.node.nodename": `ansible_nodename | lower`,
 
 	"openshift.master.api_port":                `openshift_master_api_port`,
 	"openshift.master.cluster_hostname":        `openshift_master_cluster_hostname`,
 	"openshift.master.cluster_public_hostname": `openshift_master_cluster_public_hostname`,
 	"openshift.master.api_url":                 apiURLOf(`openshift_master_cluster_hostname`, `openshift.common.hostname`),
 	"openshift.master.public_api_url":          apiURLOf(`openshift_master_cluster_public_hostname`, `openshift.common.public_hostname`),
+	"openshift.master.console_url":             `openshift.master.api_url ~ '/console'`,
 	"openshift.master.public_console_url":      `openshift.master.public_api_url ~ '/console'`,
 }
 
@@ -133,6 +136,7 @@ func upstreamDefaults(declared vars.Table) inventory.Defaults {
 		return string(text)
 	}
 	defaults := inventory.Defaults{OfRoles: map[string]string{}, Facts: map[string]string{}}
+	defaults.Prefixes = map[string]string{"openshift_release": "v"}
 	for name, known := range upstreamVariables() {
 		switch own := declared[name]; {
 		case known.roleDefault != "":

@@ -36,6 +36,7 @@ var coreVariables = []vars.Section{
 		vars.Text("openshift_deployment_type", "", "origin or openshift-enterprise; required"),
 		vars.Text("deployment_type", "", "older spelling of openshift_deployment_type"),
 		vars.Text("openshift_release", "3.11", "3.11 or 3.11.N"),
+		vars.Text("openshift_version", "", "the version of the packages and images, where those are not set; by default openshift_release"),
 		vars.Text("openshift_pkg_version", "", "the version suffix of the OpenShift packages; by default -RELEASE*"),
 		vars.Text("openshift_image_tag", "", "the image tag; by default v followed by the release"),
 		vars.Text("oreg_url", "", "the format of image names, with ${component} and ${version}"),
@@ -220,6 +221,7 @@ var coreVariables = []vars.Section{
 	}},
 	{Title: "Nodes", Variables: []vars.Variable{
 		vars.Text("openshift_node_group_name", "", "the node's group; required").PerHost(),
+		vars.Mapping(CRIOLabelsSetting, "runtime=cri-o", "the labels of the built-in -crio node groups, and docker-gc's node selector"),
 		vars.List("openshift_node_groups", "", "the node groups, each with name, labels and edits; replaces the ten default groups"),
 		vars.Boolean("openshift_schedulable", "true", "false cordons the node").PerHost(),
 		vars.Text("openshift_hosted_infra_selector", "node-role.kubernetes.io/infra=true", "the default node selector for infrastructure pods"),

@@ -55,6 +55,18 @@ const (
 
 var keySizes = map[string][]int{"aescbc": {16, 24, 32}, "aesgcm": {16, 24, 32}, "secretbox": {32}}
 
+// CoreResources are the stored resources of the API group without a name.
+var CoreResources = []string{
+	"configmaps", "endpoints", "events", "limitranges", "namespaces", "nodes", "persistentvolumeclaims", "persistentvolumes", "pods",
+	"podtemplates", "replicationcontrollers", "resourcequotas", "secrets", "serviceaccounts", "services",
+}
+
+// Encrypts reports whether a server applies a rule for that resource. It ignores an unknown name, and OpenShift's own groups.
+func Encrypts(resource string) bool {
+	name, group, _ := strings.Cut(resource, ".")
+	return group == "" && slices.Contains(CoreResources, name) || group != "" && !strings.HasSuffix(group, "openshift.io")
+}
+
 // Parse quotes nothing of the content but the names of keys.
 func Parse(content []byte) (*Config, error) {
 	c := new(Config)

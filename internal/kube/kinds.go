@@ -49,8 +49,6 @@ var kinds = map[string]place{
 	"CustomResourceDefinition": {"/apis/apiextensions.k8s.io/v1beta1", "customresourcedefinitions"},
 	"HostSubnet":               {"/apis/network.openshift.io/v1", "hostsubnets"},
 	"NetNamespace":             {"/apis/network.openshift.io/v1", "netnamespaces"},
-	"OAuthAccessToken":         {"/apis/oauth.openshift.io/v1", "oauthaccesstokens"},
-	"OAuthAuthorizeToken":      {"/apis/oauth.openshift.io/v1", "oauthauthorizetokens"},
 	"OAuthClient":              {"/apis/oauth.openshift.io/v1", "oauthclients"},
 
 	"DeploymentConfig":           {"/apis/apps.openshift.io/v1", "deploymentconfigs"},

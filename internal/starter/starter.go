@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net"
 	"regexp"
 	"slices"
 	"strings"
@@ -111,7 +112,7 @@ func (a Answers) validate() error {
 	if strings.Contains(a.Balancer+a.API, " ") {
 		refuse("--lb and --api each take one name")
 	}
-	if !vars.DomainName.MatchString(a.Domain) || !strings.Contains(a.Domain, ".") {
+	if !vars.DomainName.MatchString(a.Domain) || !strings.Contains(a.Domain, ".") || net.ParseIP(a.Domain) != nil {
 		refuse("routes need a domain; give one such as apps.example.com with --domain")
 	}
 	if !loginName.MatchString(a.User) {

@@ -8,6 +8,16 @@ import (
 	"github.com/shiftctl/shiftctl/internal/lab/site"
 )
 
+// mixedGroups keeps docker's garbage collection off the master, which has no docker.
+const mixedGroups = `openshift_crio_docker_gc_node_selector={'node-role.kubernetes.io/compute': 'true'}
+openshift_node_groups=[` +
+	`{'name': 'node-config-master-crio', 'labels': ['node-role.kubernetes.io/master=true'], ` +
+	`'edits': '{{ openshift_node_group_edits_crio }}'}, ` +
+	`{'name': 'node-config-infra', 'labels': ['node-role.kubernetes.io/infra=true']}, ` +
+	`{'name': 'node-config-compute-crio', 'labels': ['node-role.kubernetes.io/compute=true'], ` +
+	`'edits': '{{ openshift_node_group_edits_crio }}'}]
+`
+
 // TestClusterOfMixedRuntimes is the cluster of bug 1647516, with every image behind a login as in bug 1500642.
 func TestClusterOfMixedRuntimes(t *testing.T) {
 	b := newDefaultBastion(t, artifact.CRIO)
@@ -17,7 +27,7 @@ func TestClusterOfMixedRuntimes(t *testing.T) {
 		"192.0.2.22 openshift_node_group_name=node-config-compute",
 		"192.0.2.22 openshift_node_group_name=node-config-compute-crio openshift_use_crio=true",
 	).Replace(b.Inventory())+"openshift_crio_enable_docker_gc=true\n"+
-		"openshift_crio_docker_gc_node_selector={'node-role.kubernetes.io/compute': 'true'}\n")
+		mixedGroups)
 	b.steps(t, []step{
 		{"every phase that is on completes", (*bastion).defaultInstall},
 		{"each node reports its own runtime", func(b *bastion, t *testing.T) {

@@ -19,7 +19,7 @@ const (
 	name  = "dockergc"
 
 	switchVariable   = "openshift_crio_enable_docker_gc"
-	selectorVariable = "openshift_crio_docker_gc_node_selector"
+	selectorVariable = cluster.CRIOLabelsSetting
 	imageVariable    = "openshift_docker_gc_image"
 )
 
@@ -32,10 +32,9 @@ var manifests = manifest.In(files)
 var AddOn = addon.AddOn{
 	Feature: cluster.Feature{
 		Name: phase, Title: "Docker garbage collection", Switches: []string{switchVariable}, Read: read,
-		Prefixes: []string{"openshift_crio_docker_gc_", "openshift_docker_gc_"},
+		Prefixes: []string{"openshift_docker_gc_"},
 		Variables: []vars.Variable{
 			vars.Boolean(switchVariable, "false", "delete old docker containers and images on nodes that run both CRI-O and docker"),
-			vars.Mapping(selectorVariable, "runtime=cri-o", "the node selector for docker garbage collection"),
 			vars.Text(imageVariable, "", "the image for docker garbage collection; it must contain oc"),
 		},
 		Images: []cluster.ImageRule{{Variable: imageVariable, Origin: cluster.ComponentImage("control-plane")}},

@@ -32,14 +32,10 @@ var (
 // storedKind is where etcd has the objects of a resource.
 type storedKind struct{ kind, directory string }
 
-// storedKinds are the resources that Red Hat documents as worth encrypting.
+// storedKinds are the resources that are worth encrypting. 3.11 encrypts none of OpenShift's own.
 var storedKinds = map[string]storedKind{
-	"secrets":                   {"Secret", "/kubernetes.io/secrets/"},
-	"configmaps":                {"ConfigMap", "/kubernetes.io/configmaps/"},
-	"routes.route.openshift.io": {"Route", "/openshift.io/routes/"},
-
-	"oauthaccesstokens.oauth.openshift.io":    {"OAuthAccessToken", "/openshift.io/oauth/accesstokens/"},
-	"oauthauthorizetokens.oauth.openshift.io": {"OAuthAuthorizeToken", "/openshift.io/oauth/authorizetokens/"},
+	"secrets":    {"Secret", "/kubernetes.io/secrets/"},
+	"configmaps": {"ConfigMap", "/kubernetes.io/configmaps/"},
 }
 
 // liveEncryption is nil for a master that has none.
@@ -118,8 +114,7 @@ func (s storedUnderKey) Observe(ctx context.Context) (*engine.Change, error) {
 			}
 			// The API writes an object that is under another key even where a patch changes nothing.
 			if err := s.live.API.Patch(ctx, ref, map[string]any{}); err != nil && !kube.IsNotFound(err) {
-				// A token is its own name.
-				return errors.New(strings.ReplaceAll(err.Error(), ref.Name, "one of the "+s.resource))
+				return err
 			}
 		}
 		return nil
@@ -173,7 +168,7 @@ func refuseLostKeys(ctx context.Context, h *session.Host, wanted *encryption.Con
 	var problems []error
 	for _, name := range encryption.Resources(live, wanted) {
 		for i, key := range live.Keys(name) {
-			if slices.Contains(wanted.Keys(name), key) {
+			if slices.Contains(wanted.Keys(name), key) || !encryption.Encrypts(name) {
 				continue
 			}
 			why, err := "the API currently writes them that way", error(nil)

@@ -33,7 +33,7 @@ ln -s bin $root/usr/sbin
 ln -s ../run $root/var/run
 ln -s bash $root/usr/bin/sh
 
-add_programs awk bash base64 basename cat chmod cmp cp curl cut date dirname echo env false find getent grep head hostname id \
+add_programs awk bash base64 basename cat chmod cmp cp curl cut date df dirname echo env false find getent grep head hostname id \
   ln ls md5sum mkdir mktemp mv nproc od pgrep pidof pkill printf ps readlink rm sed seq sleep socat sort stat sync tail tar tee \
   test timeout touch tr true uname wc
 # Go programs ask for libraries that glibc has since folded into libc, and keeps as empty shells.
