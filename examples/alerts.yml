@@ -28,3 +28,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "shiftctl doctor has not reported on {{ $labels.cluster }} for an hour"
+      - alert: ClusterNeverExamined
+        expr: absent(shiftctl_doctor_timestamp_seconds)
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "shiftctl doctor has written no gauges; run systemctl status shiftctl-doctor"

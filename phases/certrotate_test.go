@@ -198,6 +198,21 @@ func TestARenewalKeepsEveryConnectionAndSurvivesKills(t *testing.T) {
 	}
 }
 
+func TestARenewalWithADeadlineFinishesItsOwnWorkAndNoOther(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, threeMembers)
+	c.age(time.Now().AddDate(0, 0, 30), false)
+	within := func(days int) planner { return with(phases.RenewCertificates, phases.Renewal{WithinDays: &days}) }
+	c.succeed(within(20), whole)
+	if skipped := c.summary.Phases[3].Reason; !strings.HasPrefix(skipped, "no certificate expires by") {
+		t.Errorf("with nothing due, the restarts are skipped for %q", skipped)
+	}
+	killedAt := c.killedAtEachStep(within(60))
+	if !killedAt["control-plane api"] || !killedAt["hosted end"] {
+		t.Errorf("it made changes in %v", killedAt)
+	}
+}
+
 func TestARenewalMovesTheCatalogToTheClustersCA(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, threeMembers)

@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/expiry"
 	"github.com/shiftctl/shiftctl/internal/pki"
+	"github.com/shiftctl/shiftctl/internal/report"
 	"github.com/shiftctl/shiftctl/internal/session"
 	"github.com/shiftctl/shiftctl/inventory"
 )
@@ -73,16 +75,7 @@ func RenewCertificates(inv *inventory.Inventory, asked Renewal, options Options)
 		request := options.forRoles(cluster.AllScaleupRoles)
 		request.NamedCertificates = withNamed
 		return newPlan("certs renew", inv, request, certs.RenewPolicy(), func(s *session.Session) contents {
-			r := certs.NewRenewal(s, chosen, asked.early())
-			return contents{footer: []footerLine{nextExpiry}, phases: []engine.Phase{
-				r.Init(),
-				r.Backup(),
-				r.Files(),
-				r.ControlPlane(),
-				r.Nodes(),
-				r.Secrets(),
-				r.NodesReady(),
-			}}
+			return renewal(s, chosen, asked.early())
 		})
 	}
 	whole, invalid := plan(slices.Contains(chosen, expiry.Named))
@@ -96,6 +89,28 @@ func RenewCertificates(inv *inventory.Inventory, asked Renewal, options Options)
 		rest.problems = append(rest.problems, Problem{Severity: SeverityWarning, Message: warning})
 	}
 	return rest, err
+}
+
+func renewal(s *session.Session, parts []expiry.Group, early pki.Early) contents {
+	r := certs.NewRenewal(s, parts, early)
+	leftDue := false
+	noteLeftDue := func(_ context.Context, _ *session.Live, _ engine.Summary, footer *report.Footer) {
+		leftDue = footer.NextExpiry != nil && footer.NextExpiry.NotAfter.Before(early.EndingBy)
+	}
+	return contents{
+		footer: []footerLine{nextExpiry, noteLeftDue}, needsNotice: func() bool { return leftDue },
+		// A timer's run must not let the masters' certificates expire because a worker is dead.
+		withoutDeadWorkers: !early.EndingBy.IsZero(),
+		phases: []engine.Phase{
+			r.Init(),
+			r.Backup(),
+			r.Files(),
+			r.ControlPlane(),
+			r.Nodes(),
+			r.Secrets(),
+			r.NodesReady(),
+		},
+	}
 }
 
 // RotateCAs plans the replacement of some of a cluster's CAs (cluster, etcd, service, front-proxy), or with none named

@@ -17,7 +17,7 @@ type footerLine func(context.Context, *session.Live, engine.Summary, *report.Foo
 
 // hasChanged reports whether a run has succeeded that was able to change something.
 func hasChanged(l *session.Live, summary engine.Summary) bool {
-	return summary.Succeeded() && !l.ReadOnly() && !l.Finished
+	return summary.Succeeded() && !l.ReadOnly() && l.Idle == ""
 }
 
 func nextExpiry(ctx context.Context, l *session.Live, summary engine.Summary, footer *report.Footer) {

@@ -40,6 +40,8 @@ type contents struct {
 	answer func() string
 	// needsNotice, if set, reports whether all is not well although the run has succeeded.
 	needsNotice func() bool
+	// withoutDeadWorkers has a run that cannot reach some workers begin again, limited to the other hosts.
+	withoutDeadWorkers bool
 }
 
 func newPlan(command string, inv *inventory.Inventory, request cluster.Request, policy session.Policy,

@@ -10,6 +10,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/journal"
 	"github.com/shiftctl/shiftctl/internal/report"
 	"github.com/shiftctl/shiftctl/internal/session"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // Run returns one of these for a run that began and did not succeed. The
@@ -67,6 +68,12 @@ func (p *Plan) run(ctx context.Context, options RunOptions) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if dead := p.deadWorkers(summary); whole.withoutDeadWorkers && dead != nil {
+		report.Warn(s.Options.Warnings, "continuing without the unreachable "+vars.Listed(dead))
+		result, err := p.without(dead).run(ctx, options)
+		result.needsNotice = true
+		return result, err
+	}
 	if err := p.writeSummary(options, whole, summary, footer); err != nil {
 		report.Warn(s.Options.Warnings, "the summary could not be written: "+err.Error())
 	}
@@ -79,6 +86,26 @@ func (p *Plan) run(ctx context.Context, options RunOptions) (Result, error) {
 		return result, ErrDrifted
 	}
 	return result, outcome(ctx, summary)
+}
+
+// deadWorkers is nil unless all that went wrong is that workers could not be reached at the start.
+func (p *Plan) deadWorkers(summary engine.Summary) (names []string) {
+	for _, failure := range summary.Phases[0].Failures {
+		if host := p.spec.Host(failure.Host); failure.Class != engine.Unreachable || host == nil || host.InControlPlane() {
+			return nil
+		}
+		names = append(names, failure.Host)
+	}
+	return names
+}
+
+func (p *Plan) without(hosts []string) *Plan {
+	limited := *p
+	limited.selection.Hosts = map[string]bool{}
+	for _, host := range p.spec.Hosts {
+		limited.selection.Hosts[host.Name] = p.selection.HasHost(host.Name) && !slices.Contains(hosts, host.Name)
+	}
+	return &limited
 }
 
 func (p *Plan) newSession(options RunOptions) (_ *session.Session, err error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
 // node has only its name if the API has no such node.
@@ -82,6 +83,13 @@ func checkRenewals(j *evaluation) {
 			Cause: "nothing approves the kubelets' yearly renewal CSRs, so `oc logs` will stop working",
 			Fix: "Add " + cluster.RenewalsSetting + "=true to the inventory, and run `shiftctl install`. To silence this warning, " +
 				"set it to false.",
+		})
+	}
+	if j.Objects != nil && len(j.Objects.Unrecorded) > 0 {
+		j.warn("", Finding{
+			Check: "renewals-unapproved", Layer: Requests,
+			Cause: "the renewal approver does not know " + vars.Listed(j.Objects.Unrecorded) + ", so their yearly CSRs will stay pending",
+			Fix:   "Add any of them that is missing to the inventory, and run `shiftctl install`.",
 		})
 	}
 }

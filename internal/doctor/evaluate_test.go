@@ -427,6 +427,7 @@ func TestVerdicts(t *testing.T) {
 			w.Hosts[1].Database = &Database{etcd.Report{Size: 1700 << 20}, 2 << 30}
 		}},
 		{"nobody approves renewals", "renewals-unapproved@?", "shiftctl_approve_renewals=true", func(w world) { w.Objects.NoApprover = true }},
+		{"a node that the approver does not know", "renewals-unapproved@?", "know n1", func(w world) { w.Objects.Unrecorded = []string{"n1"} }},
 		{"a blocked kubelet", "kubelet-blocked@n1", "firewalls", func(w world) {
 			w.node("n1").Silence, w.node("n1").Route = "timeout", diagnose.Route{Obstacle: "no answer", Listening: true}
 		}},

@@ -157,6 +157,8 @@ type Objects struct {
 	Certificates []expiry.Certificate
 	// NoApprover is true if no pod is meant to approve the kubelets' requests.
 	NoApprover bool
+	// Unrecorded are the nodes whose names and addresses the renewal approver does not know.
+	Unrecorded []string
 	// RegistryAddress is its service's. It is set in a cluster that is meant to have a registry, as HasRouterService is for a router.
 	RegistryAddress  string
 	HasRouterService bool

@@ -64,7 +64,24 @@ func (v *Visit) readObjects(ctx context.Context) {
 	o.NoApprover = !o.Unlisted["DaemonSet"] && !o.Unlisted["StatefulSet"] && !slices.ContainsFunc(o.Workloads, func(w *Workload) bool {
 		return w.Ref.Name == layout.RenewalApprover || w.Ref.Name == "bootstrap-autoapprover"
 	})
+	v.findUnrecorded(ctx)
 	v.tryTraffic(ctx, master)
+}
+
+func (v *Visit) findUnrecorded(ctx context.Context) {
+	o := v.Evidence.Objects
+	if !slices.ContainsFunc(o.Workloads, func(w *Workload) bool { return w.Ref.Name == layout.RenewalApprover }) {
+		return
+	}
+	recorded := map[string]bool{}
+	for _, record := range list[struct{ Metadata kube.Metadata }](ctx, v, kube.Ref{Kind: "ConfigMap", Namespace: layout.NodeNamespace}, "") {
+		recorded[record.Metadata.Name] = true
+	}
+	for _, node := range o.Nodes {
+		if !recorded[layout.KubeletIdentity(node.Metadata.Name)] && !o.Unlisted["ConfigMap"] {
+			o.Unrecorded = append(o.Unrecorded, node.Metadata.Name)
+		}
+	}
 }
 
 func list[T any](ctx context.Context, v *Visit, collection kube.Ref, labels string) []T {

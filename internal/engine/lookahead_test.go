@@ -126,3 +126,13 @@ func TestAnAnswerDoesNotQueueForAForkOnceForEachBeforeIt(t *testing.T) {
 		toyStep{Host: "h2", Want: want(slices.Repeat([]Resource{slow}, 30)...)}))
 	expect(t, "changes", r.Changes(), 1)
 }
+
+func TestAStepThatWasObservedIsRepeatedOnlyAfterAChange(t *testing.T) {
+	toys, resources := distants("xXx")
+	r := runPlan(t, Options{Observed: func(step Need) bool { return step.Phase != "b" }},
+		phase("a", toyStep{Want: want(resources[0])}),
+		phase("b", toyStep{Want: want(resources[1]), Needs: needs("a", "")}),
+		phase("c", toyStep{Want: want(resources[2]), Needs: needs("b", "")}))
+	r.expectStatus(Complete, Complete, Complete)
+	expect(t, "looks", []int64{toys[0].looks.Load(), toys[2].looks.Load()}, []int64{0, 1})
+}

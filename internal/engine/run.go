@@ -26,6 +26,9 @@ type Options struct {
 	// step needs has been lost since its attempt began. If so it returns what makes
 	// the connection again, and the step then starts over.
 	Lost func(ctx context.Context, host string, since time.Time) (reconnect func(context.Context) error)
+	// Observed, if set, reports that a look earlier in the run found nothing to change or to wait for in a step.
+	// The step is then not repeated, unless something has been changed or waited for since.
+	Observed func(Need) bool
 	// Abort, when closed, abandons even the changes that are running.
 	// Cancelling the run's context lets those finish.
 	Abort <-chan struct{}
@@ -37,6 +40,8 @@ type run struct {
 	Options
 	// ends counts the steps that have ended.
 	ends atomic.Int64
+	// disturbed is true from the first change or wait.
+	disturbed atomic.Bool
 	// waiting counts the steps that are polling.
 	waiting atomic.Int64
 	// stopping ends when nothing new may start; aborting when changes in
@@ -137,7 +142,12 @@ func (r *run) stop(cause string) {
 	})
 }
 
-func (r *run) emit(event Event) { r.Events.add(event) }
+func (r *run) emit(event Event) {
+	if event.Kind == Changing || event.Kind == Waiting {
+		r.disturbed.Store(true)
+	}
+	r.Events.add(event)
+}
 
 // start performs a task, and then starts the dependents that were waiting only for it.
 func (r *run) start(t *task, steps *sync.WaitGroup) {

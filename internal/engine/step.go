@@ -66,6 +66,9 @@ func (s *stepRun) prepare() error {
 }
 
 func (s *stepRun) execute() error {
+	if s.run.Observed != nil && !s.run.disturbed.Load() && s.run.Observed(Need{s.task.phase.Name, s.task.Name, s.task.Host}) {
+		return nil
+	}
 	if err := s.retryOnLostConnection(s.prepare); err != nil {
 		return err
 	}

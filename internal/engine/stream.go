@@ -8,9 +8,9 @@ import (
 
 // Stream takes the events of one run, redacts them, and hands them on one at a time, in order.
 type Stream struct {
-	redactor *Redactor
-	emit     func(Event)
-	muted    atomic.Bool
+	redactor             *Redactor
+	emit                 func(Event)
+	muted, droppedNotice atomic.Bool
 
 	mu      sync.Mutex
 	tracker Tracker
@@ -31,6 +31,9 @@ func (s *Stream) Mute() (unmute func()) {
 	s.muted.Store(true)
 	return func() { s.muted.Store(false) }
 }
+
+// DroppedNotice reports whether the operator has missed one while the stream was muted.
+func (s *Stream) DroppedNotice() bool { return s.droppedNotice.Load() }
 
 func (s *Stream) add(event Event) {
 	event = s.redactor.redactEvent(event)
@@ -77,7 +80,9 @@ type Reporter struct {
 
 // Notify tells the operator something.
 func (r Reporter) Notify(message string) {
-	if r.stream != nil && !r.stream.muted.Load() {
+	if r.stream != nil && r.stream.muted.Load() {
+		r.stream.droppedNotice.Store(true)
+	} else {
 		r.add(Event{Kind: Notice, Message: message})
 	}
 }

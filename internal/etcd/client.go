@@ -104,12 +104,22 @@ func (w Client) health(ctx context.Context, clientURL string) error {
 		if fmt.Sprint(report.Health) == "true" {
 			return nil
 		}
+		if (Client{ClientURL: clientURL, client: w.client}).readsDespiteAlarm(ctx) {
+			return nil
+		}
 		return errors.New("the etcd member has no quorum")
 	}
 	if err == nil {
 		err = fmt.Errorf("the etcd health check returned %.80q", answer)
 	}
 	return err
+}
+
+// readsDespiteAlarm is for etcd 3.3, whose health is false under any alarm. The read needs a quorum.
+func (w Client) readsDespiteAlarm(ctx context.Context) bool {
+	member, err := w.Report(ctx)
+	return err == nil && member.HasLeader && !strings.HasPrefix(member.Version, "3.2.") &&
+		w.call(ctx, statusTimeout, "kv/range", map[string][]byte{"key": []byte("health")}, nil) == nil
 }
 
 // Health says why the way's own member is not healthy.

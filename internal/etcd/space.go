@@ -12,9 +12,9 @@ import (
 
 // Report is what a member says of itself.
 type Report struct {
-	Version string
-	Leads   bool
-	// Size is that of its database's file, which is what counts against the quota.
+	Version          string
+	Leads, HasLeader bool
+	// Size counts against the quota. It includes the free pages, and the file may be larger still.
 	Size, Revision int64
 }
 
@@ -41,7 +41,10 @@ func (w Client) Report(ctx context.Context) (Report, error) {
 		DBSize          int64 `json:",string"`
 	}
 	err := w.call(ctx, statusTimeout, "maintenance/status", struct{}{}, &status)
-	return Report{status.Version, status.Leader != "" && status.Leader == status.Header.Member, status.DBSize, status.Header.Revision}, err
+	return Report{
+		Version: status.Version, HasLeader: status.Leader != "", Leads: status.Leader != "" && status.Leader == status.Header.Member,
+		Size: status.DBSize, Revision: status.Header.Revision,
+	}, err
 }
 
 // maintenanceTimeout is for work on a database of gigabytes.

@@ -14,12 +14,15 @@ import (
 func RenewalApprover(c *cluster.Cluster) []Object {
 	const p, name, group = inProject(layout.NodeNamespace), layout.RenewalApprover, "certificates.k8s.io"
 	labels := Tree{"app": name}
-	pods := c.Network.Pods.Masked()
-	network := fmt.Sprintf("%d/%d", binary.BigEndian.Uint32(pods.Addr().AsSlice()), binary.BigEndian.Uint32(net.CIDRMask(pods.Bits(), 32)))
+	env := []Tree{{"name": "HOME", "value": "/tmp"}}
+	if pods := c.Network.Pods.Masked(); !c.Network.SDN {
+		network := fmt.Sprintf("%d/%d", binary.BigEndian.Uint32(pods.Addr().AsSlice()), binary.BigEndian.Uint32(net.CIDRMask(pods.Bits(), 32)))
+		env = append(env, Tree{"name": "POD_NETWORK", "value": network})
+	}
 	return []Object{
 		p.account(name),
 		clusterRole("shiftctl-"+name, may(group, "certificatesigningrequests", "get list watch"),
-			may(group, "certificatesigningrequests/approval", "update")),
+			may(group, "certificatesigningrequests/approval", "update"), may("network.openshift.io", "hostsubnets", "get")),
 		p.clusterWide("shiftctl-"+name, "shiftctl-"+name, name),
 		p.object(rbacGroup+"/v1", "Role", name, nil, Tree{"rules": []Tree{may("", "configmaps", "get")}}),
 		p.bind(name, name, p.subject(name)),
@@ -31,7 +34,7 @@ func RenewalApprover(c *cluster.Cluster) []Object {
 				"tolerations": []Tree{{"operator": "Exists", "effect": "NoSchedule"}},
 				"containers": []Tree{{
 					"name": "approver", "image": c.Images.Component("node"), "command": []string{"/bin/bash", "-c", string(Fixed("renewal-approver.sh"))},
-					"env":       []Tree{{"name": "POD_NETWORK", "value": network}, {"name": "HOME", "value": "/tmp"}},
+					"env":       env,
 					"resources": Tree{"requests": Tree{"cpu": "5m", "memory": "50Mi"}},
 				}},
 			}},

@@ -51,8 +51,8 @@ func TestTheApproverTakesOnlyWhatANodeAsksForItself(t *testing.T) {
 	}
 	const own, bootstrap = "system%3Anode%3An1", "system%3Aserviceaccount%3Aopenshift-infra%3Anode-bootstrapper"
 	functions, _, _ := strings.Cut(string(Fixed("renewal-approver.sh")), "\nwhile true")
-	const oc = `oc() { if [ $1 = adm ]; then echo approved; else [ $5 = kubelet-n1 ] &&
-		printf 'n1 n1.example.com,192.0.2.1 2001:0db8:0000:0000:0000:0000:0000:0001'; fi; }; POD_NETWORK=176160768/4294705152`
+	const oc = `oc() { if [ $1 = adm ]; then echo approved; elif [[ $2 = hostsubnets* ]]; then printf 10.129.0.0/23
+		else [ $5 = kubelet-n1 ] && printf 'n1 n1.example.com,192.0.2.1 2001:0db8:0000:0000:0000:0000:0000:0001'; fi; }`
 	for name, test := range map[string]struct {
 		user, usage string
 		pem         []byte
@@ -70,6 +70,8 @@ func TestTheApproverTakesOnlyWhatANodeAsksForItself(t *testing.T) {
 		"a name behind a line's end": {own, "server", named("n1\n", "kubernetes"), false},
 		"a name with a NUL":          {own, "server", named("n1\x00"), false},
 		"another's address":          {own, "server", encode(at("192.0.2.1", "192.0.2.11")), false},
+		"a pod's address":            {own, "server", encode(at("10.129.0.2")), false},
+		"another plugin's address":   {own, "server", encode(at("10.130.7.2")), true},
 		"the API's service":          {own, "server", encode(at("172.30.0.1")), false},
 		"another's IPv6 address":     {own, "server", encode(at("2001:db8::2")), false},
 		"an e-mail address":          {own, "server", encode(request{EmailAddresses: []string{"n1"}}), false},
@@ -77,6 +79,9 @@ func TestTheApproverTakesOnlyWhatANodeAsksForItself(t *testing.T) {
 		"one request before another": {own, "server", append(named("n2"), named("n1")...), false},
 	} {
 		cmd := exec.Command("bash", "-c", functions+"\n"+oc+"\napprove_pending")
+		if strings.Contains(name, "plugin") {
+			cmd.Env = append(cmd.Environ(), "POD_NETWORK=176160768/4294705152")
+		}
 		cmd.Stdin = strings.NewReader("csr-1 " + test.user + " " + base64.StdEncoding.EncodeToString(test.pem) +
 			" digital+signature,key+encipherment," + test.usage + "+auth,\n")
 		if out, err := cmd.CombinedOutput(); err != nil || (string(out) == "approved\n") != test.approved {

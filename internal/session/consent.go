@@ -50,15 +50,19 @@ func AllowFirstInstall(_ context.Context, l *Live) error {
 // preview looks at what the later phases would do to a cluster that exists, before any of them starts.
 // Conflicts with hand edits are refused, and restarts need the operator's consent.
 func preview(ctx context.Context, l *Live) error {
-	if l.Finished {
+	if l.Idle != "" {
 		return nil
 	}
 	if err := checkLeftOut(ctx, l); err != nil || l.ReadOnly() || l.Policy.OwnConfirmation || !l.Established() {
 		return err
 	}
-	changes, summary, err := l.DryRun(ctx, l.changing)
+	done := map[engine.Need]bool{}
+	changes, summary, err := l.dryRun(ctx, l.changing, func(step engine.Need) { done[step] = true })
 	if err != nil {
 		return err
+	}
+	if l.Policy.ReusesPreview && len(changes) == 0 && !l.stream.DroppedNotice() {
+		l.observed = done
 	}
 	var restarts []string
 	l.Disruptions = map[engine.Need]bool{}

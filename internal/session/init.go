@@ -14,8 +14,13 @@ import (
 // InitTask learns something of the cluster, or refuses the run. It changes nothing.
 type InitTask func(context.Context, *Live) error
 
-// ErrFinished ends init for a command that would begin anew what the resumed run was killed just after finishing.
-var ErrFinished = errors.New("the interrupted run had already finished its work")
+// IdleError ends init with success, and is the reason why the later phases are skipped.
+type IdleError string
+
+func (e IdleError) Error() string { return string(e) }
+
+// ErrFinished is for a command that would begin anew what the resumed run was killed just after finishing.
+const ErrFinished IdleError = "the interrupted run had already finished its work"
 
 var (
 	connected  = step.ID{Phase: step.InitPhase, Name: "connect"}
@@ -34,7 +39,7 @@ func (s *Session) Init(tasks ...InitTask) engine.Phase {
 	}
 	identify := func(ctx context.Context, l *Live) error {
 		err := InOrder(slices.Concat([]InitTask{joinFacts, readControlPlane}, tasks)...)(ctx, l)
-		if l.Finished = errors.Is(err, ErrFinished); l.Finished {
+		if l.Idle, _ = errors.AsType[IdleError](err); l.Idle != "" {
 			return nil
 		}
 		l.initialized.Store(err == nil)

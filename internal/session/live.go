@@ -26,8 +26,8 @@ type Live struct {
 	Cluster *cluster.Cluster
 	// Offline is true when nothing is connected: facts are placeholders, and there are no keys.
 	Offline bool
-	// Finished is true if init has found that the runs which this one continues did all of the work.
-	Finished bool
+	// Idle is set if init has found that there is nothing to do.
+	Idle IdleError
 
 	// ControlPlane has the masters and etcd members, in the inventory's order.
 	ControlPlane Hosts
@@ -40,6 +40,8 @@ type Live struct {
 	// Disruptions has the steps in which the preview has seen a disruptive change.
 	Disruptions map[engine.Need]bool
 
+	// observed has the steps that the preview has made needless.
+	observed    map[engine.Need]bool
 	hosts       map[string]*Host
 	stream      *engine.Stream
 	connections *connections
@@ -148,10 +150,19 @@ func (l *Live) Concurrency() int { return max(l.Options.Forks, engine.DefaultFor
 
 // DryRun runs phases in check mode, out of the operator's sight, and returns the changes that they would make.
 func (l *Live) DryRun(ctx context.Context, phases []engine.Phase) (changes []engine.Event, _ engine.Summary, _ error) {
+	return l.dryRun(ctx, phases, func(engine.Need) {})
+}
+
+// dryRun also tells done of each step that has nothing to change or to wait for.
+func (l *Live) dryRun(ctx context.Context, phases []engine.Phase, done func(engine.Need)) (
+	changes []engine.Event, _ engine.Summary, _ error,
+) {
 	defer l.stream.Mute()()
 	events := engine.NewStream(l.Redactor, func(event engine.Event) {
 		if event.Kind == engine.WouldChange {
 			changes = append(changes, event)
+		} else if event.Outcome == engine.Done {
+			done(engine.Need{Phase: event.Phase, Step: event.Step, Host: event.Host})
 		}
 	})
 	summary, err := engine.Run(ctx, phases, engine.Options{Check: true, Forks: l.Options.Forks, Lost: l.connections.lost, Events: events})

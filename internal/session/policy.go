@@ -38,6 +38,8 @@ type Policy struct {
 	NeedsConsent func(*Live, engine.Need) bool
 	// CheckPreview may refuse the run for the changes that the preview has found.
 	CheckPreview func(*Live, []engine.Event) error
+	// ReusesPreview is true if a step needs no second look when the preview has found no change at all.
+	ReusesPreview bool
 	// ReadOnly is true if the command changes nothing, and so takes no lock.
 	ReadOnly bool
 }

@@ -43,7 +43,7 @@ func (s *Session) Select(whole []engine.Phase) []engine.Phase {
 			phase.Skipped = cmp.Or(phase.Skipped, s.Selection.LeftOut[phase.Name], "--limit excludes all of its hosts")
 		}
 		if phase.Name != step.InitPhase {
-			phase.SkipIf = s.unlessFinished(phase.SkipIf)
+			phase.SkipIf = s.unlessIdle(phase.SkipIf)
 		}
 		if !phase.Barrier {
 			s.changing = append(s.changing, *phase)
@@ -52,11 +52,11 @@ func (s *Session) Select(whole []engine.Phase) []engine.Phase {
 	return phases
 }
 
-func (s *Session) unlessFinished(skipIf func() string) func() string {
+func (s *Session) unlessIdle(skipIf func() string) func() string {
 	return func() string {
 		switch {
-		case s.live.Finished:
-			return ErrFinished.Error()
+		case s.live.Idle != "":
+			return s.live.Idle.Error()
 		case skipIf != nil:
 			return skipIf()
 		default:

@@ -150,6 +150,7 @@ func (s *Session) Run(
 	summary, err := engine.Run(ctx, phases, engine.Options{
 		Check: s.Options.Check, Forks: s.Options.Forks, Abort: s.Options.Abort,
 		Cautious: l.Serving, Consent: l.Consent.beforeDisruption, Lost: l.connections.lost, Events: l.stream,
+		Observed: func(need engine.Need) bool { return need.Phase != step.InitPhase && l.observed[need] },
 	})
 	if err == nil {
 		finish(l, summary)

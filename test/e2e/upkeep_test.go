@@ -88,7 +88,10 @@ func TestClusterKubeletsRenew(t *testing.T) {
 	}
 	b.wantOn(t, "master1", `oc get csr own as-another for-another by-token --no-headers | awk '{ print $NF }' | xargs`,
 		"Approved,Issued Pending Pending Pending")
-	b.install(t, 0).wantNoChange(t)
+	// A renewal may be pending just then.
+	if again := b.install(t, 0); again.Changes != strings.Count(again.progress, "changed: approve") {
+		t.Errorf("a further install made changes:\n%s", again.progress)
+	}
 }
 
 const withoutAddOns = `openshift_hosted_manage_router=false
@@ -118,6 +121,7 @@ func TestClusterOnTimers(t *testing.T) {
 		{"they renew what ends soon, and wait for the lock", (*bastion).renewOnTimer},
 		{"they keep three backups, and the newest restores", (*bastion).backUpOnTimer},
 		{"a rehearsal renews all", (*bastion).forceRenewal},
+		{"a dead worker does not hold the renewal up", (*bastion).renewWithoutWorker},
 	})
 }
 
@@ -217,6 +221,16 @@ func (b *bastion) forceRenewal(t *testing.T) {
 	b.wantNodes(t, "master1", "master1 node1")
 }
 
+func (b *bastion) renewWithoutWorker(t *testing.T) {
+	b.age(t, time.Now().Add(10*24*time.Hour), false)
+	if err := b.PowerOff(t.Context(), "node1"); err != nil {
+		t.Fatal(err)
+	}
+	_, said := b.say(t, 0, "certs renew", "--yes", "--within=60", "--quiet")
+	wantPhrases(t, said, "continuing without the unreachable node1.lab.example")
+	b.on(t, "master1", `openssl s_client -connect 127.0.0.1:8443 < /dev/null | openssl x509 -noout -checkend $((700 * 86400))`)
+}
+
 func TestClusterWithAFullEtcd(t *testing.T) {
 	b := newBastion(t, lab.Options{Hosts: []string{"master1", "node1", "node2", "node3"}})
 	b.requireRealServers(t)
@@ -234,8 +248,8 @@ func TestClusterWithAFullEtcd(t *testing.T) {
 			oc create configmap large --dry-run -o json --from-file=data=<(head -c 300000 /dev/urandom | base64) | oc replace -f -
 		} &> /root/said
 		oc create configmap large &> /dev/null; `
-	b.on(t, "master1", write+`for i in $(seq 200); do
-			write $i || exit; [ $(stat -c %s /var/lib/etcd/member/snap/db) -lt 41000000 ] || exit 0
+	b.on(t, "master1", write+`. /etc/profile.d/etcdctl.sh; for i in $(seq 200); do
+			write $i || exit; [ $(etcdctl3 endpoint status -w json | grep -oP 'dbSize":\K\d+') -lt 41000000 ] || exit 0
 		done; exit 1`)
 	_, diagnosis := b.diagnosis(t)
 	wantPhrases(t, diagnosis, "etcd-space", "shiftctl etcd defrag")

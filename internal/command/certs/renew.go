@@ -39,7 +39,8 @@ func NewRenewal(s *session.Session, parts []expiry.Group, early pki.Early) Renew
 func (r Renewal) Init() engine.Phase {
 	w := r.pass.renewer
 	return r.pass.session.Init(
-		requireAsInventoried, checkClocks, session.RefuseRotation, w.findCAs, w.refuseLeftExpired, w.checkNamed, health.WarnOfSmallQuorum,
+		requireAsInventoried, checkClocks, session.RefuseRotation, w.findCAs, w.stopUnlessDue, w.refuseLeftExpired, w.checkNamed,
+		health.WarnOfSmallQuorum,
 	)
 }
 
@@ -47,7 +48,9 @@ func (r Renewal) Init() engine.Phase {
 func (r Renewal) Backup() engine.Phase { return r.pass.backup(r.pass.session) }
 
 // Files rewrites the certificates on the hosts.
-func (r Renewal) Files() engine.Phase { return r.phase("certificates", "Certificates", r.pass.files) }
+func (r Renewal) Files() engine.Phase {
+	return r.phase("certificates", "Certificates", r.pass.markUnderWay, r.pass.files)
+}
 
 // ControlPlane restarts etcd, the API servers and the controllers.
 func (r Renewal) ControlPlane() engine.Phase {
@@ -58,14 +61,20 @@ func (r Renewal) ControlPlane() engine.Phase {
 func (r Renewal) Nodes() engine.Phase { return r.phase("nodes", "Nodes", r.pass.kubelets) }
 
 // Secrets rewrites the certificates in the API, and restarts the containers that hold them.
-func (r Renewal) Secrets() engine.Phase { return r.phase("hosted", "Secrets and Pods", r.pass.secrets) }
+func (r Renewal) Secrets() engine.Phase {
+	return r.phase("hosted", "Secrets and Pods", r.pass.secrets, r.pass.clearUnderWay)
+}
 
 // NodesReady waits for every node.
 func (r Renewal) NodesReady() engine.Phase { return r.phase("ready", "Nodes Ready", r.pass.nodesReady) }
 
-func (r Renewal) phase(name, title string, steps func() []engine.Step) engine.Phase {
+func (r Renewal) phase(name, title string, layers ...func() []engine.Step) engine.Phase {
 	r.pass.phase = name
-	return engine.Phase{Name: name, Title: title, Steps: steps()}
+	phase := engine.Phase{Name: name, Title: title}
+	for _, steps := range layers {
+		phase.Steps = append(phase.Steps, steps()...)
+	}
+	return phase
 }
 
 // checkNamed says which of the operator's certificates a renewal cannot put in place, and refuses if they are all that it is for.

@@ -192,5 +192,6 @@ func RefuseOtherClustersNodes(l *session.Live) error {
 func Policy() session.Policy {
 	return session.Policy{
 		InstallsOn: func(*cluster.HostSpec) bool { return true }, CheckHost: CheckHost, CheckPreview: RefuseRestartsOverDamage,
+		ReusesPreview: true,
 	}
 }

@@ -1,7 +1,9 @@
 # Approves a request that a node has made with its own credential, for the names and addresses in its ConfigMap.
-# POD_NETWORK is ADDRESS/MASK, both as numbers: a kubelet also asks for its host's address there.
+# A kubelet also asks for its host's address in the pod network. With openshift-sdn that is the first of its subnet.
+# Another plugin may pick any in POD_NETWORK, which is ADDRESS/MASK, both as numbers.
 set -uo pipefail
 trap 'exit 0' TERM
+POD_NETWORK=${POD_NETWORK-}
 
 hex() { od -An -v -tx1 | tr -d ' \n'; }
 encode() { printf '%s%02x%s' "$1" $((${#2} / 2)) "$2"; }
@@ -29,7 +31,7 @@ may_have() {
       return 1
       ;;
     87:8)
-      (((16#$content & ${POD_NETWORK#*/}) != ${POD_NETWORK%/*})) || return 0
+      [[ -z $POD_NETWORK ]] || (((16#$content & ${POD_NETWORK#*/}) != ${POD_NETWORK%/*})) || return 0
       [[ " $addresses " == *" $((16#${content:0:2})).$((16#${content:2:2})).$((16#${content:4:2})).$((16#${content:6:2})) "* ]]
       ;;
     87:32) [[ " ${addresses//:/} " == *" $content "* ]] ;;
@@ -38,12 +40,16 @@ may_have() {
 }
 
 asks_for_its_own() {
-  local node=$1 request=$2 usages=$3 pem record names addresses der tag content
+  local node=$1 request=$2 usages=$3 pem record subnet names addresses der tag content
   local one_block=$'^-----BEGIN CERTIFICATE REQUEST-----\n([A-Za-z0-9+/=\n]+)-----END CERTIFICATE REQUEST-----$'
   pem=$(base64 -d <<< "$request" | tr '\0' '?') && [[ $pem =~ $one_block ]] || return
   der=$(base64 -d <<< "${BASH_REMATCH[1]}" | hex) || return
   record=$(oc get configmap -n openshift-node "kubelet-$node" -o 'go-template={{.data.names}},{{.data.addresses}}') || return
   names=${record%,*} addresses=${record#*,}
+  if [[ -z $POD_NETWORK ]] && subnet=$(oc get hostsubnets.network.openshift.io "$node" -o 'go-template={{.subnet}}') &&
+    [[ $subnet =~ ^([0-9.]+\.)([0-9]+)/ ]]; then
+    addresses+=" ${BASH_REMATCH[1]}$((BASH_REMATCH[2] + 1))"
+  fi
 
   # The version, the subject, the key, the attributes.
   enter && enter && take && take || return
@@ -63,8 +69,8 @@ asks_for_its_own() {
 }
 
 # Whoever asks chooses a request's name and usages, which may hold blanks and line ends.
-pending='{{if not .status.conditions}}{{urlquery .metadata.name}} {{urlquery .spec.username}} {{.spec.request}} '
-pending+='{{range .spec.usages}}{{urlquery .}},{{end}}{{"\n"}}{{end}}'
+pending='{{range .items}}{{if not .status.conditions}}{{urlquery .metadata.name}} {{urlquery .spec.username}} {{.spec.request}} '
+pending+='{{range .spec.usages}}{{urlquery .}},{{end}}{{"\n"}}{{end}}{{end}}'
 
 approve_pending() {
   local name user request usages plain='^[a-z0-9][-a-zA-Z0-9_.]*$'
@@ -79,8 +85,8 @@ approve_pending() {
 }
 
 while true; do
-  # Each new watch begins with those that are still pending.
-  timeout 300 oc get certificatesigningrequests --watch -o "go-template=$pending" | approve_pending &
+  # With a template, oc's --watch ends at the first event.
+  timeout 60 oc get certificatesigningrequests -o "go-template=$pending" | approve_pending
+  sleep 15 &
   wait $!
-  sleep 5
 done
