@@ -63,7 +63,8 @@ func installPhases(s *session.Session) []engine.Phase {
 
 func installInit(s *session.Session) engine.Phase {
 	return s.Init(
-		install.UseKeptCertificates, install.PinVersions, install.CheckCompatible(guard.Strict), session.CompleteKeys, install.ClassifyEtcd,
+		install.UseKeptCertificates, install.PinVersions, install.CheckCompatible(guard.Strict), session.CompleteKeys,
+		install.CheckEncryption(guard.Strict), install.ClassifyEtcd,
 		addons.BeforeInstall, addons.Discover, session.Together(addons.WarnOfLeftRunning, health.Record), session.AllowFirstInstall,
 	)
 }

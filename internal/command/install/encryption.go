@@ -121,7 +121,12 @@ func (s storedUnderKey) Observe(ctx context.Context) (*engine.Change, error) {
 	}}, nil
 }
 
-// checkEncryption reads each master's keys, and refuses an inventory with which the API could not read all that etcd holds.
+// CheckEncryption returns an init task that reads each master's keys, and refuses an inventory with which the API could not read
+// all that etcd holds. It asks etcd, so it comes after session.CompleteKeys.
+func CheckEncryption(tolerance guard.Tolerance) session.InitTask {
+	return func(ctx context.Context, l *session.Live) error { return checkEncryption(ctx, l, tolerance) }
+}
+
 func checkEncryption(ctx context.Context, l *session.Live, tolerance guard.Tolerance) error {
 	wanted := l.Cluster.Master.Encryption
 	if l.Cluster.Master.APIServerArguments[encryption.Flag] != nil {
@@ -134,7 +139,7 @@ func checkEncryption(ctx context.Context, l *session.Live, tolerance guard.Toler
 				return err
 			}
 		}
-		if !h.Found.HasAPIPod || tolerance == guard.AsFound || wanted == nil && h.MasterConfig.EncryptionFile() == "" {
+		if !h.Found.HasAPIPod || wanted == nil && h.MasterConfig.EncryptionFile() == "" {
 			continue
 		}
 		if byHand, err := encryptsByHand(ctx, h); err != nil {

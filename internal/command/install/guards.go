@@ -48,7 +48,6 @@ func CheckCompatible(tolerance guard.Tolerance) session.InitTask {
 		}
 		checks := []session.InitTask{
 			refuseRetiredSessionKeys,
-			func(ctx context.Context, l *session.Live) error { return checkEncryption(ctx, l, tolerance) },
 			CheckHostsCompatible,
 			onMasters(guard.MasterFit),
 		}

@@ -57,7 +57,7 @@ func New(s *session.Session, part string) *Upgrade {
 func (u *Upgrade) Init() engine.Phase {
 	return u.session.Init(
 		session.RequireInstalled, install.UseKeptCertificates, install.CheckCompatible(guard.MayChangeVersion), session.CompleteKeys,
-		install.ClassifyEtcd,
+		install.CheckEncryption(guard.MayChangeVersion), install.ClassifyEtcd,
 		u.chooseVersions, u.prepareHooks, u.drainer.RefuseOthersCordons, health.RecordMasters, addons.Discover,
 	)
 }
