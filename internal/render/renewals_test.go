@@ -51,7 +51,7 @@ func TestTheApproverTakesOnlyWhatANodeAsksForItself(t *testing.T) {
 	}
 	const own, bootstrap = "system%3Anode%3An1", "system%3Aserviceaccount%3Aopenshift-infra%3Anode-bootstrapper"
 	functions, _, _ := strings.Cut(string(Fixed("renewal-approver.sh")), "\nwhile true")
-	const oc = `oc() { if [ $1 = adm ]; then echo approved; elif [[ $2 = hostsubnets* ]]; then printf 10.129.0.0/23
+	const oc = `oc() { if [ $1 = adm ]; then echo approved $4; elif [[ $2 = hostsubnets* ]]; then printf 10.129.0.0/23
 		else [ $5 = kubelet-n1 ] && printf 'n1 n1.example.com,192.0.2.1 2001:0db8:0000:0000:0000:0000:0000:0001'; fi; }`
 	for name, test := range map[string]struct {
 		user, usage string
@@ -84,7 +84,7 @@ func TestTheApproverTakesOnlyWhatANodeAsksForItself(t *testing.T) {
 		}
 		cmd.Stdin = strings.NewReader("csr-1 " + test.user + " " + base64.StdEncoding.EncodeToString(test.pem) +
 			" digital+signature,key+encipherment," + test.usage + "+auth,\n")
-		if out, err := cmd.CombinedOutput(); err != nil || (string(out) == "approved\n") != test.approved {
+		if out, err := cmd.CombinedOutput(); err != nil || (string(out) == "approved csr-1\n") != test.approved {
 			t.Errorf("%s: %v: %s", name, err, out)
 		}
 	}

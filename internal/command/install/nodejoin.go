@@ -30,7 +30,8 @@ func NodeJoin(s *session.Session, beforeJoin, beforeReady []engine.Need) engine.
 			s.HostStep(step.NodeReady, host, append(joined, beforeReady...), func(h *session.Host) engine.Work {
 				object := api.Object{API: h.Live.API, Want: render.Node(h.Live.Cluster, h.Host), MadeElsewhere: true}
 				inSync := health.WatchJoiningNode(h, watch.ControlPlane(h.Live)).InSync(h.NodeGroup)
-				return step.Do(step.Want(kubeletIdentity{h}, object).WaitFor(inSync))
+				// The pod network may bring the host further addresses.
+				return step.Do(step.Want(object).WaitFor(inSync), step.Want(kubeletIdentity{h}))
 			}),
 		)
 	}

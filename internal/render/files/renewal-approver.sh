@@ -24,6 +24,7 @@ enter() { take && der=$content; }
 enter_only() { take && [[ -z $der ]] && der=$content; }
 
 may_have() {
+  local name
   case $tag:${#content} in
     82:0) ;; # The kubelet lists its host name override even when that is empty.
     82:*)
