@@ -60,20 +60,21 @@ func (c *liveCluster) badAPIArgument(t *testing.T) {
 	c.wantRolledBack(t, "osm_api_server_args={'no-such-flag': ['1']}", "no-such-flag", "api,controllers")
 }
 
-func groupsWithMaxPods(value string) string {
+func groupsWithArgument(name, value string) string {
 	return fmt.Sprintf(`openshift_node_groups=[{'name': 'node-config-master-infra', 'labels': ['node-role.kubernetes.io/master=true', `+
 		`'node-role.kubernetes.io/infra=true']}, `+
-		`{'name': 'node-config-compute', 'labels': ['node-role.kubernetes.io/compute=true'], 'edits': [{'key': 'kubeletArguments.max-pods', `+
-		`'value': ['%s']}]}]`, value)
+		`{'name': 'node-config-compute', 'labels': ['node-role.kubernetes.io/compute=true'], 'edits': [{'key': 'kubeletArguments.%s', `+
+		`'value': ['%s']}]}]`, name, value)
 }
 
 func (c *liveCluster) badKubeletArgument(t *testing.T) {
-	c.wantRolledBack(t, groupsWithMaxPods("plenty"), "node-config-compute", "origin-node")
+	c.wantRolledBack(t, groupsWithArgument("kube-reserved", "plenty"), "node-config-compute", "origin-node")
 	c.wantOn(t, "master1", "oc get configmaps -n openshift-node -o yaml | grep -c 'plenty\\|shiftctl-trial' || :", "0")
 }
 
 func (c *liveCluster) goodKubeletArgument(t *testing.T) {
-	c.keep(t, groupsWithMaxPods("88"))
+	c.install(t, 0) // The balancer, which no upgrade touches, gets the new repository.
+	c.keep(t, groupsWithArgument("pods-per-core", "15"))
 	preview := c.install(t, 0, "--check", "--diff").progress
 	if t.Log(preview); strings.Count(preview, "\n    +") != 3 || strings.Contains(preview, "wait for") ||
 		!strings.Contains(preview, "restarts the kubelet on node1.lab.example, node2.lab.example") {
@@ -84,7 +85,8 @@ func (c *liveCluster) goodKubeletArgument(t *testing.T) {
 		strings.Index(o.progress, "update ConfigMap openshift-node/node-config-compute ("); tried < 0 || changed < tried {
 		t.Errorf("the group changed before a node had tried it:\n%s", o.progress)
 	}
-	c.wantOn(t, "master1", "oc get nodes -l node-role.kubernetes.io/compute -o jsonpath={..capacity.pods}", "88 88")
+	c.wantOn(t, "master1", `oc get nodes -l node-role.kubernetes.io/compute -o jsonpath='{range .items[*]}{.status.capacity.pods} `+
+		`{.status.capacity.cpu}{"\n"}{end}' | awk '{ print $1 == ($2 > 5 ? 77 : 15 * $2) }' | xargs`, "1 1")
 	c.install(t, 0, "--check", "--exit-code")
 }
 
@@ -106,7 +108,7 @@ func (c *liveCluster) restarts(t *testing.T) {
 func (c *liveCluster) drainedRestarts(t *testing.T) {
 	defer c.watchApplication(t)()
 	before := c.processes(t)
-	t.Log(c.run(t, 0, "restart", "nodes", "--drain", "--yes", "--limit", "node*").progress)
+	t.Log(c.run(t, 0, "restart", "nodes", "--drain", "--yes", "--limit", "node1*,node2*").progress)
 	c.wantRestarted(t, before, "node1:docker,origin-node node2:docker,origin-node")
 	c.wantNodes(t, "master1", "master1 node1 node2")
 }
