@@ -39,7 +39,8 @@ func (s *Session) Init(tasks ...InitTask) engine.Phase {
 	}
 	identify := func(ctx context.Context, l *Live) error {
 		err := InOrder(slices.Concat([]InitTask{joinFacts, readControlPlane}, tasks)...)(ctx, l)
-		if l.Idle, _ = errors.AsType[IdleError](err); l.Idle != "" {
+		if idle, is := errors.AsType[IdleError](err); is {
+			l.Idle = string(idle)
 			return nil
 		}
 		l.initialized.Store(err == nil)

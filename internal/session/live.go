@@ -26,8 +26,8 @@ type Live struct {
 	Cluster *cluster.Cluster
 	// Offline is true when nothing is connected: facts are placeholders, and there are no keys.
 	Offline bool
-	// Idle is set if init has found that there is nothing to do.
-	Idle IdleError
+	// Idle says why, if init has found that there is nothing to do.
+	Idle string
 
 	// ControlPlane has the masters and etcd members, in the inventory's order.
 	ControlPlane Hosts

@@ -56,7 +56,7 @@ func (s *Session) unlessIdle(skipIf func() string) func() string {
 	return func() string {
 		switch {
 		case s.live.Idle != "":
-			return s.live.Idle.Error()
+			return s.live.Idle
 		case skipIf != nil:
 			return skipIf()
 		default:

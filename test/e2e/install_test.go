@@ -204,7 +204,8 @@ func (b *bastion) changeLiveCluster(t *testing.T) {
 func (b *bastion) fatalNodeConfig(t *testing.T) {
 	groups := b.write(t, "groups.yml", `openshift_node_groups:
 - {name: node-config-master-infra, labels: [node-role.kubernetes.io/master=true, node-role.kubernetes.io/infra=true]}
-- {name: node-config-compute, labels: [node-role.kubernetes.io/compute=true], edits: [{key: kubeletArguments.kube-reserved, value: [many]}]}`)
+- {name: node-config-compute, labels: [node-role.kubernetes.io/compute=true],
+  edits: [{key: kubeletArguments.kube-reserved, value: [many]}]}`)
 	b.install(t, 2, "--yes", "-e", "@"+groups).wantSomeFailure(t, "node-config-compute", "so the old configuration was restored")
 	b.install(t, 0, "--yes")
 	b.wantThreeReadyNodes(t)
