@@ -152,19 +152,19 @@ func TestAGroupChangesOnlyOnceOneNodeRunsWithTheChange(t *testing.T) {
 	t.Parallel()
 	const sysconfig, config = "/etc/sysconfig/origin-node", layout.NodeDir + "/" + layout.NodeConfigKey
 	c := newCluster(t)
-	install := func(maxPods string) string {
+	install := func(value string) string {
 		return c.run(install, steps("master/group node-config-compute"),
 			`openshift_node_groups=[{'name': 'node-config-compute', 'labels': ['node-role.kubernetes.io/compute=true'], 'edits': [{'key': `+
-				`'kubeletArguments.max-pods', 'value': ['`+maxPods+`']}]}, `+
+				`'kubeletArguments.cgroup-root', 'value': ['`+value+`']}]}, `+
 				`{'name': 'node-config-master-infra', 'labels': ['node-role.kubernetes.io/master=true', 'node-role.kubernetes.io/infra=true']}]`)
 	}
-	wantOnNodes := func(maxPods string) {
+	wantOnNodes := func(value string) {
 		t.Helper()
 		for _, name := range []string{firstNode, secondNode} {
 			m := c.hosts[name]
-			for deadline := time.Now().Add(20 * time.Second); !strings.Contains(m.Read(config), maxPods); time.Sleep(20 * time.Millisecond) {
+			for deadline := time.Now().Add(20 * time.Second); !strings.Contains(m.Read(config), value); time.Sleep(20 * time.Millisecond) {
 				if time.Now().After(deadline) {
-					t.Fatalf("%s lacks %s:\n%s", name, maxPods, m.Read(config))
+					t.Fatalf("%s lacks %s:\n%s", name, value, m.Read(config))
 				}
 			}
 			if got := render.FollowedGroup([]byte(m.Read(sysconfig))); got != "node-config-compute" {
