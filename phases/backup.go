@@ -4,6 +4,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/command/backup"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/report"
 	"github.com/shiftctl/shiftctl/internal/session"
 	"github.com/shiftctl/shiftctl/inventory"
 )
@@ -28,7 +29,7 @@ func Backup(inv *inventory.Inventory, wanted BackupOptions, options Options) (*P
 				}
 				return b.Saved.Path + "\n"
 			},
-			needsNotice: func() bool { return b.Saved != nil && b.Saved.WithoutQuorum },
+			needsNotice: func(report.Footer) bool { return b.Saved != nil && b.Saved.WithoutQuorum },
 		}
 	})
 }

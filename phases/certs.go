@@ -1,7 +1,6 @@
 package phases
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -36,7 +35,7 @@ func ApproveRequests(inv *inventory.Inventory, options Options) (*Plan, error) {
 		leftPending := false
 		return contents{
 			phases:      []engine.Phase{certs.ApprovalInit(s), certs.Approval(s, &leftPending)},
-			needsNotice: func() bool { return leftPending },
+			needsNotice: func(report.Footer) bool { return leftPending },
 		}
 	})
 }
@@ -93,12 +92,11 @@ func RenewCertificates(inv *inventory.Inventory, asked Renewal, options Options)
 
 func renewal(s *session.Session, parts []expiry.Group, early pki.Early) contents {
 	r := certs.NewRenewal(s, parts, early)
-	leftDue := false
-	noteLeftDue := func(_ context.Context, _ *session.Live, _ engine.Summary, footer *report.Footer) {
-		leftDue = footer.NextExpiry != nil && footer.NextExpiry.NotAfter.Before(early.EndingBy)
-	}
 	return contents{
-		footer: []footerLine{nextExpiry, noteLeftDue}, needsNotice: func() bool { return leftDue },
+		footer: []footerLine{nextExpiry},
+		needsNotice: func(footer report.Footer) bool {
+			return footer.NextExpiry != nil && footer.NextExpiry.NotAfter.Before(early.EndingBy)
+		},
 		// A timer's run must not let the masters' certificates expire because a worker is dead.
 		withoutDeadWorkers: !early.EndingBy.IsZero(),
 		phases: []engine.Phase{

@@ -9,6 +9,7 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/report"
 	"github.com/shiftctl/shiftctl/internal/session"
 	"github.com/shiftctl/shiftctl/inventory"
 )
@@ -39,7 +40,7 @@ type contents struct {
 	// answer, if set, gives what a script would want. As text it has standard output to itself, and the status block goes with the progress.
 	answer func() string
 	// needsNotice, if set, reports whether all is not well although the run has succeeded.
-	needsNotice func() bool
+	needsNotice func(report.Footer) bool
 	// withoutDeadWorkers has a run that cannot reach some workers begin again, limited to the other hosts.
 	withoutDeadWorkers bool
 }

@@ -78,7 +78,7 @@ func (p *Plan) run(ctx context.Context, options RunOptions) (Result, error) {
 		report.Warn(s.Options.Warnings, "the summary could not be written: "+err.Error())
 	}
 	result := resultOf(summary, footer)
-	result.needsNotice = whole.needsNotice != nil && whole.needsNotice()
+	result.needsNotice = whole.needsNotice != nil && whole.needsNotice(footer)
 	if summary.Succeeded() && !options.Check {
 		result.InventoryEdits = slices.Clone(p.edits)
 	}

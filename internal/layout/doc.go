@@ -13,6 +13,7 @@
 //   - downloaded-v1: the build that an unfinished upgrade has fetched
 //   - last-backup-v1: on masters, JSON with the last backup's taken, path and withoutQuorum
 //   - restore/: how far a restore has come, and who had each volume before it
+//   - renewal-under-way: on masters, during `certs renew --within`; the next such run finishes the work even if nothing is due
 //   - rotation-stage: during a rotation, the phase that the APIs serve; containers older than this file restart
 //   - rotation.json: an unfinished rotation, with the new CAs' keys
 //

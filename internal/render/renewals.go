@@ -21,7 +21,7 @@ func RenewalApprover(c *cluster.Cluster) []Object {
 	}
 	return []Object{
 		p.account(name),
-		clusterRole("shiftctl-"+name, may(group, "certificatesigningrequests", "get list watch"),
+		clusterRole("shiftctl-"+name, may(group, "certificatesigningrequests", "get list"),
 			may(group, "certificatesigningrequests/approval", "update"), may("network.openshift.io", "hostsubnets", "get")),
 		p.clusterWide("shiftctl-"+name, "shiftctl-"+name, name),
 		p.object(rbacGroup+"/v1", "Role", name, nil, Tree{"rules": []Tree{may("", "configmaps", "get")}}),
