@@ -106,6 +106,7 @@ func ParseINI(name, text string) (*Inventory, error) {
 	l := newLoader(nil)
 	l.readINI(name, text)
 	l.completeGroups()
+	l.inventory.warnings = l.warnings
 	return l.inventory, l.err()
 }
 

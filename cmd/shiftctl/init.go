@@ -129,9 +129,6 @@ func refuseProblems(text string) error {
 		return err
 	}
 	var problems []error
-	for _, warning := range inv.Warnings() {
-		problems = append(problems, warning)
-	}
 	for _, problem := range phases.Validate(inv) {
 		problems = append(problems, phases.Problem{Message: problem.Message, Fix: problem.Fix})
 	}
