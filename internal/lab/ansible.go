@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Playbook runs a playbook of openshift-ansible, such as deploy_cluster.yml, from the bastion. Meanwhile the hosts pass for Fedora.
@@ -26,15 +27,19 @@ func (l *Lab) Playbook(ctx context.Context, log io.Writer, inventoryFile, playbo
 		return err
 	}
 	bin := filepath.Join(l.state.Ansible, "bin")
-	cmd := l.Command(ctx, append([]string{
-		filepath.Join(bin, "python"), filepath.Join(bin, "ansible-playbook"), "--inventory", inventoryFile, filepath.Join("playbooks", playbook),
-	}, args...)...)
+	cmd := l.Command(ctx, slices.Concat(l.AnsiblePlaybook(), []string{"--inventory", inventoryFile, filepath.Join("playbooks", playbook)},
+		args)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = l.state.OpenShiftAnsible, log, log
 	cmd.Env = []string{
 		"HOME=" + home, "LANG=C.UTF-8", "PATH=" + bin + ":/usr/bin:/bin", "PYTHONDONTWRITEBYTECODE=1",
 		"ANSIBLE_PYTHON_INTERPRETER=/usr/bin/python3", "ANSIBLE_CONFIG=" + filepath.Join(cmd.Dir, "ansible.cfg"),
 	}
 	return cmd.Run()
+}
+
+// AnsiblePlaybook returns the command line that runs ansible-playbook, whose own first line names the directory that it was built in.
+func (l *Lab) AnsiblePlaybook() []string {
+	return []string{filepath.Join(l.state.Ansible, "bin/python"), filepath.Join(l.state.Ansible, "bin/ansible-playbook")}
 }
 
 func (l *Lab) passFor(ctx context.Context, distribution string) (err error) {
