@@ -75,6 +75,14 @@ func TestYAML(t *testing.T) {
 			live:   "# top\n\nz: 1\nm: # map\n  # about b\n  b: 9\n  a: 1 # why\n  mine: x\n# end\n",
 			merged: "# top\n\nz: 1\nm: # map\n  # about b\n  b: 9\n  a: 2 # why\n  mine: x\n  c: 3\n# end\n",
 		},
+		{
+			name: "compact lists stay compact", base: "a: 1\n", live: "a: 1\nm:\n  l:\n  - x\n", want: "a: 2\n",
+			merged: "a: 2\nm:\n  l:\n  - x\n",
+		},
+		{
+			name: "indented lists stay indented", base: "a: 1\n", live: "a: 1\nm:\n  l:\n    - x\n", want: "a: 2\n",
+			merged: "a: 2\nm:\n  l:\n    - x\n",
+		},
 		{name: "deletion by hand stays", base: "a: 1\nb: 1\n", live: "b: 1\n", want: "a: 1\nb: 2\n", merged: "b: 2\n"},
 		{
 			name: "a dropped key leaves the file's heading", base: "a: 1\n", live: "# heading\na: 1\nmine: 1\n", want: "{}",

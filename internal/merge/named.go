@@ -3,7 +3,7 @@ package merge
 import (
 	"slices"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 )
 
 // NamedYAML is YAML, but for a list at the top whose entries each have a name of their own. That is merged

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"gopkg.in/yaml.v3"
+	"go.yaml.in/yaml/v3"
 )
 
 type yamlSyntax struct{}
@@ -40,10 +40,24 @@ func encodeYAML(document *yaml.Node) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
+	if hasCompactList(document) {
+		encoder.CompactSeqIndent()
+	}
 	if errors.Join(encoder.Encode(document), encoder.Close()) != nil {
 		return nil, errors.New("cannot write the file back as YAML")
 	}
 	return out.Bytes(), nil
+}
+
+// hasCompactList reports whether a list's dashes stand in its key's column. An edit that changed this would fill the diff.
+func hasCompactList(node *yaml.Node) bool {
+	for i, child := range node.Content {
+		isList := node.Kind == yaml.MappingNode && i%2 == 1 && child.Kind == yaml.SequenceNode && child.Style&yaml.FlowStyle == 0
+		if isList && child.Column == node.Content[i-1].Column || hasCompactList(child) {
+			return true
+		}
+	}
+	return false
 }
 
 // parseYAML returns a document that holds one mapping, free of aliases, merge
