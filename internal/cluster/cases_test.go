@@ -70,6 +70,8 @@ func amongCaseFiles(t *testing.T) {
 	pairs := map[string]*pkitest.Pair{
 		"ca": root, "other": pkitest.Issue(t, nil, "other", pkitest.Authority()), "sub": pkitest.Issue(t, root, "sub", pkitest.Authority()),
 		"www":     pkitest.Issue(t, root, "", pkitest.Server("*.example.com")),
+		"common":  pkitest.Issue(t, root, "api.example.org", pkitest.Server("www.example.org")),
+		"bare":    pkitest.Issue(t, root, "api.example.org", pkitest.Server()),
 		"expired": pkitest.Issue(t, root, "", expired), "early": pkitest.Issue(t, root, "", early),
 		"limited": pkitest.Issue(t, root, "limited", authority(func(c *x509.Certificate) {
 			c.PermittedDNSDomains = []string{"example.com"}
