@@ -137,7 +137,7 @@ func TestAnAdoptedBrokerFollowsTheImageTag(t *testing.T) {
 		err := step.Ensure(t.Context(), config("openshift_image_tag=v3.11.117", "ansible_service_broker_registry_organization=shop"))
 		if wantRefusal(t, tag, err, conflict); conflict == "" {
 			text := fmt.Sprint(data["broker-config"])
-			c.wantSaid(text, "- {name: rh, type: rhcc, tag: v3.11.117,", "org: shop", "\n  - {name: localregistry",
+			c.wantSaid(text, "- {name: rh, type: rhcc, tag: v3.11.117,", "org: shop", "\n- {name: localregistry",
 				"{name: ours, type: quay, tag: 1.10}")
 		}
 	}
