@@ -83,6 +83,10 @@ func TestYAML(t *testing.T) {
 			name: "indented lists stay indented", base: "a: 1\n", live: "a: 1\nm:\n  l:\n    - x\n", want: "a: 2\n",
 			merged: "a: 2\nm:\n  l:\n    - x\n",
 		},
+		{
+			name: "a new list follows live's indentation", base: "a: 1\n", live: "a: 1\nl:\n  - x\n", want: "a: 1\nk:\n- z\n",
+			merged: "a: 1\nl:\n  - x\nk:\n  - z\n",
+		},
 		{name: "deletion by hand stays", base: "a: 1\nb: 1\n", live: "b: 1\n", want: "a: 1\nb: 2\n", merged: "b: 2\n"},
 		{
 			name: "a dropped key leaves the file's heading", base: "a: 1\n", live: "# heading\na: 1\nmine: 1\n", want: "{}",

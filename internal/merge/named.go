@@ -89,7 +89,8 @@ func (namedSyntax) edit(live, want []byte, changes edits) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	compact := hasCompactList(document)
 	editMapping(document.Content[0], wanted.Content[0], changes)
 	folded.undo()
-	return encodeYAML(document)
+	return encodeYAML(document, compact)
 }

@@ -31,16 +31,17 @@ func (yamlSyntax) edit(live, want []byte, changes edits) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	compact := hasCompactList(document)
 	editMapping(document.Content[0], wanted.Content[0], changes)
-	return encodeYAML(document)
+	return encodeYAML(document, compact)
 }
 
-func encodeYAML(document *yaml.Node) ([]byte, error) {
+func encodeYAML(document *yaml.Node, compactLists bool) ([]byte, error) {
 	avoidLossyStyles(document, false)
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if hasCompactList(document) {
+	if compactLists {
 		encoder.CompactSeqIndent()
 	}
 	if errors.Join(encoder.Encode(document), encoder.Close()) != nil {
@@ -49,11 +50,11 @@ func encodeYAML(document *yaml.Node) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// hasCompactList reports whether a list's dashes stand in its key's column. An edit that changed this would fill the diff.
+// hasCompactList reports whether a value begins in its key's column, which only a list can. An edit that changed this would fill the diff.
 func hasCompactList(node *yaml.Node) bool {
 	for i, child := range node.Content {
-		isList := node.Kind == yaml.MappingNode && i%2 == 1 && child.Kind == yaml.SequenceNode && child.Style&yaml.FlowStyle == 0
-		if isList && child.Column == node.Content[i-1].Column || hasCompactList(child) {
+		isCollection := node.Kind == yaml.MappingNode && i%2 == 1 && len(child.Content) > 0
+		if isCollection && child.Column == node.Content[i-1].Column || hasCompactList(child) {
 			return true
 		}
 	}
