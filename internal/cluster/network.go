@@ -158,7 +158,7 @@ func readNetwork(r *Reader) Network {
 		Plugin:           r.Text(pluginVariable),
 		SDN:              r.Boolean("openshift_use_openshift_sdn"), OwnOpenVSwitch: r.Boolean("openshift_use_external_openvswitch"),
 		MTU:                r.Integer("openshift_node_sdn_mtu", 576, 65000),
-		IPTablesSyncPeriod: cmp.Or(readSyncPeriod(r), "30s"),
+		IPTablesSyncPeriod: cmp.Or(r.Satisfying("openshift_node_iptables_sync_period", isPeriod, "a duration such as 30s"), "30s"),
 		NodePorts: vars.Read(r.Reader, "openshift_node_port_range", func(value any) (string, bool) {
 			text, _ := vars.AsText(value)
 			_, ok := parsePort(text + "/tcp")
@@ -182,11 +182,4 @@ const FirewalldSetting = "os_firewall_use_firewalld"
 func inNetwork(network netip.Prefix, address string) bool {
 	parsed, err := netip.ParseAddr(address)
 	return err == nil && network.Contains(parsed)
-}
-
-func readSyncPeriod(r *Reader) string {
-	return vars.Read(r.Reader, "openshift_node_iptables_sync_period", func(value any) (string, bool) {
-		text, ok := vars.AsLine(value)
-		return text, ok && (text == "" || isPeriod(text))
-	}, "a duration such as 30s")
 }

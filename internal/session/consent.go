@@ -56,17 +56,16 @@ func preview(ctx context.Context, l *Live) error {
 	if err := checkLeftOut(ctx, l); err != nil || l.ReadOnly() || l.Policy.OwnConfirmation || !l.Established() {
 		return err
 	}
-	done := map[engine.Need]bool{}
-	changes, summary, err := l.dryRun(ctx, l.changing, func(step engine.Need) { done[step] = true })
+	found, err := l.DryRun(ctx, l.changing)
 	if err != nil {
 		return err
 	}
-	if l.Policy.ReusesPreview && len(changes) == 0 && !l.stream.DroppedNotice() {
-		l.observed = done
+	if l.Policy.ReusesPreview && len(found.Changes) == 0 && !l.stream.DroppedNotice() {
+		l.observed = found.Done
 	}
 	var restarts []string
 	l.Disruptions = map[engine.Need]bool{}
-	for _, change := range changes {
+	for _, change := range found.Changes {
 		need := engine.Need{Phase: change.Phase, Step: change.Step, Host: change.Host}
 		if change.Disruptive && l.Consent.isNeeded(need) {
 			l.Disruptions[need] = true
@@ -75,9 +74,9 @@ func preview(ctx context.Context, l *Live) error {
 	}
 	var problems []error
 	if l.Policy.CheckPreview != nil {
-		problems = append(problems, l.Policy.CheckPreview(l, changes))
+		problems = append(problems, l.Policy.CheckPreview(l, found.Changes))
 	}
-	for _, failure := range summary.Failures() {
+	for _, failure := range found.Summary.Failures() {
 		problems = append(problems, &failure.Problem)
 	}
 	if err := errors.Join(problems...); err != nil || len(restarts) == 0 {

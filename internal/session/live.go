@@ -148,23 +148,26 @@ func (l *Live) ForEach(hosts Hosts, visit func(*Host) error) error {
 // Concurrency is how many hosts one step looks at side by side.
 func (l *Live) Concurrency() int { return max(l.Options.Forks, engine.DefaultForks) }
 
-// DryRun runs phases in check mode, out of the operator's sight, and returns the changes that they would make.
-func (l *Live) DryRun(ctx context.Context, phases []engine.Phase) (changes []engine.Event, _ engine.Summary, _ error) {
-	return l.dryRun(ctx, phases, func(engine.Need) {})
+// Forecast is what a run in check mode has found.
+type Forecast struct {
+	Summary engine.Summary
+	// Changes are those that it would make.
+	Changes []engine.Event
+	// Done has the steps with nothing to change or to wait for.
+	Done map[engine.Need]bool
 }
 
-// dryRun also tells done of each step that has nothing to change or to wait for.
-func (l *Live) dryRun(ctx context.Context, phases []engine.Phase, done func(engine.Need)) (
-	changes []engine.Event, _ engine.Summary, _ error,
-) {
+// DryRun runs phases in check mode, out of the operator's sight.
+func (l *Live) DryRun(ctx context.Context, phases []engine.Phase) (found Forecast, err error) {
+	found.Done = map[engine.Need]bool{}
 	defer l.stream.Mute()()
 	events := engine.NewStream(l.Redactor, func(event engine.Event) {
 		if event.Kind == engine.WouldChange {
-			changes = append(changes, event)
+			found.Changes = append(found.Changes, event)
 		} else if event.Outcome == engine.Done {
-			done(engine.Need{Phase: event.Phase, Step: event.Step, Host: event.Host})
+			found.Done[engine.Need{Phase: event.Phase, Step: event.Step, Host: event.Host}] = true
 		}
 	})
-	summary, err := engine.Run(ctx, phases, engine.Options{Check: true, Forks: l.Options.Forks, Lost: l.connections.lost, Events: events})
-	return changes, summary, errors.Join(err, ctx.Err())
+	found.Summary, err = engine.Run(ctx, phases, engine.Options{Check: true, Forks: l.Options.Forks, Lost: l.connections.lost, Events: events})
+	return found, errors.Join(err, ctx.Err())
 }

@@ -71,7 +71,7 @@ func checkLeftOut(ctx context.Context, l *Live) error {
 	if len(l.assumed) == 0 {
 		return nil
 	}
-	changes, summary, err := l.DryRun(ctx, l.assumed)
+	found, err := l.DryRun(ctx, l.assumed)
 	for _, h := range l.hosts {
 		h.Exec.Restarts.Forget()
 	}
@@ -81,7 +81,7 @@ func checkLeftOut(ctx context.Context, l *Live) error {
 	type place struct{ phase, host string }
 	missing := map[place]string{}
 	lagging := map[string]int{}
-	for _, change := range changes {
+	for _, change := range found.Changes {
 		if at := (place{change.Phase, change.Host}); change.Adjusts {
 			lagging[at.phase]++
 		} else {
@@ -89,14 +89,14 @@ func checkLeftOut(ctx context.Context, l *Live) error {
 		}
 	}
 	var problems []error
-	for _, failure := range summary.Failures() {
+	for _, failure := range found.Summary.Failures() {
 		if failure.Class == engine.Conflict {
 			lagging["manually edited files or objects"]++
 		} else {
 			problems = append(problems, &failure.Problem)
 		}
 	}
-	for _, phase := range summary.Phases {
+	for _, phase := range found.Summary.Phases {
 		for _, host := range phase.Hosts {
 			if undone := missing[place{phase.Name, host.Name}]; undone != "" {
 				problems = append(problems, &engine.Problem{

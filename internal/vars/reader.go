@@ -166,9 +166,14 @@ func (r *Reader) OneOf(name string, allowed ...string) string {
 
 // Matching accepts empty text as unset.
 func (r *Reader) Matching(name string, pattern *regexp.Regexp, wanted string) string {
+	return r.Satisfying(name, pattern.MatchString, wanted)
+}
+
+// Satisfying reads one line of text that is empty or valid.
+func (r *Reader) Satisfying(name string, valid func(string) bool, wanted string) string {
 	return Read(r, name, func(value any) (string, bool) {
 		text, ok := AsLine(value)
-		return text, ok && (text == "" || pattern.MatchString(text))
+		return text, ok && (text == "" || valid(text))
 	}, wanted)
 }
 

@@ -182,19 +182,19 @@ func hasWorkloads(ctx context.Context, apiClient *api.Client, resources []engine
 
 // previewInstall names what no baseline keeps, such as a file that is absent or a certificate that lacks a name.
 func (a Adoption) previewInstall(ctx context.Context, l *session.Live) error {
-	changes, summary, err := l.DryRun(ctx, slices.DeleteFunc(slices.Clone(a.install), func(p engine.Phase) bool { return p.Barrier }))
+	found, err := l.DryRun(ctx, slices.DeleteFunc(slices.Clone(a.install), func(p engine.Phase) bool { return p.Barrier }))
 	if err != nil {
 		return engine.Permanent(err)
 	}
-	for _, failure := range summary.Failures() {
+	for _, failure := range found.Summary.Failures() {
 		l.Notify("an install would be refused: " + session.OnHost(failure.Host, failure.Cause))
 	}
-	if len(changes) == 0 {
+	if len(found.Changes) == 0 {
 		l.Notify("an install would change nothing")
 		return nil
 	}
 	var restarts []string
-	for _, change := range changes {
+	for _, change := range found.Changes {
 		if change.Disruptive {
 			restarts = append(restarts, session.OnHost(change.Host, change.Message))
 		}
@@ -203,6 +203,6 @@ func (a Adoption) previewInstall(ctx context.Context, l *session.Live) error {
 	if len(restarts) > 0 {
 		outlook = "and ask for confirmation before: " + strings.Join(restarts, "; ")
 	}
-	l.Notify(fmt.Sprintf("an install would make %d changes (see `install --check`), %s", len(changes), outlook))
+	l.Notify(fmt.Sprintf("an install would make %d changes (see `install --check`), %s", len(found.Changes), outlook))
 	return nil
 }
