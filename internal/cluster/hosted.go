@@ -7,31 +7,20 @@ import (
 // Hosted is what the phases master-additional and hosted put in the API. A part that is off is nil.
 type Hosted struct {
 	// Administrators are the users who get the role cluster-admin.
-	Administrators []string
-	ManageIQ       bool
-	Approver       bool
-	// ApprovesRenewals is nil where the inventory does not say.
-	ApprovesRenewals *bool
-	ProjectTemplate  *ProjectTemplate
-	Examples         *Examples
-	Projects         []Project
-	Routers          []Router
-	Registry         *Registry
+	Administrators  []string
+	ManageIQ        bool
+	ProjectTemplate *ProjectTemplate
+	Examples        *Examples
+	Projects        []Project
+	Routers         []Router
+	Registry        *Registry
 }
 
-// RenewalsSetting is for messages.
-const RenewalsSetting = "shiftctl_approve_renewals"
-
 func readHosted(r *Reader, c *Cluster) Hosted {
-	var approvesRenewals *bool
-	if r.IsSet(RenewalsSetting) {
-		approvesRenewals = new(r.Boolean(RenewalsSetting))
-	}
 	return Hosted{
-		ApprovesRenewals: approvesRenewals,
-		ManageIQ:         r.Boolean("openshift_use_manageiq"), ProjectTemplate: readProjectTemplate(r), Examples: readExamples(r, c),
+		ManageIQ: r.Boolean("openshift_use_manageiq"), ProjectTemplate: readProjectTemplate(r), Examples: readExamples(r, c),
 		Projects: readProjects(r), Routers: readRouters(r, c), Registry: readRegistry(r, c),
-		Approver: r.Boolean("openshift_master_bootstrap_auto_approve"), Administrators: readAdministrators(r),
+		Administrators: readAdministrators(r),
 	}
 }
 

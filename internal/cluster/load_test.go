@@ -194,3 +194,15 @@ func TestAnsiblesBcryptHashIsOneThatTheServerKnows(t *testing.T) {
 		t.Errorf("got %s", hash)
 	}
 }
+
+// doctor and certs check read only the roles, and their advice depends on both settings.
+func TestTheApproversAreReadWithTheRoles(t *testing.T) {
+	inv := clustertest.Inventory(t, "shiftctl_approve_renewals=false", "openshift_master_bootstrap_auto_approve=true")
+	c, problems := addons.Schema.Load(inv, cluster.Request{OnlyRoles: true})
+	if c == nil {
+		t.Fatal(problems)
+	}
+	if m := c.Master; m.ApprovesRenewals == nil || *m.ApprovesRenewals || !m.BootstrapApprover {
+		t.Errorf("renewals: %v, bootstrap approver: %v", m.ApprovesRenewals, m.BootstrapApprover)
+	}
+}

@@ -53,7 +53,14 @@ type MasterSettings struct {
 
 	// The lifetimes of new certificates.
 	CADays, CertificateDays, EtcdDays int
+	// BootstrapApprover is openshift-ansible's approver of every kubelet's CSR.
+	BootstrapApprover bool
+	// ApprovesRenewals is nil where the inventory does not say.
+	ApprovesRenewals *bool
 }
+
+// RenewalsSetting is the variable that turns the approval of the kubelets' renewals on or off.
+const RenewalsSetting = "shiftctl_approve_renewals"
 
 // RateLimit is in requests a second.
 type RateLimit struct{ QPS, Burst int }
@@ -121,6 +128,11 @@ func readMaster(r *Reader) MasterSettings {
 		CADays:          r.Integer("openshift_ca_cert_expire_days", 1, longestCertificateDays),
 		CertificateDays: r.Integer("openshift_master_cert_expire_days", 1, longestCertificateDays),
 		EtcdDays:        r.Integer("etcd_ca_default_days", 1, longestCertificateDays),
+
+		BootstrapApprover: r.Boolean("openshift_master_bootstrap_auto_approve"),
+	}
+	if r.IsSet(RenewalsSetting) {
+		m.ApprovesRenewals = new(r.Boolean(RenewalsSetting))
 	}
 	if name := "openshift_master_saconfig_limitsecretreferences"; r.Boolean(name) {
 		r.Refuse(name, "is true, which prevents the 3.11 API server from starting", "remove it")

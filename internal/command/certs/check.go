@@ -158,7 +158,7 @@ func (c *Check) renewalOf(l *session.Live, found expiry.Certificate) string {
 		return "Replace the CA with `" + strings.TrimSuffix("shiftctl certs rotate-ca --ca "+string(ca), " --ca ") + "`."
 	case strings.HasPrefix(found.Path, layout.CertificatesDir) && found.NotAfter.After(time.Now()) && c.approvesRenewals:
 		return "The kubelet renews this certificate, and the cluster approves the CSR automatically."
-	case strings.HasPrefix(found.Path, layout.CertificatesDir) && found.NotAfter.After(time.Now()) && !l.Cluster.Hosted.Approver:
+	case strings.HasPrefix(found.Path, layout.CertificatesDir) && found.NotAfter.After(time.Now()) && !l.Cluster.Master.BootstrapApprover:
 		return "Kubelets send a CSR in the last months before expiry: run `shiftctl certs approve` then, or run `shiftctl certs renew`."
 	default:
 		return "Renew with `shiftctl certs renew`."

@@ -41,7 +41,7 @@ func Doctor(ctx context.Context, s *session.Session, secrets []string, bundle st
 	i := s.Inspect(ctx, scrubber.Scrub)
 	defer i.Close()
 	visit := doctor.Gather(ctx, targets(i), cmp.Or(s.Options.Forks, engine.DefaultForks), scrubber, i.NoteSlow)
-	asked := s.Spec.Hosted.ApprovesRenewals
+	asked := s.Spec.Master.ApprovesRenewals
 	visit.Evidence.MayWaitForApprovals = asked != nil && !*asked
 	found = summarize(visit)
 	found.Diagnosis = scrubber.Diagnosis(doctor.Evaluate(&visit.Evidence))

@@ -30,7 +30,7 @@ func MasterAdditional(s *session.Session) engine.Phase {
 		add(hosted.Examples != nil, "examples", examples)
 		add(hosted.ManageIQ, "manageiq", manageIQ)
 		add(hosted.ProjectTemplate != nil, "project-template", projectTemplate)
-		add(hosted.Approver, "approver", Approver)
+		add(s.Spec.Master.BootstrapApprover, "approver", Approver)
 		add(len(hosted.Administrators) > 0, "administrators", func(l *session.Live) []engine.Resource {
 			return component.Objects(l, render.Administrators(l.Cluster.Hosted.Administrators))
 		})

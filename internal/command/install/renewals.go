@@ -30,7 +30,7 @@ func KubeletIdentityRef(node string) kube.Ref {
 // approvesRenewals follows the inventory. Where that is silent, a new cluster gets the approver and any other stays as it is.
 // The approver is made just before the sync pods, so a first install that was interrupted is still told by their absence.
 func approvesRenewals(ctx context.Context, l *session.Live) (bool, error) {
-	if asked := l.Cluster.Hosted.ApprovesRenewals; asked != nil {
+	if asked := l.Cluster.Master.ApprovesRenewals; asked != nil {
 		return *asked, nil
 	}
 	if l.Offline || !l.HadAPIPod() {

@@ -23,7 +23,7 @@ func (u *Upgrade) DaemonSets() []engine.Phase {
 		if l.Cluster.Network.SDN {
 			resources = append(resources, install.SDN(l)...)
 		}
-		if l.Cluster.Hosted.Approver {
+		if l.Cluster.Master.BootstrapApprover {
 			resources = append(resources, install.Approver(l)...)
 		}
 		return step.Do(install.RenewalApprover(l), step.Want(resources...))
