@@ -73,6 +73,17 @@ func (n Node) Approvals() (resources []engine.Resource) {
 	return resources
 }
 
+// Joining returns what brings a kubelet its certificates: the approvals, and on a master the repair of an abandoned bootstrap.
+func (n Node) Joining() []engine.Resource {
+	h := n.host
+	if !h.IsMaster {
+		return n.Approvals()
+	}
+	return append(n.Approvals(), resource.KubeletBootstrap{
+		Host: h.Exec, Unit: h.Kubelet().Unit, Current: layout.CertificatesDir + "/kubelet-client-current.pem", Disruptive: h.Found.IsNode(),
+	})
+}
+
 // Joined waits until the API reaches the kubelet, which takes both of its certificates. The kubelet asks for the
 // second only when it has the first, so the part's resources, with the approvals, are looked at all through the wait.
 func (n Node) Joined() *engine.Condition {

@@ -193,8 +193,14 @@ func TestUpstreamIsUninstalled(t *testing.T) {
 	c.readInventory(t)
 	c.run(t, 0, "uninstall", "--yes")
 	c.wantClear(t, c.Hosts()...)
-	c.install(t, 0)
+	install := c.start(t, "install")
+	install.await("master2.lab.example: changed: enable and start origin-node")
+	// A master's kubelet that restarts before the API is up would keep the administrator's certificate.
+	const client = "/etc/origin/node/certificates/kubelet-client-current.pem"
+	c.on(t, "master2", "until [ -e "+client+" ]; do sleep 1; done; sleep 2; systemctl --no-block restart origin-node")
+	install.wait(0)
 	c.wantNodes(t, "master1", allInherited)
+	c.wantOn(t, "master2", "openssl x509 -noout -subject -in "+client+" | grep -o system:node:master2", "system:node:master2")
 }
 
 // TestUpstreamAddsANode is the other way round.

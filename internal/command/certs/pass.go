@@ -141,7 +141,7 @@ func (p *renewalRound) kubelets() []engine.Step {
 			resources[0] = step.OnChange(resources[0], func(change *engine.Change) { change.Disruptive = false })
 		}
 		node := health.WatchJoiningNode(h, watch.ControlPlane(h.Live))
-		for _, approval := range node.Approvals() {
+		for _, approval := range node.Joining() {
 			resources = append(resources, step.PendingWhileRefused(approval))
 		}
 		return step.Do(step.Want(resources...).WaitFor(node.Joined()))

@@ -60,5 +60,5 @@ func join(h *session.Host, node health.Node) engine.Work {
 	if !h.IsMaster {
 		items = append([]resource.Item{BootstrapKubeconfig(h.Live, layout.BootstrapKubeconfig)}, runningKubelet(h)...)
 	}
-	return step.Do(step.Want(append(h.Exec.Place(items...), node.Approvals()...)...).WaitFor(node.Joined()))
+	return step.Do(step.Want(append(h.Exec.Place(items...), node.Joining()...)...).WaitFor(node.Joined()))
 }

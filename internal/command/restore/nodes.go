@@ -44,7 +44,7 @@ func refreshNode(r *Restore, h *session.Host, node health.Node) engine.Work {
 	ready.Check = func(ctx context.Context) error { return cmp.Or(joined(ctx), health.NodeIsReady(ctx, h)) }
 	refresh := step.Load(func(ctx context.Context) ([]engine.Resource, error) {
 		restarts, err := r.restartsOn(ctx, h)
-		return append(restarts, node.Approvals()...), err
+		return append(restarts, node.Joining()...), err
 	})
 	// A kubelet can be Ready and yet start no pod.
 	return step.Do(refresh.WaitFor(ready), step.Wait(node.RunsAPod("")))

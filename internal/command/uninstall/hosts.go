@@ -110,8 +110,11 @@ func (u *Cluster) data(h *session.Host) []engine.Resource {
 	return h.Exec.Place(items...)
 }
 
-// cockpitPort is within the nodes' range, and openshift-ansible opens it by itself too.
-var cockpitPort = cluster.Port{From: 9090, To: 9090, Protocol: "tcp"}
+// openshift-ansible opens these too, by rules of their own.
+var (
+	cockpitPort       = cluster.Port{From: 9090, To: 9090, Protocol: "tcp"}
+	balancerStatsPort = cluster.Port{From: cluster.BalancerStatsPort, To: cluster.BalancerStatsPort, Protocol: "tcp"}
+)
 
 func (u *Cluster) rules(h *session.Host) teardown.Rules {
 	was := *h.Host
@@ -122,6 +125,9 @@ func (u *Cluster) rules(h *session.Host) teardown.Rules {
 	ports := h.Live.Cluster.OpenPorts(&was)
 	if was.IsMaster {
 		ports = append(ports, cockpitPort)
+	}
+	if h.Balancer != nil {
+		ports = append(ports, balancerStatsPort)
 	}
 	return teardown.Rules{Ports: ports, Pods: h.Live.Cluster.Network.Pods, SSHPorts: sshPorts(h), OfNode: h.Found.IsNode()}
 }
@@ -138,7 +144,7 @@ func (u *Cluster) network(h *session.Host) (resources []engine.Resource) {
 	}
 	if h.Found.Firewall == cluster.Firewalld {
 		var ports []string
-		for _, port := range h.Live.Cluster.OpenPorts(h.Host) {
+		for _, port := range u.rules(h).Ports {
 			if !slices.ContainsFunc(sshPorts(h), func(ssh int) bool { return port.From <= ssh && ssh <= port.To }) {
 				ports = append(ports, port.String())
 			}
