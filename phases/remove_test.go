@@ -57,6 +57,16 @@ func TestADeadHostsKeysAreSaidToBeOutThere(t *testing.T) {
 	c.wantSaid(c.leave(phases.Removal{Host: firstMaster, Dead: true}), "signing keys", "certs rotate-ca")
 }
 
+func TestOnlyADeadHostLeavesDuringARotation(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, threeMembers)
+	c.put(kube.Ref{Kind: "Node"}, `{"items": []}`)
+	c.succeed(rotateTo("trust"), whole)
+	c.wantSaid(c.run(with(phases.Remove, phases.Removal{Host: secondMaster}), whole), "is unfinished")
+	c.switchOff(firstMaster)
+	c.wantSaid(c.leave(phases.Removal{Host: firstMaster, Dead: true}), "signing keys")
+}
+
 // copiesOn lists the files of a host's disk that have the content, packed or not.
 func (c *fakeCluster) copiesOn(host, content string) (paths []string) {
 	for _, directory := range []string{"etc", "root", "var"} {

@@ -100,12 +100,20 @@ func New(s *session.Session, request Request) *Removal {
 }
 
 // Init lays out the first phase.
-func (r *Removal) Init() engine.Phase { return r.session.Init(useKeys, r.identify) }
+func (r *Removal) Init() engine.Phase { return r.session.Init(r.useKeys, r.identify) }
 
 // useKeys makes keys in memory only for a first install that has yet to write them all.
-func useKeys(ctx context.Context, l *session.Live) error {
-	if l.HasAPIPod() {
+// A dead host may leave during a CA rotation, which cannot restart etcd's other members while that one is counted.
+func (r *Removal) useKeys(ctx context.Context, l *session.Live) error {
+	switch {
+	case !l.HasAPIPod():
+		return session.CompleteKeys(ctx, l)
+	case !r.Dead:
 		return session.UseStoredKeys(ctx, l)
 	}
-	return session.CompleteKeys(ctx, l)
+	rotation, err := l.Keys.ReadRotation(ctx)
+	if err == nil {
+		_, err = l.Keys.UseRenewed(rotation)
+	}
+	return err
 }
