@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"errors"
 	"testing"
 
@@ -61,6 +62,19 @@ func TestAnImmutableSettingChangedByHandMayBeFollowedOrLeftAlone(t *testing.T) {
 	resourcetest.WantProblems(t, SameImmutableSettings(t.Context(), edited, Strict))
 	resourcetest.WantProblems(t, SameImmutableSettings(t.Context(), master(t, m, "osm_host_subnet_length=7"), Strict),
 		"with 8 bits per node to 10.128.0.0/14 with 7")
+}
+
+func TestALoginCAThatWasNamedByHandIsEnough(t *testing.T) {
+	const provider = `openshift_master_identity_providers=[{'name': 'corp', 'kind': 'LDAPPasswordIdentityProvider', 'login': 'true', ` +
+		`'challenge': 'true', 'ca': 'own.crt', 'url': 'ldaps://ldap.example.com/o=a?uid', 'attributes': {'id': ['dn']}}]`
+	m := resourcetest.New(t)
+	s := master(t, m, provider)
+	adopted := render.MasterConfig(s.Cluster, s.Host)
+	m.Write("state/baseline"+layout.MasterConfigPath, string(adopted), 0o600)
+	m.Files[layout.MasterConfigPath] = adopted
+	resourcetest.WantProblems(t, MasterFit(t.Context(), s), "corp_ldap_ca.crt is missing")
+	m.Files[layout.MasterConfigPath] = bytes.ReplaceAll(adopted, []byte("corp_ldap_ca.crt"), []byte("own.crt"))
+	resourcetest.WantProblems(t, MasterFit(t.Context(), s))
 }
 
 func TestAMasterHasWhatTheInventorySays(t *testing.T) {

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,8 +12,11 @@ import (
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/facts"
+	"github.com/shiftctl/shiftctl/internal/layout"
+	"github.com/shiftctl/shiftctl/internal/merge"
 	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/preflight"
+	"github.com/shiftctl/shiftctl/internal/render"
 )
 
 // The checks here cannot be turned off: nothing could be installed past them.
@@ -105,7 +109,12 @@ func MasterFit(ctx context.Context, s preflight.Subject) error {
 		if err != nil {
 			return err
 		}
-		if out != "" {
+		if out == "" {
+			continue
+		}
+		if replaced, err := replacedByHand(ctx, s, file.Path); err != nil {
+			return err
+		} else if !replaced {
 			problems = append(problems, &engine.Problem{
 				Host: s.Host.Name, Cause: file.Path + " is missing, and the API cannot start without it",
 				Fix: "Copy the file to this master, or correct " + file.Setting + ".",
@@ -113,4 +122,15 @@ func MasterFit(ctx context.Context, s preflight.Subject) error {
 		}
 	}
 	return errors.Join(problems...)
+}
+
+// replacedByHand reports whether a hand edit, which the run keeps, has taken a file's name out of the master's configuration.
+func replacedByHand(ctx context.Context, s preflight.Subject, file string) (bool, error) {
+	live, baselines, err := s.Exec.ReadWithBaselines(ctx, layout.MasterConfigPath)
+	if err != nil || live[0] == nil || baselines[0] == nil {
+		return false, err
+	}
+	name, wanted := []byte(path.Base(file)), render.MasterConfig(s.Cluster, s.Host)
+	merged, _, err := merge.Merge(merge.YAML, baselines[0], live[0], wanted, s.Exec.Overwrite)
+	return err == nil && bytes.Contains(wanted, name) && !bytes.Contains(merged, name), nil
 }
