@@ -101,7 +101,7 @@ func readNodeEnvironment(r *Reader) []Label {
 	const name = "openshift_node_env_vars"
 	environment := r.Pairs(name)
 	for _, variable := range environment {
-		r.KeepSecretsIn(map[string]any{"name": variable.Key, "value": variable.Value})
+		r.KeepSecretNamed(variable.Key, variable.Value)
 		switch {
 		case !environmentName.MatchString(variable.Key):
 			r.Refuse(name, "has a key that is not a valid environment variable name", "use letters, digits and underscores")

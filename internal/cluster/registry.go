@@ -149,7 +149,7 @@ func readRegistryEnvironment(r *Reader) (environment []Label) {
 		case (key == "OPENSHIFT_DEFAULT_REGISTRY" || key == "REGISTRY_OPENSHIFT_SERVER_ADDR") && value != RegistryHost+":5000":
 			r.Refuse(name, "sets "+key+" to a name that the masters and nodes do not use, so pulls would fail", "remove it")
 		default:
-			r.KeepSecretsIn(map[string]any{"name": key, "value": value})
+			r.KeepSecretNamed(key, value)
 		}
 		environment = append(environment, Label{key, value})
 	}

@@ -102,6 +102,10 @@ func readDocker(r *Reader, c *Cluster) Docker {
 		Insecure:         readRegistries(r, "openshift_docker_insecure_registries"),
 		Blocked:          readRegistries(r, "openshift_docker_blocked_registries"),
 	}
+	for _, option := range slices.Concat(d.LogOptions, strings.Fields(d.Options)) {
+		name, value, _ := strings.Cut(strings.TrimPrefix(option, "--log-opt="), "=")
+		r.KeepSecretNamed(name, value)
+	}
 	crio := r.Boolean("openshift_use_crio")
 	// Upstream's own default for these two is False, and some inventories spell it out.
 	for _, text := range []*string{&d.LogDriver, &d.Options} {

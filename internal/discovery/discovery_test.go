@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/shiftctl/shiftctl/internal/addon/logging"
 	"github.com/shiftctl/shiftctl/internal/addons"
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
@@ -32,8 +33,19 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func object(t *testing.T, text string) (decoded render.Object) {
+	t.Helper()
+	must(t, json.Unmarshal([]byte(text), &decoded))
+	return decoded
+}
+
+type fakeMaster struct {
+	Master
+	files map[string][]byte
+}
+
 // masterOf is the first master of a cluster that was installed as described.
-func masterOf(t *testing.T, c *cluster.Cluster) (Master, *resourcetest.Store) {
+func masterOf(t *testing.T, c *cluster.Cluster) (fakeMaster, *resourcetest.Store) {
 	m, self := resourcetest.New(t), c.Hosts[0]
 	for _, program := range []string{"rpm", "yum"} {
 		m.Program(program, "exit 1")
@@ -66,11 +78,11 @@ func masterOf(t *testing.T, c *cluster.Cluster) (Master, *resourcetest.Store) {
 	}
 	store.Objects[kube.Ref{Kind: "Node"}.Path()] = render.Object{"items": nodes}
 	store.Objects[kube.Ref{Kind: "ConfigMap", Namespace: layout.NodeNamespace}.Path()] = render.Object{"items": groups}
-	return Master{
+	return fakeMaster{Master{
 		On: m.Host(), Facts: facts.Report{Facts: self.Facts, NodeUnits: []string{"origin-node"}}, Config: config, API: apiClient.Client,
 		Connection: cluster.ConnectionDefaults{Connection: cluster.Connection{Address: self.Name}},
 		Resolves:   func(context.Context, string) bool { return false },
-	}, store
+	}, m.Files}, store
 }
 
 // load reads the result as a later command does.
@@ -108,6 +120,10 @@ func TestTheInventoryThatIsReadGivesTheSameCluster(t *testing.T) {
 				`'bindDN': 'cn=a', ` +
 				`'bindPassword': 'it\'s "{{ "{{" }} no }}" template; #1', 'url': 'ldaps://ldap.example.com/o=a?uid', 'attributes': {'id': ['dn']}}]`,
 		},
+		"a token for builds": {
+			`openshift_builddefaults_json={'BuildDefaults': {'configuration': {'apiVersion': 'v1', 'kind': 'BuildDefaultsConfig', ` +
+				`'env': [{'name': 'NPM_TOKEN', 'value': 'in-a-build'}]}}}`,
+		},
 		"images, a proxy and a group": {
 			"oreg_url=registry.example.com/okd/origin-${component}:${version}", "openshift_image_tag=v3.11.0",
 			"openshift_https_proxy=http://ann:in-the-url@proxy.example.com:3128",
@@ -120,7 +136,7 @@ func TestTheInventoryThatIsReadGivesTheSameCluster(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want := clustertest.Cluster(t, lines...)
 			master, _ := masterOf(t, want)
-			found, err := Discover(t.Context(), master)
+			found, err := Discover(t.Context(), master.Master)
 			must(t, err)
 			got, problems := load(t, found, want)
 			if got == nil || len(found.Missing) > 0 {
@@ -136,7 +152,7 @@ func TestTheInventoryThatIsReadGivesTheSameCluster(t *testing.T) {
 				t.Errorf("%s\n%s", diff, found.Text)
 			}
 			for _, unwanted := range []string{
-				password[len(password)-12:], "in-the-url", "openshift_master_scheduler", "openshift_master_debug_level",
+				password[len(password)-12:], "in-the-url", "in-a-build", "openshift_master_scheduler", "openshift_master_debug_level",
 			} {
 				if strings.Contains(string(found.Text), unwanted) {
 					t.Errorf("%q is in\n%s", unwanted, found.Text)
@@ -149,12 +165,9 @@ func TestTheInventoryThatIsReadGivesTheSameCluster(t *testing.T) {
 func TestAddOnsAreReadFromTheirWorkloads(t *testing.T) {
 	c := clustertest.Cluster(t)
 	master, store := masterOf(t, c)
-	var router render.Object
-	must(t,
-		json.Unmarshal([]byte(`{"spec": {"replicas": 0, "template": {"spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}}}}}`),
-			&router))
-	store.Objects[kube.Ref{Kind: "DeploymentConfig", Namespace: "default", Name: "router"}.Path()] = router
-	found, err := Discover(t.Context(), master)
+	store.Objects[kube.Ref{Kind: "DeploymentConfig", Namespace: "default", Name: "router"}.Path()] = object(t,
+		`{"spec": {"replicas": 0, "template": {"spec": {"nodeSelector": {"node-role.kubernetes.io/compute": "true"}}}}}`)
+	found, err := Discover(t.Context(), master.Master)
 	must(t, err)
 	for line, wanted := range map[string]bool{
 		"openshift_hosted_router_replicas=0\n": true, "openshift_hosted_router_selector=node-role.kubernetes.io/compute=true\n": true,
@@ -168,11 +181,51 @@ func TestAddOnsAreReadFromTheirWorkloads(t *testing.T) {
 	}
 }
 
+func TestSecretsOfDockerAndOfTheRegistryAreNotPrinted(t *testing.T) {
+	master, store := masterOf(t, clustertest.Cluster(t))
+	master.files[dockerSysconfig] = []byte("OPTIONS='--log-driver splunk --log-opt splunk-token=in-an-option'\n")
+	store.Objects[kube.Ref{Kind: "DeploymentConfig", Namespace: "default", Name: layout.RegistryName}.Path()] = object(t,
+		`{"spec": {"template": {"spec": {"volumes": [{"secret": {"secretName": "`+render.RegistryConfigSecret+`"}}]}}}}`)
+	store.Objects[kube.Ref{Kind: "Secret", Namespace: "default", Name: render.RegistryConfigSecret}.Path()] = render.Object{
+		"data": map[string][]byte{
+			"config.yml": []byte("storage: {swift: {authurl: 'https://swift.example.com', username: ann, password: 804417, container: a}}"),
+		},
+	}
+	found, err := Discover(t.Context(), master.Master)
+	must(t, err)
+	for _, secret := range []string{"in-an-option", "804417"} {
+		if strings.Contains(string(found.Text), secret) || !strings.Contains(string(found.Secrets), secret) {
+			t.Errorf("%s is in the wrong place:\n%s\n%s", secret, found.Text, found.Secrets)
+		}
+	}
+}
+
+func TestAnInventoryThatIsReadAcceptsNoLossOfLogsOrMetrics(t *testing.T) {
+	c := clustertest.Cluster(t)
+	master, store := masterOf(t, c)
+	member := object(t, `{"spec": {"template": {"spec": {"containers": [{}], "volumes": [{"name": "data", "emptyDir": {}}]}}}}`)
+	for ref, live := range map[kube.Ref]render.Object{
+		{Kind: "ReplicationController", Namespace: layout.InfraNamespace, Name: "heapster"}: member,
+		{Kind: "ReplicationController", Namespace: layout.InfraNamespace}:                   {"items": []any{member}},
+		{Kind: "DaemonSet", Namespace: logging.Namespace, Name: logging.Fluentd}:            member,
+		{Kind: "DeploymentConfig", Namespace: logging.Namespace}:                            {"items": []any{member}},
+	} {
+		store.Objects[ref.Path()] = live
+	}
+	found, err := Discover(t.Context(), master.Master)
+	must(t, err)
+	text := string(found.Text)
+	if got, problems := load(t, found, c); got == nil || strings.Contains(text, "=emptydir") ||
+		!strings.Contains(text, "would lose the logs") || !strings.Contains(text, "would lose the metrics") {
+		t.Errorf("%v\n%s", problems, text)
+	}
+}
+
 func TestWithoutTheAPIAnInventorySaysWhatItLacksAndInstallsNothing(t *testing.T) {
 	c := clustertest.Cluster(t)
 	master, _ := masterOf(t, c)
 	master.API, master.APIDown = nil, errors.New("admin.crt has expired")
-	found, err := Discover(t.Context(), master)
+	found, err := Discover(t.Context(), master.Master)
 	must(t, err)
 	if missing := strings.Join(found.Missing, "\n"); !strings.Contains(missing, "the nodes") ||
 		!strings.Contains(string(found.Text), "admin.crt has expired") {

@@ -108,6 +108,7 @@ func (d *discoverer) members(ctx context.Context, of kube.Ref, labels string) (a
 	return all, claim, strings.TrimSuffix(strings.TrimRight(all[0].claim(), "0123456789"), "-"), err
 }
 
+// cassandra names no storage for an emptyDir, which would accept the loss of its data. The draft then leaves the add-on out, and says why.
 func (d *discoverer) cassandra(ctx context.Context, section *draft.Section) error {
 	const prefix = "openshift_metrics_cassandra_"
 	members, claim, claims, err := d.members(ctx, kube.Ref{Kind: "ReplicationController", Namespace: layout.InfraNamespace},
@@ -118,13 +119,16 @@ func (d *discoverer) cassandra(ctx context.Context, section *draft.Section) erro
 	section.Set(prefix+"replicas", len(members))
 	section.Set(prefix+"image", members[0].image(0))
 	section.Set(prefix+"nodeselector", members[0].selector())
-	section.Set(prefix+"storage_type", map[bool]string{true: "emptydir", false: "pv"}[claims == ""])
+	if claims != "" {
+		section.Set(prefix+"storage_type", "pv")
+	}
 	section.Set(prefix+"pvc_prefix", claims)
 	section.Set(prefix+"pvc_size", claim.Resources.Requests.Storage)
 	section.Set(prefix+"pvc_storage_class_name", claim.StorageClassName)
 	return err
 }
 
+// elasticsearch treats an emptyDir as cassandra does.
 func (d *discoverer) elasticsearch(ctx context.Context, section *draft.Section) error {
 	for _, store := range [][2]string{{"es", "openshift_logging_es_"}, {"es-ops", "openshift_logging_es_ops_"}} {
 		members, claim, claims, err := d.members(ctx, kube.Ref{Kind: "DeploymentConfig", Namespace: logging.Namespace}, "component="+store[0])
@@ -140,9 +144,6 @@ func (d *discoverer) elasticsearch(ctx context.Context, section *draft.Section) 
 		section.Set(prefix+"pvc_storage_class_name", claim.StorageClassName)
 		section.Set("openshift_logging_elasticsearch_image", members[0].image(0))
 		section.Set("openshift_logging_elasticsearch_proxy_image", members[0].image(1))
-		if claims == "" {
-			section.Set("openshift_logging_elasticsearch_storage_type", "emptydir")
-		}
 	}
 	return nil
 }

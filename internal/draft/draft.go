@@ -153,7 +153,7 @@ func (d *Draft) Finish() (text, secrets []byte, err error) {
 	d.dropDefaults()
 	hidden := map[string]any{}
 	lines := d.lines(func(section *Section, a vars.Assignment) string {
-		if !section.Verbatim && hasSecret(a.Value, c.Secrets) {
+		if !section.Verbatim && d.isSecret(a, c.Secrets) {
 			hidden["secret_"+a.Name] = a.Value
 			a.Value = vars.Jinja("secret_" + a.Name)
 		}
@@ -179,7 +179,7 @@ func (d *Draft) dropRefused(secrets []string) {
 				if i < 0 || section.Verbatim {
 					continue
 				}
-				if hasSecret(section.Settings[i].Value, secrets) {
+				if d.isSecret(section.Settings[i], secrets) {
 					problem.Message = section.Settings[i].Name + " would be refused"
 				}
 				section.Note("Left out: %s.", problem.Message)
@@ -203,6 +203,11 @@ func (d *Draft) dropDefaults() {
 	}
 }
 
+// isSecret goes by the name too, since a password of digits may have been decoded as a number.
+func (d *Draft) isSecret(a vars.Assignment, secrets []string) bool {
+	return d.Schema.LooksSecret(a.Name) || hasSecret(a.Value, secrets)
+}
+
 var loginInURL = regexp.MustCompile(`://[^/\s]*@`)
 
 func hasSecret(value any, secrets []string) bool {
@@ -211,7 +216,7 @@ func hasSecret(value any, secrets []string) bool {
 	case string:
 		// A short one would be found inside any word.
 		return loginInURL.MatchString(value) || slices.ContainsFunc(secrets, func(secret string) bool {
-			return value == secret || len(secret) >= 8 && strings.Contains(value, secret)
+			return value == secret || strings.HasSuffix(value, "="+secret) || len(secret) >= 8 && strings.Contains(value, secret)
 		})
 	case []any:
 		return slices.ContainsFunc(value, within)

@@ -8,7 +8,7 @@ import (
 var PasswordInURL = regexp.MustCompile(`://[^/:@\s]+:([^/\s]+)@`)
 
 var secretName = regexp.MustCompile(
-	`(?i)(password|passwd|_pass|secret_?key|_secret|_secrets|_token|access_?key|_ak|account_?key|admin_key|user_key)$`)
+	`(?i)(password|passwd|(^|[-_])(pass|secrets?|token|ak)|(secret|access|account|api)[-_]?key|admin_key|user_key)$`)
 
 // IsSecretName reports whether a name, such as one in an environment, is like a secret's.
 func IsSecretName(name string) bool { return secretName.MatchString(name) }
@@ -41,6 +41,11 @@ func (s *Source) KeepURLPasswords(text string) {
 	for _, match := range PasswordInURL.FindAllStringSubmatch(text, -1) {
 		s.AddSecret(match[1])
 	}
+}
+
+// KeepSecretNamed keeps the value of a setting whose name is like a secret's, and the password of any URL.
+func (s *Source) KeepSecretNamed(name, value string) {
+	s.KeepSecretsIn(map[string]any{"name": name, "value": value})
 }
 
 // KeepSecretsIn finds the passwords among a container's variables.

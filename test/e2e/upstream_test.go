@@ -222,7 +222,8 @@ func TestUpstreamAddsANode(t *testing.T) {
 
 // withLoggingAndMetrics gives Elasticsearch two members on claims, which is where a second stack would do harm.
 var withLoggingAndMetrics = []string{
-	"openshift_metrics_install_metrics=true", "openshift_metrics_server_install=false", "openshift_metrics_cassandra_storage_type=emptydir",
+	"openshift_metrics_install_metrics=true", "openshift_metrics_server_install=false", "openshift_metrics_cassandra_storage_type=pv",
+	"openshift_metrics_cassandra_pvc_size=1Gi",
 	"openshift_metrics_cassandra_requests_memory=50M", "openshift_metrics_hawkular_requests_memory=50M",
 	"openshift_metrics_heapster_requests_memory=50M",
 	"openshift_logging_install_logging=true", "openshift_logging_es_nodeselector={'node-role.kubernetes.io/compute': 'true'}",
@@ -237,7 +238,7 @@ func TestUpstreamHasLoggingAndMetrics(t *testing.T) {
 	c := newInherited(t)
 	c.arrange(t, inheritedRoles, append([]string{forAnsible}, withLoggingAndMetrics...)...)
 	c.on(t, "master1",
-		`for i in 0 1; do oc create -f - <<< '{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "logs-'$i'"},
+		`for i in 0 1 2; do oc create -f - <<< '{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "logs-'$i'"},
 		"spec": {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/var/lib/logs-'$i'"}}}'; done`)
 	c.playbook(t, "openshift-metrics/config.yml")
 	c.playbook(t, "openshift-logging/config.yml")
