@@ -48,13 +48,19 @@ func NodeFiles() []resource.Item {
 	}
 	return []resource.Item{
 		removed("the cluster's CA from the system's trust", "update-ca-trust extract", anchors+"node-client-ca.crt", anchors+"openshift-ca.crt"),
+		dockerDropIn("/etc/systemd/system/docker.service.d/custom.conf"),
+		removed("the node's scripts and settings", "", files...),
+		removed("the kubelet's unit", reloadUnits, units...),
+	}
+}
+
+// TunedProfiles are on nodes, and openshift-ansible puts them on a balancer too.
+func TunedProfiles() []resource.Item {
+	return []resource.Item{
 		removedIfItSays("[openshift-", "the choice of OpenShift's profiles for tuned",
 			`rm -f /etc/tuned/active_profile /etc/tuned/profile_mode; ! systemctl -q is-active tuned || systemctl --no-block restart tuned`,
 			"/etc/tuned/recommend.conf"),
 		removed("OpenShift's profiles for tuned", "", "/etc/tuned/openshift", "/etc/tuned/openshift-control-plane", "/etc/tuned/openshift-node"),
-		dockerDropIn("/etc/systemd/system/docker.service.d/custom.conf"),
-		removed("the node's scripts and settings", "", files...),
-		removed("the kubelet's unit", reloadUnits, units...),
 	}
 }
 

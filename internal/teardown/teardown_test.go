@@ -332,3 +332,21 @@ func TestRulesThatWereSavedWithCountersGoToo(t *testing.T) {
 		t.Errorf("left:\n%s", left)
 	}
 }
+
+func TestTheSDNsGatewayGoesAndAVPNsStays(t *testing.T) {
+	m := resourcetest.New(t)
+	m.Program("ip", `case $* in *show*) cat $ROOT/address ;; *flush*) : > $ROOT/address ;; esac`)
+	m.Write("address", "inet 10.131.0.1/23", 0o600)
+	m.Write("net/ovs-system/type", "1\n", 0o600)
+	gateway := NoSDNGateway()
+	gateway.Args = []string{m.Path("net")}
+
+	m.Write("net/tun0/type", "65534\n", 0o600)
+	if change, err := m.Host().Place(gateway)[0].Observe(t.Context()); change != nil || err != nil {
+		t.Errorf("for a VPN: %+v, %v", change, err)
+	}
+	m.Write("net/tun0/type", "1\n", 0o600)
+	if err := apply(t, m.Host(), gateway); err != nil {
+		t.Error(err)
+	}
+}

@@ -17,6 +17,7 @@ func (b *bastion) wantClear(t *testing.T, hosts ...string) {
 		b.wantOn(t, host, `systemctl stop lab-network 2> /dev/null
 			diff <(sort /srv/pristine/resolv.conf) <(sort /etc/resolv.conf)
 			getent hosts registry.lab.example > /dev/null || echo no DNS
+			ip route | grep tun0
 			ss -ltnuH | grep -E ':(53|2379|2380|8443|8444|10250) '
 			{ iptables-save; cat /etc/sysconfig/iptables; } 2> /dev/null | grep -E 'OS_FIREWALL|10\.128\.'
 			rpm -qa | grep -E '^(origin|etcd|haproxy)'; grep -E '^exclude=.*origin' /etc/yum.conf

@@ -134,7 +134,7 @@ func (u *Cluster) rules(h *session.Host) teardown.Rules {
 
 func (u *Cluster) network(h *session.Host) (resources []engine.Resource) {
 	if wasNode(h) {
-		resources = h.Exec.Place(teardown.DNS(h.Facts.Nameservers)...)
+		resources = h.Exec.Place(append(teardown.DNS(h.Facts.Nameservers), teardown.NoSDNGateway())...)
 	}
 	resources = append(resources, u.rules(h).From(h.Exec)...)
 	// Neither a port of firewalld's nor a mask says whose it is.
@@ -184,7 +184,11 @@ func (u *Cluster) files(h *session.Host) []engine.Resource {
 			items = append(items, resource.SetAside{Path: path.Join(account.Home, ".kube/config"), Beside: true})
 		}
 	}
-	if h.Balancer != nil && h.Found.IsBalancer {
+	wasBalancer := h.Balancer != nil && h.Found.IsBalancer
+	if wasBalancer || wasNode(h) {
+		items = append(items, teardown.TunedProfiles()...)
+	}
+	if wasBalancer {
 		items = append(items, teardown.BalancerFiles())
 	}
 	if h.IsNFS {

@@ -68,9 +68,5 @@ func (u *Cluster) reportWhatStays(ctx context.Context, h *session.Host) error {
 	if len(needed) > 0 {
 		h.Notify("packages kept, because other packages depend on them: " + strings.Join(needed, ", "))
 	}
-	out, err := h.Exec.Run(ctx, `[ ! -e /sys/class/net/tun0 ] || [ ! -e /sys/class/net/ovs-system ] || echo present`)
-	if out != "" {
-		h.Notify("the SDN bridge and its routes remain until the host is rebooted")
-	}
-	return err
+	return nil
 }
