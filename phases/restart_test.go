@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/health"
 	"github.com/shiftctl/shiftctl/internal/kube"
 	"github.com/shiftctl/shiftctl/internal/maintenance"
 	"github.com/shiftctl/shiftctl/internal/pki"
@@ -171,6 +172,24 @@ func TestARestartNeedsNoKeyOfEtcdsCA(t *testing.T) {
 	}
 	c.succeed(with(phases.Restart, phases.Restarts{Role: "masters"}), whole)
 	c.wantSaid(c.hosts[firstMaster].Read("restarts"), "api")
+}
+
+func TestARestartOfTwoMembersSaysThatTheAPIPauses(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, "[etcd]\n"+secondMaster+"\n[OSEv3:vars]")
+	c.wantSaid(c.succeed(with(phases.Restart, phases.Restarts{Role: "masters"}), onlyInit), "only two members")
+}
+
+func TestAHealthyMemberThatIsListedUnderAnotherURLIsNotRestarted(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, threeMembers)
+	c.succeed(with(phases.Restart, phases.Restarts{Role: "masters"}), onlyInit)
+	h := c.live.Host(firstMaster)
+	c.must(health.KeepsQuorum(t.Context(), h))
+	c.store.Texts["/members"] = strings.Replace(c.store.Texts["/members"], h.PeerURL(), "https://alias.example.com:2380", 1)
+	if err := health.KeepsQuorum(t.Context(), h); err == nil {
+		t.Error("its restart is allowed, although its share in the quorum is unknown")
+	}
 }
 
 func TestAKilledRestartGoesOnWhereItWas(t *testing.T) {

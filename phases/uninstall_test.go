@@ -70,6 +70,15 @@ func TestUninstallClosesWhatAnInstallOpensAndNoMore(t *testing.T) {
 	}
 }
 
+func TestAnAddOnIsNotUninstalledBeforeItsAdoption(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	for _, master := range masters {
+		c.must(os.RemoveAll(c.hosts[master].Path(resource.StateDir + "/baseline")))
+	}
+	c.wantSaid(c.run(with(phases.Uninstall, "logging"), whole), "cannot tell which objects", "shiftctl adopt")
+}
+
 func TestUninstallRefusesMoreThanWasAsked(t *testing.T) {
 	t.Parallel()
 	other := string(pkitest.Issue(t, nil, "other", pkitest.Authority()).Cert)

@@ -116,6 +116,19 @@ func TestAnAdoptedSecretNeedsNoCAAndKeepsItsValues(t *testing.T) {
 	}
 }
 
+func TestAnAdoptedRouteKeepsItsOwnKey(t *testing.T) {
+	apiClient, store := resourcetest.NewAPI(t)
+	route := kube.Ref{Kind: "Route", Namespace: "a", Name: "r"}
+	store.Objects[route.Path()] = tree{"metadata": tree{}, "spec": tree{"tls": tree{"key": "theirs"}}}
+	adopt(t, api.SecretFields{
+		API: apiClient, Of: route, Under: []string{"spec", "tls"}, Keys: []string{"key"},
+		Values: func(context.Context, api.Data) (api.Data, error) { return api.Data{"key": []byte("ours")}, nil },
+	})
+	if got := fmt.Sprint(store.Objects[route.Path()]["spec"]); got != "map[tls:map[key:theirs]]" {
+		t.Errorf("the route has %s", got)
+	}
+}
+
 func TestAFailedDeploymentIsTriedAgainUnaskedOnlyIfNothingServes(t *testing.T) {
 	apiClient, store := resourcetest.NewAPI(t)
 	router := kube.Ref{Kind: "DeploymentConfig", Namespace: "default", Name: "router"}
