@@ -97,9 +97,11 @@ func (g *groupChange) work() engine.Work {
 	if !g.live.Serving() {
 		return step.Apply(configMapOf(g.live, g.group))
 	}
+	begin := step.Load(g.begin)
+	begin.Temporary = true
 	inSync := step.Wait(g.canaryInSync(g.canaryMap.Name))
 	inSync.If = func(bool) bool { return g.trying }
-	return engine.Work{Parts: []engine.Part{step.Load(g.begin), inSync, step.Load(g.promote)}, Rollback: g.rollback}
+	return engine.Work{Parts: []engine.Part{begin, inSync, step.Load(g.promote)}, Rollback: g.rollback}
 }
 
 func (g *groupChange) begin(ctx context.Context) ([]engine.Resource, error) {

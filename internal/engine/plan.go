@@ -74,6 +74,8 @@ type Part struct {
 	If func(hasTurn bool) bool
 	// TakesTurn waits for that turn before the part looks at anything.
 	TakesTurn bool
+	// Temporary marks resources that are gone again when the step ends, and so are no part of the cluster's wanted state.
+	Temporary bool
 }
 
 // WaitFor returns the part with a condition.

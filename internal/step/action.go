@@ -52,6 +52,13 @@ func (a amended) Observe(ctx context.Context) (*engine.Change, error) {
 	return a.amend(a.Resource.Observe(ctx))
 }
 
+func unamended(wanted engine.Resource) engine.Resource {
+	if a, ok := wanted.(amended); ok {
+		return unamended(a.Resource)
+	}
+	return wanted
+}
+
 // OnChange has each change of a resource amended.
 func OnChange(wanted engine.Resource, amend func(*engine.Change)) engine.Resource {
 	return amended{wanted, func(change *engine.Change, err error) (*engine.Change, error) {

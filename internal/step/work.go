@@ -90,17 +90,19 @@ func SequenceOfGroups(groups ...[]engine.Phase) (all []engine.Phase) {
 	return all
 }
 
-// Resources lists what all parts of a step want. It goes on after a part that fails, and returns the first error too.
+// Resources lists what a step wants to last, each as its own type. It goes on after a part that fails, and returns the first error too.
 func Resources(ctx context.Context, s engine.Step) (all []engine.Resource, first error) {
 	for _, part := range s.Work().Parts {
-		if part.Want == nil {
+		if part.Want == nil || part.Temporary {
 			continue
 		}
 		resources, err := part.Want(ctx)
 		if first == nil {
 			first = err
 		}
-		all = append(all, resources...)
+		for _, wanted := range resources {
+			all = append(all, unamended(wanted))
+		}
 	}
 	return all, first
 }
