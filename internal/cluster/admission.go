@@ -62,7 +62,7 @@ func readAdmission(r *Reader) AdmissionSettings {
 
 func readPlugins(r *Reader, name string) Data {
 	plugins := r.Mapping(name)
-	r.KeepSecretsIn(map[string]any(plugins))
+	r.KeepSecretsIn(plugins)
 	for _, plugin := range slices.Sorted(maps.Keys(plugins)) {
 		settings, _ := vars.AsMapping(plugins[plugin])
 		configuration, embedded := vars.AsMapping(settings["configuration"])
