@@ -20,6 +20,8 @@ import (
 
 // The roles go by what is on a host too, since an inventory may have lost track of one.
 
+func wasBalancer(h *session.Host) bool { return h.Balancer != nil && h.Found.IsBalancer }
+
 func wasNode(h *session.Host) bool { return h.IsNode || h.Found.IsNode() }
 
 func wasMember(h *session.Host) bool { return h.IsEtcd || h.Found.HasEtcdPod }
@@ -96,7 +98,7 @@ func (u *Cluster) stopped(h *session.Host) []engine.Resource {
 	if wasMember(h) {
 		items = append(items, resource.Stopped(layout.Etcd))
 	}
-	if h.Balancer != nil && h.Found.IsBalancer {
+	if wasBalancer(h) {
 		items = append(items, resource.Stopped("haproxy"))
 	}
 	return h.Exec.Place(items...)
@@ -162,7 +164,7 @@ func packagesToRemove(h *session.Host) teardown.NoPackages {
 	if wasMember(h) {
 		packages.Names = append(packages.Names, "etcd")
 	}
-	if h.Balancer != nil && h.Found.IsBalancer {
+	if wasBalancer(h) {
 		packages.Names = append(packages.Names, "haproxy")
 	}
 	if wasNode(h) {
@@ -184,11 +186,10 @@ func (u *Cluster) files(h *session.Host) []engine.Resource {
 			items = append(items, resource.SetAside{Path: path.Join(account.Home, ".kube/config"), Beside: true})
 		}
 	}
-	wasBalancer := h.Balancer != nil && h.Found.IsBalancer
-	if wasBalancer || wasNode(h) {
+	if wasBalancer(h) || wasNode(h) {
 		items = append(items, teardown.TunedProfiles()...)
 	}
-	if wasBalancer {
+	if wasBalancer(h) {
 		items = append(items, teardown.BalancerFiles())
 	}
 	if h.IsNFS {
