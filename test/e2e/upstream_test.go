@@ -92,11 +92,14 @@ func TestUpstreamHasExpired(t *testing.T) {
 	if inventory := c.readInventory(t); !strings.Contains(inventory, "node2.lab.example") || !strings.Contains(inventory, "has expired") {
 		t.Fatal("the inventory lacks a worker, or does not say why it is incomplete")
 	}
-	t.Log(c.run(t, 0, "certs renew", "--yes").phaseTimes())
-	c.wantNodes(t, "master2", allInherited)
-	c.on(t, "master2",
-		"oc logs -n openshift-sdn $(oc get pods -n openshift-sdn -l app=sdn -o name --field-selector spec.nodeName=node2.lab.example)")
+	renew := c.start(t, "certs renew", "--yes")
+	// The add-ons' pods restart after that.
+	renew.await("[nodes] Complete")
+	c.eventually(t, `for pod in $(oc get pods -n openshift-sdn -l app=sdn -o name); do oc logs -n openshift-sdn --tail=1 $pod || exit; done
+		[ -n "$pod" ] && [ "$(oc get nodes --no-headers | grep -cw Ready)" = 5 ]`)
 	t.Logf("from nothing to Ready nodes and oc logs: %.0f s", time.Since(began).Seconds())
+	t.Log(renew.wait(0).phaseTimes())
+	c.wantNodes(t, "master2", allInherited)
 	c.certificates(t, 0, "--days=360")
 	c.wantAddOnsWork(t)
 	w.finish(t)
