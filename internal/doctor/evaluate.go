@@ -249,3 +249,11 @@ func on(h *Host, names ...string) (parts []component) {
 	}
 	return parts
 }
+
+// anywhere names parts of every host.
+func (j *evaluation) anywhere(names ...string) (parts []component) {
+	for _, h := range j.Hosts {
+		parts = append(parts, on(h, names...)...)
+	}
+	return parts
+}

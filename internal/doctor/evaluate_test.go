@@ -480,6 +480,12 @@ func TestVerdicts(t *testing.T) {
 			w.cutOff("n1")
 			w.host("n1").PullError = "dial tcp 172.30.0.5:5000: no route to host"
 		}},
+		{"a broken tunnel explains probes that fail on other nodes, and no crash", "pod-network@m2 pod-exits@n2",
+			"n1: a pod of Deployment openshift-metrics-server/metrics is not ready", func(w world) {
+				w.cutOff("m2")
+				w.pod("metrics", "n1", runs)
+				w.pod("metrics", "n2", crashes)
+			}},
 		{"a node that is down explains its tunnels", "unit-stopped@n1", "", func(w world) {
 			w.cutOff("n1")
 			w.host("n1").Kubelet.Active = "inactive"

@@ -30,7 +30,6 @@ func checkTraffic(j *evaluation) {
 	if j.Objects == nil {
 		return
 	}
-	checkTunnels(j)
 	checkRouters(j)
 	checkRegistryName(j)
 	j.onEach(checkWayToRegistry)
@@ -116,9 +115,7 @@ func checkWayToRegistry(j *evaluation, h *Host) {
 	if layer == smoketest.NodeDNS || layer == smoketest.RegistryService {
 		beneath = slices.Concat(beneath, beneathTraffic(h.Name), on(h, resolverPart, searchPart, clusterNamesPart, tunnelPart))
 		// The registry's own node may be the one that is cut off.
-		for _, other := range j.Hosts {
-			beneath = append(beneath, component{tunnelPart, other.Name}, component{forwardingPart, other.Name})
-		}
+		beneath = append(beneath, j.anywhere(tunnelPart, forwardingPart)...)
 	}
 	j.fault(component{"pull", h.Name}, Finding{
 		Check: pullChecks[layer], Layer: Registry, Cause: problem.Cause, Details: problem.Details, Fix: problem.Fix,

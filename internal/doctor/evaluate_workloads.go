@@ -24,6 +24,7 @@ func checkWorkloads(j *evaluation) {
 	}
 	inLayers(Network)
 	checkNodesHaveNetworks(j)
+	checkTunnels(j)
 	inLayers(Nodes, Router, Registry, AddOns)
 	checkExtensions(j)
 }
@@ -101,10 +102,12 @@ func checkWorkload(j *evaluation, w *Workload) {
 			if !pod.Spec.HostNetwork {
 				beneath = append(beneath, component{forwardingPart, h.Name}, component{name: networkPart})
 			}
-		} else if strings.Contains(strings.Join(f.Details, " "), "not ready") {
-			for _, h := range j.Hosts {
-				beneath = append(beneath, component{nodePart, h.Name})
+			// A readiness probe may ask a service, whose pods are on any node.
+			if !pod.Spec.HostNetwork && f.Check == "pod-not-ready" {
+				beneath = append(beneath, j.anywhere(tunnelPart)...)
 			}
+		} else if strings.Contains(strings.Join(f.Details, " "), "not ready") {
+			beneath = append(beneath, j.anywhere(nodePart)...)
 		}
 		j.fault(broken, f, beneath...)
 		j.broken[whole] = cmp.Or(j.broken[whole], j.broken[broken])
@@ -173,12 +176,16 @@ func checkExtensions(j *evaluation) {
 	for _, e := range j.Objects.Extensions {
 		for _, c := range e.Status.Conditions {
 			if c.Type == "Available" && c.Status != "True" {
+				beneath := []component{{name: "project " + e.Spec.Service.Namespace}, {name: networkPart}, {networkPart, j.Objects.Master}}
+				if c.Reason == "FailedDiscoveryCheck" {
+					beneath = append(beneath, j.anywhere(tunnelPart)...)
+				}
 				j.fault(component{name: "extension"}, Finding{
 					Check: "api-extension", Layer: AddOns, Cause: "the APIService " + e.Metadata.Name + " is unavailable, so no project can be deleted",
 					Details: []string{c.Reason + ": " + c.Message},
 					Fix: "Fix its pods in " + e.Spec.Service.Namespace + ". If the add-on was removed, run `oc delete apiservice " + e.Metadata.Name +
 						"`.",
-				}, component{name: "project " + e.Spec.Service.Namespace}, component{name: networkPart}, component{networkPart, j.Objects.Master})
+				}, beneath...)
 			}
 		}
 	}

@@ -50,7 +50,13 @@ var ailments = []ailment{
 		"a kubelet with a broken configuration", "node2",
 		"cp /etc/origin/node/node-config.yaml /root/kept; systemctl stop origin-node; echo '}{' >> /etc/origin/node/node-config.yaml; " +
 			"systemctl start --no-block origin-node",
-		"cp /root/kept /etc/origin/node/node-config.yaml; systemctl restart origin-node", "unit-failing@node2", "yaml",
+		"cp /root/kept /etc/origin/node/node-config.yaml; systemctl restart origin-node", "file-damaged@node2", "origin-node keeps exiting",
+	},
+	{
+		"a kubelet with an unknown argument", "node1",
+		"cp /etc/origin/node/node-config.yaml /root/kept; systemctl stop origin-node; " +
+			"sed -i 's/^  rotate-certificates:/  mistyped:/' /etc/origin/node/node-config.yaml; systemctl start --no-block origin-node",
+		"cp /root/kept /etc/origin/node/node-config.yaml; systemctl restart origin-node", "unit-failing@node1", "mistyped",
 	},
 	{
 		"a stopped dnsmasq", "node1", "systemctl stop dnsmasq", "systemctl start dnsmasq", "unit-stopped@node1",
@@ -80,8 +86,9 @@ var ailments = []ailment{
 		"kubelet-blocked@node2", "--dport 10250 -j REJECT",
 	},
 	{
-		"a lost pod network", "node1", "mv /etc/cni/net.d /root/net.d", "mv /root/net.d /etc/cni/net.d", "node-no-network@node1",
-		"/etc/cni/net.d",
+		// A running kubelet keeps the configuration that it has read.
+		"a lost pod network", "node1", "mv /etc/cni/net.d /root/net.d; systemctl restart origin-node", "mv -T /root/net.d /etc/cni/net.d",
+		"node-no-network@node1", "/etc/cni/net.d",
 	},
 	{
 		"an expired certificate", "master1", expire + "expire /etc/origin/master/master.proxy-client.crt",
@@ -235,7 +242,8 @@ func (b *bastion) diagnosis(t *testing.T, args ...string) (d doctor.Diagnosis, t
 // awaitFindings allows for the time that a fault takes to show, and to pass.
 func (b *bastion) awaitFindings(t *testing.T, want []string, phrases ...string) {
 	t.Helper()
-	const timeout = 90 * time.Second
+	// The kubelet waits up to five minutes before it starts a container that has kept exiting.
+	const timeout = 6 * time.Minute
 	slices.Sort(want)
 	for began := time.Now(); ; time.Sleep(time.Second) {
 		asked := time.Now()
@@ -318,8 +326,7 @@ func (b *bastion) doctorsBundle(t *testing.T) {
 	t.Logf("%d secrets; the bundle has %d bytes, packed in %d", len(secrets), len(whole), len(packed))
 }
 
-// rounds are ailments that do not depend on each other. A round's findings must be
-// exactly its own, which also shows that those of the round before have gone.
+// rounds are ailments that do not depend on each other. A round's findings must be exactly its own.
 var rounds = [][]string{
 	{
 		"a kubelet that is off at boot", "a cordoned node", "a master that lets anyone in", "a certificate that ends soon",
@@ -329,6 +336,7 @@ var rounds = [][]string{
 	{"a firewall before the SDN", "an API without its pods"},
 	{"a stopped kubelet", "a rewritten resolv.conf", "an expired certificate", "an expired CA"},
 	{"a kubelet with a broken configuration", "a registry without its secret"},
+	{"a kubelet with an unknown argument"},
 	{"a stopped dnsmasq", "a router without a node"},
 	{"forwarding turned off", "a firewall before a kubelet"},
 	{"a firewall on the way to the API", "a dnsmasq without servers"},
@@ -358,6 +366,6 @@ func (b *bastion) doctorNamesEach(t *testing.T) {
 			}
 			b.awaitFindings(t, found, phrases...)
 		})
+		b.awaitFindings(t, nil)
 	}
-	b.awaitFindings(t, nil)
 }
