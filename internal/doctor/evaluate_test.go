@@ -486,6 +486,11 @@ func TestVerdicts(t *testing.T) {
 				w.pod("metrics", "n1", runs)
 				w.pod("metrics", "n2", crashes)
 			}},
+		{"a broken tunnel explains an APIService that does not answer", "pod-network@m2", "the APIService far is unavailable", func(w world) {
+			w.cutOff("m2")
+			w.Objects.Extensions = []Extension{decoded[Extension](`{"metadata": {"name": "far"},
+				"status": {"conditions": [{"type": "Available", "status": "False", "reason": "FailedDiscoveryCheck"}]}}`)}
+		}},
 		{"a node that is down explains its tunnels", "unit-stopped@n1", "", func(w world) {
 			w.cutOff("n1")
 			w.host("n1").Kubelet.Active = "inactive"

@@ -203,7 +203,7 @@ func (d *Draft) dropDefaults() {
 	}
 }
 
-// isSecret goes by the name too, since a password of digits may have been decoded as a number.
+// isSecret checks the name as well as the value, since a numeric password may have been decoded as a number.
 func (d *Draft) isSecret(a vars.Assignment, secrets []string) bool {
 	return d.Schema.LooksSecret(a.Name) || hasSecret(a.Value, secrets)
 }
