@@ -391,6 +391,11 @@ func TestVerdicts(t *testing.T) {
 		}},
 		{"a node that its cloud has named", "", "", func(w world) { w.node("n1").Metadata.Name = "ip-192-0-2-4" }},
 		{"a deleted node", "node-missing@n2", "restart origin-node", func(w world) { w.Objects.Nodes = w.Objects.Nodes[:4] }},
+		{"a deleted master explains probes that fail on other nodes", "node-missing@m1",
+			"n1: a pod of Deployment openshift-metrics-server/metrics is not ready", func(w world) {
+				w.Objects.Nodes = w.Objects.Nodes[1:]
+				w.pod("metrics", "n1", runs)
+			}},
 		{"a list that failed proves nothing", "", "", func(w world) {
 			w.Objects = &Objects{
 				RegistryAddress: "172.30.0.5:5000", Unlisted: map[string]bool{"Node": true, "DaemonSet": true, "DeploymentConfig": true},

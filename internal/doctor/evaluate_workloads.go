@@ -104,7 +104,7 @@ func checkWorkload(j *evaluation, w *Workload) {
 			}
 			// A readiness probe may ask a service, whose pods are on any node.
 			if !pod.Spec.HostNetwork && f.Check == "pod-not-ready" {
-				beneath = append(beneath, j.anywhere(tunnelPart)...)
+				beneath = append(beneath, j.beneathServices()...)
 			}
 		} else if strings.Contains(strings.Join(f.Details, " "), "not ready") {
 			beneath = append(beneath, j.anywhere(nodePart)...)
@@ -112,6 +112,18 @@ func checkWorkload(j *evaluation, w *Workload) {
 		j.fault(broken, f, beneath...)
 		j.broken[whole] = cmp.Or(j.broken[whole], j.broken[broken])
 	}
+}
+
+// beneathServices names what a request to a service may cross: any tunnel and, for an aggregated API, any master's Node,
+// without which that master has no pod network.
+func (j *evaluation) beneathServices() []component {
+	parts := j.anywhere(tunnelPart)
+	for _, h := range j.Hosts {
+		if h.Master {
+			parts = append(parts, component{nodePart, h.Name})
+		}
+	}
+	return parts
 }
 
 // checkScaledDown may be meant, unless it leaves routes without any router.
@@ -178,7 +190,7 @@ func checkExtensions(j *evaluation) {
 			if c.Type == "Available" && c.Status != "True" {
 				beneath := []component{{name: "project " + e.Spec.Service.Namespace}, {name: networkPart}, {networkPart, j.Objects.Master}}
 				if c.Reason == "FailedDiscoveryCheck" {
-					beneath = append(beneath, j.anywhere(tunnelPart)...)
+					beneath = append(beneath, j.beneathServices()...)
 				}
 				j.fault(component{name: "extension"}, Finding{
 					Check: "api-extension", Layer: AddOns, Cause: "the APIService " + e.Metadata.Name + " is unavailable, so no project can be deleted",
