@@ -132,8 +132,10 @@ func (b Builder) conda(ctx context.Context, pkg string) (input, error) {
 func (b Builder) ansible(ctx context.Context) (input, error) {
 	const release = "ansible=2.9.13=py39*"
 	packages := []string{"python=3.9", "setuptools<81", "jinja2<3.1", "pyyaml", "cryptography", "pyopenssl", "passlib", "six", "openjdk=8"}
-	if err := b.installTool(ctx, "ssh", "openssh-client"); err != nil {
-		return input{}, err
+	for tool, pkg := range map[string]string{"ssh": "openssh-client", "htpasswd": "apache2-utils", "patch": "patch"} {
+		if err := b.installTool(ctx, tool, pkg); err != nil {
+			return input{}, err
+		}
 	}
 	return b.cached("ansible", digest(append(packages, release)...), func(out string) error {
 		if err := os.Remove(out); err != nil {
