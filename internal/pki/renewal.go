@@ -245,7 +245,7 @@ func (r *Renewal) isFresh(c *x509.Certificate, end time.Time) bool {
 
 // willDo is isFresh, but under Force only of what this run has made.
 func (r *Renewal) willDo(c *x509.Certificate, end time.Time, scope Scope) bool {
-	return r.isFresh(c, end) && (!scope.Early.Force || !c.NotBefore.Before(r.now.Add(-backdating).Truncate(time.Second)))
+	return r.isFresh(c, end) && (!scope.Early.Force || c.NotBefore.Equal(r.now.Add(-backdating).Truncate(time.Second)))
 }
 
 // newEnd shortens no certificate, unless its CA ends first.

@@ -118,6 +118,19 @@ func TestARenewalChangesOnlyDates(t *testing.T) {
 	}
 }
 
+// The controllers date a kubelet's certificate back by five minutes, which is less than shiftctl does.
+func TestForceRenewsWhatOthersHaveJustIssuedButNothingTwice(t *testing.T) {
+	force, now := Scope{Early: Early{Any: true, Force: true}}, yearsOn(1)
+	before := rewritten(t, oldCluster(t), nil, force, now.Add(backdating-5*time.Minute))
+	after := rewritten(t, before, nil, force, now)
+	if bytes.Equal(before[Admin.Cert()], after[Admin.Cert()]) {
+		t.Error("a certificate that began five minutes ago was not renewed")
+	}
+	if paths := differing(after, rewritten(t, after, nil, force, now)); len(paths) > 0 {
+		t.Errorf("a second pass of the same run changes %q", paths)
+	}
+}
+
 func TestOnlyWhatTheClusterSignedIsSignedAgain(t *testing.T) {
 	files := oldCluster(t)
 	r, err := NewRenewal(policy, holding(files), nil, yearsOn(3))
