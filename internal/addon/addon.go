@@ -56,4 +56,6 @@ type Workload struct {
 	Kind, Namespace, Name string
 	// Switch is true if the object exists, and Route has the host of the route of the same name.
 	Switch, Image, Selector, Replicas, Route string
+	// SidecarImage has the image of the second container.
+	SidecarImage string
 }

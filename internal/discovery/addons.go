@@ -102,7 +102,7 @@ func (d *discoverer) describe(ctx context.Context, section *draft.Section, c add
 	}
 	for _, a := range (vars.Assignments{
 		{Name: c.Switch, Value: exists}, {Name: c.Image, Value: live.image(0)}, {Name: c.Selector, Value: live.selector()},
-		{Name: c.Replicas, Value: live.Spec.Replicas}, {Name: c.Route, Value: route.Spec.Host},
+		{Name: c.Replicas, Value: live.Spec.Replicas}, {Name: c.Route, Value: route.Spec.Host}, {Name: c.SidecarImage, Value: live.image(1)},
 	}) {
 		if a.Name != "" {
 			section.Set(a.Name, a.Value)

@@ -36,7 +36,8 @@ var AddOn = addon.AddOn{
 			Image: prefix + "fluentd_image", Selector: prefix + "fluentd_nodeselector",
 		},
 		{
-			Kind: "DeploymentConfig", Namespace: Namespace, Name: Kibana, Image: prefix + "kibana_image",
+			Kind: "DeploymentConfig", Namespace: Namespace, Name: Kibana,
+			Image: prefix + "kibana_image", SidecarImage: prefix + "kibana_proxy_image",
 			Selector: prefix + "kibana_nodeselector", Replicas: prefix + "kibana_replica_count", Route: prefix + "kibana_hostname",
 		},
 		{
