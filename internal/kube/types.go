@@ -15,6 +15,7 @@ type List[T any] struct{ Items []T }
 // Metadata is common to all objects.
 type Metadata struct {
 	Name, Namespace, UID, ResourceVersion string
+	Generation                            int
 	OwnerReferences                       []Owner
 	CreationTimestamp                     time.Time
 	DeletionTimestamp                     string

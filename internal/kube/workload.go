@@ -13,11 +13,8 @@ import (
 // Workload is any object that keeps pods running, or a Job.
 type Workload struct {
 	Kind     string
-	Metadata struct {
-		Generation  int
-		Annotations map[string]string
-	}
-	Spec struct {
+	Metadata Metadata
+	Spec     struct {
 		Replicas, MinReadySeconds int
 		UpdateStrategy            struct{ Type string }
 		Selector                  json.RawMessage

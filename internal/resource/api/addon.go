@@ -16,11 +16,17 @@ const AddOnLabel = "shiftctl.io/add-on"
 
 // OfAddOn labels a resource that is an object or a secret of its own.
 func OfAddOn(name string, wanted engine.Resource) engine.Resource {
+	labelled := func(object tree) tree {
+		return withChild(object, "metadata", "labels", withChild(child(object, "metadata"), "labels", AddOnLabel, name)["labels"])
+	}
 	switch r := wanted.(type) {
 	case Object:
 		if !r.MadeElsewhere && !r.Lasting {
-			r.Want = withChild(r.Want, "metadata", "labels", withChild(child(r.Want, "metadata"), "labels", AddOnLabel, name)["labels"])
+			r.Want = labelled(r.Want)
 		}
+		return r
+	case NoStaleJob:
+		r.Want = labelled(r.Want)
 		return r
 	case Secret:
 		labels := map[string]string{AddOnLabel: name}

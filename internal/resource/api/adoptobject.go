@@ -20,6 +20,8 @@ func Adopted(wanted engine.Resource) engine.Resource {
 		if !wanted.CreateOnly {
 			return adoptedObject{wanted}
 		}
+	case NoStaleJob:
+		return adoptedJob{wanted}
 	case Secret:
 		return adoptedSecret{wanted}
 	case SecretFields:

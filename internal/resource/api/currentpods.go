@@ -149,25 +149,3 @@ func (d Deployed) Observe(ctx context.Context) (*engine.Change, error) {
 			return d.API.Redeploy(ctx, d.Config)
 		}}, nil
 }
-
-// NoStaleJob makes way for a Job, which cannot be changed: one that has failed, or has another template, is deleted.
-type NoStaleJob struct {
-	API  *Client
-	Want tree
-}
-
-func (n NoStaleJob) ID() string { return "an earlier " + kube.RefOf(n.Want).String() }
-
-func (n NoStaleJob) Observe(ctx context.Context) (*engine.Change, error) {
-	ref, wanted := kube.RefOf(n.Want), kube.Metadata{Annotations: map[string]string{}}
-	for key, value := range child(child(child(child(n.Want, "spec"), "template"), "metadata"), "annotations") {
-		wanted.Annotations[key] = fmt.Sprint(value)
-	}
-	live, err := n.API.workload(ctx, ref)
-	if live == nil || live.GivenUp() == "" && !lags(live.Spec.Template.Metadata, wanted) {
-		return nil, err
-	}
-	return &engine.Change{Summary: "delete " + ref.String() + ", to run it again", Adjusts: true, Apply: func(ctx context.Context) error {
-		return n.API.Delete(ctx, ref)
-	}}, nil
-}
