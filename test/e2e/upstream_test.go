@@ -231,11 +231,25 @@ var withLoggingAndMetrics = []string{
 	"openshift_metrics_heapster_requests_memory=50M",
 	"openshift_logging_install_logging=true", "openshift_logging_es_nodeselector={'node-role.kubernetes.io/compute': 'true'}",
 	"openshift_logging_es_cluster_size=2", "openshift_logging_elasticsearch_storage_type=pvc", "openshift_logging_es_pvc_size=1Gi",
+	"openshift_logging_es_pvc_dynamic=false", "ansible_python_interpreter=/usr/local/bin/python-without-sets",
 	"openshift_logging_es_memory_limit=64Mi", "openshift_logging_kibana_memory_limit=64Mi", "openshift_logging_fluentd_memory_limit=64Mi",
 	"openshift_logging_es_cpu_request=10m", "openshift_logging_kibana_cpu_request=10m", "openshift_logging_fluentd_cpu_request=10m",
 	"openshift_logging_elasticsearch_proxy_image=" + placeholderImage + ":v3.11",
 	"openshift_logging_kibana_proxy_image=" + placeholderImage + ":v3.11",
 }
+
+// forTheLoggingRole makes up for two programs that are newer than CentOS 7's: PyYAML 6 wants to be told its loader, and
+// OpenSSL 3 signs only with a CA that has a key identifier, which one from `oc adm ca` lacks.
+const forTheLoggingRole = `sed -i 's/^def load(stream, Loader)/def load(stream, Loader=SafeLoader)/' /usr/lib/python3/*/yaml/__init__.py
+mkdir /etc/origin/logging; cd /etc/origin/logging; echo 02 > ca.serial.txt; openssl genrsa -traditional -out ca.key 2048
+openssl req -x509 -key ca.key -subj /CN=logging-signer-test -days 1825 -out ca.crt`
+
+// pythonWithoutSets drops the sets that upstream's modules print to debug. Python 3 writes them in braces, which Ansible takes for JSON.
+const pythonWithoutSets = `install -m 0755 /dev/stdin /usr/local/bin/python-without-sets << 'EOF'
+#!/bin/bash
+set -o pipefail
+/usr/bin/python3 "$@" | sed "/^{'/d"
+EOF`
 
 func TestUpstreamHasLoggingAndMetrics(t *testing.T) {
 	c := newInherited(t)
@@ -243,6 +257,8 @@ func TestUpstreamHasLoggingAndMetrics(t *testing.T) {
 	c.on(t, "master1",
 		`for i in 0 1 2; do oc create -f - <<< '{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "logs-'$i'"},
 		"spec": {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/var/lib/logs-'$i'"}}}'; done`)
+	c.onAll(t, pythonWithoutSets)
+	c.on(t, "master1", forTheLoggingRole)
 	c.playbook(t, "openshift-metrics/config.yml")
 	c.playbook(t, "openshift-logging/config.yml")
 	c.settle(t)
