@@ -38,13 +38,17 @@ func (o adoptedObject) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, err
 	}
 	encoded, err := json.Marshal(o.Want)
-	addOn, _ := child(child(decode(string(encoded)), "metadata"), "labels")[AddOnLabel].(string)
-	return o.API.adoption(kube.RefOf(o.Want), addOn, baselineAnnotation, string(encoded)), err
+	return o.API.adoption(kube.RefOf(o.Want), addOnOf(o.Want), map[string]string{baselineAnnotation: string(encoded)}), err
+}
+
+func addOnOf(object tree) string {
+	name, _ := child(child(object, "metadata"), "labels")[AddOnLabel].(string)
+	return name
 }
 
 // adoption also gives an object its add-on's label, by which an uninstall finds it.
-func (a *Client) adoption(ref kube.Ref, addOn, annotation, baseline string) *engine.Change {
-	metadata := tree{"annotations": tree{annotation: baseline}}
+func (a *Client) adoption(ref kube.Ref, addOn string, annotations map[string]string) *engine.Change {
+	metadata := tree{"annotations": annotations}
 	if addOn != "" {
 		metadata["labels"] = tree{AddOnLabel: addOn}
 	}
@@ -71,7 +75,7 @@ func (s adoptedSecret) Observe(ctx context.Context) (*engine.Change, error) {
 		return nil, err
 	}
 	encoded, err := json.Marshal(sums)
-	return s.API.adoption(s.Ref(), s.Labels[AddOnLabel], sumsAnnotation, string(encoded)), err
+	return s.API.adoption(s.Ref(), s.Labels[AddOnLabel], map[string]string{sumsAnnotation: string(encoded)}), err
 }
 
 // fits reports whether the generated values are already such as shiftctl would make.
@@ -101,5 +105,5 @@ func (f adoptedFields) Observe(ctx context.Context) (*engine.Change, error) {
 	if sum == "" {
 		return nil, nil
 	}
-	return f.API.adoption(f.Of, "", fieldsSumAnnotation, sum), nil
+	return f.API.adoption(f.Of, "", map[string]string{fieldsSumAnnotation: sum}), nil
 }

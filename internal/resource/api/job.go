@@ -48,10 +48,5 @@ func (j adoptedJob) Observe(ctx context.Context) (*engine.Change, error) {
 	if live == nil || j.isCurrent(live) || live.Metadata.Labels[AddOnLabel] != "" {
 		return nil, err
 	}
-	metadata := tree{
-		"annotations": j.wantedTemplate().Annotations, "labels": tree{AddOnLabel: child(child(j.Want, "metadata"), "labels")[AddOnLabel]},
-	}
-	return &engine.Change{Summary: "record the baseline of " + ref.String(), Adjusts: true, Apply: func(ctx context.Context) error {
-		return j.API.Patch(ctx, ref, tree{"metadata": metadata})
-	}}, nil
+	return j.API.adoption(ref, addOnOf(j.Want), j.wantedTemplate().Annotations), nil
 }
