@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/shiftctl/shiftctl/internal/cluster/clustertest"
 	"github.com/shiftctl/shiftctl/phases"
@@ -55,6 +56,28 @@ func parse(args []string) (*cobra.Command, error) {
 		}
 	}
 	return cmd, errors.Join(problems...)
+}
+
+func TestResumeTakesEveryFlagOfTheCommandsThatItContinues(t *testing.T) {
+	for _, op := range operations() {
+		if op.neverResumed {
+			continue
+		}
+		original, _, err := rootCommand().Find(strings.Fields(op.name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		flags := resumeCommand().Flags()
+		if _, err := addFlagsOf(op, flags); err != nil {
+			t.Errorf("%s: %v", op.name, err)
+		}
+		original.Flags().VisitAll(func(flag *pflag.Flag) {
+			taken := flags.Lookup(flag.Name)
+			if !slices.Contains(notRecalled, flag.Name) && (taken == nil || taken.Value.Type() != flag.Value.Type()) {
+				t.Errorf("resume does not take --%s of %s", flag.Name, op.name)
+			}
+		})
+	}
 }
 
 func TestEveryCommandHasAnExampleThatParses(t *testing.T) {

@@ -28,8 +28,8 @@ run is already complete, it does nothing.
 
 The original flags are reused, and flags given now override them. Restarts that you already
 confirmed are not asked about again; any other restart needs confirmation or --yes. --overwrite,
---wipe, --force and --delete-local-data are not reused. Values given with -e that may be secrets
-are not saved, so resume asks for them again.`,
+--wipe, and a drain's --force and --delete-local-data are not reused. Values given with -e that may
+be secrets are not saved, so resume asks for them again.`,
 		Example: "  shiftctl resume\n  shiftctl resume -i hosts --limit node3.example.com",
 		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -49,10 +49,7 @@ are not saved, so resume asks for them again.`,
 			if last.summary.Succeeded() {
 				return f.nothingToResume(last)
 			}
-			if op.flags != nil {
-				op.flags(cmd.Flags())
-			}
-			if err := f.recall(cmd.Flags(), last.Header); err != nil {
+			if err := f.recall(cmd.Flags(), op, last.Header); err != nil {
 				return err
 			}
 			f.backedUp, f.continues = last.leftABackup(), last.dir
@@ -84,10 +81,31 @@ func (f *runFlags) nothingToResume(last recordedRun) error {
 }
 
 // notRecalled are answers, which were given to another plan, and the choices of one sitting.
-var notRecalled = []string{"yes", "overwrite", "wipe", "force", "delete-local-data", "check", "output", "verbose", "diff", "state-dir"}
+var notRecalled = []string{
+	"yes", "overwrite", "wipe", "force", "delete-local-data", "check", "exit-code", "output", "verbose", "quiet", "diff", "state-dir",
+}
+
+// addFlagsOf adds an operation's own flags to resume's, and returns them. Where both have a name, it gets the operation's meaning.
+func addFlagsOf(op operation, flags *pflag.FlagSet) (own *pflag.FlagSet, err error) {
+	if own = new(pflag.FlagSet); op.flags != nil {
+		op.flags(own)
+	}
+	own.VisitAll(func(flag *pflag.Flag) {
+		if shared := flags.Lookup(flag.Name); shared != nil {
+			err = errors.Join(err, flag.Value.Set(shared.Value.String()))
+			shared.Value = flag.Value
+		}
+	})
+	flags.AddFlagSet(own)
+	return own, err
+}
 
 // recall adds an earlier run's options to those that were given.
-func (f *runFlags) recall(flags *pflag.FlagSet, run journal.Header) error {
+func (f *runFlags) recall(flags *pflag.FlagSet, op operation, run journal.Header) error {
+	own, err := addFlagsOf(op, flags)
+	if err != nil {
+		return err
+	}
 	moved, err := f.moveTo(run.Dir)
 	if err != nil {
 		return err
@@ -100,7 +118,7 @@ func (f *runFlags) recall(flags *pflag.FlagSet, run journal.Header) error {
 			f.input.sources = append(f.input.sources, source)
 		}
 	}
-	overruled := slices.Clone(notRecalled)
+	overruled := slices.DeleteFunc(slices.Clone(notRecalled), func(name string) bool { return own.Lookup(name) != nil })
 	flags.Visit(func(flag *pflag.Flag) { overruled = append(overruled, flag.Name) })
 	if choice := []string{"phase", "from", "skip-phase"}; slices.ContainsFunc(choice, flags.Changed) {
 		overruled = append(overruled, choice...)
