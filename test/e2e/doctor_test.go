@@ -176,8 +176,10 @@ var ailments = []ailment{
 		"certificate-expiring@master2", "within 30 days",
 	},
 	{
-		"a deleted node", "master3", "oc delete node master3.lab.example", "systemctl restart origin-node", "node-missing@master3",
-		"registers only when it starts",
+		// Pods that vanish together with their network leave their clients hanging until TCP gives up, 15 minutes later.
+		"a deleted node", "master3",
+		"oc delete pod -n kube-service-catalog --field-selector spec.nodeName=master3.lab.example && oc delete node master3.lab.example",
+		"systemctl restart origin-node", "node-missing@master3", "registers only when it starts",
 	},
 	{
 		"a console without its image", "master1",
