@@ -14,12 +14,13 @@ import (
 func (b *bastion) wantClear(t *testing.T, hosts ...string) {
 	t.Helper()
 	for _, host := range hosts {
-		b.wantOn(t, host, `systemctl stop lab-network 2> /dev/null
+		b.wantOn(t, host, `# Without openshift-sdn the lab runs a service proxy of its own, which keeps putting its rules back.
+			spared='^$'; ! systemctl -q is-active lab-network || { spared=KUBE-; systemctl stop lab-network; }
 			diff <(sort /srv/pristine/resolv.conf) <(sort /etc/resolv.conf)
 			getent hosts registry.lab.example > /dev/null || echo no DNS
 			ip route | grep tun0
 			ss -ltnuH | grep -E ':(53|2379|2380|8443|8444|10250) '
-			{ iptables-save; cat /etc/sysconfig/iptables; } 2> /dev/null | grep -E 'OS_FIREWALL|10\.128\.'
+			{ iptables-save; cat /etc/sysconfig/iptables; } 2> /dev/null | grep -E 'OS_FIREWALL|10\.128\.' | grep -v $spared
 			rpm -qa | grep -E '^(origin|etcd|haproxy)'; grep -E '^exclude=.*origin' /etc/yum.conf
 			find /etc /usr/local/bin | sort | comm -13 /srv/pristine/paths - | grep -E 'origin|openshift|etcd|master-|haproxy.cfg' |
 				grep -v yum.repos.d
