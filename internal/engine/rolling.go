@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -53,6 +54,10 @@ func (s *stepRun) enterRollingGroup() error {
 			holds = s.watched(gate.What, holds)
 		}
 		why := holds(s.reading)
+		if s.lostSince(began) {
+			// A server behind a lost connection looks stopped, which would open its own gate and keep the others' shut.
+			why = Permanent(errors.New("a connection was lost while waiting for " + gate.What))
+		}
 		if why == nil {
 			return nil
 		}
@@ -71,6 +76,11 @@ func (s *stepRun) enterRollingGroup() error {
 		sleep(s.reading, min(slowestPoll, gate.Timeout))
 		waited += time.Since(began)
 	}
+}
+
+// lostSince costs round trips, so it is false where no cluster is serving and no gate has anything to protect.
+func (s *stepRun) lostSince(since time.Time) bool {
+	return s.run.Lost != nil && s.run.Cautious != nil && s.run.Cautious() && s.run.Lost(s.reading, s.task.Host, since) != nil
 }
 
 func (s *stepRun) leaveRollingGroup() {

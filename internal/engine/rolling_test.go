@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -40,6 +41,46 @@ func TestAGateThatStaysShutChangesNothing(t *testing.T) {
 		r := runPlan(t, Options{}, phase("a", toyStep{Host: "1", Roll: "masters", Gate: until(holds), Want: want(&toy{disruptive: true})}))
 		r.expectCauses(cause)
 		expect(t, "changes", r.story(Changing), nil)
+	}
+}
+
+func TestAGateIsAskedAgainAfterALostConnection(t *testing.T) {
+	for name, c := range map[string]struct {
+		// before and after are the gate's answers until the connection has been made again, and from then on.
+		before, after error
+		// lostLater is true of a connection that outlasts the gate's check.
+		lostLater bool
+		changes   []string
+	}{
+		"it opened because its own server looked stopped": {after: errBoom},
+		"it shut because another server looked stopped":   {before: errBoom, changes: []string{"changed create restart"}},
+		"another server stopped during the reconnection":  {after: errBoom, lostLater: true},
+		"nothing stopped during the reconnection":         {lostLater: true, changes: []string{"changed create restart"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			lost, answer, began := !c.lostLater, c.before, time.Time{}
+			restart := &toy{id: "restart", disruptive: true}
+			restart.apply = func(context.Context) error {
+				lost = true
+				return errors.New("the connection was lost")
+			}
+			reconnect := func(context.Context) error {
+				if waited := time.Since(began); waited > 0 {
+					t.Errorf("reconnected after %s", waited)
+				}
+				lost, answer, restart.apply = false, c.after, nil
+				return nil
+			}
+			gate := until(func(context.Context) error {
+				began = cmp.Or(began, time.Now())
+				return answer
+			})
+			options := Options{Cautious: func() bool { return true }, Lost: func(context.Context, string, time.Time) work {
+				return map[bool]work{true: reconnect}[lost]
+			}}
+			r := runPlan(t, options, phase("a", toyStep{Host: "1", Roll: "etcd", Gate: gate, Want: want(restart)}))
+			expect(t, "changes", r.story(Changed), c.changes)
+		})
 	}
 }
 

@@ -38,6 +38,8 @@ type stepRun struct {
 	settle            []func(context.Context) error
 	withheld, rolling bool
 	holdsFork         bool
+	// staleGate is true if the connection has been lost since the gate opened.
+	staleGate bool
 	// wouldRoll is check mode's rolling.
 	wouldRoll bool
 	// changedLast is true if the resource before the one at hand was changed.
@@ -104,6 +106,7 @@ func (s *stepRun) retryOnLostConnection(work func() error) (err error) {
 		}
 		s.releaseFork()
 		s.log("the connection was lost", err.Error())
+		s.staleGate = s.rolling && s.work.Gate != nil
 		if err := reconnect(s.reading); s.reading.Err() != nil {
 			return errStopped
 		} else if err != nil {
@@ -286,6 +289,13 @@ func (s *stepRun) converge(resource Resource, timeLimit time.Duration) error {
 			return err
 		}
 		// What was seen before the wait in line may no longer hold.
+		return s.converge(resource, timeLimit)
+	}
+	if change.Disruptive && s.staleGate {
+		s.staleGate = false
+		if err := s.poll(s.work.Gate); err != nil {
+			return err
+		}
 		return s.converge(resource, timeLimit)
 	}
 	err = s.withFork(s.changing, s.watched(change.Summary, func(ctx context.Context) error { return s.apply(ctx, resource, change) }))
