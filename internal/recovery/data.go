@@ -197,6 +197,7 @@ data=$3 made=$4/data/member kept=$5 owner=$6
 # A member that still ran would go on with the old data, and pass for restored.
 [ ! -e "$data/member/snap/db" ] || flock -n "$data/member/snap/db" true ||
   { echo "etcd is still running on $data; stop it, and repeat the restore" >&2; exit 1; }
+chmod 700 -- "$data"
 if [ -n "$owner" ]; then
   chown -- "$owner" "$data"
   chown -R -- "$owner" "$made"

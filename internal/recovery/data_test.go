@@ -88,7 +88,11 @@ func TestDataIsReplacedOnlyOnceItIsMadeAndTheOldIsKept(t *testing.T) {
 		t.Error("the data was taken from under a running member")
 	}
 	must(t, os.Remove(m.Path("bin/flock")))
+	must(t, os.Chmod(m.Path("data/etcd"), 0o755))
 	converge(t, data.Swap())
+	if info, err := os.Stat(m.Path("data/etcd")); err != nil || info.Mode().Perm() != 0o700 {
+		t.Errorf("the data directory keeps the mode that its package gave it: %v, %v", info, err)
+	}
 	if m.Read("data/etcd/member/snap/db") != string(snapshot) || m.Read("data/etcd/replaced-20300102T030405Z/snap/db") != "old" {
 		t.Error("the data is not the new, or the old is not kept")
 	}

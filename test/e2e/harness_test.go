@@ -272,10 +272,15 @@ type step struct {
 	run  func(*bastion, *testing.T)
 }
 
-// steps runs subtests that build on one another, and stops at the first failure.
+// steps runs subtests that build on one another, and stops at the first that does not reach its end.
 func (b *bastion) steps(t *testing.T, steps []step) {
 	for _, s := range steps {
-		if !t.Run(s.name, func(t *testing.T) { s.run(b, t) }) {
+		ended := false
+		passed := t.Run(s.name, func(t *testing.T) {
+			s.run(b, t)
+			ended = true
+		})
+		if !passed && !ended {
 			return
 		}
 	}
