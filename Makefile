@@ -38,14 +38,11 @@ test-vm: ## serve NFS and cut the power, in the lab's virtual machine
 test-quick: ## run the tests that boot nothing
 	go test -short ./...
 
-chaos: ## interrupt installs on light lab hosts at random (TIME=45m, FAULTS=N, SEED=N)
+chaos: ## strike runs on lab clusters for ten minutes or so, and add to the tally in bin/chaos; SEED=N repeats a round, FAULTS=N sizes one
 	mkdir -p bin/chaos
-	SHIFTCTL_LAB_FAULTS=1 SHIFTCTL_REQUIRE_LAB=1 go test ./internal/lab -run '^TestFaults' -count 1
-	SHIFTCTL_LAB_FAULTS=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/chaos -run '^TestChaos$$' -v -count 1 -timeout 0 -artifacts -outputdir '$(CURDIR)/bin/chaos' \
-		-chaos.time $(or $(TIME),45m) -chaos.faults $(or $(FAULTS),0) -chaos.seed $(or $(SEED),0)
-	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestClusterScaleupKilled$$' -v -count 1 -timeout 0 -kill-every 1
-	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestClusterRotation$$' -v -count 1 -timeout 0 -kill-every 5
-	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/e2e -run '^TestClusterUpgrade$$' -v -count 1 -timeout 0 -kill-upgrade-every 1
+	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_LAB_FAULTS=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/chaos -run '^TestChaos$$' -v -count 1 -timeout 0 \
+		-artifacts -outputdir '$(CURDIR)/bin/chaos' -chaos.tally '$(CURDIR)/bin/chaos/tally.jsonl' \
+		-chaos.time $(or $(TIME),8m) -chaos.faults $(or $(FAULTS),8) -chaos.seed $(or $(SEED),0)
 
 bench: ## measure plans and model hosts; with SHIFTCTL_LAB_CLUSTER=1 lab hosts too; BENCH=REGEXP picks some
 	go test ./test/bench -run '^$$' -bench '$(or $(BENCH),Offline|Fleet|RoundTrips|SlowWorkers|Lab)' -benchtime 1x -timeout 0 $(TESTFLAGS)

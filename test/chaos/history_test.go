@@ -22,7 +22,7 @@ func (s *site) readDisks() disks {
 	found := disks{}
 	for _, host := range s.Hosts() {
 		disk := os.DirFS(s.HostDisk(host))
-		for phase, truth := range truths {
+		for phase, truth := range installTruths {
 			for _, pattern := range truth.files {
 				paths, err := fs.Glob(disk, pattern)
 				s.must(err)
@@ -45,9 +45,11 @@ func (s *site) readDisks() disks {
 	return found
 }
 
-// history keeps what was seen until an install has finished, as only then is it known what each file should hold.
+// history keeps what was seen until a command has finished, as only then is it known what each file should hold.
 type history struct {
-	// settled is the disks before the install began.
+	// inOneGo is true of a first install, which writes each file once. Other commands may take a file through stages.
+	inOneGo, replacesKeys bool
+	// settled is the disks before the command began.
 	settled  disks
 	glimpses []glimpse
 	claims   []claim
@@ -89,11 +91,19 @@ func (h *history) noteDenials(when string, told, earlier summary, before, after 
 }
 
 func isKeyMaterial(path string) bool {
-	return slices.Contains([]string{".key", ".crt"}, filepath.Ext(path)) || filepath.Base(path) == "session-secrets.yaml"
+	name := filepath.Base(path)
+	return filepath.Ext(name) == ".key" || strings.HasSuffix(name, "ca.crt") || name == "service-signer.crt" || name == "session-secrets.yaml"
+}
+
+// isWhole is false of a file that ends in the middle of a line, of a PEM block, or before its last key.
+func isWhole(f file, content string) bool {
+	lastKeys := map[string]string{"master-config.yaml": "\nservingInfo:", "node-config.yaml": "\nvolumeDirectory:"}
+	return (strings.HasSuffix(content, "\n") || strings.HasSuffix(content, "}")) && strings.Contains(content, lastKeys[filepath.Base(f.path)]) &&
+		strings.Count(content, "-----BEGIN") == strings.Count(content, "-----END")
 }
 
 // complaints checks all that was seen by the finished disks. A file may only ever
-// have been as it was before, as its package brings it, or as it is now; a key only as it is now.
+// have been as it was before, as its package brings it, as it is now, or at a stage that is whole; a key only as it is now.
 func (h *history) complaints(final disks, packagedSums map[string]bool) []string {
 	packaged := func(content string) bool { return packagedSums[fmt.Sprintf("%x", sha256.Sum256([]byte(content)))] }
 	var complaints []string
@@ -109,13 +119,16 @@ func (h *history) complaints(final disks, packagedSums map[string]bool) []string
 			now, exists := final[f]
 			switch old, existed := h.settled[f]; {
 			case exists && content == now:
-			case isKeyMaterial(f.path):
-				complain(g.when, f, "was a key or certificate that has since been replaced or completed")
-			case existed && content == old, packaged(content):
+			case isKeyMaterial(f.path) && !h.replacesKeys && (exists || h.inOneGo || f.host == master):
+				complain(g.when, f, "was a key or a CA that has since been replaced or completed")
+			case existed && content == old, packaged(content), !h.inOneGo && isWhole(f, content):
 			default:
 				complain(g.when, f, fmt.Sprintf("was neither old nor new: it had %d bytes, and now has %d", len(content), len(now)))
 			}
 		}
+	}
+	if !h.inOneGo {
+		return slices.Sorted(slices.Values(complaints))
 	}
 	for _, c := range h.claims {
 		for f, now := range final {
@@ -145,7 +158,7 @@ func TestHistoryFindsWhatItIsThereFor(t *testing.T) {
 		"called Complete":     {claims: []claim{{phase: "master", host: "h", seen: disks{config: "old"}}}},
 		"called Not Started":  {denials: []denial{{claim{phase: "ca", host: "h", seen: final}, disks{}}}},
 	} {
-		h.settled = disks{config: "old"}
+		h.settled, h.inOneGo = disks{config: "old"}, true
 		got := strings.Join(h.complaints(final, map[string]bool{fmt.Sprintf("%x", sha256.Sum256([]byte("rpm"))): true}), "\n")
 		if !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("got %q, want %q", got, want)

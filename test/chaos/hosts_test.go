@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/google/go-cmp/cmp"
 )
 
 // expect has each host's script succeed.
@@ -43,14 +41,6 @@ func (s *site) onAll(script string) (all string) {
 	return all
 }
 
-// expectNodesAlike finds a mode, an owner or a link that a fault has spoilt, as the two nodes meet different faults.
-func (s *site) expectNodesAlike() {
-	s.t.Helper()
-	if diff := cmp.Diff(s.on("node1", layout), s.on("node2", layout)); diff != "" {
-		s.t.Errorf("the nodes differ (-node1 +node2):\n%s", diff)
-	}
-}
-
 // packagedSums has the SHA-256 of every file as its RPM brings it.
 func (s *site) packagedSums() map[string]bool {
 	sums := map[string]bool{}
@@ -70,7 +60,8 @@ func (s *site) keepEvidence() {
 	for _, host := range s.Hosts() {
 		// Whatever is broken, the rest is worth having.
 		out, _ := s.SSH(ctx, host,
-			`exec 2>&1; journalctl --no-pager -o short-precise; tail -n 100 /var/log/dnf.rpm.log; find /var/lib/shiftctl ! -type d -ls`)
+			`exec 2>&1; journalctl --no-pager -o short-precise; tail -n 100 /var/log/dnf.rpm.log; find /var/lib/shiftctl ! -type d -ls
+			timeout 10 docker ps --all; for id in $(timeout 10 docker ps -aq --filter name=_kube-system_); do docker logs --tail 40 $id; done`)
 		if err := os.WriteFile(filepath.Join(s.t.ArtifactDir(), host+".log"), []byte(out), 0o600); err != nil {
 			s.t.Log(err)
 		}

@@ -65,3 +65,9 @@ func (p *progress) tail() string {
 	defer p.mu.Unlock()
 	return strings.Join(p.lines[max(0, len(p.lines)-12):], "\n")
 }
+
+func (p *progress) changes() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return strings.Join(slices.DeleteFunc(slices.Clone(p.lines), func(line string) bool { return !strings.Contains(line, ": changed: ") }), "\n")
+}

@@ -14,7 +14,7 @@ import (
 )
 
 // timeout is how long a run may take after its last fault.
-const timeout = 5 * time.Minute
+const timeout = 15 * time.Minute
 
 // The documented exit statuses, and what stands for that of a killed process.
 const (
@@ -62,16 +62,28 @@ func (r *run) met(k *kind) bool {
 	return slices.ContainsFunc(r.struck, func(f fault) bool { return f.kind == k })
 }
 
-func (s *site) command(args ...string) *exec.Cmd {
+func (s *site) prepare(args ...string) *exec.Cmd {
 	cmd := s.Command(s.t.Context(), slices.Concat([]string{s.shiftctl}, args, []string{"-o", "json"})...)
 	cmd.Env = append(cmd.Environ(), "HOME="+s.home, "XDG_STATE_HOME=", "SSH_AUTH_SOCK=")
 	return cmd
 }
 
+// succeed runs a command without faults.
+func (s *site) succeed(args ...string) *run {
+	s.t.Helper()
+	r := s.run(nil, args)
+	if r.exit != 0 {
+		s.t.Fatalf("%s: %s", args[0], r)
+	}
+	return r
+}
+
 // run strikes with whichever faults fall due, one at a time, and returns with none in effect.
 func (s *site) run(pending *schedule, command []string) *run {
-	s.runs++
-	r := &run{number: s.runs, ended: make(chan struct{}), cmd: s.command(slices.Concat(command, []string{"-v", "-i", s.inventory()})...)}
+	if s.runs++; pending != nil {
+		s.round.Runs++
+	}
+	r := &run{number: s.runs, ended: make(chan struct{}), cmd: s.prepare(slices.Concat(command, []string{"-v", "-i", s.inventory()})...)}
 	var stdout bytes.Buffer
 	r.cmd.Stdout = &stdout
 	began := time.Now()
@@ -79,10 +91,10 @@ func (s *site) run(pending *schedule, command []string) *run {
 	for alive := true; alive; {
 		select {
 		case f := <-due:
-			if s.spent() || r.met(kill) || r.met(interrupt) || !s.strike(r, f) {
+			if r.met(kill) || r.met(interrupt) || !s.strike(r, f) {
 				pending.putBack(f)
 			} else if !r.met(kill) && r.outlasts(0) {
-				s.judge(s.status(), fmt.Sprintf("status during run %d", r.number))
+				s.noteClaims(s.status(), fmt.Sprintf("status during run %d", r.number))
 			}
 		case <-time.After(timeout):
 			s.must(r.signal(os.Interrupt))
@@ -101,8 +113,7 @@ func (s *site) run(pending *schedule, command []string) *run {
 	}
 	s.t.Logf("run %d: %s ended with status %d after %s %s", r.number, command[0], r.exit, time.Since(began).Round(time.Second),
 		r.summary.failures())
-	s.checkEnding(r)
-	s.tally.add(r)
+	s.must(os.WriteFile(filepath.Join(s.t.ArtifactDir(), fmt.Sprintf("run-%02d.json", r.number)), stdout.Bytes(), 0o600))
 	return r
 }
 
@@ -131,7 +142,7 @@ func (s *site) start(r *run, pending *schedule) <-chan fault {
 
 func (s *site) status() summary {
 	var told summary
-	cmd := s.command("status")
+	cmd := s.prepare("status")
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

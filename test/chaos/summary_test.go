@@ -12,6 +12,8 @@ const (
 	interrupted = "Interrupted"
 )
 
+type hostStatus struct{ Name, Status string }
+
 // summary is the documented JSON.
 type summary struct {
 	Succeeded bool
@@ -19,7 +21,7 @@ type summary struct {
 	Phases    []struct {
 		Name, Status string
 		Unfinished   int
-		Hosts        []struct{ Name, Status string }
+		Hosts        []hostStatus
 		Failures     []struct {
 			Host, Step, Cause string
 			Details           []string
@@ -47,15 +49,6 @@ func (m summary) statuses() []string {
 		}
 	}
 	return all
-}
-
-func (m summary) completePhases() (count int) {
-	for _, phase := range m.Phases {
-		if phase.Status == complete {
-			count++
-		}
-	}
-	return count
 }
 
 // leftChangeOpen tells whether the phase began a change that may land on a host after the run has ended.

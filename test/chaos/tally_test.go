@@ -1,43 +1,94 @@
 package chaos
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
 )
 
-// tally counts the faults that struck a run at work.
-type tally struct {
-	struck []fault
-	// riddenOut counts the faults in runs that went on to succeed.
-	riddenOut                             int
-	runs, summaries, statesLost, installs int
+// round is one line of the tally's file.
+type round struct {
+	Seed    uint64
+	Command string
+	// Real is true of the real servers.
+	Real, Survived bool
+	// Faults are the kinds of those that struck a run at work, and InResumes how many of them struck a run after the first.
+	Faults                  []string
+	InResumes, Runs, Writes int
 }
 
-func (t *tally) add(r *run) {
-	t.runs++
-	if r.exit == 0 {
-		t.riddenOut += len(r.struck)
+// tally has the rounds since the last that failed.
+type tally []round
+
+func readTally(path string) (t tally, _ error) {
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for line := range strings.Lines(string(content)) {
+		var r round
+		if err := json.Unmarshal([]byte(line), &r); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		t.count(r)
+	}
+	return t, err
+}
+
+func (t *tally) count(r round) {
+	if *t = append(*t, r); !r.Survived {
+		*t = nil
 	}
 }
 
-func (t *tally) String() string {
+// add writes each round at once, so that a batch which is cut short loses no other.
+func (t *tally) add(path string, r round) error {
+	if t.count(r); path == "" {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(file).Encode(r), file.Sync(), file.Close())
+}
+
+// leastStruck gives an index of commands.
+func (t tally) leastStruck() int {
+	counts := make([]int, len(commands))
+	for _, r := range t {
+		counts[r.Seed%uint64(len(commands))] += len(r.Faults)
+	}
+	return slices.Index(counts, slices.Min(counts))
+}
+
+func (t tally) String() string {
 	const all = "all"
-	counts, inChanges := map[[2]string]int{}, 0
-	for _, f := range t.struck {
-		for _, cell := range [][2]string{{f.phase, f.name}, {f.phase, all}, {all, f.name}, {all, all}} {
-			counts[cell]++
+	counts := map[[2]string]int{}
+	var onReal, inResumes, runs, writes int
+	for _, r := range t {
+		for _, kind := range r.Faults {
+			for _, cell := range [][2]string{{r.Command, kind}, {r.Command, all}, {all, kind}, {all, all}} {
+				counts[cell]++
+			}
 		}
-		if f.word == anyChange {
-			inChanges++
+		if inResumes, runs, writes = inResumes+r.InResumes, runs+r.Runs, writes+r.Writes; r.Real {
+			onReal += len(r.Faults)
 		}
 	}
-	var columns []string
+	var rows, columns []string
+	for _, c := range commands {
+		rows = append(rows, c.name)
+	}
 	for _, k := range kinds {
 		columns = append(columns, k.name)
 	}
-	rows, columns := append(slices.Clone(phases), all), append(columns, all)
+	rows, columns = append(rows, all), append(columns, all)
 
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
@@ -50,9 +101,8 @@ func (t *tally) String() string {
 		fmt.Fprintln(table)
 	}
 	_ = table.Flush() // A strings.Builder does not fail.
-	fmt.Fprintf(&text, "%d faults, of which %d struck a change to finished hosts and %d a run that then succeeded\n", len(t.struck), inChanges,
-		t.riddenOut)
-	fmt.Fprintf(&text, "%d runs, %d summaries held against the hosts, %d state directories lost, %d installs finished", t.runs, t.summaries,
-		t.statesLost, t.installs)
+	fmt.Fprintf(&text, "%d faults survived since the last failure, %d on the real servers and %d in a resumed run; ",
+		counts[[2]string{all, all}], onReal, inResumes)
+	fmt.Fprintf(&text, "%d rounds, %d runs, %d acknowledged writes", len(t), runs, writes)
 	return text.String()
 }

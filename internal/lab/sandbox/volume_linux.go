@@ -3,7 +3,9 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"os/exec"
 
 	"golang.org/x/sys/unix"
 
@@ -18,7 +20,17 @@ func (b *bastion) createVolume(host site.Host) error {
 	if !b.MemoryDisks {
 		return os.MkdirAll(volume(b.RunDir, host), 0o755)
 	}
-	return mountNew("tmpfs", volume(b.RunDir, host), 0, fmt.Sprintf("mode=755,size=%d", volumeSize))
+	dir := volume(b.RunDir, host)
+	kept := dir + ".kept"
+	renamed := os.Rename(dir, kept)
+	if err := mountNew("tmpfs", dir, 0, fmt.Sprintf("mode=755,size=%d", volumeSize)); err != nil || errors.Is(renamed, fs.ErrNotExist) {
+		return err
+	}
+	// Only cp keeps the overlay's whiteouts, attributes and hard links.
+	if out, err := exec.Command("cp", "--archive", kept+"/.", dir).CombinedOutput(); err != nil {
+		return fmt.Errorf("copying the kept disk: %w: %s", errors.Join(renamed, err), out)
+	}
+	return nil
 }
 
 func (b *bastion) resizeVolume(host site.Host, size uint64) error {
