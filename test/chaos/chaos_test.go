@@ -33,10 +33,12 @@ func TestChaos(t *testing.T) {
 	for began := time.Now(); ; {
 		r := round{Seed: *seedFlag, Real: os.Getenv("OPENSHIFT_BIN") != ""}
 		if r.Seed == 0 {
-			r.Seed = (1+rand.Uint64N(1e8))*uint64(len(commands)) + uint64(all.leastStruck())
+			r.Seed = (1+rand.Uint64N(1e8))*uint64(len(commands)) + uint64(all.leastStruck(r.Real))
 		}
 		c := &commands[r.Seed%uint64(len(commands))]
-		r.Command = c.name
+		if r.Command = c.name; c.needsOpenShift && !r.Real {
+			t.Fatalf("the seed %d picks %s, which needs the real servers: set OPENSHIFT_BIN", r.Seed, c.name)
+		}
 		r.Survived = t.Run(fmt.Sprint("seed-", r.Seed), func(t *testing.T) { newSite(t, shiftctl, c, &r).play() })
 		if err := all.add(*tallyFlag, r); err != nil {
 			t.Fatal(err)

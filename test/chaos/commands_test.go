@@ -43,12 +43,14 @@ type command struct {
 	replacesKeys, goesBack bool
 	// beginsAnew is true of one that would do it all again if it were repeated at its very end.
 	beginsAnew bool
-	truths     map[string]truth
+	// needsOpenShift is true of one that runs `oc adm`, which the stand-in lacks.
+	needsOpenShift bool
+	truths         map[string]truth
 }
 
 // commands are picked by a seed's remainder.
 var commands = []command{
-	{name: "install", args: []string{"install"}, changes: 400, bare: true, truths: installTruths},
+	{name: "install", args: []string{"install"}, changes: 360, bare: true, truths: installTruths},
 	{
 		name: "node scaleup", args: []string{"scaleup"}, changes: 60, newHost: "node2", truths: installTruths,
 		during: roles{"new_nodes": "node2"}, after: roles{"nodes": "node1 node2"},
@@ -67,7 +69,10 @@ var commands = []command{
 		name: "rotate-ca", args: []string{"certs", "rotate-ca", "--phase=trust,reissue,drop", "--yes"}, changes: 250,
 		replacesKeys: true, beginsAnew: true, truths: rotateTruths,
 	},
-	{name: "upgrade", args: []string{"upgrade", "--no-encrypt", "--yes"}, changes: 50, build: latestBuild, truths: upgradeTruths},
+	{
+		name: "upgrade", args: []string{"upgrade", "--no-encrypt", "--yes"}, changes: 50, build: latestBuild,
+		needsOpenShift: true, truths: upgradeTruths,
+	},
 	{
 		name: "restore", args: []string{"restore", "--no-encrypt", "--yes"}, changes: 50, goesBack: true, truths: restoreTruths,
 		prepare: func(s *site) []string {

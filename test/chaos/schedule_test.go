@@ -38,7 +38,7 @@ func drawFaults(dice *rand.Rand, c *command, count int) *schedule {
 			f.delay = upTo(4 * time.Second)
 		case 1:
 			// A resumed run starts every step again, so these also fall while it looks.
-			f.cue = cue{"started", dice.IntN(3 * c.changes)}
+			f.cue = cue{"started", dice.IntN(c.changes / 3)}
 		}
 		if f.kind == blackHole && dice.IntN(4) == 0 {
 			f.lasts = longSilences[dice.IntN(len(longSilences))]

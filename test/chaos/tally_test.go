@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -58,9 +59,14 @@ func (t *tally) add(path string, r round) error {
 	return errors.Join(json.NewEncoder(file).Encode(r), file.Sync(), file.Close())
 }
 
-// leastStruck gives an index of commands.
-func (t tally) leastStruck() int {
+// leastStruck gives the index of a command that the servers can run.
+func (t tally) leastStruck(onReal bool) int {
 	counts := make([]int, len(commands))
+	for i, c := range commands {
+		if c.needsOpenShift && !onReal {
+			counts[i] = math.MaxInt32
+		}
+	}
 	for _, r := range t {
 		counts[r.Seed%uint64(len(commands))] += len(r.Faults)
 	}

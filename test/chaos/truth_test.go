@@ -32,7 +32,7 @@ runs_with() {
   [ -z "$newer" ] || { ps -o lstart,args -p $pid; ls -L --full-time $newer; return 1; }
 }
 api_is_current() {
-  runs_with 'openshift start master api' /etc/origin/master/{master-config.yaml,master.server.crt,master.etcd-client.crt,ca-bundle.crt}
+  runs_with '[o]penshift start master api' /etc/origin/master/{master-config.yaml,master.server.crt,master.etcd-client.crt,ca-bundle.crt}
 }
 etcd_is_current() { runs_with '^(/usr/bin/)?etcd( |$)' /etc/etcd/{server,peer,ca}.crt; }
 kubelet_is_current() { runs_with '^[^ ]*hyperkube kubelet' /etc/origin/node/{client-ca.crt,node-config.yaml}; }
@@ -94,7 +94,7 @@ var removeTruths = map[string]truth{
 	"etcd": {
 		done: `! on node3 || { soon members && ! members | grep master2; }`, undone: `! on node3 || soon eval 'members | grep master2'`,
 	},
-	"stop": {done: `! on master2 || { ! enabled origin-node && ! pgrep -f 'openshift start master'; }`},
+	"stop": {done: `! on master2 || { ! enabled origin-node && ! pgrep -f '[o]penshift start master'; }`},
 	"keys": {done: `! on master2 || [ ! -e /etc/origin/master/ca.key ]`, undone: `! on master2 || [ -e /etc/origin/master/ca.key ]`},
 	"node": {done: `! on master1 || { soon oc get nodes && ! oc get node master2.lab.example; }`},
 }
