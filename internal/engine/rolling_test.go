@@ -64,12 +64,12 @@ func TestAGateIsAskedAgainAfterALostConnection(t *testing.T) {
 				lost = true
 				return errors.New("the connection was lost")
 			}
-			reconnect := func(context.Context) error {
+			reconnect := func(ctx context.Context) error {
 				if waited := time.Since(began); waited > 0 {
 					t.Errorf("reconnected after %s", waited)
 				}
 				lost, answer, restart.apply = false, c.after, nil
-				return nil
+				return ctx.Err()
 			}
 			gate := until(func(context.Context) error {
 				began = cmp.Or(began, time.Now())

@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	seedFlag   = flag.Uint64("chaos.seed", 0, "run the one round of this seed; by default, rounds of the commands that have had the fewest faults")
+	seedFlag   = flag.Uint64("chaos.seed", 0, "run the one round of this seed; by default, rounds of the commands with the fewest faults")
 	faultsFlag = flag.Int("chaos.faults", 8, "the faults of a round")
 	timeFlag   = flag.Duration("chaos.time", 8*time.Minute, "begin no round after this long")
 	tallyFlag  = flag.String("chaos.tally", "", "the file that batches add their rounds to")

@@ -98,7 +98,8 @@ func isKeyMaterial(path string) bool {
 // isWhole is false of a file that ends in the middle of a line, of a PEM block, or before its last key.
 func isWhole(f file, content string) bool {
 	lastKeys := map[string]string{"master-config.yaml": "\nservingInfo:", "node-config.yaml": "\nvolumeDirectory:"}
-	return (strings.HasSuffix(content, "\n") || strings.HasSuffix(content, "}")) && strings.Contains(content, lastKeys[filepath.Base(f.path)]) &&
+	return (strings.HasSuffix(content, "\n") || strings.HasSuffix(content, "}")) &&
+		strings.Contains(content, lastKeys[filepath.Base(f.path)]) &&
 		strings.Count(content, "-----BEGIN") == strings.Count(content, "-----END")
 }
 

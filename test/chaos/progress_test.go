@@ -69,5 +69,6 @@ func (p *progress) tail() string {
 func (p *progress) changes() string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return strings.Join(slices.DeleteFunc(slices.Clone(p.lines), func(line string) bool { return !strings.Contains(line, ": changed: ") }), "\n")
+	changed := slices.DeleteFunc(slices.Clone(p.lines), func(line string) bool { return !strings.Contains(line, ": changed: ") })
+	return strings.Join(changed, "\n")
 }

@@ -56,7 +56,8 @@ func newSite(t *testing.T, shiftctl string, c *command, r *round) *site {
 	t.Cleanup(s.keepEvidence)
 	s.writeInventory(nil, firstBuild)
 	if !c.bare {
-		s.on(master, probePrelude+`soon eval '[ "$(oc get nodes | grep -cw Ready)" = 3 ] && oc --server https://master2.lab.example:8443 get nodes'`)
+		s.on(master, probePrelude+`soon eval '[ "$(oc get nodes | grep -cw Ready)" = 3 ] &&
+			oc --server https://master2.lab.example:8443 get nodes'`)
 		s.succeed("verify")
 	}
 	return s

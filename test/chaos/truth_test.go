@@ -124,13 +124,15 @@ var rotateTruths = map[string]truth{
 
 var upgradeTruths = map[string]truth{
 	"master": {
-		done:   `! is_master || soon eval "docker ps --filter name=k8s_api_ -q | grep . && grep 'control-plane:v3.11$' /etc/origin/node/pods/api*"`,
+		done:   `! is_master || { grep 'control-plane:v3.11$' /etc/origin/node/pods/apiserver.yaml && soon ready; }`,
 		undone: `! is_master || grep control-plane:v3.11.0 /etc/origin/node/pods/apiserver.yaml`,
 	},
 	"master-nodes": {
 		done: `! is_master || { rpm -q origin-node-3.11.1 && soon kubelet_is_current; }`, undone: `! is_master || rpm -q origin-node-3.11.0`,
 	},
-	"nodes": {done: `! on node1 || { rpm -q origin-node-3.11.1 && soon kubelet_is_current; }`, undone: `! on node1 || rpm -q origin-node-3.11.0`},
+	"nodes": {
+		done: `! on node1 || { rpm -q origin-node-3.11.1 && soon kubelet_is_current; }`, undone: `! on node1 || rpm -q origin-node-3.11.0`,
+	},
 }
 
 var restoreTruths = map[string]truth{
@@ -148,7 +150,7 @@ func scriptFor(claim, probes string) (script string) {
 	return script
 }
 
-// nothingLeftOver looks for staged files, pending restarts and trials, packages that are half installed, and servers that have missed a restart.
+// nothingLeftOver looks for staged files, pending restarts and trials, half-installed packages, and servers that missed a restart.
 var nothingLeftOver = scriptFor("at the end", `! find /etc /root /usr/local /var/lib/shiftctl -name '.*.shiftctl' 2> /dev/null | grep .
 	! find /var/lib/shiftctl/{restart,trial-v1} -mindepth 1 2> /dev/null | grep . || [ ! -e /etc/origin/node/node.kubeconfig ]
 	! rpm -Va --nodeps --noconfig --nofiledigest --nomtime --nomode | grep -v /$ | grep '^missing.* /usr\|^S'
@@ -160,7 +162,8 @@ var nothingLeftOver = scriptFor("at the end", `! find /etc /root /usr/local /var
 
 // serviceStarts leaves out the services that come and go with each login, and the pods of verify.
 const serviceStarts = `hostname
-for unit in $(systemctl list-units --type=service --state=active --plain --no-legend | cut -d ' ' -f 1 | grep -v '^user\|^lab-\|-dispatcher'); do
+for unit in $(systemctl list-units --type=service --state=active --plain --no-legend | cut -d ' ' -f 1 |
+  grep -v '^user\|^lab-\|-dispatcher'); do
   echo $unit $(systemctl show -p MainPID -p ActiveEnterTimestampMonotonic $unit)
 done
 ! systemctl -q is-active docker || docker ps --format '{{.ID}}' --filter name=k8s_api_ --filter name=k8s_etcd_ | sort`
