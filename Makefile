@@ -39,6 +39,7 @@ test-quick: ## run the tests that boot nothing
 	go test -short ./...
 
 chaos: ## strike runs on lab clusters for ten minutes or so, and add to the tally in bin/chaos; SEED=N repeats a round, FAULTS=N sizes one
+	[ -e bin/chaos/tally.jsonl ] || SHIFTCTL_LAB_FAULTS=1 SHIFTCTL_REQUIRE_LAB=1 go test ./internal/lab -run '^TestFaults' -count 1
 	mkdir -p bin/chaos
 	SHIFTCTL_LAB_CLUSTER=1 SHIFTCTL_LAB_FAULTS=1 SHIFTCTL_REQUIRE_LAB=1 go test ./test/chaos -run '^TestChaos$$' -v -count 1 -timeout 0 \
 		-artifacts -outputdir '$(CURDIR)/bin/chaos' -chaos.tally '$(CURDIR)/bin/chaos/tally.jsonl' \
