@@ -76,7 +76,10 @@ func TestAGateIsAskedAgainAfterALostConnection(t *testing.T) {
 				return answer
 			})
 			options := Options{Cautious: func() bool { return true }, Lost: func(context.Context, string, time.Time) work {
-				return map[bool]work{true: reconnect}[lost]
+				if !lost {
+					return nil
+				}
+				return reconnect
 			}}
 			r := runPlan(t, options, phase("a", toyStep{Host: "1", Roll: "etcd", Gate: gate, Want: want(restart)}))
 			expect(t, "changes", r.story(Changed), c.changes)

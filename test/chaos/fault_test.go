@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"time"
 )
 
@@ -76,7 +75,7 @@ func (s *site) beRival(r *run, _ fault) error {
 	status := cmd.ProcessState.ExitCode()
 	// A host that has just been struck may not admit it at all.
 	turnedAway := status == exitLocked || status == exitUnreachable && len(r.struck) > 0
-	if !turnedAway && r.outlasts(time.Second) && !slices.ContainsFunc(r.struck, func(f fault) bool { return f.kind == interrupt }) {
+	if !turnedAway && r.outlasts(time.Second) && !r.met(interrupt) {
 		return fmt.Errorf("a second operator got the status %d:\n%s", status, out)
 	}
 	return nil

@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"encoding/json"
-	"flag"
 	"net/http"
 	"os"
 	"slices"
@@ -16,9 +15,6 @@ import (
 	"github.com/shiftctl/shiftctl/internal/lab"
 	"github.com/shiftctl/shiftctl/internal/lab/site"
 )
-
-var killUpgradeEvery = flag.Int("kill-upgrade-every", 0,
-	"kill an upgrade each time that it has made so many changes, beyond those of the last time; with 0, at two chosen points")
 
 // liveCluster has a balancer, and an application with two replicas.
 type liveCluster struct {
@@ -189,28 +185,21 @@ func (c *liveCluster) killedUpgrade(t *testing.T) {
 		_ = run.cmd.Wait()
 		t.Logf("killed after:\n%s", &run.progress)
 	}
-	// Each run takes a backup and repeats the restart that was in progress, so each must get further than the last.
-	for changes := *killUpgradeEvery; changes > 0 && run.makes(changes); changes += *killUpgradeEvery {
-		kill()
-		run = c.start(t, "resume", "--yes")
+	run.await("changed: update /etc/origin/node/pods/controller.yaml")
+	kill()
+	c.on(t, "master1", "oc create poddisruptionbudget both --selector app=app --min-available 2")
+	run = c.start(t, "resume", "--yes")
+	run.await("blocked by the PodDisruptionBudget default/both")
+	run.signal(os.Interrupt)
+	if o := run.wait(99); !strings.Contains(o.progress, "the node was uncordoned") {
+		t.Errorf("no word of the node:\n%s", o.progress)
 	}
-	if *killUpgradeEvery == 0 {
-		run.await("changed: update /etc/origin/node/pods/controller.yaml")
-		kill()
-		c.on(t, "master1", "oc create poddisruptionbudget both --selector app=app --min-available 2")
-		run = c.start(t, "resume", "--yes")
-		run.await("blocked by the PodDisruptionBudget default/both")
-		run.signal(os.Interrupt)
-		if o := run.wait(99); !strings.Contains(o.progress, "the node was uncordoned") {
-			t.Errorf("no word of the node:\n%s", o.progress)
-		}
-		c.wantNodes(t, "master1", "master1 master2 master3:Ready,SchedulingDisabled node1 node2")
-		c.on(t, "master1", "oc delete poddisruptionbudget both")
-		run = c.start(t, "resume", "--yes")
-		run.await("changed: update the packages")
-		kill()
-		run = c.start(t, "resume", "--yes")
-	}
+	c.wantNodes(t, "master1", "master1 master2 master3:Ready,SchedulingDisabled node1 node2")
+	c.on(t, "master1", "oc delete poddisruptionbudget both")
+	run = c.start(t, "resume", "--yes")
+	run.await("changed: update the packages")
+	kill()
+	run = c.start(t, "resume", "--yes")
 	t.Log(run.wait(0).progress)
 }
 
