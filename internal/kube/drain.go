@@ -77,6 +77,37 @@ func (c *Client) BudgetsOf(ctx context.Context, pods ...Pod) ([]Budget, error) {
 		return nil, nil
 	}
 	var list List[Budget]
-	err := c.Get(ctx, Ref{Kind: "PodDisruptionBudget"}, &list)
-	return slices.DeleteFunc(list.Items, func(b Budget) bool { return !slices.ContainsFunc(pods, b.Covers) }), err
+	if err := c.Get(ctx, Ref{Kind: "PodDisruptionBudget"}, &list); err != nil {
+		return nil, err
+	}
+	budgets := slices.DeleteFunc(list.Items, func(b Budget) bool { return !slices.ContainsFunc(pods, b.Covers) })
+	for i, budget := range budgets {
+		// With a whole number as minAvailable, the API expects only the pods that exist, and so misses one that is about to be replaced.
+		if budget.AllowsNone() {
+			wanted, err := c.replicasBehind(ctx, budget, pods)
+			if err != nil {
+				return nil, err
+			}
+			budgets[i].Status.ExpectedPods = max(budget.Status.ExpectedPods, wanted)
+		}
+	}
+	return budgets, nil
+}
+
+// replicasBehind adds up what the controllers of a budget's pods ask for.
+func (c *Client) replicasBehind(ctx context.Context, budget Budget, pods []Pod) (replicas int, _ error) {
+	owners := map[Ref]bool{}
+	for _, pod := range pods {
+		if kind := pod.Controller(); budget.Covers(pod) && slices.Contains([]string{"ReplicaSet", "ReplicationController", "StatefulSet"}, kind) {
+			owners[Ref{Kind: kind, Namespace: pod.Metadata.Namespace, Name: pod.Metadata.OwnerReferences[0].Name}] = true
+		}
+	}
+	for owner := range owners {
+		var set struct{ Spec struct{ Replicas int } }
+		if err := c.Get(ctx, owner, &set); err != nil && !IsNotFound(err) {
+			return 0, err
+		}
+		replicas += set.Spec.Replicas
+	}
+	return replicas, nil
 }

@@ -13,14 +13,15 @@ import (
 func TestOnlyThePodsBeyondABudgetAreMoved(t *testing.T) {
 	type tree = map[string]any
 	for name, c := range map[string]struct {
-		here, allowed, desired int
-		cordons, evicts        bool
-		why                    string
+		here, allowed, desired, replicas int
+		cordons, evicts                  bool
+		why                              string
 	}{
 		"within it":       {here: 1, allowed: 1, desired: 2},
 		"one too many":    {here: 2, allowed: 1, desired: 2, cordons: true, evicts: true, why: "more pods than"},
 		"not yet healthy": {here: 1, allowed: 0, desired: 2, why: "more pods than"},
-		"never":           {here: 1, allowed: 0, desired: 3, why: "a/web, which allows no disruption"},
+		"being replaced":  {here: 1, allowed: 0, desired: 3, replicas: 4, why: "more pods than"},
+		"never":           {here: 1, allowed: 0, desired: 3, replicas: 3, why: "a/web, which allows no disruption"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			apiClient, store := resourcetest.NewAPI(t)
@@ -29,10 +30,12 @@ func TestOnlyThePodsBeyondABudgetAreMoved(t *testing.T) {
 				"metadata": tree{"namespace": "a", "name": "web"}, "spec": tree{"selector": tree{"matchLabels": tree{"app": "web"}}},
 				"status": tree{"disruptionsAllowed": c.allowed, "desiredHealthy": c.desired, "expectedPods": 3},
 			}
+			store.Objects[kube.Ref{Kind: "ReplicaSet", Namespace: "a", Name: "web"}.Path()] = tree{"spec": tree{"replicas": c.replicas}}
 			for i := range c.here {
 				store.Objects[fmt.Sprint("/api/v1/pods/web", i)] = tree{
 					"metadata": tree{
-						"namespace": "a", "name": fmt.Sprint("web", i), "labels": tree{"app": "web"}, "ownerReferences": []any{tree{"kind": "ReplicaSet"}},
+						"namespace": "a", "name": fmt.Sprint("web", i), "labels": tree{"app": "web"},
+						"ownerReferences": []any{tree{"kind": "ReplicaSet", "name": "web"}},
 					},
 					"spec": tree{"nodeName": "n1"}, "status": tree{"conditions": []any{tree{"type": "Ready", "status": "True"}}},
 				}
