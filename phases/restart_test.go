@@ -157,7 +157,7 @@ func TestANodeThatIsOutOfServiceGoesFirst(t *testing.T) {
 	for i, turn := range []struct {
 		of       string
 		admitted bool
-	}{{healthy, false}, {cordoned, true}, {healthy, false}, {down, true}, {healthy, true}} {
+	}{{healthy, false}, {cordoned, true}, {cordoned, true}, {healthy, false}, {down, true}, {healthy, true}} {
 		if err := admits(t.Context(), c.live.Host(turn.of)); (err == nil) != turn.admitted {
 			t.Errorf("turn %d, of %s: %v", i, turn.of, err)
 		}

@@ -278,3 +278,22 @@ func TestAnUpgradeDoesNotResetEditedConstraintsUnasked(t *testing.T) {
 	c.wantSaid(c.upgrade("control-plane"), "would reset default security context constraints", "scc/restricted")
 	c.wantSaid(c.upgrade("control-plane", "openshift_reconcile_sccs_reject_change=false"), "2 of 2 hosts")
 }
+
+func TestConstraintsAreReconciledOnceHoweverTheRunsEnd(t *testing.T) {
+	t.Parallel()
+	c := newUpgradable(t)
+	c.watch(func(engine.Event) bool { return false })
+	untilThen := func(id step.ID, _ *engine.Step) bool {
+		return !slices.Contains([]string{"backup", "constraints", "verify"}, id.Phase)
+	}
+	c.run(upgradeOf("control-plane"), untilThen, laterBuild)
+	master := c.hosts[firstMaster]
+	if said := c.upgrade("control-plane"); master.Read("reconciled") != "" {
+		t.Fatalf("the masters are done, and the constraints have been forgotten: %s", said)
+	}
+	// What differs from now on is the site's own edit.
+	c.must(os.Remove(master.Path("reconciled")))
+	if said := c.upgrade(""); c.failed() || master.Read("reconciled") == "" {
+		t.Errorf("the upgrade of the workers has failed, or reset the constraints: %s", said)
+	}
+}

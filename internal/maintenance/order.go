@@ -18,6 +18,8 @@ func UnhealthyFirst(due func(*session.Host) bool) health.Guard {
 	var mu sync.Mutex
 	var first session.Hosts
 	looked := false
+	// A host that has its turn is asked again after a lost connection.
+	admitted := map[*session.Host]bool{}
 	return func(ctx context.Context, h *session.Host) error {
 		mu.Lock()
 		defer mu.Unlock()
@@ -26,8 +28,8 @@ func UnhealthyFirst(due func(*session.Host) bool) health.Guard {
 			looked = true
 		}
 		if at := slices.Index(first, h); at >= 0 {
-			first = slices.Delete(first, at, at+1)
-		} else if len(first) > 0 {
+			first, admitted[h] = slices.Delete(first, at, at+1), true
+		} else if len(first) > 0 && !admitted[h] {
 			return errors.New(first[0].Name + " is out of service, so it is handled first")
 		}
 		return nil

@@ -43,11 +43,12 @@ func (p Packages) Missing(ctx context.Context, h *Host) (Packages, error) {
 	var missing Packages
 	var others []string
 	for _, wanted := range p {
-		version, present := installed[wanted.Name]
-		switch {
-		case !present, version == "provided" && wanted.Version != "":
+		versions := installed[wanted.Name]
+		if len(versions) == 0 || versions[0] == "provided" && wanted.Version != "" {
 			missing = append(missing, wanted)
-		case !wanted.Accepts(version):
+			continue
+		}
+		for _, version := range slices.DeleteFunc(versions, wanted.Accepts) {
 			others = append(others, fmt.Sprintf("%s %s is installed, but the inventory requires %s", wanted.Name, version, wanted))
 		}
 	}
@@ -61,8 +62,8 @@ func (p Packages) Missing(ctx context.Context, h *Host) (Packages, error) {
 	return missing, nil
 }
 
-// installed has the VERSION-RELEASE of each that is, or "provided".
-func (p Packages) installed(ctx context.Context, h *Host) (map[string]string, error) {
+// installed has the VERSION-RELEASE of each that is, or "provided". After an update that was cut off, a package may have two.
+func (p Packages) installed(ctx context.Context, h *Host) (map[string][]string, error) {
 	if len(p) == 0 {
 		return nil, nil
 	}
@@ -82,10 +83,10 @@ done`, names...)
 	if err != nil {
 		return nil, fmt.Errorf("listing packages: %w", err)
 	}
-	installed := map[string]string{}
+	installed := map[string][]string{}
 	for line := range strings.Lines(out) {
 		name, version, _ := strings.Cut(strings.TrimSpace(line), " ")
-		installed[name] = version
+		installed[name] = append(installed[name], version)
 	}
 	return installed, nil
 }

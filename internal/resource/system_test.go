@@ -127,6 +127,7 @@ func withRPM(t *testing.T, installed string) *resourcetest.Machine {
 	m.Program("rpm", `case $2 in
 		--qf) for name in "${@:4}"; do grep "^$name " "$ROOT/installed" || echo "package $name is not installed"; done ;;
 		--whatprovides) for name in "${@:3}"; do grep -w "$name" "$ROOT/installed" || echo "no package provides $name"; done ;;
+		--nodeps) for build in "${@:3}"; do sed -i "/^${build/-3/ 3}$/d" "$ROOT/installed"; done ;;
 	esac`)
 	m.Program("yum", `echo "$*" >> "$ROOT/calls"; printf 'origin 3.11.0-1.el7\ndnsmasq 2.76-1\n' >> "$ROOT/installed"`)
 	return m
@@ -147,6 +148,17 @@ func TestAnInstalledPackageIsNotUpdated(t *testing.T) {
 	_, err := resourcetest.Converge(t, m.Host().Place(resource.Packages{{Name: "origin", Version: "-3.11*"}})...)
 	if got := fmt.Sprint(engine.Problems(err)); !strings.Contains(got, "origin 3.10.0-1.el7 is installed") || m.Read("calls") != "(absent)" {
 		t.Errorf("%s; yum %s", got, m.Read("calls"))
+	}
+}
+
+func TestAnUpdateThatWasCutOffIsFinished(t *testing.T) {
+	const old, updated = "origin 3.10.0-1.el7\n", "origin 3.11.0-1.el7\n"
+	for _, both := range []string{old + updated, updated + old} {
+		m := withRPM(t, both)
+		wantChanges(t, m, items(resource.Updated{{Name: "origin", Version: "-3.11.0"}}), "finish the interrupted update of the packages")
+		if m.Read("installed") != updated || m.Read("calls") != "(absent)" {
+			t.Errorf("installed: %s; yum %s", m.Read("installed"), m.Read("calls"))
+		}
 	}
 }
 

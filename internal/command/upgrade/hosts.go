@@ -63,7 +63,7 @@ func (u *Upgrade) downloadRecord(h *session.Host) resource.File {
 	file := resource.File{Path: downloadRecordPath(h), Mode: 0o600, Restarts: []string{marker}}
 	file.Content = []byte(u.target + " " + h.Live.Cluster.Images.Tag + " " + host.etcdTarget + "\n")
 	if h.IsMaster && host.behind {
-		file.Restarts = append(file.Restarts, layout.ControlPlane...)
+		file.Restarts = slices.Concat(file.Restarts, layout.ControlPlane, []string{constraintsMarker})
 	}
 	if h.RunsEtcdService() && host.etcdBehind {
 		file.Restarts = append(file.Restarts, layout.Etcd)

@@ -30,8 +30,10 @@ type progress struct {
 	behind, etcdBehind bool
 	// begun is true from the end of the host's download until it is done, and downloads while that is still to do.
 	begun, downloads bool
-	etcdPackage      resource.Updated
-	etcdTarget       string
+	// reconciles is true of a master from then until the constraints have been reconciled.
+	reconciles  bool
+	etcdPackage resource.Updated
+	etcdTarget  string
 }
 
 // due is false of nil, which stands for a host that the run leaves out.
@@ -205,6 +207,9 @@ func (u *Upgrade) lookAtProduct(ctx context.Context, h *session.Host, host *prog
 	}
 	host.behind = installed != u.target || render.ImageVersion(applied) != c.Images.Tag
 	if err := guard.NoDowngrade(h.Name, name, installed, u.target); err != nil || !h.IsMaster {
+		return err
+	}
+	if host.reconciles, err = h.Exec.RestartPending(ctx, constraintsMarker); err != nil {
 		return err
 	}
 	manifest, err := h.Exec.ReadFile(ctx, layout.APIPodPath)
