@@ -72,7 +72,9 @@ var (
 func (s *site) beRival(r *run, _ fault) error {
 	cmd := s.prepare("restart", "etcd", "-i", s.inventory(), "--state-dir", s.t.TempDir())
 	out, _ := cmd.CombinedOutput() // The exit status is what counts.
+	s.keepOutput(out)
 	status := cmd.ProcessState.ExitCode()
+	r.lockedOut = status == exitLocked
 	// A host that has just been struck may not admit it at all.
 	turnedAway := status == exitLocked || status == exitUnreachable && len(r.struck) > 0
 	if !turnedAway && r.outlasts(time.Second) && !r.met(interrupt) {
@@ -97,6 +99,8 @@ type fault struct {
 	elsewhere int
 	// phase, host and line are those of the cue.
 	phase, host, line string
+	// missed is true of one that came too late to have an effect.
+	missed bool
 }
 
 // strike does nothing, and says so, if the run is no longer at work when the moment comes.
@@ -115,10 +119,8 @@ func (s *site) strike(r *run, f fault) bool {
 		s.watch.noteStrike(f.host)
 	}
 	s.must(f.begin(s, r, f))
-	r.struck, s.round.Faults = append(r.struck, f), append(s.round.Faults, f.name)
-	if s.round.Runs > 1 {
-		s.round.InResumes++
-	}
+	f.missed = f.kind == rival && !r.lockedOut
+	r.struck = append(r.struck, f)
 	if f.end != nil {
 		r.outlasts(f.lasts)
 	}
@@ -127,4 +129,16 @@ func (s *site) strike(r *run, f fault) bool {
 		s.must(f.end(s, f))
 	}
 	return true
+}
+
+// countFaults leaves out a signal that did not end the run.
+func (s *site) countFaults(r *run) {
+	for _, f := range r.struck {
+		if f.missed || (f.kind == kill || f.kind == interrupt) && r.exit != f.exits[0] {
+			continue
+		}
+		if s.round.Faults = append(s.round.Faults, f.name); s.round.Runs > 1 {
+			s.round.InResumes++
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -91,9 +92,14 @@ func (s *site) judge(told summary, when string) disks {
 	return now
 }
 
+var sessionSecret = regexp.MustCompile(`(?:authentication|encryption): "?([^"\s]{16,})`)
+
 // secrets has a telling piece of each key that has been seen, as it is and in each alignment of base64, and the lab's passwords.
 func (s *site) secrets() map[string]string {
-	found := map[string]string{lab.RegistryPassword: "the registry's password"}
+	found := map[string]string{
+		lab.RegistryPassword: "the registry's password",
+		base64.StdEncoding.EncodeToString([]byte(lab.RegistryUser + ":" + lab.RegistryPassword)): "the registry's login",
+	}
 	for _, g := range append(s.history.glimpses, glimpse{seen: s.history.settled}) {
 		for f, content := range g.seen {
 			if lines := strings.Split(content, "\n"); filepath.Ext(f.path) == ".key" && strings.Contains(lines[0], "PRIVATE") && len(lines) > 15 {
@@ -101,6 +107,9 @@ func (s *site) secrets() map[string]string {
 				for shift := range 3 {
 					found[base64.StdEncoding.EncodeToString([]byte(lines[14][shift:shift+48]))] = f.path + " in base64"
 				}
+			}
+			for _, match := range sessionSecret.FindAllStringSubmatch(content, -1) {
+				found[match[1]] = f.path
 			}
 			if _, token, has := strings.Cut(content, "token: "); has && len(token) > 100 {
 				line, _, _ := strings.Cut(token, "\n")

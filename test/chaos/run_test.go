@@ -32,8 +32,10 @@ type run struct {
 	progress progress
 	ended    chan struct{}
 	struck   []fault
-	exit     int
-	summary  summary
+	// lockedOut is true if the last second operator was refused for the lock.
+	lockedOut bool
+	exit      int
+	summary   summary
 }
 
 func (r *run) String() string {
@@ -106,6 +108,7 @@ func (s *site) run(pending *schedule, command []string) *run {
 	}
 
 	r.exit = r.cmd.ProcessState.ExitCode()
+	s.countFaults(r)
 	if r.exit == killed {
 		r.summary = s.status()
 	} else if err := json.Unmarshal(stdout.Bytes(), &r.summary); err != nil {
@@ -146,8 +149,17 @@ func (s *site) status() summary {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
+	s.keepOutput(append(stderr.Bytes(), out...))
 	if err = errors.Join(err, json.Unmarshal(out, &told)); err != nil {
 		s.t.Fatalf("status: %v\n%s%s", err, out, &stderr)
 	}
 	return told
+}
+
+// keepOutput has what the other commands print searched for secrets too.
+func (s *site) keepOutput(out []byte) {
+	file, err := os.CreateTemp(s.t.ArtifactDir(), "output-")
+	s.must(err)
+	_, err = file.Write(out)
+	s.must(errors.Join(err, file.Close()))
 }

@@ -40,6 +40,10 @@ func drawFaults(dice *rand.Rand, c *command, count int) *schedule {
 			// A resumed run starts every step again, so these also fall while it looks.
 			f.cue = cue{"started", dice.IntN(c.changes / 3)}
 		}
+		if f.kind == outage {
+			// At any other moment nobody would miss the registry.
+			f.cue, f.delay = cue{"changing: pull", dice.IntN(2)}, 0
+		}
 		if f.kind == blackHole && dice.IntN(4) == 0 {
 			f.lasts = longSilences[dice.IntN(len(longSilences))]
 		}

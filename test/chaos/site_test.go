@@ -111,6 +111,12 @@ func (s *site) play() {
 	s.watch = s.startWatch()
 	s.pursue(args, faults)
 	s.watch.stop()
+	// A resume that did nothing would call the rest Skipped.
+	var allDone string
+	for phase, truth := range c.truths {
+		allDone += scriptFor("at the end, "+phase+" must be done", truth.done)
+	}
+	s.expectOnAll("the command's work to be done", probePrelude+allDone)
 
 	s.writeInventory(c.after, build)
 	for _, complaint := range s.history.complaints(s.readDisks(), s.packagedSums()) {
@@ -118,13 +124,18 @@ func (s *site) play() {
 	}
 	s.expectOnAll("nothing to be left half done, and no restart to be lost", probePrelude+nothingLeftOver)
 	s.watch.expectWritesKept()
-	before := s.onAll(serviceStarts)
+	before, files := s.onAll(serviceStarts), s.readDisks()
 	// An install ends with verify.
 	if again := s.succeed("install"); again.summary.Changes != 0 {
 		s.t.Errorf("one more run must change nothing, and %s\n%s", again, again.progress.changes())
 	}
 	if after := s.onAll(serviceStarts); after != before {
 		s.t.Errorf("one more run must restart nothing.\nBefore it:\n%s\nAfter it:\n%s", before, after)
+	}
+	for f, content := range s.readDisks() {
+		if content != files[f] {
+			s.t.Errorf("one more run has changed %s on %s", f.path, f.host)
+		}
 	}
 	s.expectNoSecretTold()
 }

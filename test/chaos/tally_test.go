@@ -42,6 +42,8 @@ func readTally(path string) (t tally, _ error) {
 }
 
 func (t *tally) count(r round) {
+	// A round that is repeated counts once.
+	*t = slices.DeleteFunc(*t, func(earlier round) bool { return earlier.Seed == r.Seed && earlier.Real == r.Real })
 	if *t = append(*t, r); !r.Survived {
 		*t = nil
 	}

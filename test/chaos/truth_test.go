@@ -27,13 +27,17 @@ members() { . /etc/profile.d/etcdctl.sh; etcdctl3 member list; }
 signed_by() { openssl verify -no-CApath -no-CAstore -CAfile "$@"; }
 runs_with() {
   local pid newer
-  pid=$(pgrep -of "$1") && [[ $(readlink /proc/$pid/exe) != *deleted* ]] &&
+  pid=$(pgrep ${age:---oldest} -f "$1") && [[ $(readlink /proc/$pid/exe) != *deleted* ]] &&
     newer=$(find -L "${@:2}" -newermt @$(($(date +%s) - $(ps -o etimes= -p $pid) + 2))) || return
   [ -z "$newer" ] || { ps -o lstart,args -p $pid; ls -L --full-time $newer; return 1; }
 }
 api_is_current() {
   runs_with '[o]penshift start master api' /etc/origin/master/{master-config.yaml,master.server.crt,master.etcd-client.crt,ca-bundle.crt}
 }
+controllers_are_current() {
+  runs_with '[o]penshift start master controllers' /etc/origin/master/{master-config.yaml,openshift-master.kubeconfig}
+}
+haproxy_is_current() { age=--newest runs_with '^/usr/sbin/haproxy' /etc/haproxy/haproxy.cfg; }
 etcd_is_current() { runs_with '^(/usr/bin/)?etcd( |$)' /etc/etcd/{server,peer,ca}.crt; }
 kubelet_is_current() { runs_with '^[^ ]*hyperkube kubelet' /etc/origin/node/{client-ca.crt,node-config.yaml}; }
 `
@@ -152,10 +156,11 @@ func scriptFor(claim, probes string) (script string) {
 
 // nothingLeftOver looks for staged files, pending restarts and trials, half-installed packages, and servers that missed a restart.
 var nothingLeftOver = scriptFor("at the end", `! find /etc /root /usr/local /var/lib/shiftctl -name '.*.shiftctl' 2> /dev/null | grep .
-	! find /var/lib/shiftctl/{restart,trial-v1} -mindepth 1 2> /dev/null | grep . || [ ! -e /etc/origin/node/node.kubeconfig ]
+	! find /var/lib/shiftctl/{restart,trial-v1} -mindepth 1 2> /dev/null | grep . || { on master2 && ! enabled origin-node; }
 	! rpm -Va --nodeps --noconfig --nofiledigest --nomtime --nomode | grep -v /$ | grep '^missing.* /usr\|^S'
 	! rpm -qa --qf '%{NAME}\n' | sort | uniq -d | grep .
-	[ ! -e /etc/origin/node/pods/apiserver.yaml ] || soon api_is_current
+	[ ! -e /etc/origin/node/pods/apiserver.yaml ] || { soon api_is_current && soon controllers_are_current; }
+	! on lb || soon haproxy_is_current
 	[ ! -e /etc/origin/node/pods/etcd.yaml ] && ! on node3 || soon etcd_is_current
 	! enabled origin-node || soon kubelet_is_current
 	! on master1 || soon eval 'nodes=$(oc get nodes --no-headers) && ! grep -v " Ready " <<< "$nodes"'`)

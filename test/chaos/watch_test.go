@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,6 +14,9 @@ import (
 type watch struct {
 	site *site
 	stop func()
+
+	// joined is true while the command's new host is in etcd's list of members.
+	joined atomic.Bool
 
 	mu           sync.Mutex
 	acknowledged []string
@@ -34,6 +38,9 @@ func (s *site) startWatch() *watch {
 	if !s.command.bare && !s.command.goesBack {
 		workers.Go(func() { w.write(ctx) })
 		workers.Go(func() { w.countQuorum(ctx) })
+	}
+	if s.command.during["new_etcd"] != "" {
+		workers.Go(func() { w.followMembers(ctx) })
 	}
 	return w
 }
@@ -85,7 +92,13 @@ func (w *watch) countQuorum(ctx context.Context) {
 	}
 	down := map[string]outage{}
 	for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
-		for _, host := range members {
+		watched := slices.Clip(members)
+		if newHost := w.site.command.newHost; w.joined.Load() {
+			watched = append(watched, newHost)
+		} else {
+			delete(down, newHost)
+		}
+		for _, host := range watched {
 			if w.listens(ctx, host) {
 				delete(down, host)
 				continue
@@ -105,6 +118,18 @@ func (w *watch) countQuorum(ctx context.Context) {
 			}
 			down[host] = this
 		}
+	}
+}
+
+// followMembers keeps its last answer while etcd gives none.
+func (w *watch) followMembers(ctx context.Context) {
+	for ; ctx.Err() == nil; time.Sleep(time.Second) {
+		brief, cancel := context.WithTimeout(ctx, 5*time.Second)
+		if out, err := w.site.SSH(brief, "node3", probePrelude+"members"); err == nil {
+			// A member that has yet to start is listed by its address alone.
+			w.joined.Store(strings.Count(out, ":2380") > len(members))
+		}
+		cancel()
 	}
 }
 
