@@ -102,7 +102,7 @@ func TestStepsAndTheirOrder(t *testing.T) {
 				t.Fatalf("%s on %s: %v", command, name, err)
 			}
 			// A run that is interrupted at once has still had the needs of all its steps resolved.
-			if _, err := plan.Run(interrupted, phases.RunOptions{StateDir: t.TempDir()}); !errors.Is(err, phases.ErrInterrupted) {
+			if err := plan.Run(interrupted, phases.RunOptions{StateDir: t.TempDir()}); !errors.Is(err, phases.ErrInterrupted) {
 				t.Errorf("%s on %s: %v", command, name, err)
 			}
 			described[command] = describe(plan.LaidOut())
@@ -208,7 +208,7 @@ func TestElasticsearchsSelectorMayDependOnFacts(t *testing.T) {
 	plan := planOf(t, "openshift_logging_install_logging=true", "openshift_logging_elasticsearch_storage_type=emptydir",
 		`openshift_logging_es_nodeselector=node-role.kubernetes.io/infra={{ "true" if ansible_processor_vcpus > 1 else "no" }}`,
 		"ansible_host=127.0.0.1", "ansible_port={{ 1 + groups['all'].index(inventory_hostname) }}")
-	if _, err := plan.Run(interrupted, phases.RunOptions{StateDir: t.TempDir()}); !errors.Is(err, phases.ErrInterrupted) {
+	if err := plan.Run(interrupted, phases.RunOptions{StateDir: t.TempDir()}); !errors.Is(err, phases.ErrInterrupted) {
 		t.Error(err)
 	}
 }

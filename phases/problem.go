@@ -16,7 +16,7 @@ type Problem struct {
 	// File is empty when the cause is something that is not set.
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
-	// Severity is one of the constants below.
+	// Severity is one of the constants below, or "note" for a variable that is taken for the operator's own.
 	Severity string `json:"severity"`
 	Message  string `json:"message"`
 	Fix      string `json:"fix,omitempty"`
@@ -30,8 +30,6 @@ const (
 	// lists and renders the rest, and refuses to run.
 	SeverityUnsupported = string(vars.Unsupported)
 	SeverityWarning     = string(vars.Warning)
-	// SeverityNote accounts for a variable that is taken for the operator's own.
-	SeverityNote = string(vars.Note)
 )
 
 // Error reads "hosts:14: what is wrong; what to do".

@@ -13,8 +13,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/vars"
 )
 
-// Run returns one of these for a run that began and did not succeed. The
-// Result, and the summary, say where and why.
+// Run returns one of these for a run that began and did not succeed. The summary says where and why.
 var (
 	ErrFailed       = errors.New("a phase failed")
 	ErrLocked       = errors.New("another run holds the lock")
@@ -26,34 +25,34 @@ var (
 
 // Run carries the plan out. Any error but those above means that it did not
 // begin, as with a plan that has unsupported problems.
-func (p *Plan) Run(ctx context.Context, options RunOptions) (Result, error) {
+func (p *Plan) Run(ctx context.Context, options RunOptions) error {
 	held := options.holdOutput()
-	result, err := p.run(ctx, options)
-	if err != nil || result.needsNotice || options.Check && result.Changes > 0 {
+	needsNotice, err := p.run(ctx, options)
+	if err != nil || needsNotice {
 		held.release()
 	}
-	return result, err
+	return err
 }
 
-func (p *Plan) run(ctx context.Context, options RunOptions) (Result, error) {
+func (p *Plan) run(ctx context.Context, options RunOptions) (needsNotice bool, _ error) {
 	layOut := p.layOut
 	if options.Drift {
 		if layOut = p.withDrift; !options.Check || layOut == nil {
-			return Result{}, errors.New("--exit-code works only with `install --check`; add --check, or omit --exit-code")
+			return false, errors.New("--exit-code works only with `install --check`; add --check, or omit --exit-code")
 		}
 	}
 	s, err := p.newSession(options)
 	if err != nil {
-		return Result{}, err
+		return false, err
 	}
 	whole := layOut(s)
 	phases := s.Select(whole.phases)
 	if err := joinProblems(p.problems, SeverityUnsupported); err != nil && !s.ChecksOnly() {
-		return Result{}, err
+		return false, err
 	}
 	out, err := p.openOutput(s, options)
 	if err != nil {
-		return Result{}, err
+		return false, err
 	}
 	s.Options.Prompts = suspending(out.progress, s.Options.Prompts)
 	footer := report.Footer{Restart: options.Invocation.Restart, LogPath: out.logFile.Name(), InventoryEdits: p.edits}
@@ -66,26 +65,20 @@ func (p *Plan) run(ctx context.Context, options RunOptions) (Result, error) {
 		report.Warn(s.Options.Warnings, "the journal or the log is incomplete: "+lost.Error())
 	}
 	if err != nil {
-		return Result{}, err
+		return false, err
 	}
 	if dead := p.deadWorkers(summary); whole.withoutDeadWorkers && dead != nil {
 		report.Warn(s.Options.Warnings, "continuing without the unreachable "+vars.Listed(dead))
-		result, err := p.without(dead).run(ctx, options)
-		result.needsNotice = true
-		return result, err
+		_, err := p.without(dead).run(ctx, options)
+		return true, err
 	}
 	if err := p.writeSummary(options, whole, summary, footer); err != nil {
 		report.Warn(s.Options.Warnings, "the summary could not be written: "+err.Error())
 	}
-	result := resultOf(summary, footer)
-	result.needsNotice = whole.needsNotice != nil && whole.needsNotice(footer)
-	if summary.Succeeded() && !options.Check {
-		result.InventoryEdits = slices.Clone(p.edits)
+	if options.Drift && summary.Succeeded() && summary.Changes()+len(footer.Differences) > 0 {
+		return true, ErrDrifted
 	}
-	if options.Drift && summary.Succeeded() && result.Changes+len(result.Differences) > 0 {
-		return result, ErrDrifted
-	}
-	return result, outcome(ctx, summary)
+	return whole.needsNotice != nil && whole.needsNotice(footer) || options.Check && summary.Changes() > 0, outcome(ctx, summary)
 }
 
 // deadWorkers is nil unless all that went wrong is that workers could not be reached at the start.

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/shiftctl/shiftctl/internal/command/certs"
 	"github.com/shiftctl/shiftctl/phases"
 )
 
@@ -150,7 +151,7 @@ once. If a phase is interrupted, repeat the command.`,
 func certsRotateOperation() operation {
 	var cas []string
 	return operation{
-		name: "certs rotate-ca",
+		name: "certs rotate-ca", phaseNames: func(*cobra.Command) []string { return certs.RotationPhases },
 		flags: func(flags *pflag.FlagSet) {
 			flags.StringSliceVar(&cas, "ca", nil, "replace only these `CAs`: cluster, etcd, service, front-proxy")
 		},

@@ -20,7 +20,7 @@ nothing. To turn off a check, list it in openshift_disable_check.`,
 }
 
 func checkOperation() operation {
-	return operation{name: "check", neverResumed: true, plan: func(r request) (*phases.Plan, error) {
+	return operation{name: "check", neverResumed: true, skipsUnsupported: true, plan: func(r request) (*phases.Plan, error) {
 		return r.selected(phases.HealthCheck(r.inv, r.options))
 	}}
 }

@@ -50,7 +50,8 @@ func parse(args []string) (*cobra.Command, error) {
 	for _, flag := range []string{"phase", "skip-phase"} {
 		names, _ := cmd.Flags().GetStringSlice(flag)
 		for _, name := range names {
-			if !slices.Contains(phaseNames(cmd), name) {
+			complete, _ := cmd.GetFlagCompletionFunc(flag)
+			if known, _ := complete(cmd, nil, ""); !slices.Contains(known, name) {
 				problems = append(problems, fmt.Errorf("there is no phase %s", name))
 			}
 		}

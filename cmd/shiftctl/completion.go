@@ -13,21 +13,28 @@ import (
 
 // addCompletions goes by a flag's name, so that a new command has them without a word.
 func addCompletions(cmd *cobra.Command) {
-	for name, complete := range map[string]cobra.CompletionFunc{
-		"phase": afterSeparator(",", phaseNames), "skip-phase": afterSeparator(",", phaseNames), "from": afterSeparator("", phaseNames),
+	completeFlags(cmd, phaseCompletions(func(*cobra.Command) []string { return phases.InstallPhaseNames() }))
+	completeFlags(cmd, map[string]cobra.CompletionFunc{
 		"limit": afterSeparator(",:!&", hostsAndGroups), "host": afterSeparator("", hostNames),
 		"output": cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp),
-	} {
-		if cmd.Flags().Lookup(name) != nil {
-			_ = cmd.RegisterFlagCompletionFunc(name, complete) // It fails only for a flag that has its own.
-		}
-	}
+	})
 	if cmd.ValidArgsFunction == nil && cmd.ValidArgs == nil {
 		cmd.ValidArgsFunction = argumentCompletion(cmd.Use)
 	}
 	for _, child := range cmd.Commands() {
 		addCompletions(child)
 	}
+}
+
+func completeFlags(cmd *cobra.Command, byFlag map[string]cobra.CompletionFunc) {
+	for name, complete := range byFlag {
+		_ = cmd.RegisterFlagCompletionFunc(name, complete) // It fails only for a flag that is absent, or has its own.
+	}
+}
+
+func phaseCompletions(names func(*cobra.Command) []string) map[string]cobra.CompletionFunc {
+	list := afterSeparator(",", names)
+	return map[string]cobra.CompletionFunc{"phase": list, "skip-phase": list, "from": afterSeparator("", names)}
 }
 
 // argumentCompletion goes by the word that follows the command in its usage.
@@ -63,25 +70,6 @@ func afterSeparator(separators string, names func(*cobra.Command) []string) cobr
 		}
 		return found, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	}
-}
-
-func phaseNames(cmd *cobra.Command) (names []string) {
-	switch cmd.Name() {
-	case "uninstall":
-		return phases.AddOnNames()
-	case "rotate-ca":
-		return []string{"trust", "reissue", "drop"}
-	case "scaleup":
-		if inv := typedInventory(cmd); inv != nil {
-			if plan, err := phases.Scaleup(inv, "", phases.Options{MayBeLive: true}); err == nil {
-				for _, phase := range plan.Phases() {
-					names = append(names, phase.Name)
-				}
-				return names
-			}
-		}
-	}
-	return phases.InstallPhaseNames()
 }
 
 func hostNames(cmd *cobra.Command) []string {

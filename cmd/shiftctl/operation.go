@@ -25,6 +25,10 @@ type operation struct {
 	confirm func(changes []string) bool
 	// neverResumed is true of a command that is simply run again.
 	neverResumed bool
+	// skipsUnsupported is true of a command that runs in spite of settings that shiftctl cannot install.
+	skipsUnsupported bool
+	// phaseNames, if set, completes --phase and its like. Otherwise the phases are those of install.
+	phaseNames func(*cobra.Command) []string
 }
 
 // skippedByResume is true of a run that is simply repeated. A timer's run must not lead resume away from a failed install.
@@ -71,6 +75,8 @@ type request struct {
 	selection *selectionFlags
 	// backedUp is true when the run resumes one that has saved its backup.
 	backedUp bool
+	// resumesUnasked is true of `resume --yes`, whose last run may be one that was declined, or somebody else's.
+	resumesUnasked bool
 }
 
 // selected cuts a plan down as --phase, --from, --skip-phase and --limit say.
@@ -98,6 +104,9 @@ func (f *runFlags) runs(cmd *cobra.Command, op operation, shared func(*cobra.Com
 		}
 		shared(cmd)
 	})
+	if op.phaseNames != nil {
+		completeFlags(cmd, phaseCompletions(op.phaseNames))
+	}
 	return cmd
 }
 
@@ -107,10 +116,4 @@ func (r request) argument() string {
 		return ""
 	}
 	return r.args[0]
-}
-
-// resumesUnasked is true of `resume --yes`, whose last run may be one that was declined, or somebody else's.
-func (r request) resumesUnasked() bool {
-	yes, _ := r.cmd.Flags().GetBool("yes") // Without the flag it is false.
-	return yes && r.cmd.Name() == "resume"
 }

@@ -55,7 +55,7 @@ func restoreOperation() operation {
 			wanted.Archive = r.args[0]
 			wanted.IdentityFiles = keys.identities
 			wanted.Passphrase = keys.passphrase()
-			wanted.OnlyContinue = r.resumesUnasked()
+			wanted.OnlyContinue = r.resumesUnasked
 			if len(first.Recipients) == 0 && !first.NoEncrypt {
 				first.passphraseFile = keys.passphraseFile
 			}

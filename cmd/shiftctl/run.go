@@ -92,14 +92,17 @@ func (f *runFlags) carryOut(cmd *cobra.Command, op operation, args []string) err
 	if err != nil {
 		return err
 	}
-	plan, err := op.plan(request{cmd: cmd, args: args, inv: inv, options: connection, selection: &f.selection, backedUp: f.backedUp})
+	plan, err := op.plan(request{
+		cmd: cmd, args: args, inv: inv, options: connection, selection: &f.selection, backedUp: f.backedUp,
+		resumesUnasked: f.yes && f.continues != "",
+	})
 	if err != nil {
 		return err
 	}
 	if !f.run.Quiet {
 		warnOf(plan, phases.SeverityWarning, "")
 	}
-	if cmd.Name() == "check" {
+	if op.skipsUnsupported {
 		warnOf(plan, phases.SeverityUnsupported, "unsupported, so not checked here and refused by install: ")
 	}
 
@@ -109,8 +112,7 @@ func (f *runFlags) carryOut(cmd *cobra.Command, op operation, args []string) err
 	}
 	ctx, abort := watchSignals(cmd.Context())
 	options.Abort = abort
-	_, err = plan.Run(ctx, options)
-	return err
+	return plan.Run(ctx, options)
 }
 
 func (f *runFlags) options(cmd *cobra.Command, op operation, args []string) phases.RunOptions {

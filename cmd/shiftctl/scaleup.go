@@ -25,7 +25,19 @@ restarts anything else that is in service.`,
 }
 
 func scaleupOperation() operation {
-	return operation{name: "scaleup", plan: func(r request) (*phases.Plan, error) {
+	return operation{name: "scaleup", phaseNames: scaleupPhaseNames, plan: func(r request) (*phases.Plan, error) {
 		return r.selected(phases.Scaleup(r.inv, r.argument(), r.options))
 	}}
+}
+
+func scaleupPhaseNames(cmd *cobra.Command) (names []string) {
+	if inv := typedInventory(cmd); inv != nil {
+		if plan, err := phases.Scaleup(inv, "", phases.Options{MayBeLive: true}); err == nil {
+			for _, phase := range plan.Phases() {
+				names = append(names, phase.Name)
+			}
+			return names
+		}
+	}
+	return phases.InstallPhaseNames()
 }

@@ -31,20 +31,26 @@ func TestThePublicSurfaceOnlyGrows(t *testing.T) {
 		t.Fatal(err)
 	}
 	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
-	present := slices.Concat(commandSurface(), jsonSurface(t))
+	present := slices.Compact(slices.Sorted(slices.Values(slices.Concat(commandSurface(), jsonSurface(t)))))
 	for _, line := range promised {
-		if !slices.Contains(present, line) {
+		if !slices.ContainsFunc(present, func(now string) bool { return keeps(now, line) }) {
 			t.Errorf("gone or changed: %s", line)
 		}
 	}
-	all := slices.Compact(slices.Sorted(slices.Values(append(present, promised...))))
+	if t.Failed() || slices.Equal(present, promised) {
+		return
+	}
 	if !*update {
-		if len(all) > len(promised) {
-			t.Errorf("%d lines are new; run this test with -update", len(all)-len(promised))
-		}
-	} else if err := os.WriteFile(surfacePath, []byte(strings.Join(all, "\n")+"\n"), 0o644); err != nil {
+		t.Error("some lines are new; run this test with -update")
+	} else if err := os.WriteFile(surfacePath, []byte(strings.Join(present, "\n")+"\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// keeps lets a JSON object gain fields.
+func keeps(line, promise string) bool {
+	lacks := func(field string) bool { return !slices.Contains(strings.Fields(line), field) }
+	return line == promise || strings.HasPrefix(promise, "json ") && !slices.ContainsFunc(strings.Fields(promise), lacks)
 }
 
 func commandSurface() []string {
@@ -107,11 +113,11 @@ func jsonSurface(t *testing.T) (lines []string) {
 					switch n := node.(type) {
 					case *ast.TypeSpec:
 						if unexportedToo || n.Name.IsExported() {
-							lines = append(lines, prefixed("json "+filepath.Base(directory)+"."+n.Name.Name+" ", taggedFields(n.Type))...)
+							lines = append(lines, jsonLine(taggedFields(n.Type))...)
 						}
 					case *ast.CallExpr:
-						if function, inFunction := declaration.(*ast.FuncDecl); inFunction && types.ExprString(n.Fun) == "report.WriteJSON" {
-							lines = append(lines, prefixed("json "+function.Name.Name+" ", append(literalKeys(n.Args[1]), taggedFields(n.Args[1])...))...)
+						if types.ExprString(n.Fun) == "report.WriteJSON" {
+							lines = append(lines, jsonLine(append(literalKeys(n.Args[1]), taggedFields(n.Args[1])...))...)
 						}
 					}
 					return true
@@ -146,9 +152,10 @@ func literalKeys(within ast.Node) (keys []string) {
 	return keys
 }
 
-func prefixed(prefix string, names []string) []string {
-	for i := range names {
-		names[i] = prefix + names[i]
+// jsonLine knows an object by its fields alone, so that its Go type may be renamed. One without fields has no line.
+func jsonLine(fields []string) []string {
+	if len(fields) == 0 {
+		return nil
 	}
-	return names
+	return []string{"json " + strings.Join(slices.Compact(slices.Sorted(slices.Values(fields))), " ")}
 }

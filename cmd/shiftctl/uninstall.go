@@ -36,7 +36,7 @@ func uninstallOperation() operation {
 	var first backupFlags
 	var clusterName string
 	return operation{
-		name: "uninstall", flags: first.registerFirst,
+		name: "uninstall", flags: first.registerFirst, phaseNames: func(*cobra.Command) []string { return phases.AddOnNames() },
 		confirm: func(changes []string) bool {
 			if clusterName == "" {
 				return confirmer("This removes an add-on, and keeps its data")(changes)
@@ -73,7 +73,7 @@ func uninstallAddOn(r request) (*phases.Plan, error) {
 }
 
 func uninstallCluster(r request, first *backupFlags) (_ *phases.Plan, err error) {
-	if r.resumesUnasked() {
+	if r.resumesUnasked {
 		return nil,
 			errors.New("the last run was an uninstall, which `resume --yes` does not continue; to finish it, repeat the uninstall command")
 	}

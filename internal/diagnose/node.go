@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
@@ -250,7 +249,7 @@ func (n *Node) Ready(ctx context.Context) error {
 		return lost
 	}
 	problem := &engine.Problem{Cause: unready.Error(), Fix: seeJournal(n.Kubelet)}
-	if strings.Contains(unready.Error(), "cni config uninitialized") {
+	if node.LacksNetwork() {
 		return n.whyNoNetwork(ctx, problem)
 	}
 	// The kubelet's reasons hold times, so they differ from one report to the next.

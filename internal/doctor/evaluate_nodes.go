@@ -131,15 +131,9 @@ func checkNodes(j *evaluation) {
 	})
 }
 
-// lacksNetwork is checked with the network's pods, which are why.
-func lacksNetwork(node Node) bool {
-	unready := node.Ready()
-	return unready != nil && strings.Contains(unready.Error(), "cni config uninitialized")
-}
-
 func checkNode(j *evaluation, h *Host, known bool, node Node) {
 	broken := component{nodePart, h.Name}
-	if unready := node.Ready(); unready != nil && !lacksNetwork(node) {
+	if unready := node.Ready(); unready != nil && !node.LacksNetwork() {
 		f := Finding{
 			Check: "node-not-ready", Layer: Nodes, Cause: "the node is not Ready", Details: append([]string{unready.Error()}, h.Kubelet.Words...),
 			Fix: seeKubelet(h),

@@ -54,7 +54,7 @@ func checkMissingWorkload(j *evaluation, broken string, layer Layer, what, phase
 
 func checkNodesHaveNetworks(j *evaluation) {
 	for _, node := range j.Objects.Nodes {
-		if h, _ := j.hostOf(node.Metadata.Name); lacksNetwork(node) {
+		if h, _ := j.hostOf(node.Metadata.Name); node.LacksNetwork() {
 			j.fault(component{nodePart, h.Name}, Finding{
 				Check: "node-no-network", Layer: Network, Cause: "the node is not Ready, because it has no pod network",
 				Details: []string{"/etc/cni/net.d has no configuration"},
@@ -106,7 +106,7 @@ func checkWorkload(j *evaluation, w *Workload) {
 			if !pod.Spec.HostNetwork && f.Check == "pod-not-ready" {
 				beneath = append(beneath, j.beneathServices()...)
 			}
-		} else if strings.Contains(strings.Join(f.Details, " "), "not ready") {
+		} else if strings.Contains(whyUnscheduled(pod), "not ready") {
 			beneath = append(beneath, j.anywhere(nodePart)...)
 		}
 		j.fault(broken, f, beneath...)
@@ -151,15 +151,9 @@ func podVerdict(w *Workload, pod Pod) Finding {
 	}
 	describe := "See `oc describe pod -n " + w.Ref.Namespace + "`."
 	if pod.Spec.NodeName == "" {
-		said := pod.Warning
-		for _, c := range pod.Status.Conditions {
-			if c.Type == "PodScheduled" {
-				said = cmp.Or(c.Message, said)
-			}
-		}
 		return verdict("pod-unscheduled", "is not scheduled",
 			"Make sure that a node matches the pod's selector and has the resources, ports and volumes that it needs, or correct the selector.",
-			said)
+			whyUnscheduled(pod))
 	}
 	container, _ := troubleOf(pod.Pod)
 	var reason, message string
@@ -182,6 +176,16 @@ func podVerdict(w *Workload, pod Pod) Finding {
 	default:
 		return verdict("pod-not-ready", "is not ready", describe, append([]string{pod.Warning}, pod.LastLogLines...)...)
 	}
+}
+
+// whyUnscheduled quotes the scheduler.
+func whyUnscheduled(pod Pod) string {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == "PodScheduled" && c.Message != "" {
+			return c.Message
+		}
+	}
+	return pod.Warning
 }
 
 func checkExtensions(j *evaluation) {

@@ -25,15 +25,17 @@ func lines(log string) []string {
 	var kept []string
 	for line := range strings.Lines(log) {
 		if line = strings.TrimSpace(line); line != "" && !noise.MatchString(line) {
-			kept = append(kept, shorten(line))
+			kept = append(kept, Shorten(line, longestLine))
 		}
 	}
 	return kept
 }
 
-// shorten leaves room for the kubelet's errors, which wrap their cause many times.
-func shorten(line string) string {
-	const longest = 800
+// longestLine leaves room for the kubelet's errors, which wrap their cause many times.
+const longestLine = 800
+
+// Shorten cuts a line at the first blank after so many bytes.
+func Shorten(line string, longest int) string {
 	// Cutting at a blank cannot split a secret, which would then escape redaction.
 	if len(line) > longest && strings.Contains(line[longest:], " ") {
 		return line[:longest+strings.Index(line[longest:], " ")] + " ..."

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"strings"
 	"time"
 )
 
@@ -54,6 +55,16 @@ func (n Node) Ready() error {
 		return fmt.Errorf("%s is not Ready: %s", n.Metadata.Name, condition.Message)
 	}
 	return fmt.Errorf("%s has not reported its state", n.Metadata.Name)
+}
+
+// LacksNetwork reports whether the kubelet says that it has no pod network yet.
+func (n Node) LacksNetwork() bool {
+	for _, condition := range n.Status.Conditions {
+		if condition.Type == "Ready" && condition.Status != "True" {
+			return strings.Contains(condition.Message, "cni config uninitialized")
+		}
+	}
+	return false
 }
 
 // HostSubnet is a node's share of openshift-sdn's network.

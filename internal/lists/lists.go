@@ -1,6 +1,8 @@
 // Package lists has what package slices lacks.
 package lists
 
+import "slices"
+
 // Unique drops the repeats, and keeps the order.
 func Unique[T comparable](items []T) []T {
 	seen := map[T]bool{}
@@ -21,4 +23,12 @@ func Set(names []string) map[string]bool {
 		set[name] = true
 	}
 	return set
+}
+
+// After returns the word that follows another, such as a flag's value. It is empty if that one is absent or last.
+func After(words []string, word string) string {
+	if i := slices.Index(words, word); i >= 0 && i+1 < len(words) {
+		return words[i+1]
+	}
+	return ""
 }

@@ -54,14 +54,6 @@ func rows(text string) [][]string {
 	return all
 }
 
-// wordAfter is empty if the word is absent or last.
-func wordAfter(words []string, word string) string {
-	if i := slices.Index(words, word); i >= 0 && i+1 < len(words) {
-		return words[i+1]
-	}
-	return ""
-}
-
 // assignments reads the NAME=VALUE lines of a sysconfig file.
 func assignments(text string) map[string]string {
 	values := map[string]string{}

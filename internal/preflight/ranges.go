@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/cluster"
+	"github.com/shiftctl/shiftctl/internal/lists"
 )
 
 const (
@@ -90,8 +91,8 @@ func readNetworkUses(ctx context.Context, s Subject) ([]networkUse, error) {
 			liveBridge = parseNetwork(row[4])
 		case row[0] == "address" && isSiteInterface(s, row[2]):
 			add(row[4], networkUse{what: "the host's address " + row[4] + " on " + row[2]})
-		case row[0] == "route" && leavesCluster(s, wordAfter(row, "via")):
-			add(row[1], networkUse{what: "the route to " + row[1] + " via " + wordAfter(row, "via"), route: true})
+		case row[0] == "route" && leavesCluster(s, lists.After(row, "via")):
+			add(row[1], networkUse{what: "the route to " + row[1] + " via " + lists.After(row, "via"), route: true})
 		case row[0] == "connection" && len(row) > 5:
 			client, _ := splitEndpoint(row[5])
 			if _, port := splitEndpoint(row[4]); slices.Contains(s.Found.SSHPorts, port) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/shiftctl/shiftctl/internal/engine"
+	"github.com/shiftctl/shiftctl/internal/excerpt"
 	"github.com/shiftctl/shiftctl/internal/remote"
 )
 
@@ -29,17 +30,10 @@ func LastLines(output string) []string {
 	var kept []string
 	for line := range strings.Lines(output) {
 		if line = strings.TrimSpace(line); line != "" {
-			kept = append(kept, line)
+			kept = append(kept, excerpt.Shorten(line, longest))
 		}
 	}
-	kept = kept[max(0, len(kept)-most):]
-	for i, line := range kept {
-		// Cutting at a blank cannot split a secret, which would then escape redaction.
-		if len(line) > longest && strings.Contains(line[longest:], " ") {
-			kept[i] = line[:longest+strings.Index(line[longest:], " ")] + " ..."
-		}
-	}
-	return kept
+	return kept[max(0, len(kept)-most):]
 }
 
 // Classify gives the transport's errors the shape that the status block prints.

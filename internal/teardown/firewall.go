@@ -13,6 +13,7 @@ import (
 	"github.com/shiftctl/shiftctl/internal/cluster"
 	"github.com/shiftctl/shiftctl/internal/engine"
 	"github.com/shiftctl/shiftctl/internal/layout"
+	"github.com/shiftctl/shiftctl/internal/lists"
 	"github.com/shiftctl/shiftctl/internal/remote"
 	"github.com/shiftctl/shiftctl/internal/resource"
 )
@@ -38,14 +39,6 @@ func (r Rules) isProxys(chain string) bool {
 	return r.OfNode && (strings.HasPrefix(chain, "KUBE-") || strings.HasPrefix(chain, "OPENSHIFT-"))
 }
 
-// valueOf gives the word after a flag.
-func valueOf(fields []string, flag string) string {
-	if i := slices.Index(fields, flag); i >= 0 && i+1 < len(fields) {
-		return fields[i+1]
-	}
-	return ""
-}
-
 // opening is the one form of rule that either installer puts into the chain.
 var opening = regexp.MustCompile(`^-A ` + layout.FirewallChain +
 	` (?:-s (\S+) )?-p (tcp|udp) -m (?:state --state|conntrack --ctstate) NEW -m (?:tcp|udp) --dport (\S+) -j ACCEPT$`)
@@ -59,7 +52,7 @@ func ruleOf(line string) string { return counters.ReplaceAllString(strings.TrimS
 func (r Rules) staying(saved []byte) (others, ofSSH []string) {
 	for line := range strings.Lines(string(saved)) {
 		rule := ruleOf(line)
-		if valueOf(strings.Fields(rule), "-A") != layout.FirewallChain || rule == chainEnd {
+		if lists.After(strings.Fields(rule), "-A") != layout.FirewallChain || rule == chainEnd {
 			continue
 		}
 		parts := opening.FindStringSubmatch(rule)
@@ -95,12 +88,12 @@ func (r Rules) without(saved []byte) []byte {
 	for line := range strings.Lines(string(saved)) {
 		switch rule, fields := ruleOf(line), strings.Fields(line); {
 		case len(fields) > 0 && strings.HasPrefix(line, ":") && goes(fields[0][1:]):
-		case valueOf(fields, "-A") == "INPUT" && valueOf(fields, "-j") == layout.FirewallChain && len(others) == 0:
+		case lists.After(fields, "-A") == "INPUT" && lists.After(fields, "-j") == layout.FirewallChain && len(others) == 0:
 			for _, ssh := range ofSSH {
 				kept = append(kept, strings.Replace(ssh, layout.FirewallChain, "INPUT", 1)+"\n"...)
 			}
 			ofSSH = nil
-		case goes(valueOf(fields, "-A")), goes(valueOf(fields, "-j")), goes(valueOf(fields, "-g")), slices.Contains(forwarding, rule):
+		case goes(lists.After(fields, "-A")), goes(lists.After(fields, "-j")), goes(lists.After(fields, "-g")), slices.Contains(forwarding, rule):
 		case opening.MatchString(rule) && !slices.Contains(others, rule) && !slices.Contains(ofSSH, rule):
 		default:
 			kept = append(kept, line...)

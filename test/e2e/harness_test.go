@@ -17,7 +17,6 @@ import (
 
 	"github.com/shiftctl/shiftctl/internal/lab"
 	"github.com/shiftctl/shiftctl/internal/lab/labtest"
-	"github.com/shiftctl/shiftctl/phases"
 )
 
 // bastion is a booted lab with a built shiftctl and an inventory.
@@ -55,7 +54,7 @@ func (b *bastion) write(t *testing.T, name, content string) string {
 
 // outcome is one run of shiftctl.
 type outcome struct {
-	phases.Result
+	jsonSummary
 	progress, summary string
 }
 
@@ -138,7 +137,7 @@ func (r *running) wait(status int) outcome {
 	err := r.cmd.Wait()
 	o := outcome{progress: r.progress.String(), summary: r.stdout.String()}
 	args := r.cmd.Args[slices.Index(r.cmd.Args, "-i")-1:]
-	if status != killed && json.Unmarshal(r.stdout.Bytes(), &o.Result) != nil {
+	if status != killed && json.Unmarshal(r.stdout.Bytes(), &o.jsonSummary) != nil {
 		r.t.Fatalf("%q: %v, and no summary\n%s\n%s", args, err, o.progress, o.summary)
 	}
 	if r.cmd.ProcessState.ExitCode() != status {
@@ -159,8 +158,8 @@ func (o outcome) statuses() string {
 	return strings.Join(words, " ")
 }
 
-func (o outcome) failures() []phases.Failure {
-	var all []phases.Failure
+func (o outcome) failures() []phaseFailure {
+	var all []phaseFailure
 	for _, phase := range o.Phases {
 		all = append(all, phase.Failures...)
 	}
@@ -193,7 +192,7 @@ func (o outcome) wantSomeFailure(t *testing.T, phrases ...string) {
 func (o outcome) wantFailureWith(t *testing.T, phrases ...string) {
 	t.Helper()
 	failures := o.failures()
-	if !slices.ContainsFunc(failures, func(failure phases.Failure) bool {
+	if !slices.ContainsFunc(failures, func(failure phaseFailure) bool {
 		return !slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(fmt.Sprintf("%+v", failure), phrase) })
 	}) {
 		t.Errorf("no failure has all of %q: %+v", phrases, failures)

@@ -27,6 +27,9 @@ func RotatePolicy() session.Policy {
 	return policy
 }
 
+// RotationPhases are in their order.
+var RotationPhases = []string{stagePhases[pki.BothTrusted], stagePhases[pki.Reissued], stagePhases[pki.OldDropped]}
+
 // stagePhases names the phase that reaches each stage.
 var stagePhases = map[pki.Stage]string{pki.BothTrusted: "trust", pki.Reissued: "reissue", pki.OldDropped: "drop"}
 
