@@ -37,10 +37,14 @@ func (c Companion) NeededBy(patterns ...string) Dependency { return Dependency{c
 
 // Concerns reports whether a variable needs the companion.
 func (d Dependency) Concerns(name string) bool {
-	return !slices.Contains(d.Variables, name) && slices.ContainsFunc(d.Patterns, func(pattern string) bool {
+	return slices.ContainsFunc(d.Patterns, func(pattern string) bool {
+		// Every command begins by trying each pattern on each variable, and path.Match is slow to refuse.
+		if start, _, _ := strings.Cut(pattern, "*"); !strings.HasPrefix(name, start) {
+			return false
+		}
 		matches, _ := path.Match(pattern, name)
 		return matches
-	})
+	}) && !slices.Contains(d.Variables, name)
 }
 
 // Spell says what to write, such as "kind=nfs or hostpath".
