@@ -133,6 +133,7 @@ func checkNodes(j *evaluation) {
 
 func checkNode(j *evaluation, h *Host, known bool, node Node) {
 	broken := component{nodePart, h.Name}
+	// A node without a network is checked with the network's pods, which are why.
 	if unready := node.Ready(); unready != nil && !node.LacksNetwork() {
 		f := Finding{
 			Check: "node-not-ready", Layer: Nodes, Cause: "the node is not Ready", Details: append([]string{unready.Error()}, h.Kubelet.Words...),

@@ -5,18 +5,24 @@ import (
 	"testing"
 )
 
-func TestClusterLogging(t *testing.T) {
-	variables := []string{
-		"install_logging=true", "use_ops=true", "install_eventrouter=true", "elasticsearch_proxy_image=" + placeholderImage + ":v3.11",
-		"kibana_proxy_image=" + placeholderImage + ":v3.11", "es_nodeselector={'node-role.kubernetes.io/infra': 'true'}",
-		"es_ops_nodeselector={'node-role.kubernetes.io/infra': 'true'}",
-	}
-	for _, part := range []string{"es", "es_ops", "kibana", "kibana_ops", "kibana_proxy", "kibana_ops_proxy", "fluentd"} {
+// smallLogging turns logging on, with placeholder images and parts that fit the lab's hosts. Its arguments lack the prefix.
+func smallLogging(parts []string, more ...string) []string {
+	variables := append([]string{
+		"install_logging=true", "elasticsearch_proxy_image=" + placeholderImage + ":v3.11", "kibana_proxy_image=" + placeholderImage + ":v3.11",
+		"es_nodeselector={'node-role.kubernetes.io/infra': 'true'}",
+	}, more...)
+	for _, part := range parts {
 		variables = append(variables, part+"_memory_limit=64Mi", part+"_cpu_request=0.01")
 	}
 	for i := range variables {
 		variables[i] = "openshift_logging_" + variables[i]
 	}
+	return variables
+}
+
+func TestClusterLogging(t *testing.T) {
+	variables := smallLogging([]string{"es", "es_ops", "kibana", "kibana_ops", "kibana_proxy", "kibana_ops_proxy", "fluentd"},
+		"use_ops=true", "install_eventrouter=true", "es_ops_nodeselector={'node-role.kubernetes.io/infra': 'true'}")
 	const running = "elasticsearch:restricted elasticsearch:restricted fluentd-elasticsearch:privileged kibana:restricted kibana:restricted"
 	newLoneMaster(t, append(variables, "openshift_loggingops_storage_kind=hostpath")...).steps(t, []step{
 		{"it is installed, and a second run changes nothing", func(b *bastion, t *testing.T) {

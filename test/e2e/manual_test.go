@@ -58,16 +58,7 @@ func fetchClusterCA(m *terminal, t *testing.T) {
 	m.write(t, "ca.crt", m.on(t, "master1", "cat /etc/origin/master/ca.crt"))
 }
 
-func turnLoggingOn(m *terminal, t *testing.T) {
-	variables := []string{
-		"install_logging=true", "elasticsearch_storage_type=emptydir", "es_nodeselector={'node-role.kubernetes.io/infra': 'true'}",
-		"elasticsearch_proxy_image=" + placeholderImage + ":v3.11", "kibana_proxy_image=" + placeholderImage + ":v3.11",
-	}
-	for _, part := range []string{"es", "kibana", "kibana_proxy", "fluentd"} {
-		variables = append(variables, part+"_memory_limit=64Mi", part+"_cpu_request=0.01")
-	}
-	setting("openshift_logging_"+strings.Join(variables, "\nopenshift_logging_"))(m, t)
-}
+var turnLoggingOn = setting(smallLogging([]string{"es", "kibana", "kibana_proxy", "fluentd"}, "elasticsearch_storage_type=emptydir")...)
 
 func moveSecrets(m *terminal, t *testing.T) {
 	m.types(t, 0, "mkdir -p group_vars && mv secrets.yml group_vars/OSEv3.yml")
