@@ -8,8 +8,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shiftctl/shiftctl/internal/kube"
+	"github.com/shiftctl/shiftctl/internal/pki"
 	"github.com/shiftctl/shiftctl/internal/resource/api"
 )
 
@@ -39,6 +41,15 @@ const TokenType = "kubernetes.io/service-account-token"
 
 // IsToken is true of an account's token, whose CAs the controllers keep up to date.
 func (s Secret) IsToken() bool { return s.Type == TokenType }
+
+// ServingSince is when a service serving certificate was issued. It is zero for any other secret.
+func (s Secret) ServingSince() time.Time {
+	chain, err := pki.ParseCertificates(s.Data["tls.crt"])
+	if err != nil || s.Metadata.Annotations[api.ServingEndAnnotation] == "" {
+		return time.Time{}
+	}
+	return chain[0].NotBefore
+}
 
 // Part goes by the names that both installers give.
 func (s Secret) Part() Group {

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +16,10 @@ import (
 
 const ansiblesCatalogCA pki.Pair = "/etc/origin/service-catalog/ca"
 
-// age edits the secrets of the default project and every host's files. It restarts nothing.
+// servingEnd is the date by which the controllers go, without looking at the certificate.
+var servingEnd = regexp.MustCompile(`("service.alpha.openshift.io/expiry": ")[^"]+`)
+
+// age edits the secrets and every host's files. It restarts nothing.
 func (b *bastion) age(t *testing.T, end time.Time, withCAs bool) {
 	t.Helper()
 	a := &pkitest.Aging{T: t, End: end, WithCAs: withCAs}
@@ -37,6 +41,7 @@ func (b *bastion) age(t *testing.T, end time.Time, withCAs bool) {
 		`oc get secrets --all-namespaces --no-headers | awk '$2 !~ /-token-|-dockercfg-/ { print $1, $2 }'`)) {
 		live := []byte(b.on(t, "master1", "oc get secret -o json -n "+line))
 		if aged := a.Text(live); !bytes.Equal(aged, live) {
+			aged = servingEnd.ReplaceAll(aged, []byte("${1}"+end.UTC().Format(time.RFC3339)))
 			b.on(t, "master1", feed(aged, "oc replace -f -"))
 		}
 	}

@@ -34,7 +34,7 @@ func TestClusterExpiry(t *testing.T) {
 var expiringRoles = roles{"masters": "master1", "etcd": "master1 node2 node3", "nodes": "node1"}
 
 func (b *bastion) installToExpire(t *testing.T) {
-	b.arrange(t, expiringRoles, withRouterAndRegistry)
+	b.arrange(t, expiringRoles, withRouterAndRegistry, "openshift_web_console_install=true")
 	var ended struct{ NextExpiry report.Certificate }
 	if err := json.Unmarshal([]byte(b.install(t, 0, withoutVerify).summary), &ended); err != nil {
 		t.Fatal(err)
@@ -86,6 +86,13 @@ func (b *bastion) lapse(t *testing.T, withCAs bool) {
 	}
 }
 
+func (b *bastion) wantConsoleServesItsSecret(t *testing.T) {
+	t.Helper()
+	const fingerprint = " | openssl x509 -noout -fingerprint -checkend 86400"
+	b.wantOn(t, "master1", "openssl s_client -connect webconsole.openshift-web-console.svc:443 < /dev/null 2> /dev/null"+fingerprint,
+		b.on(t, "master1", `oc get secret -n openshift-web-console webconsole-serving-cert -o 'jsonpath={.data.tls\.crt}' | base64 -d`+fingerprint))
+}
+
 func (b *bastion) wantRescued(t *testing.T, formerPods string) {
 	t.Helper()
 	b.wantNodes(t, "master1", "master1 node1")
@@ -96,6 +103,7 @@ func (b *bastion) wantRescued(t *testing.T, formerPods string) {
 	b.on(t, "master1", served+`served registry-certificates 'registry\.crt' /etc/origin/node/client-ca.crt | grep docker-registry.default.svc`)
 	b.on(t, "master1",
 		`oc get secret -n shop front -o 'jsonpath={.data.tls\.crt}' | base64 -d | openssl verify -CAfile /etc/origin/master/service-signer.crt`)
+	b.wantConsoleServesItsSecret(t)
 	if now := strings.Fields(b.on(t, "master1", hostedPods)); len(now) != 2 || strings.Contains(formerPods, now[0]) ||
 		strings.Contains(formerPods, now[1]) {
 		t.Errorf("the router and the registry are %q, and were %q", now, formerPods)

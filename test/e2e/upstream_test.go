@@ -101,6 +101,7 @@ func TestUpstreamHasExpired(t *testing.T) {
 	t.Log(renew.wait(0).phaseTimes())
 	c.wantNodes(t, "master2", allInherited)
 	c.certificates(t, 0, "--days=360")
+	c.wantConsoleServesItsSecret(t)
 	c.wantAddOnsWork(t)
 	w.finish(t)
 }

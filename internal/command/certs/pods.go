@@ -76,6 +76,9 @@ type podFiles struct {
 	// behind are secrets that it has rewritten, and tokens is true if the accounts' tokens or their CAs change.
 	behind []kube.Ref
 	tokens bool
+	// issued dates the service serving certificates. The controllers replace each in its last hour, or when they come back
+	// after it, and restart nothing: the secret is then fine, and its pod still serves the expired one.
+	issued map[kube.Ref]time.Time
 	// changedOn has the masters whose files for etcd have changed, by node name.
 	changedOn map[string]bool
 }
@@ -95,11 +98,18 @@ func secretsOf(pod kube.Pod) (refs []kube.Ref) {
 	return refs
 }
 
+// lags is true if the pod may not have read the secret as it is now.
+func (f podFiles) lags(pod kube.Pod, secret kube.Ref) bool {
+	return slices.Contains(f.behind, secret) || slices.ContainsFunc(pod.Status.ContainerStatuses, func(c kube.ContainerStatus) bool {
+		return c.State.Running != nil && c.State.Running.StartedAt.Before(f.issued[secret])
+	})
+}
+
 func (f podFiles) affect(pod kube.Pod) bool {
 	// The control plane's own pods mount a master's directory too, and have had their turn.
 	restartable := pod.Spec.RestartPolicy == "Always" && pod.Spec.NodeName != "" && !pod.Ended() && !pod.IsStatic()
 	return restartable && (f.tokens && pod.IsClustersClient() || f.mountsMasterFiles(pod) ||
-		slices.ContainsFunc(secretsOf(pod), func(ref kube.Ref) bool { return slices.Contains(f.behind, ref) }))
+		slices.ContainsFunc(secretsOf(pod), func(ref kube.Ref) bool { return f.lags(pod, ref) }))
 }
 
 // of reads the secrets afresh, since an operator may be at work on them too.
@@ -110,7 +120,7 @@ func (f podFiles) of(ctx context.Context, pod kube.Pod) (files []api.MountedFile
 		if err := f.api.Get(ctx, ref, &secret); err != nil && !kube.IsNotFound(err) {
 			return nil, api.Unobservable(err)
 		}
-		if f.tokens && secret.IsToken() || slices.Contains(f.behind, ref) {
+		if f.tokens && secret.IsToken() || f.lags(pod, ref) {
 			changed[ref] = secret.Data
 		}
 	}
@@ -124,7 +134,7 @@ func (f podFiles) of(ctx context.Context, pod kube.Pod) (files []api.MountedFile
 }
 
 func (p *renewalRound) changedFiles(ctx context.Context, l *session.Live) (f podFiles, err error) {
-	f = podFiles{api: l.API, changedOn: map[string]bool{}, tokens: p.rotation.AffectsPods()}
+	f = podFiles{api: l.API, changedOn: map[string]bool{}, issued: map[kube.Ref]time.Time{}, tokens: p.rotation.AffectsPods()}
 	for _, h := range l.Masters() {
 		if f.changedOn[h.Facts.NodeName], err = h.Exec.RestartPending(ctx, masterFileMounts); err != nil {
 			return f, err
@@ -134,6 +144,9 @@ func (p *renewalRound) changedFiles(ctx context.Context, l *session.Live) (f pod
 	for _, secret := range secrets {
 		if secret.Metadata.Annotations[api.PodsBehindAnnotation] != "" {
 			f.behind = append(f.behind, secret.Ref())
+		}
+		if slices.Contains(p.parts, secret.Part()) {
+			f.issued[secret.Ref()] = secret.ServingSince()
 		}
 	}
 	return f, err

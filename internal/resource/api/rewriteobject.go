@@ -19,8 +19,8 @@ import (
 const (
 	// PodsBehindAnnotation is on a secret from its change until the containers that mount it have restarted.
 	PodsBehindAnnotation = "shiftctl.io/pods-behind"
-	// servingEndAnnotation tells the controllers when to make a service's pair afresh.
-	servingEndAnnotation = "service.alpha.openshift.io/expiry"
+	// ServingEndAnnotation tells the controllers when to make a service's pair afresh.
+	ServingEndAnnotation = "service.alpha.openshift.io/expiry"
 	// pullTokenAnnotation is what the controllers make a pull secret from, whenever the registry's names change.
 	pullTokenAnnotation = "openshift.io/token-secret.value"
 )
@@ -155,8 +155,8 @@ func (r RewriteObject) annotations(live, before, after tree) (tree, error) {
 		text, _ := decoded(encoded)
 		return text
 	}
-	if chain, err := pki.ParseCertificates(value(after, "tls.crt")); err == nil && live[servingEndAnnotation] != nil {
-		patch[servingEndAnnotation] = chain[0].NotAfter.UTC().Format(time.RFC3339)
+	if chain, err := pki.ParseCertificates(value(after, "tls.crt")); err == nil && live[ServingEndAnnotation] != nil {
+		patch[ServingEndAnnotation] = chain[0].NotAfter.UTC().Format(time.RFC3339)
 	}
 	if recorded, has := live[sumsAnnotation].(string); has {
 		sums := decode(recorded)
