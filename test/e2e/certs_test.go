@@ -89,7 +89,8 @@ func (b *bastion) lapse(t *testing.T, withCAs bool) {
 func (b *bastion) wantConsoleServesItsSecret(t *testing.T) {
 	t.Helper()
 	const fingerprint = " | openssl x509 -noout -fingerprint -checkend 86400"
-	b.wantOn(t, "master1", "openssl s_client -connect webconsole.openshift-web-console.svc:443 < /dev/null 2> /dev/null"+fingerprint,
+	address := b.on(t, "master1", "oc get pods -n openshift-web-console -o 'jsonpath={.items[0].status.podIP}'")
+	b.wantOn(t, "master1", "openssl s_client -connect "+address+":8443 < /dev/null 2> /dev/null"+fingerprint,
 		b.on(t, "master1", `oc get secret -n openshift-web-console webconsole-serving-cert -o 'jsonpath={.data.tls\.crt}' | base64 -d`+fingerprint))
 }
 
@@ -104,10 +105,7 @@ func (b *bastion) wantRescued(t *testing.T, formerPods string) {
 	b.on(t, "master1",
 		`oc get secret -n shop front -o 'jsonpath={.data.tls\.crt}' | base64 -d | openssl verify -CAfile /etc/origin/master/service-signer.crt`)
 	b.wantConsoleServesItsSecret(t)
-	if now := strings.Fields(b.on(t, "master1", hostedPods)); len(now) != 2 || strings.Contains(formerPods, now[0]) ||
-		strings.Contains(formerPods, now[1]) {
-		t.Errorf("the router and the registry are %q, and were %q", now, formerPods)
-	}
+	b.wantOn(t, "master1", hostedPods, formerPods)
 	b.certificates(t, 0, "--days=360")
 	b.wantOn(t, "master1",
 		"ls -A /var/lib/shiftctl/restart; ls /var/lib/shiftctl; test -L /etc/origin/node/certificates/kubelet-client-current.pem",
@@ -142,6 +140,8 @@ func (b *bastion) rotateExpired(t *testing.T) {
 	b.run(t, 2, "certs renew", "--yes").wantSomeFailure(t, "expired on", "certs rotate-ca")
 	b.run(t, 2, "certs rotate-ca", "--yes", "--ca=cluster").wantFailureWith(t, "the etcd CA", "--ca")
 	t.Log(b.run(t, 0, "certs rotate-ca", "--yes").phaseTimes())
+	// The site's own network plugin is one of the clients that its operator has to restart.
+	b.onAll(t, "systemctl try-restart lab-network 2> /dev/null || :")
 	for line := range strings.Lines(b.on(t, "master1", caSums)) {
 		if strings.Contains(cas, strings.Fields(line)[0]) {
 			t.Errorf("not replaced: %s", line)
