@@ -24,10 +24,10 @@ func TestClusterExpiry(t *testing.T) {
 	b := newBastion(t, options)
 	b.requireRealServers(t)
 	b.steps(t, []step{
-		{"row 16: an install names the next expiry", (*bastion).installToExpire},
-		{"row 17: expired leaves come back, on hosts without shiftctl's records", (*bastion).renewExpired},
-		{"rows 17 and 18: expired CAs are replaced, one without its key", (*bastion).rotateExpired},
-		{"row 16: only the requests that a host bears out are approved", (*bastion).approvePending},
+		{"an install names the next expiry", (*bastion).installToExpire},
+		{"expired leaves come back, on hosts without shiftctl's records", (*bastion).renewExpired},
+		{"expired CAs are replaced, one without its key", (*bastion).rotateExpired},
+		{"only the requests that a host bears out are approved", (*bastion).approvePending},
 	})
 }
 

@@ -14,9 +14,9 @@ func TestClusterFailures(t *testing.T) {
 	newBastion(t, options).steps(t, []step{
 		{"bug 1504593: resume ends in a cluster once the images are there", (*bastion).resumedWithImages},
 		{"bug 1500642: the kubelet has the login, beside those that were there", (*bastion).kubeletsLogIn},
-		{"row 1: an API that exits is quoted", (*bastion).apiExits},
-		{"row 1: a firewall before etcd is quoted", (*bastion).etcdIsWalledOff},
-		{"row 2: a node that cannot reach the API is named", (*bastion).nodeIsWalledOff},
+		{"an API that exits is quoted", (*bastion).apiExits},
+		{"a firewall before etcd is quoted", (*bastion).etcdIsWalledOff},
+		{"a node that cannot reach the API is named", (*bastion).nodeIsWalledOff},
 	})
 }
 

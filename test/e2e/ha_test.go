@@ -51,13 +51,13 @@ func TestClusterHA(t *testing.T) {
 		run  func(*testing.T)
 	}{
 		{"bug 1427003: three masters with a CA and a named certificate", h.firstInstall},
-		{"row 19: a second run in another order changes nothing", h.secondInstall},
-		{"row 13, and another CA, are refused", h.refusedCertificates},
-		{"rows 22 and 24: a new master is like its peers", h.addMaster},
+		{"a second run in another order changes nothing", h.secondInstall},
+		{"an unfit named certificate, and another CA, are refused", h.refusedCertificates},
+		{"a new master is like its peers", h.addMaster},
 		{"a node is added, and the bastion's certificates are needed no more", h.addNode},
 		{"a changed setting rolls through the masters", h.rollingChange},
-		{"row 23: no member is added or removed while one is down", h.memberDown},
-		{"row 19: the first master is lost and replaced", h.loseFirstMaster},
+		{"no member is added or removed while one is down", h.memberDown},
+		{"the first master is lost and replaced", h.loseFirstMaster},
 		{"a live node and a live master are removed, and the master comes back", h.removeLiveHosts},
 	} {
 		if !t.Run(s.name, s.run) {
