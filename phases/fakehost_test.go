@@ -31,7 +31,7 @@ const startFunction = `start() {
 // programs are those of a host. A server keeps exiting, and a unit fails, if its configuration has the word "fatal".
 var programs = map[string]string{
 	"docker": startFunction + `case $1 in
-ps) [[ $* =~ k8s_([a-z]+)_ ]] || exit 0
+ps) [[ $* =~ container.name=([a-z]+) ]] || exit 0
   if [[ ${BASH_REMATCH[1]} = api && -e $ROOT/crashing ]]; then echo "api$RANDOM Exited"; else echo "${BASH_REMATCH[1]} Up"; fi ;;
 logs) echo 'F0101 00:00:00.000000 1 start.go:1] unknown flag: --fatal' ;;
 stop | rm) name=${!#}; name=${name%%[0-9]*}; echo $name >> $ROOT/restarts; start $name

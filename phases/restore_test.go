@@ -203,21 +203,18 @@ func withContainers(m *resourcetest.Machine, runtime string, names ...string) {
 	m.Write("containers", strings.Join(names, "\n")+"\n", 0o600)
 	m.Write("stopped", "", 0o600)
 	m.Program("systemctl", `[ "$2" != is-active ] || [ "$3" = `+runtime+` ]`)
-	const stop = `stop) for id in "${@:4}"; do echo "$id" >> $ROOT/stopped; sed -i "/^$id$/d" $ROOT/containers; done ;;`
-	m.Program("docker", `case $1 in
-ps) [[ $* =~ name=([^ ]*) ]]; filter=${BASH_REMATCH[1]}
-  while read -r id; do [[ ! /$id =~ $filter ]] || if [[ $* == *--format* ]]; then
-    echo "$id Up"; else echo "$id"; fi; done < $ROOT/containers ;;
-`+stop+` esac`)
-	m.Program("crictl", `case $1 in
+	const program = `case $1 in
 ps) while IFS=_ read -r _ container pod namespace rest; do
     for word; do
-      case $word in io.kubernetes.container.name=$container | io.kubernetes.pod.name=$pod | \
+      case ${word#label=} in io.kubernetes.container.name=$container | io.kubernetes.pod.name=$pod | \
         io.kubernetes.pod.namespace=$namespace) ;; *=*) continue 2 ;; esac
     done
-    echo "k8s_${container}_${pod}_${namespace}_$rest"
+    echo "k8s_${container}_${pod}_${namespace}_$rest$([[ $* != *--format* ]] || echo ' Up')"
   done < $ROOT/containers ;;
-`+stop+` esac`)
+stop) for id in "${@:4}"; do echo "$id" >> $ROOT/stopped; sed -i "/^$id$/d" $ROOT/containers; done ;;
+esac`
+	m.Program("docker", program)
+	m.Program("crictl", program)
 }
 
 func TestARestoreRestartsOnlyTheClustersOwnWatchers(t *testing.T) {

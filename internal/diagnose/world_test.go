@@ -25,7 +25,7 @@ func newHost(t *testing.T) host {
 	esac`)
 	h.Program("journalctl", `cat "$ROOT/journal"`)
 	h.Program("docker", `case $1 in
-		ps) component=${5#name=k8s_}; cat "$ROOT/containers/${component%%_*}" 2> /dev/null || echo 'c0 Up 1 second' ;;
+		ps) cat "$ROOT/containers/${7##*=}" 2> /dev/null || echo 'c0 Up 1 second' ;;
 		logs) cat "$ROOT/logs/${*: -1}" ;;
 	esac`)
 	h.Program("timeout", `[ ! -e "$ROOT/closed/${*: -1}" ] || { echo "bash: connect: $(< "$ROOT/closed/${*: -1}")"; exit 1; }`)

@@ -114,7 +114,9 @@ mapfile -t watchers
 for watcher in "${watchers[@]}"; do
   read -r namespace name pod <<< "$watcher"
   if systemctl -q is-active docker; then
-    docker ps --quiet --filter "name=^/?k8s_${name}_${pod:-[^_]*}_${namespace}_" | xargs -r docker stop --time 10
+    docker ps --quiet --filter "label=io.kubernetes.pod.namespace=$namespace" --filter "label=io.kubernetes.container.name=$name" \
+      ${pod:+--filter "label=io.kubernetes.pod.name=$pod"} |
+      xargs -r docker stop --time 10
   fi
   if systemctl -q is-active crio; then
     crictl ps --quiet --label "io.kubernetes.pod.namespace=$namespace" --label "io.kubernetes.container.name=$name" \

@@ -53,10 +53,7 @@ func MasterScript(h *cluster.Host, name string) []byte {
 	if !h.CRIO {
 		return []byte(script)
 	}
-	const container = `--label io.kubernetes.pod.namespace=kube-system --label "io.kubernetes.container.name=`
 	return []byte(strings.NewReplacer(
-		`--filter "name=k8s_${2}_master-${1}-[^_]*_kube-system_"`, container+`$2"`,
-		`--filter "name=k8s_[^_]*_master-${1}-.*_kube-system_"`, container+`$1"`,
-		"docker stop --time", "crictl stop --timeout", "docker ", "crictl ",
+		"--filter label=", "--label ", `--filter "label=`, `--label "`, "docker stop --time", "crictl stop --timeout", "docker ", "crictl ",
 	).Replace(script))
 }

@@ -21,11 +21,16 @@ func TestNoMasterScriptOfCRIOCallsDocker(t *testing.T) {
 }
 
 func TestMasterScriptsLeaveAUsersPodOfTheSameNameAlone(t *testing.T) {
-	const users, own = "k8s_etcd_master-etcd-0_shop_1_0", "k8s_etcd_master-etcd-m1.example.com_kube-system_2_0"
-	// Like docker, it lists the newest first, and takes a name as a regular expression.
+	const own = "masters"
+	// Like docker, it lists the newest first. Like RHEL's on a busy host, it fails on a filter by name.
 	const docker = `#!/usr/bin/env bash
-filter=${*: -1}
-if [ "$1" = ps ]; then printf '%s\n' ` + users + " " + own + ` | grep -E "${filter#name=}"; else echo "$*" >&2; fi`
+[ "$1" = ps ] || { echo "$*" >&2; exit; }
+found='users io.kubernetes.container.name=etcd io.kubernetes.pod.namespace=shop
+masters io.kubernetes.container.name=etcd io.kubernetes.pod.namespace=kube-system'
+for filter; do
+  case $filter in name=*) exit 1 ;; label=*) found=$(grep -wF "${filter#label=}" <<< "$found") ;; esac
+done
+cut -d ' ' -f 1 <<< "$found"`
 	programs := t.TempDir()
 	if err := os.WriteFile(programs+"/docker", []byte(docker), 0o755); err != nil {
 		t.Fatal(err)

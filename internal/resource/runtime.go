@@ -26,7 +26,8 @@ type Runtime struct {
 	pull, digests string
 }
 
-// Docker is a Host's runtime unless it names another.
+// Docker is a Host's runtime unless it names another. Its containers are found by label, here and everywhere:
+// RHEL's docker 1.13 panics on a filter by name while any container is being made or removed.
 var Docker = &Runtime{
 	Unit: "docker", Client: "docker",
 	Version:  `docker version --format '{{.Server.Version}}'`,
@@ -34,7 +35,8 @@ var Docker = &Runtime{
 	Running:  `docker ps --quiet --no-trunc`,
 	list: `# list a component's containers
 systemctl -q is-active docker || exit 0
-docker ps --all --no-trunc --filter "name=k8s_${1}_master-${1}-[^_]*_kube-system_" --format '{{.ID}} {{.Status}}'`,
+docker ps --all --no-trunc --filter label=io.kubernetes.pod.namespace=kube-system --filter "label=io.kubernetes.container.name=$1" \
+  --format '{{.ID}} {{.Status}}'`,
 	Stop: `# stop a pod's container
 for id; do docker stop --time 30 "$id" || ! docker ps --quiet --no-trunc | grep -x "$id" || exit; done`,
 	pull:    `docker pull "$2" && { [ "$1" = "$2" ] || docker tag "$2" "$1"; }`,

@@ -11,9 +11,10 @@ import (
 )
 
 // NoContainers stops and removes the kubelet's, which outlive it. Others, and all images, stay.
-// docker takes the filter as a pattern, and matches it anywhere in a name that begins with a slash.
+// They are told by name, since a container of the site's own has the labels of any pod that its image was committed from.
 func NoContainers() resource.Setting {
-	const list = `docker=$(! systemctl -q is-active docker || docker ps --all --quiet --filter 'name=^/?k8s_') &&
+	const list = `docker=$(! systemctl -q is-active docker || docker ps --all --format '{{.Names}}') &&
+  docker=$(sed -n '/^k8s_/p' <<< "$docker") &&
   crio=$(! systemctl -q is-active crio || crictl pods --quiet) || exit
 `
 	return resource.Setting{
@@ -24,7 +25,7 @@ func NoContainers() resource.Setting {
 ` + list + `[ -n "$docker$crio" ] || exit 0
 [ $round = 1 ] || sleep 1
 if [ -n "$docker" ]; then
-  docker ps --quiet --filter 'name=^/?k8s_' | xargs -r docker stop --time 30
+  docker ps --format '{{.Names}}' | sed -n '/^k8s_/p' | xargs -r docker stop --time 30
   docker rm $docker
 fi
 [ -z "$crio" ] || crictl ps --quiet | xargs -r crictl stop --timeout 30

@@ -157,22 +157,22 @@ func TestADropInOfTheOperatorsStays(t *testing.T) {
 
 func TestOnlyTheKubeletsContainersGo(t *testing.T) {
 	m := resourcetest.New(t)
-	m.Write("containers", "/k8s_api_x\n/my_k8s_tool\n/k8s_POD_x\n", 0o600)
+	m.Write("containers", "k8s_api_x\nmy_k8s_tool\nk8s_POD_x\n", 0o600)
 	m.Program("systemctl", `[ "$3" = docker ]`)
 	m.Program("docker", `cd "$ROOT"; case $1 in
-		ps) filter=${*: -1}; grep -E "${filter#name=}" containers || : ;;
+		ps) [[ $* != *name=* ]] && cat containers ;;
 		stop) echo "${@:4}" > stopped ;;
 		rm) for name in "${@:2}"; do sed -i "\|^$name$|d" containers; done ;;
 		esac`)
 	if err := apply(t, m.Host(), NoContainers()); err != nil {
 		t.Fatal(engine.Problems(err))
 	}
-	wantFiles(t, m, map[string]string{"containers": "/my_k8s_tool\n", "stopped": "/k8s_api_x /k8s_POD_x\n"})
+	wantFiles(t, m, map[string]string{"containers": "my_k8s_tool\n", "stopped": "k8s_api_x k8s_POD_x\n"})
 }
 
 func TestContainersThatAKilledRunIsStillRemovingAreNoFailure(t *testing.T) {
 	m := resourcetest.New(t)
-	m.Write("containers", "/k8s_api_x\n", 0o600)
+	m.Write("containers", "k8s_api_x\n", 0o600)
 	m.Program("systemctl", `[ "$3" = docker ]`)
 	m.Program("docker", `cd "$ROOT"; case $1 in ps) cat containers ;; rm) : > containers; echo 'No such container' >&2; exit 1 ;; esac`)
 	if err := apply(t, m.Host(), NoContainers()); err != nil {

@@ -42,7 +42,7 @@ func (b *bastion) kubeletsLogIn(t *testing.T) {
 	wantLogin(lab.RegistryPassword)
 	// No install pulls this image beforehand, so it is the kubelet that logs in.
 	const pod = `oc run $name --restart=Never --image=registry.lab.example:5000/openshift/origin-control-plane:v3.11 ` +
-		`--overrides='{"apiVersion": "v1", "spec": {"nodeName": "'$name'.lab.example"}}'`
+		`--overrides='{"apiVersion": "v1", "spec": {"nodeName": "'$name'.lab.example"}}' --command -- sleep infinity`
 	b.on(t, "node2", "rm /var/lib/origin/.docker/config.json")
 	b.on(t, "master1", "for name in node1 node2; do "+pod+"; done")
 	b.until(t, `oc get pods | grep '^node1 .*Running' && oc get pods | grep -E '^node2 .*(ErrImagePull|ImagePullBackOff)'`)

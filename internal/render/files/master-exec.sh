@@ -5,7 +5,7 @@ if (($# < 3)); then
   echo "usage: master-exec api|controllers|etcd CONTAINER COMMAND..." >&2
   exit 1
 fi
-id=$(docker ps --quiet --filter "name=k8s_${2}_master-${1}-[^_]*_kube-system_" | sed -n 1p)
+id=$(docker ps --quiet --filter label=io.kubernetes.pod.namespace=kube-system --filter "label=io.kubernetes.container.name=$2" | sed -n 1p)
 if [[ -z $id ]]; then
   # openshift-ansible's playbooks count on success here.
   echo "$1 is not running" >&2

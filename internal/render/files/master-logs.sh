@@ -6,7 +6,7 @@ if (($# < 2)); then
   echo "usage: master-logs api|controllers|etcd CONTAINER [OPTION...]" >&2
   exit 1
 fi
-id=$(docker ps --all --quiet --filter "name=k8s_${2}_master-${1}-[^_]*_kube-system_" | sed -n 1p)
+id=$(docker ps --all --quiet --filter label=io.kubernetes.pod.namespace=kube-system --filter "label=io.kubernetes.container.name=$2" | sed -n 1p)
 if [[ -z $id ]]; then
   echo "$1 has not run" >&2
   exit 0

@@ -5,7 +5,7 @@ if (($# < 1)); then
   echo "usage: master-restart api|controllers|etcd" >&2
   exit 1
 fi
-ids=$(docker ps --quiet --filter "name=k8s_[^_]*_master-${1}-.*_kube-system_")
+ids=$(docker ps --quiet --filter label=io.kubernetes.pod.namespace=kube-system --filter "label=io.kubernetes.container.name=$1")
 if [[ -z $ids ]]; then
   echo "$1 is not running" >&2
   exit 0
