@@ -68,3 +68,21 @@ func TestAnAdoptionRecordsAllThatAnInstallHas(t *testing.T) {
 		t.Errorf("without a baseline: %q", missing)
 	}
 }
+
+func TestANewReleaseKeepsAnAdoptedMastersScripts(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	const script, anothers = "/usr/local/bin/master-restart", "#!/bin/bash\n# openshift-ansible's\n"
+	for _, h := range c.hosts {
+		if h.has(script) {
+			for path, content := range map[string]string{script: anothers, resource.StateDir + "/baseline" + h.Path(script): "an older release's\n"} {
+				c.must(os.Remove(h.Path(path)))
+				h.Write(path, content, 0o500)
+			}
+		}
+	}
+	c.succeed(install, steps("master/api").withoutWaits())
+	if got := c.hosts[firstMaster].Read(script); got != anothers {
+		t.Errorf("the script is now:\n%s", got)
+	}
+}

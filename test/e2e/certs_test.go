@@ -89,9 +89,10 @@ func (b *bastion) lapse(t *testing.T, withCAs bool) {
 func (b *bastion) wantConsoleServesItsSecret(t *testing.T) {
 	t.Helper()
 	const fingerprint = " | openssl x509 -noout -fingerprint -checkend 86400"
+	const secret = `oc get secret -n openshift-web-console webconsole-serving-cert -o 'jsonpath={.data.tls\.crt}' | base64 -d`
 	address := b.on(t, "master1", "oc get pods -n openshift-web-console -o 'jsonpath={.items[0].status.podIP}'")
 	b.wantOn(t, "master1", "openssl s_client -connect "+address+":8443 < /dev/null 2> /dev/null"+fingerprint,
-		b.on(t, "master1", `oc get secret -n openshift-web-console webconsole-serving-cert -o 'jsonpath={.data.tls\.crt}' | base64 -d`+fingerprint))
+		b.on(t, "master1", secret+fingerprint))
 }
 
 func (b *bastion) wantRescued(t *testing.T, formerPods string) {

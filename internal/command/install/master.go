@@ -106,7 +106,8 @@ func controllersPod(h *session.Host, source Source) []resource.Item {
 
 func masterScripts(h *session.Host) (items []resource.Item) {
 	for _, at := range []string{layout.MasterExecPath, "/usr/local/bin/master-logs", "/usr/local/bin/master-restart"} {
-		items = append(items, resource.File{Path: at, Mode: 0o500, Content: render.MasterScript(h.Host, path.Base(at)), Format: merge.Text})
+		script := render.MasterScript(h.Host, path.Base(at))
+		items = append(items, resource.File{Path: at, Mode: 0o500, Content: script, Format: merge.Text, Fixed: true})
 	}
 	return items
 }
