@@ -75,7 +75,7 @@ func TestANewReleaseKeepsAnAdoptedMastersScripts(t *testing.T) {
 	const script, anothers = "/usr/local/bin/master-restart", "#!/bin/bash\n# openshift-ansible's\n"
 	for _, h := range c.hosts {
 		if h.has(script) {
-			for path, content := range map[string]string{script: anothers, resource.StateDir + "/baseline" + h.Path(script): "an older release's\n"} {
+			for path, content := range map[string]string{script: anothers, resource.StateDir + "/baseline" + h.Path(script): "older\n"} {
 				c.must(os.Remove(h.Path(path)))
 				h.Write(path, content, 0o500)
 			}
