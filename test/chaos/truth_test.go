@@ -168,7 +168,8 @@ var nothingLeftOver = scriptFor("at the end", `! find /etc /root /usr/local /var
 // serviceStarts leaves out the services that come and go with each login, and the pods of verify.
 const serviceStarts = `hostname
 for unit in $(systemctl list-units --type=service --state=active --plain --no-legend | cut -d ' ' -f 1 |
-  grep -v '^user\|^lab-\|-dispatcher'); do
+  grep -v '^user\|^lab-\|-dispatcher\|hostnamed'); do
   echo $unit $(systemctl show -p MainPID -p ActiveEnterTimestampMonotonic $unit)
 done
-! systemctl -q is-active docker || docker ps --format '{{.ID}}' --filter name=k8s_api_ --filter name=k8s_etcd_ | sort`
+! systemctl -q is-active docker || docker ps --format '{{.ID}} {{.Names}}' --filter label=io.kubernetes.pod.namespace=kube-system |
+  sed -nE 's/ k8s_(api|etcd)_.*//p' | sort`

@@ -233,11 +233,12 @@ func (b *bastion) onAll(t *testing.T, script string) string {
 }
 
 // processes identifies every running service and container, so that a restart shows.
-// The pods of verification, and the services that the lab's hosts bring, are left out.
+// It leaves out the pods of verification, the services that the lab's hosts bring, and those that exit when idle.
 func (b *bastion) processes(t *testing.T) string {
 	t.Helper()
 	return b.onAll(t, `
-		for unit in $(systemctl list-units --type=service --state=active --plain --no-legend | cut -d ' ' -f 1 | grep -v '^user\|^lab-'); do
+		for unit in $(systemctl list-units --type=service --state=active --plain --no-legend | cut -d ' ' -f 1 |
+			grep -v '^user\|^lab-\|-dispatcher\|hostnamed'); do
 			echo $unit $(systemctl show -p MainPID -p ActiveEnterTimestampMonotonic $unit)
 		done
 		! systemctl -q is-active crio || for id in $(crictl ps --quiet | sort); do
