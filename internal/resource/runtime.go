@@ -26,8 +26,8 @@ type Runtime struct {
 	pull, digests string
 }
 
-// Docker is a Host's runtime unless it names another. Its containers are found by label, here and everywhere:
-// RHEL's docker 1.13 panics on a filter by name while any container is being made or removed.
+// Docker is a Host's runtime unless it names another. No script may use `docker ps --filter name=`:
+// RHEL's docker 1.13 panics on that while any container is being made or removed.
 var Docker = &Runtime{
 	Unit: "docker", Client: "docker",
 	Version:  `docker version --format '{{.Server.Version}}'`,
